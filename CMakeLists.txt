@@ -1,0 +1,23 @@
+cmake_minimum_required(VERSION 3.28)
+project(Drover VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+include(CTest)
+include(cmake/targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+pkg_check_modules(asio REQUIRED IMPORTED_TARGET asio)
+
+configure_file(include/drover/version.hpp.in include/drover/version.hpp)
+
+add_subdirectory(base)
+add_subdirectory(protocol)
+add_subdirectory(dist-runtime)

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.hpp"
+
+namespace drover {
+
+namespace fs = std::filesystem;
+
+std::string read_file(const fs::path& path);
+/// For files that may vanish at any moment, such as those of /proc.
+std::optional<std::string> try_read_file(const fs::path& path);
+/// Reads a file that a person wrote: drops a byte-order mark, turns UTF-16 into UTF-8, and ends
+/// every line with "\n" alone. Refuses more than 16 MiB.
+std::string read_text_file(const fs::path& path);
+
+/// The names in a directory, sorted; none if it cannot be read.
+std::vector<std::string> list_directory(const fs::path& path);
+void make_directories(const fs::path& path);
+bool path_exists(const fs::path& path);
+/// Removes a file or a tree, if it can.
+void remove_tree(const fs::path& path);
+/// The directory of the running program.
+fs::path program_directory();
+
+enum class Durability { cached, synced };
+
+/// A file that appears whole under its name on commit(), or not at all.
+class AtomicFile {
+ public:
+  explicit AtomicFile(fs::path path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  void write(std::string_view bytes);
+  void commit(Durability durability);
+
+ private:
+  fs::path path_;
+  fs::path draft_;
+  Fd fd_;
+};
+
+void write_file(const fs::path& path, std::string_view bytes,
+                Durability durability = Durability::cached);
+
+}  // namespace drover

@@ -1,0 +1,34 @@
+# The compiler, libraries and tools that ./dev installs into .env/.
+name: drover
+channels:
+  - conda-forge
+dependencies:
+  # Toolchain. The old sysroot keeps the programs running on older clusters.
+  - cxx-compiler=2
+  - sysroot_linux-64=2.28
+  - cmake>=3.28
+  - ninja
+  - pkg-config
+  - ccache
+  # Control plane
+  - asio=1.36
+  - cli11=2
+  - libssh=0.12
+  - nlohmann_json=3
+  - tomlplusplus=3
+  - xxhash
+  # Runtime
+  - fast_float
+  - libblas=*=*openblas
+  - libgrpc=1.80
+  - libprotobuf=6.33
+  - libtorch=2.10=cpu_generic*
+  - metis
+  - zlib
+  # Tests, checks and manuals
+  - catch2=3
+  - clang-22
+  - clang-tools=22
+  - openssh
+  - pandoc
+  - shellcheck

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string_view>
+
+namespace drover {
+
+/// Why a job failed. Scripts are written against the names.
+enum class Cause {
+  exit,
+  signal,
+  out_of_memory,
+  shm_full,
+  disk_full,
+  stopped,
+  stalled,
+  rendezvous,
+  network,
+  unreachable,
+  host_lost,
+  supervisor_lost,
+  preflight,
+  bad_data,
+  device,
+};
+
+std::string_view name(Cause cause);
+
+/// What `drover` exits with.
+namespace exit_code {
+inline constexpr int succeeded = 0;
+inline constexpr int failed = 1;         ///< After the barrier opened, or lost.
+inline constexpr int refused = 2;        ///< Before any host was contacted.
+inline constexpr int never_started = 3;  ///< Before the barrier opened.
+inline constexpr int killed = 130;
+}  // namespace exit_code
+
+}  // namespace drover

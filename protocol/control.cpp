@@ -1,0 +1,72 @@
+#include "protocol/control.hpp"
+
+#include "protocol/json.hpp"
+
+namespace drover {
+
+DROVER_JSON(EnvironmentEdit, name, value, how)
+DROVER_JSON(RequiredFile, path, what, size, hash)
+DROVER_JSON(Prepare, workspace, workspace_required, setup, environment, programs, files,
+            probe_token, setup_timeout, host_timeout, stop_timeout)
+DROVER_JSON(ProbeTarget, host, address, port, token)
+DROVER_JSON(Probe, targets, timeout)
+DROVER_JSON(ProcessSpec, process, name, argv, environment, runtime, buffers)
+DROVER_JSON(Start, processes)
+DROVER_JSON(Relay, process)
+DROVER_JSON(Stop, now)
+DROVER_JSON(Credit, bytes)
+
+DROVER_JSON(Hello, build, keeper_pid, worker_pid)
+DROVER_JSON(Interface, name, address, megabits, carries_ssh)
+DROVER_JSON(HostMemory, total, available, cgroup_limit, cgroup_used, shm_size, shm_used)
+DROVER_JSON(Problem, what, advice)
+DROVER_JSON(Prepared, problems, directory, cores, gpus, descriptor_limit, memory, interfaces,
+            probe_port, free_port)
+DROVER_JSON(ProbeFailure, host, address, reason)
+DROVER_JSON(Probed, failures)
+DROVER_JSON(Started, process, pid)
+DROVER_JSON(Output, process, is_stderr)
+DROVER_JSON(Doing, activity, peer)
+DROVER_JSON(ProcessSample, process, state, stopped_pid, cpu, memory, peak_memory, beats, step,
+            doing, collectives, collective_microseconds, note)
+DROVER_JSON(Sample, memory, processes)
+DROVER_JSON(Counter, before, after)
+DROVER_JSON(Descendant, pid, command, memory, status)
+DROVER_JSON(MemoryUse, process, bytes)
+DROVER_JSON(Circumstances, cgroup_oom_kills, machine_oom_kills, memory, shm_full, shm_filling, uses,
+            grown_from, grown_over, ended)
+DROVER_JSON(Exited, process, status, start_error, asked, last, circumstances)
+DROVER_JSON(Bereaved, process, circumstances)
+DROVER_JSON(Stopping, reason, signal)
+DROVER_JSON(Cleared, stragglers, survivors, segments)
+
+uint64_t HostMemory::limit() const {
+  return std::min(total, cgroup_limit.value_or(total));
+}
+
+uint64_t HostMemory::room() const {
+  if (!cgroup_limit) return available;
+  return std::min(available, *cgroup_limit - std::min(*cgroup_limit, cgroup_used));
+}
+
+std::string encode(const Order& order, int attempt) {
+  return to_wire(to_frame(order, attempt));
+}
+
+std::string encode(const Report& report, int attempt) {
+  return to_wire(to_frame(report, attempt));
+}
+
+Stamped<Order> decode_order(Frame frame) {
+  Stamped<Order> stamped;
+  stamped.message = from_frame<Order>(std::move(frame), stamped.attempt);
+  return stamped;
+}
+
+Stamped<Report> decode_report(Frame frame) {
+  Stamped<Report> stamped;
+  stamped.message = from_frame<Report>(std::move(frame), stamped.attempt);
+  return stamped;
+}
+
+}  // namespace drover

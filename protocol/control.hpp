@@ -1,0 +1,288 @@
+#pragma once
+
+// What the launcher and a supervisor say to each other. Both are of one build, so these messages
+// need no versioning. A `process` is an index into the plan's processes.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/process.hpp"
+#include "base/units.hpp"
+#include "protocol/frame.hpp"
+#include "protocol/progress.hpp"
+
+namespace drover {
+
+/// Precedes whatever a supervisor writes, since a login shell may have printed things before it.
+inline constexpr std::string_view supervisor_greeting = "\n\x01drover-supervisor\x01\n";
+/// How often each side shows the other that it is alive.
+inline constexpr Duration heartbeat_interval = 500ms;
+/// The output that a supervisor may send before the launcher gives Credit for it. It bounds memory
+/// on both sides, and how much can be queued ahead of a heartbeat.
+inline constexpr int64_t output_window = 256 * kib;
+/// The keeper's exit code when the worker died and the keeper ended the tree.
+inline constexpr int worker_died_code = 70;
+
+// The launcher's orders.
+
+struct EnvironmentEdit {
+  enum class How { set, prepend, append, fallback };
+  std::string name;
+  std::string value;
+  How how = How::set;
+};
+
+struct RequiredFile {
+  std::string path;
+  std::string what;  ///< For messages: "part 3 of the graph".
+  std::optional<uint64_t> size;
+  std::optional<std::string> hash;
+};
+
+/// Run the user's set-up, check the host, and answer with Prepared.
+struct Prepare {
+  static constexpr std::string_view tag = "prepare";
+  std::string workspace;
+  bool workspace_required = false;  ///< Otherwise the job's own directory stands in for it.
+  std::string setup;
+  std::vector<EnvironmentEdit> environment;
+  std::vector<std::string> programs;
+  std::vector<RequiredFile> files;
+  std::string probe_token;  ///< What this host answers probes with; empty if there will be none.
+  Timeout setup_timeout;
+  Timeout host_timeout;
+  Timeout stop_timeout;
+};
+
+struct ProbeTarget {
+  size_t host = 0;
+  std::string address;
+  uint16_t port = 0;
+  std::string token;
+};
+
+/// Connect to each target, except this host's own, and answer with Probed.
+struct Probe {
+  static constexpr std::string_view tag = "probe";
+  std::vector<ProbeTarget> targets;
+  Duration timeout{};
+};
+
+struct ProcessSpec {
+  size_t process = 0;
+  std::string name;
+  std::vector<std::string> argv;
+  std::vector<EnvironmentEdit> environment;
+  /// A program of the runtime inherits a socket and a progress page; see runtime.hpp.
+  bool runtime = false;
+  /// Names of memfds that it inherits as well. Processes that give the same name share one.
+  std::vector<std::string> buffers;
+};
+
+struct Start {
+  static constexpr std::string_view tag = "start";
+  std::vector<ProcessSpec> processes;
+};
+
+/// A framed message of runtime.hpp, which the supervisor passes on unread, in either direction.
+struct Relay {
+  static constexpr std::string_view tag = "relay";
+  std::optional<size_t> process;  ///< None: to every runtime process on the host.
+  std::string body;
+};
+
+/// End the whole tree. Answered with Stopping at once, and with Cleared when it is gone.
+struct Stop {
+  static constexpr std::string_view tag = "stop";
+  bool now = false;  ///< SIGKILL without SIGTERM first.
+};
+
+/// Returns part of the output window. With 0 bytes it is the launcher's heartbeat.
+struct Credit {
+  static constexpr std::string_view tag = "credit";
+  int64_t bytes = 0;
+};
+
+using Order = std::variant<Prepare, Probe, Start, Relay, Stop, Credit>;
+
+// A supervisor's reports.
+
+struct Hello {
+  static constexpr std::string_view tag = "hello";
+  std::string build;  ///< The hash of the supervisor's own file.
+  int keeper_pid = 0;
+  int worker_pid = 0;
+};
+
+struct Interface {
+  std::string name;
+  std::string address;
+  int megabits = 0;          ///< The link's speed, where the kernel knows it.
+  bool carries_ssh = false;  ///< The launcher reached the host at this address.
+};
+
+struct HostMemory {
+  uint64_t total = 0;
+  uint64_t available = 0;
+  std::optional<uint64_t> cgroup_limit;
+  uint64_t cgroup_used = 0;  ///< Without the page cache that can be reclaimed.
+  uint64_t shm_size = 0;
+  uint64_t shm_used = 0;
+
+  /// The most that the job may use, and how much of that is free.
+  uint64_t limit() const;
+  uint64_t room() const;
+};
+
+/// Something that keeps the job from starting on a host. Equal ones are folded over hosts.
+struct Problem {
+  std::string what;
+  std::string advice;
+};
+
+struct Prepared {
+  static constexpr std::string_view tag = "prepared";
+  std::vector<Problem> problems;
+  std::string directory;  ///< The job's own on this host, removed when the supervisor exits.
+  int cores = 1;
+  int gpus = 0;
+  uint64_t descriptor_limit = 0;
+  HostMemory memory;
+  std::vector<Interface> interfaces;
+  uint16_t probe_port = 0;
+  uint16_t free_port = 0;  ///< Held until Start, for a program that must be told a port.
+};
+
+struct ProbeFailure {
+  size_t host = 0;
+  std::string address;
+  std::string reason;
+};
+
+struct Probed {
+  static constexpr std::string_view tag = "probed";
+  std::vector<ProbeFailure> failures;
+};
+
+struct Started {
+  static constexpr std::string_view tag = "started";
+  size_t process = 0;
+  int pid = 0;
+};
+
+/// Whole lines, each ended by "\n".
+struct Output {
+  static constexpr std::string_view tag = "output";
+  size_t process = 0;
+  bool is_stderr = false;
+  std::string body;
+};
+
+/// A planned process together with its descendants.
+struct ProcessSample {
+  size_t process = 0;
+  char state = 'R';         ///< The kernel's letter; T if any of them is stopped.
+  int stopped_pid = 0;      ///< Which one is.
+  double cpu = 0;           ///< Cores used since the last sample.
+  uint64_t memory = 0;      ///< A page that N processes share counts as 1/N.
+  uint64_t peak_memory = 0;
+  uint64_t beats = 0;       ///< Rises with progress.
+  std::optional<uint64_t> step;
+  Doing doing;
+  uint64_t collectives = 0;
+  uint64_t collective_microseconds = 0;
+  std::string note;  ///< What a user's command last said that it was doing.
+};
+
+/// The supervisor's heartbeat.
+struct Sample {
+  static constexpr std::string_view tag = "sample";
+  HostMemory memory;
+  std::vector<ProcessSample> processes;
+};
+
+struct Counter {
+  uint64_t before = 0;
+  uint64_t after = 0;
+  bool rose() const { return after > before; }
+};
+
+/// A process that a planned process started.
+struct Descendant {
+  int pid = 0;
+  std::string command;
+  uint64_t memory = 0;
+  std::optional<ExitStatus> status;  ///< Unknown when its own parent reaped it.
+};
+
+struct MemoryUse {
+  size_t process = 0;
+  uint64_t bytes = 0;
+};
+
+/// The state of the host around a death.
+struct Circumstances {
+  std::optional<Counter> cgroup_oom_kills;
+  std::optional<Counter> machine_oom_kills;
+  HostMemory memory;  ///< Of the victim's cgroup. shm_used is the highest of the last moments.
+  bool shm_full = false;
+  bool shm_filling = false;  ///< Not seen full, but growing fast enough to have been.
+  std::vector<MemoryUse> uses;
+  uint64_t grown_from = 0;  ///< The process's memory `grown_over` ago.
+  Duration grown_over{};
+  std::vector<Descendant> ended;  ///< Its descendants that ended in the last moments.
+};
+
+struct Exited {
+  static constexpr std::string_view tag = "exited";
+  size_t process = 0;
+  ExitStatus status;
+  std::string start_error;  ///< Why it never ran.
+  bool asked = false;       ///< It ended because the supervisor told it to.
+  ProcessSample last;
+  Circumstances circumstances;
+  std::string body;  ///< Its last lines of error output, from before any order to stop.
+};
+
+/// A descendant ended while memory or /dev/shm was exhausted, and its planned process lives on.
+struct Bereaved {
+  static constexpr std::string_view tag = "bereaved";
+  size_t process = 0;
+  Circumstances circumstances;
+};
+
+/// Why the supervisor began to end its tree.
+enum class StopReason { ordered, launcher_gone, launcher_silent, keeper_died, signalled };
+
+struct Stopping {
+  static constexpr std::string_view tag = "stopping";
+  StopReason reason = StopReason::ordered;
+  int signal = 0;
+};
+
+struct Cleared {
+  static constexpr std::string_view tag = "cleared";
+  std::vector<Descendant> stragglers;  ///< Those that had outlived the process that started them.
+  std::vector<Descendant> survivors;   ///< Those that even SIGKILL did not end.
+  std::vector<std::string> segments;   ///< The job's files that were removed from /dev/shm.
+};
+
+using Report = std::variant<Hello, Prepared, Probed, Started, Output, Relay, Sample, Exited,
+                            Bereaved, Stopping, Cleared>;
+
+/// A message with the attempt that it belongs to.
+template <class Message>
+struct Stamped {
+  int attempt = 0;
+  Message message;
+};
+
+std::string encode(const Order& order, int attempt);
+std::string encode(const Report& report, int attempt);
+Stamped<Order> decode_order(Frame frame);
+Stamped<Report> decode_report(Frame frame);
+
+}  // namespace drover

@@ -1,0 +1,19 @@
+#include "protocol/job_spec.hpp"
+
+#include <array>
+
+#include "base/format.hpp"
+
+namespace drover {
+
+std::string_view name(Role role) {
+  static constexpr std::array names{"server", "trainer", "sampler"};
+  return names.at(static_cast<size_t>(role));
+}
+
+std::string process_name(Role role, int number, int sampler) {
+  if (role == Role::sampler) return strf("sampler-{}.{}", number, sampler);
+  return strf("{}-{}", name(role), number);
+}
+
+}  // namespace drover

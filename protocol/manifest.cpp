@@ -1,0 +1,191 @@
+#include "protocol/manifest.hpp"
+
+#include <numeric>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "protocol/json.hpp"
+
+namespace drover {
+
+DROVER_JSON_ENUM(ElementType, f32)
+DROVER_JSON(ArraySpec, type, rows, width, checksum)
+DROVER_JSON(FeatureSet, name, width)
+DROVER_JSON(LabelSet, name, kind, classes, class_names)
+DROVER_JSON(NodeType, name, ids, features, labels)
+DROVER_JSON(EdgeType, name, source, target)
+DROVER_JSON(PartSpec, nodes, edges, arrays)
+DROVER_JSON(Manifest, id, undirected, cut_edges, max_degree, node_types, edge_types, parts)
+
+namespace {
+
+constexpr std::string_view format_name = "drover-graph";
+
+void expect_array(const PartSpec& part, const std::string& array, uint64_t rows, uint64_t width) {
+  const auto found = part.arrays.find(array);
+  if (found == part.arrays.end()) fail("it lacks the array {}", array);
+  if (found->second.rows != rows || found->second.width != width) {
+    fail("the array {} is {} by {}, and should be {} by {}", array, found->second.rows,
+         found->second.width, rows, width);
+  }
+}
+
+void check_part(const Manifest& manifest, const PartSpec& part) {
+  if (part.nodes.size() != manifest.node_types.size() ||
+      part.edges.size() != manifest.edge_types.size()) {
+    fail("its counts do not match the node and edge types");
+  }
+  for (const auto& [array, spec] : part.arrays) {
+    if (contains(array, "/")) fail("{} is not the name of an array", in_quotes(array));
+    if (spec.rows > 1ULL << 40 || spec.width > 1ULL << 20) fail("the array {} is too large", array);
+  }
+  expect_array(part, array::offsets, part.node_count() + 1, 1);
+  expect_array(part, array::sources, part.edge_count(), 1);
+  for (size_t type = 0; type < manifest.node_types.size(); ++type) {
+    const NodeType& nodes = manifest.node_types[type];
+    for (size_t set = 0; set < nodes.features.size(); ++set) {
+      expect_array(part, array::features(type, set), part.nodes[type], nodes.features[set].width);
+    }
+    for (size_t set = 0; set < nodes.labels.size(); ++set) {
+      const LabelSet& labels = nodes.labels[set];
+      expect_array(part, array::labels(type, set), part.nodes[type],
+                   labels.kind == "class" ? 1 : labels.classes);
+    }
+  }
+}
+
+Manifest parse_manifest(const std::string& text) {
+  const Json json = Json::parse(text);
+  if (!json.is_object() || json.value("format", "") != format_name) {
+    fail("not the manifest of a Drover graph");
+  }
+  if (const int version = json.at("version"); version > Manifest::current_version) {
+    fail("the graph has format version {}, and this release reads up to {}; use a later Drover",
+         version, Manifest::current_version);
+  }
+  auto manifest = json.get<Manifest>();
+  if (manifest.parts.empty() || manifest.node_types.empty()) fail("it has no parts or no nodes");
+  for (size_t part = 0; part < manifest.parts.size(); ++part) {
+    try {
+      check_part(manifest, manifest.parts[part]);
+    } catch (const Error& error) {
+      throw error.within(strf("part {}", part));
+    }
+  }
+  return manifest;
+}
+
+}  // namespace
+
+std::string_view name(ElementType type) {
+  static constexpr std::array names{"u8", "u16", "u32", "u64", "i32", "i64", "f16", "bf16", "f32"};
+  return names.at(static_cast<size_t>(type));
+}
+
+size_t element_size(ElementType type) {
+  static constexpr std::array<size_t, 9> sizes{1, 2, 4, 8, 4, 8, 2, 2, 4};
+  return sizes.at(static_cast<size_t>(type));
+}
+
+std::string_view name(Split split) {
+  static constexpr std::array names{"train", "valid", "test"};
+  return names.at(static_cast<size_t>(split));
+}
+
+uint64_t PartSpec::node_count() const {
+  return std::reduce(nodes.begin(), nodes.end());
+}
+
+uint64_t PartSpec::edge_count() const {
+  return std::reduce(edges.begin(), edges.end());
+}
+
+uint64_t PartSpec::bytes() const {
+  uint64_t total = 0;
+  for (const auto& [array, spec] : arrays) total += spec.bytes();
+  return total;
+}
+
+uint64_t PartSpec::rows(const std::string& array) const {
+  const auto found = arrays.find(array);
+  return found == arrays.end() ? 0 : found->second.rows;
+}
+
+std::string array::original_ids(size_t node_type) {
+  return strf("n{}.ids", node_type);
+}
+
+std::string array::features(size_t node_type, size_t set) {
+  return strf("n{}.features{}", node_type, set);
+}
+
+std::string array::labels(size_t node_type, size_t set) {
+  return strf("n{}.labels{}", node_type, set);
+}
+
+std::string array::split(Split split, size_t node_type) {
+  return strf("n{}.{}", node_type, name(split));
+}
+
+uint64_t Manifest::nodes(Range range) const {
+  uint64_t total = 0;
+  for (int part = range.begin; part < range.end; ++part) total += parts.at(part).node_count();
+  return total;
+}
+
+uint64_t Manifest::edges() const {
+  uint64_t total = 0;
+  for (const PartSpec& part : parts) total += part.edge_count();
+  return total;
+}
+
+uint64_t Manifest::split_size(Split split) const {
+  uint64_t total = 0;
+  for (const PartSpec& part : parts) total += part.rows(array::split(split));
+  return total;
+}
+
+uint64_t Manifest::feature_width() const {
+  const auto& sets = node_types.at(0).features;
+  return sets.empty() ? 0 : sets[0].width;
+}
+
+uint64_t Manifest::classes() const {
+  const auto& sets = node_types.at(0).labels;
+  return sets.empty() ? 0 : sets[0].classes;
+}
+
+fs::path manifest_path(const fs::path& graph) {
+  return graph / "manifest.json";
+}
+
+fs::path array_path(const fs::path& graph, int part, const std::string& array) {
+  return graph / strf("part-{}", part) / array;
+}
+
+Manifest load_manifest(const fs::path& graph) {
+  const fs::path path = manifest_path(graph);
+  if (!path_exists(graph)) fail("there is no graph at {}: no such directory", graph.native());
+  if (!path_exists(path)) {
+    fail("{} is not a partitioned graph, as it has no manifest.json; `drover partition` makes one",
+         graph.native());
+  }
+  const std::string text = read_file(path);
+  try {
+    return parse_manifest(text);
+  } catch (const Json::exception& error) {
+    fail("{} is damaged: {}", path.native(), error.what());
+  } catch (const Error& error) {
+    throw error.within(path.native());
+  }
+}
+
+void save_manifest(const fs::path& graph, Manifest& manifest) {
+  manifest.id.clear();
+  manifest.id = hash_bytes(dump(manifest));
+  Json json{{"format", format_name}, {"version", Manifest::current_version}};
+  json.update(Json(manifest));
+  write_file(manifest_path(graph), dump(json, 1) + "\n", Durability::synced);
+}
+
+}  // namespace drover

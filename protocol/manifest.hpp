@@ -1,0 +1,110 @@
+#pragma once
+
+// The description of a partitioned graph. docs/graphs.md specifies the format.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.hpp"
+#include "protocol/job_spec.hpp"
+
+namespace drover {
+
+enum class ElementType { u8, u16, u32, u64, i32, i64, f16, bf16, f32 };
+std::string_view name(ElementType type);
+size_t element_size(ElementType type);
+
+enum class Split { train, valid, test };
+std::string_view name(Split split);
+inline constexpr std::initializer_list<Split> all_splits = {Split::train, Split::valid, Split::test};
+
+/// One file of a part: `rows` by `width` elements, little-endian, with no header.
+struct ArraySpec {
+  ElementType type = ElementType::u8;
+  uint64_t rows = 0;
+  uint64_t width = 1;
+  std::string checksum;
+
+  uint64_t bytes() const { return rows * width * element_size(type); }
+};
+
+struct FeatureSet {
+  std::string name;
+  uint64_t width = 0;
+};
+
+struct LabelSet {
+  std::string name;
+  std::string kind = "class";  ///< Or "multi-label", or "value".
+  uint64_t classes = 0;
+  std::vector<std::string> class_names;  ///< Empty when the classes were given as numbers.
+};
+
+struct NodeType {
+  std::string name;
+  std::string ids = "integer";  ///< The original ids' kind; or "string".
+  std::vector<FeatureSet> features;
+  std::vector<LabelSet> labels;
+};
+
+struct EdgeType {
+  std::string name;
+  std::string source;
+  std::string target;
+};
+
+struct PartSpec {
+  std::vector<uint64_t> nodes;  ///< By node type.
+  std::vector<uint64_t> edges;  ///< By edge type: those that end in this part.
+  std::map<std::string, ArraySpec> arrays;
+
+  uint64_t node_count() const;
+  uint64_t edge_count() const;
+  uint64_t bytes() const;
+  /// 0 when there is no such array.
+  uint64_t rows(const std::string& array) const;
+};
+
+/// The names of a part's arrays, which are also the names of their files.
+namespace array {
+inline constexpr const char* offsets = "offsets";
+inline constexpr const char* sources = "sources";
+std::string original_ids(size_t node_type = 0);
+std::string features(size_t node_type = 0, size_t set = 0);
+std::string labels(size_t node_type = 0, size_t set = 0);
+std::string split(Split split, size_t node_type = 0);
+}  // namespace array
+
+struct Manifest {
+  static constexpr int current_version = 1;
+
+  std::string id;  ///< A hash of everything else here, and so of every array.
+  bool undirected = false;
+  uint64_t cut_edges = 0;  ///< Those whose ends lie in different parts.
+  uint64_t max_degree = 0;
+  std::vector<NodeType> node_types;
+  std::vector<EdgeType> edge_types;
+  std::vector<PartSpec> parts;
+
+  Range all_parts() const { return {.begin = 0, .end = static_cast<int>(parts.size())}; }
+  uint64_t nodes(Range range) const;
+  uint64_t nodes() const { return nodes(all_parts()); }
+  uint64_t edges() const;
+  uint64_t split_size(Split split) const;
+  /// Of the first node type's first set; 0 when it has none.
+  uint64_t feature_width() const;
+  uint64_t classes() const;
+};
+
+fs::path manifest_path(const fs::path& graph);
+fs::path array_path(const fs::path& graph, int part, const std::string& array);
+
+/// Throws if there is no graph, or its manifest is damaged, inconsistent or from a later release.
+Manifest load_manifest(const fs::path& graph);
+/// Sets the id, and writes the file.
+void save_manifest(const fs::path& graph, Manifest& manifest);
+
+}  // namespace drover

@@ -1,0 +1,32 @@
+#include "protocol/progress.hpp"
+
+#include <array>
+
+namespace drover {
+
+std::string_view name(Activity activity) {
+  static constexpr std::array names{"",
+                                    "starting",
+                                    "at the barrier",
+                                    "loading",
+                                    "serving",
+                                    "sampling",
+                                    "computing",
+                                    "evaluating",
+                                    "saving the model",
+                                    "finished",
+                                    "waiting for a batch",
+                                    "waiting for its turn in the ring",
+                                    "waiting for room in the ring",
+                                    "waiting for a reply",
+                                    "waiting for the probe message",
+                                    "connecting to the other trainers",
+                                    "probe all-reduce",
+                                    "gradient all-reduce",
+                                    "evaluation all-reduce"};
+  static_assert(names.size() == static_cast<size_t>(Activity::reducing_evaluation) + 1);
+  const auto index = static_cast<size_t>(activity);
+  return index < names.size() ? names[index] : "";  // A crashing process may scribble on its page.
+}
+
+}  // namespace drover

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+namespace drover {
+
+/// What a thread of the runtime is doing. Where it names a `peer`, the comment says which.
+enum class Activity : uint32_t {
+  unknown,
+  starting,
+  at_gate,
+  loading,
+  serving,
+  sampling,
+  computing,
+  evaluating,
+  saving,
+  finished,
+  awaiting_batch,   ///< From the trainer's sampler number `peer`.
+  awaiting_turn,    ///< Behind the same trainer's sampler number `peer`.
+  awaiting_room,    ///< In the ring, which its trainer empties.
+  awaiting_server,  ///< Server number `peer`.
+  awaiting_probe,   ///< From the trainer of rank `peer`.
+  // The collectives, in which a trainer waits for all the others.
+  joining_group,
+  reducing_probe,
+  reducing_gradients,
+  reducing_evaluation,
+};
+
+/// As `status` shows it: "gradient all-reduce".
+std::string_view name(Activity activity);
+
+constexpr bool is_collective(Activity activity) {
+  return activity >= Activity::joining_group;
+}
+
+struct alignas(8) Doing {
+  Activity activity = Activity::unknown;
+  int32_t peer = 0;
+};
+
+/// Memory that a runtime process writes and its supervisor reads. Saying what it does costs the
+/// process one store, and what it said stays readable when it hangs or dies.
+struct ProgressPage {
+  std::atomic<uint64_t> beats;  ///< Rises whenever work gets done.
+  std::atomic<uint64_t> step;   ///< Training steps finished since the job's start.
+  std::atomic<uint64_t> collectives;            ///< How many the trainer has entered.
+  std::atomic<uint64_t> collective_microseconds;  ///< How long it has spent in them.
+  std::atomic<Doing> main;
+  std::atomic<Doing> sampling;  ///< A trainer's own sampling thread, if it has one.
+};
+static_assert(std::atomic<Doing>::is_always_lock_free);
+
+/// One thread's pen for the progress page.
+class Progress {
+ public:
+  Progress(ProgressPage& page, std::atomic<Doing>& lane) : page_(&page), lane_(&lane) {}
+
+  void beat() const { page_->beats.fetch_add(1, std::memory_order_relaxed); }
+  /// Returns what the thread was doing before.
+  Doing set(Doing doing) const { return lane_->exchange(doing, std::memory_order_relaxed); }
+  ProgressPage& page() const { return *page_; }
+
+ private:
+  ProgressPage* page_;
+  std::atomic<Doing>* lane_;
+};
+
+/// Names a wait for as long as it lasts.
+class Waiting {
+ public:
+  Waiting(Progress progress, Activity activity, int peer = 0)
+      : progress_(progress), before_(progress.set({.activity = activity, .peer = peer})) {}
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+  ~Waiting() { progress_.set(before_); }
+
+ private:
+  Progress progress_;
+  Doing before_;
+};
+
+}  // namespace drover
