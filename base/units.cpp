@@ -34,8 +34,13 @@ std::optional<double> take_quantity(std::string_view& text, std::span<const Unit
 }  // namespace
 
 std::optional<Duration> parse_duration(std::string_view text) {
-  static constexpr auto units = std::to_array<Unit>(
-      {{"ms", 1}, {"s", 1e3}, {"sec", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}, {"d", 864e5}});
+  static constexpr auto units = std::to_array<Unit>({{"ms", 1},
+                                                     {"s", 1e3},
+                                                     {"sec", 1e3},
+                                                     {"m", 60e3},
+                                                     {"min", 60e3},
+                                                     {"h", 3600e3},
+                                                     {"d", 864e5}});
   constexpr double ten_years = 3650 * 864e5;
   text = trim(text);
   if (text.empty()) return std::nullopt;
@@ -50,10 +55,19 @@ std::optional<Duration> parse_duration(std::string_view text) {
 }
 
 std::optional<uint64_t> parse_size(std::string_view text) {
-  static constexpr auto units = std::to_array<Unit>(
-      {{"b", 1}, {"k", 0x1p10}, {"kib", 0x1p10}, {"kb", 1e3}, {"m", 0x1p20}, {"mib", 0x1p20},
-       {"mb", 1e6}, {"g", 0x1p30}, {"gib", 0x1p30}, {"gb", 1e9}, {"t", 0x1p40}, {"tib", 0x1p40},
-       {"tb", 1e12}});
+  static constexpr auto units = std::to_array<Unit>({{"b", 1},
+                                                     {"k", 0x1p10},
+                                                     {"kib", 0x1p10},
+                                                     {"kb", 1e3},
+                                                     {"m", 0x1p20},
+                                                     {"mib", 0x1p20},
+                                                     {"mb", 1e6},
+                                                     {"g", 0x1p30},
+                                                     {"gib", 0x1p30},
+                                                     {"gb", 1e9},
+                                                     {"t", 0x1p40},
+                                                     {"tib", 0x1p40},
+                                                     {"tb", 1e12}});
   text = trim(text);
   const auto bytes = take_quantity(text, units);
   if (!bytes || !text.empty() || *bytes > 0x1p60) return std::nullopt;
@@ -74,7 +88,8 @@ std::string format_size(uint64_t bytes) {
   auto value = static_cast<double>(bytes);
   size_t unit = 0;
   for (; value >= 1023.5; ++unit) value /= 1024;
-  return strf("{:g} {}", value < 100 ? std::round(value * 10) / 10 : std::round(value), names[unit]);
+  return strf("{:g} {}", value < 100 ? std::round(value * 10) / 10 : std::round(value),
+              names[unit]);
 }
 
 std::string format_count(uint64_t count) {

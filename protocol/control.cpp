@@ -13,7 +13,7 @@ DROVER_JSON(Probe, targets, timeout)
 DROVER_JSON(ProcessSpec, process, name, argv, environment, runtime, buffers)
 DROVER_JSON(Start, processes)
 DROVER_JSON(Relay, process)
-DROVER_JSON(Stop, now)
+DROVER_JSON(Stop, now, patience)
 DROVER_JSON(Credit, bytes)
 
 DROVER_JSON(Hello, build, keeper_pid, worker_pid)

@@ -23,8 +23,12 @@ inline constexpr Duration heartbeat_interval = 500ms;
 /// The output that a supervisor may send before the launcher gives Credit for it. It bounds memory
 /// on both sides, and how much can be queued ahead of a heartbeat.
 inline constexpr int64_t output_window = 256 * kib;
+/// How long SIGKILL is given before a process is reported as one that will not end.
+inline constexpr Duration kill_patience = 10s;
 /// The keeper's exit code when the worker died and the keeper ended the tree.
 inline constexpr int worker_died_code = 70;
+/// Its exit code when it cannot create the job's directory.
+inline constexpr int no_scratch_code = 73;
 
 // The launcher's orders.
 
@@ -97,7 +101,8 @@ struct Relay {
 /// End the whole tree. Answered with Stopping at once, and with Cleared when it is gone.
 struct Stop {
   static constexpr std::string_view tag = "stop";
-  bool now = false;  ///< SIGKILL without SIGTERM first.
+  bool now = false;     ///< SIGKILL without SIGTERM first.
+  Duration patience{};  ///< How long the tree is first left to end by itself.
 };
 
 /// Returns part of the output window. With 0 bytes it is the launcher's heartbeat.
@@ -184,12 +189,12 @@ struct Output {
 /// A planned process together with its descendants.
 struct ProcessSample {
   size_t process = 0;
-  char state = 'R';         ///< The kernel's letter; T if any of them is stopped.
-  int stopped_pid = 0;      ///< Which one is.
-  double cpu = 0;           ///< Cores used since the last sample.
-  uint64_t memory = 0;      ///< A page that N processes share counts as 1/N.
+  char state = 'R';     ///< The kernel's letter; T if any of them is stopped.
+  int stopped_pid = 0;  ///< Which one is.
+  double cpu = 0;       ///< Cores used since the last sample.
+  uint64_t memory = 0;  ///< A page that N processes share counts as 1/N.
   uint64_t peak_memory = 0;
-  uint64_t beats = 0;       ///< Rises with progress.
+  uint64_t beats = 0;  ///< Rises with progress.
   std::optional<uint64_t> step;
   Doing doing;
   uint64_t collectives = 0;

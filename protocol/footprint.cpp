@@ -36,10 +36,10 @@ Footprint footprint(const TrainSpec& train, const Manifest& graph, const HostLay
   constexpr uint64_t trainer_bytes = 64 * mib;
   constexpr uint64_t helper_bytes = 8 * mib;
   const uint64_t trainers = host.ranks.size();
-  Footprint needs{
-      .programs = trainers * trainer_bytes + (trainers * samplers + host.servers.size()) * helper_bytes,
-      .rings = trainers * train.ring_bytes,
-      .tables = table_bytes(train, graph.nodes(host.parts))};
+  Footprint needs{.programs = trainers * trainer_bytes +
+                              (trainers * samplers + host.servers.size()) * helper_bytes,
+                  .rings = trainers * train.ring_bytes,
+                  .tables = table_bytes(train, graph.nodes(host.parts))};
   for (int part = host.parts.begin; part < host.parts.end; ++part) {
     needs.graph += graph.parts.at(part).bytes();
   }

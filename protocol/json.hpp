@@ -15,24 +15,24 @@
 
 /// Lists the fields that a structure has in JSON. One that is absent keeps its default, so that a
 /// later release can add fields and still read what an earlier one wrote.
-#define DROVER_JSON(Type, ...)                                                 \
-  [[maybe_unused]] inline void to_json(::drover::Json& json, const Type& value) { \
-    json = ::drover::Json::object();                                           \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(DROVER_JSON_TO, __VA_ARGS__))     \
-  }                                                                            \
+#define DROVER_JSON(Type, ...)                                                      \
+  [[maybe_unused]] inline void to_json(::drover::Json& json, const Type& value) {   \
+    json = ::drover::Json::object();                                                \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(DROVER_JSON_TO, __VA_ARGS__))          \
+  }                                                                                 \
   [[maybe_unused]] inline void from_json(const ::drover::Json& json, Type& value) { \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(DROVER_JSON_FROM, __VA_ARGS__))   \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(DROVER_JSON_FROM, __VA_ARGS__))        \
   }
 #define DROVER_JSON_TO(field) ::drover::put_field(json, #field, value.field);
 #define DROVER_JSON_FROM(field) ::drover::get_field(json, #field, value.field);
 
 /// Spells an enumeration by its name(), and reads it back from the values up to `last`.
-#define DROVER_JSON_ENUM(Type, last)                                            \
-  [[maybe_unused]] inline void to_json(::drover::Json& json, Type value) {      \
-    json = name(value);                                                         \
-  }                                                                             \
+#define DROVER_JSON_ENUM(Type, last)                                                \
+  [[maybe_unused]] inline void to_json(::drover::Json& json, Type value) {          \
+    json = name(value);                                                             \
+  }                                                                                 \
   [[maybe_unused]] inline void from_json(const ::drover::Json& json, Type& value) { \
-    value = ::drover::enum_named(json.get<std::string>(), Type::last);          \
+    value = ::drover::enum_named(json.get<std::string>(), Type::last);              \
   }
 
 namespace nlohmann {
@@ -89,6 +89,11 @@ Enum enum_named(const std::string& text, Enum last) {
 /// Bytes that are not UTF-8 become U+FFFD.
 inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+/// Indented, ended by "\n", and all ASCII, so that no text in it can command a terminal.
+inline std::string dump_for_terminal(const Json& json) {
+  return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 /// An object with the fields of whichever alternative is held, and its `tag` as "type".

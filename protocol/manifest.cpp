@@ -172,7 +172,9 @@ Manifest load_manifest(const fs::path& graph) {
   }
   const std::string text = read_file(path);
   try {
-    return parse_manifest(text);
+    Manifest manifest = parse_manifest(text);
+    manifest.file_hash = hash_bytes(text);
+    return manifest;
   } catch (const Json::exception& error) {
     fail("{} is damaged: {}", path.native(), error.what());
   } catch (const Error& error) {

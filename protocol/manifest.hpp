@@ -19,7 +19,8 @@ size_t element_size(ElementType type);
 
 enum class Split { train, valid, test };
 std::string_view name(Split split);
-inline constexpr std::initializer_list<Split> all_splits = {Split::train, Split::valid, Split::test};
+inline constexpr std::initializer_list<Split> all_splits = {Split::train, Split::valid,
+                                                            Split::test};
 
 /// One file of a part: `rows` by `width` elements, little-endian, with no header.
 struct ArraySpec {
@@ -81,7 +82,8 @@ std::string split(Split split, size_t node_type = 0);
 struct Manifest {
   static constexpr int current_version = 1;
 
-  std::string id;  ///< A hash of everything else here, and so of every array.
+  std::string id;         ///< A hash of everything else here, and so of every array.
+  std::string file_hash;  ///< Of the file that it was loaded from. It is not stored.
   bool undirected = false;
   uint64_t cut_edges = 0;  ///< Those whose ends lie in different parts.
   uint64_t max_degree = 0;

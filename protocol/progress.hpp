@@ -45,9 +45,9 @@ struct alignas(8) Doing {
 /// Memory that a runtime process writes and its supervisor reads. Saying what it does costs the
 /// process one store, and what it said stays readable when it hangs or dies.
 struct ProgressPage {
-  std::atomic<uint64_t> beats;  ///< Rises whenever work gets done.
-  std::atomic<uint64_t> step;   ///< Training steps finished since the job's start.
-  std::atomic<uint64_t> collectives;            ///< How many the trainer has entered.
+  std::atomic<uint64_t> beats;        ///< Rises whenever work gets done.
+  std::atomic<uint64_t> step;         ///< Steps finished, or a sampler's last batch, from 1.
+  std::atomic<uint64_t> collectives;  ///< How many the trainer has entered.
   std::atomic<uint64_t> collective_microseconds;  ///< How long it has spent in them.
   std::atomic<Doing> main;
   std::atomic<Doing> sampling;  ///< A trainer's own sampling thread, if it has one.

@@ -66,7 +66,12 @@ struct StoreValue {
   std::string body;
 };
 
-using Instruction = std::variant<Assignment, Briefing, Release, StoreValue>;
+/// Every trainer has finished: nobody needs this process any more.
+struct Dismiss {
+  static constexpr std::string_view tag = "dismiss";
+};
+
+using Instruction = std::variant<Assignment, Briefing, Release, StoreValue, Dismiss>;
 
 // From a process.
 
@@ -111,7 +116,7 @@ struct EpochReport {
   double samples_per_second = 0;
 };
 
-/// A trainer has done all its work, and is about to exit.
+/// A trainer has done all its work.
 struct Finished {
   static constexpr std::string_view tag = "finished";
   int best_epoch = 0;

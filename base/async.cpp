@@ -1,0 +1,111 @@
+#include "base/async.hpp"
+
+#include <asio/as_tuple.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/use_awaitable.hpp>
+#include <unistd.h>
+
+namespace drover {
+namespace {
+
+constexpr auto without_throwing = asio::as_tuple(asio::use_awaitable);
+
+}  // namespace
+
+void start(Loop& loop, Task<> task) {
+  asio::co_spawn(loop, std::move(task), [](const std::exception_ptr& error) {
+    if (error) std::rethrow_exception(error);
+  });
+}
+
+Task<> pause_for(Loop& loop, Clock::duration time) {
+  asio::steady_timer timer(loop, time);
+  co_await timer.async_wait(without_throwing);
+}
+
+Task<> Signal::wait() {
+  co_await timer_.async_wait(without_throwing);
+}
+
+void Alarm::set(Timeout time, std::function<void()> action) {
+  cancel();
+  if (!time) return;
+  action_ = std::make_shared<std::function<void()>>(std::move(action));
+  timer_.expires_after(*time);
+  // A timer that has already expired cannot be cancelled, but its action can be taken away.
+  timer_.async_wait([weak = std::weak_ptr(action_)](asio::error_code) {
+    if (const auto due = weak.lock()) (*due)();
+  });
+}
+
+Descriptor::Descriptor(Loop& loop, Fd fd) : stream_(loop, fd.release()) {
+  stream_.non_blocking(true);
+}
+
+Task<bool> Descriptor::readable() {
+  const auto [error] =
+      co_await stream_.async_wait(asio::posix::descriptor_base::wait_read, without_throwing);
+  co_return !error;
+}
+
+Task<bool> Descriptor::writable() {
+  const auto [error] =
+      co_await stream_.async_wait(asio::posix::descriptor_base::wait_write, without_throwing);
+  co_return !error;
+}
+
+Task<size_t> Descriptor::read(std::span<char> buffer) {
+  const auto [error, count] = co_await stream_.async_read_some(
+      asio::buffer(buffer.data(), buffer.size()), without_throwing);
+  co_return count;
+}
+
+std::optional<size_t> Descriptor::try_read(std::span<char> buffer) {
+  const ssize_t count = ::read(get(), buffer.data(), buffer.size());
+  if (count > 0) return static_cast<size_t>(count);
+  if (count < 0 && (errno == EAGAIN || errno == EINTR)) return 0;
+  return std::nullopt;
+}
+
+Task<bool> Descriptor::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const auto [error, count] =
+        co_await stream_.async_write_some(asio::buffer(bytes), without_throwing);
+    if (error) co_return false;
+    bytes.remove_prefix(count);
+  }
+  co_return true;
+}
+
+void Descriptor::close() {
+  if (stream_.is_open()) stream_.close();
+}
+
+void Outbox::send(std::string_view bytes) {
+  if (finished_) return;
+  queued_ += bytes;
+  changed_.notify();
+}
+
+void Outbox::finish() {
+  finished_ = true;
+  changed_.notify();
+}
+
+Task<> Outbox::drain(Write write) {
+  std::string writing;
+  while (!finished_ || !queued_.empty()) {
+    if (queued_.empty()) {
+      co_await changed_.wait();
+      continue;
+    }
+    writing.clear();
+    writing.swap(queued_);
+    if (!co_await write(writing)) {
+      finished_ = true;
+      queued_.clear();
+    }
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "dist-runtime/graph/ids.hpp"
+
+namespace drover {
+
+/// What a batch carries for its input nodes, besides their ids. The model chooses.
+enum class Payload : uint32_t {
+  none,
+  rows,  ///< Each one's row.
+  /// Each one's row and the mean of its sampled neighbours' rows, side by side. The input layer's
+  /// aggregation is then done, and its block is left out.
+  aggregated,
+};
+
+/// The size of one layer's sampled graph. Its targets are the first of its sources.
+struct BlockShape {
+  uint32_t targets = 0;
+  uint32_t sources = 0;
+  uint32_t edges = 0;
+  bool typed = false;  ///< Whether its edges have types.
+};
+
+/// Which pass over the data a batch belongs to, and where in it.
+struct BatchTag {
+  uint32_t epoch = 0;
+  uint32_t step = 0;
+  uint32_t rank = 0;
+  bool operator==(const BatchTag&) const = default;
+};
+
+struct BatchShape {
+  static constexpr size_t max_blocks = 8;
+
+  BatchTag tag;
+  uint32_t labels = 0;        ///< One for each seed, or none.
+  uint64_t global_seeds = 0;  ///< Over all ranks in this step.
+  uint32_t inputs = 0;
+  Payload payload = Payload::none;
+  uint32_t payload_width = 0;  ///< In floats.
+  uint32_t block_count = 0;
+  std::array<BlockShape, max_blocks> blocks{};  ///< Input layer first.
+
+  /// Of the whole batch.
+  size_t bytes() const;
+};
+
+/// Target t has the edges from offsets[t] up to offsets[t + 1].
+struct BlockArrays {
+  BlockShape shape;
+  std::span<int32_t> offsets;
+  std::span<LocalId> sources;
+  std::span<uint16_t> edge_types;
+};
+
+/// A view of a batch: one run of bytes, so that it moves to a device in one copy. It starts with
+/// its shape, and each array after that is aligned to 64 bytes. The view keeps a copy of the shape,
+/// and never reads the bytes, which may therefore be on a device.
+class Batch {
+ public:
+  static constexpr size_t alignment = 64;
+
+  Batch(const BatchShape& shape, std::byte* start);
+  /// Writes the shape, and leaves the arrays to be filled.
+  static Batch create(const BatchShape& shape, std::span<std::byte> bytes);
+  static Batch open(std::span<std::byte> bytes);
+
+  BatchShape shape;
+  std::span<NodeId> input_ids;
+  std::span<int32_t> labels;
+  std::array<BlockArrays, BatchShape::max_blocks> blocks;
+  std::span<float> payload;
+  size_t bytes = 0;
+};
+
+}  // namespace drover

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+namespace drover {
+
+/// A node's number in a partitioned graph. Each part's nodes are consecutive.
+enum class NodeId : uint32_t {};
+/// A node's number in the files that the graph was made from.
+enum class InputId : uint32_t {};
+/// A node's number within one batch. It is a plain integer because tensors hold it.
+using LocalId = int32_t;
+
+/// The largest 32-bit number is kept free, to mean "no node".
+inline constexpr uint64_t max_nodes = UINT32_MAX - 1;
+
+constexpr uint32_t index(NodeId node) {
+  return static_cast<uint32_t>(node);
+}
+
+constexpr uint32_t index(InputId node) {
+  return static_cast<uint32_t>(node);
+}
+
+struct NodeRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+  uint32_t size() const { return end - begin; }
+  bool contains(NodeId node) const { return index(node) - begin < end - begin; }
+};
+
+}  // namespace drover

@@ -1,0 +1,48 @@
+#include "dist-runtime/graph/part.hpp"
+
+#include <fcntl.h>
+
+#include "base/error.hpp"
+
+namespace drover {
+
+NodeRange node_range(const Manifest& manifest, Range parts) {
+  if (manifest.nodes() > max_nodes) fail("the graph has more than {} nodes", max_nodes);
+  return {.begin = static_cast<uint32_t>(manifest.nodes({.begin = 0, .end = parts.begin})),
+          .end = static_cast<uint32_t>(manifest.nodes({.begin = 0, .end = parts.end}))};
+}
+
+Part::Part(const fs::path& graph, const Manifest& manifest, int number)
+    : graph_(graph),
+      number_(number),
+      nodes_(node_range(manifest, {.begin = number, .end = number + 1})) {
+  for (const auto& [name, spec] : manifest.parts.at(number).arrays) {
+    const std::string file = path(name);
+    Mapping mapping(open_file(file, O_RDONLY).get(), Mapping::Access::read, file);
+    if (mapping.bytes().size() != spec.bytes()) {
+      fail("{} has {} bytes, and should have {}", file, mapping.bytes().size(), spec.bytes());
+    }
+    arrays_.emplace(name, Array{.type = spec.type, .mapping = std::move(mapping)});
+  }
+  offsets_ = array<uint64_t>(array::offsets, ElementType::u64);
+  sources_ = array<NodeId>(array::sources, ElementType::u32);
+}
+
+std::span<const std::byte> Part::bytes(const std::string& array) const {
+  const auto found = arrays_.find(array);
+  return found == arrays_.end() ? std::span<std::byte>() : found->second.mapping.bytes();
+}
+
+std::span<const NodeId> Part::split(Split split) const {
+  return array<NodeId>(array::split(split), ElementType::u32);
+}
+
+void Part::expect_type(const std::string& array, ElementType type) const {
+  const auto found = arrays_.find(array);
+  if (found != arrays_.end() && found->second.type != type) {
+    fail("{} holds {}, and this release reads it only as {}", path(array).native(),
+         name(found->second.type), name(type));
+  }
+}
+
+}  // namespace drover

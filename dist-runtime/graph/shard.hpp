@@ -1,0 +1,68 @@
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "dist-runtime/graph/part.hpp"
+
+namespace drover {
+
+/// Names a value that every node has. All hosts number their columns alike.
+enum class ColumnId : uint32_t { features, labels };
+
+/// The writable table with this number.
+constexpr ColumnId table_column(int table) {
+  return ColumnId{static_cast<uint32_t>(ColumnId::labels) + 1 + static_cast<uint32_t>(table)};
+}
+
+/// All that one host holds: its parts, and its nodes' rows of the writable tables. Servers answer
+/// from it, and the host's own clients read it directly.
+class Shard {
+ public:
+  Shard(const fs::path& graph, const Manifest& manifest, Range parts);
+
+  /// Cuts shared memory into `count` tables of `row_bytes` a node. Readers and writers of a table
+  /// keep out of each other's way by a collective.
+  void add_tables(std::span<std::byte> memory, int count, size_t row_bytes);
+
+  NodeRange nodes() const { return nodes_; }
+  std::span<const Part> parts() const { return parts_; }
+
+  /// The node must be one of nodes().
+  const Part& part_of(NodeId node) const { return parts_[part_index(node)]; }
+  std::span<const NodeId> neighbours(NodeId node) const {
+    const Part& part = part_of(node);
+    return part.neighbours(index(node) - part.nodes().begin);
+  }
+
+  bool has(ColumnId column) const { return static_cast<size_t>(column) < columns_.size(); }
+  size_t row_bytes(ColumnId column) const {
+    return columns_[static_cast<size_t>(column)].row_bytes;
+  }
+  const std::byte* row(ColumnId id, NodeId node) const {
+    const Column& column = columns_[static_cast<size_t>(id)];
+    const size_t part = part_index(node);
+    return column.starts[part] + (index(node) - begins_[part]) * column.row_bytes;
+  }
+  std::span<std::byte> writable_row(int table, NodeId node);
+
+ private:
+  struct Column {
+    size_t row_bytes = 0;
+    std::vector<const std::byte*> starts;  ///< By part.
+  };
+
+  size_t part_index(NodeId node) const {
+    if (begins_.size() == 1) return 0;
+    return static_cast<size_t>(std::ranges::upper_bound(begins_, index(node)) - begins_.begin()) -
+           1;
+  }
+
+  NodeRange nodes_;
+  std::vector<Part> parts_;
+  std::vector<uint32_t> begins_;
+  std::vector<Column> columns_;
+  std::vector<std::span<std::byte>> tables_;
+};
+
+}  // namespace drover

@@ -1,0 +1,200 @@
+// Each kernel is written once, over the compiler's vector types, and inlined into one small
+// function per instruction set. Only those functions may contain that set's instructions.
+
+#include "dist-runtime/kernels/kernels.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "dist-runtime/kernels/random.hpp"
+
+namespace drover {
+namespace {
+
+template <size_t Lanes>
+struct Vector {
+  // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias in a template.
+  typedef float Type __attribute__((vector_size(Lanes * sizeof(float))));
+};
+
+/// How many edges ahead rows are requested from memory.
+constexpr size_t lookahead = 12;
+
+[[gnu::always_inline]] inline void prefetch_row(const float* row, size_t width) {
+  prefetch(row, width * sizeof(float));
+}
+
+/// 1 / the row's sum, or 1 for a row that sums to 0.
+float normalizer(const float* row, size_t width) {
+  std::array<float, 16> sums{};
+  size_t column = 0;
+  for (; column + sums.size() <= width; column += sums.size()) {
+    for (size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += row[column + lane];
+  }
+  float sum = 0;
+  for (; column < width; ++column) sum += row[column];
+  for (const float lane : sums) sum += lane;
+  return sum == 0 ? 1 : 1 / sum;
+}
+
+/// Columns `column` to `width` of `out` get weight x row: added to what they hold, if Keep.
+template <size_t Lanes, bool Keep>
+void add_scaled(const float* row, float weight, size_t column, size_t width, float* out) {
+  using Floats = typename Vector<Lanes>::Type;
+  for (; column + Lanes <= width; column += Lanes) {
+    Floats value;
+    std::memcpy(&value, row + column, sizeof value);
+    value *= weight;
+    if constexpr (Keep) {
+      Floats before;
+      std::memcpy(&before, out + column, sizeof before);
+      value += before;
+    }
+    std::memcpy(out + column, &value, sizeof value);
+  }
+  if constexpr (Lanes > 1) add_scaled<(Lanes > 4 ? 4 : 1), Keep>(row, weight, column, width, out);
+}
+
+template <size_t Lanes, class TargetRow, class SourceRow>
+void aggregate(TargetRow target_row, SourceRow source_row, bool normalize, Targets targets,
+               size_t width, float* out) {
+  const auto weight = [&](const float* row) { return normalize ? normalizer(row, width) : 1.0F; };
+  const auto last_edge = static_cast<size_t>(targets.offsets[targets.end]);
+  for (size_t target = targets.begin; target < targets.end; ++target) {
+    if (target + 2 < targets.end) prefetch_row(target_row(target + 2), width);
+    float* self = out + target * 2 * width;
+    float* mean = self + width;
+    add_scaled<Lanes, false>(target_row(target), weight(target_row(target)), 0, width, self);
+
+    const auto begin = static_cast<size_t>(targets.offsets[target]);
+    const auto end = static_cast<size_t>(targets.offsets[target + 1]);
+    if (begin == end) std::fill_n(mean, width, 0.0F);
+    const float share = 1.0F / static_cast<float>(std::max<size_t>(end - begin, 1));
+    for (size_t edge = begin; edge < end; ++edge) {
+      if (edge + lookahead < last_edge) prefetch_row(source_row(edge + lookahead), width);
+      const float* row = source_row(edge);
+      if (edge == begin) {
+        add_scaled<Lanes, false>(row, share * weight(row), 0, width, mean);
+      } else {
+        add_scaled<Lanes, true>(row, share * weight(row), 0, width, mean);
+      }
+    }
+  }
+}
+
+template <size_t Lanes>
+struct Loops {
+  static void self_and_mean_scattered(ScatteredRows rows, Targets targets, size_t width,
+                                      float* out) {
+    aggregate<Lanes>([&](size_t target) { return rows.targets[target]; },
+                     [&](size_t edge) { return rows.sources[edge]; }, rows.normalize, targets,
+                     width, out);
+  }
+
+  static void self_and_mean(IndexedRows rows, Targets targets, size_t width, float* out) {
+    aggregate<Lanes>([&](size_t target) { return rows.matrix + target * width; },
+                     [&](size_t edge) { return rows.matrix + rows.sources[edge] * width; }, false,
+                     targets, width, out);
+  }
+
+  static void self_and_mean_backward(const float* out_gradient, const int32_t* sources,
+                                     Targets targets, size_t width, size_t first, size_t last,
+                                     float* matrix_gradient) {
+    for (size_t target = targets.begin; target < targets.end; ++target) {
+      const float* self = out_gradient + target * 2 * width;
+      add_scaled<Lanes, true>(self, 1, first, last, matrix_gradient + target * width);
+      const int32_t begin = targets.offsets[target];
+      const int32_t end = targets.offsets[target + 1];
+      const float share = 1.0F / static_cast<float>(std::max(end - begin, 1));
+      for (int32_t edge = begin; edge < end; ++edge) {
+        add_scaled<Lanes, true>(self + width, share, first, last,
+                                matrix_gradient + sources[edge] * width);
+      }
+    }
+  }
+
+  static void copy_rows(std::span<const float* const> rows, bool normalize, size_t width,
+                        float* out) {
+    for (size_t at = 0; at < rows.size(); ++at) {
+      if (at + lookahead < rows.size()) prefetch_row(rows[at + lookahead], width);
+      const float weight = normalize ? normalizer(rows[at], width) : 1.0F;
+      add_scaled<Lanes, false>(rows[at], weight, 0, width, out + at * width);
+    }
+  }
+
+  static void relu_dropout(float* values, size_t begin, size_t end, Dropout dropout) {
+    for (size_t at = begin; at < end; ++at) {
+      const bool kept = element_bits(dropout.key, static_cast<uint32_t>(at)) >= dropout.threshold;
+      // Written so that a NaN stays one, and shows in the loss.
+      values[at] = (values[at] < 0 ? 0.0F : values[at]) * (kept ? dropout.scale : 0.0F);
+    }
+  }
+
+  static void relu_dropout_backward(const float* out, const float* out_gradient, size_t begin,
+                                    size_t end, float scale, float* gradient) {
+    for (size_t at = begin; at < end; ++at) {
+      gradient[at] = out_gradient[at] * (out[at] > 0 ? scale : 0.0F);
+    }
+  }
+};
+
+struct Baseline {
+  static constexpr size_t lanes = 4;
+  template <auto Loop, class... Args>
+  [[gnu::flatten]] static void run(Args... arguments) {
+    Loop(arguments...);
+  }
+};
+
+#ifdef __x86_64__
+struct Avx2 {
+  static constexpr size_t lanes = 8;
+  template <auto Loop, class... Args>
+  [[gnu::flatten, gnu::target("avx2")]] static void run(Args... arguments) {
+    Loop(arguments...);
+  }
+};
+
+struct Avx512 {
+  static constexpr size_t lanes = 16;
+  template <auto Loop, class... Args>
+  [[gnu::flatten, gnu::target("avx512f,avx512vl")]] static void run(Args... arguments) {
+    Loop(arguments...);
+  }
+};
+#endif
+
+template <class Set>
+constexpr Kernels compile_for(std::string_view name) {
+  using L = Loops<Set::lanes>;
+  return {.instruction_set = name,
+          .self_and_mean_scattered = Set::template run<L::self_and_mean_scattered>,
+          .self_and_mean = Set::template run<L::self_and_mean>,
+          .self_and_mean_backward = Set::template run<L::self_and_mean_backward>,
+          .copy_rows = Set::template run<L::copy_rows>,
+          .relu_dropout = Set::template run<L::relu_dropout>,
+          .relu_dropout_backward = Set::template run<L::relu_dropout_backward>};
+}
+
+}  // namespace
+
+std::vector<const Kernels*> supported_kernels() {
+  std::vector<const Kernels*> sets;
+#ifdef __x86_64__
+  static constexpr Kernels avx512 = compile_for<Avx512>("avx512");
+  static constexpr Kernels avx2 = compile_for<Avx2>("avx2");
+  if (__builtin_cpu_supports("avx512vl")) sets.push_back(&avx512);
+  if (__builtin_cpu_supports("avx2")) sets.push_back(&avx2);
+#endif
+  static constexpr Kernels baseline = compile_for<Baseline>("baseline");
+  sets.push_back(&baseline);
+  return sets;
+}
+
+const Kernels& kernels() {
+  static const Kernels& fastest = *supported_kernels().front();
+  return fastest;
+}
+
+}  // namespace drover

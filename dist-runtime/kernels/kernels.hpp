@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace drover {
+
+/// Asks memory for a row that will be read soon. Always inlined: GCC sees no effect in a function
+/// that only prefetches, and drops the calls to it.
+[[gnu::always_inline]] inline void prefetch(const void* row, size_t bytes) {
+  const auto* start = static_cast<const char*>(row);
+  const size_t head = bytes < 512 ? bytes : 512;  // The hardware follows a longer row by itself.
+  for (size_t at = 0; at < head; at += 64) __builtin_prefetch(start + at);
+  if (head > 0) __builtin_prefetch(start + head - 1);
+}
+
+/// Rows that lie anywhere: in a mapped part, or in a server's reply.
+struct ScatteredRows {
+  const float* const* targets;  ///< One for each target.
+  const float* const* sources;  ///< One for each edge.
+  bool normalize = false;       ///< Read each row as if it were scaled to sum to 1.
+};
+
+/// Rows of one matrix, whose first rows are the targets'.
+struct IndexedRows {
+  const float* matrix;
+  const int32_t* sources;  ///< The row of each edge.
+};
+
+/// Targets `begin` to `end`, where target t has the edges from offsets[t] up to offsets[t + 1].
+struct Targets {
+  const int32_t* offsets;
+  size_t begin = 0;
+  size_t end = 0;
+};
+
+struct Dropout {
+  uint64_t key = 0;
+  uint32_t threshold = 0;  ///< An element whose random bits are below this is dropped.
+  float scale = 1;
+
+  static Dropout with_rate(double rate, uint64_t key) {
+    return {.key = key,
+            .threshold = static_cast<uint32_t>(rate * 0x1p32),
+            .scale = static_cast<float>(1 / (1 - rate))};
+  }
+};
+
+/// The CPU's inner loops, compiled for one instruction set. Sums run in edge order, so all sets
+/// give the same bits.
+struct Kernels {
+  std::string_view instruction_set;
+
+  /// Row t of `out`, 2 x width wide, becomes the target's own row and the mean of its sources'
+  /// rows; zeros if it has none.
+  void (*self_and_mean_scattered)(ScatteredRows rows, Targets targets, size_t width, float* out);
+  void (*self_and_mean)(IndexedRows rows, Targets targets, size_t width, float* out);
+  /// Adds the gradient of self_and_mean to columns `first` to `last` of `matrix_gradient`.
+  void (*self_and_mean_backward)(const float* out_gradient, const int32_t* sources, Targets targets,
+                                 size_t width, size_t first, size_t last, float* matrix_gradient);
+  void (*copy_rows)(std::span<const float* const> rows, bool normalize, size_t width, float* out);
+
+  /// Elements `begin` to `end`, in place.
+  void (*relu_dropout)(float* values, size_t begin, size_t end, Dropout dropout);
+  void (*relu_dropout_backward)(const float* out, const float* out_gradient, size_t begin,
+                                size_t end, float scale, float* gradient);
+};
+
+/// The sets that this CPU can run, fastest first.
+std::vector<const Kernels*> supported_kernels();
+const Kernels& kernels();
+
+}  // namespace drover

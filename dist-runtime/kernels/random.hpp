@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <utility>
+
+namespace drover {
+
+/// SplitMix64's output function: every input bit reaches every output bit.
+constexpr uint64_t scramble(uint64_t bits) {
+  bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9;
+  bits = (bits ^ (bits >> 27)) * 0x94d049bb133111eb;
+  return bits ^ (bits >> 31);
+}
+
+/// What random numbers are for. Each purpose has keys of its own.
+enum class Purpose : uint64_t { weights, shuffle, sampling, dropout, evaluation, generation };
+
+/// Names a sequence of random numbers. All randomness comes from keys, never from state, so a
+/// result does not depend on which process computed it, or on what was computed before.
+class Key {
+ public:
+  constexpr Key() = default;
+  constexpr Key(uint64_t seed, Purpose purpose)
+      : bits_(Key().at(seed).at(static_cast<uint64_t>(purpose)).bits_) {}
+
+  /// The key for one item under this one: an epoch, a step, a node.
+  constexpr Key at(uint64_t index) const {
+    Key child;
+    child.bits_ = scramble(bits_ + (index + 1) * 0x9e3779b97f4a7c15);
+    return child;
+  }
+
+  constexpr uint64_t bits() const { return bits_; }
+  /// Uniform in [0, bound), with a bias below bound / 2^64.
+  constexpr uint64_t below(uint64_t bound) const {
+    return static_cast<uint64_t>(static_cast<__uint128_t>(bits_) * bound >> 64);
+  }
+  /// Uniform in [0, 1).
+  constexpr double unit() const { return static_cast<double>(bits_ >> 11) * 0x1p-53; }
+
+ private:
+  uint64_t bits_ = 0;
+};
+
+template <class Item>
+void shuffle(std::span<Item> items, Key key) {
+  for (size_t count = items.size(); count > 1; --count) {
+    std::swap(items[count - 1], items[key.at(count).below(count)]);
+  }
+}
+
+/// 32 random bits for one element of a tensor, in arithmetic that vectorises.
+constexpr uint32_t element_bits(uint64_t key, uint32_t index) {
+  uint32_t bits = index * 0x9e3779b9U + static_cast<uint32_t>(key);
+  bits = (bits ^ (bits >> 16)) * 0x85ebca6bU + static_cast<uint32_t>(key >> 32);
+  bits = (bits ^ (bits >> 13)) * 0xc2b2ae35U;
+  return bits ^ (bits >> 16);
+}
+
+}  // namespace drover

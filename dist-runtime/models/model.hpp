@@ -1,0 +1,21 @@
+#pragma once
+
+#include <torch/nn/module.h>
+
+#include "dist-runtime/batch/batch.hpp"
+#include "dist-runtime/models/operators.hpp"
+
+namespace drover {
+
+/// A network of message-passing layers. Training runs them in a row on one batch, and evaluation
+/// runs each over the whole graph before the next.
+class Model : public torch::nn::Module {
+ public:
+  virtual Payload payload() const = 0;
+
+  /// One layer, with its activation. Without a block, `rows` is an aggregated payload. Dropout
+  /// takes its randomness from the key.
+  virtual at::Tensor layer(size_t number, const at::Tensor& rows, const Block* block, Key key) = 0;
+};
+
+}  // namespace drover

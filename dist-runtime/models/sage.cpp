@@ -1,0 +1,63 @@
+#include "dist-runtime/models/sage.hpp"
+
+#include <ATen/ops/addmm.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
+
+#include "dist-runtime/models/model.hpp"
+
+namespace drover {
+namespace {
+
+/// Glorot's uniform initialisation with ReLU's gain, for the own and the neighbour half alike.
+at::Tensor initial_weight(int64_t inputs, int64_t outputs, Key key) {
+  const double bound = std::sqrt(12.0 / static_cast<double>(inputs + outputs));
+  at::Tensor weight = at::empty({2 * inputs, outputs});
+  const std::span values(weight.data_ptr<float>(), static_cast<size_t>(weight.numel()));
+  for (size_t at = 0; at < values.size(); ++at) {
+    values[at] = static_cast<float>((2 * key.at(at).unit() - 1) * bound);
+  }
+  return weight;
+}
+
+class Sage final : public Model {
+ public:
+  explicit Sage(const SageSpec& spec) : dropout_(spec.dropout) {
+    for (size_t number = 0; number < spec.layers; ++number) {
+      const int64_t inputs = number == 0 ? spec.features : spec.hidden;
+      const int64_t outputs = number + 1 == spec.layers ? spec.classes : spec.hidden;
+      const std::string prefix = "layer" + std::to_string(number);
+      const Key key = Key(spec.seed, Purpose::weights).at(number);
+      layers_.push_back(
+          {.weight = register_parameter(prefix + "_weight", initial_weight(inputs, outputs, key)),
+           .bias = register_parameter(prefix + "_bias", at::zeros({outputs}))});
+    }
+  }
+
+  Payload payload() const override { return Payload::aggregated; }
+
+  at::Tensor layer(size_t number, const at::Tensor& rows, const Block* block, Key key) override {
+    const Layer& parameters = layers_.at(number);
+    at::Tensor out = at::addmm(
+        parameters.bias, block != nullptr ? self_and_mean(rows, *block) : rows, parameters.weight);
+    if (number + 1 == layers_.size()) return out;
+    return relu_dropout(out, is_training() ? dropout_ : 0, key);
+  }
+
+ private:
+  struct Layer {
+    at::Tensor weight;
+    at::Tensor bias;
+  };
+
+  double dropout_;
+  std::vector<Layer> layers_;
+};
+
+}  // namespace
+
+std::shared_ptr<Model> make_sage(const SageSpec& spec) {
+  return std::make_shared<Sage>(spec);
+}
+
+}  // namespace drover

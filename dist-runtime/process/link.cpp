@@ -1,0 +1,111 @@
+#include "dist-runtime/process/link.hpp"
+
+#include <malloc.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+#include "base/fd.hpp"
+#include "base/units.hpp"
+#include "dist-runtime/process/fault.hpp"
+
+namespace drover {
+namespace {
+
+Failure describe_current_exception() {
+  try {
+    throw;
+  } catch (const Fault& fault) {
+    return {
+        .cause = fault.cause, .message = fault.what(), .advice = fault.advice, .peer = fault.peer};
+  } catch (const Error& error) {
+    if (error.code() == ENOMEM) return {.cause = Cause::out_of_memory, .message = error.what()};
+    return {.cause = error.disk_full() ? Cause::disk_full : Cause::exit, .message = error.what()};
+  } catch (const std::bad_alloc&) {
+    return {.cause = Cause::out_of_memory, .message = "an allocation was refused"};
+  } catch (const std::exception& error) {
+    // LibTorch appends a stack trace, which belongs in the log.
+    std::fprintf(stderr, "%s\n", error.what());
+    const std::string_view text = error.what();
+    const bool refused = text.find("can't allocate memory") != std::string_view::npos;
+    return {.cause = refused ? Cause::out_of_memory : Cause::exit,
+            .message = std::string(text.substr(0, text.find('\n')))};
+  } catch (...) {
+    return {.message = "an unknown exception"};
+  }
+}
+
+/// Every step frees and allocates the same large blocks. Giving them back to the kernel in between
+/// costs a page fault for each 4 KiB of them.
+void keep_freed_memory() {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, static_cast<int>(gib));
+  mallopt(M_ARENA_MAX, 1);
+}
+
+}  // namespace
+
+Link::Link() : page_(inherited::progress_page, Mapping::Access::write, "the progress page") {
+  main_progress().set({.activity = Activity::starting});
+  main_progress().beat();
+}
+
+void Link::send(const Notice& notice) {
+  const std::scoped_lock lock(sending_);
+  write_all(inherited::link, encode(notice), "to the supervisor");
+}
+
+Instruction Link::next() {
+  std::array<char, 16384> buffer;
+  for (;;) {
+    if (auto frame = reader_.next()) return decode_instruction(std::move(*frame));
+    const size_t count = read_some(inherited::link, buffer, "from the supervisor");
+    if (count == 0) fail("the supervisor is gone");
+    reader_.feed({buffer.data(), count});
+  }
+}
+
+Release Link::pass(Gate gate, const std::string& address) {
+  const Waiting waiting(main_progress(), Activity::at_gate);
+  send(Reached{.gate = gate, .address = address});
+  return receive<Release>();
+}
+
+void Link::guard(const std::function<void()>& work) noexcept {
+  try {
+    work();
+  } catch (...) {
+    const Failure failure = describe_current_exception();
+    std::fprintf(stderr, "%s\n", failure.message.c_str());
+    try {
+      send(failure);
+    } catch (const Error& error) {
+      std::fprintf(stderr, "%s\n", error.what());
+    }
+    _exit(1);
+  }
+}
+
+int run_program(const std::function<void(Link&)>& work) {
+  struct stat status{};
+  if (fstat(inherited::link, &status) != 0 || !S_ISSOCK(status.st_mode)) {
+    std::fputs("This program is started by `drover launch`, not by hand.\n", stderr);
+    return exit_code::refused;
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  keep_freed_memory();
+  Link link;
+  link.guard([&] { work(link); });
+  return 0;
+}
+
+void finish(Link& link) {
+  link.receive<Dismiss>();
+  std::fflush(nullptr);
+  _exit(0);
+}
+
+}  // namespace drover

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+
+#include "base/error.hpp"
+#include "base/mapping.hpp"
+#include "protocol/progress.hpp"
+#include "protocol/runtime.hpp"
+
+namespace drover {
+
+/// A runtime process's line to the launcher, and its progress page. Any thread may send; only the
+/// main one receives. Waits have no deadline here: the launcher holds it, and ends the process.
+class Link {
+ public:
+  /// Takes over the inherited descriptors.
+  Link();
+
+  void send(const Notice& notice);
+
+  template <class Expected>
+  Expected receive() {
+    Instruction instruction = next();
+    auto* expected = std::get_if<Expected>(&instruction);
+    if (expected == nullptr) fail("the launcher sent something other than {}", Expected::tag);
+    return std::move(*expected);
+  }
+
+  /// Waits at the gate until every process of the job has reached it.
+  Release pass(Gate gate, const std::string& address = "");
+
+  Progress main_progress() const { return {page(), page().main}; }
+  Progress sampling_progress() const { return {page(), page().sampling}; }
+
+  /// Runs a thread's work. If that throws, tells the launcher why and ends the process at once,
+  /// since its other threads may be waiting for peers that will never answer.
+  void guard(const std::function<void()>& work) noexcept;
+
+ private:
+  Instruction next();
+  ProgressPage& page() const { return *reinterpret_cast<ProgressPage*>(page_.bytes().data()); }
+
+  Mapping page_;
+  FrameReader reader_;
+  std::mutex sending_;
+};
+
+/// The whole of a runtime program's main(). `work` ends with finish().
+int run_program(const std::function<void(Link&)>& work);
+
+/// Stays until the job is over, since peers may still need this process, and then exits. Skips the
+/// destructors, which would only wait for threads and connections that are going anyway.
+[[noreturn]] void finish(Link& link);
+
+}  // namespace drover

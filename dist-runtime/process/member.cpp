@@ -1,0 +1,103 @@
+#include "dist-runtime/process/member.hpp"
+
+#include "dist-runtime/graph/verify.hpp"
+#include "dist-runtime/process/fault.hpp"
+#include "protocol/footprint.hpp"
+
+namespace drover {
+namespace {
+
+/// Runs something that reads the graph, whose errors are therefore the data's.
+template <class Read>
+auto reading_graph(const Member& member, Read read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.code() == ENOMEM) throw;
+    throw Fault(Cause::bad_data, error.what(),
+                strf("`drover inspect {} --verify`; then copy or partition the graph again",
+                     member.job.graph_path));
+  }
+}
+
+Manifest load_planned_manifest(const Briefing& job) {
+  Manifest manifest = load_manifest(job.graph_path);
+  if (manifest.id != job.graph_id) {
+    fail("{} is the graph {} here, and {} on the launch machine", job.graph_path, manifest.id,
+         job.graph_id);
+  }
+  return manifest;
+}
+
+/// Spreads a host's clients over its servers.
+std::vector<Peer> choose_peers(const Member& member, const std::vector<std::string>& servers) {
+  const int client = member.self.number * std::max(member.job.samplers, 1) + member.self.sampler;
+  std::vector<Peer> peers;
+  for (const HostLayout& host : member.job.hosts) {
+    const int server = host.servers.begin + client % host.servers.size();
+    peers.push_back({.server = server, .endpoint = servers.at(server)});
+  }
+  return peers;
+}
+
+}  // namespace
+
+Member::Member(Link& link) : self(link.receive<Assignment>()), job(link.receive<Briefing>()) {}
+
+HostData::HostData(const Member& member)
+    : manifest(reading_graph(member, [&] { return load_planned_manifest(member.job); })),
+      placement(manifest, member.job.hosts),
+      shard(reading_graph(
+          member, [&] { return Shard(member.job.graph_path, manifest, member.host().parts); })) {}
+
+void HostData::verify_share(const Member& member, Progress progress) const {
+  const Range servers = member.host().servers;
+  for (const Part& part : shard.parts()) {
+    if (servers.begin + part.number() % servers.size() != member.self.number) continue;
+    reading_graph(member, [&] { verify(part, manifest, [&] { progress.beat(); }); });
+  }
+}
+
+void HostData::map_tables(const Member& member) {
+  tables = Mapping(inherited::tables, Mapping::Access::write, "the host's tables");
+  shard.add_tables(tables.bytes(), table_count(member.job.train),
+                   member.job.train.hidden * sizeof(float));
+}
+
+Connections::Connections(const Member& member, const HostData& data,
+                         const std::vector<std::string>& servers, Progress progress)
+    : host_(member.self.host),
+      data_(data),
+      client_(choose_peers(member, servers), member.job.secret, progress) {
+  std::vector<size_t> others;
+  for (size_t host = 0; host < member.job.hosts.size(); ++host) {
+    if (host != host_ && member.job.hosts[host].parts.size() > 0) others.push_back(host);
+  }
+  client_.greet(others, data.manifest.id);
+}
+
+SamplingTask::SamplingTask(const Member& member, const HostData& data,
+                           const std::vector<std::string>& servers, Progress progress)
+    : member_(member),
+      progress_(progress),
+      connections_(member, data, servers, progress),
+      schedule_(make_schedule(member, data.manifest)),
+      examples_(fetch_split(connections_.graph(), data.manifest, member.job.hosts, Split::train,
+                            schedule_.share(member.self.number))) {}
+
+void SamplingTask::run(Ring& ring) {
+  produce(connections_.graph(),
+          {.train = member_.job.train,
+           .schedule = schedule_,
+           .examples = examples_,
+           .rank = member_.self.number,
+           .producer = member_.self.sampler,
+           .producers = std::max(member_.job.samplers, 1), .own_page = member_.job.samplers > 0},
+          ring, progress_);
+}
+
+Schedule make_schedule(const Member& member, const Manifest& manifest) {
+  return {manifest.split_size(Split::train), member.ranks(), member.job.train.batch_size};
+}
+
+}  // namespace drover

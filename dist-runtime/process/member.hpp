@@ -1,0 +1,71 @@
+#pragma once
+
+#include <memory>
+
+#include "dist-runtime/graph/placement.hpp"
+#include "dist-runtime/process/link.hpp"
+#include "dist-runtime/sampling/producer.hpp"
+
+namespace drover {
+
+/// A process's place in the job.
+struct Member {
+  /// Waits to be told.
+  explicit Member(Link& link);
+
+  const HostLayout& host() const { return job.hosts.at(self.host); }
+  int ranks() const { return job.hosts.back().ranks.end; }
+
+  Assignment self;
+  Briefing job;
+};
+
+/// The graph as a process has it: the manifest, and its own host's parts.
+struct HostData {
+  explicit HostData(const Member& member);
+
+  /// Checks this server's share of the host's parts. Between them, the host's servers check all.
+  void verify_share(const Member& member, Progress progress) const;
+  /// Once the host's first server has reserved them.
+  void map_tables(const Member& member);
+
+  Manifest manifest;
+  Placement placement;
+  Shard shard;
+  Mapping tables;
+};
+
+/// One thread's connections to one server on each of the other hosts that hold parts.
+class Connections {
+ public:
+  Connections(const Member& member, const HostData& data, const std::vector<std::string>& servers,
+              Progress progress);
+  GraphAccess graph() {
+    return {.host = host_, .placement = data_.placement, .shard = data_.shard, .servers = client_};
+  }
+
+ private:
+  size_t host_;
+  const HostData& data_;
+  StoreClient client_;
+};
+
+/// A sampler process's work, or that of a trainer's own sampling thread.
+class SamplingTask {
+ public:
+  /// Connects, and fetches the rank's training examples.
+  SamplingTask(const Member& member, const HostData& data, const std::vector<std::string>& servers,
+               Progress progress);
+  void run(Ring& ring);
+
+ private:
+  const Member& member_;
+  Progress progress_;
+  Connections connections_;
+  Schedule schedule_;
+  std::vector<NodeId> examples_;
+};
+
+Schedule make_schedule(const Member& member, const Manifest& manifest);
+
+}  // namespace drover

@@ -1,0 +1,31 @@
+// drover-sampler: builds batches into its trainer's ring.
+
+#include "dist-runtime/process/member.hpp"
+
+namespace drover {
+namespace {
+
+void sample(Link& link) {
+  const Member member(link);
+  const Release started = link.pass(Gate::started);
+  link.pass(Gate::probed);
+
+  link.main_progress().set({.activity = Activity::loading});
+  const HostData data(member);
+  link.pass(Gate::loaded);
+
+  const Mapping memory(inherited::ring, Mapping::Access::write, "the batch ring");
+  Ring ring(memory.bytes());
+  SamplingTask task(member, data, started.servers, link.main_progress());
+  link.pass(Gate::connected);
+
+  task.run(ring);
+  finish(link);
+}
+
+}  // namespace
+}  // namespace drover
+
+int main() {
+  return drover::run_program(drover::sample);
+}

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dist-runtime/store/graph_access.hpp"
+
+namespace drover {
+
+/// Samples one hop for nodes anywhere in the graph. Each host samples its own nodes, all at once.
+class HopSampler {
+ public:
+  explicit HopSampler(GraphAccess graph);
+
+  /// Calls `visit` with each node's sampled neighbours, in the nodes' order. `nodes` is not read
+  /// after the first call, so `visit` may move it.
+  template <class Visit>
+  void sample(std::span<const NodeId> nodes, int fanout, Key key, Visit visit) {
+    collect(nodes, fanout, key);
+    for (const uint32_t host : host_of_) {
+      Lane& lane = lanes_[host];
+      if (lane.cursor == lane.replies[lane.reply].size()) {
+        ++lane.reply;
+        lane.cursor = 0;
+      }
+      const uint32_t* words = lane.replies[lane.reply].data() + lane.cursor;
+      lane.cursor += 1 + words[0];
+      visit(std::span(words + 1, words[0]));
+    }
+  }
+
+ private:
+  /// One host's share of a hop.
+  struct Lane {
+    std::vector<NodeId> nodes;
+    std::vector<Words> replies;
+    size_t reply = 0;
+    size_t cursor = 0;
+  };
+
+  void collect(std::span<const NodeId> nodes, int fanout, Key key);
+
+  GraphAccess graph_;
+  std::vector<uint32_t> host_of_;
+  std::vector<Lane> lanes_;
+};
+
+}  // namespace drover

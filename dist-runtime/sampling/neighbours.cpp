@@ -1,0 +1,76 @@
+#include "dist-runtime/sampling/neighbours.hpp"
+
+#include "base/error.hpp"
+#include "dist-runtime/kernels/kernels.hpp"
+
+namespace drover {
+namespace {
+
+/// Floyd's algorithm: writes `count` distinct positions below `degree`. `taken` is a bitmap of at
+/// least `degree` bits, all clear before and after.
+void pick_positions(uint32_t degree, uint32_t count, Key key, uint64_t* taken, uint32_t* out) {
+  for (uint32_t pick = 0; pick < count; ++pick) {
+    const uint32_t newest = degree - count + pick;
+    auto position = static_cast<uint32_t>(key.at(pick).below(uint64_t{newest} + 1));
+    if ((taken[position / 64] >> (position % 64) & 1) != 0) position = newest;
+    taken[position / 64] |= uint64_t{1} << (position % 64);
+    out[pick] = position;
+  }
+  for (uint32_t pick = 0; pick < count; ++pick) taken[out[pick] / 64] = 0;
+}
+
+}  // namespace
+
+// The work is nearly all waiting for memory, so it is done in three passes, each of which requests
+// what the next one will read.
+void sample_neighbours(const Shard& shard, std::span<const NodeId> nodes, int fanout, Key key,
+                       size_t max_words, Words& out) {
+  constexpr size_t group = 32;
+  const auto most = static_cast<uint32_t>(fanout);  // -1 becomes "no limit".
+  std::array<std::span<const NodeId>, group> lists;
+  std::vector<uint64_t> taken;
+  out.clear();
+
+  for (size_t first = 0; first < nodes.size(); first += group) {
+    const auto members = nodes.subspan(first, std::min(group, nodes.size() - first));
+    for (const NodeId next : nodes.subspan(first + members.size())
+                                 .first(std::min(group, nodes.size() - first - members.size()))) {
+      const Part& part = shard.part_of(next);
+      __builtin_prefetch(&part.offsets()[index(next) - part.nodes().begin]);
+    }
+    size_t words = 0;
+    for (size_t at = 0; at < members.size(); ++at) {
+      lists[at] = shard.neighbours(members[at]);
+      words += 1 + std::min<size_t>(lists[at].size(), most);
+    }
+    if (out.size() + words > max_words) fail("the sampled neighbourhoods are too large");
+    out.resize(out.size() + words);
+    uint32_t* const start = out.data() + out.size() - words;
+
+    uint32_t* cursor = start;
+    for (size_t at = 0; at < members.size(); ++at) {
+      const auto degree = static_cast<uint32_t>(lists[at].size());
+      const uint32_t count = *cursor++ = std::min(degree, most);
+      if (count < degree) {
+        if (taken.size() * 64 < degree) taken.resize(degree / 64 + 1);
+        pick_positions(degree, count, key.at(index(members[at])), taken.data(), cursor);
+        for (uint32_t pick = 0; pick < count; ++pick) __builtin_prefetch(&lists[at][cursor[pick]]);
+      } else {
+        prefetch(lists[at].data(), lists[at].size_bytes());
+      }
+      cursor += count;
+    }
+
+    cursor = start;
+    for (const std::span<const NodeId> list : std::span(lists).first(members.size())) {
+      const uint32_t count = *cursor++;
+      const bool all = count == list.size();
+      for (uint32_t pick = 0; pick < count; ++pick) {
+        cursor[pick] = index(list[all ? pick : cursor[pick]]);
+      }
+      cursor += count;
+    }
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+
+#include "dist-runtime/graph/shard.hpp"
+#include "dist-runtime/kernels/random.hpp"
+#include "dist-runtime/store/buffer.hpp"
+
+namespace drover {
+
+/// Picks `fanout` of each node's incoming edges, uniformly and without replacement; all of them if
+/// it has no more, or if `fanout` is -1. `out` gets a count for each node, followed by that many
+/// neighbours. A node's picks depend on the key and the node alone.
+/// Throws if `out` would exceed `max_words`.
+void sample_neighbours(const Shard& shard, std::span<const NodeId> nodes, int fanout, Key key,
+                       size_t max_words, Words& out);
+
+}  // namespace drover

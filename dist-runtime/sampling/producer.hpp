@@ -1,0 +1,30 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dist-runtime/batch/ring.hpp"
+#include "dist-runtime/sampling/schedule.hpp"
+#include "dist-runtime/store/graph_access.hpp"
+
+namespace drover {
+
+/// A run of a split's nodes, in order of id, from whichever hosts hold them.
+std::vector<NodeId> fetch_split(GraphAccess graph, const Manifest& manifest,
+                                std::span<const HostLayout> hosts, Split split, Share share);
+
+/// One of a trainer's producers: it makes every `producers`-th batch, from number `producer` on.
+struct Production {
+  const TrainSpec& train;
+  const Schedule& schedule;
+  std::span<const NodeId> examples;  ///< The rank's share.
+  int rank = 0;
+  int producer = 0;
+  int producers = 1;
+  bool own_page = false;  ///< Whether the progress page's step is the producer's to set.
+};
+
+/// Fills the ring with this producer's batches of every epoch.
+void produce(GraphAccess graph, const Production& production, Ring& ring, Progress progress);
+
+}  // namespace drover

@@ -1,0 +1,92 @@
+#include "dist-runtime/store/handlers.hpp"
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "dist-runtime/kernels/kernels.hpp"
+#include "dist-runtime/sampling/neighbours.hpp"
+
+namespace drover {
+namespace {
+
+template <class Head>
+Head take_head(std::span<const std::byte>& request) {
+  if (request.size() < sizeof(Head)) fail("the request is cut short");
+  Head head;
+  std::memcpy(&head, request.data(), sizeof head);
+  request = request.subspan(sizeof head);
+  return head;
+}
+
+Buffer<NodeId> take_nodes(std::span<const std::byte> request, const Shard& shard) {
+  if (request.size() % sizeof(NodeId) != 0) fail("the request ends within a node id");
+  Buffer<NodeId> nodes(request.size() / sizeof(NodeId));
+  std::ranges::copy(request, reinterpret_cast<std::byte*>(nodes.data()));
+  for (const NodeId node : nodes) {
+    if (!shard.nodes().contains(node)) fail("node {} is not on this host", index(node));
+  }
+  return nodes;
+}
+
+Words as_words(std::span<const std::byte> bytes) {
+  Words words((bytes.size() + 3) / 4, 0);
+  std::ranges::copy(bytes, reinterpret_cast<std::byte*>(words.data()));
+  return words;
+}
+
+Words sample(const Shard& shard, std::span<const std::byte> request) {
+  const auto head = take_head<wire::Sample>(request);
+  if (head.fanout < -1 || head.fanout > INT32_MAX) fail("{} is not a fanout", head.fanout);
+  Words reply;
+  sample_neighbours(shard, take_nodes(request, shard), static_cast<int>(head.fanout), head.key,
+                    wire::max_reply_bytes / sizeof(uint32_t), reply);
+  return reply;
+}
+
+Words rows(const Shard& shard, std::span<const std::byte> request) {
+  const ColumnId column = take_head<wire::Rows>(request).column;
+  if (!shard.has(column)) fail("there is no column {}", static_cast<uint32_t>(column));
+  const Buffer<NodeId> nodes = take_nodes(request, shard);
+  const size_t bytes = shard.row_bytes(column);
+  if (nodes.size() * bytes > wire::max_reply_bytes) fail("the reply would be too large");
+
+  Words reply(nodes.size() * bytes / sizeof(uint32_t));
+  auto* out = reinterpret_cast<std::byte*>(reply.data());
+  constexpr size_t lookahead = 8;
+  for (size_t at = 0; at < nodes.size(); ++at) {
+    if (at + lookahead < nodes.size()) prefetch(shard.row(column, nodes[at + lookahead]), bytes);
+    std::copy_n(shard.row(column, nodes[at]), bytes, out + at * bytes);
+  }
+  return reply;
+}
+
+Words split(const Shard& shard, std::span<const std::byte> request) {
+  const auto slice = take_head<wire::SplitSlice>(request);
+  const auto part = std::ranges::find(shard.parts(), slice.part, &Part::number);
+  if (part == shard.parts().end()) fail("part {} is not on this host", slice.part);
+  if (slice.split < 0 || std::cmp_greater_equal(slice.split, all_splits.size())) {
+    fail("there is no split {}", slice.split);
+  }
+  const auto nodes = part->split(static_cast<Split>(slice.split));
+  if (uint64_t{slice.first} + slice.count > nodes.size()) fail("the slice runs past the split");
+  return as_words(std::as_bytes(nodes.subspan(slice.first, slice.count)));
+}
+
+}  // namespace
+
+Words answer(const Shard& shard, std::string_view graph_id, wire::Method method,
+             std::span<const std::byte> request) {
+  switch (method) {
+    case wire::Method::hello:
+      return as_words(std::as_bytes(std::span(graph_id)));
+    case wire::Method::sample:
+      return sample(shard, request);
+    case wire::Method::rows:
+      return rows(shard, request);
+    case wire::Method::split:
+      return split(shard, request);
+  }
+  fail("there is no such method");
+}
+
+}  // namespace drover

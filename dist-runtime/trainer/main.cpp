@@ -1,0 +1,91 @@
+// drover-trainer: one rank of the training.
+
+#include <thread>
+
+#include "dist-runtime/models/sage.hpp"
+#include "dist-runtime/trainer/training.hpp"
+
+namespace drover {
+namespace {
+
+/// The launcher keeps the keys, so that connecting opens no port of its own.
+class LauncherBulletin final : public Bulletin {
+ public:
+  explicit LauncherBulletin(Link& link) : link_(link) {}
+
+  void set(const std::string& key, const std::string& value) override {
+    link_.send(StoreSet{.key = key, .body = value});
+  }
+
+  std::string get(const std::string& key) override {
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    link_.send(StoreGet{.key = key});
+    std::string& value = known_[key] = link_.receive<StoreValue>().body;
+    link_.main_progress().beat();
+    return value;
+  }
+
+ private:
+  Link& link_;
+  std::map<std::string, std::string> known_;
+};
+
+std::shared_ptr<Model> make_model(const TrainSpec& train, const Manifest& graph) {
+  return make_sage({.features = static_cast<int64_t>(graph.feature_width()),
+                    .hidden = train.hidden,
+                    .classes = static_cast<int64_t>(graph.classes()),
+                    .layers = train.fanout.size(),
+                    .dropout = train.dropout,
+                    .seed = train.seed});
+}
+
+void train(Link& link) {
+  const Member member(link);
+  const TrainSpec& spec = member.job.train;
+  const Progress progress = link.main_progress();
+  const Release started = link.pass(Gate::started);
+
+  LauncherBulletin bulletin(link);
+  Group group(bulletin, member.self.number, member.ranks(), member.self.address, progress);
+  group.probe();
+  link.pass(Gate::probed);
+
+  progress.set({.activity = Activity::loading});
+  HostData data(member);
+  Learner learner(
+      make_model(spec, data.manifest),
+      {.lr = spec.lr, .weight_decay = spec.weight_decay, .threads = member.self.threads}, group);
+  reserve(inherited::ring, spec.ring_bytes, "the batch ring");
+  const Mapping memory(inherited::ring, Mapping::Access::write, "the batch ring");
+  Ring ring(memory.bytes());
+  ring.request(learner.payload());
+  link.pass(Gate::loaded);
+
+  data.map_tables(member);
+  Connections connections(member, data, started.servers, progress);
+  std::optional<SamplingTask> own_sampling;
+  if (member.job.samplers == 0) {
+    own_sampling.emplace(member, data, started.servers, link.sampling_progress());
+  }
+  link.pass(Gate::connected);
+
+  if (own_sampling) std::thread([&] { link.guard([&] { own_sampling->run(ring); }); }).detach();
+  // Guarded here, so that a failure does not unwind what the sampling thread is using.
+  link.guard([&] {
+    Evaluator evaluator({.train = spec,
+                         .local_rank = member.self.number - member.host().ranks.begin,
+                         .local_ranks = member.host().ranks.size()},
+                        connections.graph(), data.shard, group, progress);
+    const Schedule schedule = make_schedule(member, data.manifest);
+    const auto batches = make_pipeline(ring);
+    link.send(Training(link, member, schedule, *batches, learner, evaluator).run());
+    finish(link);
+  });
+}
+
+}  // namespace
+}  // namespace drover
+
+int main() {
+  return drover::run_program(drover::train);
+}
