@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "base/async.hpp"
+#include "protocol/control.hpp"
+
+namespace drover {
+
+/// A TCP socket that is bound to a free port on all of the host's addresses.
+struct BoundPort {
+  Fd socket;
+  uint16_t port = 0;
+};
+
+BoundPort bind_free_port();
+
+/// Answers every connection with a token, so that a peer can tell this host from another one that
+/// has the same address on some private bridge. It reads nothing, and lives only during preflight.
+class ProbeListener {
+ public:
+  ProbeListener(Loop& loop, std::string token);
+  ProbeListener(const ProbeListener&) = delete;
+  ProbeListener& operator=(const ProbeListener&) = delete;
+  ~ProbeListener() { socket_->close(); }
+
+  uint16_t port() const { return port_; }
+
+ private:
+  std::shared_ptr<Descriptor> socket_;
+  uint16_t port_ = 0;
+};
+
+/// Tries all targets at once, except those with this host's own token.
+Task<Probed> probe(Loop& loop, Probe order, std::string own_token);
+
+}  // namespace drover

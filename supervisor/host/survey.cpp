@@ -1,0 +1,123 @@
+#include "supervisor/host/survey.hpp"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+std::optional<std::string> numeric_address(const sockaddr* address) {
+  const void* bytes = nullptr;
+  if (address != nullptr && address->sa_family == AF_INET) {
+    bytes = &reinterpret_cast<const sockaddr_in*>(address)->sin_addr;
+  } else if (address != nullptr && address->sa_family == AF_INET6) {
+    const in6_addr* six = &reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr;
+    if (!IN6_IS_ADDR_LINKLOCAL(six)) bytes = six;  // Peers would need a scope of their own for it.
+  }
+  std::array<char, INET6_ADDRSTRLEN> text{};
+  if (bytes == nullptr ||
+      inet_ntop(address->sa_family, bytes, text.data(), text.size()) == nullptr) {
+    return std::nullopt;
+  }
+  return text.data();
+}
+
+std::optional<std::string> check_file(const RequiredFile& file) {
+  try {
+    struct stat status{};
+    if (stat(file.path.c_str(), &status) != 0 || access(file.path.c_str(), R_OK) != 0) {
+      fail_errno("cannot read {}", file.path);
+    }
+    if (file.size && std::cmp_not_equal(status.st_size, *file.size)) {
+      fail("{} has {} bytes, and should have {}", file.path, status.st_size, *file.size);
+    }
+    if (file.hash && hash_file(file.path) != *file.hash) {
+      fail("{} differs from the launch machine's", file.path);
+    }
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+}  // namespace
+
+std::vector<Interface> list_interfaces(std::string_view ssh_connection) {
+  const auto ssh = words(ssh_connection);  // The client's address and port, then the server's.
+  std::vector<Interface> interfaces;
+  ifaddrs* list = nullptr;
+  if (getifaddrs(&list) != 0) return interfaces;
+  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
+    const auto address = numeric_address(entry->ifa_addr);
+    if (!address || (entry->ifa_flags & IFF_UP) == 0) continue;
+    const auto speed = try_read_file(strf("/sys/class/net/{}/speed", entry->ifa_name));
+    interfaces.push_back(
+        {.name = entry->ifa_name,
+         .address = *address,
+         .megabits = std::max(parse_number<int>(trim(speed.value_or(""))).value_or(0), 0),
+         .carries_ssh = ssh.size() == 4 && ssh[2] == *address});
+  }
+  freeifaddrs(list);
+  return interfaces;
+}
+
+int count_cores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+}
+
+int count_gpus(const Environment& environment) {
+  const auto present = std::ranges::count_if(list_directory("/dev"), [](std::string_view name) {
+    return name.starts_with("nvidia") && parse_number<int>(name.substr(6));
+  });
+  const auto visible = environment.find("CUDA_VISIBLE_DEVICES");
+  if (visible == environment.end()) return static_cast<int>(present);
+  const auto entries = split(visible->second, ',');
+  // CUDA stops at the first entry that names no device.
+  const auto end = std::ranges::find_if(
+      entries, [](std::string_view entry) { return entry.empty() || entry.starts_with('-'); });
+  return static_cast<int>(std::min(present, end - entries.begin()));
+}
+
+std::vector<Problem> check_requirements(const Prepare& order, const Environment& environment,
+                                        const std::string& directory) {
+  std::vector<Problem> problems;
+  const std::string path = environment.contains("PATH") ? environment.at("PATH") : "/usr/bin:/bin";
+  for (const std::string& program : order.programs) {
+    if (find_program(program, path, directory)) continue;
+    if (contains(program, "/")) {
+      problems.push_back({.what = strf("the program {} is missing, or is not executable", program),
+                          .advice = "put it at that path on every host"});
+    } else {
+      problems.push_back({.what = strf("the program {} is not in PATH ({})", program, path),
+                          .advice = "job.setup can activate its environment, as in "
+                                    "setup = \"source ~/env.sh\""});
+    }
+  }
+  std::string_view reported;
+  for (const RequiredFile& file : order.files) {
+    if (file.what == reported) continue;  // One missing file of a part says enough.
+    if (const auto fault = check_file(file)) {
+      reported = file.what;
+      problems.push_back(
+          {.what = strf("{}: {}", file.what, *fault),
+           .advice = "copy it from the launch machine to the same path on the host"});
+    }
+  }
+  return problems;
+}
+
+}  // namespace drover

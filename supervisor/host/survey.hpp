@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "protocol/control.hpp"
+
+namespace drover {
+
+/// The addresses of the interfaces that are up. `ssh_connection` is the variable of that name.
+std::vector<Interface> list_interfaces(std::string_view ssh_connection);
+/// Those that this process may use.
+int count_cores();
+/// NVIDIA's, within CUDA_VISIBLE_DEVICES.
+int count_gpus(const Environment& environment);
+
+/// Which of the programs and files that the job needs are missing here, or differ.
+std::vector<Problem> check_requirements(const Prepare& order, const Environment& environment,
+                                        const std::string& directory);
+
+}  // namespace drover

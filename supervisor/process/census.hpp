@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "protocol/control.hpp"
+#include "supervisor/host/procfs.hpp"
+
+namespace drover {
+
+/// One process in the supervisor's tree.
+struct Member {
+  ProcessStat stat;
+  /// The planned process that it is, or comes from; none if that could not be seen.
+  std::optional<size_t> owner;
+  std::string command;
+  ResidentMemory resident;
+
+  /// The last exact reading of its share of memory, and how much was anonymous then.
+  std::optional<uint64_t> proportional;
+  uint64_t anonymous_then = 0;
+  Instant measured;
+
+  /// A page that N processes share counts as 1/N.
+  uint64_t memory() const;
+  Descendant describe() const;
+};
+
+/// Keeps track of who is in this process's tree, and whose they are.
+class Census {
+ public:
+  explicit Census(ProcFs proc) : proc_(std::move(proc)) {}
+
+  void adopt(pid_t pid, size_t owner);
+  /// Reads the tree again. Returns the members that have ended since: those that are gone, and
+  /// zombies, whose status is known.
+  std::vector<Member> update();
+  /// Takes out a member that the supervisor has reaped.
+  std::optional<Member> remove(pid_t pid);
+  /// Refreshes the oldest exact readings of memory, as far as 0.2% of a core allows.
+  void measure(Instant now);
+
+  const std::map<pid_t, Member>& members() const { return members_; }
+  std::vector<ProcessStat> stats() const;
+
+ private:
+  ProcFs proc_;
+  std::map<pid_t, Member> members_;
+  std::map<pid_t, size_t> sessions_;  ///< Each planned process leads one.
+  Instant next_measure_;
+};
+
+}  // namespace drover

@@ -1,0 +1,168 @@
+#include "supervisor/process/child.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+/// Reads once. Returns how much; none at the end of the stream.
+std::optional<size_t> read_into(Descriptor& fd,
+                                const std::function<void(std::string_view)>& consume) {
+  std::array<char, 65536> buffer;
+  const auto count = fd.try_read(buffer);
+  if (count > 0) consume({buffer.data(), count.value_or(0)});
+  return count;
+}
+
+}  // namespace
+
+Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const int> buffers,
+             const fs::path& job_directory, Uplink& uplink)
+    : process_(spec.process), uplink_(uplink), to_process_(loop) {
+  const auto listen = [&](Fd fd, std::function<void(std::string_view)> consume, bool is_output) {
+    sources_.push_back(std::make_unique<Source>(Source{.fd = Descriptor(loop, std::move(fd)),
+                                                       .consume = std::move(consume),
+                                                       .is_output = is_output}));
+  };
+  std::vector<Fd> theirs;
+  for (const bool is_stderr : {false, true}) {
+    Pipe pipe = make_pipe();
+    theirs.push_back(std::move(pipe.writer));
+    listen(
+        std::move(pipe.reader),
+        [this, is_stderr](std::string_view bytes) {
+          ++output_count_;
+          forward(is_stderr, streams_[is_stderr ? 1 : 0].cutter.feed(bytes));
+        },
+        true);
+  }
+  if (spec.runtime) {
+    auto [ours, link] = make_socket_pair();
+    listen(std::move(ours), [this](std::string_view bytes) { relay_up(bytes); }, false);
+    theirs.push_back(std::move(link));
+    const int page = theirs.emplace_back(make_memfd("drover-progress")).get();
+    reserve(page, sizeof(ProgressPage), "a progress page");
+    page_ = Mapping(page, Mapping::Access::read, "a progress page");
+  } else {
+    const std::string path = job_directory / (spec.name + ".progress");
+    if (mkfifo(path.c_str(), 0600) != 0) fail_errno("cannot create {}", path);
+    // Open for writing too, so that it does not end each time a writer closes it.
+    listen(
+        open_file(path, O_RDWR), [this](std::string_view bytes) { note_progress(bytes); }, false);
+    request.environment["DROVER_PROGRESS"] = path;
+  }
+
+  request.descriptors = {-1};
+  for (const Fd& fd : theirs) request.descriptors.push_back(fd.get());
+  request.descriptors.insert(request.descriptors.end(), buffers.begin(), buffers.end());
+  request.new_session = request.die_with_parent = true;
+  pid_ = spawn(request);
+
+  for (const auto& source : sources_) start(loop, pump(*source));
+  if (spec.runtime) {
+    Descriptor& link = sources_.back()->fd;
+    start(loop, to_process_.drain([&link](std::string_view bytes) { return link.write(bytes); }));
+  }
+}
+
+Task<> Child::pump(Source& source) {
+  while (co_await source.fd.readable()) {
+    // With the window shut the pipe fills, and the process waits. Nothing is dropped.
+    while (source.is_output && uplink_.window <= 0) co_await uplink_.credited.wait();
+    if (!read_into(source.fd, source.consume)) co_return;
+  }
+}
+
+void Child::drain() {
+  for (const auto& source : sources_) {
+    // Only what is there now, since a descendant may go on writing for ever.
+    int pending = 0;
+    ioctl(source->fd.get(), FIONREAD, &pending);
+    while (pending > 0) {
+      const size_t count = read_into(source->fd, source->consume).value_or(0);
+      pending = count == 0 ? 0 : pending - static_cast<int>(count);
+    }
+  }
+}
+
+void Child::flush() {
+  drain();
+  forward(false, streams_[0].cutter.finish());
+  forward(true, streams_[1].cutter.finish());
+}
+
+void Child::forward(bool is_stderr, std::string lines) {
+  if (lines.empty()) return;
+  streams_[is_stderr ? 1 : 0].tail.add(lines);
+  uplink_.window -= std::ssize(lines);
+  uplink_.send(Output{.process = process_, .is_stderr = is_stderr, .body = std::move(lines)});
+}
+
+std::string Child::last_lines() const {
+  const auto text = [](const Stream& stream) {
+    return stream.tail.text().append(stream.cutter.unfinished());
+  };
+  const std::string errors = text(streams_[1]);
+  return trim(errors).empty() ? text(streams_[0]) : errors;
+}
+
+void Child::relay(std::string_view message) {
+  if (page() != nullptr) to_process_.send(message);
+}
+
+void Child::relay_up(std::string_view bytes) {
+  try {
+    frames_.feed(bytes);
+    while (const auto frame = frames_.next()) {
+      uplink_.send(Relay{.process = process_, .body = to_wire(*frame)});
+    }
+  } catch (const Error& error) {
+    // Its next use of the link fails, and it exits.
+    sources_.back()->fd.close();
+    forward(true, strf("drover-supervisor: {}\n", error.what()));
+  }
+}
+
+void Child::note_progress(std::string_view bytes) {
+  ++reports_;
+  // Each write is one report, with or without a line end.
+  const auto reports = lines(trim(bytes));
+  if (reports.empty()) return;
+  std::string_view report = trim(reports.back());
+  const std::string_view first = words(report).at(0);
+  if (const auto step = parse_number<uint64_t>(first)) {
+    step_ = step;
+    report = trim(report.substr(first.size()));
+  }
+  note_ = report.substr(0, 80);
+}
+
+bool Child::reports_progress() const {
+  return page() != nullptr ? page()->beats > 0 : reports_ > 0;
+}
+
+void Child::describe(ProcessSample& sample) const {
+  if (page() == nullptr) {
+    sample.beats += reports_;
+    sample.step = step_;
+    sample.note = note_;
+    return;
+  }
+  sample.beats += page()->beats;
+  sample.step = page()->step;
+  sample.collectives = page()->collectives;
+  sample.collective_microseconds = page()->collective_microseconds;
+  sample.doing = page()->main;
+  // A trainer that samples for itself waits for whatever its sampling thread is doing.
+  const Doing sampling = page()->sampling;
+  if (sample.doing.activity == Activity::awaiting_batch && sampling.activity != Activity::unknown) {
+    sample.doing = sampling;
+  }
+}
+
+}  // namespace drover

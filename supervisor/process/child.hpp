@@ -1,0 +1,83 @@
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "base/async.hpp"
+#include "base/files.hpp"
+#include "base/mapping.hpp"
+#include "protocol/control.hpp"
+#include "supervisor/process/lines.hpp"
+
+namespace drover {
+
+/// Where children's reports go, and how much output may still be sent.
+struct Uplink {
+  std::function<void(const Report&)> send;
+  Signal credited;
+  int64_t window = output_window;
+};
+
+/// The supervisor's ends of one planned process: its output, its messages and its progress.
+class Child {
+ public:
+  /// `request` has the environment and the directory; `buffers` are the memfds that it inherits.
+  /// Throws if the program cannot be started.
+  Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const int> buffers,
+        const fs::path& job_directory, Uplink& uplink);
+
+  pid_t pid() const { return pid_; }
+  void relay(std::string_view message);
+
+  /// Passes on all that the process has written so far, whatever the window.
+  void drain();
+  /// The same, and any unfinished lines, for when it has ended.
+  void flush();
+  /// Its last lines on stderr; on stdout if it has sent its errors there, or written none.
+  std::string last_lines() const;
+
+  /// Whether it tells of its own progress. Until it does, its output and I/O stand in for that.
+  bool reports_progress() const;
+  uint64_t output_count() const { return output_count_; }
+  /// Fills in what the process says of itself.
+  void describe(ProcessSample& sample) const;
+
+ private:
+  /// Something that the process writes and the supervisor reads.
+  struct Source {
+    Descriptor fd;
+    std::function<void(std::string_view)> consume;
+    bool is_output = false;
+  };
+  struct Stream {
+    LineCutter cutter;
+    Tail tail;
+  };
+
+  Task<> pump(Source& source);
+  void forward(bool is_stderr, std::string lines);
+  void relay_up(std::string_view bytes);
+  void note_progress(std::string_view bytes);
+  const ProgressPage* page() const {
+    return reinterpret_cast<const ProgressPage*>(page_.bytes().data());
+  }
+
+  size_t process_;
+  Uplink& uplink_;
+  pid_t pid_ = 0;
+  std::vector<std::unique_ptr<Source>> sources_;
+  std::array<Stream, 2> streams_;  ///< stdout and stderr.
+  uint64_t output_count_ = 0;
+
+  // A program of the runtime has these.
+  Mapping page_;
+  FrameReader frames_;
+  Outbox to_process_;
+
+  // A user's command writes lines to a named pipe.
+  uint64_t reports_ = 0;
+  std::optional<uint64_t> step_;
+  std::string note_;
+};
+
+}  // namespace drover

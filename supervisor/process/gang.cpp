@@ -1,0 +1,235 @@
+#include "supervisor/process/gang.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "supervisor/process/environment.hpp"
+
+namespace drover {
+namespace {
+
+/// How long a descendant's end stays evidence for what happens to its planned process.
+constexpr Duration bereavement = 15s;
+/// Less I/O than this in a sample is a program ticking over, and not one that is loading.
+constexpr uint64_t busy_io_bytes = 256 * kib;
+
+bool could_be_victim(const Descendant& descendant, const Circumstances& seen) {
+  const auto died_of = [&](int signal) {
+    return !descendant.status || descendant.status->signal == signal;
+  };
+  const auto rose = [](const std::optional<Counter>& counter) {
+    return counter && counter->rose();
+  };
+  return (died_of(SIGKILL) && (rose(seen.cgroup_oom_kills) || rose(seen.machine_oom_kills))) ||
+         (died_of(SIGBUS) && (seen.shm_full || seen.shm_filling));
+}
+
+}  // namespace
+
+Gang::Gang(Loop& loop, Census& census, Witness& witness, Uplink& uplink)
+    : loop_(loop), census_(census), witness_(witness), uplink_(uplink) {}
+
+void Gang::start(const Start& order, const Spawn& base, const fs::path& job_directory) {
+  std::map<std::string, Fd> buffers;
+  const auto own_cgroup = witness_.files().cgroup_of(getpid());
+  for (const ProcessSpec& spec : order.processes) {
+    Spawn request = base;
+    request.argv = spec.argv;
+    apply_edits(spec.environment, request.environment);
+    try {
+      std::vector<int> inherited;
+      for (const std::string& name : spec.buffers) {
+        if (!buffers.contains(name)) buffers[name] = make_memfd("drover-" + name);
+        inherited.push_back(buffers[name].get());
+      }
+      auto child = std::make_unique<Child>(loop_, spec, request, inherited, job_directory, uplink_);
+      census_.adopt(child->pid(), spec.process);
+      uplink_.send(Started{.process = spec.process, .pid = child->pid()});
+      Entry& entry = entries_[spec.process];
+      entry.child = std::move(child);
+      entry.cgroup = own_cgroup;
+      entry.sampled = Clock::now();
+      entry.memory.add(entry.sampled, 0);
+    } catch (const Error& error) {
+      uplink_.send(
+          Exited{.process = spec.process, .status = {.code = 127}, .start_error = error.what()});
+    }
+  }
+}
+
+void Gang::relay(const Relay& message) {
+  for (auto& [process, entry] : entries_) {
+    if (message.process.value_or(process) == process) entry.child->relay(message.body);
+  }
+}
+
+void Gang::take_census(Instant now) {
+  for (const Member& member : census_.update()) note_ended(member, now);
+}
+
+void Gang::note_ended(const Member& member, Instant now) {
+  if (!member.owner || (stopping_ && !dying_before_stop_.contains(member.stat.pid))) return;
+  Entry& entry = entries_.at(*member.owner);
+  if (member.stat.pid == entry.child->pid()) return;
+  if (member.stat.status && member.stat.status->success()) return;
+  std::erase_if(entry.ended,
+                [&](const auto& earlier) { return earlier.second.pid == member.stat.pid; });
+  entry.ended.emplace_back(now, member.describe());
+  // Shell loops end children all the time. The largest are the likeliest to matter.
+  if (entry.ended.size() > 16) {
+    entry.ended.erase(std::ranges::min_element(entry.ended, {}, [&](const auto& item) {
+      return std::tuple(now - item.first < bereavement, item.second.status.has_value(),
+                        item.second.memory);
+    }));
+  }
+  if (!entry.running || stopping_) return;
+  Circumstances seen = circumstances(entry, now);
+  if (could_be_victim(member.describe(), seen)) {
+    uplink_.send(Bereaved{.process = *member.owner, .circumstances = std::move(seen)});
+  }
+}
+
+Sample Gang::sample(Instant now) {
+  take_census(now);
+  census_.measure(now);
+  Sample sample;
+  std::set<std::optional<Cgroup>> cgroups{witness_.files().cgroup_of(getpid())};
+  for (auto& [process, entry] : entries_) {
+    if (!entry.running) continue;
+    measure(process, entry, now);
+    sample.processes.push_back(entry.last);
+    cgroups.insert(entry.cgroup);
+  }
+  for (const auto& cgroup : cgroups) {
+    const HostMemory memory = witness_.observe(cgroup, now);
+    if (sample.memory.total == 0 || memory.room() < sample.memory.room()) sample.memory = memory;
+  }
+  return sample;
+}
+
+void Gang::measure(size_t process, Entry& entry, Instant now) {
+  ProcessSample sample{.process = process, .state = 'S'};
+  const bool inferring = !entry.child->reports_progress();
+  double cpu_seconds = 0;
+  uint64_t io_bytes = 0;
+  const Member* largest = nullptr;
+  for (const auto& [pid, member] : census_.members()) {
+    if (member.owner != process || member.stat.status) continue;
+    // The most telling state of any of them stands for all.
+    constexpr std::string_view order = "SRDtT";
+    if (order.find(member.stat.state) + 1 > order.find(sample.state) + 1) {
+      sample.state = member.stat.state;
+      sample.stopped_pid = sample.state == 'T' ? pid : 0;
+    }
+    cpu_seconds += member.stat.cpu_seconds;
+    sample.memory += member.memory();
+    if (inferring) io_bytes += proc_.io_bytes(pid);
+    if (!member.stat.dying && (largest == nullptr || member.memory() > largest->memory())) {
+      largest = &member;
+    }
+  }
+  if (largest != nullptr) {
+    if (const auto cgroup = witness_.files().cgroup_of(largest->stat.pid)) entry.cgroup = cgroup;
+    entry.shared_memory = largest->resident.total - largest->memory();
+  }
+  if (inferring && (io_bytes > entry.io_bytes + busy_io_bytes ||
+                    entry.child->output_count() != entry.output_count)) {
+    ++entry.inferred_beats;
+  }
+  sample.beats = entry.inferred_beats;
+  entry.child->describe(sample);
+  sample.cpu = std::max(cpu_seconds - entry.cpu_seconds, 0.0) /
+               std::max(to_seconds(now - entry.sampled), 0.1);
+  sample.peak_memory = std::max(entry.last.peak_memory, sample.memory);
+
+  entry.memory.add(now, sample.memory);
+  entry.sampled = now;
+  entry.cpu_seconds = cpu_seconds;
+  entry.io_bytes = io_bytes;
+  entry.output_count = entry.child->output_count();
+  entry.last = std::move(sample);
+}
+
+void Gang::reaped(std::span<const Reaped> processes, Instant now) {
+  std::vector<std::pair<size_t, Reaped>> planned;
+  for (const Reaped& end : processes) {
+    std::optional<Member> member = census_.remove(end.pid);
+    const auto entry = std::ranges::find_if(entries_, [&](const auto& item) {
+      return item.second.running && item.second.child->pid() == end.pid;
+    });
+    if (entry != entries_.end()) {
+      planned.emplace_back(entry->first, end);
+    } else if (member) {
+      member->stat.status = end.status;
+      note_ended(*member, now);
+    }
+  }
+  if (planned.empty()) return;
+  for (const auto& [process, end] : planned) entries_.at(process).running = false;
+  if (!stopping_) take_census(now);  // To see which of their descendants went before them.
+  for (const auto& [process, end] : planned) report_exit(process, entries_.at(process), end, now);
+}
+
+void Gang::report_exit(size_t process, Entry& entry, const Reaped& end, Instant now) {
+  entry.child->flush();
+  Exited exited{.process = process, .status = end.status, .last = entry.last};
+  // A SIGKILL that we did not send is somebody else's doing, whenever it comes.
+  exited.asked = entry.lines_before_stop && (end.status.signal != SIGKILL || killed_);
+  exited.body = entry.lines_before_stop.value_or(entry.child->last_lines());
+  entry.child->describe(exited.last);
+  exited.last.peak_memory = std::max(
+      entry.last.peak_memory, end.peak_resident - std::min(end.peak_resident, entry.shared_memory));
+  exited.last.memory = 0;
+  exited.circumstances = circumstances(entry, now);
+  uplink_.send(exited);
+}
+
+Circumstances Gang::circumstances(const Entry& entry, Instant now) {
+  witness_.observe(read_shm_use(), now);
+  Circumstances seen = witness_.testify(entry.cgroup, now);
+  for (const auto& [process, other] : entries_) {
+    if (other.running || &other == &entry) {
+      seen.uses.push_back({.process = process, .bytes = other.last.memory});
+    }
+  }
+  // The growth is counted from the last time that it was near its lowest.
+  const auto& readings = entry.memory.readings();
+  const uint64_t lowest = std::ranges::min(readings, {}, &History::Reading::value).value;
+  const uint64_t near = lowest + (entry.memory.highest().value - lowest) / 20;
+  for (const auto& [time, value] : readings) {
+    if (value > near) continue;
+    seen.grown_from = value;
+    seen.grown_over = std::chrono::duration_cast<Duration>(now - time);
+  }
+  for (const auto& [time, descendant] : entry.ended) {
+    if (now - time < bereavement) seen.ended.push_back(descendant);
+  }
+  return seen;
+}
+
+std::vector<Descendant> Gang::before_stop(Instant now) {
+  take_census(now);
+  stopping_ = true;
+  std::vector<Descendant> stragglers;
+  for (const auto& [pid, member] : census_.members()) {
+    if (member.stat.dying) {
+      dying_before_stop_.insert(pid);
+    } else if (!member.owner || !entries_.at(*member.owner).running) {
+      stragglers.push_back(member.describe());
+    }
+  }
+  for (auto& [process, entry] : entries_) {
+    if (!entry.running || dying_before_stop_.contains(entry.child->pid())) continue;
+    entry.child->drain();
+    entry.lines_before_stop = entry.child->last_lines();
+  }
+  return stragglers;
+}
+
+void Gang::flush() {
+  for (auto& [process, entry] : entries_) entry.child->flush();
+}
+
+}  // namespace drover

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "supervisor/host/witness.hpp"
+#include "supervisor/process/census.hpp"
+#include "supervisor/process/child.hpp"
+#include "supervisor/process/tree.hpp"
+
+namespace drover {
+
+/// The planned processes of one attempt on this host: it starts them, measures each together with
+/// its descendants, and reports how they end.
+class Gang {
+ public:
+  Gang(Loop& loop, Census& census, Witness& witness, Uplink& uplink);
+
+  /// `base` has the job's environment and working directory.
+  void start(const Start& order, const Spawn& base, const fs::path& job_directory);
+  void relay(const Relay& message);
+
+  Sample sample(Instant now);
+  void reaped(std::span<const Reaped> processes, Instant now);
+
+  /// Call before the first signal is sent: it notes who was already dying, and what each had
+  /// written. Returns the processes that have outlived their planned one.
+  std::vector<Descendant> before_stop(Instant now);
+  void before_kill() { killed_ = true; }
+  /// Passes on the last output.
+  void flush();
+
+ private:
+  struct Entry {
+    std::unique_ptr<Child> child;
+    bool running = true;
+    std::optional<Cgroup> cgroup;
+    ProcessSample last;
+    Instant sampled;
+    double cpu_seconds = 0;
+    uint64_t io_bytes = 0;
+    uint64_t output_count = 0;
+    uint64_t inferred_beats = 0;
+    uint64_t shared_memory = 0;  ///< The part of its resident memory that is counted for others.
+    History memory{60s};
+    std::deque<std::pair<Instant, Descendant>> ended;
+    std::optional<std::string>
+        lines_before_stop;  ///< Set if it was sound when it was told to stop.
+  };
+
+  void take_census(Instant now);
+  void note_ended(const Member& member, Instant now);
+  void measure(size_t process, Entry& entry, Instant now);
+  void report_exit(size_t process, Entry& entry, const Reaped& end, Instant now);
+  Circumstances circumstances(const Entry& entry, Instant now);
+
+  Loop& loop_;
+  Census& census_;
+  Witness& witness_;
+  Uplink& uplink_;
+  ProcFs proc_;
+  std::map<size_t, Entry> entries_;
+  bool stopping_ = false;
+  bool killed_ = false;
+  std::set<pid_t> dying_before_stop_;
+};
+
+}  // namespace drover

@@ -1,0 +1,98 @@
+#include "supervisor/process/ledger.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "protocol/control.hpp"
+
+namespace drover {
+namespace {
+
+fs::path ledger_path(const fs::path& directory) {
+  return directory / "ledger";
+}
+
+/// Adds to the ledger what carries its tag or descends from its processes, and returns the living.
+std::vector<pid_t> find_living(const ProcFs& proc, Ledger& ledger) {
+  std::vector<ProcessStat> others;
+  for (const pid_t pid : proc.pids()) {
+    const auto process = proc.stat(pid);
+    if (process && !process->status && pid != getpid()) others.push_back(*process);
+  }
+  const std::string tagged = strf("{}={}", tag_variable, ledger.tag);
+  std::set<pid_t> living;
+  for (const ProcessStat& process : others) {
+    const auto entry = ledger.processes.find(process.pid);
+    if ((entry != ledger.processes.end() && entry->second == process.start_time) ||
+        proc.has_variable(process.pid, tagged)) {
+      living.insert(process.pid);
+    }
+  }
+  for (size_t before = 0; before != living.size();) {
+    before = living.size();
+    for (const ProcessStat& process : others) {
+      if (living.contains(process.parent)) living.insert(process.pid);
+      if (living.contains(process.pid)) ledger.processes[process.pid] = process.start_time;
+    }
+  }
+  return {living.begin(), living.end()};
+}
+
+}  // namespace
+
+void Ledger::save(const fs::path& directory) const {
+  std::string text = strf("boot {}\ntag {}\n", boot_id, tag);
+  for (const auto& [pid, start_time] : processes) text += strf("process {} {}\n", pid, start_time);
+  for (const auto& [name, inode] : segments) text += strf("segment {} {}\n", inode, name);
+  write_file(ledger_path(directory), text);
+}
+
+std::optional<Ledger> Ledger::load(const fs::path& directory) {
+  const auto text = try_read_file(ledger_path(directory));
+  if (!text) return std::nullopt;
+  Ledger ledger;
+  for (const std::string_view line : lines(*text)) {
+    const auto fields = split(line, ' ');
+    if (fields.size() < 2) continue;
+    if (fields[0] == "boot") ledger.boot_id = fields[1];
+    if (fields[0] == "tag") ledger.tag = fields[1];
+    const auto number = parse_number<uint64_t>(fields[1]);
+    if (!number || fields.size() < 3) continue;
+    const std::string_view rest = line.substr(fields[0].size() + fields[1].size() + 2);
+    if (fields[0] == "segment")
+      ledger.segments.insert({.name = std::string(rest), .inode = *number});
+    if (fields[0] == "process") {
+      ledger.processes[static_cast<pid_t>(*number)] = parse_number<uint64_t>(rest).value_or(0);
+    }
+  }
+  return ledger;
+}
+
+void clear_directory(const fs::path& directory) {
+  const auto ledger = Ledger::load(directory);
+  if (!ledger) return;
+  if (ledger->boot_id == ProcFs().boot_id()) remove_segments(ledger->segments);
+  remove_tree(directory);
+}
+
+std::vector<pid_t> sweep(const fs::path& directory) {
+  const ProcFs proc;
+  if (auto ledger = Ledger::load(directory); ledger && ledger->boot_id == proc.boot_id()) {
+    const Instant deadline = Clock::now() + kill_patience;
+    for (auto living = find_living(proc, *ledger); !living.empty();
+         living = find_living(proc, *ledger)) {
+      if (Clock::now() > deadline) return living;
+      for (const pid_t pid : living) kill(pid, SIGKILL);
+      // They are not our children, and older kernels have no way to wait for those.
+      std::this_thread::sleep_for(5ms);
+    }
+  }
+  clear_directory(directory);
+  return {};
+}
+
+}  // namespace drover

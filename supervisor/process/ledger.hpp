@@ -1,0 +1,36 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/files.hpp"
+#include "supervisor/host/segments.hpp"
+
+namespace drover {
+
+/// The variable through which every process of a job inherits the ledger's tag.
+inline constexpr const char* tag_variable = "DROVER_TAG";
+
+/// What a job has on a host, kept in its directory there, so that it can be cleared away even when
+/// both of the supervisor's processes are dead.
+struct Ledger {
+  std::string boot_id;
+  /// Random. It identifies a process that was started after the last save().
+  std::string tag;
+  std::map<pid_t, uint64_t> processes;  ///< Their start times, since pids are reused.
+  std::set<Segment> segments;
+
+  void save(const fs::path& directory) const;
+  static std::optional<Ledger> load(const fs::path& directory);
+};
+
+/// Removes the job's segments and its directory, once its processes are gone.
+void clear_directory(const fs::path& directory);
+
+/// Kills the ledger's processes and their descendants, and then clears the directory. Returns the
+/// pids that would not die.
+std::vector<pid_t> sweep(const fs::path& directory);
+
+}  // namespace drover

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "base/async.hpp"
+#include "supervisor/host/segments.hpp"
+#include "supervisor/host/witness.hpp"
+
+namespace drover {
+
+/// Follows /dev/shm while a user's command runs: how full it is, and which segments are the job's.
+/// A program can fill it and die within a heartbeat, so this looks more often while it changes.
+class ShmWatch {
+ public:
+  ShmWatch(Loop& loop, Witness& witness, std::function<void()> claims_changed);
+
+  /// Call before the command starts. Until then nothing is watched or claimed.
+  void begin();
+  /// Looks for the job's new segments, in at most one part in `thrift` of the time; with 0, now.
+  void claim(int thrift);
+  const std::set<Segment>& claimed() const { return claims_.claimed(); }
+
+ private:
+  void read_use();
+  Task<> watch_creations(Descriptor events);
+
+  Loop& loop_;
+  Witness& witness_;
+  std::function<void()> claims_changed_;
+  bool begun_ = false;
+  SegmentClaims claims_;
+  Instant next_claim_;
+  Instant use_changed_;
+  Alarm next_reading_;
+};
+
+}  // namespace drover

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "supervisor/process/gang.hpp"
+#include "supervisor/service/shm_watch.hpp"
+
+namespace drover {
+
+/// Ends the tree: some patience, then SIGTERM, then SIGKILL until nothing is left.
+class Teardown {
+ public:
+  /// `cleared` is called once.
+  Teardown(Loop& loop, Census& census, Gang& gang, ShmWatch& shm,
+           std::function<void(const Cleared&)> cleared);
+
+  /// The time from SIGTERM to SIGKILL.
+  Timeout grace() const { return grace_; }
+  void set_grace(Timeout grace);
+
+  /// May be called again, to hurry.
+  void begin(Stop how);
+  void tree_empty();
+  bool begun() const { return phase_ != Phase::living; }
+  bool done() const { return phase_ == Phase::cleared; }
+
+ private:
+  /// It only moves forward.
+  enum class Phase { living, lingering, terminated, killed, cleared };
+
+  void terminate();
+  void kill_all();
+
+  Census& census_;
+  Gang& gang_;
+  ShmWatch& shm_;
+  std::function<void(const Cleared&)> report_;
+  Timeout grace_ = 5s;
+  Phase phase_ = Phase::living;
+  Alarm deadline_;
+  Instant killed_at_;
+  Cleared cleared_;
+};
+
+}  // namespace drover
