@@ -21,3 +21,13 @@ configure_file(include/drover/version.hpp.in include/drover/version.hpp)
 add_subdirectory(base)
 add_subdirectory(protocol)
 add_subdirectory(dist-runtime)
+add_subdirectory(supervisor)
+add_subdirectory(launcher)
+
+add_custom_target(programs)
+add_dependencies(programs
+  drover drover-supervisor drover-graph drover-server drover-sampler drover-trainer)
+
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

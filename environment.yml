@@ -31,4 +31,5 @@ dependencies:
   - clang-tools=22
   - openssh
   - pandoc
+  - python=3.12
   - shellcheck

@@ -1,0 +1,33 @@
+#pragma once
+
+// One function for each of `drover`'s commands. Each returns the exit code, and throws what refuses
+// the command before it has done anything.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace drover {
+
+struct ClusterFile {
+  std::string path;
+  std::vector<std::string> overrides;
+};
+
+struct LogsRequest {
+  std::string job;
+  std::vector<std::string> processes;
+  bool follow = false;
+  std::optional<size_t> last;
+};
+
+int launch_command(const ClusterFile& file, bool detach);
+int plan_command(const ClusterFile& file, bool json);
+int check_command(const ClusterFile& file, bool json);
+/// With no job, all of them.
+int status_command(const std::string& job, bool json, bool watch);
+int logs_command(const LogsRequest& request);
+int wait_command(const std::string& job);
+int kill_command(const std::string& job, bool now);
+
+}  // namespace drover

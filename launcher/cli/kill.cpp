@@ -1,0 +1,89 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
+
+#include "launcher/cli/commands.hpp"
+#include "launcher/display/reports.hpp"
+#include "launcher/record/writer.hpp"
+#include "launcher/session/driver.hpp"
+
+namespace drover {
+namespace {
+
+/// A launcher writes its snapshot several times a second.
+constexpr Duration launcher_patience = 10s;
+
+/// Waits for the launcher to end the job. False if it has stopped answering.
+bool ask_launcher(const RecordPaths& paths, RecordReader& reader, bool now) {
+  const Fd request = open_file(paths.kill_request(), O_WRONLY | O_CREAT | O_APPEND);
+  if (now) std::ignore = write(request.get(), "now\n", 4);
+  WallTime written = 0;
+  for (Instant deadline; !reader.refresh().over(); std::this_thread::sleep_for(20ms)) {
+    const WallTime latest = reader.refresh().live.time + 1;
+    if (std::exchange(written, latest) != latest) deadline = Clock::now() + launcher_patience;
+    if (Clock::now() > deadline) return false;
+  }
+  for (const Instant deadline = Clock::now() + 1s;
+       reader.launcher_holds_lock() && Clock::now() < deadline;) {
+    std::this_thread::sleep_for(5ms);
+  }
+  return true;
+}
+
+/// Returns why, for each host that could not be swept.
+std::map<size_t, std::string> sweep_hosts(const Created& created,
+                                          const std::vector<size_t>& hosts) {
+  std::map<size_t, std::string> failures;
+  if (hosts.empty()) return failures;
+  if (created.access.transport == Transport::local && created.machine != host_name()) {
+    for (const size_t host : hosts)
+      failures[host] = strf("it is local to {}; run `drover kill` there", created.machine);
+    return failures;
+  }
+  std::signal(SIGPIPE, SIG_IGN);
+  raise_descriptor_limit();
+  Loop loop;
+  Dialer dialer(loop, created.access, connect_patience({}));
+  size_t pending = hosts.size();
+  const auto sweep = [&](size_t host) -> Task<> {
+    if (auto failure = co_await sweep_host(dialer, created.hosts[host], created.job, host))
+      failures[host] = *failure;
+    if (--pending == 0) loop.stop();
+  };
+  for (const size_t host : hosts) start(loop, sweep(host));
+  loop.run();
+  return failures;
+}
+
+}  // namespace
+
+int kill_command(const std::string& job, bool now) {
+  const RecordPaths paths = find_job(job);
+  RecordReader reader(paths);
+  const bool was_over = reader.refresh().over();
+  if (!was_over && !ask_launcher(paths, reader, now))
+    show(2, "drover: the job's launcher does not answer; sweeping its hosts\n");
+
+  const Status& status = reader.refresh();
+  std::vector<size_t> doubtful;
+  for (size_t host = 0; host < status.created.hosts.size(); ++host) {
+    if (!status.cleared.contains(host)) doubtful.push_back(host);
+  }
+  const auto failures = sweep_hosts(status.created, doubtful);
+  for (const size_t host : doubtful) {
+    if (failures.contains(host)) {
+      show(2, describe_notice("drover", strf("cannot confirm that {} is clean: {}",
+                                             status.created.hosts[host].name, failures.at(host))));
+    } else if (status.over()) {
+      EventLog(paths.events()).append({.time = wall_time(), .fact = HostCleared{host}});
+    }
+  }
+  if (!failures.empty()) return exit_code::failed;
+  show(1, strf("job {} {}; nothing is left running\n", status.created.job,
+               was_over ? strf("had already ended ({})", name(status.state())) : "has ended"));
+  return exit_code::succeeded;
+}
+
+}  // namespace drover

@@ -1,0 +1,160 @@
+#include <asio/post.hpp>
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "launcher/cli/load_plan.hpp"
+#include "launcher/display/console.hpp"
+#include "launcher/display/progress_line.hpp"
+#include "launcher/display/reports.hpp"
+#include "launcher/session/detach.hpp"
+#include "launcher/session/driver.hpp"
+#include "launcher/session/exit_hook.hpp"
+#include "launcher/session/recorder.hpp"
+#include "launcher/session/results.hpp"
+
+namespace drover {
+namespace {
+
+Created describe(const Plan& plan) {
+  const Config& config = plan.config;
+  return {.name = config.name,
+          .file = config.file,
+          .access = config.access,
+          .hosts = config.hosts,
+          .epochs = plan.bundled() ? config.train.epochs : 0};
+}
+
+/// A job with its record and its screen.
+class Launch final : public Audience {
+ public:
+  Launch(Loop& loop, Plan plan, Detachment& detachment)
+      : loop_(loop),
+        detachment_(detachment),
+        recorder_(
+            loop, describe(plan), [this](const Event& event) { driver_.deliver(event); },
+            [this] { relieved(); }),
+        progress_(plan.config.train.epochs),
+        driver_(loop, std::move(plan), {.job = job(), .secret = random_hex(64)}, Job::Goal::run,
+                *this) {}
+
+  int run() {
+    const Config& config = driver_.job().plan().config;
+    recorder_.append(driver_.job().planned());
+    tell(strf("drover: job {} on {}\n", job(), counted(config.hosts.size(), "host")));
+    if (config.command && config.timeouts.learn_stall) {
+      note(
+          Say{"a silent command may be healthy, so a stall only gets a warning; a duration in "
+              "timeouts.stall ends the job"});
+    }
+    const Ended ended = driver_.run();
+
+    console_.set_progress("");
+    if (const auto failure = recorder_.finish(ended, snapshot()))
+      note(Say{"cannot record the job's end: " + *failure});
+    const int fd = ended.state == JobState::succeeded ? 1 : 2;
+    console_.flush();
+    if (on_screen_) console_.print(fd, describe_ending(recorder_.status(), console_.terminal(fd)));
+    recorder_.log(launcher_log, describe_ending(recorder_.status(), {}));
+    flush();
+    if (!config.on_exit.empty()) {
+      if (const auto failure =
+              run_exit_hook(config, recorder_.status(), recorder_.paths().log(launcher_log)))
+        note(Say{*failure});
+      flush();
+    }
+    return ended.exit_code;
+  }
+
+ private:
+  void note(const Fact& fact) override {
+    recorder_.append(fact);
+    if (const auto* warned = std::get_if<Warned>(&fact))
+      tell(describe_notice("drover: warning", warned->text));
+    if (const auto* epoch = std::get_if<EpochDone>(&fact))
+      show_progress(progress_.note(*epoch, Clock::now()));
+    if (std::holds_alternative<BarrierOpened>(fact) && detachment_.pending()) detach();
+  }
+
+  void note(const Say& say) override { tell(describe_notice("drover", say.text)); }
+  void note(const StepReport& step) override { show_progress(progress_.note(step, Clock::now())); }
+
+  void note(const Output& output) override {
+    const std::string& process = driver_.job().plan().processes.at(output.process).name;
+    recorder_.log(process, output.body);
+    // The id is all that a detaching launch puts on stdout.
+    if (on_screen_)
+      console_.process_output(process, output.is_stderr || detachment_.pending(), output.body);
+  }
+
+  void look_at(const Job& /*job*/) override {
+    if (Clock::now() < next_snapshot_) return;
+    next_snapshot_ = Clock::now() + 250ms;
+    recorder_.refresh(snapshot());
+  }
+
+  bool congested() const override { return recorder_.congested() || console_.congested(); }
+
+  Task<Collected> collect(Remote& remote, Collect what) override {
+    return collect_results(remote, std::move(what), recorder_.status(),
+                           driver_.job().plan().config.output);
+  }
+
+  const std::string& job() const { return recorder_.status().created.job; }
+
+  Live snapshot() const {
+    Live live = driver_.job().live();
+    live.progress = progress_.text();
+    return live;
+  }
+
+  /// Called on a scribe's thread.
+  void relieved() {
+    asio::post(loop_, [this] { driver_.give_credit(); });
+  }
+
+  void tell(const std::string& text) {
+    recorder_.log(launcher_log, text);
+    if (on_screen_) console_.print(2, text);
+  }
+
+  void show_progress(bool keep) {
+    if (on_screen_) console_.set_progress(progress_.text());
+    if (keep) tell(progress_.text() + "\n");
+  }
+
+  void detach() {
+    recorder_.refresh(snapshot());
+    console_.print(1, job() + "\n");
+    flush();  // So that `drover status` finds the job running.
+    on_screen_ = false;
+    detachment_.let_go();
+  }
+
+  void flush() {
+    console_.flush();
+    recorder_.flush();
+  }
+
+  Loop& loop_;
+  Detachment& detachment_;
+  Console console_{[this] { relieved(); }};
+  Recorder recorder_;
+  ProgressLine progress_;
+  Driver driver_;
+  Instant next_snapshot_;
+  bool on_screen_ = true;
+};
+
+}  // namespace
+
+int launch_command(const ClusterFile& file, bool detach) {
+  Plan plan = load_plan(file);
+  if (plan.bundled()) prepare_output(plan.config.output);
+  SupervisorBuild::load();  // Its absence is refused before there is a record.
+  Detachment detachment;
+  if (const auto code = detach ? detachment.begin() : std::nullopt) return *code;
+  Loop loop;
+  return Launch(loop, std::move(plan), detachment).run();
+}
+
+}  // namespace drover

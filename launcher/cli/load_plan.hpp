@@ -1,0 +1,12 @@
+#pragma once
+
+#include "launcher/cli/commands.hpp"
+#include "launcher/plan/plan.hpp"
+
+namespace drover {
+
+/// Reads all that a plan is made from: the cluster file, the graph's manifest and the runtime's
+/// programs. Prints the file's notices.
+Plan load_plan(const ClusterFile& file);
+
+}  // namespace drover

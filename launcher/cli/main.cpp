@@ -1,0 +1,147 @@
+// drover: the command line.
+
+#include <CLI/CLI.hpp>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "drover/version.hpp"
+#include "launcher/cli/commands.hpp"
+#include "launcher/display/terminal.hpp"
+#include "protocol/cause.hpp"
+
+namespace drover {
+namespace {
+
+/// drover-graph has these commands, and their help.
+constexpr std::array<std::pair<const char*, const char*>, 3> graph_commands = {{
+    {"partition", "Cut a graph into parts"},
+    {"generate", "Make a synthetic graph for `partition`"},
+    {"inspect", "Describe a partitioned graph"},
+}};
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", strf("drover {}", version));
+    app_.require_subcommand(1);
+    app_.footer("JOB is a job's id, a unique prefix of it, or `last`. See `man drover` for more.");
+    add_cluster_commands();
+    add_job_commands();
+    for (const auto& [name, help] : graph_commands) app_.add_subcommand(name, help);
+  }
+
+  int run(int argc, char** argv) {
+    if (argc > 1 && argv[1][0] != '-') refuse_unknown(argv[1]);
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      if (argc == 1) show(2, app_.help());
+      return argc > 1 && app_.exit(error) == 0 ? exit_code::succeeded : exit_code::refused;
+    }
+    return code_;
+  }
+
+ private:
+  CLI::App* add(const char* name, const char* help, std::function<int()> command) {
+    return app_.add_subcommand(name, help)->callback([this, command = std::move(command)] {
+      code_ = command();
+    });
+  }
+
+  CLI::App* with_file(CLI::App* command) {
+    command->add_option("FILE", file_.path, "The cluster file")->required();
+    command->add_option("--set", file_.overrides, "Override a key, as in train.epochs=10")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    return command;
+  }
+
+  CLI::App* with_job(CLI::App* command) {
+    command->add_option("JOB", job_, "The job")->required();
+    return command;
+  }
+
+  void add_cluster_commands() {
+    with_file(add("launch", "Run a job", [this] {
+      return launch_command(file_, detach_);
+    }))->add_flag("-d,--detach", detach_, "Print the job's id, and detach once the barrier opens");
+    with_file(add("plan", "Show who would run where, without contacting a host", [this] {
+      return plan_command(file_, json_);
+    }))->add_flag("--json", json_, "Print JSON");
+    with_file(add("check", "Run a launch's preflight alone", [this] {
+      return check_command(file_, json_);
+    }))->add_flag("--json", json_, "Print JSON");
+  }
+
+  void add_job_commands() {
+    CLI::App* status = add("status", "List the jobs, or show one",
+                           [this] { return status_command(job_, json_, watch_); });
+    status->add_option("JOB", job_, "The job");
+    status->add_flag("--json", json_, "Print JSON");
+    status->add_flag("--watch", watch_, "Redraw every second");
+
+    CLI::App* logs = with_job(add("logs", "Print a job's logs", [this] {
+      logs_.job = job_;
+      return logs_command(logs_);
+    }));
+    logs->add_option("PROCESS", logs_.processes, "Processes, roles, or `launcher`; by default all");
+    logs->add_flag("-f,--follow", logs_.follow, "Go on until the job ends");
+    logs->add_option("-n,--lines", logs_.last, "Only the last lines of each")
+        ->type_name("N")
+        ->check(CLI::NonNegativeNumber);
+
+    with_job(add("wait", "Wait for a job, and exit as its launch would",
+                 [this] { return wait_command(job_); }));
+    with_job(add("kill", "End a job, and return when nothing of it is left", [this] {
+      return kill_command(job_, now_);
+    }))->add_flag("--now", now_, "SIGKILL without SIGTERM first");
+  }
+
+  void refuse_unknown(const std::string& word) {
+    std::vector<std::string> names;
+    for (const CLI::App* command : app_.get_subcommands({})) names.push_back(command->get_name());
+    if (std::ranges::count(names, word) > 0) return;
+    const auto close = nearest(word, names);
+    fail("there is no command {}; {}", in_quotes(word),
+         close ? strf("did you mean {}?", *close) : "see drover --help");
+  }
+
+  CLI::App app_{"Drover launches, supervises and trains distributed GNN jobs.", "drover"};
+  ClusterFile file_;
+  std::string job_;
+  LogsRequest logs_;
+  bool detach_ = false;
+  bool json_ = false;
+  bool watch_ = false;
+  bool now_ = false;
+  int code_ = exit_code::succeeded;
+};
+
+int run(int argc, char** argv) {
+  // A file or a socket must never become stdout because that was closed.
+  for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+  for (const auto& [name, help] : graph_commands) {
+    if (argc < 2 || std::string_view(argv[1]) != name) continue;
+    const fs::path program = program_directory() / "drover-graph";
+    execv(program.c_str(), argv);
+    fail_errno("cannot execute {}", program.native());
+  }
+  return CommandLine().run(argc, argv);
+}
+
+}  // namespace
+}  // namespace drover
+
+int main(int argc, char** argv) {
+  try {
+    return drover::run(argc, argv);
+  } catch (const std::exception& error) {
+    drover::show(2, "drover: " + drover::printable(error.what()) + "\n");
+    return drover::exit_code::refused;
+  }
+}

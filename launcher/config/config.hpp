@@ -1,0 +1,74 @@
+#pragma once
+
+// The cluster file, checked, with its defaults filled in and its paths made absolute.
+
+#include <span>
+
+#include "base/files.hpp"
+#include "launcher/config/hosts.hpp"
+#include "launcher/config/subnet.hpp"
+#include "protocol/control.hpp"
+#include "protocol/job_spec.hpp"
+
+namespace drover {
+
+enum class Transport { ssh, local };
+std::string_view name(Transport transport);
+
+/// How hosts are reached. It is kept in the job's record, so that `kill` can reach them too.
+struct Access {
+  Transport transport = Transport::ssh;
+  std::string ssh_config;  ///< Empty: ssh's own.
+  std::string scratch = "~/.cache/drover";
+};
+
+struct Timeouts {
+  Timeout rendezvous = 2min;
+  Timeout host = 10s;
+  bool learn_stall = true;  ///< "auto".
+  Timeout stall;
+  Timeout paused = 10s;
+  Timeout stop = 5s;
+};
+
+/// The user's own program, in place of the bundled runtime.
+struct Command {
+  std::vector<std::string> argv;
+};
+
+enum class DeviceChoice { automatic, cpu, cuda };
+
+struct Config {
+  std::string file;
+  std::string name;
+  std::string workspace;
+  std::string output;
+  std::string setup;
+  std::vector<std::string> on_exit;
+
+  Access access;
+  std::vector<HostSpec> hosts;
+  std::optional<Subnet> network;
+
+  int servers = 1;
+  std::optional<int> trainers;
+  int samplers = 1;
+  std::optional<int> threads;
+
+  std::string graph;
+  TrainSpec train;
+  DeviceChoice device = DeviceChoice::automatic;
+  std::optional<Command> command;
+
+  Timeouts timeouts;
+  std::vector<EnvironmentEdit> environment;
+  std::vector<std::string> notices;  ///< About settings that are accepted, and have no effect.
+};
+
+/// Each override is "key=value". An error names the file, the line and the cause.
+Config load_config(const fs::path& file, std::span<const std::string> overrides = {});
+/// The same for a file's text. Relative paths start at `file`'s directory.
+Config parse_config(std::string_view text, const fs::path& file,
+                    std::span<const std::string> overrides = {});
+
+}  // namespace drover

@@ -1,0 +1,223 @@
+// What each process's end says, taken by itself.
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "launcher/diagnosis/findings.hpp"
+#include "launcher/diagnosis/last_words.hpp"
+
+namespace drover {
+namespace {
+
+void quote(const LastWords& words, Verdict& verdict) {
+  if (words.lines.empty()) return;
+  verdict.evidence.emplace_back("its last output:");
+  for (const std::string& line : words.lines) verdict.evidence.push_back("  " + line);
+}
+
+/// The children that went just before it, leaving out the small fry of shell scripts.
+void mention_children(const Circumstances& seen, Verdict& verdict) {
+  std::vector<Descendant> children = seen.ended;
+  std::erase_if(children,
+                [](const Descendant& child) { return !child.status && child.memory < 256 * kib; });
+  std::ranges::stable_sort(children, std::greater(), &Descendant::memory);
+  children.resize(std::min<size_t>(children.size(), 3));
+  for (const Descendant& child : children) verdict.evidence.push_back(describe_end(child));
+}
+
+std::string signal_advice(const Plan& plan, int signal) {
+  if (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP) {
+    return "find out who sent it: a person, a scheduler, or a daemon such as earlyoom or "
+           "systemd-oomd";
+  }
+  if (signal == SIGBUS)
+    return "look for a mapped file that was cut short or replaced, or a file system that failed";
+  if (signal == SIGILL) return "a build of the program that suits this host's CPU";
+  return plan.bundled()
+             ? "report it to Drover's maintainers, with the log"
+             : "a core file or a debugger; for Python, PYTHONFAULTHANDLER = \"1\" under [env]";
+}
+
+Verdict examine_signal(const Plan& plan, const Exited& end, int signal) {
+  Verdict verdict =
+      about(plan, end.process, Cause::signal,
+            strf("was {}killed by {}", end.status.signal ? "" : "probably ", signal_name(signal)));
+  verdict.evidence = {describe_end(end.status)};
+  const Circumstances& seen = end.circumstances;
+  if (signal == SIGKILL) {
+    verdict.evidence.emplace_back(
+        seen.cgroup_oom_kills || seen.machine_oom_kills
+            ? "the kernel's oom_kill counts did not rise, so something else sent it"
+            : "this kernel does not count OOM kills; `dmesg` on the host may show one");
+  } else if (signal == SIGBUS) {
+    verdict.evidence.push_back(strf("/dev/shm was not seen to be full: {} of {} in use",
+                                    format_size(seen.memory.shm_used),
+                                    format_size(seen.memory.shm_size)));
+  }
+  verdict.advice = signal_advice(plan, signal);
+  return verdict;
+}
+
+Verdict examine_exit(const Plan& plan, const Exited& end, const LastWords& words) {
+  if (words.no_space && end.circumstances.shm_full)
+    return shm_verdict(plan, end.process, end.circumstances, true);
+  Verdict verdict = about(plan, end.process, words.no_space ? Cause::disk_full : Cause::exit,
+                          end.status.describe());
+  if (end.status.success()) verdict.summary += " before the job was over";
+  if (!words.error.empty()) verdict.summary += ": " + words.error;
+  verdict.evidence = {describe_end(end.status) +
+                      (words.lines.empty() ? ", and printed nothing" : "")};
+  if (end.circumstances.cgroup_oom_kills.value_or(Counter{}).rose()) {
+    verdict.evidence.emplace_back("the OOM killer had just ended some process in its cgroup");
+  }
+  verdict.advice = words.no_space ? "freeing space on that host" : "its log, for what led to this";
+  return verdict;
+}
+
+Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
+  const auto& [process, failure] = complaint;
+  Finding finding{.weight = Weight::own_account,
+                  .process = process,
+                  .verdict = about(evidence.plan, process, failure.cause,
+                                   "failed: " + printable(failure.message))};
+  finding.verdict.evidence = {"it said so itself before it exited"};
+  finding.verdict.advice =
+      failure.advice.empty() ? "its log, for what led to this" : failure.advice;
+  if (failure.cause != Cause::network) return finding;
+
+  // This is the verdict only when every process was sound.
+  finding.weight = Weight::lost_peer;
+  const auto peer = evidence.plan.find(failure.peer);
+  const size_t host = evidence.plan.processes[process].host;
+  std::vector<std::string> others;
+  for (size_t other = 0; other < evidence.plan.hosts.size(); ++other) {
+    if (peer ? other == evidence.plan.processes[*peer].host : other != host)
+      others.push_back(evidence.host_with_address(other));
+  }
+  finding.verdict.summary =
+      strf("{} on {} lost its connection to {}{}", evidence.plan.processes[process].name,
+           evidence.host_with_address(host), peer ? failure.peer : "another trainer",
+           others.empty() ? "" : (peer ? " on " : ", among ") + listed(others));
+  finding.verdict.evidence = {printable(failure.message),
+                              "no process had died, and every host still answered the launcher"};
+  finding.verdict.advice =
+      "check the network and the firewalls between the hosts, or choose another with "
+      "cluster.network";
+  return finding;
+}
+
+/// A rank that leaves early, even with code 0, takes the others' connections with it.
+void blame_early_leaver(const Case& evidence, Finding& finding) {
+  std::vector<Exited> ends = evidence.all<Exited>();
+  std::ranges::sort(ends, {}, &Exited::process);
+  const auto leaver = std::ranges::find_if(
+      ends, [](const Exited& end) { return end.status.success() && !end.asked; });
+  if (leaver == ends.end()) {
+    finding.verdict.advice =
+        "no other process had failed, so check the network between the hosts, and what it was "
+        "connected to";
+    return;
+  }
+  Verdict verdict = about(evidence.plan, leaver->process, Cause::exit,
+                          "exited with code 0, probably while its peers still needed it");
+  verdict.evidence = {finding.verdict.summary};
+  verdict.advice = "make every rank take the same number of steps, and end with a barrier";
+  finding.verdict = std::move(verdict);
+}
+
+std::optional<Finding> examine_end(const Case& evidence, const Exited& end) {
+  const Plan& plan = evidence.plan;
+  if (!end.start_error.empty()) {
+    Verdict verdict = about(plan, end.process, Cause::exit, "could not be started");
+    verdict.evidence = {printable(end.start_error)};
+    verdict.advice = "run the program by hand on that host";
+    return Finding{
+        .weight = Weight::own_account, .process = end.process, .verdict = std::move(verdict)};
+  }
+  if (!end.asked && end.status.success() && !plan.bundled()) return std::nullopt;
+
+  const LastWords words = read_last_words(end.body);
+  const auto status = end.asked ? std::nullopt : std::optional(end.status);
+  auto finding = examine_exhaustion(plan, end.process, status, end.circumstances);
+  // A peer of the victim sees the same counters, and takes its own children down as it goes.
+  if (finding && words.lost_peer && !signal_behind(end.status))
+    finding->weight = std::max(finding->weight, Weight::crash);
+  if (!finding) {
+    finding = Finding{.process = end.process};
+    const auto signal = signal_behind(end.status);
+    if (end.asked) {
+      if (!words.ends_in_traceback || words.lost_peer) return std::nullopt;
+      finding->weight = Weight::stuck_after_error;
+      finding->verdict = about(plan, end.process, Cause::exit, "failed: " + words.error);
+      finding->verdict.evidence = {
+          "it had printed a traceback, and was still running when the job was stopped"};
+      finding->verdict.advice = "its log, for what led to this";
+    } else if (signal) {
+      // C++ libraries abort when a peer goes away.
+      const bool follows = *signal == SIGPIPE || (*signal == SIGABRT && words.lost_peer);
+      finding->weight = follows ? Weight::lost_peer : Weight::crash;
+      finding->verdict = examine_signal(plan, end, *signal);
+    } else {
+      finding->weight = words.lost_peer ? Weight::lost_peer : Weight::plain_exit;
+      finding->verdict = examine_exit(plan, end, words);
+    }
+    mention_children(end.circumstances, finding->verdict);
+  }
+  quote(words, finding->verdict);
+  if (finding->weight == Weight::lost_peer) blame_early_leaver(evidence, *finding);
+  return finding;
+}
+
+}  // namespace
+
+std::optional<int> signal_behind(const ExitStatus& status) {
+  if (status.signal) return status.signal;
+  const int signal = status.code.value_or(0) - 128;
+  for (const int known : {SIGILL, SIGABRT, SIGBUS, SIGFPE, SIGKILL, SIGSEGV, SIGPIPE, SIGTERM}) {
+    if (signal == known) return signal;
+  }
+  return std::nullopt;
+}
+
+std::string describe_end(const ExitStatus& status) {
+  if (status.signal) return "killed by " + signal_name(*status.signal);
+  const auto signal = signal_behind(status);
+  return status.describe() +
+         (signal ? ", which is how a shell reports a child's " + signal_name(*signal) : "");
+}
+
+std::string describe_end(const Descendant& descendant) {
+  return strf("its child {} ({}) {}", descendant.pid, printable(descendant.command),
+              descendant.status ? descendant.status->describe() : "ended, status unknown");
+}
+
+std::vector<Finding> examine_deaths(const Case& evidence) {
+  std::map<size_t, Finding> best;
+  const auto consider = [&](size_t process, std::optional<Finding> finding) {
+    if (!finding) return;
+    const auto [held, fresh] = best.try_emplace(process, *finding);
+    if (!fresh && finding->weight < held->second.weight) held->second = std::move(*finding);
+  };
+  for (const Complaint& complaint : evidence.all<Complaint>())
+    consider(complaint.process, examine_complaint(evidence, complaint));
+  for (const Exited& end : evidence.all<Exited>()) {
+    // The exit that follows a complaint adds nothing to it.
+    if (!best.contains(end.process) || end.status.signal)
+      consider(end.process, examine_end(evidence, end));
+  }
+  for (const Bereaved& loss : evidence.all<Bereaved>()) {
+    auto finding =
+        examine_exhaustion(evidence.plan, loss.process, std::nullopt, loss.circumstances);
+    if (finding)
+      finding->verdict.evidence.emplace_back("the process itself lived on, and did nothing more");
+    consider(loss.process, std::move(finding));
+  }
+  std::vector<Finding> findings;
+  findings.reserve(best.size());
+  for (auto& [process, finding] : best) findings.push_back(std::move(finding));
+  return findings;
+}
+
+}  // namespace drover

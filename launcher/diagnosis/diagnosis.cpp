@@ -1,0 +1,91 @@
+#include "launcher/diagnosis/diagnosis.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/diagnosis/findings.hpp"
+
+namespace drover {
+namespace {
+
+std::optional<Verdict> examine_alarms(const Case& evidence) {
+  if (const auto pauses = evidence.all<Pause>(); !pauses.empty())
+    return examine(evidence.plan, pauses[0]);
+  if (const auto stalls = evidence.all<Stall>(); !stalls.empty())
+    return examine(evidence.plan, stalls[0]);
+  if (const auto absences = evidence.all<Absence>(); !absences.empty())
+    return examine(evidence, absences[0]);
+  if (const auto faults = evidence.all<LocalFault>(); !faults.empty()) {
+    return Verdict{.cause = faults[0].cause,
+                   .summary = faults[0].problem.what,
+                   .advice = faults[0].problem.advice};
+  }
+  return examine_start(evidence);
+}
+
+/// Others that failed as badly as the first, when nothing tells which of them began it.
+void add_equals(const Plan& plan, std::span<const Finding> findings, Verdict& verdict) {
+  std::vector<size_t> equals;
+  for (const Finding& other : findings.subspan(1)) {
+    if (other.weight == findings[0].weight && other.process) equals.push_back(*other.process);
+  }
+  if (equals.empty() || findings[0].weight == Weight::lost_peer) return;
+  verdict.evidence.push_back(
+      strf("{} failed too, and nothing shows which was first", plan.process_names(equals)));
+}
+
+std::string describe_aftermath(const Case& evidence, std::span<const Finding> findings) {
+  std::set<size_t> lost_peer;
+  for (const Finding& other : findings.subspan(1)) {
+    if (other.weight == Weight::lost_peer && other.process) lost_peer.insert(*other.process);
+  }
+  const auto stopped =
+      static_cast<size_t>(std::ranges::count_if(evidence.all<Exited>(), [&](const Exited& end) {
+        return end.asked && !lost_peer.contains(end.process) && end.process != findings[0].process;
+      }));
+  std::vector<std::string> clauses;
+  if (!lost_peer.empty()) clauses.push_back(counted(lost_peer.size(), "process") + " lost a peer");
+  if (stopped > 0) {
+    clauses.push_back(
+        strf("{} {} stopped", counted(stopped, "other process"), stopped == 1 ? "was" : "were"));
+  }
+  return join(clauses, " and ");
+}
+
+}  // namespace
+
+std::string Case::host_with_address(size_t host) const {
+  if (host >= sites.size() || sites[host].data.address.empty()) return plan.host_name(host);
+  return strf("{} ({})", plan.host_name(host), sites[host].data.address);
+}
+
+Verdict about(const Plan& plan, size_t process, Cause cause, std::string_view what) {
+  return {.cause = cause,
+          .process = plan.processes[process].name,
+          .host = plan.host_name(plan.processes[process].host),
+          .summary = strf("{} {}", plan.where(process), what)};
+}
+
+Verdict diagnose(const Case& evidence) {
+  std::vector<Finding> findings = examine_deaths(evidence);
+  if (auto verdict = examine_alarms(evidence)) {
+    const auto process = evidence.plan.find(verdict->process.value_or(""));
+    findings.push_back(
+        {.weight = Weight::alarm, .process = process, .verdict = std::move(*verdict)});
+  }
+  if (auto verdict = examine_links(evidence)) {
+    findings.push_back({.weight = Weight::lost_host, .verdict = std::move(*verdict)});
+  }
+  if (findings.empty()) fail("a job failed with no incident");
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::pair(finding.weight, finding.process);
+  });
+
+  Verdict verdict = findings[0].verdict;
+  add_equals(evidence.plan, findings, verdict);
+  verdict.aftermath = describe_aftermath(evidence, findings);
+  return verdict;
+}
+
+}  // namespace drover

@@ -1,0 +1,149 @@
+// Jobs in which nothing has died, and nothing moves.
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "launcher/diagnosis/findings.hpp"
+#include "launcher/diagnosis/wait_graph.hpp"
+
+namespace drover {
+namespace {
+
+std::vector<size_t> trainers_among(const Plan& plan, std::span<const ProcessSample> samples) {
+  std::vector<size_t> trainers;
+  for (const ProcessSample& sample : samples) {
+    if (plan.processes[sample.process].role == Role::trainer) trainers.push_back(sample.process);
+  }
+  return trainers;
+}
+
+/// The only one for which `test` holds, if there are others.
+template <class Test>
+std::optional<size_t> the_one(std::span<const ProcessSample> samples, Test test) {
+  if (samples.size() < 2 || std::ranges::count_if(samples, test) != 1) return std::nullopt;
+  return std::ranges::find_if(samples, test)->process;
+}
+
+/// A user's command does not say whom it waits for, so this goes by who differs from the rest.
+std::optional<size_t> odd_one_out(std::span<const ProcessSample> samples) {
+  if (samples.size() == 1) return samples[0].process;
+  const auto least = std::ranges::min(samples, {}, &ProcessSample::step).step;
+  if (least) {
+    if (const auto behind =
+            the_one(samples, [&](const ProcessSample& sample) { return sample.step == least; }))
+      return behind;
+  }
+  if (const auto busy =
+          the_one(samples, [](const ProcessSample& sample) { return sample.cpu > 0.1; }))
+    return busy;
+  // NCCL's waits spin.
+  return the_one(samples, [](const ProcessSample& sample) { return sample.cpu <= 0.1; });
+}
+
+Verdict examine_hung_probe(const Case& evidence, const Absence& absence) {
+  const Plan& plan = evidence.plan;
+  // A trainer that waits for the probe message names the pair.
+  std::set<size_t> hosts;
+  for (const ProcessSample& sample : absence.samples) {
+    const auto peer = plan.find(process_name(Role::trainer, sample.doing.peer));
+    if (sample.doing.activity != Activity::awaiting_probe || !peer) continue;
+    if (hosts.size() < 2) hosts = {plan.processes[sample.process].host, plan.processes[*peer].host};
+  }
+  if (hosts.size() < 2) {
+    for (const size_t process : absence.missing) hosts.insert(plan.processes[process].host);
+  }
+  std::vector<std::string> names(hosts.size());
+  std::ranges::transform(hosts, names.begin(),
+                         [&](size_t host) { return evidence.host_with_address(host); });
+  Verdict verdict{.cause = Cause::network,
+                  .host = plan.host_name(*hosts.begin()),
+                  .summary = strf("the probe all-reduce hangs {} {}",
+                                  hosts.size() > 1 ? "between" : "on", listed(names)),
+                  .evidence = WaitGraph(plan, absence.samples).describe(absence.missing),
+                  .advice =
+                      "look for a firewall, or for an MTU that drops large packets; or choose "
+                      "another network with cluster.network"};
+  verdict.evidence.push_back(
+      strf("it made no progress for {}, though the hosts could connect to each other; no data had "
+           "been loaded",
+           format_duration(absence.length)));
+  return verdict;
+}
+
+}  // namespace
+
+Verdict examine(const Plan& plan, const Pause& pause) {
+  Verdict verdict = about(plan, pause.sample.process, Cause::stopped, "was stopped by a signal");
+  verdict.evidence = {strf("pid {} stayed in state T for {}", pause.sample.stopped_pid,
+                           format_duration(pause.length))};
+  verdict.advice =
+      "find out who sent SIGSTOP; to pause a job on purpose, turn timeouts.paused and "
+      "timeouts.stall \"off\"";
+  return verdict;
+}
+
+Verdict examine(const Plan& plan, const Stall& stall) {
+  const WaitGraph graph(plan, stall.samples);
+  std::vector<size_t> trainers = trainers_among(plan, stall.samples);
+  const std::string length = format_duration(stall.length);
+  Verdict verdict{.cause = Cause::stalled, .summary = "no process made progress for " + length};
+  if (!plan.bundled()) {
+    if (const auto odd = stall.samples.empty() ? std::nullopt : odd_one_out(stall.samples)) {
+      verdict =
+          about(plan, *odd, Cause::stalled,
+                strf("is probably holding up the job, which made no progress for {}", length));
+    }
+    verdict.advice =
+        "a stack dump of each rank (py-spy dump, gdb) shows where they differ; if the job is only "
+        "slow, a longer timeouts.stall";
+  } else if (const auto roots = trainers.size() == 1 && graph.roots(trainers).empty()
+                                    ? trainers
+                                    : graph.roots(trainers);
+             !roots.empty()) {
+    verdict = about(plan, roots[0], Cause::stalled, strf("held up the job for {}", length));
+    verdict.advice =
+        "look at that host's load, disks and network; if the job is only slow, a longer "
+        "timeouts.stall";
+  } else {
+    verdict.advice = "no trainer is behind the others, so look at the network between the hosts";
+  }
+  verdict.evidence = graph.describe(trainers);
+  if (stall.longest_gap) {
+    verdict.evidence.push_back(strf("until then, progress had come at least every {}",
+                                    format_duration(*stall.longest_gap)));
+  }
+  return verdict;
+}
+
+Verdict examine(const Case& evidence, const Absence& absence) {
+  const Plan& plan = evidence.plan;
+  const WaitGraph graph(plan, absence.samples);
+  const auto roots = graph.roots(absence.missing);
+  const bool all_probing = std::ranges::all_of(absence.samples, [&](const ProcessSample& sample) {
+    if (std::ranges::count(absence.missing, sample.process) == 0) return true;
+    const Activity activity = sample.doing.activity;
+    return sample.state != 'T' && sample.state != 't' &&
+           (is_collective(activity) || activity == Activity::awaiting_probe);
+  });
+  if (absence.gate == Gate::probed && all_probing) return examine_hung_probe(evidence, absence);
+
+  std::vector<std::string> names;
+  int missing_clients = 0;
+  for (const size_t process : absence.missing) {
+    names.push_back(plan.where(process));
+    missing_clients += plan.processes[process].role == Role::server ? 0 : 1;
+  }
+  Verdict verdict =
+      about(plan, roots.empty() ? absence.missing[0] : roots[0], Cause::rendezvous, "");
+  verdict.summary = strf("{} of {} arrived; missing {}", plan.clients() - missing_clients,
+                         counted(plan.clients(), "client"), listed(names, 4));
+  verdict.evidence = graph.describe(absence.missing);
+  verdict.evidence.push_back(strf("nothing had moved for {}", format_duration(absence.length)));
+  verdict.advice =
+      "its log, and that host's file systems and load; if it is only slow, a longer "
+      "timeouts.rendezvous";
+  return verdict;
+}
+
+}  // namespace drover

@@ -1,0 +1,93 @@
+#pragma once
+
+// What can go wrong, as the launcher sees it. An incident is an observation, not yet a cause.
+
+#include <variant>
+
+#include "launcher/plan/addresses.hpp"
+
+namespace drover {
+
+/// A runtime process said why it gives up.
+struct Complaint {
+  size_t process = 0;
+  Failure failure;
+};
+
+/// A process stayed stopped.
+struct Pause {
+  ProcessSample sample;
+  Duration length{};
+};
+
+/// No process made progress.
+struct Stall {
+  std::vector<ProcessSample> samples;  ///< Of those that still run.
+  Duration length{};
+  std::optional<Duration>
+      longest_gap;  ///< Between earlier signs of progress, if the limit was learned.
+};
+
+/// A gate stayed shut.
+struct Absence {
+  Gate gate = Gate::started;
+  std::vector<size_t> missing;
+  std::vector<ProcessSample> samples;
+  Duration length{};
+};
+
+/// Nothing came from a host, and it had not taken an order to stop.
+struct Silence {
+  size_t host = 0;
+  Duration length{};
+};
+
+/// A supervisor's stream ended early.
+struct Hangup {
+  size_t host = 0;
+  std::optional<ExitStatus> status;  ///< The keeper's; none if the connection itself broke.
+  std::string errors;
+};
+
+/// A supervisor began to end its tree by itself.
+struct Desertion {
+  size_t host = 0;
+  Stopping why;
+};
+
+/// A host cannot take part.
+struct Obstacle {
+  size_t host = 0;
+  Cause cause = Cause::preflight;  ///< Or `unreachable`, or `network`.
+  Problem problem;
+};
+
+/// Something failed on the launch machine.
+struct LocalFault {
+  Cause cause = Cause::disk_full;
+  Problem problem;
+};
+
+using Incident = std::variant<Exited, Bereaved, Complaint, Pause, Stall, Absence, Silence, Hangup,
+                              Desertion, Obstacle, BrokenPath, LocalFault>;
+
+/// All that a diagnosis goes by.
+struct Case {
+  const Plan& plan;
+  std::span<const Site> sites;
+  std::span<const Incident> incidents;
+
+  template <class Kind>
+  std::vector<Kind> all() const {
+    std::vector<Kind> found;
+    for (const Incident& incident : incidents) {
+      if (const auto* held = std::get_if<Kind>(&incident)) found.push_back(*held);
+    }
+    return found;
+  }
+
+  /// "gpu2 (10.1.0.2)".
+  std::string host_with_address(size_t host) const;
+};
+
+}  // namespace drover

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace drover {
+
+/// What a process's last output says about its end.
+struct LastWords {
+  /// Its closing Python tracebacks, whole; or else its last few lines.
+  std::vector<std::string> lines;
+  /// The first real error among them; empty if none looks like one.
+  std::string error;
+  /// Whether a traceback is the last thing that it wrote.
+  bool ends_in_traceback = false;
+  /// Whether the error only says that another process went away.
+  bool lost_peer = false;
+  bool no_space = false;
+};
+
+LastWords read_last_words(std::string_view output);
+
+}  // namespace drover

@@ -1,0 +1,153 @@
+#include "launcher/diagnosis/wait_graph.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+/// The one process that it names; empty if it names none.
+std::string awaited_peer(const Plan& plan, const ProcessSample& sample) {
+  const int rank = plan.processes[sample.process].number;
+  const int peer = sample.doing.peer;
+  switch (sample.doing.activity) {
+    case Activity::awaiting_batch:
+    case Activity::awaiting_turn:
+      return plan.config.samplers > 0 ? process_name(Role::sampler, rank, peer) : "";
+    case Activity::awaiting_room:
+      return plan.config.samplers > 0 ? process_name(Role::trainer, rank) : "";
+    case Activity::awaiting_server:
+      return process_name(Role::server, peer);
+    case Activity::awaiting_probe:
+      return process_name(Role::trainer, peer);
+    default:
+      return "";
+  }
+}
+
+/// Whether the peer has done what the process says that it waits for, which shows it to be frozen.
+bool wait_is_over(const ProcessSample& waiter, const ProcessSample& peer) {
+  switch (waiter.doing.activity) {
+    case Activity::awaiting_batch:
+    case Activity::awaiting_turn:
+      return peer.step > waiter.step;
+    case Activity::awaiting_room:
+      return peer.step >= waiter.step && peer.doing.activity == Activity::awaiting_batch;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+std::string describe_doing(const Plan& plan, const ProcessSample& sample) {
+  const Activity activity = sample.doing.activity;
+  if (activity == Activity::unknown) return printable(sample.note);
+  if (activity > Activity::joining_group)
+    return strf("in {} #{}", name(activity), sample.collectives);
+  const std::string peer = awaited_peer(plan, sample);
+  return peer.empty() ? std::string(name(activity)) : strf("{} ({})", name(activity), peer);
+}
+
+std::string describe_state(const ProcessSample& sample) {
+  const char* state = "sleeping";
+  if (sample.state == 'T') {
+    state = "stopped";
+  } else if (sample.state == 't') {
+    state = "held by a debugger";
+  } else if (sample.state == 'D') {
+    state = "blocked on a disk or a device";
+  } else if (sample.state == 'R' || sample.cpu > 0.2) {
+    state = "running";
+  }
+  return strf("{}, {:.0f}% CPU", state, 100 * sample.cpu);
+}
+
+WaitGraph::WaitGraph(const Plan& plan, std::span<const ProcessSample> samples) : plan_(plan) {
+  for (const ProcessSample& sample : samples) samples_[sample.process] = sample;
+}
+
+std::vector<size_t> WaitGraph::awaited_by(size_t process) const {
+  const auto found = samples_.find(process);
+  if (found == samples_.end()) return {};
+  const ProcessSample& sample = found->second;
+  // What a frozen process last said that it waits for is not what holds it.
+  if (sample.state == 'T' || sample.state == 't') return {};
+  if (const auto peer = plan_.find(awaited_peer(plan_, sample))) {
+    const auto theirs = samples_.find(*peer);
+    if (theirs != samples_.end() && wait_is_over(sample, theirs->second)) return {};
+    return {*peer};
+  }
+  std::vector<size_t> behind;
+  if (!is_collective(sample.doing.activity)) return behind;
+  for (const auto& [other, theirs] : samples_) {
+    if (other == process || plan_.processes[other].role != Role::trainer) continue;
+    if (theirs.collectives < sample.collectives || theirs.state == 'T' || theirs.state == 't')
+      behind.push_back(other);
+  }
+  return behind;
+}
+
+std::vector<size_t> WaitGraph::reachable(std::span<const size_t> starts) const {
+  std::vector<size_t> found(starts.begin(), starts.end());
+  std::set<size_t> seen(starts.begin(), starts.end());
+  for (size_t next = 0; next < found.size(); ++next) {
+    for (const size_t other : awaited_by(found[next])) {
+      if (seen.insert(other).second) found.push_back(other);
+    }
+  }
+  return found;
+}
+
+std::vector<size_t> WaitGraph::roots(std::span<const size_t> starts) const {
+  std::set<size_t> found;
+  for (const size_t process : reachable(starts)) {
+    for (const size_t other : awaited_by(process)) {
+      if (awaited_by(other).empty()) found.insert(other);
+    }
+  }
+  return {found.begin(), found.end()};
+}
+
+std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) const {
+  std::vector<std::pair<std::string, std::vector<size_t>>> groups;
+  for (const size_t process : reachable(starts)) {
+    const auto found = samples_.find(process);
+    std::string text = "not yet heard from";
+    if (found != samples_.end()) {
+      const ProcessSample& sample = found->second;
+      const auto awaited = awaited_by(process);
+      std::vector<std::string> clauses;
+      if (std::string doing = describe_doing(plan_, sample); !doing.empty())
+        clauses.push_back(std::move(doing));
+      if (sample.step > 0U && plan_.processes[process].role == Role::trainer) {
+        clauses.push_back(strf("after step {}", sample.step.value_or(0)));
+      }
+      if (awaited.empty()) {
+        clauses.push_back(describe_state(sample));
+      } else if (is_collective(sample.doing.activity)) {
+        clauses.push_back("waiting for " + plan_.process_names(awaited));
+      }
+      text = join(clauses, ", ");
+    }
+    auto group = std::ranges::find(groups, text, [](const auto& entry) { return entry.first; });
+    if (group == groups.end()) group = groups.insert(group, {text, {}});
+    group->second.push_back(process);
+  }
+  std::vector<std::string> described;
+  described.reserve(groups.size());
+  for (const auto& [text, members] : groups) {
+    described.push_back(
+        strf("{}: {}", members.size() == 1 ? plan_.where(members[0]) : plan_.process_names(members),
+             text));
+  }
+  constexpr size_t most = 24;
+  if (described.size() > most)
+    described.erase(described.begin() + most / 2, described.end() - most / 2);
+  return described;
+}
+
+}  // namespace drover

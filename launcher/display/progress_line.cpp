@@ -1,0 +1,35 @@
+#include "launcher/display/progress_line.hpp"
+
+#include "base/format.hpp"
+
+namespace drover {
+
+bool ProgressLine::note(const StepReport& step, Instant now) {
+  return compose(strf("epoch {}/{}  step {}/{}  loss {:.4f}", step.epoch, epochs_, step.step,
+                      step.steps, step.loss),
+                 step.epoch - 1 + static_cast<double>(step.step) / step.steps,
+                 step.samples_per_second, 30s, now);
+}
+
+bool ProgressLine::note(const EpochDone& epoch, Instant now) {
+  if (epoch.valid) accuracies_ = strf("  valid {:.3f}", *epoch.valid);
+  return compose(
+      strf("epoch {}/{}  loss {:.4f}  train {:.3f}", epoch.epoch, epochs_, epoch.loss, epoch.train),
+      epoch.epoch, epoch.samples_per_second, epoch.valid || epoch.epoch == epochs_ ? 0s : 2s, now);
+}
+
+bool ProgressLine::compose(const std::string& head, double done, double samples_per_second,
+                           Duration spacing, Instant now) {
+  text_ = strf("{}{}  {} samples/s", head, accuracies_,
+               format_count(static_cast<uint64_t>(samples_per_second)));
+  const bool keep = !first_ || now - kept_ >= spacing;
+  if (!first_) first_.emplace(now, done);
+  if (done > first_->second && done < epochs_) {
+    const double pace = to_seconds(now - first_->first) / (done - first_->second);
+    text_ += strf("  {} left", format_duration(pace * (epochs_ - done)));
+  }
+  if (keep) kept_ = now;
+  return keep;
+}
+
+}  // namespace drover

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "launcher/record/facts.hpp"
+#include "protocol/runtime.hpp"
+
+namespace drover {
+
+/// The job-wide line: epoch, loss, accuracy, samples a second, and the time left.
+class ProgressLine {
+ public:
+  explicit ProgressLine(int epochs) : epochs_(epochs) {}
+
+  // Each returns whether the line is worth keeping, in a log or above the one that is redrawn.
+  bool note(const StepReport& step, Instant now);
+  bool note(const EpochDone& epoch, Instant now);
+  const std::string& text() const { return text_; }
+
+ private:
+  bool compose(const std::string& head, double done, double samples_per_second, Duration spacing,
+               Instant now);
+
+  int epochs_;
+  std::optional<std::pair<Instant, double>>
+      first_;  ///< The first report, and the epochs done by then.
+  std::string accuracies_;
+  std::string text_;
+  Instant kept_;
+};
+
+}  // namespace drover

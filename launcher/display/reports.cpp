@@ -1,0 +1,176 @@
+#include "launcher/display/reports.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/table.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+using Colour = Terminal::Colour;
+
+std::string labelled(std::string_view label, std::string_view text) {
+  std::string block;
+  for (const std::string_view line : lines(text))
+    block += strf("  {:<10}{}\n", block.empty() ? label : "", printable(line));
+  return block;
+}
+
+std::string host_list(const Status& status, bool only_uncleared) {
+  std::vector<std::string> names;
+  for (size_t host = 0; host < status.created.hosts.size(); ++host) {
+    if (!only_uncleared || !status.cleared.contains(host))
+      names.push_back(status.created.hosts[host].name);
+  }
+  return fold_hosts(names);
+}
+
+std::string accuracies(const Status& status) {
+  const auto best = status.best_epoch();
+  if (!best) return "";
+  std::vector<std::string> clauses;
+  if (best->valid) clauses.push_back(strf("valid accuracy {:.4f}", *best->valid));
+  if (best->test) clauses.push_back(strf("test accuracy {:.4f}", *best->test));
+  if (clauses.empty()) clauses.push_back(strf("training accuracy {:.4f}", best->train));
+  return strf("{} (epoch {})", join(clauses, ", "), best->epoch);
+}
+
+/// What the job is at, or why it ended.
+std::string reason(const Status& status) {
+  if (status.ended) {
+    const auto& verdict = status.ended->verdict;
+    return verdict ? strf("{}: {}", name(verdict->cause), verdict->summary) : accuracies(status);
+  }
+  if (status.launcher_lost) return "its launcher died";
+  if (status.barrier_at) return status.live.progress;
+  if (status.pids.empty()) return "checking the hosts";
+  const auto arrived = std::ranges::count_if(status.processes(), [](const ProcessStatus& process) {
+    return process.live.arrived && process.listed.role != Role::server;
+  });
+  return strf("{} of {} arrived", arrived, counted(status.planned.clients, "client"));
+}
+
+std::string size_or_dash(uint64_t bytes) {
+  return bytes == 0 ? "-" : format_size(bytes);
+}
+
+std::string host_table(const Status& status) {
+  Table table({"HOST", "ADDRESS", "LINK", "MEMORY FREE", "/dev/shm USED"});
+  for (size_t index = 0; index < std::min(status.live.hosts.size(), status.created.hosts.size());
+       ++index) {
+    const LiveHost& host = status.live.hosts[index];
+    table.add({status.created.hosts[index].name,
+               index < status.addresses.size() ? status.addresses[index] : "-", host.link,
+               host.memory_limit == 0 ? "-"
+                                      : strf("{} of {}", format_size(host.memory_free),
+                                             format_size(host.memory_limit)),
+               host.shm_size == 0
+                   ? "-"
+                   : strf("{} of {}", format_size(host.shm_used), format_size(host.shm_size))});
+  }
+  return table.text();
+}
+
+std::string detail(const Status& status, const ProcessStatus& process) {
+  if (process.signal) return "killed by " + *process.signal;
+  if (process.exit_code) return strf("exit code {}", *process.exit_code);
+  std::string text = process.live.doing;
+  if (process.live.straggler) text += " (straggler)";
+  if (process.state == "starting" && !process.live.arrived && !status.over())
+    text += " (not arrived)";
+  return std::string(trim(text));
+}
+
+std::string process_table(const Status& status) {
+  Table table({"PROCESS", "HOST", "PID", "STATE", "STEP", "CPU", "MEMORY", "PEAK", "DETAIL"});
+  for (const ProcessStatus& process : status.processes()) {
+    const LiveProcess& live = process.live;
+    table.add({process.listed.name, status.created.hosts.at(process.listed.host).name,
+               process.pid ? std::to_string(*process.pid) : "-", process.state,
+               live.step ? std::to_string(*live.step) : "-",
+               live.memory == 0 ? "-" : strf("{:.0f}%", 100 * live.cpu), size_or_dash(live.memory),
+               size_or_dash(live.peak_memory), detail(status, process)});
+  }
+  return table.text();
+}
+
+}  // namespace
+
+std::string describe_verdict(const Verdict& verdict, const std::string& job) {
+  std::string text = labelled("evidence", join(verdict.evidence, "\n"));
+  if (!job.empty()) text += labelled("then", verdict.aftermath);
+  text += labelled("try", verdict.advice);
+  if (verdict.process) text += labelled("log", strf("drover logs {} {}", job, *verdict.process));
+  return text;
+}
+
+std::string describe_ending(const Status& status, const Terminal& terminal) {
+  const std::string job = printable(status.created.job);
+  const std::string time = format_duration(status.seconds());
+  if (!status.ended) {
+    const std::string doubtful = host_list(status, true);
+    return strf("job {} was {} after {}: its launcher (pid {} on {}) died\n", job,
+                terminal.paint(Colour::red, "lost"), time, status.created.pid,
+                printable(status.created.machine)) +
+           labelled("then", doubtful.empty() ? "nothing is left running"
+                                             : strf("the supervisors end their processes by "
+                                                    "themselves; `drover kill {}` makes sure",
+                                                    job));
+  }
+  const Ended& ended = *status.ended;
+  if (const auto& verdict = ended.verdict) {
+    return strf("job {} {} after {}: {}\n{}", job, terminal.paint(Colour::red, "failed"), time,
+                printable(verdict->summary), describe_verdict(*verdict, job));
+  }
+  if (ended.state == JobState::killed) {
+    return strf("job {} was {} after {}; {}\n", job, terminal.paint(Colour::yellow, "killed"), time,
+                printable(ended.leftovers));
+  }
+  const std::string result = accuracies(status);
+  return strf("job {} {} in {}{}\n", job, terminal.paint(Colour::green, "succeeded"), time,
+              result.empty() ? "" : ": " + result) +
+         labelled("results", ended.trained ? ended.trained->output : "") +
+         labelled("then", host_list(status, true).empty() ? "" : ended.leftovers);
+}
+
+std::string describe_job(const Status& status, const Terminal& terminal) {
+  std::string text;
+  if (!status.over()) {
+    const std::string at = reason(status);
+    text = strf("job {} is {}, {} in{}\n", printable(status.created.job), name(status.state()),
+                format_duration(status.seconds()), at.empty() ? "" : ": " + printable(at));
+    if (const Duration age(wall_time() - std::max(status.live.time, status.last_at)); age > 5s) {
+      text += strf("its launcher has written nothing for {}\n", format_duration(age));
+    }
+    text += "\n" + host_table(status) + "\n";
+  }
+  text += process_table(status);
+  const size_t shown = std::min<size_t>(status.warnings.size(), 5);
+  if (shown > 0) text += '\n';
+  for (const std::string& warning : std::span(status.warnings).last(shown))
+    text += describe_notice("warning", warning);
+  return status.over() ? text + "\n" + describe_ending(status, terminal) : text;
+}
+
+std::string describe_jobs(std::span<const Status> jobs) {
+  Table table({"JOB", "STATE", "AGE", "TIME", "HOSTS", "DETAIL"});
+  for (const Status& job : jobs) {
+    table.add({job.created.job, std::string(name(job.state())),
+               format_duration(Duration(std::max<WallTime>(wall_time() - job.created_at, 0))),
+               format_duration(job.seconds()), host_list(job, false), reason(job)});
+  }
+  return table.text();
+}
+
+std::string describe_notice(std::string_view kind, std::string_view text) {
+  std::string block;
+  for (const std::string_view line : lines(text)) {
+    block +=
+        block.empty() ? strf("{}: {}\n", kind, printable(line)) : strf("  {}\n", printable(line));
+  }
+  return block;
+}
+
+}  // namespace drover

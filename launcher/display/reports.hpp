@@ -1,0 +1,21 @@
+#pragma once
+
+// A job's status, in words. All text that came from a process is made printable here.
+
+#include "launcher/display/terminal.hpp"
+#include "launcher/record/status.hpp"
+
+namespace drover {
+
+/// The labelled lines under a verdict's summary. `job` is empty when there is no record.
+std::string describe_verdict(const Verdict& verdict, const std::string& job);
+/// How a job that is over has ended: the last thing on the screen.
+std::string describe_ending(const Status& status, const Terminal& terminal);
+/// `drover status JOB`.
+std::string describe_job(const Status& status, const Terminal& terminal);
+/// `drover status`.
+std::string describe_jobs(std::span<const Status> jobs);
+/// "KIND: text", with any further lines indented.
+std::string describe_notice(std::string_view kind, std::string_view text);
+
+}  // namespace drover

@@ -1,0 +1,65 @@
+#pragma once
+
+// What goes into the job's state machine, and what comes out.
+
+#include "launcher/diagnosis/incident.hpp"
+#include "launcher/record/facts.hpp"
+
+namespace drover {
+
+/// Time has passed.
+struct Tick {};
+
+struct Reported {
+  size_t host = 0;
+  Report report;
+};
+
+struct Swept {
+  size_t host = 0;
+  bool clean = false;
+};
+
+/// Ctrl-C, a signal, or `drover kill`. The second one kills, as `now` does.
+struct Interrupted {
+  bool now = false;
+};
+
+/// Answers Collect.
+struct Collected {
+  std::variant<Trained, LocalFault> outcome;
+};
+
+/// An Obstacle says that a supervisor could not be started, and a Hangup that its stream has ended.
+using Event =
+    std::variant<Tick, Reported, Obstacle, Hangup, Swept, Interrupted, Collected, LocalFault>;
+
+struct Send {
+  std::optional<size_t> host;  ///< None: to every host that is connected.
+  Order order;
+};
+
+/// Give up the connection, or the attempt to make it. No more events may come from that host.
+struct Drop {
+  size_t host = 0;
+};
+
+/// Clear the host over a new connection, and answer with Swept.
+struct Sweep {
+  size_t host = 0;
+};
+
+/// Bring the model home from the first host.
+struct Collect {
+  std::string path;
+  Finished finished;
+};
+
+struct Say {
+  std::string text;
+};
+
+/// A Fact goes into the record, and Ended is the last action of all.
+using Action = std::variant<Send, Drop, Sweep, Collect, Say, StepReport, Fact>;
+
+}  // namespace drover

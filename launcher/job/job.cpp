@@ -1,0 +1,255 @@
+// The job's events and transitions. What supervisors report is in job_reports.cpp.
+
+#include "launcher/job/job.hpp"
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "launcher/diagnosis/diagnosis.hpp"
+#include "launcher/diagnosis/findings.hpp"
+#include "launcher/diagnosis/wait_graph.hpp"
+#include "launcher/plan/explain.hpp"
+
+namespace drover {
+namespace {
+
+using State = Roster::State;
+
+/// How long processes get to exit by themselves once the work is done.
+constexpr Duration parting = 1s;
+/// A host that has missed this many heartbeats may be the reason why nothing moves.
+constexpr Duration suspect_silence = 4 * heartbeat_interval;
+
+}  // namespace
+
+Job::Job(Plan plan, Identity identity, Goal goal, Instant now)
+    : plan_(std::move(plan)),
+      identity_(std::move(identity)),
+      goal_(goal),
+      real_now_(now),
+      now_(now) {}
+
+std::vector<Action> Job::handle(const Event& event, Instant now) {
+  if (phase_ == Phase::ended) return {};
+  // Nobody is to blame for a time in which the launcher could not listen.
+  now_ += std::min<Clock::duration>(now - std::exchange(real_now_, now), 1s);
+  std::visit([this](const auto& held) { on(held); }, event);
+  if (phase_ == Phase::ending && !collecting_ && roster_.settled()) conclude();
+  return std::exchange(actions_, {});
+}
+
+std::optional<Instant> Job::next_tick() const {
+  return phase_ == Phase::ended ? std::nullopt : std::optional(real_now_ + tick_interval);
+}
+
+void Job::on(Tick /*unused*/) {
+  const Timeout patience = hurried_ ? suspect_silence : plan_.config.timeouts.host;
+  for (const size_t host : patience ? roster_.silent(now_, *patience) : std::vector<size_t>()) {
+    const bool explains = !roster_[host].took_stop;
+    give_up(host, plan_.config.timeouts.host
+                      ? "its supervisor ends its processes when it hears nothing"
+                      : "it does not answer");
+    if (explains) fail(Silence{.host = host, .length = patience.value_or(0ms)});
+  }
+  if (phase_ != Phase::gathering && phase_ != Phase::running) return;
+  if (patience && !roster_.silent(now_, suspect_silence).empty()) {
+    watchdog_.progress(now_);  // If it comes back, the others get their time again.
+  } else if (auto alarm = watchdog_.alarm(barrier_, now_)) {
+    fail(std::move(*alarm));
+  } else if (const auto stall = watchdog_.suspicion(now_)) {
+    warn(
+        strf("no output or progress for {}; with a duration in timeouts.stall, Drover would end "
+             "the job\n{}",
+             format_duration(stall->length), join(examine(plan_, *stall).evidence, "\n")));
+  }
+}
+
+void Job::on(const Reported& reported) {
+  Roster::Host& host = roster_[reported.host];
+  if (host.state > State::connected) return;
+  host.heard = now_;
+  on_report(reported.host, reported.report);
+}
+
+void Job::on(const Obstacle& obstacle) {
+  if (roster_[obstacle.host].state != State::connecting) return;
+  clear(obstacle.host);
+  continue_preflight(preflight_.note(obstacle));
+}
+
+void Job::on(const Hangup& hangup) {
+  Roster::Host& host = roster_[hangup.host];
+  if (host.state != State::connected) return;
+  if (hangup.status && hangup.status->code == worker_died_code) {
+    clear(hangup.host);  // The keeper has done it.
+  } else {
+    host.state = State::sweeping;
+    act(Sweep{hangup.host});
+  }
+  if (!host.took_stop) fail(hangup);
+}
+
+void Job::on(const Swept& swept) {
+  if (roster_[swept.host].state != State::sweeping) return;
+  if (swept.clean) return clear(swept.host);
+  give_up(swept.host, strf("`drover kill {}` tries again", identity_.job));
+}
+
+void Job::on(const Interrupted& interruption) {
+  const bool now = interruption.now || std::exchange(interrupted_, true);
+  if (phase_ < Phase::ending) {
+    act(Say{now ? "killing the job" : "stopping the job; a second Ctrl-C kills it"});
+    stop(JobState::killed, {.now = now});
+  } else if (now && !hurried_) {
+    act(Say{"killing the job"});
+    act(Send{.order = Stop{.now = true}});
+  }
+  hurried_ |= now;
+  if (!now) return;
+  for (const size_t host : roster_.in(State::sweeping)) on(Swept{.host = host});
+  if (std::exchange(collecting_, false)) outcome_ = JobState::killed;
+}
+
+void Job::on(const Collected& collected) {
+  if (!std::exchange(collecting_, false)) return;
+  if (const auto* trained = std::get_if<Trained>(&collected.outcome)) {
+    trained_ = *trained;
+  } else {
+    outcome_ = JobState::failed;
+    incidents_ = {std::get<LocalFault>(collected.outcome)};
+  }
+}
+
+void Job::on(const LocalFault& fault) {
+  if (phase_ < Phase::ending) return fail(fault);
+  warn(fault.problem.what);
+}
+
+void Job::continue_preflight(const std::optional<Probe>& probe) {
+  if (phase_ != Phase::preflight) return;
+  if (probe) {
+    for (const size_t host : preflight_.probers()) act(Send{.host = host, .order = *probe});
+  }
+  if (!preflight_.done()) return;
+  act(Fact(planned()));
+  for (const std::string& warning : preflight_.warnings()) warn(warning);
+  if (!preflight_.problems().empty()) {
+    incidents_ = preflight_.problems();
+    return stop(JobState::failed, {});
+  }
+  Addressed addressed;
+  for (const Site& site : preflight_.sites()) addressed.addresses.push_back(site.data.address);
+  act(Fact(std::move(addressed)));
+  if (goal_ == Goal::check) return stop(JobState::succeeded, {});
+  start_processes();
+}
+
+void Job::start_processes() {
+  phase_ = Phase::gathering;
+  watchdog_.progress(now_);
+  act(Say{client_sum(plan_)});
+  for (size_t host = 0; host < plan_.hosts.size(); ++host) {
+    act(Send{.host = host, .order = start_order(plan_, identity_, preflight_.sites(), host)});
+  }
+  if (!plan_.bundled()) return;
+  for (size_t process = 0; process < plan_.processes.size(); ++process) {
+    instruct(process, assignment(plan_, preflight_.sites(), process));
+  }
+  instruct(std::nullopt, briefing(plan_, identity_));
+}
+
+void Job::arrive(size_t process, const Reached& reached) {
+  if (phase_ == Phase::gathering) watchdog_.progress(now_);
+  // A command that fails at once has still been started everywhere, whichever news comes first.
+  if (phase_ != Phase::gathering && plan_.bundled()) return;
+  const auto release = barrier_.arrive(process, reached);
+  if (!release) return;
+  if (plan_.bundled()) instruct(std::nullopt, *release);
+  if (!barrier_.open()) return;
+  act(Fact(BarrierOpened{}));
+  if (phase_ == Phase::gathering) phase_ = Phase::running;
+}
+
+void Job::finish(size_t trainer) {
+  finished_.insert(trainer);
+  if (phase_ != Phase::running || std::ssize(finished_) < plan_.ranks()) return;
+  if (plan_.bundled()) {
+    collecting_ = true;
+    act(Collect{.path = model_path(preflight_.sites()[0]), .finished = result_});
+    instruct(std::nullopt, Dismiss{});
+  }
+  stop(JobState::succeeded, {.patience = parting});
+}
+
+void Job::fail(Incident incident) {
+  if (phase_ == Phase::ending && outcome_ != JobState::failed) return;
+  incidents_.push_back(std::move(incident));
+  if (phase_ == Phase::ending) return;
+  act(Say{"a failure ends the job; stopping everything"});
+  stop(JobState::failed, {});
+}
+
+void Job::stop(JobState outcome, Stop how) {
+  phase_ = Phase::ending;
+  outcome_ = outcome;
+  act(Send{.order = how});
+  for (const size_t host : roster_.in(State::connecting)) {
+    act(Drop{host});
+    clear(host);
+  }
+}
+
+void Job::conclude() {
+  phase_ = Phase::ended;
+  Ended ended{.state = outcome_, .trained = trained_, .leftovers = roster_.leftovers()};
+  if (outcome_ == JobState::killed) ended.exit_code = exit_code::killed;
+  if (outcome_ == JobState::failed) {
+    ended.exit_code = barrier_.open() ? exit_code::failed : exit_code::never_started;
+    Verdict verdict = diagnose(evidence());
+    verdict.aftermath += (verdict.aftermath.empty() ? "" : "; ") + ended.leftovers;
+    ended.verdict = std::move(verdict);
+  }
+  act(Fact(std::move(ended)));
+}
+
+void Job::clear(size_t host) {
+  roster_[host].state = State::cleared;
+  act(Fact(HostCleared{host}));
+}
+
+void Job::give_up(size_t host, std::string doubt) {
+  roster_[host].state = State::unconfirmed;
+  roster_[host].doubt = std::move(doubt);
+  act(Drop{host});
+}
+
+void Job::instruct(std::optional<size_t> process, const Instruction& instruction) {
+  act(Send{.host = process ? std::optional(plan_.processes[*process].host) : std::nullopt,
+           .order = Relay{.process = process, .body = encode(instruction)}});
+}
+
+Planned Job::planned() const {
+  Planned planned{.clients = plan_.clients()};
+  for (const PlannedProcess& process : plan_.processes) {
+    planned.processes.push_back({.name = process.name, .role = process.role, .host = process.host});
+  }
+  return planned;
+}
+
+Live Job::live() const {
+  Live live{.hosts = roster_.live(now_)};
+  for (size_t index = 0; index < plan_.processes.size(); ++index) {
+    LiveProcess& process = live.processes.emplace_back(LiveProcess{
+        .arrived = barrier_.has_arrived(index), .straggler = forecast_.is_straggler(index)});
+    const ProcessSample* sample = watchdog_.sample(index);
+    if (sample == nullptr) continue;
+    process.stopped = sample->state == 'T';
+    if (plan_.processes[index].role != Role::server) process.step = sample->step;
+    process.doing = describe_doing(plan_, *sample);
+    process.cpu = sample->cpu;
+    process.memory = sample->memory;
+    process.peak_memory = sample->peak_memory;
+  }
+  return live;
+}
+
+}  // namespace drover

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "launcher/job/forecast.hpp"
+#include "launcher/job/preflight.hpp"
+#include "launcher/job/roster.hpp"
+#include "launcher/job/watchdog.hpp"
+
+namespace drover {
+
+/// The life of a job, as `(state, event) -> actions`. It does no I/O and reads no clock.
+///
+///   phase      ends when                                    and then
+///   preflight  every host has answered and been probed      processes are started
+///   gathering  all have passed the last gate                the job is running
+///   running    every trainer has finished                   the model is collected, and all is
+///   stopped ending     every host is cleared or given up            Ended, with the verdict if it
+///   failed
+///
+/// A failure or an interruption leads from any phase straight to `ending`.
+class Job {
+ public:
+  enum class Goal { run, check };
+  static constexpr Duration tick_interval = 100ms;
+
+  /// The hosts are being connected to, from `now`.
+  Job(Plan plan, Identity identity, Goal goal, Instant now);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() = default;
+
+  std::vector<Action> handle(const Event& event, Instant now);
+  /// When it wants its next Tick; never, once it has ended.
+  std::optional<Instant> next_tick() const;
+
+  const Plan& plan() const { return plan_; }
+  Case evidence() const {
+    return {.plan = plan_, .sites = preflight_.sites(), .incidents = incidents_};
+  }
+  Planned planned() const;
+  Live live() const;
+
+ private:
+  enum class Phase { preflight, gathering, running, ending, ended };
+
+  // Events.
+  void on(Tick);
+  void on(const Reported& reported);
+  void on(const Obstacle& obstacle);
+  void on(const Hangup& hangup);
+  void on(const Swept& swept);
+  void on(const Interrupted& interruption);
+  void on(const Collected& collected);
+  void on(const LocalFault& fault);
+
+  // Supervisors' reports, and the runtime's notices inside them.
+  void on_report(size_t host, const Report& report);
+  void on_exit(const Exited& end);
+  void on_cleared(size_t host, const Cleared& cleared);
+  void on_notice(size_t process, const Notice& notice);
+
+  // Transitions.
+  void continue_preflight(const std::optional<Probe>& probe);
+  void start_processes();
+  void arrive(size_t process, const Reached& reached);
+  void finish(size_t trainer);
+  void fail(Incident incident);
+  void stop(JobState outcome, Stop how);
+  void conclude();
+
+  void clear(size_t host);
+  void give_up(size_t host, std::string doubt);
+  void instruct(std::optional<size_t> process, const Instruction& instruction);
+  void warn(std::string text) { act(Fact(Warned{std::move(text)})); }
+  void act(Action action) { actions_.push_back(std::move(action)); }
+
+  Plan plan_;
+  Identity identity_;
+  Goal goal_;
+  Instant real_now_;
+  Instant now_;  ///< Stands still while the launcher itself is held up.
+  std::vector<Action> actions_;
+
+  Phase phase_ = Phase::preflight;
+  Roster roster_{plan_};
+  Preflight preflight_{plan_, identity_};
+  Barrier barrier_{plan_};
+  Watchdog watchdog_{plan_, now_};
+  Forecast forecast_{plan_};
+  std::set<size_t> finished_;
+  Finished result_;  ///< Rank 0's.
+  bool stepped_ = false;
+
+  JobState outcome_ = JobState::succeeded;
+  std::vector<Incident> incidents_;
+  bool interrupted_ = false;
+  bool hurried_ = false;
+  bool collecting_ = false;
+  std::optional<Trained> trained_;
+};
+
+}  // namespace drover

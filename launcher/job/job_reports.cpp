@@ -1,0 +1,144 @@
+// What the job makes of its supervisors' reports.
+
+#include "base/format.hpp"
+#include "base/overloaded.hpp"
+#include "base/text.hpp"
+#include "launcher/diagnosis/findings.hpp"
+#include "launcher/job/job.hpp"
+
+namespace drover {
+namespace {
+
+std::string name_all(const std::vector<Descendant>& processes) {
+  std::vector<std::string> names;
+  names.reserve(processes.size());
+  for (const Descendant& process : processes)
+    names.push_back(strf("pid {} ({})", process.pid, printable(process.command)));
+  return listed(names, 4);
+}
+
+Notice read_notice(const Relay& relay) {
+  FrameReader reader;
+  reader.feed(relay.body);
+  try {
+    return decode_notice(reader.next().value_or(Frame{}));
+  } catch (const std::exception& error) {
+    return Failure{.message = error.what()};
+  }
+}
+
+}  // namespace
+
+void Job::on_report(size_t host, const Report& report) {
+  std::visit(
+      Overloaded{
+          [&](const Hello& hello) {
+            roster_[host].state = Roster::State::connected;
+            roster_[host].supervisor = hello;
+            act(Send{.host = host, .order = prepare_order(plan_, identity_, host)});
+          },
+          [&](const Prepared& prepared) {
+            roster_[host].memory = prepared.memory;
+            continue_preflight(preflight_.note(host, prepared));
+          },
+          [&](const Probed& probed) { continue_preflight(preflight_.note(host, probed)); },
+          [&](const Started& started) {
+            act(Fact(ProcessStarted{.process = started.process, .pid = started.pid}));
+            if (!plan_.bundled()) arrive(started.process, {.gate = Gate::connected});
+          },
+          [](const Output&) {},
+          [&](const Relay& relay) { on_notice(relay.process.value_or(0), read_notice(relay)); },
+          [&](const Sample& sample) {
+            roster_[host].memory = sample.memory;
+            for (const ProcessSample& process : sample.processes) watchdog_.observe(process, now_);
+            if (phase_ == Phase::ending) return;
+            for (std::string& warning : forecast_.observe(host, sample, now_))
+              warn(std::move(warning));
+          },
+          [&](const Exited& end) { on_exit(end); },
+          [&](const Bereaved& loss) {
+            const auto finding =
+                examine_exhaustion(plan_, loss.process, std::nullopt, loss.circumstances);
+            if (!finding || phase_ == Phase::ending) return;
+            warn(strf("{}: {}", finding->verdict.summary, finding->verdict.evidence.at(0)));
+            watchdog_.observe(loss, now_);
+          },
+          [&](const Stopping& why) {
+            roster_[host].took_stop = true;
+            if (why.reason != StopReason::ordered) fail(Desertion{.host = host, .why = why});
+          },
+          [&](const Cleared& cleared) { on_cleared(host, cleared); },
+      },
+      report);
+}
+
+void Job::on_exit(const Exited& end) {
+  watchdog_.exited(end.process, now_);
+  act(Fact(ProcessExited{
+      .process = end.process,
+      .exit_code = end.status.code,
+      .signal = end.status.signal ? std::optional(signal_name(*end.status.signal)) : std::nullopt,
+      .step = plan_.processes[end.process].role == Role::server ? std::nullopt : end.last.step,
+      .peak_memory = end.last.peak_memory}));
+  if (phase_ == Phase::ending && outcome_ == JobState::succeeded) {
+    if (end.asked) {
+      warn(strf("{} lingered after the work was done, and was ended", plan_.where(end.process)));
+    } else if (!end.status.success()) {
+      warn(strf("{} {} after the work was done", plan_.where(end.process), end.status.describe()));
+    }
+  } else if (!plan_.bundled() && end.status.success() && !end.asked) {
+    incidents_.emplace_back(end);
+    finish(end.process);
+  } else {
+    fail(end);
+  }
+}
+
+void Job::on_cleared(size_t host, const Cleared& cleared) {
+  const std::string& name = plan_.host_name(host);
+  if (outcome_ == JobState::succeeded && !cleared.stragglers.empty()) {
+    warn(strf("on {}, {} lingered after the work was done, and {} ended", name,
+              name_all(cleared.stragglers), cleared.stragglers.size() == 1 ? "was" : "were"));
+  }
+  if (!cleared.segments.empty())
+    act(Say{strf("removed {} from /dev/shm on {}", listed(cleared.segments, 4), name)});
+  if (cleared.survivors.empty()) return clear(host);
+  give_up(host, "SIGKILL did not end " + name_all(cleared.survivors));
+}
+
+void Job::on_notice(size_t process, const Notice& notice) {
+  std::visit(
+      Overloaded{
+          [&](const Reached& reached) { arrive(process, reached); },
+          [&](const StoreSet& set) {
+            for (const size_t waiter : barrier_.set(set.key, set.body))
+              instruct(waiter, StoreValue{set.body});
+          },
+          [&](const StoreGet& get) {
+            if (auto value = barrier_.get(process, get.key))
+              instruct(process, StoreValue{std::move(*value)});
+          },
+          [&](const StepReport& step) {
+            if (!std::exchange(stepped_, true)) act(Fact(FirstStep{}));
+            act(step);
+          },
+          [&](const EpochReport& epoch) {
+            act(Fact(EpochDone{.epoch = epoch.epoch,
+                               .loss = epoch.loss,
+                               .train = epoch.train,
+                               .valid = epoch.valid,
+                               .test = epoch.test,
+                               .seconds = epoch.seconds,
+                               .eval_seconds = epoch.eval_seconds,
+                               .samples_per_second = epoch.samples_per_second}));
+          },
+          [&](const Finished& finished) {
+            if (plan_.processes[process].number == 0) result_ = finished;
+            finish(process);
+          },
+          [&](const Failure& failure) { fail(Complaint{.process = process, .failure = failure}); },
+      },
+      notice);
+}
+
+}  // namespace drover

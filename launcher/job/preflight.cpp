@@ -1,0 +1,78 @@
+#include "launcher/job/preflight.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "launcher/plan/fitness.hpp"
+
+namespace drover {
+
+Preflight::Preflight(Plan& plan, const Identity& identity)
+    : plan_(plan), identity_(identity), sites_(plan.hosts.size()) {}
+
+std::optional<Probe> Preflight::note(size_t host, const Prepared& prepared) {
+  sites_[host].prepared = prepared;
+  prepared_.insert(host);
+  return answered(host);
+}
+
+std::optional<Probe> Preflight::note(const Obstacle& obstacle) {
+  problems_.emplace_back(obstacle);
+  return answered(obstacle.host);
+}
+
+std::optional<Probe> Preflight::answered(size_t host) {
+  answered_.insert(host);
+  if (answered_.size() < sites_.size()) return std::nullopt;
+  std::vector<int> gpus(sites_.size());
+  std::ranges::transform(sites_, gpus.begin(), [](const Site& site) { return site.prepared.gpus; });
+  plan_.place(gpus);
+  for (const size_t ready : prepared_) examine(ready);
+  return next_round();
+}
+
+void Preflight::examine(size_t host) {
+  const Prepared& prepared = sites_[host].prepared;
+  for (const auto& found : {prepared.problems, check_fitness(plan_, host, prepared)}) {
+    for (const Problem& problem : found)
+      problems_.emplace_back(Obstacle{.host = host, .problem = problem});
+  }
+  if (auto warning = fitness_warning(plan_, host, prepared))
+    warnings_.push_back(std::move(*warning));
+
+  const auto& network = plan_.config.network;
+  std::vector<Interface> candidates = AddressSearch::candidates(prepared.interfaces, network);
+  if (on_one_machine(plan_) && !network) candidates = {{.name = "lo", .address = "127.0.0.1"}};
+  if (candidates.empty()) {
+    std::vector<std::string> addresses(prepared.interfaces.size());
+    std::ranges::transform(prepared.interfaces, addresses.begin(), &Interface::address);
+    problems_.emplace_back(Obstacle{
+        .host = host,
+        .problem = {.what = strf("no address {}; it has {}",
+                                 network ? "in " + network->text() : "that others could use",
+                                 listed(addresses)),
+                    .advice = "set cluster.network to a subnet that all hosts are on"}});
+  } else if (on_one_machine(plan_)) {
+    sites_[host].data = candidates[0];
+  } else {
+    probers_.insert(host);
+    search_.add(host, std::move(candidates),
+                {.host = host, .port = prepared.probe_port, .token = probe_token(identity_, host)});
+  }
+}
+
+std::optional<Probe> Preflight::note(size_t host, const Probed& probed) {
+  search_.note(host, probed);
+  return search_.round_complete() ? next_round() : std::nullopt;
+}
+
+std::optional<Probe> Preflight::next_round() {
+  if (auto probe = search_.begin_round()) return probe;
+  for (const size_t host : probers_) sites_[host].data = search_.chosen(host).value_or(Interface{});
+  for (const BrokenPath& path : search_.broken_paths()) problems_.emplace_back(path);
+  done_ = true;
+  return std::nullopt;
+}
+
+}  // namespace drover

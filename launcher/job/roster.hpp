@@ -1,0 +1,43 @@
+#pragma once
+
+#include "launcher/job/events.hpp"
+
+namespace drover {
+
+/// Where the launcher stands with each host.
+///
+///   connecting -> connected -> cleared        its supervisor said so, or it never had anything
+///                          \-> sweeping -> cleared | unconfirmed
+///                          \-> unconfirmed    it went silent, or something would not die
+class Roster {
+ public:
+  enum class State { connecting, connected, sweeping, cleared, unconfirmed };
+
+  struct Host {
+    State state = State::connecting;
+    Instant heard;
+    bool took_stop = false;  ///< Whatever happens to it afterwards did not end the job.
+    std::string doubt;       ///< Why it is unconfirmed.
+    Hello supervisor;
+    HostMemory memory;
+  };
+
+  explicit Roster(const Plan& plan) : plan_(plan), hosts_(plan.hosts.size()) {}
+
+  Host& operator[](size_t host) { return hosts_.at(host); }
+  std::vector<size_t> in(State state) const;
+  /// The connected ones that have been silent for this long.
+  std::vector<size_t> silent(Instant now, Duration length) const;
+  /// Whether there is nothing more to wait for from any of them.
+  bool settled() const;
+
+  /// "nothing is left running", or what may be.
+  std::string leftovers() const;
+  std::vector<LiveHost> live(Instant now) const;
+
+ private:
+  const Plan& plan_;
+  std::vector<Host> hosts_;
+};
+
+}  // namespace drover

@@ -1,0 +1,94 @@
+#include "launcher/job/watchdog.hpp"
+
+namespace drover {
+namespace {
+
+Duration between(Instant earlier, Instant later) {
+  return std::chrono::duration_cast<Duration>(later - earlier);
+}
+
+}  // namespace
+
+void Watchdog::observe(const ProcessSample& sample, Instant now) {
+  Watched& watched = watched_.try_emplace(sample.process, Watched{.moved = now}).first->second;
+  if (sample.stopped_pid != watched.sample.stopped_pid) watched.stopped_since = now;
+  if (sample.beats != watched.sample.beats) {
+    longest_gap_ = std::max(longest_gap_, between(moved_, now));
+    moved_ = watched.moved = now;
+  }
+  stepped_ |= sample.step > 0U;
+  watched.sample = sample;
+}
+
+void Watchdog::exited(size_t process, Instant now) {
+  watched_.erase(process);
+  moved_ = now;
+}
+
+const ProcessSample* Watchdog::sample(size_t process) const {
+  const auto found = watched_.find(process);
+  return found == watched_.end() ? nullptr : &found->second.sample;
+}
+
+std::vector<ProcessSample> Watchdog::samples() const {
+  std::vector<ProcessSample> all;
+  all.reserve(watched_.size());
+  for (const auto& [process, watched] : watched_) all.push_back(watched.sample);
+  return all;
+}
+
+Duration Watchdog::learned_limit() const {
+  // Until a step has been seen, nothing is known of how long one takes.
+  const Duration unknown =
+      plan_.bundled() && !stepped_ ? plan_.config.timeouts.rendezvous.value_or(24h) : 0ms;
+  return std::max({least_stall, unknown, 10 * longest_gap_});
+}
+
+std::optional<Incident> Watchdog::process_alarm(Instant now) const {
+  const Timeout& paused = plan_.config.timeouts.paused;
+  for (const auto& [process, watched] : watched_) {
+    const Duration stopped_for = between(watched.stopped_since, now);
+    if (watched.sample.state == 'T' && paused && stopped_for >= *paused) {
+      return Pause{.sample = watched.sample, .length = stopped_for};
+    }
+    const auto loss = losses_.find(process);
+    if (loss == losses_.end()) continue;
+    // It may complain at once. If it does anything later, it has got over it.
+    const auto& [bereaved, time] = loss->second;
+    const bool idle = watched.moved < time + 2s && watched.sample.cpu < 0.1;
+    if (idle && now >= time + mourning && now < time + 2 * mourning) return bereaved;
+  }
+  return std::nullopt;
+}
+
+std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) const {
+  if (auto found = process_alarm(now)) return found;
+  const Timeouts& timeouts = plan_.config.timeouts;
+  const Duration still = between(moved_, now);
+  if (!barrier.open()) {
+    if (!timeouts.rendezvous) return std::nullopt;
+    const bool probing = barrier.gate() == Gate::probed;
+    if (still < (probing ? std::min(*timeouts.rendezvous, probe_patience) : *timeouts.rendezvous))
+      return std::nullopt;
+    return Absence{.gate = barrier.gate(),
+                   .missing = barrier.missing(),
+                   .samples = samples(),
+                   .length = still};
+  }
+  if (timeouts.stall && still >= *timeouts.stall)
+    return Stall{.samples = samples(), .length = still};
+  if (timeouts.learn_stall && plan_.bundled() && still >= learned_limit()) {
+    return Stall{.samples = samples(), .length = still, .longest_gap = longest_gap_};
+  }
+  return std::nullopt;
+}
+
+std::optional<Stall> Watchdog::suspicion(Instant now) {
+  const Duration still = between(moved_, now);
+  if (plan_.bundled() || !plan_.config.timeouts.learn_stall) return std::nullopt;
+  if (still < std::max(learned_limit(), 4 * between(moved_, suspected_))) return std::nullopt;
+  suspected_ = now;
+  return Stall{.samples = samples(), .length = still};
+}
+
+}  // namespace drover

@@ -1,0 +1,51 @@
+#pragma once
+
+#include "launcher/job/barrier.hpp"
+
+namespace drover {
+
+/// Watches the processes' samples for a job that has stopped moving.
+class Watchdog {
+ public:
+  /// The least that "auto" waits.
+  static constexpr Duration least_stall = 30s;
+  /// The all-reduce moves 64 KiB, so on any working network it takes milliseconds.
+  static constexpr Duration probe_patience = 15s;
+  /// How long a process may sit idle after a child was killed for memory.
+  static constexpr Duration mourning = 5s;
+
+  Watchdog(const Plan& plan, Instant now) : plan_(plan), moved_(now) {}
+
+  void observe(const ProcessSample& sample, Instant now);
+  void observe(const Bereaved& loss, Instant now) { losses_[loss.process] = {loss, now}; }
+  void exited(size_t process, Instant now);
+  void progress(Instant now) { moved_ = now; }
+
+  /// The reason to end the job, if there is one.
+  std::optional<Incident> alarm(const Barrier& barrier, Instant now) const;
+  /// For a user's command under "auto": a stall to warn of, at growing intervals.
+  std::optional<Stall> suspicion(Instant now);
+
+  const ProcessSample* sample(size_t process) const;
+
+ private:
+  struct Watched {
+    ProcessSample sample;
+    Instant moved;
+    Instant stopped_since;
+  };
+
+  Duration learned_limit() const;
+  std::vector<ProcessSample> samples() const;
+  std::optional<Incident> process_alarm(Instant now) const;
+
+  const Plan& plan_;
+  std::map<size_t, Watched> watched_;
+  std::map<size_t, std::pair<Bereaved, Instant>> losses_;
+  Instant moved_;
+  bool stepped_ = false;
+  Duration longest_gap_{};
+  Instant suspected_;
+};
+
+}  // namespace drover

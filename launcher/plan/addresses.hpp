@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "launcher/plan/orders.hpp"
+
+namespace drover {
+
+/// One host could not reach another.
+struct BrokenPath {
+  size_t from = 0;
+  ProbeFailure to;
+};
+
+/// Finds, for each host, an address that all the others were seen to reach. Each round tries every
+/// undecided host's best address that is left.
+class AddressSearch {
+ public:
+  static constexpr Duration probe_timeout = 5s;
+
+  /// The interfaces that may carry the job's data, the best first.
+  static std::vector<Interface> candidates(const std::vector<Interface>& interfaces,
+                                           const std::optional<Subnet>& network);
+
+  /// There must be at least one candidate.
+  void add(size_t host, std::vector<Interface> candidates, ProbeTarget target);
+
+  /// The order for every host; none when the search is over.
+  std::optional<Probe> begin_round();
+  void note(size_t host, const Probed& result);
+  bool round_complete() const { return awaited_.empty(); }
+
+  // Once it is over:
+  std::optional<Interface> chosen(size_t host) const;
+  /// What was tried for the hosts that have no address.
+  std::vector<BrokenPath> broken_paths() const;
+
+ private:
+  struct Entry {
+    std::vector<Interface> candidates;
+    ProbeTarget target;
+    size_t tried = 0;
+    bool reached = false;  ///< By everyone so far, at the last candidate that was tried.
+    std::vector<BrokenPath> failures;
+  };
+
+  std::map<size_t, Entry> entries_;
+  std::set<size_t> awaited_;
+};
+
+}  // namespace drover

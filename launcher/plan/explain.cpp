@@ -1,0 +1,116 @@
+#include "launcher/plan/explain.hpp"
+
+#include "base/table.hpp"
+#include "base/text.hpp"
+#include "protocol/footprint.hpp"
+#include "protocol/json.hpp"
+
+namespace drover {
+namespace {
+
+/// "trainer-0", "trainer-[0-3]".
+std::string span_of(std::string_view prefix, Range range) {
+  if (range.size() == 0) return "-";
+  if (range.size() == 1) return strf("{}{}", prefix, range.begin);
+  return strf(R"({}[{}-{}])", prefix, range.begin, range.end - 1);
+}
+
+Footprint host_footprint(const Plan& plan, size_t host) {
+  return footprint(plan.config.train, plan.graph, plan.hosts[host], plan.config.samplers);
+}
+
+std::string host_table(const Plan& plan) {
+  Table table(plan.bundled() ? Table::Row{"HOST", "PARTS", "SERVERS", "TRAINERS", "SAMPLERS",
+                                          "MEMORY", "MAPPED GRAPH"}
+                             : Table::Row{"HOST", "TRAINERS"});
+  for (size_t host = 0; host < plan.hosts.size(); ++host) {
+    const HostLayout& layout = plan.hosts[host];
+    if (!plan.bundled()) {
+      table.add({plan.host_name(host), span_of("trainer-", layout.ranks)});
+      continue;
+    }
+    const Footprint memory = host_footprint(plan, host);
+    table.add({plan.host_name(host), span_of("", layout.parts), span_of("server-", layout.servers),
+               span_of("trainer-", layout.ranks),
+               std::to_string(layout.ranks.size() * plan.config.samplers),
+               format_size(memory.required()), format_size(memory.graph)});
+  }
+  return table.text();
+}
+
+bool counts_gpus(const Plan& plan) {
+  return !plan.config.trainers && std::ranges::any_of(plan.config.hosts, [](const HostSpec& host) {
+    return !host.trainers;
+  });
+}
+
+}  // namespace
+
+std::string client_sum(const Plan& plan) {
+  std::map<int, size_t> hosts_by_trainers;
+  for (const HostLayout& host : plan.hosts) ++hosts_by_trainers[host.ranks.size()];
+  std::vector<std::string> terms;
+  terms.reserve(hosts_by_trainers.size());
+  for (const auto& [trainers, hosts] : hosts_by_trainers) {
+    terms.push_back(strf("{} x {}", counted(hosts, "host"), counted(trainers, "trainer")));
+  }
+  return strf("{} = {} x (1 + {})", counted(plan.clients(), "client"),
+              terms.size() == 1 ? terms[0] : strf("({})", join(terms, " + ")),
+              counted(plan.config.samplers, "sampler"));
+}
+
+std::string explain(const Plan& plan) {
+  std::string text;
+  if (const auto& command = plan.config.command) {
+    std::vector<std::string> quoted(command->argv.size());
+    std::ranges::transform(command->argv, quoted.begin(), shell_quote);
+    text = strf("command  {}\nin       {}\n\n", printable(join(quoted, " ")),
+                printable(plan.config.workspace));
+  } else {
+    text = strf("graph  {}: {} nodes, {} edges, {}\n\n", printable(plan.config.graph),
+                format_count(plan.graph.nodes()), format_count(plan.graph.edges()),
+                counted(plan.graph.parts.size(), "part"));
+  }
+  text += strf("{}\n{}\nThe 1 is the trainer itself: it is a client, as each of its samplers is.\n",
+               host_table(plan), client_sum(plan));
+  text += strf("The barrier opens when {} arrived.\n",
+               plan.config.servers == 0 ? "all of them have"
+                                        : strf("all of them and {} have",
+                                               counted(plan.hosts.back().servers.end, "server")));
+  if (counts_gpus(plan)) {
+    text +=
+        "roles.trainers is not set: this shows 1 a host, and a host with GPUs will run one for "
+        "each.\n";
+  }
+  if (plan.bundled())
+    text += "MEMORY is what must be free at the start. Activations come on top of it.\n";
+  return text;
+}
+
+std::string explain_as_json(const Plan& plan) {
+  Json json{
+      {"name", plan.config.name}, {"clients", plan.clients()}, {"explanation", client_sum(plan)}};
+  for (size_t host = 0; host < plan.hosts.size(); ++host) {
+    const HostLayout& layout = plan.hosts[host];
+    Json entry{{"host", plan.host_name(host)},
+               {"servers", layout.servers.size()},
+               {"trainers", layout.ranks.size()},
+               {"samplers", layout.ranks.size() * plan.config.samplers},
+               {"parts", Json::array()}};
+    for (int part = layout.parts.begin; part < layout.parts.end; ++part)
+      entry["parts"].push_back(part);
+    if (plan.bundled()) {
+      entry["memory_bytes"] = host_footprint(plan, host).required();
+      entry["graph_bytes"] = host_footprint(plan, host).graph;
+    }
+    json["hosts"].push_back(entry);
+  }
+  for (const PlannedProcess& process : plan.processes) {
+    json["processes"].push_back({{"name", process.name},
+                                 {"role", name(process.role)},
+                                 {"host", plan.host_name(process.host)}});
+  }
+  return dump_for_terminal(json);
+}
+
+}  // namespace drover

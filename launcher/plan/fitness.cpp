@@ -1,0 +1,89 @@
+#include "launcher/plan/fitness.hpp"
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "protocol/footprint.hpp"
+
+namespace drover {
+namespace {
+
+/// Under the local transport, all hosts draw on one machine's memory.
+Footprint machine_footprint(const Plan& plan, size_t host) {
+  HostLayout layout = plan.hosts[host];
+  if (plan.config.access.transport == Transport::local) {
+    layout = plan.hosts.back();
+    layout.parts.begin = layout.servers.begin = layout.ranks.begin = 0;
+  }
+  return footprint(plan.config.train, plan.graph, layout, plan.config.samplers);
+}
+
+std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMemory& memory) {
+  const Footprint needed = machine_footprint(plan, host);
+  if (needed.required() <= memory.room()) return std::nullopt;
+  return Problem{
+      .what =
+          strf("the job needs {} of memory ({} for programs, {} for batch rings, {} for tables), "
+               "and {} is free {}",
+               format_size(needed.required()), format_size(needed.programs),
+               format_size(needed.rings), format_size(needed.tables), format_size(memory.room()),
+               memory.cgroup_limit ? "under a cgroup limit of " + format_size(*memory.cgroup_limit)
+                                   : "of " + format_size(memory.total)),
+      .advice = "fewer roles.trainers, a smaller train.ring_size or train.hidden, or more hosts"};
+}
+
+std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t limit) {
+  const HostLayout& layout = plan.hosts[host];
+  const int processes = layout.servers.size() + layout.ranks.size() * (1 + plan.config.samplers);
+  // The supervisor holds a few for each process, a server one for each client, and a trainer one
+  // for each rank and each host.
+  const int needed =
+      32 + std::max(4 * processes, plan.clients()) + static_cast<int>(plan.hosts.size());
+  if (std::cmp_less_equal(needed, limit)) return std::nullopt;
+  return Problem{.what = strf("a process may open {} files, and the job needs {}", limit, needed),
+                 .advice = "raise the hard limit (ulimit -Hn), as in /etc/security/limits.conf"};
+}
+
+std::optional<Problem> check_device(const Plan& plan, int gpus) {
+  const DeviceChoice device = plan.config.device;
+  if (device == DeviceChoice::cpu || (device == DeviceChoice::automatic && gpus == 0))
+    return std::nullopt;
+  return Problem{.what = device == DeviceChoice::cuda
+                             ? "train.device is \"cuda\", and this build of Drover has no CUDA"
+                             : strf("the host has {}, and this build of Drover has no CUDA",
+                                    counted(gpus, "GPU")),
+                 .advice = "train.device = \"cpu\""};
+}
+
+}  // namespace
+
+std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared) {
+  std::vector<Problem> problems;
+  const auto add = [&](std::optional<Problem> problem) {
+    if (problem) problems.push_back(std::move(*problem));
+  };
+  add(check_descriptors(plan, host, prepared.descriptor_limit));
+  if (plan.bundled()) {
+    add(check_device(plan, prepared.gpus));
+    add(check_memory(plan, host, prepared.memory));
+  }
+  return problems;
+}
+
+std::optional<std::string> fitness_warning(const Plan& plan, size_t host,
+                                           const Prepared& prepared) {
+  if (!plan.bundled()) return std::nullopt;
+  const Footprint needed = machine_footprint(plan, host);
+  const uint64_t room = prepared.memory.room();
+  if (needed.required() > room || needed.required() + needed.graph <= room) return std::nullopt;
+  return strf("{} has {} free for {} of graph, which will be read from disk again and again",
+              plan.host_name(host), format_size(room - needed.required()),
+              format_size(needed.graph));
+}
+
+std::string describe_limit(const HostMemory& memory) {
+  if (!memory.cgroup_limit) return strf("the host has {} in all", format_size(memory.total));
+  return strf("the limit is {} (the host has {} free)", format_size(*memory.cgroup_limit),
+              format_size(memory.available));
+}
+
+}  // namespace drover

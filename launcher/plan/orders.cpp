@@ -1,0 +1,155 @@
+#include "launcher/plan/orders.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+
+namespace drover {
+namespace {
+
+class Variables {
+ public:
+  template <class Value>
+  void set(const char* name, const Value& value) {
+    edits.push_back({.name = name, .value = strf("{}", value)});
+  }
+  /// Yields to the user's own environment.
+  template <class Value>
+  void suggest(const char* name, const Value& value) {
+    set(name, value);
+    edits.back().how = EnvironmentEdit::How::fallback;
+  }
+
+  std::vector<EnvironmentEdit> edits;
+};
+
+/// What torchrun gives its workers.
+void add_torch_variables(Variables& variables, const Plan& plan, std::span<const Site> sites,
+                         const PlannedProcess& process) {
+  const Range ranks = plan.hosts[process.host].ranks;
+  variables.set("RANK", process.number);
+  variables.set("ROLE_RANK", process.number);
+  variables.set("LOCAL_RANK", process.number - ranks.begin);
+  variables.set("WORLD_SIZE", plan.ranks());
+  variables.set("ROLE_WORLD_SIZE", plan.ranks());
+  variables.set("LOCAL_WORLD_SIZE", ranks.size());
+  variables.set("GROUP_RANK", process.host);
+  variables.set("GROUP_WORLD_SIZE", plan.hosts.size());
+  variables.set("MASTER_ADDR", sites[0].data.address);
+  variables.suggest("MASTER_PORT", sites[0].prepared.free_port);
+  const std::string& interface = sites[process.host].data.name;
+  variables.suggest("GLOO_SOCKET_IFNAME", interface);
+  variables.suggest("NCCL_SOCKET_IFNAME", "=" + interface);
+  variables.suggest("PYTHONUNBUFFERED", 1);
+}
+
+std::vector<RequiredFile> required_files(const Plan& plan, size_t host) {
+  std::vector<RequiredFile> files;
+  for (const auto& [role, hash] : plan.runtime.hashes) {
+    files.push_back({.path = plan.runtime.program(role), .what = "Drover's runtime", .hash = hash});
+  }
+  const std::string& graph = plan.config.graph;
+  files.push_back(
+      {.path = manifest_path(graph), .what = "the graph", .hash = plan.graph.file_hash});
+  const Range parts = plan.hosts[host].parts;
+  for (int part = parts.begin; part < parts.end; ++part) {
+    for (const auto& [array, spec] : plan.graph.parts[part].arrays) {
+      files.push_back(
+          {.path = array_path(graph, part, array), .what = "the graph", .size = spec.bytes()});
+    }
+  }
+  return files;
+}
+
+}  // namespace
+
+std::string probe_token(const Identity& identity, size_t host) {
+  return strf("drover {} {}", identity.job, host);
+}
+
+bool on_one_machine(const Plan& plan) {
+  return plan.hosts.size() == 1 || plan.config.access.transport == Transport::local;
+}
+
+int threads_per_trainer(const Plan& plan, size_t host, int cores) {
+  // Half the cores are left to samplers and servers, however many there are: the number of
+  // threads decides the order of sums, and so the result's last bits.
+  const int sharing = on_one_machine(plan) ? plan.ranks() : plan.hosts[host].ranks.size();
+  return plan.config.hosts[host].threads.value_or(
+      plan.config.threads.value_or(std::max(cores / sharing / 2, 1)));
+}
+
+std::string model_path(const Site& first) {
+  return first.prepared.directory + "/model.safetensors";
+}
+
+Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
+  const Config& config = plan.config;
+  Prepare order{.workspace = config.workspace,
+                .workspace_required = !plan.bundled(),
+                .setup = config.setup,
+                .environment = config.environment,
+                .probe_token = on_one_machine(plan) ? "" : probe_token(identity, host),
+                .setup_timeout = config.timeouts.rendezvous,
+                .host_timeout = config.timeouts.host,
+                .stop_timeout = config.timeouts.stop};
+  if (config.command) {
+    order.programs = {config.command->argv[0]};
+  } else {
+    order.files = required_files(plan, host);
+  }
+  return order;
+}
+
+Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
+                  size_t host) {
+  Start order;
+  const int threads = threads_per_trainer(plan, host, sites[host].prepared.cores);
+  for (size_t index = 0; index < plan.processes.size(); ++index) {
+    const PlannedProcess& process = plan.processes[index];
+    if (process.host != host) continue;
+    ProcessSpec spec{.process = index, .name = process.name, .runtime = plan.bundled()};
+    Variables variables;
+    variables.set("DROVER_JOB", identity.job);
+    variables.set("DROVER_HOST", plan.host_name(host));
+    variables.set("DROVER_PROCESS", process.name);
+    if (plan.bundled() || plan.config.threads || plan.config.hosts[host].threads) {
+      variables.set("OMP_NUM_THREADS", threads);
+    } else {
+      variables.suggest("OMP_NUM_THREADS", threads);
+    }
+    if (const auto& command = plan.config.command) {
+      spec.argv = command->argv;
+      add_torch_variables(variables, plan, sites, process);
+    } else {
+      spec.argv = {plan.runtime.program(process.role)};
+      spec.buffers = {"tables"};
+      if (process.role != Role::server) spec.buffers.push_back(strf("ring-{}", process.number));
+    }
+    spec.environment = std::move(variables.edits);
+    order.processes.push_back(std::move(spec));
+  }
+  return order;
+}
+
+Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t process) {
+  const PlannedProcess& planned = plan.processes[process];
+  const Site& site = sites[planned.host];
+  return {.host = static_cast<int>(planned.host),
+          .number = planned.number,
+          .sampler = planned.sampler,
+          .threads = threads_per_trainer(plan, planned.host, site.prepared.cores),
+          .address = site.data.address,
+          .model_path = model_path(sites[0])};
+}
+
+Briefing briefing(const Plan& plan, const Identity& identity) {
+  return {.secret = identity.secret,
+          .graph_path = plan.config.graph,
+          .graph_id = plan.graph.id,
+          .hosts = plan.hosts,
+          .samplers = plan.config.samplers,
+          .train = plan.config.train};
+}
+
+}  // namespace drover

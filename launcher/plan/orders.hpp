@@ -1,0 +1,35 @@
+#pragma once
+
+// What each host is told, given the plan.
+
+#include "launcher/plan/plan.hpp"
+#include "protocol/runtime.hpp"
+
+namespace drover {
+
+/// What preflight learned about a host.
+struct Site {
+  Prepared prepared;
+  Interface data;  ///< For traffic between the job's processes.
+};
+
+/// What tells one job from another.
+struct Identity {
+  std::string job;
+  std::string secret;  ///< For the runtime's gRPC calls.
+};
+
+std::string probe_token(const Identity& identity, size_t host);
+/// Whether all of the job's processes can meet on the loopback address.
+bool on_one_machine(const Plan& plan);
+int threads_per_trainer(const Plan& plan, size_t host, int cores);
+/// Where rank 0 leaves the model, on the first host.
+std::string model_path(const Site& first);
+
+Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host);
+Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
+                  size_t host);
+Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t process);
+Briefing briefing(const Plan& plan, const Identity& identity);
+
+}  // namespace drover

@@ -1,0 +1,95 @@
+#include "launcher/plan/plan.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "protocol/footprint.hpp"
+
+namespace drover {
+namespace {
+
+void check_trainable(const Manifest& graph, const std::string& path) {
+  if (graph.node_types.size() != 1 || graph.edge_types.size() != 1) {
+    fail("the graph {} has several node or edge types, and the model takes one of each", path);
+  }
+  if (graph.feature_width() == 0) fail("the graph {} has no node features to train on", path);
+  if (graph.classes() == 0) fail("the graph {} has no class labels to train on", path);
+  if (graph.split_size(Split::train) == 0) {
+    fail("the graph {} has no training nodes; partition it with --split or --split-ratios", path);
+  }
+}
+
+}  // namespace
+
+std::string RuntimeBuild::program(Role role) const {
+  return strf("{}/drover-{}", directory, name(role));
+}
+
+std::string Plan::host_names(std::span<const size_t> some) const {
+  std::vector<std::string> names;
+  for (const size_t host : some) names.push_back(host_name(host));
+  return fold_hosts(names);
+}
+
+std::string Plan::where(size_t process) const {
+  return strf("{} on {}", processes[process].name, host_name(processes[process].host));
+}
+
+std::string Plan::process_names(std::span<const size_t> some) const {
+  std::vector<std::string> names;
+  for (const size_t process : some) names.push_back(processes[process].name);
+  return listed(names, 4);
+}
+
+std::optional<size_t> Plan::find(std::string_view name) const {
+  const auto found = std::ranges::find(processes, name, &PlannedProcess::name);
+  if (found == processes.end()) return std::nullopt;
+  return found - processes.begin();
+}
+
+void Plan::place(std::span<const int> gpus) {
+  hosts.clear();
+  processes.clear();
+  const auto count = static_cast<int>(config.hosts.size());
+  const auto parts = static_cast<int>(graph.parts.size());
+  HostLayout layout;
+  const auto advance = [](Range& range, int size) {
+    range = {.begin = range.end, .end = range.end + size};
+  };
+  for (int index = 0; index < count; ++index) {
+    const auto host = static_cast<size_t>(index);
+    const int per_gpu = host < gpus.size() ? std::max(gpus[host], 1) : 1;
+    advance(layout.parts, parts / count + (index < parts % count ? 1 : 0));
+    advance(layout.servers, config.servers);
+    advance(layout.ranks, config.hosts[host].trainers.value_or(config.trainers.value_or(per_gpu)));
+    hosts.push_back(layout);
+
+    const auto add = [&](Role role, int number, int sampler = 0) {
+      processes.push_back({.name = process_name(role, number, sampler),
+                           .role = role,
+                           .host = host,
+                           .number = number,
+                           .sampler = sampler});
+    };
+    for (int server = layout.servers.begin; server < layout.servers.end; ++server)
+      add(Role::server, server);
+    for (int rank = layout.ranks.begin; rank < layout.ranks.end; ++rank) {
+      add(Role::trainer, rank);
+      for (int sampler = 0; sampler < config.samplers; ++sampler) add(Role::sampler, rank, sampler);
+    }
+  }
+}
+
+Plan make_plan(Config config, Manifest graph, RuntimeBuild runtime) {
+  Plan plan{.config = std::move(config), .graph = std::move(graph), .runtime = std::move(runtime)};
+  if (plan.bundled()) {
+    check_trainable(plan.graph, plan.config.graph);
+    TrainSpec& train = plan.config.train;
+    if (train.ring_bytes == 0) train.ring_bytes = default_ring_bytes(train, plan.graph);
+  }
+  plan.place({});
+  return plan;
+}
+
+}  // namespace drover

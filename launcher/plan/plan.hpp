@@ -1,0 +1,57 @@
+#pragma once
+
+// Who runs where. Planning does no I/O.
+
+#include <span>
+
+#include "launcher/config/config.hpp"
+#include "protocol/manifest.hpp"
+
+namespace drover {
+
+struct PlannedProcess {
+  std::string name;
+  Role role = Role::trainer;
+  size_t host = 0;
+  int number = 0;   ///< A server's number, or the rank of a trainer or of a sampler's trainer.
+  int sampler = 0;  ///< A sampler's number among its trainer's.
+};
+
+/// The bundled runtime's programs on the launch machine. Hosts must have the same.
+struct RuntimeBuild {
+  std::string directory;
+  std::map<Role, std::string> hashes;
+
+  std::string program(Role role) const;
+};
+
+struct Plan {
+  Config config;
+  Manifest graph;  ///< Empty for a user's command.
+  RuntimeBuild runtime;
+  std::vector<HostLayout> hosts;
+  std::vector<PlannedProcess>
+      processes;  ///< Host by host: servers, then each trainer and its samplers.
+
+  bool bundled() const { return !config.command; }
+  int ranks() const { return hosts.back().ranks.end; }
+  /// Each trainer and each sampler is one.
+  int clients() const { return ranks() * (1 + config.samplers); }
+
+  const std::string& host_name(size_t host) const { return config.hosts[host].name; }
+  /// "gpu[1-3],big".
+  std::string host_names(std::span<const size_t> some) const;
+  /// "trainer-1 on gpu2".
+  std::string where(size_t process) const;
+  /// "trainer-0, trainer-2 and 5 more".
+  std::string process_names(std::span<const size_t> some) const;
+  std::optional<size_t> find(std::string_view name) const;
+
+  /// Places the processes again. Hosts whose number of trainers is not set get one per GPU.
+  void place(std::span<const int> gpus);
+};
+
+/// Assumes that no host has a GPU. Throws if the graph cannot be trained on.
+Plan make_plan(Config config, Manifest graph = {}, RuntimeBuild runtime = {});
+
+}  // namespace drover

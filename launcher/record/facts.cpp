@@ -1,0 +1,71 @@
+#include "launcher/record/facts.hpp"
+
+#include <array>
+
+#include "protocol/json.hpp"
+
+namespace drover {
+
+DROVER_JSON_ENUM(JobState, lost)
+DROVER_JSON_ENUM(Role, sampler)
+DROVER_JSON_ENUM(Cause, device)
+DROVER_JSON_ENUM(Transport, local)
+DROVER_JSON(Access, transport, ssh_config, scratch)
+DROVER_JSON(HostSpec, name, address, user, port)
+DROVER_JSON(Created, version, job, name, file, machine, boot_id, locked, pid, access, hosts, epochs)
+DROVER_JSON(Listed, name, role, host)
+DROVER_JSON(Planned, clients, processes)
+DROVER_JSON(Addressed, addresses)
+DROVER_JSON(ProcessStarted, process, pid)
+DROVER_JSON(EpochDone, epoch, loss, train, valid, test, seconds, eval_seconds, samples_per_second)
+DROVER_JSON(ProcessExited, process, exit_code, signal, step, peak_memory)
+DROVER_JSON(Warned, text)
+DROVER_JSON(HostCleared, host)
+DROVER_JSON(Verdict, cause, process, host, summary, evidence, aftermath, advice)
+DROVER_JSON(Trained, best_epoch, weights_digest, output)
+DROVER_JSON(Ended, state, exit_code, verdict, trained, leftovers)
+DROVER_JSON(LiveProcess, arrived, stopped, straggler, step, doing, cpu, memory, peak_memory)
+DROVER_JSON(LiveHost, link, keeper_pid, worker_pid, memory_limit, memory_free, shm_size, shm_used)
+DROVER_JSON(Live, time, hosts, processes, progress)
+
+WallTime wall_time() {
+  return std::chrono::system_clock::now().time_since_epoch() / 1ms;
+}
+
+std::string_view name(JobState state) {
+  static constexpr std::array names{"starting", "running", "succeeded", "failed", "killed", "lost"};
+  return names.at(static_cast<size_t>(state));
+}
+
+std::string to_line(const Entry& entry) {
+  Json json{{"time", entry.time}};
+  json.update(to_tagged(entry.fact));
+  return dump(json) + "\n";
+}
+
+std::optional<Entry> parse_entry(std::string_view line) {
+  try {
+    const Json json = Json::parse(line);
+    if (json.value("version", 0) > record_version)
+      fail("it was written by a later release of Drover");
+    auto fact = from_tagged<Fact>(json);
+    if (!fact) return std::nullopt;
+    return Entry{.time = json.at("time").get<WallTime>(), .fact = std::move(*fact)};
+  } catch (const Json::exception& error) {
+    fail("{}", error.what());
+  }
+}
+
+std::string to_text(const Live& live) {
+  return dump(live) + "\n";
+}
+
+Live parse_live(std::string_view text) {
+  try {
+    return Json::parse(text).get<Live>();
+  } catch (const Json::exception&) {
+    return {};
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,163 @@
+#pragma once
+
+// What a job's record holds. These are stored, so fields may be added, and never renamed or given
+// a new meaning. docs/architecture.md describes the files.
+
+#include <variant>
+
+#include "launcher/config/config.hpp"
+#include "launcher/diagnosis/verdict.hpp"
+
+namespace drover {
+
+inline constexpr int record_version = 1;
+
+/// Milliseconds since 1970.
+using WallTime = int64_t;
+WallTime wall_time();
+
+enum class JobState { starting, running, succeeded, failed, killed, lost };
+std::string_view name(JobState state);
+
+/// The first line.
+struct Created {
+  static constexpr std::string_view tag = "created";
+  int version = record_version;
+  std::string job;
+  std::string name;
+  std::string file;
+  std::string machine;  ///< The launcher's host name.
+  std::string boot_id;
+  bool locked = false;  ///< Whether the file system granted the lock.
+  int pid = 0;
+  Access access;
+  std::vector<HostSpec> hosts;
+  int epochs = 0;
+};
+
+struct Listed {
+  std::string name;
+  Role role = Role::trainer;
+  size_t host = 0;
+};
+
+/// A later one, made once the hosts' GPUs are known, replaces it.
+struct Planned {
+  static constexpr std::string_view tag = "planned";
+  int clients = 0;
+  std::vector<Listed> processes;
+};
+
+struct Addressed {
+  static constexpr std::string_view tag = "addressed";
+  std::vector<std::string> addresses;  ///< By host.
+};
+
+struct ProcessStarted {
+  static constexpr std::string_view tag = "process-started";
+  size_t process = 0;
+  int pid = 0;
+};
+
+struct BarrierOpened {
+  static constexpr std::string_view tag = "barrier-opened";
+};
+
+struct FirstStep {
+  static constexpr std::string_view tag = "first-step";
+};
+
+struct EpochDone {
+  static constexpr std::string_view tag = "epoch";
+  int epoch = 0;
+  double loss = 0;
+  double train = 0;
+  std::optional<double> valid;
+  std::optional<double> test;
+  double seconds = 0;
+  double eval_seconds = 0;
+  double samples_per_second = 0;
+};
+
+struct ProcessExited {
+  static constexpr std::string_view tag = "process-exited";
+  size_t process = 0;
+  std::optional<int> exit_code;
+  std::optional<std::string> signal;
+  std::optional<uint64_t> step;
+  uint64_t peak_memory = 0;
+};
+
+struct Warned {
+  static constexpr std::string_view tag = "warning";
+  std::string text;
+};
+
+/// Nothing of the job is left on it.
+struct HostCleared {
+  static constexpr std::string_view tag = "host-cleared";
+  size_t host = 0;
+};
+
+struct Trained {
+  int best_epoch = 0;
+  std::string weights_digest;
+  std::string output;  ///< The directory with the model and the metrics.
+};
+
+struct Ended {
+  static constexpr std::string_view tag = "ended";
+  JobState state = JobState::succeeded;
+  int exit_code = 0;
+  std::optional<Verdict> verdict;
+  std::optional<Trained> trained;
+  std::string leftovers;  ///< "nothing is left running", or what may be.
+};
+
+using Fact = std::variant<Created, Planned, Addressed, ProcessStarted, BarrierOpened, FirstStep,
+                          EpochDone, ProcessExited, Warned, HostCleared, Ended>;
+
+struct Entry {
+  WallTime time = 0;
+  Fact fact;
+};
+
+// What changes too often for the log. Each snapshot replaces the last.
+
+struct LiveProcess {
+  bool arrived = false;  ///< At the gate that is shut, or past the barrier.
+  bool stopped = false;
+  bool straggler = false;
+  std::optional<uint64_t> step;
+  std::string doing;
+  double cpu = 0;
+  uint64_t memory = 0;
+  uint64_t peak_memory = 0;
+};
+
+struct LiveHost {
+  std::string link;  ///< "connecting", "connected", "silent" or "closed".
+  int keeper_pid = 0;
+  int worker_pid = 0;
+  uint64_t memory_limit = 0;
+  uint64_t memory_free = 0;
+  uint64_t shm_size = 0;
+  uint64_t shm_used = 0;
+};
+
+struct Live {
+  WallTime time = 0;
+  std::vector<LiveHost> hosts;
+  std::vector<LiveProcess> processes;
+  std::string progress;
+};
+
+/// One line, with its "\n".
+std::string to_line(const Entry& entry);
+/// None for a kind of fact that a later release added. Throws if it is damaged.
+std::optional<Entry> parse_entry(std::string_view line);
+std::string to_text(const Live& live);
+/// Empty if it is damaged.
+Live parse_live(std::string_view text);
+
+}  // namespace drover

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "launcher/record/facts.hpp"
+
+namespace drover {
+
+/// A process as `status` shows it.
+struct ProcessStatus {
+  Listed listed;
+  /// "pending", "starting", "running", "stopped", "exited", or "lost" where nobody can tell.
+  std::string state;
+  std::optional<int> pid;
+  LiveProcess live;
+  std::optional<int> exit_code;
+  std::optional<std::string> signal;
+};
+
+/// A job's facts, added up.
+struct Status {
+  Created created;
+  WallTime created_at = 0;
+  Planned planned;
+  std::vector<std::string> addresses;
+  std::map<size_t, int> pids;
+  std::map<size_t, ProcessExited> exits;
+  std::optional<WallTime> barrier_at;
+  std::optional<WallTime> first_step_at;
+  std::vector<EpochDone> epochs;
+  std::vector<std::string> warnings;
+  std::set<size_t> cleared;
+  std::optional<Ended> ended;
+  WallTime last_at = 0;  ///< Of the last fact, up to the end.
+
+  Live live;
+  bool launcher_lost = false;
+
+  void apply(const Entry& entry);
+
+  JobState state() const;
+  bool over() const { return ended || launcher_lost; }
+  /// What the launch exits with, once it is over.
+  int exit_code() const;
+  double seconds() const;
+  std::vector<ProcessStatus> processes() const;
+  /// The epoch whose model was kept.
+  std::optional<EpochDone> best_epoch() const;
+};
+
+/// What `status JOB --json` prints, and `status --json` for each job.
+std::string to_json(const Status& status);
+std::string to_json(std::span<const Status> jobs);
+/// The metrics file of a job that has trained.
+std::string metrics_json(const Status& status, const Trained& trained);
+
+}  // namespace drover

@@ -1,0 +1,137 @@
+// The JSON that scripts are written against.
+
+#include "launcher/record/status.hpp"
+#include "protocol/json.hpp"
+
+namespace drover {
+namespace {
+
+Json text_or_null(const std::string& text) {
+  return text.empty() ? Json() : Json(text);
+}
+
+std::string iso_time(WallTime time) {
+  const time_t seconds = time / 1000;
+  tm parts{};
+  gmtime_r(&seconds, &parts);
+  return strf("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", parts.tm_year + 1900, parts.tm_mon + 1,
+              parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec, time % 1000);
+}
+
+Json seconds_until(const Status& status, std::optional<WallTime> time) {
+  return time ? Json(static_cast<double>(*time - status.created_at) / 1000) : Json();
+}
+
+Json describe(const Status& status, const ProcessStatus& process) {
+  return {{"name", process.listed.name},
+          {"role", name(process.listed.role)},
+          {"host", status.created.hosts.at(process.listed.host).name},
+          {"pid", process.pid},
+          {"state", process.state},
+          {"arrived", process.live.arrived || status.barrier_at},
+          {"step", process.live.step},
+          {"doing", text_or_null(process.live.doing)},
+          {"straggler", process.live.straggler},
+          {"cpu", process.live.cpu},
+          {"memory_bytes", process.live.memory},
+          {"peak_memory_bytes", process.live.peak_memory},
+          {"exit_code", process.exit_code},
+          {"signal", process.signal}};
+}
+
+Json describe_host(const Status& status, size_t index) {
+  const LiveHost host =
+      index < status.live.hosts.size() ? status.live.hosts[index] : LiveHost{.link = "connecting"};
+  return {{"host", status.created.hosts[index].name},
+          {"address", index < status.addresses.size() ? Json(status.addresses[index]) : Json()},
+          {"link", status.over() ? "closed" : host.link},
+          {"cleared", status.cleared.contains(index)},
+          {"supervisor_pids",
+           host.keeper_pid == 0 ? Json::array() : Json{host.keeper_pid, host.worker_pid}},
+          {"memory_limit_bytes", host.memory_limit},
+          {"memory_free_bytes", host.memory_free},
+          {"shm_size_bytes", host.shm_size},
+          {"shm_used_bytes", host.shm_used}};
+}
+
+Json describe(const Verdict& verdict) {
+  return {{"cause", name(verdict.cause)}, {"process", verdict.process},
+          {"host", verdict.host},         {"summary", verdict.summary},
+          {"evidence", verdict.evidence}, {"aftermath", verdict.aftermath},
+          {"advice", verdict.advice}};
+}
+
+Json describe_result(const Status& status, const Trained& trained) {
+  Json json{{"metric", "accuracy"},
+            {"valid", nullptr},
+            {"test", nullptr},
+            {"best_epoch", trained.best_epoch},
+            {"epoch_seconds", Json::array()},
+            {"weights_digest", trained.weights_digest},
+            {"output", trained.output}};
+  for (const EpochDone& epoch : status.epochs) {
+    json["epoch_seconds"].push_back(epoch.seconds);
+    if (epoch.epoch != trained.best_epoch) continue;
+    json["valid"] = epoch.valid;
+    json["test"] = epoch.test;
+  }
+  return json;
+}
+
+Json describe(const Status& status) {
+  const Ended ended = status.ended.value_or(Ended{});
+  Json json{{"job", status.created.job},
+            {"name", status.created.name},
+            {"state", name(status.state())},
+            {"attempt", 1},
+            {"clients", status.planned.clients},
+            {"exit_code", status.over() ? Json(status.exit_code()) : Json()},
+            {"file", status.created.file},
+            {"launcher", {{"host", status.created.machine}, {"pid", status.created.pid}}},
+            {"started", iso_time(status.created_at)},
+            {"seconds", status.seconds()},
+            {"barrier_seconds", seconds_until(status, status.barrier_at)},
+            {"first_step_seconds", seconds_until(status, status.first_step_at)},
+            {"epoch", status.epochs.empty() ? 0 : status.epochs.back().epoch},
+            {"hosts", Json::array()},
+            {"processes", Json::array()},
+            {"warnings", status.warnings},
+            {"verdict", ended.verdict ? describe(*ended.verdict) : Json()},
+            {"result", ended.trained ? describe_result(status, *ended.trained) : Json()}};
+  for (size_t host = 0; host < status.created.hosts.size(); ++host)
+    json["hosts"].push_back(describe_host(status, host));
+  for (const ProcessStatus& process : status.processes())
+    json["processes"].push_back(describe(status, process));
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const Status& status) {
+  return dump_for_terminal(describe(status));
+}
+
+std::string to_json(std::span<const Status> jobs) {
+  Json all = Json::array();
+  for (const Status& job : jobs) all.push_back(describe(job));
+  return dump_for_terminal(all);
+}
+
+std::string metrics_json(const Status& status, const Trained& trained) {
+  Json json{{"job", status.created.job}};
+  json.update(describe_result(status, trained));
+  json.erase("output");
+  for (const EpochDone& epoch : status.epochs) {
+    json["epochs"].push_back({{"epoch", epoch.epoch},
+                              {"loss", epoch.loss},
+                              {"train", epoch.train},
+                              {"valid", epoch.valid},
+                              {"test", epoch.test},
+                              {"seconds", epoch.seconds},
+                              {"eval_seconds", epoch.eval_seconds},
+                              {"samples_per_second", epoch.samples_per_second}});
+  }
+  return dump_for_terminal(json);
+}
+
+}  // namespace drover

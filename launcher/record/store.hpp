@@ -1,0 +1,55 @@
+#pragma once
+
+// Reading job records: one directory a job, under the state directory.
+
+#include "base/files.hpp"
+#include "launcher/record/status.hpp"
+
+namespace drover {
+
+/// The files of one job's record.
+struct RecordPaths {
+  fs::path directory;
+
+  fs::path events() const { return directory / "events.jsonl"; }
+  fs::path live() const { return directory / "live.json"; }
+  /// The launcher holds a lock on it for as long as it lives.
+  fs::path lock() const { return directory / "lock"; }
+  /// `drover kill` writes here, which also works from another machine.
+  fs::path kill_request() const { return directory / "kill"; }
+  fs::path log(const std::string& process) const { return directory / "logs" / (process + ".log"); }
+};
+
+/// The log with the launcher's own messages goes by this name.
+inline constexpr const char* launcher_log = "launcher";
+/// Without a lock to go by, a launcher that has written nothing for this long counts as dead.
+inline constexpr Duration heartbeat_patience = 30s;
+
+fs::path jobs_directory();
+std::string boot_id();
+
+/// Every job that has a record, the oldest first.
+std::vector<RecordPaths> list_jobs();
+/// `job` is an id, a unique prefix, or "last".
+RecordPaths find_job(const std::string& job);
+
+/// Follows a record as it grows.
+class RecordReader {
+ public:
+  explicit RecordReader(RecordPaths paths) : paths_(std::move(paths)) {}
+  /// Throws if the record is damaged.
+  const Status& refresh();
+  /// Whether the launcher is seen to be there still, as it is for a moment after the job's end.
+  bool launcher_holds_lock() const;
+
+ private:
+  bool launcher_alive() const;
+  void read_events();
+
+  RecordPaths paths_;
+  Status status_;
+  off_t offset_ = 0;
+  size_t line_number_ = 0;
+};
+
+}  // namespace drover

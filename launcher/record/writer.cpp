@@ -1,0 +1,111 @@
+#include "launcher/record/writer.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cctype>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+/// Room for the verdict, held from the start so that a full disk cannot take it. The lock file
+/// holds it.
+constexpr size_t reserve_bytes = 256 * kib;
+
+RecordPaths create_directory(std::string_view name) {
+  make_directories(jobs_directory());
+  for (;;) {
+    const fs::path directory = jobs_directory() / make_job_id(name);
+    if (mkdir(directory.c_str(), 0777) == 0) return {directory};
+    if (errno != EEXIST) fail_errno("cannot create {}", directory.native());
+  }
+}
+
+}  // namespace
+
+std::string make_job_id(std::string_view name) {
+  std::string id;
+  for (const char c : name.substr(0, 40)) {
+    if (std::isalnum(static_cast<unsigned char>(c)) != 0 ||
+        (!id.empty() && (c == '.' || c == '_'))) {
+      id += c;
+    } else if (!id.empty() && id.back() != '-') {
+      id += '-';
+    }
+  }
+  if (id.ends_with('-')) id.pop_back();
+  return strf("{}-{}", id.empty() ? "job" : id, random_hex(4));
+}
+
+EventLog::EventLog(const fs::path& path)
+    : path_(path), file_(open_file(path, O_RDWR | O_CREAT | O_APPEND)) {
+  // Drops the half of a line that a killed writer may have left.
+  const std::string text = read_to_end(file_.get(), path_);
+  const auto whole = static_cast<off_t>(text.rfind('\n') + 1);
+  if (whole != std::ssize(text) && ftruncate(file_.get(), whole) != 0)
+    fail_errno("cannot write {}", path_);
+}
+
+void EventLog::append(const Entry& entry) {
+  const off_t size = lseek(file_.get(), 0, SEEK_END);
+  try {
+    write_all(file_.get(), to_line(entry), path_);
+  } catch (const Error&) {
+    if (ftruncate(file_.get(), size) != 0) fail_errno("cannot write {}", path_);
+    throw;
+  }
+}
+
+RecordWriter::RecordWriter(Created& created, WallTime time)
+    : paths_(create_directory(created.name)) {
+  try {
+    make_directories(paths_.log(launcher_log).parent_path());
+    lock_ = open_file(paths_.lock(), O_RDWR | O_CREAT);
+    // Random, since a file system may compress zeros to nothing.
+    write_all(lock_.get(), random_hex(reserve_bytes), paths_.lock().native());
+    const struct flock whole{.l_type = F_WRLCK, .l_whence = SEEK_SET};
+    created.locked = fcntl(lock_.get(), F_OFD_SETLK, &whole) == 0;
+    created.job = paths_.directory.filename();
+    created.machine = host_name();
+    created.boot_id = boot_id();
+    created.pid = getpid();
+    // Whole from its first moment, for whoever is listing jobs.
+    write_file(paths_.events(), to_line({.time = time, .fact = created}));
+    events_.emplace(paths_.events());
+  } catch (const Error& error) {
+    remove_tree(paths_.directory);
+    throw error.within("cannot record the job");
+  }
+}
+
+void RecordWriter::append(const Entry& entry) {
+  try {
+    if (events_) events_->append(entry);
+  } catch (const Error& error) {
+    if (!error.disk_full()) throw;
+    finish(entry);
+    throw;
+  }
+}
+
+void RecordWriter::finish(const Entry& entry) {
+  std::ignore = ftruncate(lock_.get(), 0);
+  if (events_) events_->append(entry);
+}
+
+void RecordWriter::log(const std::string& process, std::string_view lines) {
+  Fd& file = logs_[process];
+  if (!file) file = open_file(paths_.log(process), O_WRONLY | O_CREAT | O_APPEND);
+  write_all(file.get(), lines, paths_.log(process).native());
+}
+
+void RecordWriter::replace(const Live& live) {
+  write_file(paths_.live(), to_text(live));
+}
+
+}  // namespace drover

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+
+#include "base/fd.hpp"
+
+namespace drover {
+
+/// `launch -d`. The launcher goes on in a child, in a session of its own, and shares the screen
+/// with the command that was typed until it lets go.
+class Detachment {
+ public:
+  /// Forks, so call it before any thread is started. In the parent it waits, passing signals on,
+  /// and returns the code to exit with. In the child it returns none.
+  std::optional<int> begin();
+  bool pending() const { return static_cast<bool>(parent_); }
+  /// Gives up stdin, stdout and stderr, and lets the parent exit with 0.
+  void let_go();
+
+ private:
+  Fd parent_;
+};
+
+}  // namespace drover

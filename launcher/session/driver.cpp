@@ -1,0 +1,151 @@
+#include "launcher/session/driver.hpp"
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/overloaded.hpp"
+
+namespace drover {
+namespace {
+
+constexpr int attempt = 1;
+
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+}  // namespace
+
+Duration connect_patience(const Timeouts& timeouts) {
+  return std::max<Duration>(timeouts.host.value_or(1min), 10s);
+}
+
+Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job,
+                                            size_t host) {
+  Remote remote(dialer, std::move(spec));
+  std::optional<std::string> failure;
+  try {
+    co_await remote.sweep(job, host);
+  } catch (const Error& error) {
+    failure = error.what();
+  }
+  remote.close();
+  co_return failure;
+}
+
+Driver::Driver(Loop& loop, Plan plan, const Identity& identity, Job::Goal goal, Audience& audience)
+    : loop_(loop),
+      job_id_(identity.job),
+      job_(std::move(plan), identity, goal, Clock::now()),
+      audience_(audience),
+      dialer_(loop, job_.plan().config.access, connect_patience(job_.plan().config.timeouts)),
+      owed_(job_.plan().hosts.size()),
+      signals_(loop, SIGINT, SIGTERM),
+      last_wait_(loop) {
+  if (!is_ignored(SIGHUP)) signals_.add(SIGHUP);
+  // A launcher that is suspended loses its job.
+  for (const int signal : {SIGTSTP, SIGTTOU, SIGPIPE}) std::signal(signal, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  raise_descriptor_limit();
+}
+
+Ended Driver::run() {
+  for (const HostSpec& spec : job_.plan().config.hosts) {
+    links_.push_back(std::make_unique<HostLink>(dialer_, spec, links_.size(), job_id_,
+                                                [this](const Event& event) { deliver(event); }));
+    start(loop_, follow(*links_.back()));
+  }
+  start(loop_, keep_time());
+  await_signal();
+  loop_.run();
+  for (const auto& link : links_) link->drop();
+  return ended_.value_or(Ended{});
+}
+
+void Driver::await_signal() {
+  signals_.async_wait([this](asio::error_code error, int /*signal*/) {
+    if (error) return;
+    await_signal();
+    deliver(Interrupted{});
+  });
+}
+
+Task<> Driver::follow(HostLink& link) {
+  co_await link.run();
+  stop_if_done();
+}
+
+Task<> Driver::keep_time() {
+  Instant next_beat;
+  while (job_.next_tick()) {
+    co_await pause_for(loop_, Job::tick_interval);
+    deliver(Tick{});
+    audience_.look_at(job_);
+    give_credit();
+    if (Clock::now() < next_beat) continue;
+    next_beat = Clock::now() + heartbeat_interval - Job::tick_interval / 2;
+    send({.order = Credit{}});
+  }
+}
+
+void Driver::deliver(const Event& event) {
+  const auto* reported = std::get_if<Reported>(&event);
+  if (const auto* output = reported != nullptr ? std::get_if<Output>(&reported->report) : nullptr) {
+    audience_.note(*output);
+    owed_[reported->host] += std::ssize(output->body);
+    if (owed_[reported->host] >= output_window / 4) give_credit();
+  }
+  for (const Action& action : job_.handle(event, Clock::now())) carry_out(action);
+}
+
+void Driver::give_credit() {
+  if (audience_.congested()) return;
+  for (size_t host = 0; host < links_.size(); ++host) {
+    if (owed_[host] > 0) send({.host = host, .order = Credit{std::exchange(owed_[host], 0)}});
+  }
+}
+
+void Driver::carry_out(const Action& action) {
+  std::visit(Overloaded{
+                 [&](const Send& order) { send(order); },
+                 [&](const Drop& drop) { links_[drop.host]->drop(); },
+                 [&](const Sweep& what) { start(loop_, sweep(what.host)); },
+                 [&](const Collect& what) { start(loop_, collect(what)); },
+                 [&](const Say& say) { audience_.note(say); },
+                 [&](const StepReport& step) { audience_.note(step); },
+                 [&](const Fact& fact) {
+                   if (const auto* ended = std::get_if<Ended>(&fact)) return hang_up(*ended);
+                   audience_.note(fact);
+                 },
+             },
+             action);
+}
+
+void Driver::send(const Send& order) {
+  const std::string frame = encode(order.order, attempt);
+  if (order.host) return links_[*order.host]->send(frame);
+  for (const auto& link : links_) link->send(frame);
+}
+
+Task<> Driver::sweep(size_t host) {
+  const auto failure = co_await sweep_host(dialer_, job_.plan().config.hosts[host], job_id_, host);
+  deliver(Swept{.host = host, .clean = !failure});
+}
+
+Task<> Driver::collect(Collect what) {
+  deliver(co_await audience_.collect(links_[0]->remote(), std::move(what)));
+}
+
+void Driver::hang_up(Ended ended) {
+  ended_ = std::move(ended);
+  for (const auto& link : links_) link->hang_up();
+  last_wait_.set(2s, [this] { loop_.stop(); });
+  stop_if_done();
+}
+
+void Driver::stop_if_done() {
+  if (ended_ && std::ranges::all_of(links_, &HostLink::over)) loop_.stop();
+}
+
+}  // namespace drover

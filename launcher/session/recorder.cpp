@@ -1,0 +1,124 @@
+#include "launcher/session/recorder.hpp"
+
+#include <asio/post.hpp>
+
+#include <atomic>
+#include <mutex>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+
+/// What the writing thread uses. That thread may outlive the recorder, if the disk hangs.
+struct Recorder::Shared {
+  Shared(Created& created, WallTime time) : writer(created, time) {}
+
+  RecordWriter writer;
+  bool broken = false;
+  std::string request;
+  std::string failure;  ///< Of the last entry.
+  std::atomic<bool> refreshing = false;
+
+  std::mutex mutex;
+  std::function<void(Event)> deliver;  ///< Empty once the recorder is gone.
+
+  void send(Event event) {
+    const std::scoped_lock lock(mutex);
+    if (deliver) deliver(std::move(event));
+  }
+
+  void report(const Error& error) {
+    if (std::exchange(broken, true)) return;
+    send(LocalFault{
+        .cause = error.disk_full() ? Cause::disk_full : Cause::exit,
+        .problem = {
+            .what = strf("the launcher cannot keep the job's record and logs: {}", error.what()),
+            .advice = "free some space there, or point DROVER_STATE_DIR at another disk"}});
+  }
+};
+
+Recorder::Recorder(Loop& loop, Created created, std::function<void(const Event&)> deliver,
+                   std::function<void()> relieved)
+    : scribe_(std::move(relieved)) {
+  const WallTime now = wall_time();
+  shared_ = std::make_shared<Shared>(created, now);
+  shared_->deliver = [&loop, deliver = std::move(deliver)](Event event) {
+    asio::post(loop, [deliver, event = std::move(event)] { deliver(event); });
+  };
+  status_.apply({.time = now, .fact = std::move(created)});
+}
+
+Recorder::~Recorder() {
+  const std::scoped_lock lock(shared_->mutex);
+  shared_->deliver = nullptr;
+}
+
+const RecordPaths& Recorder::paths() const {
+  return shared_->writer.paths();
+}
+
+void Recorder::post(size_t bytes, std::function<void(Shared&)> write) {
+  scribe_.post(bytes, [shared = shared_, write = std::move(write)] {
+    try {
+      write(*shared);
+    } catch (const Error& error) {
+      shared->report(error);
+    }
+  });
+}
+
+void Recorder::append(const Fact& fact) {
+  const Entry entry{.time = wall_time(), .fact = fact};
+  status_.apply(entry);
+  post(0, [entry](Shared& shared) { shared.writer.append(entry); });
+}
+
+void Recorder::log(const std::string& process, const std::string& text) {
+  // What room is left after a failure is for the verdict.
+  post(text.size(), [process, text](Shared& shared) {
+    if (!shared.broken) shared.writer.log(process, text);
+  });
+}
+
+void Recorder::refresh(Live live) {
+  if (shared_->refreshing.exchange(true)) return;
+  live.time = wall_time();
+  post(0, [live = std::move(live)](Shared& shared) {
+    shared.refreshing = false;
+    const std::string request = try_read_file(shared.writer.paths().kill_request()).value_or("");
+    const std::string wish = contains(request, "now") ? "now" : "stop";
+    // An empty file is a request too: it may be all that a full disk allows.
+    if (path_exists(shared.writer.paths().kill_request()) && shared.request != wish &&
+        shared.request != "now") {
+      shared.request = wish;
+      shared.send(Interrupted{.now = wish == "now"});
+    }
+    if (!shared.broken) shared.writer.replace(live);
+  });
+}
+
+bool Recorder::flush() const {
+  return scribe_.drain(30s);
+}
+
+std::optional<std::string> Recorder::finish(const Ended& ended, Live live) {
+  const Entry entry{.time = wall_time(), .fact = ended};
+  live.time = entry.time;
+  status_.apply(entry);
+  status_.live = live;
+  post(0, [live = std::move(live)](Shared& shared) {
+    if (!shared.broken) shared.writer.replace(live);
+  });
+  post(0, [entry](Shared& shared) {
+    try {
+      shared.writer.finish(entry);
+    } catch (const Error& error) {
+      shared.failure = error.what();
+    }
+  });
+  if (!flush()) return strf("{} does not answer", paths().directory.native());
+  return shared_->failure.empty() ? std::nullopt : std::optional(shared_->failure);
+}
+
+}  // namespace drover

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "base/async.hpp"
+#include "launcher/display/scribe.hpp"
+#include "launcher/job/events.hpp"
+#include "launcher/record/writer.hpp"
+
+namespace drover {
+
+/// Keeps a job's record from a thread of its own, since it may be on a slow shared file system.
+class Recorder {
+ public:
+  /// Creates the record. `deliver` gets, on the loop, a disk's failure and requests to kill the
+  /// job.
+  Recorder(Loop& loop, Created created, std::function<void(const Event&)> deliver,
+           std::function<void()> relieved);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder();
+
+  const Status& status() const { return status_; }
+  const RecordPaths& paths() const;
+
+  void append(const Fact& fact);
+  void log(const std::string& process, const std::string& text);
+  /// Replaces the snapshot and looks for a request to kill, unless the last such is still pending.
+  void refresh(Live live);
+  bool congested() const { return scribe_.congested(); }
+  /// Waits until all is written. False if the disk does not answer.
+  bool flush() const;
+  /// Records the end, and waits for it. Returns what went wrong, if anything.
+  std::optional<std::string> finish(const Ended& ended, Live live);
+
+ private:
+  struct Shared;
+  void post(size_t bytes, std::function<void(Shared&)> write);
+
+  Status status_;
+  std::shared_ptr<Shared> shared_;
+  Scribe scribe_;
+};
+
+}  // namespace drover

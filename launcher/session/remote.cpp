@@ -1,0 +1,211 @@
+#include "launcher/session/remote.hpp"
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+/// For a login shell to start, and for each piece of a file.
+constexpr Duration command_patience = 30s;
+
+std::string job_directory(const std::string& job, size_t host) {
+  // Hosts may share a home directory.
+  return strf(R"("$s/jobs/{}.{}")", job, host);
+}
+
+}  // namespace
+
+SupervisorBuild SupervisorBuild::load() {
+  const std::string path = program_directory() / "drover-supervisor";
+  return {.path = path, .hash = hash_file(path)};
+}
+
+Dialer::Dialer(Loop& loop, Access access, Duration patience)
+    : loop_(loop), access_(std::move(access)), patience_(patience), slot_freed_(loop) {}
+
+Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
+  while (connecting_ == most_at_once) co_await slot_freed_.wait();
+  ++connecting_;
+  std::shared_ptr<Connection> connection;
+  std::exception_ptr failure;
+  try {
+    connection = co_await drover::connect(loop_, access_, std::move(host), patience_);
+  } catch (const Error&) {
+    failure = std::current_exception();
+  }
+  --connecting_;
+  slot_freed_.notify();
+  if (failure) std::rethrow_exception(failure);
+  co_return connection;
+}
+
+void Remote::close() {
+  closed_ = true;
+  silence_.cancel();
+  if (connection_) connection_->close();
+}
+
+void Remote::expect_activity() {
+  silence_.set(command_patience, [this] {
+    timed_out_ = true;
+    close();
+  });
+}
+
+void Remote::fail_with(std::string_view what, const Ending& ending) const {
+  const auto said = lines(trim(ending.errors));
+  if (timed_out_) {
+    throw HostError(
+        Cause::unreachable, strf("{}: no answer in {}", what, format_duration(command_patience)),
+        "check that `ssh HOST true` returns: a login script may be waiting, or the home directory");
+  }
+  if (!ending.status)
+    throw HostError(Cause::unreachable,
+                    strf("{}: {}", what, said.empty() ? "the connection broke" : said.back()), "");
+  const bool full = contains(lowercase(ending.errors), "no space left") ||
+                    contains(lowercase(ending.errors), "quota exceeded");
+  throw HostError(full ? Cause::disk_full : Cause::preflight,
+                  strf("{}: {}", what,
+                       said.empty() ? "it " + ending.status->describe() : std::string(said.back())),
+                  "set cluster.scratch to a directory that has room, can be written, and allows "
+                  "programs to run");
+}
+
+/// In the script, $s is the scratch directory and $p the supervisor.
+Task<std::shared_ptr<Stream>> Remote::open(std::string script, std::string input) {
+  if (!connection_) connection_ = co_await dialer_.connect(host_);
+  if (closed_) {
+    connection_->close();
+    fail_with("cannot run a command", {});
+  }
+  expect_activity();
+  const auto stream = co_await connection_->open(strf(
+      R"(IFS= read -r s; case $s in "~"|"~/"*) s=$HOME${{s#?}};; esac; p=$s/bin/drover-supervisor-{}; {})",
+      dialer_.build().hash, script));
+  input.insert(0, dialer_.access().scratch + "\n");
+  co_await stream->write(input);
+  co_return stream;
+}
+
+Task<size_t> Remote::read(Stream& stream, std::span<char> buffer) {
+  expect_activity();
+  const size_t count = co_await stream.read(buffer);
+  silence_.cancel();
+  co_return count;
+}
+
+Task<Ending> Remote::finish(Stream& stream) {
+  stream.end_input();
+  std::vector<char> ignored(4096);
+  expect_activity();
+  while (co_await stream.read(ignored) > 0) continue;
+  const Ending ending = co_await stream.wait();
+  silence_.cancel();
+  co_return ending;
+}
+
+Task<std::variant<Remote::Running, Ending>> Remote::greet(std::string arguments,
+                                                          std::string input) {
+  Running running;
+  running.stream = co_await open(strf(R"(IFS= read -r a; exec "$p" {})", arguments), input + "\n");
+  std::vector<char> buffer(16384);
+  // One deadline for all of it, since a login script may print for ever.
+  while (const size_t count = co_await running.stream->read(buffer)) {
+    std::string& seen = running.unread.append(buffer.data(), count);
+    if (const size_t at = seen.find(supervisor_greeting); at != std::string::npos) {
+      seen.erase(0, at + supervisor_greeting.size());
+      silence_.cancel();
+      co_return running;
+    }
+    seen.erase(0, seen.size() - std::min(seen.size(), supervisor_greeting.size()));
+  }
+  co_return co_await finish(*running.stream);
+}
+
+Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
+  auto outcome = co_await greet(arguments, input);
+  // Any other failure may be that of a file that is absent, or was cut short.
+  if (const auto* ending = std::get_if<Ending>(&outcome);
+      ending != nullptr && ending->status && ending->status->code != no_scratch_code) {
+    co_await upload();
+    outcome = co_await greet(arguments, input);
+  }
+  if (const auto* ending = std::get_if<Ending>(&outcome))
+    fail_with("cannot start the supervisor", *ending);
+  co_return std::get<Running>(std::move(outcome));
+}
+
+Task<> Remote::upload() {
+  // It appears whole under its name, however many hosts write to one home directory at once.
+  const auto stream = co_await open(
+      strf(
+          R"(umask 077; mkdir -p "$s/bin" || exit; t=$p.{}; cat >"$t" && chmod 700 "$t" && "$t" verify {} && mv -f "$t" "$p" )"
+          R"(|| {{ rm -f "$t"; exit 1; }})",
+          random_hex(12), dialer_.build().hash),
+      "");
+  const std::string file = read_file(dialer_.build().path);
+  constexpr size_t piece = 256 * kib;
+  for (size_t at = 0; at < file.size(); at += piece) {
+    expect_activity();
+    if (!co_await stream->write(std::string_view(file).substr(at, piece))) break;
+  }
+  const Ending ending = co_await finish(*stream);
+  if (!ending.status || !ending.status->success())
+    fail_with("cannot install the supervisor", ending);
+}
+
+Task<bool> Remote::is_our_build(Running& running) {
+  std::vector<char> buffer(4096);
+  for (;;) {
+    try {
+      FrameReader frames;
+      frames.feed(running.unread);
+      if (auto frame = frames.next()) {
+        const Report report = decode_report(std::move(*frame)).message;
+        co_return std::holds_alternative<Hello>(report) &&
+            std::get<Hello>(report).build == dialer_.build().hash;
+      }
+    } catch (const Error&) {
+      co_return false;
+    }
+    const size_t count = co_await read(*running.stream, buffer);
+    if (count == 0) co_return false;
+    running.unread.append(buffer.data(), count);
+  }
+}
+
+Task<Remote::Running> Remote::serve(std::string job, size_t host) {
+  for (bool uploaded = false;; uploaded = true) {
+    Running running = co_await run("serve " + job_directory(job, host), "");
+    if (co_await is_our_build(running)) co_return running;
+    const Ending ending = co_await finish(*running.stream);
+    if (uploaded || !ending.status) fail_with("the supervisor did not introduce itself", ending);
+    co_await upload();
+  }
+}
+
+Task<> Remote::sweep(std::string job, size_t host) {
+  const Running running = co_await run("sweep " + job_directory(job, host), "");
+  const Ending ending = co_await finish(*running.stream);
+  if (!ending.status || !ending.status->success()) fail_with("cannot sweep", ending);
+}
+
+Task<> Remote::fetch(std::string path, std::function<void(std::string_view)> consume) {
+  const Running running = co_await run(R"(send "$a")", path);
+  consume(running.unread);
+  std::vector<char> buffer(65536);
+  while (const size_t count = co_await read(*running.stream, buffer))
+    consume({buffer.data(), count});
+  const Ending ending = co_await finish(*running.stream);
+  if (!ending.status || !ending.status->success()) fail_with("cannot fetch " + path, ending);
+}
+
+Task<std::string> Remote::keep(std::string path, std::string name) {
+  const auto stream = co_await open(strf(R"(IFS= read -r a; mv "$a" "$s/{}")", name), path + "\n");
+  const Ending ending = co_await finish(*stream);
+  if (!ending.status || !ending.status->success()) fail_with("cannot keep " + path, ending);
+  co_return strf("{}/{}", dialer_.access().scratch, name);
+}
+
+}  // namespace drover

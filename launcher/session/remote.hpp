@@ -1,0 +1,82 @@
+#pragma once
+
+// Running the supervisor's commands on a host, over any transport.
+
+#include "launcher/transport/transport.hpp"
+
+namespace drover {
+
+/// The supervisor's file on the launch machine.
+struct SupervisorBuild {
+  static SupervisorBuild load();
+
+  std::string path;
+  std::string hash;
+};
+
+/// What the connections of one launcher share.
+class Dialer {
+ public:
+  /// sshd and jump hosts drop bursts.
+  static constexpr int most_at_once = 64;
+
+  Dialer(Loop& loop, Access access, Duration patience);
+
+  Task<std::shared_ptr<Connection>> connect(HostSpec host);
+  Loop& loop() const { return loop_; }
+  const Access& access() const { return access_; }
+  const SupervisorBuild& build() const { return build_; }
+
+ private:
+  Loop& loop_;
+  Access access_;
+  Duration patience_;
+  SupervisorBuild build_ = SupervisorBuild::load();
+  int connecting_ = 0;
+  Signal slot_freed_;
+};
+
+/// One connection to a host. Its calls throw HostError.
+class Remote {
+ public:
+  /// A command of the supervisor that has greeted.
+  struct Running {
+    std::shared_ptr<Stream> stream;
+    std::string unread;  ///< What came after the greeting.
+  };
+
+  Remote(Dialer& dialer, HostSpec host)
+      : dialer_(dialer), host_(std::move(host)), silence_(dialer.loop()) {}
+
+  /// Starts the supervisor for a job, uploading it first if the host lacks this exact build. The
+  /// first frame of `unread` is its Hello.
+  Task<Running> serve(std::string job, size_t host);
+  /// Ends and removes whatever the job has left there.
+  Task<> sweep(std::string job, size_t host);
+  Task<> fetch(std::string path, std::function<void(std::string_view)> consume);
+  /// Moves a file out of the job's directory, which is about to be removed. Returns where it is.
+  Task<std::string> keep(std::string path, std::string name);
+
+  /// Ends every wait. It cannot be used again.
+  void close();
+
+ private:
+  Task<std::shared_ptr<Stream>> open(std::string script, std::string input);
+  Task<size_t> read(Stream& stream, std::span<char> buffer);
+  Task<Ending> finish(Stream& stream);
+  Task<std::variant<Running, Ending>> greet(std::string arguments, std::string input);
+  Task<Running> run(std::string arguments, std::string input);
+  Task<bool> is_our_build(Running& running);
+  Task<> upload();
+  void expect_activity();
+  [[noreturn]] void fail_with(std::string_view what, const Ending& ending) const;
+
+  Dialer& dialer_;
+  HostSpec host_;
+  std::shared_ptr<Connection> connection_;
+  Alarm silence_;
+  bool timed_out_ = false;
+  bool closed_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <libssh/libssh.h>
+
+#include "launcher/transport/subprocess.hpp"
+
+namespace drover {
+
+/// A non-blocking libssh session on the loop.
+class SshSession : public std::enable_shared_from_this<SshSession> {
+ public:
+  /// `proxy` is the program at the other end of `socket`, if there is one.
+  SshSession(Loop& loop, Fd socket, std::shared_ptr<Subprocess> proxy);
+  SshSession(const SshSession&) = delete;
+  SshSession& operator=(const SshSession&) = delete;
+  ~SshSession();
+
+  ssh_session get() const { return session_; }
+
+  /// Tries `done` again whenever packets have come or gone, until it returns true. It must call
+  /// libssh, which is what moves them. False if the connection ended, or was silent for `patience`.
+  Task<bool> until(std::function<bool()> done, Timeout patience = std::nullopt);
+  /// Call after using libssh outside until().
+  void poke();
+
+  /// Why the connection ended.
+  std::string error() const;
+  bool timed_out() const { return timed_out_; }
+  void close();
+
+ private:
+  static Task<> watch(std::shared_ptr<SshSession> self, bool writing);
+
+  Loop& loop_;
+  std::shared_ptr<Subprocess> proxy_;
+  Descriptor socket_;
+  int library_fd_;
+  ssh_session session_ = ssh_new();
+  ssh_counter_struct packets_{};
+  uint64_t packets_seen_ = 0;
+  Signal changed_;
+  bool reading_ = false;
+  bool writing_ = false;
+  bool closed_ = false;
+  bool timed_out_ = false;
+};
+
+}  // namespace drover

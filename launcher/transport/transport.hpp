@@ -1,0 +1,59 @@
+#pragma once
+
+// A transport does one thing: it opens a byte stream to a program on a host.
+
+#include <memory>
+
+#include "base/async.hpp"
+#include "base/error.hpp"
+#include "launcher/config/config.hpp"
+#include "protocol/cause.hpp"
+
+namespace drover {
+
+/// A failure that comes with its remedy.
+class HostError : public Error {
+ public:
+  HostError(Cause why, const std::string& message, std::string remedy)
+      : Error(message), cause(why), advice(std::move(remedy)) {}
+
+  Cause cause;
+  std::string advice;
+};
+
+/// How a program ended.
+struct Ending {
+  std::optional<ExitStatus> status;  ///< None if the connection broke first.
+  std::string errors;                ///< The last of its stderr, or why the connection broke.
+};
+
+/// A program's stdin and stdout. One task may read while another writes.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  /// 0 at the end of the stream.
+  virtual Task<size_t> read(std::span<char> buffer) = 0;
+  /// False if the program or the connection is gone.
+  virtual Task<bool> write(std::string_view bytes) = 0;
+  virtual void end_input() = 0;
+  /// Call once read() has returned 0.
+  virtual Task<Ending> wait() = 0;
+};
+
+class Connection {
+ public:
+  virtual ~Connection() = default;
+
+  /// Runs a script in `sh`. So that it passes through any login shell, it is one line with no
+  /// single quote, backslash or "!"; anything else travels on its stdin.
+  virtual Task<std::shared_ptr<Stream>> open(std::string script) = 0;
+  /// Ends its streams, and every wait on them.
+  virtual void close() = 0;
+};
+
+/// Throws HostError. `patience` is for each wait on the network.
+Task<std::shared_ptr<Connection>> connect(Loop& loop, Access access, HostSpec host,
+                                          Duration patience);
+
+}  // namespace drover
