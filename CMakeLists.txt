@@ -28,6 +28,7 @@ add_custom_target(programs)
 add_dependencies(programs
   drover drover-supervisor drover-graph drover-server drover-sampler drover-trainer)
 
+add_subdirectory(man)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

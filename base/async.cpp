@@ -3,6 +3,7 @@
 #include <asio/as_tuple.hpp>
 #include <asio/co_spawn.hpp>
 #include <asio/use_awaitable.hpp>
+#include <poll.h>
 #include <unistd.h>
 
 namespace drover {
@@ -42,16 +43,16 @@ Descriptor::Descriptor(Loop& loop, Fd fd) : stream_(loop, fd.release()) {
   stream_.non_blocking(true);
 }
 
-Task<bool> Descriptor::readable() {
-  const auto [error] =
-      co_await stream_.async_wait(asio::posix::descriptor_base::wait_read, without_throwing);
-  co_return !error;
-}
-
-Task<bool> Descriptor::writable() {
-  const auto [error] =
-      co_await stream_.async_wait(asio::posix::descriptor_base::wait_write, without_throwing);
-  co_return !error;
+Task<bool> Descriptor::ready(bool writing) {
+  using Kind = asio::posix::descriptor_base;
+  for (;;) {
+    const auto [error] =
+        co_await stream_.async_wait(writing ? Kind::wait_write : Kind::wait_read, without_throwing);
+    if (error || !stream_.is_open()) co_return false;
+    // Asio may pass on an event that was meant for a descriptor which has since been closed.
+    pollfd state{.fd = get(), .events = static_cast<short>(writing ? POLLOUT : POLLIN)};
+    if (poll(&state, 1, 0) > 0) co_return true;
+  }
 }
 
 Task<size_t> Descriptor::read(std::span<char> buffer) {

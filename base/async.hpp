@@ -56,8 +56,8 @@ class Descriptor {
 
   int get() { return stream_.native_handle(); }
   /// False once it is closed.
-  Task<bool> readable();
-  Task<bool> writable();
+  Task<bool> readable() { return ready(false); }
+  Task<bool> writable() { return ready(true); }
   /// 0 at the end of the stream, after an error, and once it is closed.
   Task<size_t> read(std::span<char> buffer);
   /// What is there now; none at the end of the stream.
@@ -67,6 +67,8 @@ class Descriptor {
   void close();
 
  private:
+  Task<bool> ready(bool writing);
+
   asio::posix::stream_descriptor stream_;
 };
 

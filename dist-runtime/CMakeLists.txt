@@ -35,4 +35,4 @@ drover_library(drover_training
 drover_program(drover-graph SOURCES tool/main.cpp USES drover_partition CLI11::CLI11)
 drover_program(drover-server SOURCES server/main.cpp USES drover_process)
 drover_program(drover-sampler SOURCES sampler/main.cpp USES drover_process)
-drover_program(drover-trainer SOURCES trainer/main.cpp USES drover_training)
+drover_program(drover-trainer SOURCES trainer/main.cpp USES drover_training rt)

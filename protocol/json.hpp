@@ -11,7 +11,9 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/units.hpp"
+#include "protocol/cause.hpp"
 #include "protocol/frame.hpp"
+#include "protocol/job_spec.hpp"
 
 /// Lists the fields that a structure has in JSON. One that is absent keeps its default, so that a
 /// later release can add fields and still read what an earlier one wrote.
@@ -158,6 +160,9 @@ Variant from_frame(Frame frame, int& attempt) {
   }
 }
 
+// Here, since a type that several files convert must be converted alike in all of them.
 DROVER_JSON(ExitStatus, code, signal)
+DROVER_JSON_ENUM(Cause, device)
+DROVER_JSON_ENUM(Role, sampler)
 
 }  // namespace drover

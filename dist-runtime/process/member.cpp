@@ -92,7 +92,8 @@ void SamplingTask::run(Ring& ring) {
            .examples = examples_,
            .rank = member_.self.number,
            .producer = member_.self.sampler,
-           .producers = std::max(member_.job.samplers, 1), .own_page = member_.job.samplers > 0},
+           .producers = std::max(member_.job.samplers, 1),
+           .own_page = member_.job.samplers > 0},
           ring, progress_);
 }
 

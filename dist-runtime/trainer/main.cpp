@@ -1,5 +1,9 @@
 // drover-trainer: one rank of the training.
 
+#include <omp.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <thread>
 
 #include "dist-runtime/models/sage.hpp"
@@ -39,7 +43,15 @@ std::shared_ptr<Model> make_model(const TrainSpec& train, const Manifest& graph)
                     .seed = train.seed});
 }
 
+/// LLVM's OpenMP keeps a file in /dev/shm, to notice a second copy of itself in the process, and
+/// removes it only on an orderly exit.
+void drop_openmp_registration() {
+  omp_get_max_threads();
+  shm_unlink(strf("/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
+}
+
 void train(Link& link) {
+  drop_openmp_registration();
   const Member member(link);
   const TrainSpec& spec = member.job.train;
   const Progress progress = link.main_progress();

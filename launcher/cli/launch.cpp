@@ -31,15 +31,14 @@ class Launch final : public Audience {
       : loop_(loop),
         detachment_(detachment),
         recorder_(
-            loop, describe(plan), [this](const Event& event) { driver_.deliver(event); },
-            [this] { relieved(); }),
+            loop, describe(plan), listing(plan),
+            [this](const Event& event) { driver_.deliver(event); }, [this] { relieved(); }),
         progress_(plan.config.train.epochs),
         driver_(loop, std::move(plan), {.job = job(), .secret = random_hex(64)}, Job::Goal::run,
                 *this) {}
 
   int run() {
     const Config& config = driver_.job().plan().config;
-    recorder_.append(driver_.job().planned());
     tell(strf("drover: job {} on {}\n", job(), counted(config.hosts.size(), "host")));
     if (config.command && config.timeouts.learn_stall) {
       note(

@@ -202,17 +202,17 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
   };
   for (const Complaint& complaint : evidence.all<Complaint>())
     consider(complaint.process, examine_complaint(evidence, complaint));
-  for (const Exited& end : evidence.all<Exited>()) {
-    // The exit that follows a complaint adds nothing to it.
-    if (!best.contains(end.process) || end.status.signal)
-      consider(end.process, examine_end(evidence, end));
-  }
   for (const Bereaved& loss : evidence.all<Bereaved>()) {
     auto finding =
         examine_exhaustion(evidence.plan, loss.process, std::nullopt, loss.circumstances);
     if (finding)
       finding->verdict.evidence.emplace_back("the process itself lived on, and did nothing more");
     consider(loss.process, std::move(finding));
+  }
+  for (const Exited& end : evidence.all<Exited>()) {
+    // The exit that follows a complaint adds nothing to it.
+    if (!best.contains(end.process) || end.status.signal)
+      consider(end.process, examine_end(evidence, end));
   }
   std::vector<Finding> findings;
   findings.reserve(best.size());

@@ -130,7 +130,7 @@ void Job::continue_preflight(const std::optional<Probe>& probe) {
     for (const size_t host : preflight_.probers()) act(Send{.host = host, .order = *probe});
   }
   if (!preflight_.done()) return;
-  act(Fact(planned()));
+  act(Fact(listing(plan_)));
   for (const std::string& warning : preflight_.warnings()) warn(warning);
   if (!preflight_.problems().empty()) {
     incidents_ = preflight_.problems();
@@ -227,9 +227,9 @@ void Job::instruct(std::optional<size_t> process, const Instruction& instruction
            .order = Relay{.process = process, .body = encode(instruction)}});
 }
 
-Planned Job::planned() const {
-  Planned planned{.clients = plan_.clients()};
-  for (const PlannedProcess& process : plan_.processes) {
+Planned listing(const Plan& plan) {
+  Planned planned{.clients = plan.clients()};
+  for (const PlannedProcess& process : plan.processes) {
     planned.processes.push_back({.name = process.name, .role = process.role, .host = process.host});
   }
   return planned;

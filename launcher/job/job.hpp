@@ -7,6 +7,8 @@
 
 namespace drover {
 
+Planned listing(const Plan& plan);
+
 /// The life of a job, as `(state, event) -> actions`. It does no I/O and reads no clock.
 ///
 ///   phase      ends when                                    and then
@@ -36,7 +38,6 @@ class Job {
   Case evidence() const {
     return {.plan = plan_, .sites = preflight_.sites(), .incidents = incidents_};
   }
-  Planned planned() const;
   Live live() const;
 
  private:

@@ -7,8 +7,6 @@
 namespace drover {
 
 DROVER_JSON_ENUM(JobState, lost)
-DROVER_JSON_ENUM(Role, sampler)
-DROVER_JSON_ENUM(Cause, device)
 DROVER_JSON_ENUM(Transport, local)
 DROVER_JSON(Access, transport, ssh_config, scratch)
 DROVER_JSON(HostSpec, name, address, user, port)

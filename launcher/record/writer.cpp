@@ -61,7 +61,7 @@ void EventLog::append(const Entry& entry) {
   }
 }
 
-RecordWriter::RecordWriter(Created& created, WallTime time)
+RecordWriter::RecordWriter(Created& created, const Planned& planned, WallTime time)
     : paths_(create_directory(created.name)) {
   try {
     make_directories(paths_.log(launcher_log).parent_path());
@@ -75,7 +75,8 @@ RecordWriter::RecordWriter(Created& created, WallTime time)
     created.boot_id = boot_id();
     created.pid = getpid();
     // Whole from its first moment, for whoever is listing jobs.
-    write_file(paths_.events(), to_line({.time = time, .fact = created}));
+    write_file(paths_.events(),
+               to_line({.time = time, .fact = created}) + to_line({.time = time, .fact = planned}));
     events_.emplace(paths_.events());
   } catch (const Error& error) {
     remove_tree(paths_.directory);

@@ -19,7 +19,7 @@ class EventLog {
 class RecordWriter {
  public:
   /// Gives the job its id, and fills that and the launcher's identity into `created`.
-  RecordWriter(Created& created, WallTime time);
+  RecordWriter(Created& created, const Planned& planned, WallTime time);
 
   const RecordPaths& paths() const { return paths_; }
   /// On a full disk it draws on a reserve, and throws only after the entry is in.

@@ -12,7 +12,8 @@ namespace drover {
 
 /// What the writing thread uses. That thread may outlive the recorder, if the disk hangs.
 struct Recorder::Shared {
-  Shared(Created& created, WallTime time) : writer(created, time) {}
+  Shared(Created& created, const Planned& planned, WallTime time)
+      : writer(created, planned, time) {}
 
   RecordWriter writer;
   bool broken = false;
@@ -38,15 +39,16 @@ struct Recorder::Shared {
   }
 };
 
-Recorder::Recorder(Loop& loop, Created created, std::function<void(const Event&)> deliver,
-                   std::function<void()> relieved)
+Recorder::Recorder(Loop& loop, Created created, const Planned& planned,
+                   std::function<void(const Event&)> deliver, std::function<void()> relieved)
     : scribe_(std::move(relieved)) {
   const WallTime now = wall_time();
-  shared_ = std::make_shared<Shared>(created, now);
+  shared_ = std::make_shared<Shared>(created, planned, now);
   shared_->deliver = [&loop, deliver = std::move(deliver)](Event event) {
     asio::post(loop, [deliver, event = std::move(event)] { deliver(event); });
   };
   status_.apply({.time = now, .fact = std::move(created)});
+  status_.apply({.time = now, .fact = planned});
 }
 
 Recorder::~Recorder() {

@@ -12,8 +12,8 @@ class Recorder {
  public:
   /// Creates the record. `deliver` gets, on the loop, a disk's failure and requests to kill the
   /// job.
-  Recorder(Loop& loop, Created created, std::function<void(const Event&)> deliver,
-           std::function<void()> relieved);
+  Recorder(Loop& loop, Created created, const Planned& planned,
+           std::function<void(const Event&)> deliver, std::function<void()> relieved);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder();

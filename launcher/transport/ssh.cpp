@@ -217,6 +217,7 @@ Task<std::shared_ptr<Connection>> connect_over_ssh(Loop& loop, Access access, Ho
       if (result == SSH_OK) {
         keys.verify(session->get());
         co_await log_in(*session, settings, patience);
+        session->established();
         co_return std::make_shared<SshConnection>(session);
       }
       if (tries == most_tries || !was_dropped(*session)) {

@@ -21,6 +21,10 @@ SshSession::SshSession(Loop& loop, Fd socket, std::shared_ptr<Subprocess> proxy)
 }
 
 SshSession::~SshSession() {
+  if (event_ != nullptr) {
+    ssh_event_remove_session(event_, session_);
+    ssh_event_free(event_);
+  }
   ssh_disconnect(session_);
   ssh_free(session_);
   // libssh closes a descriptor that it was given on some paths, and not on others.
@@ -32,13 +36,23 @@ SshSession::~SshSession() {
   }
 }
 
+void SshSession::established() {
+  event_ = ssh_event_new();
+  if (event_ == nullptr) throw std::bad_alloc();
+  ssh_event_add_session(event_, session_);
+}
+
 Task<bool> SshSession::until(std::function<bool()> done, Timeout patience) {
   const auto alive = shared_from_this();
   Alarm deadline(loop_);
   while (!closed_) {
+    // A channel that has seen its end no longer reads the socket by itself.
+    if (event_ != nullptr) ssh_event_dopoll(event_, 0);
+    const uint64_t packets_before = packets_.in_packets;
     const bool finished = done();
     poke();
     if (finished) co_return true;
+    if (packets_.in_packets != packets_before) continue;
     if ((ssh_get_status(session_) & (SSH_CLOSED | SSH_CLOSED_ERROR)) != 0) break;
     deadline.set(patience, [this] {
       timed_out_ = true;

@@ -17,8 +17,10 @@ class SshSession : public std::enable_shared_from_this<SshSession> {
 
   ssh_session get() const { return session_; }
 
-  /// Tries `done` again whenever packets have come or gone, until it returns true. It must call
-  /// libssh, which is what moves them. False if the connection ended, or was silent for `patience`.
+  /// Call after the login. Until then, only libssh's own calls move packets.
+  void established();
+  /// Tries `done` again whenever packets have come or gone, until it returns true.
+  /// False if the connection ended, or was silent for `patience`.
   Task<bool> until(std::function<bool()> done, Timeout patience = std::nullopt);
   /// Call after using libssh outside until().
   void poke();
@@ -36,6 +38,7 @@ class SshSession : public std::enable_shared_from_this<SshSession> {
   Descriptor socket_;
   int library_fd_;
   ssh_session session_ = ssh_new();
+  ssh_event event_ = nullptr;
   ssh_counter_struct packets_{};
   uint64_t packets_seen_ = 0;
   Signal changed_;

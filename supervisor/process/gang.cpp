@@ -189,19 +189,23 @@ void Gang::report_exit(size_t process, Entry& entry, const Reaped& end, Instant 
 Circumstances Gang::circumstances(const Entry& entry, Instant now) {
   witness_.observe(read_shm_use(), now);
   Circumstances seen = witness_.testify(entry.cgroup, now);
-  for (const auto& [process, other] : entries_) {
-    if (other.running || &other == &entry) {
-      seen.uses.push_back({.process = process, .bytes = other.last.memory});
-    }
-  }
-  // The growth is counted from the last time that it was near its lowest.
+  // Its recent peak, since a descendant that was killed no longer counts in the last sample.
   const auto& readings = entry.memory.readings();
+  History::Reading peak = readings.back();
+  for (const History::Reading& reading : readings) {
+    if (now - reading.time < bereavement && reading.value > peak.value) peak = reading;
+  }
+  for (const auto& [process, other] : entries_) {
+    if (!other.running && &other != &entry) continue;
+    seen.uses.push_back(
+        {.process = process, .bytes = &other == &entry ? peak.value : other.last.memory});
+  }
+  // The growth is counted from the last time before that when it was near its lowest.
   const uint64_t lowest = std::ranges::min(readings, {}, &History::Reading::value).value;
-  const uint64_t near = lowest + (entry.memory.highest().value - lowest) / 20;
   for (const auto& [time, value] : readings) {
-    if (value > near) continue;
+    if (time > peak.time || value > lowest + (peak.value - lowest) / 20) continue;
     seen.grown_from = value;
-    seen.grown_over = std::chrono::duration_cast<Duration>(now - time);
+    seen.grown_over = std::chrono::duration_cast<Duration>(peak.time - time);
   }
   for (const auto& [time, descendant] : entry.ended) {
     if (now - time < bereavement) seen.ended.push_back(descendant);

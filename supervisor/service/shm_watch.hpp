@@ -6,13 +6,13 @@
 
 namespace drover {
 
-/// Follows /dev/shm while a user's command runs: how full it is, and which segments are the job's.
+/// Follows /dev/shm while the job runs: how full it is, and which segments are the job's.
 /// A program can fill it and die within a heartbeat, so this looks more often while it changes.
 class ShmWatch {
  public:
   ShmWatch(Loop& loop, Witness& witness, std::function<void()> claims_changed);
 
-  /// Call before the command starts. Until then nothing is watched or claimed.
+  /// Call before the processes start. Until then nothing is watched or claimed.
   void begin();
   /// Looks for the job's new segments, in at most one part in `thrift` of the time; with 0, now.
   void claim(int thrift);

@@ -147,8 +147,7 @@ class Worker {
     listener_.reset();
     held_port_ = {};
     witness_.observe(witness_.files().cgroup_of(getpid()), Clock::now());
-    // Drover's own programs put nothing in /dev/shm.
-    if (!std::ranges::all_of(order.processes, &ProcessSpec::runtime)) shm_.begin();
+    shm_.begin();
     gang_.start(order, preparation_->base(), directory_);
     save_ledger();
   }

@@ -1,0 +1,3 @@
+drover_program(drover-bench
+  SOURCES main.cpp supervision.cpp training.cpp
+  USES drover_harness)

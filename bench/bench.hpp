@@ -1,0 +1,35 @@
+#pragma once
+
+#include "tests/harness/cluster.hpp"
+
+namespace drover::bench {
+
+using namespace testing;
+
+/// Repeated measurements of one figure.
+class Figure {
+ public:
+  void add(double value) { values_.push_back(value); }
+  double median() const;
+  /// "12.5 ms (11.9 to 14.0, 9 runs)".
+  std::string text(std::string_view unit, int decimals = 0) const;
+
+ private:
+  std::vector<double> values_;
+};
+
+void print(std::string_view what, std::string_view figure, std::string_view target = "");
+double milliseconds_since(Instant start);
+/// Throws unless the launch exited with this code and left nothing behind.
+void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code);
+
+/// The benchmarks' graph, in two parts. It is made once, and kept in the build directory.
+std::string standard_graph();
+
+void launch_to_first_step();
+void step_time();
+void crash_to_verdict();
+void supervisor_cost();
+void output_flood();
+
+}  // namespace drover::bench

@@ -1,0 +1,82 @@
+// drover-bench: measurements on fake hosts. docs/performance.md explains each.
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "bench/bench.hpp"
+
+namespace drover::bench {
+namespace {
+
+struct Benchmark {
+  std::string_view name;
+  std::string_view about;
+  void (*run)();
+};
+
+constexpr std::array benchmarks{
+    Benchmark{"start", "launch to first step, on 2 hosts", launch_to_first_step},
+    Benchmark{"step", "the small workload's step, on 2 hosts", step_time},
+    Benchmark{"crash", "a trainer's crash to the verdict, on 4 hosts", crash_to_verdict},
+    Benchmark{"supervisor", "a supervisor's memory and CPU, on 4 hosts", supervisor_cost},
+    Benchmark{"flood", "a process that prints 1 GB, on 4 hosts", output_flood},
+};
+
+int run_benchmarks(const Words& wanted) {
+  const auto known = [](const std::string& name) {
+    return std::ranges::count(benchmarks, name, &Benchmark::name) > 0;
+  };
+  if (!std::ranges::all_of(wanted, known)) {
+    write_all(1, "usage: ./dev bench [NAME]...\n\n", "stdout");
+    for (const Benchmark& benchmark : benchmarks)
+      write_all(1, strf("  {:<12}{}\n", benchmark.name, benchmark.about), "stdout");
+    return wanted == Words{"--help"} ? 0 : 2;
+  }
+  for (const Benchmark& benchmark : benchmarks) {
+    if (!wanted.empty() && std::ranges::count(wanted, benchmark.name) == 0) continue;
+    write_all(1, strf("{}: {}\n", benchmark.name, benchmark.about), "stdout");
+    benchmark.run();
+  }
+  return 0;
+}
+
+}  // namespace
+
+double Figure::median() const {
+  std::vector<double> sorted = values_;
+  std::ranges::sort(sorted);
+  return (sorted[sorted.size() / 2] + sorted[(sorted.size() - 1) / 2]) / 2;
+}
+
+std::string Figure::text(std::string_view unit, int decimals) const {
+  const auto [least, most] = std::ranges::minmax(values_);
+  return strf("{1:.{0}f} {2} ({3:.{0}f} to {4:.{0}f}, n = {5})", decimals, median(), unit, least,
+              most, values_.size());
+}
+
+void print(std::string_view what, std::string_view figure, std::string_view target) {
+  write_all(1, strf("  {:<44}{}{}{}\n", what, figure, target.empty() ? "" : "; target ", target),
+            "stdout");
+}
+
+double milliseconds_since(Instant start) {
+  return 1000 * to_seconds(Clock::now() - start);
+}
+
+void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code) {
+  if (outcome.code != code) fail("the launch exited with {}:\n{}", outcome.code, outcome.err);
+  if (const Words left = cluster.leftovers(); !left.empty()) fail("the job left {}", listed(left));
+}
+
+}  // namespace drover::bench
+
+int main(int argc, char** argv) {
+  try {
+    return drover::bench::run_benchmarks({argv + 1, argv + argc});
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "drover-bench: %s\n", error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,47 @@
+find_package(Catch2 3 REQUIRED)
+include(Catch)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+# Tests wait on other programs, so optimising them would only slow the build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O0")
+
+drover_program(misbehave SOURCES faults/misbehave.cpp USES drover_base)
+add_library(preload MODULE faults/preload.cpp)
+target_link_libraries(preload PRIVATE drover_options)
+
+drover_library(drover_harness
+  SOURCES harness/cluster.cpp harness/fake_host.cpp harness/memory_limit.cpp harness/network.cpp
+          harness/program.cpp
+  USES drover_supervision)
+set_source_files_properties(harness/program.cpp
+  PROPERTIES COMPILE_DEFINITIONS DROVER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_dependencies(drover_harness programs misbehave preload)
+
+# drover_tests(NAME SOURCES file... [USES target...])
+function(drover_tests name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  drover_program(${name} SOURCES ${arg_SOURCES} USES ${arg_USES} drover_harness Catch2::Catch2WithMain)
+  catch_discover_tests(${name} TEST_SPEC "~[oom]" ADD_TAGS_AS_LABELS)
+endfunction()
+
+drover_tests(cluster-tests
+  SOURCES cluster/commands_test.cpp cluster/deaths_test.cpp cluster/drill.cpp cluster/hangs_test.cpp
+          cluster/losses_test.cpp cluster/preflight_test.cpp cluster/ssh_test.cpp
+          cluster/training_test.cpp)
+# A real OOM kill raises a count that every supervisor on the machine sees.
+catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
+
+drover_tests(unit-tests
+  SOURCES unit/base_test.cpp unit/config_test.cpp unit/diagnosis_test.cpp unit/job_test.cpp
+          unit/plans.cpp unit/record_test.cpp unit/simulation.cpp unit/supervisor_test.cpp
+  USES drover_record)
+
+drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_harness drover_sampling)
+drover_tests(runtime-tests
+  SOURCES runtime/partition_test.cpp runtime/ring_test.cpp runtime/sampling_test.cpp
+  USES drover_served_graph)
+# Apart, so that the others start without loading LibTorch.
+drover_tests(model-tests SOURCES runtime/model_test.cpp USES drover_served_graph drover_models)
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/bench bench)

@@ -1,0 +1,106 @@
+#include "tests/cluster/drill.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+
+namespace drover::testing {
+
+void need_namespaces() {
+  need(NetworkNamespace::available(), "root, iproute2 and util-linux, to make network namespaces");
+}
+
+std::string shell_job(const std::string& command) {
+  return strf("[command]\nrun = '''\nMISBEHAVE={}\n{}\n'''\n", shell_quote(built("misbehave")),
+              command);
+}
+
+std::string rank_one_does(const std::string& deeds) {
+  return shell_job(
+      strf(R"([ "$RANK" = 1 ] && exec "$MISBEHAVE" {}; exec "$MISBEHAVE" hang)", deeds));
+}
+
+std::string endless_training(const Cluster& cluster, int parts) {
+  return strf(
+      "[graph]\npath = '{}'\n[train]\ndevice = 'cpu'\nhidden = 8\nbatch_size = 50\nepochs = "
+      "1000000\neval_every = 1000000\n",
+      make_graph(cluster.files(), parts, {"--nodes", "4000", "--features", "8", "--train", "0.9"}));
+}
+
+std::string preloaded(const std::string& process, const std::string& fault) {
+  return strf("[env]\nLD_PRELOAD = '{}'\nFAULTY_PROCESS = '{}'\nFAULT = '{}'\n",
+              built("libpreload.so"), process, fault);
+}
+
+void await_running(const Cluster& cluster) {
+  cluster.await("the job runs", [](const Json& job) { return job["state"] == "running"; });
+}
+
+void await_training(const Cluster& cluster) {
+  cluster.await("training has begun",
+                [](const Json& job) { return process_in(job, "trainer-0")["step"] > 0; });
+}
+
+void await_output(Program& launch, const std::string& text) {
+  eventually("the launcher prints " + text, [&] {
+    const bool running = launch.running();
+    if (contains(launch.out(), text) || contains(launch.err(), text)) return true;
+    if (!running) fail("the launcher exited without printing {}:\n{}", text, launch.err());
+    return false;
+  });
+}
+
+void send_signal(const Cluster& cluster, const std::string& process, int signal) {
+  const pid_t pid = cluster.pid_of(process);
+  REQUIRE(syscall(SYS_tgkill, pid, pid, signal) == 0);
+}
+
+std::string check_verdict(const Cluster& cluster, const Outcome& outcome,
+                          const Expected& expected) {
+  INFO(outcome.err);
+  const Json status = cluster.status();
+  REQUIRE(status["state"] == "failed");
+  const Json& verdict = status["verdict"];
+  CHECK(outcome.code == expected.exit_code);
+  CHECK(verdict["cause"].get<std::string>() == expected.cause);
+  CHECK(verdict["process"].dump() == (expected.process ? Json(*expected.process) : Json()).dump());
+  CHECK(verdict["host"].dump() == (expected.host ? Json(*expected.host) : Json()).dump());
+  CHECK_FALSE(verdict["advice"].get<std::string>().empty());
+
+  const size_t start =
+      outcome.err.rfind(strf("\njob {} failed after ", status["job"].get<std::string>()));
+  REQUIRE(start != std::string::npos);
+  std::string shown = outcome.err.substr(start + 1);
+  CHECK_THAT(shown, has(verdict["summary"]));
+  CHECK(std::ranges::count_if(lines(shown),
+                              [](std::string_view line) { return !line.starts_with("  "); }) == 1);
+  return shown;
+}
+
+std::string check_failure(const Cluster& cluster, const Outcome& outcome,
+                          const Expected& expected) {
+  CHECK(cluster.leftovers() == Words());
+  std::string shown = check_verdict(cluster, outcome, expected);
+  CHECK_THAT(shown, has("nothing is left running"));
+  return shown;
+}
+
+void check_success(const Cluster& cluster, const Outcome& outcome) {
+  INFO(outcome.err);
+  REQUIRE(outcome.code == 0);
+  CHECK(cluster.leftovers() == Words());
+  const Json status = cluster.status();
+  CHECK(status["state"] == "succeeded");
+  CHECK(status["verdict"].is_null());
+}
+
+void await_nothing_left(const Cluster& cluster) {
+  try {
+    eventually("nothing is left", [&] { return cluster.leftovers().empty(); }, 60s);
+  } catch (const Error&) {
+    CHECK(cluster.leftovers() == Words());
+  }
+}
+
+}  // namespace drover::testing

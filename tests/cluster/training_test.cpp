@@ -1,0 +1,171 @@
+#include <catch2/generators/catch_generators.hpp>
+
+#include "protocol/manifest.hpp"
+#include "tests/cluster/drill.hpp"
+
+namespace drover::testing {
+namespace {
+
+std::string short_training(const std::string& graph) {
+  return strf(
+      "[graph]\npath = '{}'\n[train]\ndevice = 'cpu'\nhidden = 16\nbatch_size = 100\nepochs = "
+      "3\neval_every = 2\nlr = 0.02\n",
+      graph);
+}
+
+std::string small_graph(const Cluster& cluster, int parts) {
+  return make_graph(cluster.files(), parts,
+                    {"--nodes", "3000", "--communities", "5", "--features", "16", "--signal", "0.5",
+                     "--train", "0.4", "--valid", "0.2", "--test", "0.2"});
+}
+
+/// Returns the result.
+Json train(const Cluster& cluster, const std::string& file, const Words& settings = {}) {
+  Words arguments{"launch", file};
+  for (const std::string& setting : settings) arguments = arguments + Words{"--set", setting};
+  check_success(cluster, cluster.drover(arguments));
+  return cluster.status()["result"];
+}
+
+TEST_CASE("Cora reaches a mean test accuracy of 0.79 over five seeds, on 2 and on 4 hosts") {
+  need(path_exists(shared_data("cora")), "the Cora graph");
+  const int hosts = GENERATE(2, 4);
+  const Cluster cluster({.hosts = hosts});
+  must_run({built("drover"), "partition", shared_data("cora"), "--undirected", "--parts",
+            std::to_string(hosts), "--out", cluster.files().path("cora")});
+  const std::string file = cluster.job_file(R"(
+      graph.path = "cora"
+      [train]
+      device = "cpu"
+      hidden = 64
+      fanout = [10, 25]
+      lr = 0.01
+      weight_decay = 5e-4
+      dropout = 0.5
+      normalize_features = true
+      epochs = 100)");
+  double sum = 0;
+  for (int seed = 0; seed < 5; ++seed)
+    sum += train(cluster, file, {strf("train.seed={}", seed)})["test"].get<double>();
+  CHECK(sum / 5 >= 0.79);
+}
+
+TEST_CASE("The weights do not depend on how many samplers or servers there are") {
+  const Cluster cluster;
+  const std::string file = cluster.job_file(short_training(small_graph(cluster, 2)));
+  const std::string digest = train(cluster, file)["weights_digest"];
+  CHECK(train(cluster, file, {"roles.samplers=0"})["weights_digest"] == digest);
+  CHECK(train(cluster, file, {"roles.samplers=3"})["weights_digest"] == digest);
+  CHECK(train(cluster, file, {"roles.servers=2"})["weights_digest"] == digest);
+  CHECK(train(cluster, file, {"train.seed=1"})["weights_digest"] != digest);
+}
+
+TEST_CASE(
+    "Four parts train on 1, 2, 3 and 5 hosts, and on hosts with unequal numbers of trainers") {
+  const Cluster cluster({.hosts = 5});
+  const std::string file = cluster.job_file(short_training(small_graph(cluster, 4)));
+  for (const std::string hosts : {"host1", "host[1-2]", "host[1-3]", "host[1-5]",
+                                  R"(["host1", {address = "host2", trainers = 2}])"}) {
+    INFO(hosts);
+    CHECK(
+        train(cluster, file, {"cluster.hosts=" + hosts, "train.epochs=10"})["test"].get<double>() >
+        0.9);
+  }
+  CHECK(cluster.status()["clients"] == 6);
+}
+
+TEST_CASE("Each host needs only its own parts") {
+  need_namespaces();
+  const Cluster cluster;
+  const std::string graph = small_graph(cluster, 2);
+  cluster.host(1).shell(strf("mount -t tmpfs none {}/part-1", graph));
+  cluster.host(2).shell(strf("mount -t tmpfs none {}/part-0", graph));
+  CHECK(train(cluster, cluster.job_file(short_training(graph)),
+              {"train.fanout=[5,5,-1]", "train.epochs=10", "train.dropout=0"})["test"]
+            .get<double>() > 0.9);
+}
+
+TEST_CASE("4,097 seeds on 4 ranks with batches of 1,024 finish") {
+  const Cluster cluster;
+  const std::string graph =
+      make_graph(cluster.files(), 2, {"--nodes", "8194", "--train", "0.5", "--features", "8"});
+  REQUIRE(load_manifest(graph).split_size(Split::train) == 4097);
+  train(cluster, cluster.job_file(short_training(graph)),
+        {"roles.trainers=2", "train.batch_size=1024"});
+  for (int rank = 0; rank < 4; ++rank)
+    CHECK(process_in(cluster.status(), strf("trainer-{}", rank))["step"] == 2 * 3);
+}
+
+TEST_CASE("The best model and the metrics arrive in the output directory, over every transport") {
+  const Cluster cluster({.transport = GENERATE("ssh", "local")});
+  const Outcome outcome =
+      cluster.drover({"launch", cluster.job_file(short_training(small_graph(cluster, 2)))});
+  check_success(cluster, outcome);
+  CHECK_THAT(outcome.err, has("4 clients = 2 hosts x 1 trainer x (1 + 1 sampler)") &&
+                              has("epoch 3/3  loss") && has("samples/s"));
+  CHECK_THAT(outcome.out, has("succeeded") && has("test accuracy"));
+
+  const Json status = cluster.status();
+  const std::string output = cluster.files().path("out/" + status["job"].get<std::string>());
+  CHECK(list_directory(output) == Words{"metrics.json", "model.safetensors"});
+  const Json metrics = Json::parse(read_file(output + "/metrics.json"));
+  CHECK(metrics["test"] == status["result"]["test"]);
+  CHECK(metrics["epochs"][0]["valid"].is_null());
+  CHECK(metrics["valid"] == std::max(metrics["epochs"][1]["valid"], metrics["epochs"][2]["valid"]));
+  CHECK(status["result"]["epoch_seconds"].size() == 3);
+
+  const std::string model = read_file(output + "/model.safetensors");
+  uint64_t length = 0;
+  std::memcpy(&length, model.data(), sizeof length);
+  const Json header = Json::parse(model.substr(8, length));
+  CHECK(header["layer0_weight"]["shape"] == Json{32, 16});
+  CHECK(model.size() == 8 + length + sizeof(float) * (32 * 16 + 16 + 32 * 5 + 5));
+}
+
+TEST_CASE("DGL 5526: a label out of range is named before any training") {
+  const Cluster cluster;
+  const std::string graph = small_graph(cluster, 2);
+  Manifest manifest = load_manifest(graph);
+  manifest.node_types[0].labels[0].classes = 4;
+  save_manifest(graph, manifest);
+  const Outcome outcome = cluster.drover(
+      {"launch", cluster.job_file(short_training(graph)), "--set", "cluster.hosts=host1"});
+  CHECK_THAT(check_failure(cluster, outcome, {"bad-data", "server-0", "host1", 3}), has("label 4"));
+  CHECK(cluster.status()["first_step_seconds"].is_null());
+}
+
+TEST_CASE("A damaged part is named, on the host that holds it") {
+  const Cluster cluster;
+  const std::string graph = small_graph(cluster, 2);
+  const fs::path features = array_path(graph, 1, array::features());
+  std::string bytes = read_file(features);
+  bytes[100] ^= 1;
+  write_file(features, bytes);
+  const Outcome outcome = cluster.drover({"launch", cluster.job_file(short_training(graph))});
+  CHECK_THAT(check_failure(cluster, outcome, {"bad-data", "server-1", "host2", 3}), has(features));
+}
+
+TEST_CASE("A batch that is too large for the ring gets an error with the remedy") {
+  const Cluster cluster({.hosts = 1});
+  const Outcome outcome =
+      cluster.drover({"launch", cluster.job_file(short_training(small_graph(cluster, 1)) +
+                                                 "ring_size = '64KiB'")});
+  CHECK_THAT(check_failure(cluster, outcome, {"exit", "sampler-0.0", "host1"}),
+             has("does not fit") && has("train.ring_size = "));
+}
+
+TEST_CASE("The demo's cluster file trains, and the other examples are valid") {
+  const Cluster cluster({.transport = "local"});
+  const std::string graph = small_graph(cluster, 2);
+  const Json result = train(cluster, source_path("configs/demo.toml"),
+                            {"graph.path=" + graph, "job.output=" + cluster.files().path("out")});
+  CHECK(result["test"].get<double>() > 0.9);
+
+  const Outcome sage = cluster.drover(
+      {"plan", source_path("configs/sage.toml"), "--set", "graph.path=" + graph, "--json"});
+  CHECK(Json::parse(sage.out)["clients"] == (4 * 2 + 8) * (1 + 2));
+  CHECK_THAT(cluster.drover({"plan", source_path("configs/command.toml")}).out, has("16 clients"));
+}
+
+}  // namespace
+}  // namespace drover::testing

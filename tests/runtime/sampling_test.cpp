@@ -1,0 +1,164 @@
+#include <cmath>
+#include <set>
+
+#include "dist-runtime/sampling/batch_builder.hpp"
+#include "dist-runtime/sampling/producer.hpp"
+#include "dist-runtime/store/handlers.hpp"
+#include "tests/harness/checks.hpp"
+#include "tests/runtime/served_graph.hpp"
+
+namespace drover::testing {
+namespace {
+
+ServedGraph three_parts() {
+  return {3, {"--nodes", "2000", "--degree", "12", "--features", "5"}};
+}
+
+std::vector<NodeId> every_nth(uint32_t nodes, uint32_t stride) {
+  std::vector<NodeId> picked;
+  for (uint32_t node = 0; node < nodes; node += stride) picked.push_back(NodeId{node});
+  return picked;
+}
+
+struct Built {
+  Built(GraphAccess graph, const Recipe& recipe, std::span<const NodeId> seeds, Key key) {
+    BatchBuilder builder(graph, recipe);
+    const BatchShape shape = builder.sample(seeds, key);
+    memory.assign(shape.bytes(), std::byte{});
+    batch = Batch::create(shape, memory);
+    builder.fill(batch);
+  }
+  Buffer<std::byte> memory;
+  Batch batch{{}, nullptr};
+};
+
+/// Pearson's statistic against equal counts, as standard deviations above its mean.
+double chi_square_score(const std::map<uint64_t, int>& counts, size_t cells, int total) {
+  const double expected = static_cast<double>(total) / static_cast<double>(cells);
+  double statistic = static_cast<double>(cells - counts.size()) * expected;
+  for (const auto& [cell, count] : counts)
+    statistic += (count - expected) * (count - expected) / expected;
+  const auto freedom = static_cast<double>(cells - 1);
+  return (statistic - freedom) / std::sqrt(2 * freedom);
+}
+
+TEST_CASE("Sampled edges exist, are distinct, and are as many as the fanout allows, across parts") {
+  ServedGraph graph = three_parts();
+  const std::vector<int> fanout{-1, 3, 7};
+  const auto seeds = every_nth(2000, 37);
+  const Built built(graph.from(1), {.fanout = fanout, .payload = Payload::rows}, seeds,
+                    Key(1, Purpose::sampling));
+  const Batch& batch = built.batch;
+  REQUIRE(std::ranges::equal(batch.input_ids.first(seeds.size()), seeds));
+  CHECK(std::set(batch.input_ids.begin(), batch.input_ids.end()).size() == batch.input_ids.size());
+
+  for (size_t layer = 0; layer < fanout.size(); ++layer) {
+    const BlockArrays& block = batch.blocks.at(layer);
+    CHECK(block.shape.targets ==
+          (layer == 2 ? seeds.size() : batch.blocks.at(layer + 1).shape.sources));
+    for (size_t target = 0; target < block.shape.targets; ++target) {
+      const auto real = graph.whole.neighbours(batch.input_ids[target]);
+      std::multiset<NodeId> sampled;
+      for (int32_t edge = block.offsets[target]; edge < block.offsets[target + 1]; ++edge)
+        sampled.insert(batch.input_ids[block.sources[edge]]);
+      REQUIRE(sampled.size() == std::min(real.size(), static_cast<size_t>(fanout[layer])));
+      REQUIRE(std::ranges::includes(std::set(real.begin(), real.end()), sampled));
+    }
+  }
+  for (size_t input = 0; input < batch.input_ids.size(); ++input) {
+    REQUIRE(std::ranges::equal(batch.payload.subspan(5 * input, 5),
+                               graph.features(batch.input_ids[input])));
+  }
+}
+
+TEST_CASE("Sampling is uniform over subsets of neighbours, also at degree = fanout + 1") {
+  ServedGraph graph = three_parts();
+  HopSampler hops(graph.from(0));
+  const auto nodes = every_nth(2000, 1);
+  for (const auto& [degree, fanout, subsets] :
+       {std::tuple(6U, 5, 6U), {11, 10, 11}, {8, 3, 56}, {20, 1, 20}, {26, 25, 26}}) {
+    CAPTURE(degree, fanout);
+    // Half are this host's, and half are sampled by a server.
+    for (const size_t host : {0, 2}) {
+      const auto node = std::ranges::find_if(nodes, [&](NodeId candidate) {
+        return graph.whole.neighbours(candidate).size() == degree &&
+               graph.placement.host_of(candidate) == host;
+      });
+      REQUIRE(node != nodes.end());
+      const auto real = graph.whole.neighbours(*node);
+      std::map<uint64_t, int> counts;
+      constexpr int draws = 4000;
+      for (int draw = 0; draw < draws; ++draw) {
+        hops.sample({&*node, 1}, fanout, Key(7, Purpose::sampling).at(draw),
+                    [&](std::span<const uint32_t> picked) {
+                      uint64_t subset = 0;
+                      for (const uint32_t neighbour : picked)
+                        subset |= uint64_t{1}
+                                  << (std::ranges::find(real, NodeId{neighbour}) - real.begin());
+                      ++counts[subset];
+                    });
+      }
+      CHECK(counts.size() == subsets);
+      CHECK(chi_square_score(counts, subsets, draws) < 4);
+    }
+  }
+}
+
+TEST_CASE("A batch is the same whichever host makes it, and an empty one is ordinary") {
+  ServedGraph graph = three_parts();
+  const auto seeds = every_nth(2000, 53);
+  const auto payload = [&](size_t host, uint64_t seed) {
+    const Built built(graph.from(host), {.fanout = {4, 4}}, seeds, Key(seed, Purpose::sampling));
+    return std::vector(built.batch.payload.begin(), built.batch.payload.end());
+  };
+  CHECK((payload(0, 1) == payload(2, 1)));
+  CHECK((payload(0, 1) != payload(0, 2)));
+  CHECK(Built(graph.from(0), {.fanout = {4, 4}}, {}, Key()).batch.payload.empty());
+}
+
+TEST_CASE("Every training example is in exactly one batch, and all ranks take the same steps") {
+  ServedGraph graph = three_parts();
+  const uint64_t examples = graph.manifest.split_size(Split::train);
+  std::vector<NodeId> fetched;
+  for (int rank = 0; rank < 7; ++rank) {
+    const auto share = fetch_split(graph.from(rank % 3), graph.manifest, graph.hosts, Split::train,
+                                   Schedule(examples, 7, 8).share(rank));
+    fetched.insert(fetched.end(), share.begin(), share.end());
+  }
+  std::vector<NodeId> all;
+  for (const Part& part : graph.whole.parts())
+    all.insert(all.end(), part.split(Split::train).begin(), part.split(Split::train).end());
+  CHECK((fetched == all));
+
+  const Schedule uneven(4097, 4, 1024);
+  CHECK(uneven.steps_per_epoch() == 2);
+  CHECK(uneven.global_batch(0) == 4096);
+  CHECK(uneven.global_batch(1) == 1);
+  CHECK(uneven.batch(0, 1).count == 0);
+}
+
+TEST_CASE("A gRPC call without the job's secret is refused") {
+  ServedGraph graph = three_parts();
+  const std::vector<size_t> hosts{1};
+  for (const char* secret : {"", "the secreT", "the secret and more"}) {
+    StoreClient stranger(graph.peers, secret, graph.unread.progress);
+    CHECK_THROWS_WITH(stranger.greet(hosts, graph.manifest.id),
+                      has("server-1 refused a call") && has("secret"));
+  }
+  CHECK_NOTHROW(graph.client->greet(hosts, graph.manifest.id));
+}
+
+TEST_CASE("A server trusts nothing in a request") {
+  const ServedGraph graph = three_parts();
+  const auto ask = [&](wire::Method method, const std::vector<uint32_t>& words) {
+    return answer(graph.shards[0], "", method, std::as_bytes(std::span(words)));
+  };
+  CHECK(ask(wire::Method::rows, {0, 1, 2}).size() == 10);
+  CHECK_THROWS_WITH(ask(wire::Method::rows, {0, 1999}), has("not on this host"));
+  CHECK_THROWS_WITH(ask(wire::Method::rows, {9, 0}), has("no column"));
+  CHECK_THROWS_WITH(ask(wire::Method::sample, {0}), has("cut short"));
+  CHECK_THROWS_WITH(ask(wire::Method::split, {0, 0, 5, UINT32_MAX}), has("runs past"));
+}
+
+}  // namespace
+}  // namespace drover::testing

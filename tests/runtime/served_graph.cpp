@@ -1,0 +1,37 @@
+#include "tests/runtime/served_graph.hpp"
+
+#include "tests/harness/cluster.hpp"
+
+namespace drover::testing {
+namespace {
+
+std::vector<HostLayout> one_part_each(int parts) {
+  std::vector<HostLayout> hosts(parts);
+  for (int part = 0; part < parts; ++part) hosts[part].parts = {.begin = part, .end = part + 1};
+  return hosts;
+}
+
+}  // namespace
+
+ServedGraph::ServedGraph(int parts, const Words& generate_flags)
+    : path(make_graph(files, parts, generate_flags)),
+      manifest(load_manifest(path)),
+      hosts(one_part_each(parts)),
+      placement(manifest, hosts),
+      whole(path, manifest, manifest.all_parts()) {
+  for (const HostLayout& host : hosts) shards.emplace_back(path, manifest, host.parts);
+  for (const Shard& shard : shards) {
+    servers.push_back(std::make_unique<StoreServer>("127.0.0.1", secret));
+    servers.back()->serve(shard, manifest.id);
+    peers.push_back(
+        {.server = static_cast<int>(peers.size()), .endpoint = servers.back()->endpoint()});
+  }
+  client = std::make_unique<StoreClient>(peers, secret, unread.progress);
+}
+
+std::span<const float> ServedGraph::features(NodeId node) const {
+  return {reinterpret_cast<const float*>(whole.row(ColumnId::features, node)),
+          manifest.feature_width()};
+}
+
+}  // namespace drover::testing

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "dist-runtime/store/graph_access.hpp"
+#include "dist-runtime/store/server.hpp"
+#include "tests/harness/program.hpp"
+
+namespace drover::testing {
+
+/// A progress page that nobody reads.
+struct UnreadPage {
+  ProgressPage page{};
+  Progress progress{page, page.main};
+};
+
+/// A generated graph with each part on a host of its own, served over gRPC on loopback.
+struct ServedGraph {
+  static constexpr const char* secret = "the secret";
+
+  ServedGraph(int parts, const Words& generate_flags);
+
+  /// As a client on that host has it.
+  GraphAccess from(size_t host) {
+    return {.host = host, .placement = placement, .shard = shards[host], .servers = *client};
+  }
+  std::span<const float> features(NodeId node) const;
+
+  TemporaryDirectory files;
+  std::string path;
+  Manifest manifest;
+  std::vector<HostLayout> hosts;
+  Placement placement;
+  Shard whole;  ///< All parts at once, to check against.
+  std::vector<Shard> shards;
+  std::vector<std::unique_ptr<StoreServer>> servers;
+  std::vector<Peer> peers;
+  UnreadPage unread;
+  std::unique_ptr<StoreClient> client;
+};
+
+}  // namespace drover::testing

@@ -1,0 +1,151 @@
+#include "launcher/plan/addresses.hpp"
+#include "launcher/plan/explain.hpp"
+#include "launcher/plan/fitness.hpp"
+#include "tests/harness/checks.hpp"
+#include "tests/unit/plans.hpp"
+
+namespace drover::testing {
+namespace {
+
+constexpr const char* least = "graph.path = 'g'\ncluster.hosts = ['a']\n";
+
+Config parse(const std::string& text, const Words& overrides = {}) {
+  return parse_config(text, "/jobs/job.toml", overrides);
+}
+
+Words names(const std::vector<HostSpec>& hosts) {
+  Words all(hosts.size());
+  std::ranges::transform(hosts, all.begin(), &HostSpec::name);
+  return all;
+}
+
+TEST_CASE("A cluster file's defaults are filled in, and its paths start at the file") {
+  const Config config = parse(std::string(least) + "job.output = '../results/./a'");
+  CHECK(config.name == "job");
+  CHECK(config.graph == "/jobs/g");
+  CHECK(config.workspace == "/jobs");
+  CHECK(config.output == "/results/a");
+  CHECK(config.access.scratch == "~/.cache/drover");
+  CHECK(config.train.eval_fanout == std::vector{-1, -1});
+  CHECK(config.timeouts.host == 10s);
+  CHECK(config.timeouts.learn_stall);
+}
+
+TEST_CASE("A bad key or value is refused with the file, the line and the nearest spelling") {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"[trian]", "job.toml:3: unknown key trian; did you mean train?"},
+      {"[train]\nbatchsize = 1",
+       "job.toml:4: unknown key train.batchsize; did you mean train.batch_size?"},
+      {"[train]\nsamplers = 1",
+       "job.toml:4: unknown key train.samplers; did you mean roles.samplers?"},
+      {"[train]\nmodel = 'sgae'", "did you mean \"sage\"?"},
+      {"[train]\nepochs = 2.5", "job.toml:4: train.epochs must be a whole number"},
+      {"[train]\nepochs = '3'", "not \"3\""},
+      {"[train]\nfanout = [10,\n0]", "job.toml:5: train.fanout must be"},
+      {"[train]\nfanout = []", "from 1 to 8 numbers"},
+      {"[train]\neval_fanout = [1]", "must have 2 numbers"},
+      {"[train]\ndropout = 1.0", "below 1"},
+      {"[train]\nlr = nan", "must be a number"},
+      {"[roles]\ntrainers = 0", "roles.trainers must be a whole number from 1"},
+      {"[timeouts]\nhost = 10", "a duration with its unit"},
+      {"[env]\nA = { prepnd = 'x' }", "did you mean env.A.prepend?"},
+      {"[command]\nrun = 'x'", "cannot go with [command]"},
+      {"train = 3", "train must be a table"},
+      {"[train\n", "job.toml:3: "},
+  };
+  for (const auto& [text, message] : cases) CHECK_THROWS_WITH(parse(least + text), has(message));
+  CHECK_THROWS_WITH(parse("graph.path = 'g'"),
+                    has("job.toml: cluster.hosts or cluster.hostfile is needed"));
+  CHECK_THROWS_WITH(parse("graph.path = 'g'\ncluster.hosts = ['a[1-2]', 'a2']"),
+                    has("job.toml:2: cluster.hosts names a2 twice"));
+}
+
+TEST_CASE("An override takes TOML values, and text without quotes") {
+  const Config config = parse(least, {"train.fanout=[3, 4, 5]", "job.name=007", "env.A=1.10",
+                                      "env.B=x=y", "cluster.hosts=n[1-2],m", "timeouts.stall=90s"});
+  CHECK(config.train.fanout == std::vector{3, 4, 5});
+  CHECK(config.name == "007");
+  CHECK(config.environment[0].value == "1.10");
+  CHECK(config.environment[1].value == "x=y");
+  CHECK(names(config.hosts) == Words{"n1", "n2", "m"});
+  CHECK(config.timeouts.stall == 90s);
+  CHECK_THROWS_WITH(parse(least, {"train.epoch=3"}),
+                    has("--set: unknown key train.epoch; did you mean train.epochs?"));
+  CHECK_THROWS_WITH(parse(least, {"epochs"}), has("key=value"));
+}
+
+TEST_CASE(
+    "Host patterns expand and fold, and nothing in them can be taken for an option or a command") {
+  CHECK(names(parse_hosts("r[1-2]n[09-10,7]")) ==
+        Words{"r1n09", "r1n10", "r1n7", "r2n09", "r2n10", "r2n7"});
+  CHECK(fold_hosts({"gpu8", "gpu9", "gpu10", "big", "n01", "n02", "n04"}) ==
+        "gpu[8-10],big,n[01-02],n04");
+  const HostSpec full = parse_hosts("me@[fd00::1]:2222").at(0);
+  CHECK(std::tuple(full.user, full.address, must(full.port)) == std::tuple("me", "fd00::1", 2222));
+  CHECK(parse_hosts("fd00::1").at(0).address == "fd00::1");
+  for (const char* bad : {"", "-oProxyCommand=x", "a b", "a;b", "$(a)", "a:0", "a:x", "@a",
+                          "a[2-1]", "a[1", "a[1-99999]"}) {
+    CHECK_THROWS_WITH(parse_hosts(bad), has("the host "));
+  }
+}
+
+TEST_CASE("Files as people save them read as clean ones do") {
+  const TemporaryDirectory files;
+  files.write("hosts.txt",
+              "\xef\xbb\xbf# ours\r\n10.0.0.1 30050\r\n\r\n  big\tslots=8  # new\r\nlast");
+  const Config config = load_config(files.write(
+      "job.toml", "\xef\xbb\xbfgraph.path = 'g'\r\ncluster.hostfile = 'hosts.txt'\r\n"));
+  CHECK(names(config.hosts) == Words{"10.0.0.1", "big", "last"});
+  CHECK_FALSE(config.hosts[0].port);
+  CHECK(config.hosts[1].trainers == 8);
+
+  files.write("hosts.txt", "a\nb c\n");
+  CHECK_THROWS_WITH(load_config(files.path("job.toml")),
+                    has("hosts.txt:2: \"c\" is neither a port nor slots=N"));
+  remove_tree(files.path("hosts.txt"));
+  CHECK_THROWS_WITH(load_config(files.path("job.toml")),
+                    has("job.toml:2: cluster.hostfile names") && has("does not exist"));
+}
+
+TEST_CASE("Clients are the sum over hosts of trainers x (1 + samplers)") {
+  Plan plan = plan_of(
+      "graph.path = 'g'\nroles.samplers = 2\ncluster.hosts = ['a[1-2]', {address = 'big', trainers "
+      "= 8}]");
+  CHECK(client_sum(plan) ==
+        "30 clients = (2 hosts x 1 trainer + 1 host x 8 trainers) x (1 + 2 samplers)");
+  CHECK(plan.processes.size() == 33);
+  CHECK(plan.where(must(plan.find("sampler-9.1"))) == "sampler-9.1 on big");
+  CHECK(std::vector{plan.hosts[0].parts.size(), plan.hosts[1].parts.size(),
+                    plan.hosts[2].parts.size()} == std::vector{2, 1, 1});
+  plan.place(std::vector{4, 0, 2});
+  CHECK(plan.ranks() == 4 + 1 + 8);
+}
+
+TEST_CASE("auto never falls back to the CPU of a host that has GPUs") {
+  const Prepared host{
+      .gpus = 2, .descriptor_limit = 1024, .memory = {.total = 8 * gib, .available = 8 * gib}};
+  CHECK_THAT(check_fitness(plan_of(least), 0, host).at(0).what, has("has 2 GPUs"));
+  CHECK(check_fitness(plan_of(std::string(least) + "train.device = 'cpu'"), 0, host).empty());
+}
+
+TEST_CASE("The fastest link is tried first, then the one that SSH came by") {
+  const std::vector<Interface> interfaces = {
+      {.address = "127.0.0.1"},
+      {.address = "fd00::2", .megabits = 100000},
+      {.address = "172.17.0.1", .megabits = 1000},
+      {.address = "10.0.0.2", .megabits = 1000, .carries_ssh = true},
+      {.address = "10.1.128.2", .megabits = 100000}};
+  const auto order = [&](const std::optional<Subnet>& network) {
+    Words addresses;
+    for (const Interface& interface : AddressSearch::candidates(interfaces, network))
+      addresses.push_back(interface.address);
+    return addresses;
+  };
+  CHECK(order({}) == Words{"10.1.128.2", "10.0.0.2", "172.17.0.1", "fd00::2"});
+  CHECK(order(Subnet::parse("10.1.128.0/17")) == Words{"10.1.128.2"});
+  CHECK(order(Subnet::parse("10.1.0.0/17")).empty());
+  CHECK(order(Subnet::parse("fd00::/8")) == Words{"fd00::2"});
+}
+
+}  // namespace
+}  // namespace drover::testing

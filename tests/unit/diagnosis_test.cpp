@@ -1,0 +1,136 @@
+#include "launcher/diagnosis/diagnosis.hpp"
+
+#include <csignal>
+
+#include "launcher/diagnosis/last_words.hpp"
+#include "tests/harness/checks.hpp"
+#include "tests/unit/plans.hpp"
+
+namespace drover::testing {
+namespace {
+
+/// "cause: summary", and then the evidence. It is the same in the reverse order.
+std::string told(const std::string& file, std::vector<Incident> incidents) {
+  const Plan plan = plan_of(file);
+  const auto tell = [&] {
+    const Verdict verdict = diagnose({.plan = plan, .incidents = incidents});
+    return strf("{}: {}\n{}", name(verdict.cause), verdict.summary, join(verdict.evidence, "\n"));
+  };
+  std::string forwards = tell();
+  std::ranges::reverse(incidents);
+  CHECK(tell() == forwards);
+  return forwards;
+}
+
+std::string traceback(const std::string& error, const std::string& prefix = "") {
+  return strf(
+      "{0}Traceback (most recent call last):\n{0}  File \"train.py\", line 3, in <module>\n{0}    "
+      "step()\n{0}{1}\n",
+      prefix, error);
+}
+
+TEST_CASE("A SIGKILL is called out-of-memory only as far as the counters go") {
+  const auto killed = [](std::optional<Counter> cgroup, std::optional<Counter> machine) {
+    return told(
+        command_file(2),
+        {Exited{.process = 1,
+                .status = {.signal = SIGKILL},
+                .circumstances = {.cgroup_oom_kills = cgroup, .machine_oom_kills = machine}}});
+  };
+  const Counter still{.before = 4, .after = 4};
+  const Counter rose{.before = 4, .after = 5};
+  CHECK_THAT(killed(rose, rose),
+             has("out-of-memory: trainer-1 on gpu2 ran out of memory") && has("from 4 to 5"));
+  CHECK_THAT(killed({}, rose), has("out-of-memory: trainer-1 on gpu2 probably ran") &&
+                                   has("other people's processes"));
+  CHECK_THAT(killed(still, still),
+             has("signal: trainer-1 on gpu2 was killed by SIGKILL") && has("did not rise"));
+  CHECK_THAT(killed({}, {}), has("signal: ") && has("does not count OOM kills"));
+}
+
+TEST_CASE("An ordinary error is not blamed on an OOM kill of somebody else") {
+  CHECK_THAT(
+      told(command_file(1), {Exited{.status = {.code = 1},
+                                    .circumstances = {.cgroup_oom_kills = Counter{.after = 1}},
+                                    .body = traceback("KeyError: 'x'")}}),
+      has("exit: trainer-0 on gpu1 exited with code 1: KeyError: 'x'"));
+}
+
+TEST_CASE("A rank that left early or hung after its error is named before those that lost it") {
+  const Exited lost{
+      .status = {.code = 1},
+      .body = traceback("RuntimeError: [pair.cc:534] Connection closed by peer", "[rank0]: ")};
+  CHECK_THAT(told(command_file(2), {lost, Exited{.process = 1, .status = {.code = 0}}}),
+             has("trainer-1 on gpu2 exited with code 0, probably"));
+  CHECK_THAT(told(command_file(2), {lost, Exited{.process = 1,
+                                                 .status = {.signal = SIGTERM},
+                                                 .asked = true,
+                                                 .body = traceback("ValueError: bad")}}),
+             has("trainer-1 on gpu2 failed: ValueError: bad"));
+  CHECK_THAT(told(command_file(2), {lost}),
+             has("exit: trainer-0 on gpu1 exited with code 1: RuntimeError"));
+}
+
+TEST_CASE("Equal failures are all named, and peers lost with nobody dead mean the network") {
+  CHECK_THAT(
+      told(command_file(3), {Exited{.process = 2, .status = {.code = 1}},
+                             Exited{.process = 1, .status = {.code = 1}}}),
+      has("exit: trainer-1") && has("trainer-2 failed too, and nothing shows which was first"));
+  CHECK_THAT(
+      told(runtime_file(2),
+           {Complaint{.process = 2, .failure = {.cause = Cause::network, .peer = "server-1"}}}),
+      has("network: sampler-0.0 on gpu1 lost its connection to server-1 on gpu2"));
+}
+
+TEST_CASE("A stall is laid at the process that waits for nobody, or whose wait is over") {
+  const auto stall = [](Activity trainer, uint64_t sampled, Activity sampler) {
+    return told(
+        runtime_file(2),
+        {Stall{.samples = {{.process = 1,
+                            .step = 7,
+                            .doing = {Activity::reducing_gradients},
+                            .collectives = 10},
+                           {.process = 4,
+                            .step = 7,
+                            .doing = {trainer},
+                            .collectives = trainer == Activity::reducing_evaluation ? 10U : 9U},
+                           {.process = 5, .step = sampled, .doing = {sampler}}},
+               .length = 30s}});
+  };
+  CHECK_THAT(stall(Activity::computing, 9, Activity::awaiting_room),
+             has("stalled: trainer-1 on gpu2") && has("trainer-0 on gpu1: in gradient all-reduce "
+                                                      "#10, after step 7, waiting for trainer-1"));
+  CHECK_THAT(stall(Activity::awaiting_batch, 7, Activity::sampling),
+             has("stalled: sampler-1.0 on gpu2"));
+  CHECK_THAT(stall(Activity::awaiting_batch, 9, Activity::awaiting_room),
+             has("stalled: trainer-1 on gpu2"));
+  CHECK_THAT(stall(Activity::awaiting_batch, 7, Activity::awaiting_room),
+             has("stalled: sampler-1.0 on gpu2"));
+  // GraphStorm 276: ranks in different collectives.
+  CHECK_THAT(stall(Activity::reducing_evaluation, 9, Activity::finished),
+             has("trainer-0 on gpu1: in gradient all-reduce #10") &&
+                 has("trainer-1 on gpu2: in evaluation all-reduce #10"));
+}
+
+TEST_CASE("Last words are the closing tracebacks, whole, or else the last lines") {
+  std::string chatter;
+  for (int line = 0; line < 30; ++line) chatter += strf("step {}\n", line);
+  const LastWords chained =
+      read_last_words(traceback("OSError: caught long ago") + chatter + traceback("KeyError: 1") +
+                      "\nDuring handling of the above exception, another exception occurred:\n\n" +
+                      traceback("TypeError: 2"));
+  CHECK(chained.error == "KeyError: 1");
+  CHECK(chained.lines.size() == 9);
+
+  const LastWords plain = read_last_words(traceback("OSError: caught long ago") + chatter);
+  CHECK(plain.error.empty());
+  CHECK(plain.lines.front() == "step 20");
+  CHECK(read_last_words(
+            "terminate called\n  what():  Connection reset by peer\nframe #0: a\nframe #1: b\n")
+            .lost_peer);
+  CHECK(read_last_words("Traceback (most recent call last):").lines.size() == 1);
+  CHECK(read_last_words("").lines.empty());
+}
+
+}  // namespace
+}  // namespace drover::testing

@@ -1,0 +1,223 @@
+#include <csignal>
+
+#include "tests/harness/checks.hpp"
+#include "tests/unit/plans.hpp"
+#include "tests/unit/simulation.hpp"
+
+namespace drover::testing {
+namespace {
+
+/// What a mishap must lead to. No cause: the job does not fail.
+struct Fate {
+  std::optional<Cause> cause;
+  std::optional<size_t> process;
+  std::optional<size_t> host;
+  int exit_code = 1;
+};
+
+Fate befall(Simulation& world, size_t kind) {
+  const size_t process = world.random_below(world.plan().processes.size());
+  const size_t host = world.plan().processes[process].host;
+  const auto death = [&](Cause cause, ExitStatus status, const Circumstances& seen = {},
+                         const std::optional<Failure>& complaint = {}) {
+    world.die(
+        {.process = process, .status = status, .circumstances = seen, .body = "ValueError: no\n"},
+        complaint);
+    return Fate{.cause = cause, .process = process, .host = host};
+  };
+  const Circumstances oom{.cgroup_oom_kills = Counter{.after = 1}};
+  switch (kind) {
+    case 0:
+      return death(Cause::signal, {.signal = SIGKILL});
+    case 1:
+      return death(Cause::signal, {.signal = SIGSEGV}, oom);
+    case 2:
+      return death(Cause::out_of_memory, {.signal = SIGKILL}, oom);
+    case 3:
+      return death(Cause::out_of_memory, {.code = 137}, oom);
+    case 4:
+      return death(Cause::shm_full, {.signal = SIGBUS}, {.shm_full = true});
+    case 5:
+      return death(Cause::exit, {.code = 3});
+    case 6:
+      if (!world.plan().bundled()) return death(Cause::exit, {.code = 1});
+      return death(Cause::bad_data, {.code = 1}, {}, Failure{.cause = Cause::bad_data});
+    case 7:
+      world.freeze(process, 'T');
+      return {.cause = Cause::stopped, .process = process, .host = host};
+    case 8:
+      world.set_link(host, false);
+      world.working = false;
+      return {.cause = Cause::host_lost, .host = host};
+    case 9:
+      world.kill_keeper(host);
+      return {.cause = Cause::supervisor_lost, .host = host};
+    case 10:
+      world.kill_worker(host, world.random_below(2) == 0 ? ExitStatus{.code = worker_died_code}
+                                                         : ExitStatus{.signal = SIGKILL});
+      return {.cause = Cause::supervisor_lost, .host = host};
+    case 11:
+      world.deliver(Interrupted{});
+      return {.exit_code = 130};
+    default:
+      world.finish();
+      return {.exit_code = 0};
+  }
+}
+
+const Verdict& verdict_of(const Simulation& world) {
+  REQUIRE(world.endings.size() == 1);
+  const auto& verdict = world.endings[0].verdict;
+  if (!verdict) throw std::logic_error("the job did not fail");
+  return *verdict;
+}
+
+TEST_CASE(
+    "However events are delayed and reordered, a job ends once, with the right verdict and no "
+    "timer") {
+  constexpr size_t kinds = 13;
+  for (unsigned seed = 0; seed < 100 * kinds; ++seed) {
+    CAPTURE(seed);
+    std::mt19937 random(seed);
+    const auto up_to = [&](int most) { return static_cast<int>(random() % most) + 1; };
+    const int hosts = up_to(4);
+    const int trainers = up_to(2);
+    Simulation world(plan_of(up_to(2) == 1 ? runtime_file(hosts, trainers, up_to(3) - 1)
+                                           : command_file(hosts, trainers)),
+                     seed, Duration(up_to(1500)));
+    world.run_until_running();
+    world.run_for(Duration(up_to(3000)));
+    REQUIRE(world.endings.empty());
+
+    const Fate fate = befall(world, seed % kinds);
+    world.run_for(20s);
+    REQUIRE(world.endings.size() == 1);
+    REQUIRE(world.endings[0].exit_code == fate.exit_code);
+    REQUIRE(world.endings[0].verdict.has_value() == fate.cause.has_value());
+    if (fate.cause) {
+      const Verdict& verdict = verdict_of(world);
+      INFO(verdict.summary);
+      REQUIRE(name(verdict.cause) == name(*fate.cause));
+      REQUIRE(verdict.process == (fate.process
+                                      ? std::optional(world.plan().processes[*fate.process].name)
+                                      : std::nullopt));
+      REQUIRE(verdict.host == world.plan().host_name(must(fate.host)));
+    }
+    REQUIRE_FALSE(world.job().next_tick());
+    REQUIRE(world.job().handle(Interrupted{}, world.now() + 1h).empty());
+  }
+}
+
+TEST_CASE("An interruption at any moment of the start ends the job as killed") {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    Simulation world(plan_of(runtime_file(3)), seed);
+    world.run_for(Duration(40 * seed));
+    world.deliver(Interrupted{});
+    world.run_for(5s);
+    REQUIRE(world.endings.size() == 1);
+    REQUIRE(world.endings[0].state == JobState::killed);
+  }
+}
+
+TEST_CASE("auto never calls a stall in under 30 s, and waits longer where steps are slow") {
+  Simulation world(plan_of(runtime_file(2)), 1, 5ms);
+  world.run_until_running();
+  SECTION("Quick steps") {
+    world.run_for(5s);
+    world.working = false;
+    world.run_for(29s);
+    CHECK(world.endings.empty());
+    world.run_for(3s);
+  }
+  SECTION("Steps of 20 s") {
+    for (int step = 0; step < 3; ++step) {
+      world.working = true;
+      world.run_for(500ms);
+      world.working = false;
+      world.run_for(19500ms);
+    }
+    world.run_for(170s);
+    CHECK(world.endings.empty());
+    world.run_for(15s);
+  }
+  CHECK(verdict_of(world).cause == Cause::stalled);
+}
+
+TEST_CASE(
+    "Slow loading that progresses is left alone, and the rendezvous times out only without "
+    "progress") {
+  Simulation world(plan_of(runtime_file(2, 2)), 1);
+  world.freeze(must(world.plan().find("sampler-3.0")), 'D');
+  world.working = true;
+  world.run_for(1h);
+  CHECK(world.endings.empty());
+  world.working = false;
+  world.run_for(125s);
+  CHECK(verdict_of(world).summary == "7 of 8 clients arrived; missing sampler-3.0 on gpu2");
+  CHECK_THAT(join(verdict_of(world).evidence, "\n"), has("blocked on a disk"));
+  CHECK(world.endings[0].exit_code == 3);
+}
+
+TEST_CASE("A silent command under auto is warned of, less and less often, and never ended") {
+  Simulation world(plan_of(command_file(2)), 1);
+  world.run_until_running();
+  world.working = false;
+  world.run_for(29s);
+  CHECK(world.warnings.empty());
+  world.run_for(1h);
+  CHECK(world.endings.empty());
+  REQUIRE(world.warnings.size() == 4);
+  CHECK_THAT(world.warnings[0], has("no output or progress for 30") && has("running, 0% CPU"));
+}
+
+TEST_CASE("Timeouts that are off never fire") {
+  Simulation world(
+      plan_of(runtime_file(2) + "timeouts = {host = 'off', stall = 'off', paused = 'off'}"), 1);
+  world.run_until_running();
+  world.freeze(1, 'T');
+  world.set_link(1, false);
+  world.run_for(1h);
+  CHECK(world.endings.empty());
+  world.deliver(Interrupted{.now = true});
+  world.run_for(5s);
+  REQUIRE(world.endings.size() == 1);
+  CHECK_THAT(world.endings[0].leftovers, has("gpu2 could not be confirmed"));
+}
+
+TEST_CASE(
+    "A silent host is not mistaken for a stall, and a launcher that was held up blames nobody") {
+  Simulation world(plan_of(runtime_file(2) + "timeouts.stall = '4s'"), 1, 5ms);
+  world.run_until_running();
+  SECTION("A silent host") {
+    world.set_link(1, false);
+    world.working = false;
+    world.run_for(12s);
+    CHECK(verdict_of(world).cause == Cause::host_lost);
+  }
+  SECTION("A launcher that was held up") {
+    CHECK(world.job().handle(Tick{}, world.now() + 1min).empty());
+  }
+}
+
+TEST_CASE("A straggler is flagged, and memory is warned of before it runs out") {
+  Simulation world(plan_of(runtime_file(3)), 1, 5ms);
+  world.run_until_running();
+  const size_t slow = must(world.plan().find("trainer-1"));
+  world.adjust = [&](ProcessSample& sample) {
+    sample.collective_microseconds = sample.beats * (sample.process == slow ? 10'000 : 300'000);
+  };
+  world.run_for(30s);
+  REQUIRE(world.warnings.size() == 1);
+  CHECK_THAT(world.warnings[0],
+             has("trainer-1 on gpu2 is a straggler") && has("of their time waiting"));
+  CHECK(world.job().live().processes[slow].straggler);
+
+  while (world.warnings.size() == 1 && world.memory.available > 10 * gib) {
+    world.memory.available -= gib;
+    world.run_for(1s);
+  }
+  CHECK_THAT(world.warnings.back(), has("is running out of memory") && has("at this pace"));
+}
+
+}  // namespace
+}  // namespace drover::testing

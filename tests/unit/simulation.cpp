@@ -1,0 +1,211 @@
+#include "tests/unit/simulation.hpp"
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/overloaded.hpp"
+
+namespace drover::testing {
+
+Simulation::Simulation(Plan planned, unsigned seed, Duration most_delay)
+    : random_(seed),
+      most_delay_(most_delay),
+      job_(std::move(planned), {.job = "job-1"}, Job::Goal::run, now_),
+      hosts_(plan().hosts.size()),
+      processes_(plan().processes.size()) {
+  for (size_t host = 0; host < hosts_.size(); ++host) {
+    report(host, Hello{});
+    beat(host);
+  }
+  tick();
+}
+
+void Simulation::run_for(Duration time) {
+  const Instant end = now_ + time;
+  while (endings.empty() && queue_.begin()->first <= end) {
+    auto next = queue_.extract(queue_.begin());
+    now_ = next.key();
+    next.mapped()();
+  }
+  if (endings.empty()) now_ = end;
+}
+
+void Simulation::run_until_running() {
+  for (int seconds = 0; !running_; ++seconds) {
+    if (seconds > 100) fail("the job does not start");
+    run_for(1s);
+  }
+}
+
+void Simulation::tick() {
+  deliver(Tick{});
+  later(job_.next_tick().value_or(Instant::max()), [this] { tick(); });
+}
+
+void Simulation::deliver(const Event& event) {
+  for (const Action& action : job_.handle(event, now_)) {
+    std::visit(Overloaded{
+                   [&](const Send& send) {
+                     for (size_t host = 0; host < hosts_.size(); ++host) {
+                       if (send.host.value_or(host) == host)
+                         carry(host, &Host::last_down, [=, this] { obey(host, send.order); });
+                     }
+                   },
+                   [&](const Drop& drop) { hosts_[drop.host].gone = true; },
+                   [&](const Sweep& sweep) {
+                     later(after_delay(),
+                           [=, this] { deliver(Swept{.host = sweep.host, .clean = true}); });
+                   },
+                   [&](const Collect&) {
+                     later(after_delay(), [this] { deliver(Collected{Trained{.best_epoch = 1}}); });
+                   },
+                   [&](const Fact& fact) {
+                     running_ |= std::holds_alternative<BarrierOpened>(fact);
+                     if (const auto* ended = std::get_if<Ended>(&fact)) endings.push_back(*ended);
+                     if (const auto* warned = std::get_if<Warned>(&fact))
+                       warnings.push_back(warned->text);
+                   },
+                   [](const auto&) {},
+               },
+               action);
+  }
+}
+
+void Simulation::carry(size_t host, Instant Host::* direction,
+                       const std::function<void()>& arrival) {
+  if (hosts_[host].cut || hosts_[host].gone) return;
+  Instant& last = hosts_[host].*direction;
+  last = std::max(last, after_delay());
+  later(last, arrival);
+}
+
+void Simulation::report(size_t host, const Event& event) {
+  carry(host, &Host::last_up, [=, this] { deliver(event); });
+}
+
+void Simulation::notify(size_t process, const Notice& notice) {
+  if (!processes_[process].alive || processes_[process].frozen) return;
+  report(plan().processes[process].host, Relay{.process = process, .body = encode(notice)});
+}
+
+void Simulation::obey(size_t host, const Order& order) {
+  if (hosts_[host].gone) return;
+  std::visit(Overloaded{
+                 [&](const Prepare&) {
+                   report(host, Prepared{.descriptor_limit = 4096,
+                                         .memory = memory,
+                                         .interfaces = {{.name = "eth0",
+                                                         .address = strf("10.0.0.{}", host + 1)}}});
+                 },
+                 [&](const Probe&) { report(host, Probed{}); },
+                 [&](const Start& start) {
+                   for (const ProcessSpec& spec : start.processes) {
+                     processes_[spec.process].alive = true;
+                     processes_[spec.process].sample.process = spec.process;
+                     report(host, Started{.process = spec.process, .pid = 100});
+                   }
+                 },
+                 [&](const Relay& relay) {
+                   FrameReader frames;
+                   frames.feed(relay.body);
+                   const Instruction instruction =
+                       decode_instruction(frames.next().value_or(Frame{}));
+                   for (size_t process = 0; process < processes_.size(); ++process) {
+                     if (plan().processes[process].host == host &&
+                         relay.process.value_or(process) == process)
+                       instruct(process, instruction);
+                   }
+                 },
+                 [&](const Stop&) { stop(host, StopReason::ordered); },
+                 [](const Credit&) {},
+             },
+             order);
+}
+
+void Simulation::instruct(size_t process, const Instruction& instruction) {
+  if (std::holds_alternative<Briefing>(instruction)) notify(process, Reached{});
+  if (std::holds_alternative<Dismiss>(instruction))
+    exit({.process = process, .status = {.code = 0}});
+  if (const auto* release = std::get_if<Release>(&instruction);
+      release != nullptr && release->gate != Gate::connected) {
+    notify(process, Reached{.gate = static_cast<Gate>(static_cast<int>(release->gate) + 1)});
+  }
+}
+
+void Simulation::exit(Exited end) {
+  if (std::exchange(processes_[end.process].alive, false))
+    report(plan().processes[end.process].host, end);
+}
+
+void Simulation::stop(size_t host, StopReason reason) {
+  if (std::exchange(hosts_[host].stopping, true)) return;
+  report(host, Stopping{.reason = reason});
+  for (size_t process = 0; process < processes_.size(); ++process) {
+    if (plan().processes[process].host == host)
+      exit({.process = process, .status = {.signal = SIGTERM}, .asked = true});
+  }
+  report(host, Cleared{});
+  lose_peers();
+}
+
+void Simulation::lose_peers() {
+  for (size_t process = 0; process < processes_.size(); ++process) {
+    if (plan().processes[process].role == Role::server || processes_[process].frozen) continue;
+    later(now_ + Duration(random_below(100)), [=, this] {
+      if (plan().bundled())
+        notify(process, Failure{.cause = Cause::network, .message = "lost a peer"});
+      const bool aborts = !plan().bundled() && random_below(2) == 0;
+      exit({.process = process,
+            .status = aborts ? ExitStatus{.signal = SIGABRT} : ExitStatus{.code = 1},
+            .body = "RuntimeError: Connection closed by peer\n"});
+    });
+  }
+}
+
+void Simulation::die(Exited end, std::optional<Failure> complaint) {
+  if (complaint) notify(end.process, *complaint);
+  exit(std::move(end));
+  lose_peers();
+}
+
+void Simulation::finish() {
+  for (size_t process = 0; process < processes_.size(); ++process) {
+    if (plan().processes[process].role != Role::trainer) continue;
+    later(after_delay(), [=, this] {
+      if (plan().bundled()) return notify(process, Finished{});
+      exit({.process = process, .status = {.code = 0}});
+    });
+  }
+}
+
+void Simulation::freeze(size_t process, char state) {
+  processes_[process].frozen = true;
+  processes_[process].sample.state = state;
+  processes_[process].sample.stopped_pid = state == 'T' ? 100 : 0;
+  working = false;
+}
+
+void Simulation::kill_keeper(size_t host) {
+  stop(host, StopReason::keeper_died);
+  kill_worker(host, {.signal = SIGKILL});
+}
+
+void Simulation::kill_worker(size_t host, ExitStatus status) {
+  report(host, Event(Hangup{.host = host, .status = status}));
+  hosts_[host].gone = true;
+  lose_peers();
+}
+
+void Simulation::beat(size_t host) {
+  Sample sample{.memory = memory};
+  for (size_t index = 0; index < processes_.size(); ++index) {
+    Process& process = processes_[index];
+    if (plan().processes[index].host != host || !process.alive) continue;
+    if (working) process.sample.step = ++process.sample.beats;
+    adjust(sample.processes.emplace_back(process.sample));
+  }
+  report(host, sample);
+  later(now_ + heartbeat_interval, [=, this] { beat(host); });
+}
+
+}  // namespace drover::testing

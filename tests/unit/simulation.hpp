@@ -1,0 +1,85 @@
+#pragma once
+
+#include <functional>
+#include <random>
+
+#include "launcher/job/job.hpp"
+
+namespace drover::testing {
+
+/// A job against pretend supervisors, on a pretend clock. Each link keeps its own order, as a
+/// stream does, and delays every message by a seeded random time.
+class Simulation {
+ public:
+  Simulation(Plan planned, unsigned seed, Duration most_delay = 400ms);
+
+  const Plan& plan() const { return job_.plan(); }
+  Job& job() { return job_; }
+  Instant now() const { return now_; }
+  size_t random_below(size_t bound) { return random_() % bound; }
+
+  /// Stops early when the job has ended.
+  void run_for(Duration time);
+  void run_until_running();
+  void deliver(const Event& event);
+
+  // What can happen.
+  /// The other trainers then lose their peer, unless they are stopped first.
+  void die(Exited end, std::optional<Failure> complaint = {});
+  void finish();
+  void freeze(size_t process, char state);
+  void set_link(size_t host, bool up) { hosts_[host].cut = !up; }
+  void kill_keeper(size_t host);
+  /// With the keeper too, if `status` is a signal.
+  void kill_worker(size_t host, ExitStatus status);
+
+  std::vector<Ended> endings;
+  std::vector<std::string> warnings;
+  bool working = true;  ///< Whether processes make progress.
+  HostMemory memory{.total = 64 * gib, .available = 60 * gib};
+  /// May change each sample on its way out.
+  std::function<void(ProcessSample&)> adjust = [](ProcessSample&) {};
+
+ private:
+  struct Host {
+    Instant last_up;
+    Instant last_down;
+    bool cut = false;
+    bool gone = false;
+    bool stopping = false;
+  };
+  struct Process {
+    bool alive = false;
+    bool frozen = false;
+    ProcessSample sample;
+  };
+
+  void later(Instant time, std::function<void()> happening) {
+    queue_.emplace(time, std::move(happening));
+  }
+  Instant after_delay() { return now_ + Duration(random_below(most_delay_.count() + 1)); }
+  void carry(size_t host, Instant Host::* direction, const std::function<void()>& arrival);
+  void report(size_t host, const Event& event);
+  void report(size_t host, const Report& message) {
+    report(host, Event(Reported{.host = host, .report = message}));
+  }
+  void notify(size_t process, const Notice& notice);
+  void obey(size_t host, const Order& order);
+  void instruct(size_t process, const Instruction& instruction);
+  void exit(Exited end);
+  void stop(size_t host, StopReason reason);
+  void lose_peers();
+  void beat(size_t host);
+  void tick();
+
+  std::mt19937 random_;
+  Duration most_delay_;
+  Instant now_ = Instant() + 1000h;
+  Job job_;
+  std::multimap<Instant, std::function<void()>> queue_;
+  std::vector<Host> hosts_;
+  std::vector<Process> processes_;
+  bool running_ = false;
+};
+
+}  // namespace drover::testing

@@ -1,0 +1,149 @@
+#include "launcher/diagnosis/diagnosis.hpp"
+#include "supervisor/host/witness.hpp"
+#include "supervisor/process/environment.hpp"
+#include "supervisor/process/ledger.hpp"
+#include "supervisor/process/lines.hpp"
+#include "tests/harness/checks.hpp"
+#include "tests/unit/plans.hpp"
+
+namespace drover::testing {
+namespace {
+
+/// The kernel's files for a host of 256 GiB, where process 7 is in /jobs/42/step below a limit.
+struct Kernel {
+  explicit Kernel(int cgroup_version) : version(cgroup_version) {
+    root.write("proc/meminfo",
+               "MemTotal: 268435456 kB\nMemFree: 1 kB\nMemAvailable: 188743680 kB\n");
+    if (version == 1) {
+      root.write("proc/self/mountinfo",
+                 "30 25 0:26 / /cg/unified rw - cgroup2 cgroup2 rw\n31 25 0:27 / /cg rw shared:9 - "
+                 "cgroup cgroup rw,memory\n");
+      root.write("proc/7/cgroup", "5:cpu,cpuacct:/\n4:memory:/jobs/42/step\n0::/\n");
+      root.write("cg/jobs/42/step/memory.limit_in_bytes", "9223372036854771712\n");
+      root.write("cg/jobs/42/memory.limit_in_bytes", strf("{}\n", 16 * gib));
+      root.write("cg/jobs/42/memory.usage_in_bytes", strf("{}\n", 15 * gib));
+      root.write("cg/jobs/42/memory.stat",
+                 strf("inactive_file 1\ntotal_inactive_file {0}\ntotal_active_file {0}\n", gib));
+    } else if (version == 2) {
+      root.write("proc/self/mountinfo",
+                 "30 25 0:26 / /cg rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n");
+      root.write("proc/7/cgroup", "0::/jobs/42/step\n");
+      root.write("cg/jobs/memory.max", "max\n");
+      root.write("cg/jobs/42/memory.max", strf("{}\n", 16 * gib));
+      root.write("cg/jobs/42/memory.current", strf("{}\n", 15 * gib));
+      root.write("cg/jobs/42/memory.stat",
+                 strf("anon 5\ninactive_file {0}\nactive_file {0}\n", gib));
+    }
+    set_kills(0);
+  }
+
+  void set_kills(int kills) const {
+    root.write("proc/vmstat", strf("pgfault 9\noom_kill {}\n", 10 + kills));
+    if (version == 1)
+      root.write("cg/jobs/42/step/memory.oom_control",
+                 strf("oom_kill_disable 0\nunder_oom 0\noom_kill {}\n", kills));
+    if (version == 2)
+      root.write("cg/jobs/42/memory.events",
+                 strf("max 3\noom 1\noom_kill {}\noom_group_kill 0\n", kills));
+  }
+
+  int version;
+  TemporaryDirectory root;
+};
+
+TEST_CASE("An OOM kill is witnessed under cgroup v1, cgroup v2 and none, and forgotten in time") {
+  for (const int version : {0, 1, 2}) {
+    CAPTURE(version);
+    const Kernel kernel(version);
+    Witness witness{MemoryFiles(ProcFs(kernel.root.path()))};
+    const auto cgroup = witness.files().cgroup_of(7);
+    Instant now;
+    CHECK(witness.observe(cgroup, now).room() == (version == 0 ? 180 * gib : 3 * gib));
+
+    const Plan plan = plan_of(command_file(1));
+    const auto verdict = [&] {
+      const std::vector<Incident> death{
+          Exited{.status = {.signal = 9}, .circumstances = witness.testify(cgroup, now += 500ms)}};
+      const Verdict found = diagnose({.plan = plan, .incidents = death});
+      return found.summary + join(found.evidence, "\n");
+    };
+    CHECK_THAT(verdict(), has("was killed by SIGKILL"));
+    kernel.set_kills(1);
+    if (version == 0) {
+      CHECK_THAT(verdict(), has("probably ran out of memory") && has("from 10 to 11") &&
+                                has("the host has 256 GiB in all"));
+    } else {
+      CHECK_THAT(verdict(), has("gpu1 ran out of memory") &&
+                                has("the limit is 16 GiB (the host has 180 GiB free)"));
+    }
+    for (int beat = 0; beat < 40; ++beat) witness.observe(cgroup, now += 500ms);
+    CHECK_THAT(verdict(), has("was killed by SIGKILL"));
+  }
+}
+
+TEST_CASE("/dev/shm is remembered as full after its segments have gone") {
+  const Kernel kernel(0);
+  const auto after = [&](std::initializer_list<uint64_t> mebibytes) {
+    Witness witness{MemoryFiles(ProcFs(kernel.root.path()))};
+    Instant now;
+    for (const uint64_t used : mebibytes)
+      witness.observe({.size = 64 * mib, .used = used * mib}, now += 5ms);
+    const Circumstances seen = witness.testify({}, now);
+    return std::pair(seen.shm_full, seen.shm_filling);
+  };
+  CHECK(after({10, 64, 0}) == std::pair(true, false));
+  CHECK(after({10, 30, 50, 0}) == std::pair(false, true));
+  CHECK(after({10, 11, 12, 0}) == std::pair(false, false));
+}
+
+TEST_CASE("A process's name cannot confuse the reader of /proc") {
+  const TemporaryDirectory root;
+  root.write("proc/7/stat", "7 (a) Z 1 (b) T 3 7 7 0 -1 0 0 0 0 0 150 50 0 0 20 0 1 0 12345 0 0\n");
+  root.write("proc/8/stat", "8 (c) S 7 7 7 0\n");
+  root.write("proc/9/stat", "9 (d) S 1 9 9 0\n");
+  const auto tree = ProcFs(root.path()).descendants(3);
+  REQUIRE(tree.size() == 2);
+  CHECK(std::tuple(tree[0].name, tree[0].state, tree[0].start_time, tree[1].pid) ==
+        std::tuple("a) Z 1 (b", 'T', 12345U, 8));
+}
+
+TEST_CASE("Output is cut into whole lines of bounded length") {
+  LineCutter cutter;
+  CHECK(cutter.feed("one\r\ntw") == "one\n");
+  CHECK(cutter.feed("o\n\n\r10%\r20%\r") == "two\n\n10%\n20%\n");
+  CHECK(cutter.feed(std::string(LineCutter::max_line + 3, 'x')).size() == LineCutter::max_line + 1);
+  CHECK(cutter.finish() == "xxx\n");
+  Tail tail;
+  for (int line = 0; line < 100'000; ++line) tail.add("0123456789\n");
+  CHECK(tail.text().size() == Tail::max_bytes / 11 * 11);
+}
+
+TEST_CASE("Prepending to an unset search path adds no empty entry") {
+  using How = EnvironmentEdit::How;
+  Environment environment{{"PATH", "/bin"}, {"THREADS", "8"}};
+  apply_edits(std::vector<EnvironmentEdit>{{"PATH", "/a", How::prepend},
+                                           {"LIBS", "/b", How::prepend},
+                                           {"THREADS", "1", How::fallback}},
+              environment);
+  CHECK(environment == Environment{{"PATH", "/a:/bin"}, {"LIBS", "/b"}, {"THREADS", "8"}});
+}
+
+TEST_CASE("A sweep spares a process that only has a recorded pid, or is from another boot") {
+  Program bystander({.argv = {built("misbehave"), "hang"}});
+  const uint64_t started = must(ProcFs().stat(bystander.pid())).start_time;
+  const auto sweep_with = [&](const std::string& boot_id, uint64_t start_time) {
+    const TemporaryDirectory job;
+    Ledger{.boot_id = boot_id, .tag = "nobody's", .processes = {{bystander.pid(), start_time}}}
+        .save(job.path());
+    CHECK(sweep(job.path()).empty());
+    CHECK_FALSE(path_exists(job.path()));
+  };
+  sweep_with(ProcFs().boot_id(), started - 1);
+  sweep_with("another boot", started);
+  CHECK(bystander.running());
+  sweep_with(ProcFs().boot_id(), started);
+  CHECK(bystander.wait().code == 128 + 9);
+}
+
+}  // namespace
+}  // namespace drover::testing
