@@ -19,10 +19,10 @@ dependencies:
   - xxhash
   # Runtime
   - fast_float
-  - libblas=*=*openblas
+  - libblas=*=*openblas # CPU only
   - libgrpc=1.80
   - libprotobuf=6.33
-  - libtorch=2.10=cpu_generic*
+  - libtorch=2.10=cpu_generic* # CPU only
   - metis
   - zlib
   # Tests, checks and manuals

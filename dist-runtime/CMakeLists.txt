@@ -20,7 +20,8 @@ target_include_directories(drover_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 
 drover_library(drover_sampling
   SOURCES store/client.cpp store/handlers.cpp store/server.cpp sampling/batch_builder.cpp
-          sampling/neighbours.cpp sampling/hop_sampler.cpp sampling/producer.cpp
+          sampling/neighbours.cpp sampling/hop_sampler.cpp sampling/hot_nodes.cpp
+          sampling/producer.cpp
           sampling/row_fetcher.cpp sampling/schedule.cpp
   USES drover_graph drover_batch gRPC::grpc++)
 
@@ -29,7 +30,7 @@ drover_library(drover_process
   USES drover_sampling)
 
 drover_library(drover_training
-  SOURCES trainer/evaluator.cpp trainer/safetensors.cpp trainer/training.cpp
+  SOURCES trainer/evaluator.cpp trainer/hot_rows.cpp trainer/safetensors.cpp trainer/training.cpp
   USES drover_process drover_models)
 
 drover_program(drover-graph SOURCES tool/main.cpp USES drover_partition CLI11::CLI11)

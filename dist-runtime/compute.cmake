@@ -1,6 +1,15 @@
 # The batch pipeline, the kernels and the models. They need LibTorch and nothing else, not even
 # this project's other libraries, so that they can be built on any machine that has PyTorch.
 
+option(DROVER_CUDA "Train on GPUs; needs nvcc and a LibTorch with CUDA and NCCL" OFF)
+if(DROVER_CUDA AND NOT DEFINED TORCH_CUDA_ARCH_LIST)
+  set(TORCH_CUDA_ARCH_LIST "$ENV{TORCH_CUDA_ARCH_LIST}")
+  if(NOT TORCH_CUDA_ARCH_LIST)
+    # What both CUDA 12 and 13 compile for. Later GPUs compile the PTX when they first meet it.
+    set(TORCH_CUDA_ARCH_LIST "7.5;8.0;9.0+PTX")
+  endif()
+endif()
+
 find_package(Torch REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Threads REQUIRED)
@@ -17,8 +26,8 @@ set_source_files_properties(${here}/kernels/kernels.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-trapping-math")
 
 drover_library(drover_models
-  SOURCES ${here}/models/group.cpp ${here}/models/learner.cpp ${here}/models/operators.cpp
-          ${here}/models/sage.cpp
+  SOURCES ${here}/models/gradient_buckets.cpp ${here}/models/group.cpp ${here}/models/learner.cpp
+          ${here}/models/operators.cpp ${here}/models/sage.cpp
   USES drover_batch torch OpenMP::OpenMP_CXX)
 
 find_path(GLOO_INCLUDE_DIR gloo/context.h HINTS ${TORCH_INSTALL_PREFIX}/include)
@@ -26,3 +35,24 @@ if(NOT GLOO_INCLUDE_DIR)
   target_include_directories(drover_models SYSTEM PRIVATE ${here}/models/gloo_declarations)
 endif()
 target_compile_definitions(drover_models PRIVATE USE_C10D_GLOO)
+
+if(NOT DROVER_CUDA)
+  target_sources(drover_models PRIVATE ${here}/models/no_gpu.cpp)
+  return()
+endif()
+
+if(NOT TARGET torch_cuda)
+  message(FATAL_ERROR "DROVER_CUDA needs a LibTorch with CUDA; ${TORCH_INSTALL_PREFIX} has none")
+endif()
+# PyTorch's wheels keep their NCCL in a package beside them.
+find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${TORCH_INSTALL_PREFIX}/../nvidia/nccl/include REQUIRED)
+
+# Apart, so that nvcc sees no header and no flag of LibTorch's.
+drover_library(drover_cuda_kernels SOURCES ${here}/cuda/launch.cu USES CUDA::cudart)
+target_compile_options(drover_cuda_kernels PRIVATE --expt-relaxed-constexpr)
+set_target_properties(drover_cuda_kernels PROPERTIES CUDA_STANDARD 20 CUDA_RUNTIME_LIBRARY Shared)
+
+target_sources(drover_models PRIVATE ${here}/cuda/gpu.cpp)
+target_compile_definitions(drover_models PRIVATE USE_C10D_NCCL)
+target_include_directories(drover_models SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+target_link_libraries(drover_models PUBLIC drover_cuda_kernels)

@@ -8,9 +8,10 @@ drover_library(drover_decisions
   SOURCES config/config.cpp config/document.cpp config/hosts.cpp config/subnet.cpp
           config/train_section.cpp diagnosis/deaths.cpp diagnosis/diagnosis.cpp
           diagnosis/exhaustion.cpp diagnosis/hangs.cpp diagnosis/hosts.cpp diagnosis/last_words.cpp
-          diagnosis/wait_graph.cpp job/barrier.cpp job/forecast.cpp job/job.cpp job/job_reports.cpp
+          diagnosis/wait_graph.cpp job/barrier.cpp job/forecast.cpp job/job.cpp job/job_probe.cpp
+          job/job_reports.cpp
           job/preflight.cpp job/roster.cpp job/watchdog.cpp plan/addresses.cpp plan/explain.cpp
-          plan/fitness.cpp plan/orders.cpp plan/plan.cpp
+          plan/fitness.cpp plan/gpus.cpp plan/orders.cpp plan/plan.cpp
   USES drover_protocol)
 target_link_libraries(drover_decisions PRIVATE tomlplusplus::tomlplusplus)
 

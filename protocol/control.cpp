@@ -6,8 +6,8 @@ namespace drover {
 
 DROVER_JSON(EnvironmentEdit, name, value, how)
 DROVER_JSON(RequiredFile, path, what, size, hash)
-DROVER_JSON(Prepare, workspace, workspace_required, setup, environment, programs, files,
-            probe_token, setup_timeout, host_timeout, stop_timeout)
+DROVER_JSON(Prepare, workspace, workspace_required, setup, environment, programs, files, gpu_survey,
+            gpus_required, probe_token, setup_timeout, host_timeout, stop_timeout)
 DROVER_JSON(ProbeTarget, host, address, port, token)
 DROVER_JSON(Probe, targets, timeout)
 DROVER_JSON(ProcessSpec, process, name, argv, environment, runtime, buffers)
@@ -20,15 +20,16 @@ DROVER_JSON(Hello, build, keeper_pid, worker_pid)
 DROVER_JSON(Interface, name, address, megabits, carries_ssh)
 DROVER_JSON(HostMemory, total, available, cgroup_limit, cgroup_used, shm_size, shm_used)
 DROVER_JSON(Problem, what, advice)
-DROVER_JSON(Prepared, problems, directory, cores, gpus, descriptor_limit, memory, interfaces,
-            probe_port, free_port)
+DROVER_JSON(ErrandResult, status, output)
+DROVER_JSON(Prepared, problems, directory, cores, gpus, gpu_survey, descriptor_limit, memory,
+            interfaces, probe_port, free_port)
 DROVER_JSON(ProbeFailure, host, address, reason)
 DROVER_JSON(Probed, failures)
 DROVER_JSON(Started, process, pid)
 DROVER_JSON(Output, process, is_stderr)
 DROVER_JSON(Doing, activity, peer)
-DROVER_JSON(ProcessSample, process, state, stopped_pid, cpu, memory, peak_memory, beats, step,
-            doing, collectives, collective_microseconds, note)
+DROVER_JSON(ProcessSample, process, state, stopped_pid, cpu, memory, peak_memory, gpu_memory, beats,
+            step, doing, collectives, collective_microseconds, note)
 DROVER_JSON(Sample, memory, processes)
 DROVER_JSON(Counter, before, after)
 DROVER_JSON(Descendant, pid, command, memory, status)

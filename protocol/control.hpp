@@ -55,6 +55,9 @@ struct Prepare {
   std::vector<EnvironmentEdit> environment;
   std::vector<std::string> programs;
   std::vector<RequiredFile> files;
+  /// A program to run if the host has GPUs, or whatever it has if they are required.
+  std::vector<std::string> gpu_survey;
+  bool gpus_required = false;
   std::string probe_token;  ///< What this host answers probes with; empty if there will be none.
   Timeout setup_timeout;
   Timeout host_timeout;
@@ -148,12 +151,19 @@ struct Problem {
   std::string advice;
 };
 
+/// How a helper program ended, and the last of its output.
+struct ErrandResult {
+  std::optional<ExitStatus> status;  ///< None if it ran out of time.
+  std::string output;
+};
+
 struct Prepared {
   static constexpr std::string_view tag = "prepared";
   std::vector<Problem> problems;
   std::string directory;  ///< The job's own on this host, removed when the supervisor exits.
   int cores = 1;
-  int gpus = 0;
+  int gpus = 0;  ///< By their device files.
+  std::optional<ErrandResult> gpu_survey;
   uint64_t descriptor_limit = 0;
   HostMemory memory;
   std::vector<Interface> interfaces;
@@ -194,6 +204,7 @@ struct ProcessSample {
   double cpu = 0;       ///< Cores used since the last sample.
   uint64_t memory = 0;  ///< A page that N processes share counts as 1/N.
   uint64_t peak_memory = 0;
+  uint64_t gpu_memory = 0;
   uint64_t beats = 0;  ///< Rises with progress.
   std::optional<uint64_t> step;
   Doing doing;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -26,7 +27,12 @@ struct TrainSpec {
   double dropout = 0.5;
   bool normalize_features = false;
   uint64_t seed = 0;
-  uint64_t ring_bytes = 0;
+  bool bf16 = false;
+  std::optional<uint64_t> gpu_cache_bytes;  ///< None: half of what is free.
+
+  // The plan settles these.
+  bool on_gpus = false;
+  uint64_t ring_bytes = 0;  ///< A multiple of 64.
 };
 
 /// Consecutive numbers, from `begin` up to but not including `end`.

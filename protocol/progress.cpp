@@ -22,6 +22,7 @@ std::string_view name(Activity activity) {
                                     "waiting for the probe message",
                                     "connecting to the other trainers",
                                     "probe all-reduce",
+                                    "NCCL probe all-reduce",
                                     "gradient all-reduce",
                                     "evaluation all-reduce"};
   static_assert(names.size() == static_cast<size_t>(Activity::reducing_evaluation) + 1);

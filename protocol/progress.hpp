@@ -26,6 +26,7 @@ enum class Activity : uint32_t {
   // The collectives, in which a trainer waits for all the others.
   joining_group,
   reducing_probe,
+  reducing_nccl_probe,
   reducing_gradients,
   reducing_evaluation,
 };

@@ -5,10 +5,11 @@
 namespace drover {
 
 DROVER_JSON(TrainSpec, hidden, fanout, eval_fanout, batch_size, epochs, eval_every, lr,
-            weight_decay, dropout, normalize_features, seed, ring_bytes)
+            weight_decay, dropout, normalize_features, seed, bf16, gpu_cache_bytes, on_gpus,
+            ring_bytes)
 DROVER_JSON(Range, begin, end)
 DROVER_JSON(HostLayout, parts, servers, ranks)
-DROVER_JSON(Assignment, host, number, sampler, threads, address, model_path)
+DROVER_JSON(Assignment, host, number, sampler, threads, gpu, address, model_path)
 DROVER_JSON(Briefing, secret, graph_path, graph_id, hosts, samplers, train)
 DROVER_JSON(Release, gate, servers)
 DROVER_JSON(Reached, gate, address)

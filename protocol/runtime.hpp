@@ -39,6 +39,7 @@ struct Assignment {
   int number = 0;   ///< A server's number, or the rank of a trainer or of a sampler's trainer.
   int sampler = 0;  ///< A sampler's number among its trainer's.
   int threads = 1;
+  std::optional<int> gpu;  ///< A trainer's, within CUDA_VISIBLE_DEVICES.
   std::string address;     ///< This host's, for data traffic.
   std::string model_path;  ///< Where rank 0 leaves the best model.
 };

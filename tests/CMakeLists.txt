@@ -7,6 +7,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 
 drover_program(misbehave SOURCES faults/misbehave.cpp USES drover_base)
+drover_program(pretend-gpu-trainer SOURCES faults/pretend_gpu_trainer.cpp USES drover_process)
 add_library(preload MODULE faults/preload.cpp)
 target_link_libraries(preload PRIVATE drover_options)
 
@@ -16,7 +17,7 @@ drover_library(drover_harness
   USES drover_supervision)
 set_source_files_properties(harness/program.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(drover_harness programs misbehave preload)
+add_dependencies(drover_harness programs misbehave preload pretend-gpu-trainer)
 
 # drover_tests(NAME SOURCES file... [USES target...])
 function(drover_tests name)
@@ -26,7 +27,8 @@ function(drover_tests name)
 endfunction()
 
 drover_tests(cluster-tests
-  SOURCES cluster/commands_test.cpp cluster/deaths_test.cpp cluster/drill.cpp cluster/hangs_test.cpp
+  SOURCES cluster/commands_test.cpp cluster/deaths_test.cpp cluster/drill.cpp cluster/gpu_test.cpp
+          cluster/hangs_test.cpp
           cluster/losses_test.cpp cluster/preflight_test.cpp cluster/ssh_test.cpp
           cluster/training_test.cpp)
 # A real OOM kill raises a count that every supervisor on the machine sees.
@@ -43,5 +45,18 @@ drover_tests(runtime-tests
   USES drover_served_graph)
 # Apart, so that the others start without loading LibTorch.
 drover_tests(model-tests SOURCES runtime/model_test.cpp USES drover_served_graph drover_models)
+
+set(pipeline_sources pipeline/pipeline_test.cpp pipeline/stress.cpp pipeline/threaded_device.cpp)
+drover_tests(pipeline-tests SOURCES ${pipeline_sources} USES drover_batch)
+set(batch ${PROJECT_SOURCE_DIR}/dist-runtime/batch)
+drover_program(pipeline-tests-tsan
+  SOURCES ${pipeline_sources} ${batch}/batch.cpp ${batch}/pipeline.cpp ${batch}/ring.cpp
+  USES Catch2::Catch2WithMain)
+target_compile_options(pipeline-tests-tsan PRIVATE -fsanitize=thread -O1 -g1)
+target_link_options(pipeline-tests-tsan PRIVATE -fsanitize=thread)
+add_test(NAME "ThreadSanitizer finds no race in the pipeline" COMMAND pipeline-tests-tsan [intact])
+
+add_subdirectory(gpu)
+add_test(NAME "The GPU's checks pass with its kernels run on the host" COMMAND gpu-checks --cpu)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/bench bench)

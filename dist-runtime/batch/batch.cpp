@@ -24,7 +24,11 @@ Batch::Batch(const BatchShape& batch_shape, std::byte* start) : shape(batch_shap
     place(block.sources, block.shape.edges);
     place(block.edge_types, block.shape.typed ? block.shape.edges : 0);
   }
-  place(payload, size_t{shape.inputs} * shape.payload_width);
+  if (shape.referenced) {
+    place(references, size_t{shape.inputs} + shape.input_edges);
+    place(reference_offsets, shape.payload == Payload::aggregated ? size_t{shape.inputs} + 1 : 0);
+  }
+  place(payload, size_t{shape.payload_rows()} * shape.payload_width);
 }
 
 Batch Batch::create(const BatchShape& shape, std::span<std::byte> bytes) {

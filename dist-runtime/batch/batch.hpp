@@ -43,9 +43,15 @@ struct BatchShape {
   uint32_t inputs = 0;
   Payload payload = Payload::none;
   uint32_t payload_width = 0;  ///< In floats.
+  /// For a GPU, which makes the payload itself. The batch then has a reference for each input and
+  /// each edge into one, and only the `cold_rows` that the GPU does not hold.
+  bool referenced = false;
+  uint32_t cold_rows = 0;
+  uint32_t input_edges = 0;
   uint32_t block_count = 0;
   std::array<BlockShape, max_blocks> blocks{};  ///< Input layer first.
 
+  uint32_t payload_rows() const { return referenced ? cold_rows : inputs; }
   /// Of the whole batch.
   size_t bytes() const;
 };
@@ -74,6 +80,10 @@ class Batch {
   std::span<NodeId> input_ids;
   std::span<int32_t> labels;
   std::array<BlockArrays, BatchShape::max_blocks> blocks;
+  /// A reference r >= 0 is the hot row r, and any other is row ~r of the payload. The inputs' come
+  /// first; of those after them, input i's edges have reference_offsets[i] up to [i + 1].
+  std::span<int32_t> references;
+  std::span<int32_t> reference_offsets;
   std::span<float> payload;
   size_t bytes = 0;
 };

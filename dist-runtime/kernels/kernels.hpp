@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "dist-runtime/kernels/random.hpp"
+
 namespace drover {
 
 /// Asks memory for a row that will be read soon. Always inlined: GCC sees no effect in a function
@@ -35,18 +37,6 @@ struct Targets {
   const int32_t* offsets;
   size_t begin = 0;
   size_t end = 0;
-};
-
-struct Dropout {
-  uint64_t key = 0;
-  uint32_t threshold = 0;  ///< An element whose random bits are below this is dropped.
-  float scale = 1;
-
-  static Dropout with_rate(double rate, uint64_t key) {
-    return {.key = key,
-            .threshold = static_cast<uint32_t>(rate * 0x1p32),
-            .scale = static_cast<float>(1 / (1 - rate))};
-  }
 };
 
 /// The CPU's inner loops, compiled for one instruction set. Sums run in edge order, so all sets

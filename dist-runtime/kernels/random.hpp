@@ -14,7 +14,15 @@ constexpr uint64_t scramble(uint64_t bits) {
 }
 
 /// What random numbers are for. Each purpose has keys of its own.
-enum class Purpose : uint64_t { weights, shuffle, sampling, dropout, evaluation, generation };
+enum class Purpose : uint64_t {
+  weights,
+  shuffle,
+  sampling,
+  dropout,
+  evaluation,
+  generation,
+  trial
+};
 
 /// Names a sequence of random numbers. All randomness comes from keys, never from state, so a
 /// result does not depend on which process computed it, or on what was computed before.
@@ -57,5 +65,17 @@ constexpr uint32_t element_bits(uint64_t key, uint32_t index) {
   bits = (bits ^ (bits >> 13)) * 0xc2b2ae35U;
   return bits ^ (bits >> 16);
 }
+
+struct Dropout {
+  uint64_t key = 0;
+  uint32_t threshold = 0;  ///< An element whose random bits are below this is dropped.
+  float scale = 1;
+
+  static Dropout with_rate(double rate, uint64_t key) {
+    return {.key = key,
+            .threshold = static_cast<uint32_t>(rate * 0x1p32),
+            .scale = static_cast<float>(1 / (1 - rate))};
+  }
+};
 
 }  // namespace drover

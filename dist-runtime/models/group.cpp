@@ -4,40 +4,49 @@
 #include <ATen/ops/ones.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
+#include <deque>
 #include <iostream>
+#include <thread>
 
+#include "dist-runtime/models/gpu.hpp"
 #include "dist-runtime/process/fault.hpp"
 
 namespace drover {
 namespace {
 
+using Work = c10::intrusive_ptr<c10d::Work>;
+
 /// Only the launcher times anything out, since only it can see whether others make progress.
 constexpr std::chrono::hours never(24 * 20);
+constexpr size_t most_steps_ahead = 2;
 
 /// The part of c10d's store that connecting needs.
 class BulletinStore final : public c10d::Store {
  public:
-  explicit BulletinStore(Bulletin& bulletin) : bulletin_(bulletin) {}
+  BulletinStore(Bulletin& bulletin, std::string prefix)
+      : bulletin_(bulletin), prefix_(std::move(prefix)) {}
 
   c10::intrusive_ptr<Store> clone() override {
-    return c10::make_intrusive<BulletinStore>(bulletin_);
+    return c10::make_intrusive<BulletinStore>(bulletin_, prefix_);
   }
   void set(const std::string& key, const std::vector<uint8_t>& value) override {
-    bulletin_.set(key, std::string(value.begin(), value.end()));
+    bulletin_.set(prefix_ + key, std::string(value.begin(), value.end()));
   }
   std::vector<uint8_t> get(const std::string& key) override {
-    const std::string value = bulletin_.get(key);
+    const std::string value = bulletin_.get(prefix_ + key);
     return {value.begin(), value.end()};
   }
   void wait(const std::vector<std::string>& keys) override {
-    for (const std::string& key : keys) bulletin_.get(key);
+    for (const std::string& key : keys) get(key);
   }
-  void wait(const std::vector<std::string>& keys, const std::chrono::milliseconds&) override {
+  void wait(const std::vector<std::string>& keys,
+            const std::chrono::milliseconds& /*timeout*/) override {
     wait(keys);
   }
-  int64_t add(const std::string&, int64_t) override { unsupported("add"); }
-  bool deleteKey(const std::string&) override { unsupported("deleteKey"); }
-  bool check(const std::vector<std::string>&) override { unsupported("check"); }
+  /// NCCL's monitor thread asks whether another rank has failed. That is the launcher's business.
+  bool check(const std::vector<std::string>& /*keys*/) override { return false; }
+  int64_t add(const std::string& /*key*/, int64_t /*value*/) override { unsupported("add"); }
+  bool deleteKey(const std::string& /*key*/) override { unsupported("deleteKey"); }
   int64_t getNumKeys() override { unsupported("getNumKeys"); }
 
  private:
@@ -46,6 +55,7 @@ class BulletinStore final : public c10d::Store {
   }
 
   Bulletin& bulletin_;
+  std::string prefix_;
 };
 
 /// Gloo reports every failure of its transport alike, and each means that a peer is out of reach.
@@ -55,25 +65,36 @@ void reaching_peers(Operation operation) {
     operation();
   } catch (const std::exception& error) {
     const std::string_view text = error.what();
-    if (text.find("gloo") == std::string_view::npos &&
-        text.find("Gloo") == std::string_view::npos) {
+    if (text.find("gloo") == std::string_view::npos && text.find("Gloo") == std::string_view::npos)
       throw;
-    }
-    throw Fault::lost_peer("", "lost its connection to another trainer: " +
-                                   std::string(text.substr(0, text.find('\n'))));
+    throw Fault::lost_peer("", "lost a peer: " + std::string(text.substr(0, text.find('\n'))));
   }
+}
+
+/// Polls, since waiting for NCCL's work only makes a stream wait.
+void await_on_host(const Work& work) {
+  while (!work->isCompleted()) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  if (const std::exception_ptr failure = work->exception()) std::rethrow_exception(failure);
+}
+
+void check_probe(const at::Tensor& sums, int ranks) {
+  if (!sums.eq(ranks).all().item<bool>())
+    throw Fault::lost_peer("", "the probe all-reduce gave a wrong sum");
 }
 
 }  // namespace
 
 struct Group::State {
+  Bulletin& bulletin;
   Progress progress;
-  c10::intrusive_ptr<c10d::Backend> backend;
+  c10::intrusive_ptr<c10d::Backend> gloo;
+  c10::intrusive_ptr<c10d::Backend> nccl;
+  std::vector<Work> begun;
+  std::deque<Work> unsettled;  ///< The last of each step that the GPU may not have finished.
 
   template <class Operation>
-  void collective(Activity label, Operation operation) {
-    ++progress.page().collectives;
-    const Waiting waiting(progress, label);
+  void waiting(Activity label, Operation operation) {
+    const Waiting named(progress, label);
     const auto start = std::chrono::steady_clock::now();
     reaching_peers(operation);
     progress.page().collective_microseconds +=
@@ -81,23 +102,34 @@ struct Group::State {
     progress.beat();
   }
 
-  void all_reduce(const at::Tensor& tensor, c10d::ReduceOp::RedOpType operation, Activity label) {
+  template <class Operation>
+  void collective(Activity label, Operation operation) {
+    ++progress.page().collectives;
+    waiting(label, operation);
+  }
+
+  Work start(const at::Tensor& tensor,
+             c10d::ReduceOp::RedOpType operation = c10d::ReduceOp::SUM) const {
     std::vector tensors{tensor};
     c10d::AllreduceOptions options;
     options.reduceOp = operation;
-    collective(label, [&] { backend->allreduce(tensors, options)->wait(); });
+    return (tensor.is_cuda() ? nccl : gloo)->allreduce(tensors, options);
+  }
+
+  void settle_until(size_t left) {
+    for (; unsettled.size() > left; unsettled.pop_front()) await_on_host(unsettled.front());
   }
 };
 
 Group::Group(Bulletin& bulletin, int rank, int size, const std::string& address, Progress progress)
-    : state_(new State{.progress = progress}) {
+    : state_(new State{.bulletin = bulletin, .progress = progress}) {
   auto options = c10d::ProcessGroupGloo::Options::create(never);
   options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname(address)};
   options->threads = 1;
   std::cout.setstate(std::ios::failbit);  // Gloo announces each rank's connections there.
   state_->collective(Activity::joining_group, [&] {
-    state_->backend = c10::make_intrusive<c10d::ProcessGroupGloo>(
-        c10::make_intrusive<BulletinStore>(bulletin), rank, size, options);
+    state_->gloo = c10::make_intrusive<c10d::ProcessGroupGloo>(
+        c10::make_intrusive<BulletinStore>(bulletin, "gloo/"), rank, size, options);
   });
   std::cout.clear();
 }
@@ -106,39 +138,73 @@ Group::~Group() = default;
 
 void Group::probe() {
   constexpr int64_t floats = 16384;
-  const int size = state_->backend->getSize();
-  const int rank = state_->backend->getRank();
+  const int size = state_->gloo->getSize();
+  const int rank = state_->gloo->getRank();
   if (size > 1) {
     const int previous = (rank + size - 1) % size;
     const int next = (rank + 1) % size;
     std::vector sent{at::ones({floats})};
     std::vector received{at::ones({floats})};
     reaching_peers([&] {
-      const auto sending = state_->backend->send(sent, next, 0);
+      const auto sending = state_->gloo->send(sent, next, 0);
       const Waiting for_previous(state_->progress, Activity::awaiting_probe, previous);
-      state_->backend->recv(received, previous, 0)->wait();
+      state_->gloo->recv(received, previous, 0)->wait();
       const Waiting for_next(state_->progress, Activity::awaiting_probe, next);
       sending->wait();
     });
   }
   const at::Tensor ones = at::ones({floats});
-  sum(ones, Activity::reducing_probe);
-  if (!ones.eq(size).all().item<bool>()) {
-    throw Fault::lost_peer("", "the probe all-reduce gave a wrong sum");
+  state_->collective(Activity::reducing_probe, [&] { state_->start(ones)->wait(); });
+  check_probe(ones, size);
+}
+
+void Group::add_gpu(int gpu) {
+  const int size = state_->gloo->getSize();
+  // A small and a large one, since NCCL picks its protocol and its links by the size.
+  for (const int64_t floats : {16, 1 << 22}) {
+    const at::Tensor ones =
+        at::ones({floats}, at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(gpu)));
+    state_->collective(Activity::reducing_nccl_probe, [&] {
+      if (!state_->nccl) {
+        state_->nccl =
+            make_nccl_backend(c10::make_intrusive<BulletinStore>(state_->bulletin, "nccl/"),
+                              state_->gloo->getRank(), size, never);
+      }
+      const Work work = state_->start(ones);
+      work->wait();
+      await_on_host(work);
+    });
+    check_probe(ones, size);
   }
 }
 
-void Group::sum(const at::Tensor& tensor, Activity label) {
-  state_->all_reduce(tensor, c10d::ReduceOp::SUM, label);
+void Group::start_sum(const at::Tensor& gradient) {
+  reaching_peers([&] { state_->begun.push_back(state_->start(gradient)); });
+}
+
+void Group::finish_sums() {
+  state_->collective(Activity::reducing_gradients, [&] {
+    const std::vector<Work> begun = std::exchange(state_->begun, {});
+    for (const Work& work : begun) work->wait();
+    if (state_->nccl && !begun.empty()) state_->unsettled.push_back(begun.back());
+    // The host would have to wait somewhere. Here, a stall is seen under its right name.
+    state_->settle_until(most_steps_ahead);
+  });
+}
+
+void Group::settle() {
+  if (!state_->unsettled.empty())
+    state_->waiting(Activity::reducing_gradients, [&] { state_->settle_until(0); });
 }
 
 void Group::sum(std::span<int64_t> values, Activity label) {
-  sum(at::from_blob(values.data(), {std::ssize(values)}, at::kLong), label);
+  const at::Tensor tensor = at::from_blob(values.data(), {std::ssize(values)}, at::kLong);
+  state_->collective(label, [&] { state_->start(tensor)->wait(); });
 }
 
 void Group::bitwise_or(std::span<uint8_t> bits, Activity label) {
-  state_->all_reduce(at::from_blob(bits.data(), {std::ssize(bits)}, at::kByte), c10d::ReduceOp::BOR,
-                     label);
+  const at::Tensor tensor = at::from_blob(bits.data(), {std::ssize(bits)}, at::kByte);
+  state_->collective(label, [&] { state_->start(tensor, c10d::ReduceOp::BOR)->wait(); });
 }
 
 }  // namespace drover

@@ -33,8 +33,17 @@ class Group {
   /// Passes a large message around the ranks, and then does an all-reduce. A link that carries
   /// only small packets, or only one way, hangs here under the name of the peer behind it.
   void probe();
+  /// Connects through NCCL too, from this GPU, and probes that with an all-reduce.
+  void add_gpu(int gpu);
 
-  void sum(const at::Tensor& tensor, Activity label);
+  /// Begins to sum a gradient in place: through NCCL if it is on the GPU.
+  void start_sum(const at::Tensor& gradient);
+  /// Makes the work that follows wait for the sums that were begun. For a GPU's sums only its
+  /// stream waits, and the host goes on, at most a few steps ahead.
+  void finish_sums();
+  /// Makes the host wait for them too.
+  void settle();
+
   void sum(std::span<int64_t> values, Activity label);
   void bitwise_or(std::span<uint8_t> bits, Activity label);
 

@@ -2,67 +2,95 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/cross_entropy_loss.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/zeros.h>
 #include <torch/optim/adam.h>
 
+#include "dist-runtime/models/gradient_buckets.hpp"
 #include "dist-runtime/models/model.hpp"
 
 namespace drover {
 namespace {
 
-at::Tensor wrap(std::span<int32_t> values) {
-  return at::from_blob(values.data(), {std::ssize(values)}, at::kInt);
+std::vector<at::Tensor> parameters_on(Model& model, at::Device device) {
+  model.to(device);
+  return model.parameters();
 }
+
+/// Makes tensors of a batch's arrays, and copies them only if the batch lies elsewhere.
+struct Viewer {
+  at::Device from;
+  at::Device to;
+
+  template <class Element>
+  at::Tensor operator()(std::span<Element> values) const {
+    const auto options = at::TensorOptions(c10::CppTypeToScalarType<Element>::value).device(from);
+    if (values.empty()) return at::empty({0}, options.device(to));
+    return at::for_blob(values.data(), {std::ssize(values)})
+        .options(options)
+        .target_device(from)
+        .make_tensor()
+        .to(to);
+  }
+};
 
 }  // namespace
 
 struct Learner::State {
+  State(std::shared_ptr<Model> trained, const LearnerSpec& spec, Group& ranks)
+      : model(std::move(trained)),
+        group(ranks),
+        device(spec.gpu ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(*spec.gpu))
+                        : at::Device(at::kCPU)),
+        precision(spec.bf16 ? at::kBFloat16 : at::kFloat),
+        optimizer(parameters_on(*model, device),
+                  torch::optim::AdamOptions(spec.lr).weight_decay(spec.weight_decay)),
+        buckets(model->parameters(), 2, spec.bucket_bytes, group),
+        totals(at::zeros({2}, at::TensorOptions(at::kDouble).device(device))) {}
+
   std::shared_ptr<Model> model;
   Group& group;
+  at::Device device;
+  at::ScalarType precision;
   torch::optim::Adam optimizer;
-  /// Every parameter's gradient is a view of this, and the step's totals follow them, so that one
-  /// all-reduce carries everything.
-  at::Tensor shared;
-  at::Tensor step_totals;
-  at::Tensor totals = at::zeros({2}, at::kDouble);
+  GradientBuckets buckets;  ///< Its extras are the step's loss and its correct answers.
+  at::Tensor totals;
+  at::Tensor hot;
+  int64_t hot_filled = 0;
   at::Tensor inferred;
 
+  at::Tensor input_rows(const Batch& batch, const Viewer& view) const {
+    const at::Tensor payload =
+        view(batch.payload).view({batch.shape.payload_rows(), batch.shape.payload_width});
+    if (!batch.shape.referenced) return payload.to(precision);
+    const at::Tensor references = view(batch.references);
+    const int64_t inputs = batch.shape.inputs;
+    const Block edges{.offsets = view(batch.reference_offsets),
+                      .sources = references.slice(0, inputs)};
+    return gather(hot, payload, references.slice(0, 0, inputs),
+                  batch.shape.payload == Payload::aggregated ? &edges : nullptr);
+  }
+
   /// Runs the layers that the batch has, the first of which is the model's `layer`.
-  at::Tensor forward(const Batch& batch, size_t layer, Key key) const {
-    at::Tensor rows = at::from_blob(batch.payload.data(),
-                                    {batch.shape.inputs, batch.shape.payload_width}, at::kFloat);
+  at::Tensor forward(const Batch& batch, const Viewer& view, size_t layer, Key key) const {
+    at::Tensor rows = input_rows(batch, view);
     if (batch.shape.payload == Payload::aggregated) {
       rows = model->layer(layer, rows, nullptr, key.at(layer));
       ++layer;
     }
     for (const BlockArrays& arrays : std::span(batch.blocks).first(batch.shape.block_count)) {
-      const Block block{.offsets = wrap(arrays.offsets), .sources = wrap(arrays.sources)};
+      const Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
       rows = model->layer(layer, rows, &block, key.at(layer));
       ++layer;
     }
-    return rows;
+    return rows.to(at::kFloat);
   }
 };
 
 Learner::Learner(std::shared_ptr<Model> model, const LearnerSpec& spec, Group& group) {
   at::set_num_threads(spec.threads);
-  std::vector<at::Tensor> parameters = model->parameters();
-  state_.reset(new State{
-      .model = std::move(model),
-      .group = group,
-      .optimizer = torch::optim::Adam(
-          parameters, torch::optim::AdamOptions(spec.lr).weight_decay(spec.weight_decay))});
-  int64_t size = 0;
-  for (const at::Tensor& parameter : parameters) size += parameter.numel();
-  state_->shared = at::zeros({size + 2});
-  state_->step_totals = state_->shared.narrow(0, size, 2);
-  int64_t start = 0;
-  for (const at::Tensor& parameter : parameters) {
-    parameter.mutable_grad() =
-        state_->shared.narrow(0, start, parameter.numel()).view_as(parameter);
-    start += parameter.numel();
-  }
+  state_ = std::make_unique<State>(std::move(model), spec, group);
 }
 
 Learner::~Learner() = default;
@@ -71,44 +99,63 @@ Payload Learner::payload() const {
   return state_->model->payload();
 }
 
+void Learner::reserve_hot_rows(int64_t count, int64_t width) {
+  state_->hot =
+      at::empty({count, width}, at::TensorOptions(state_->precision).device(state_->device));
+  state_->hot_filled = 0;
+}
+
+void Learner::add_hot_rows(std::span<float> rows) {
+  const int64_t width = state_->hot.size(1);
+  const int64_t count = std::ssize(rows) / width;
+  state_->hot.narrow(0, state_->hot_filled, count)
+      .copy_(at::from_blob(rows.data(), {count, width}, at::kFloat));
+  state_->hot_filled += count;
+}
+
 void Learner::compute_gradient(const Batch& batch, Key dropout_key) {
-  state_->shared.zero_();
+  state_->buckets.begin_step();
   if (batch.labels.empty()) return;
   state_->model->train();
-  const at::Tensor scores = state_->forward(batch, 0, dropout_key);
-  const at::Tensor labels = wrap(batch.labels).to(at::kLong);
+  const Viewer view{.from = state_->device, .to = state_->device};
+  const at::Tensor scores = state_->forward(batch, view, 0, dropout_key);
+  const at::Tensor labels = view(batch.labels).to(at::kLong);
   const at::Tensor loss = at::cross_entropy_loss(scores, labels, {}, at::Reduction::Sum);
+  {
+    const at::NoGradGuard no_gradient;
+    state_->buckets.extras()[0].copy_(loss);
+    state_->buckets.extras()[1].copy_(scores.argmax(1).eq(labels).sum());
+  }
   loss.div(static_cast<double>(batch.shape.global_seeds)).backward();
-
-  const at::NoGradGuard no_gradient;
-  state_->step_totals[0].copy_(loss);
-  state_->step_totals[1].copy_(scores.argmax(1).eq(labels).sum());
 }
 
 void Learner::update() {
-  state_->group.sum(state_->shared, Activity::reducing_gradients);
+  state_->buckets.finish_step();
   state_->optimizer.step();
-  state_->totals.add_(state_->step_totals);
+  state_->totals.add_(state_->buckets.extras());
 }
 
 Totals Learner::take_totals() {
-  const Totals totals{.loss = state_->totals[0].item<double>(),
-                      .correct = state_->totals[1].item<double>()};
+  state_->group.settle();
+  const at::Tensor totals = state_->totals.cpu();
+  const Totals taken{.loss = totals[0].item<double>(), .correct = totals[1].item<double>()};
   state_->totals.zero_();
-  return totals;
+  return taken;
 }
 
 std::span<const float> Learner::infer(size_t layer, const Batch& batch) {
   const at::NoGradGuard no_gradient;
   state_->model->eval();
-  state_->inferred = state_->forward(batch, layer, Key()).contiguous();
+  state_->inferred = state_->forward(batch, {.from = at::kCPU, .to = state_->device}, layer, Key())
+                         .cpu()
+                         .contiguous();
   return {state_->inferred.const_data_ptr<float>(), static_cast<size_t>(state_->inferred.numel())};
 }
 
 std::vector<NamedArray> Learner::weights() const {
   std::vector<NamedArray> arrays;
   for (const auto& parameter : state_->model->named_parameters()) {
-    const at::Tensor values = parameter.value().detach().contiguous();
+    const at::Tensor values = parameter.value().detach().cpu().contiguous();
     const auto* first = values.const_data_ptr<float>();
     arrays.push_back({.name = parameter.key(),
                       .shape = values.sizes().vec(),

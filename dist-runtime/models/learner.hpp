@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,9 @@ struct LearnerSpec {
   double lr = 0;
   double weight_decay = 0;
   int threads = 1;
+  std::optional<int> gpu;  ///< The group must have been given it.
+  bool bf16 = false;       ///< For rows and activations. Weights and their sums stay in fp32.
+  size_t bucket_bytes = 256 << 10;
 };
 
 /// Sums over the examples of all ranks.
@@ -32,7 +36,7 @@ struct Totals {
 };
 
 /// Trains a model to classify nodes, with Adam, in step with the other ranks. It is all that the
-/// rest of the trainer sees of LibTorch.
+/// rest of the trainer sees of LibTorch. On a GPU, a step only queues work.
 class Learner {
  public:
   Learner(std::shared_ptr<Model> model, const LearnerSpec& spec, Group& group);
@@ -40,15 +44,22 @@ class Learner {
 
   Payload payload() const;
 
-  /// Computes this rank's share of the gradient: its examples' sum over the global batch's size.
-  /// The batch is not read after this.
+  /// Makes room, where the model computes, for the rows that batches with references leave out.
+  void reserve_hot_rows(int64_t count, int64_t width);
+  /// Fills the next of them.
+  void add_hot_rows(std::span<float> rows);
+
+  /// Computes this rank's share of the gradient, its examples' sum over the global batch's size,
+  /// and begins to sum the shares. The batch lies where the model computes, and is not read after
+  /// this.
   void compute_gradient(const Batch& batch, Key dropout_key);
-  /// Sums the shares of all ranks, and updates the weights.
+  /// Updates the weights, once the shares are summed.
   void update();
-  /// Since the last call.
+  /// Since the last call. It waits for the steps that are queued.
   Totals take_totals();
 
-  /// One layer's output, without dropout, for a batch of one hop. Valid until the next call.
+  /// One layer's output, without dropout, for a batch of one hop in the host's memory. Valid until
+  /// the next call.
   std::span<const float> infer(size_t layer, const Batch& batch);
 
   std::vector<NamedArray> weights() const;

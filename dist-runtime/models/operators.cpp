@@ -7,12 +7,15 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dist-runtime/kernels/kernels.hpp"
+#include "dist-runtime/models/gpu.hpp"
 
 namespace drover {
 namespace {
 
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
+
+constexpr int64_t elements_per_task = 32768;
 
 template <class Body>
 void in_parallel(int64_t count, int64_t grain, Body body) {
@@ -21,7 +24,40 @@ void in_parallel(int64_t count, int64_t grain, Body body) {
   });
 }
 
-constexpr int64_t elements_per_task = 32768;
+/// The CPU has kernels of its own for fp32. For the rest it runs the GPU's, item by item.
+bool has_cpu_kernel(const at::Tensor& tensor) {
+  return tensor.is_cpu() && tensor.scalar_type() == at::kFloat;
+}
+
+items::Extent extent_of(const at::Tensor& tensor, int64_t rows, int64_t width) {
+  TORCH_CHECK(tensor.scalar_type() == at::kFloat || tensor.scalar_type() == at::kBFloat16,
+              "rows are fp32 or bf16");
+  return {
+      .element = tensor.scalar_type() == at::kFloat ? items::Element::f32 : items::Element::bf16,
+      .rows = static_cast<uint64_t>(rows),
+      .width = static_cast<uint32_t>(width)};
+}
+
+items::Extent extent_of(const at::Tensor& tensor) {
+  return extent_of(tensor, tensor.numel() / std::max<int64_t>(tensor.size(-1), 1), tensor.size(-1));
+}
+
+template <class Job>
+void run_beside(const at::Tensor& tensor, const Job& job) {
+  if (tensor.is_cuda()) return run_on_gpu(job);
+  items::dispatch(items::HostRunner(), job);
+}
+
+/// Contiguous, and aligned for the widest loads.
+at::Tensor packed(const at::Tensor& tensor) {
+  const at::Tensor contiguous = tensor.contiguous();
+  return reinterpret_cast<uintptr_t>(contiguous.const_data_ptr()) % 16 == 0 ? contiguous
+                                                                            : contiguous.clone();
+}
+
+const int32_t* indices(const at::Tensor& tensor) {
+  return tensor.const_data_ptr<int32_t>();
+}
 
 struct SelfAndMean : torch::autograd::Function<SelfAndMean> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& rows,
@@ -31,32 +67,48 @@ struct SelfAndMean : torch::autograd::Function<SelfAndMean> {
     const int64_t targets = offsets.size(0) - 1;
     const int64_t width = rows.size(1);
     at::Tensor out = at::empty({targets, 2 * width}, rows.options());
-    const IndexedRows input{.matrix = rows.const_data_ptr<float>(),
-                            .sources = sources.const_data_ptr<int32_t>()};
-    const auto* starts = offsets.const_data_ptr<int32_t>();
+    if (!has_cpu_kernel(rows)) {
+      run_beside(rows, items::Gather{.extent = extent_of(rows, targets, width),
+                                     .near = rows.const_data_ptr(),
+                                     .offsets = indices(offsets),
+                                     .sources = indices(sources),
+                                     .out = out.data_ptr()});
+      return out;
+    }
+    const IndexedRows input{.matrix = rows.const_data_ptr<float>(), .sources = indices(sources)};
     auto* result = out.data_ptr<float>();
     in_parallel(targets, 64, [&](size_t begin, size_t end) {
-      kernels().self_and_mean(input, {.offsets = starts, .begin = begin, .end = end}, width,
-                              result);
+      kernels().self_and_mean(input, {.offsets = indices(offsets), .begin = begin, .end = end},
+                              width, result);
     });
     return out;
   }
 
   static variable_list backward(AutogradContext* context, variable_list gradients) {
     const variable_list saved = context->get_saved_variables();
-    const at::Tensor out_gradient = gradients[0].contiguous();
-    const auto width = static_cast<size_t>(out_gradient.size(1) / 2);
-    const at::Tensor gradient = at::zeros(
-        {context->saved_data["rows"].toInt(), out_gradient.size(1) / 2}, out_gradient.options());
-    const Targets targets{.offsets = saved[0].const_data_ptr<int32_t>(),
+    const at::Tensor out_gradient = packed(gradients[0]);
+    const int64_t width = out_gradient.size(1) / 2;
+    // Many small shares would be lost in a sum of bf16.
+    const at::Tensor gradient = at::zeros({context->saved_data["rows"].toInt(), width},
+                                          out_gradient.options().dtype(at::kFloat));
+    if (!has_cpu_kernel(out_gradient)) {
+      run_beside(gradient, items::GatherBackward{
+                               .extent = extent_of(out_gradient, out_gradient.size(0), width),
+                               .out_gradient = out_gradient.const_data_ptr(),
+                               .offsets = indices(saved[0]),
+                               .sources = indices(saved[1]),
+                               .gradient = gradient.data_ptr<float>()});
+      return {gradient.to(out_gradient.scalar_type()), {}, {}};
+    }
+    const Targets targets{.offsets = indices(saved[0]),
                           .end = static_cast<size_t>(out_gradient.size(0))};
     // Threads share out the columns, a cache line at a time, so no two add to one place and the
     // order of each sum is fixed.
-    constexpr size_t line = 16;
-    in_parallel(static_cast<int64_t>((width + line - 1) / line), 1, [&](size_t begin, size_t end) {
+    constexpr int64_t line = 16;
+    in_parallel((width + line - 1) / line, 1, [&](size_t begin, size_t end) {
       kernels().self_and_mean_backward(
-          out_gradient.const_data_ptr<float>(), saved[1].const_data_ptr<int32_t>(), targets, width,
-          begin * line, std::min(end * line, width), gradient.data_ptr<float>());
+          out_gradient.const_data_ptr<float>(), indices(saved[1]), targets, width, begin * line,
+          std::min<size_t>(end * line, width), gradient.data_ptr<float>());
     });
     return {gradient, {}, {}};
   }
@@ -64,10 +116,16 @@ struct SelfAndMean : torch::autograd::Function<SelfAndMean> {
 
 struct ReluDropout : torch::autograd::Function<ReluDropout> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& values, Dropout dropout) {
-    auto* data = values.data_ptr<float>();
-    in_parallel(values.numel(), elements_per_task, [&](size_t begin, size_t end) {
-      kernels().relu_dropout(data, begin, end, dropout);
-    });
+    if (has_cpu_kernel(values)) {
+      auto* data = values.data_ptr<float>();
+      in_parallel(values.numel(), elements_per_task, [&](size_t begin, size_t end) {
+        kernels().relu_dropout(data, begin, end, dropout);
+      });
+    } else {
+      run_beside(values,
+                 items::ReluDropout{
+                     .extent = extent_of(values), .values = values.data_ptr(), .dropout = dropout});
+    }
     context->mark_dirty({values});
     // The output is its own mask: it is positive exactly where the gradient passes.
     context->save_for_backward({values});
@@ -77,14 +135,22 @@ struct ReluDropout : torch::autograd::Function<ReluDropout> {
 
   static variable_list backward(AutogradContext* context, variable_list gradients) {
     const at::Tensor out = context->get_saved_variables()[0];
-    const at::Tensor out_gradient = gradients[0].contiguous();
+    const at::Tensor out_gradient = packed(gradients[0]);
     const at::Tensor gradient = at::empty_like(out);
     const auto scale = static_cast<float>(context->saved_data["scale"].toDouble());
-    in_parallel(out.numel(), elements_per_task, [&](size_t begin, size_t end) {
-      kernels().relu_dropout_backward(out.const_data_ptr<float>(),
-                                      out_gradient.const_data_ptr<float>(), begin, end, scale,
-                                      gradient.data_ptr<float>());
-    });
+    if (has_cpu_kernel(out)) {
+      in_parallel(out.numel(), elements_per_task, [&](size_t begin, size_t end) {
+        kernels().relu_dropout_backward(out.const_data_ptr<float>(),
+                                        out_gradient.const_data_ptr<float>(), begin, end, scale,
+                                        gradient.data_ptr<float>());
+      });
+    } else {
+      run_beside(out, items::ReluDropoutBackward{.extent = extent_of(out),
+                                                 .out = out.const_data_ptr(),
+                                                 .out_gradient = out_gradient.const_data_ptr(),
+                                                 .scale = scale,
+                                                 .gradient = gradient.data_ptr()});
+    }
     return {gradient, {}};
   }
 };
@@ -92,11 +158,27 @@ struct ReluDropout : torch::autograd::Function<ReluDropout> {
 }  // namespace
 
 at::Tensor self_and_mean(const at::Tensor& rows, const Block& block) {
-  return SelfAndMean::apply(rows.contiguous(), block.offsets, block.sources);
+  return SelfAndMean::apply(packed(rows), block.offsets, block.sources);
+}
+
+at::Tensor gather(const at::Tensor& hot, const at::Tensor& cold, const at::Tensor& references,
+                  const Block* block) {
+  const at::Tensor near = packed(hot);
+  const at::Tensor far = packed(cold.to(hot.scalar_type()));
+  at::Tensor out =
+      at::empty({references.size(0), hot.size(1) * (block != nullptr ? 2 : 1)}, hot.options());
+  run_beside(out, items::Gather{.extent = extent_of(out, references.size(0), hot.size(1)),
+                                .near = near.const_data_ptr(),
+                                .far = far.const_data_ptr(),
+                                .selves = indices(references),
+                                .offsets = block != nullptr ? indices(block->offsets) : nullptr,
+                                .sources = block != nullptr ? indices(block->sources) : nullptr,
+                                .out = out.data_ptr()});
+  return out;
 }
 
 at::Tensor relu_dropout(const at::Tensor& values, double rate, Key key) {
-  return ReluDropout::apply(values.contiguous(), Dropout::with_rate(rate, key.bits()));
+  return ReluDropout::apply(packed(values), Dropout::with_rate(rate, key.bits()));
 }
 
 }  // namespace drover

@@ -1,5 +1,7 @@
 #pragma once
 
+// Each works on the CPU and on a GPU, in fp32 and in bf16.
+
 #include <ATen/core/Tensor.h>
 
 #include "dist-runtime/kernels/random.hpp"
@@ -16,6 +18,12 @@ struct Block {
 /// [targets, 2 x width]: each target's row of `rows`, and the mean of its sources' rows. Neither
 /// it nor its backward pass makes anything with a row for each edge.
 at::Tensor self_and_mean(const at::Tensor& rows, const Block& block);
+
+/// Input rows from two tables, with no gradient. A reference r >= 0 is row r of `hot`, and any
+/// other is row ~r of `cold`. With a block, whose sources are references too, each row is followed
+/// by the mean of its sources' rows.
+at::Tensor gather(const at::Tensor& hot, const at::Tensor& cold, const at::Tensor& references,
+                  const Block* block);
 
 /// ReLU and then dropout, in place and in one pass. The key decides what is dropped.
 at::Tensor relu_dropout(const at::Tensor& values, double rate, Key key);

@@ -38,8 +38,9 @@ class Sage final : public Model {
 
   at::Tensor layer(size_t number, const at::Tensor& rows, const Block* block, Key key) override {
     const Layer& parameters = layers_.at(number);
-    at::Tensor out = at::addmm(
-        parameters.bias, block != nullptr ? self_and_mean(rows, *block) : rows, parameters.weight);
+    at::Tensor out = at::addmm(parameters.bias.to(rows.scalar_type()),
+                               block != nullptr ? self_and_mean(rows, *block) : rows,
+                               parameters.weight.to(rows.scalar_type()));
     if (number + 1 == layers_.size()) return out;
     return relu_dropout(out, is_training() ? dropout_ : 0, key);
   }

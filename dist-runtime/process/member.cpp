@@ -76,6 +76,19 @@ Connections::Connections(const Member& member, const HostData& data,
   client_.greet(others, data.manifest.id);
 }
 
+void BatchMemory::reserve(const Member& member, const Manifest& manifest) {
+  const TrainSpec& train = member.job.train;
+  drover::reserve(inherited::ring,
+                  train.ring_bytes + (train.on_gpus ? HotSet::bytes(manifest.nodes()) : 0),
+                  "the batch ring");
+}
+
+BatchMemory::BatchMemory(const Member& member, const Manifest& manifest)
+    : mapping(inherited::ring, Mapping::Access::write, "the batch ring"),
+      ring(mapping.bytes().first(member.job.train.ring_bytes)) {
+  if (member.job.train.on_gpus) hot.emplace(mapping.bytes().last(HotSet::bytes(manifest.nodes())));
+}
+
 SamplingTask::SamplingTask(const Member& member, const HostData& data,
                            const std::vector<std::string>& servers, Progress progress)
     : member_(member),
@@ -85,7 +98,7 @@ SamplingTask::SamplingTask(const Member& member, const HostData& data,
       examples_(fetch_split(connections_.graph(), data.manifest, member.job.hosts, Split::train,
                             schedule_.share(member.self.number))) {}
 
-void SamplingTask::run(Ring& ring) {
+void SamplingTask::run(BatchMemory& memory) {
   produce(connections_.graph(),
           {.train = member_.job.train,
            .schedule = schedule_,
@@ -93,8 +106,9 @@ void SamplingTask::run(Ring& ring) {
            .rank = member_.self.number,
            .producer = member_.self.sampler,
            .producers = std::max(member_.job.samplers, 1),
-           .own_page = member_.job.samplers > 0},
-          ring, progress_);
+           .own_page = member_.job.samplers > 0,
+           .hot = memory.hot},
+          memory.ring, progress_);
 }
 
 Schedule make_schedule(const Member& member, const Manifest& manifest) {

@@ -50,13 +50,24 @@ class Connections {
   StoreClient client_;
 };
 
+/// What a trainer shares with its samplers: the ring, and for a GPU the set of its hot nodes.
+struct BatchMemory {
+  /// The trainer does this first.
+  static void reserve(const Member& member, const Manifest& manifest);
+  BatchMemory(const Member& member, const Manifest& manifest);
+
+  Mapping mapping;
+  Ring ring;
+  std::optional<HotSet> hot;
+};
+
 /// A sampler process's work, or that of a trainer's own sampling thread.
 class SamplingTask {
  public:
   /// Connects, and fetches the rank's training examples.
   SamplingTask(const Member& member, const HostData& data, const std::vector<std::string>& servers,
                Progress progress);
-  void run(Ring& ring);
+  void run(BatchMemory& memory);
 
  private:
   const Member& member_;

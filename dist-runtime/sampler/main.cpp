@@ -14,12 +14,11 @@ void sample(Link& link) {
   const HostData data(member);
   link.pass(Gate::loaded);
 
-  const Mapping memory(inherited::ring, Mapping::Access::write, "the batch ring");
-  Ring ring(memory.bytes());
+  BatchMemory memory(member, data.manifest);
   SamplingTask task(member, data, started.servers, link.main_progress());
   link.pass(Gate::connected);
 
-  task.run(ring);
+  task.run(memory);
   finish(link);
 }
 

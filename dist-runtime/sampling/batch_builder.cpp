@@ -49,9 +49,14 @@ BatchShape BatchBuilder::sample(std::span<const NodeId> seeds, Key key) {
     const bool aggregated = recipe_.payload == Payload::aggregated;
     row_nodes_.assign(ids_.nodes().begin(), ids_.nodes().end());
     if (aggregated) sample_unlabelled_hop(recipe_.fanout[0], key.at(0));
-    rows_.start(recipe_.column, row_nodes_);
-    shape.payload_width = static_cast<uint32_t>(graph_.shard.row_bytes(recipe_.column) /
-                                                sizeof(float) * (aggregated ? 2 : 1));
+    shape.payload_width =
+        static_cast<uint32_t>(graph_.shard.row_bytes(recipe_.column) / sizeof(float));
+    if (recipe_.hot) {
+      refer(*recipe_.hot, shape);
+    } else {
+      rows_.start(recipe_.column, row_nodes_);
+      shape.payload_width *= aggregated ? 2 : 1;
+    }
   }
   graph_.servers.wait();
   return shape;
@@ -82,6 +87,20 @@ void BatchBuilder::sample_unlabelled_hop(int fanout, Key key) {
   });
 }
 
+void BatchBuilder::refer(const HotSet& hot, BatchShape& shape) {
+  IdMap& cold = cold_ ? *cold_ : cold_.emplace(graph_.placement.nodes());
+  cold.clear();
+  references_.clear();
+  for (const NodeId node : row_nodes_) {
+    const auto row = hot.row_of(node);
+    references_.push_back(row ? *row : ~cold.insert(node));
+  }
+  rows_.start(recipe_.column, cold.nodes());
+  shape.referenced = true;
+  shape.cold_rows = static_cast<uint32_t>(cold.nodes().size());
+  shape.input_edges = static_cast<uint32_t>(row_nodes_.size() - shape.inputs);
+}
+
 void BatchBuilder::fill(const Batch& batch) const {
   std::ranges::copy(ids_.nodes(), batch.input_ids.begin());
   for (size_t seed = 0; seed < batch.labels.size(); ++seed) {
@@ -94,7 +113,11 @@ void BatchBuilder::fill(const Batch& batch) const {
 
   const auto rows = rows_.rows();
   const size_t width = batch.shape.payload_width;
-  if (recipe_.payload == Payload::rows) {
+  if (batch.shape.referenced) {
+    std::ranges::copy(references_, batch.references.begin());
+    std::ranges::copy(input_offsets_, batch.reference_offsets.begin());
+  }
+  if (batch.shape.referenced || recipe_.payload == Payload::rows) {
     kernels().copy_rows(rows, recipe_.normalize, width, batch.payload.data());
   } else if (recipe_.payload == Payload::aggregated) {
     kernels().self_and_mean_scattered({.targets = rows.data(),

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dist-runtime/batch/batch.hpp"
+#include "dist-runtime/batch/hot_set.hpp"
 #include "dist-runtime/sampling/hop_sampler.hpp"
 #include "dist-runtime/sampling/id_map.hpp"
 #include "dist-runtime/sampling/row_fetcher.hpp"
@@ -17,6 +18,7 @@ struct Recipe {
   ColumnId column = ColumnId::features;  ///< Where the payload's rows come from.
   bool normalize = false;
   bool labels = true;
+  std::optional<HotSet> hot;  ///< With it, batches have references in place of these rows.
 };
 
 /// Makes a batch in two stages, since its size must be known before it is given room.
@@ -30,6 +32,7 @@ class BatchBuilder {
   BatchShape sample(std::span<const NodeId> seeds, Key key);
   /// Writes the arrays of what was last sampled.
   void fill(const Batch& batch) const;
+  std::span<const NodeId> inputs() const { return ids_.nodes(); }
 
  private:
   struct Block {
@@ -39,6 +42,7 @@ class BatchBuilder {
 
   BlockShape sample_block(int fanout, Key key, Block& block);
   void sample_unlabelled_hop(int fanout, Key key);
+  void refer(const HotSet& hot, BatchShape& shape);
 
   GraphAccess graph_;
   Recipe recipe_;
@@ -48,6 +52,8 @@ class BatchBuilder {
   /// The input nodes; for an aggregated payload their neighbours follow, one for each edge.
   Buffer<NodeId> row_nodes_;
   Buffer<int32_t> input_offsets_;
+  std::optional<IdMap> cold_;
+  Buffer<int32_t> references_;
   RowFetcher rows_;
   RowFetcher labels_;
 };

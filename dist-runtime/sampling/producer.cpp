@@ -47,10 +47,11 @@ std::vector<NodeId> fetch_split(GraphAccess graph, const Manifest& manifest,
 }
 
 void produce(GraphAccess graph, const Production& production, Ring& ring, Progress progress) {
-  const auto& [train, schedule, examples, rank, producer, producers, own_page] = production;
-  BatchBuilder builder(
-      graph,
-      {.fanout = train.fanout, .payload = ring.requested(), .normalize = train.normalize_features});
+  const auto& [train, schedule, examples, rank, producer, producers, own_page, hot] = production;
+  BatchBuilder builder(graph, {.fanout = train.fanout,
+                               .payload = ring.requested(),
+                               .normalize = train.normalize_features,
+                               .hot = hot});
   std::vector<NodeId> order;
   std::optional<uint32_t> shuffled_epoch;
   progress.set({.activity = Activity::sampling});

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "dist-runtime/batch/hot_set.hpp"
 #include "dist-runtime/batch/ring.hpp"
 #include "dist-runtime/sampling/schedule.hpp"
 #include "dist-runtime/store/graph_access.hpp"
@@ -22,6 +23,7 @@ struct Production {
   int producer = 0;
   int producers = 1;
   bool own_page = false;  ///< Whether the progress page's step is the producer's to set.
+  std::optional<HotSet> hot;
 };
 
 /// Fills the ring with this producer's batches of every epoch.

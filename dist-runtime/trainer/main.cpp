@@ -4,9 +4,11 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <thread>
 
 #include "dist-runtime/models/sage.hpp"
+#include "dist-runtime/trainer/hot_rows.hpp"
 #include "dist-runtime/trainer/training.hpp"
 
 namespace drover {
@@ -55,33 +57,45 @@ void train(Link& link) {
   const Member member(link);
   const TrainSpec& spec = member.job.train;
   const Progress progress = link.main_progress();
+  const std::unique_ptr<Gpu> gpu = member.self.gpu ? open_gpu(*member.self.gpu) : nullptr;
   const Release started = link.pass(Gate::started);
 
   LauncherBulletin bulletin(link);
   Group group(bulletin, member.self.number, member.ranks(), member.self.address, progress);
   group.probe();
+  if (member.self.gpu) group.add_gpu(*member.self.gpu);
   link.pass(Gate::probed);
 
   progress.set({.activity = Activity::loading});
   HostData data(member);
-  Learner learner(
-      make_model(spec, data.manifest),
-      {.lr = spec.lr, .weight_decay = spec.weight_decay, .threads = member.self.threads}, group);
-  reserve(inherited::ring, spec.ring_bytes, "the batch ring");
-  const Mapping memory(inherited::ring, Mapping::Access::write, "the batch ring");
-  Ring ring(memory.bytes());
-  ring.request(learner.payload());
+  Learner learner(make_model(spec, data.manifest),
+                  {.lr = spec.lr,
+                   .weight_decay = spec.weight_decay,
+                   .threads = member.self.threads,
+                   .gpu = member.self.gpu,
+                   .bf16 = spec.bf16},
+                  group);
+  BatchMemory::reserve(member, data.manifest);
+  BatchMemory memory(member, data.manifest);
+  memory.ring.request(learner.payload());
+  if (gpu) gpu->pin(memory.mapping.bytes());
   link.pass(Gate::loaded);
 
   data.map_tables(member);
   Connections connections(member, data, started.servers, progress);
+  if (memory.hot)
+    load_hot_rows(member, data, connections.graph(), *gpu, learner, *memory.hot, progress);
   std::optional<SamplingTask> own_sampling;
   if (member.job.samplers == 0) {
     own_sampling.emplace(member, data, started.servers, link.sampling_progress());
   }
   link.pass(Gate::connected);
 
-  if (own_sampling) std::thread([&] { link.guard([&] { own_sampling->run(ring); }); }).detach();
+  const auto sample = [&] {
+    if (gpu) gpu->select();
+    own_sampling->run(memory);
+  };
+  if (own_sampling) std::thread([&] { link.guard(sample); }).detach();
   // Guarded here, so that a failure does not unwind what the sampling thread is using.
   link.guard([&] {
     Evaluator evaluator({.train = spec,
@@ -89,8 +103,10 @@ void train(Link& link) {
                          .local_ranks = member.host().ranks.size()},
                         connections.graph(), data.shard, group, progress);
     const Schedule schedule = make_schedule(member, data.manifest);
-    const auto batches = make_pipeline(ring);
-    link.send(Training(link, member, schedule, *batches, learner, evaluator).run());
+    const auto batches = gpu ? make_pipeline(memory.ring, *gpu) : make_pipeline(memory.ring);
+    // Again, since unwinding the pipeline waits for the GPU, which may be what has failed.
+    link.guard(
+        [&] { link.send(Training(link, member, schedule, *batches, learner, evaluator).run()); });
     finish(link);
   });
 }
@@ -98,6 +114,9 @@ void train(Link& link) {
 }  // namespace
 }  // namespace drover
 
-int main() {
+int main(int argc, char** argv) {
+  if (argc == 2 && std::string_view(argv[1]) == "--gpus") {
+    return std::fputs(to_line(drover::survey_gpus()).c_str(), stdout) < 0 ? 1 : 0;
+  }
   return drover::run_program(drover::train);
 }

@@ -4,6 +4,7 @@
 #include "launcher/diagnosis/diagnosis.hpp"
 #include "launcher/display/reports.hpp"
 #include "launcher/plan/explain.hpp"
+#include "launcher/plan/gpus.hpp"
 #include "launcher/record/writer.hpp"
 #include "launcher/session/driver.hpp"
 #include "protocol/json.hpp"
@@ -30,7 +31,7 @@ std::string host_table(const Case& evidence) {
     }
     table.add({evidence.plan.host_name(host),
                data.address.empty() ? "-" : strf("{} ({})", data.address, data.name),
-               std::to_string(prepared.cores), std::to_string(prepared.gpus),
+               std::to_string(prepared.cores), std::to_string(gpus_of(prepared)),
                strf("{} of {}", format_size(memory.room()), format_size(memory.limit())),
                format_size(memory.shm_size - memory.shm_used)});
   }
@@ -52,7 +53,7 @@ std::string as_json(const Case& evidence, const Ended& ended,
                              {"address", data.address.empty() ? Json() : Json(data.address)},
                              {"interface", data.name.empty() ? Json() : Json(data.name)},
                              {"cores", prepared.cores},
-                             {"gpus", prepared.gpus},
+                             {"gpus", gpus_of(prepared)},
                              {"memory_limit_bytes", prepared.memory.limit()},
                              {"memory_free_bytes", prepared.memory.room()},
                              {"shm_size_bytes", prepared.memory.shm_size},

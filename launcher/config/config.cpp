@@ -41,7 +41,9 @@ const std::map<std::string, Words>& section_keys() {
         "checkpoint_steps",
         "embedding_dim",
         "embedding_lr",
-        "ring_size"}},
+        "ring_size",
+        "gpu_cache",
+        "nccl_fallback"}},
       {"command", {"run", "protocol"}},
       {"timeouts", {"rendezvous", "host", "stall", "paused", "stop"}},
   };

@@ -58,6 +58,8 @@ struct Config {
   std::string graph;
   TrainSpec train;
   DeviceChoice device = DeviceChoice::automatic;
+  bool nccl_fallback = false;
+  std::optional<uint64_t> ring_bytes;
   std::optional<Command> command;
 
   Timeouts timeouts;

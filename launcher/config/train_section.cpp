@@ -32,7 +32,7 @@ void read_only_choice(const Value* value, const std::vector<std::string>& words)
 void read_unavailable(const Value& section, Config& config) {
   read_only_choice(section.find("task"), {"node-classification", "link-prediction"});
   read_only_choice(section.find("model"), {"sage", "gcn", "gat", "rgcn"});
-  read_only_choice(section.find("precision"), {"fp32", "bf16"});
+
   for (const char* key :
        {"decoder", "negatives", "embedding_dim", "embedding_lr", "checkpoint_steps"}) {
     if (const Value* value = section.find(key)) refuse_as_unavailable(*value, "leave it out");
@@ -40,6 +40,22 @@ void read_unavailable(const Value& section, Config& config) {
   if (const Value* every = section.find("checkpoint_every"); every != nullptr && every->timeout()) {
     config.notices.emplace_back(
         "train.checkpoint_every has no effect: this release writes no checkpoints");
+  }
+}
+
+void read_hardware(const Value& section, Config& config) {
+  using Words = std::vector<std::string>;
+  if (const Value* value = section.find("device"))
+    config.device = static_cast<DeviceChoice>(value->choice(Words{"auto", "cpu", "cuda"}));
+  if (const Value* value = section.find("precision"))
+    config.train.bf16 = value->choice(Words{"fp32", "bf16"}) == 1;
+  if (const Value* value = section.find("nccl_fallback")) config.nccl_fallback = value->boolean();
+  if (const Value* value = section.find("gpu_cache"); value != nullptr && value->text() != "auto") {
+    config.train.gpu_cache_bytes = value->text() == "off" ? 0 : value->size();
+  }
+  if (const Value* value = section.find("ring_size")) {
+    config.ring_bytes = value->size();
+    if (config.ring_bytes < 64 * kib) value->expected("at least \"64KiB\"");
   }
 }
 
@@ -80,14 +96,7 @@ void read_train(const Value& section, Config& config) {
   if (const Value* value = section.find("normalize_features"))
     train.normalize_features = value->boolean();
   if (const Value* value = section.find("seed")) train.seed = value->integer(0, INT64_MAX);
-  if (const Value* value = section.find("ring_size")) {
-    train.ring_bytes = value->size();
-    if (train.ring_bytes < 64 * kib) value->expected("at least \"64KiB\"");
-  }
-  if (const Value* value = section.find("device")) {
-    config.device =
-        static_cast<DeviceChoice>(value->choice(std::vector<std::string>{"auto", "cpu", "cuda"}));
-  }
+  read_hardware(section, config);
 }
 
 }  // namespace drover

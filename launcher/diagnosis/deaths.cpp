@@ -40,6 +40,30 @@ std::string signal_advice(const Plan& plan, int signal) {
              : "a core file or a debugger; for Python, PYTHONFAULTHANDLER = \"1\" under [env]";
 }
 
+/// Makes it a device verdict, if the error is the GPU's.
+void recognise_device_fault(const Plan& plan, std::string_view error, Verdict& verdict) {
+  switch (device_fault_in(error)) {
+    case DeviceFault::none:
+      return;
+    case DeviceFault::memory:
+      verdict.advice = plan.bundled()
+                           ? "a smaller train.gpu_cache, train.batch_size or train.fanout, or "
+                             "train.precision = \"bf16\""
+                           : "a smaller batch; `nvidia-smi` shows who else is on that GPU";
+      break;
+    case DeviceFault::cuda:
+      verdict.advice =
+          "CUDA_LAUNCH_BLOCKING = \"1\" under [env] finds the kernel; `dmesg | grep Xid` on the "
+          "host shows a failing GPU";
+      break;
+    case DeviceFault::nccl:
+      verdict.advice = "NCCL_DEBUG = \"INFO\" under [env] shows what NCCL was doing";
+      break;
+  }
+  verdict.cause = Cause::device;
+  if (!contains(verdict.summary, error)) verdict.summary += strf(": {}", printable(error));
+}
+
 Verdict examine_signal(const Plan& plan, const Exited& end, int signal) {
   Verdict verdict =
       about(plan, end.process, Cause::signal,
@@ -85,10 +109,14 @@ Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
   finding.verdict.evidence = {"it said so itself before it exited"};
   finding.verdict.advice =
       failure.advice.empty() ? "its log, for what led to this" : failure.advice;
-  if (failure.cause != Cause::network) return finding;
+  recognise_device_fault(evidence.plan, failure.message, finding.verdict);
+  if (failure.cause != Cause::network &&
+      !(failure.cause == Cause::exit && tells_of_lost_peer(failure.message)))
+    return finding;
 
   // This is the verdict only when every process was sound.
   finding.weight = Weight::lost_peer;
+  finding.verdict.cause = Cause::network;
   const auto peer = evidence.plan.find(failure.peer);
   const size_t host = evidence.plan.processes[process].host;
   std::vector<std::string> others;
@@ -163,6 +191,8 @@ std::optional<Finding> examine_end(const Case& evidence, const Exited& end) {
       finding->weight = words.lost_peer ? Weight::lost_peer : Weight::plain_exit;
       finding->verdict = examine_exit(plan, end, words);
     }
+    if (end.asked || !signal || signal == SIGABRT)
+      recognise_device_fault(plan, words.error, finding->verdict);
     mention_children(end.circumstances, finding->verdict);
   }
   quote(words, finding->verdict);

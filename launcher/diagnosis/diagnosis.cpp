@@ -16,6 +16,8 @@ std::optional<Verdict> examine_alarms(const Case& evidence) {
     return examine(evidence.plan, stalls[0]);
   if (const auto absences = evidence.all<Absence>(); !absences.empty())
     return examine(evidence, absences[0]);
+  if (const auto hangs = evidence.all<NcclHang>(); !hangs.empty())
+    return examine(evidence, hangs[0]);
   if (const auto faults = evidence.all<LocalFault>(); !faults.empty()) {
     return Verdict{.cause = faults[0].cause,
                    .summary = faults[0].problem.what,

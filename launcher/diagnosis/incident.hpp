@@ -36,6 +36,16 @@ struct Absence {
   Duration length{};
 };
 
+/// Whether all that are missing wait in NCCL's probe.
+bool is_nccl_hang(const Absence& absence);
+
+/// NCCL's probe hung, and was tried again with other settings.
+struct NcclHang {
+  Absence absence;     ///< The first.
+  size_t tried = 0;    ///< The last rung of the ladder that was.
+  bool cured = false;  ///< Whether that one worked.
+};
+
 /// Nothing came from a host, and it had not taken an order to stop.
 struct Silence {
   size_t host = 0;
@@ -68,8 +78,8 @@ struct LocalFault {
   Problem problem;
 };
 
-using Incident = std::variant<Exited, Bereaved, Complaint, Pause, Stall, Absence, Silence, Hangup,
-                              Desertion, Obstacle, BrokenPath, LocalFault>;
+using Incident = std::variant<Exited, Bereaved, Complaint, Pause, Stall, Absence, NcclHang, Silence,
+                              Hangup, Desertion, Obstacle, BrokenPath, LocalFault>;
 
 /// All that a diagnosis goes by.
 struct Case {

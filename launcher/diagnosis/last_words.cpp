@@ -19,15 +19,6 @@ bool mentions(std::string_view line, std::initializer_list<std::string_view> phr
                              [&](std::string_view phrase) { return contains(text, phrase); });
 }
 
-/// As Gloo, NCCL, c10d's store, gRPC and Python's sockets put it.
-bool tells_of_lost_peer(std::string_view line) {
-  return mentions(line,
-                  {"connection closed by", "connection reset", "connection refused", "broken pipe",
-                   "remote process exited", "ncclremoteerror", "socket closed", "distnetworkerror",
-                   "connection was likely closed", "failed to recv", "connectfullmesh failed",
-                   "socket unexpectedly closed", "gloo/transport/tcp/pair.cc"});
-}
-
 /// PyTorch puts "[rank3]: " before each line of a traceback.
 std::string_view without_rank(std::string_view line) {
   const size_t end = line.find("]:");
@@ -67,6 +58,26 @@ void quote(std::span<const std::string> output, LastWords& words) {
 
 }  // namespace
 
+// As Gloo, NCCL, c10d's store, gRPC and Python's sockets put it.
+bool tells_of_lost_peer(std::string_view error) {
+  return mentions(error,
+                  {"connection closed by", "connection reset", "connection refused", "broken pipe",
+                   "remote process exited", "ncclremoteerror", "socket closed", "distnetworkerror",
+                   "connection was likely closed", "failed to recv", "connectfullmesh failed",
+                   "socket unexpectedly closed", "gloo/transport/tcp/pair.cc"});
+}
+
+DeviceFault device_fault_in(std::string_view error) {
+  if (mentions(error,
+               {"cuda out of memory", "cuda error: out of memory", "cublas_status_alloc_failed"}))
+    return DeviceFault::memory;
+  if (mentions(error, {"cuda error", "device-side assert", "cublas_status", "cudnn_status"}))
+    return DeviceFault::cuda;
+  const bool nccl = mentions(
+      error, {"nccl error", "ncclsystemerror", "ncclinternalerror", "ncclunhandledcudaerror"});
+  return nccl && !tells_of_lost_peer(error) ? DeviceFault::nccl : DeviceFault::none;
+}
+
 LastWords read_last_words(std::string_view output) {
   std::vector<std::string> all;
   for (const std::string_view line : lines(output)) {
@@ -96,6 +107,12 @@ LastWords read_last_words(std::string_view output) {
                                  "not found", "no such", "no space"});
         });
     if (error != words.lines.rend()) words.error = trim(without_rank(*error));
+    // PyTorch follows a GPU's error with lines of advice, which mention errors too.
+    const auto device = std::ranges::find_if(words.lines, [](std::string_view line) {
+      return device_fault_in(line) != DeviceFault::none;
+    });
+    if (device != words.lines.end() && !tells_of_lost_peer(words.error))
+      words.error = trim(without_rank(*device));
   }
   words.lost_peer = tells_of_lost_peer(words.error);
   words.no_space = mentions(words.error, {"no space left on device", "disk quota exceeded"});

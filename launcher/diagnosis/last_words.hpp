@@ -21,4 +21,10 @@ struct LastWords {
 
 LastWords read_last_words(std::string_view output);
 
+/// Whether an error only says that another process went away.
+bool tells_of_lost_peer(std::string_view error);
+
+enum class DeviceFault { none, memory, cuda, nccl };
+DeviceFault device_fault_in(std::string_view error);
+
 }  // namespace drover

@@ -84,14 +84,24 @@ std::string detail(const Status& status, const ProcessStatus& process) {
 }
 
 std::string process_table(const Status& status) {
-  Table table({"PROCESS", "HOST", "PID", "STATE", "STEP", "CPU", "MEMORY", "PEAK", "DETAIL"});
-  for (const ProcessStatus& process : status.processes()) {
+  const std::vector<ProcessStatus> processes = status.processes();
+  const bool on_gpus = std::ranges::any_of(
+      processes, [](const ProcessStatus& process) { return process.live.gpu_memory > 0; });
+  const auto completed = [&](Table::Row row, std::string gpu, std::string last) {
+    if (on_gpus) row.push_back(std::move(gpu));
+    row.push_back(std::move(last));
+    return row;
+  };
+  Table table(completed({"PROCESS", "HOST", "PID", "STATE", "STEP", "CPU", "MEMORY", "PEAK"},
+                        "GPU MEMORY", "DETAIL"));
+  for (const ProcessStatus& process : processes) {
     const LiveProcess& live = process.live;
-    table.add({process.listed.name, status.created.hosts.at(process.listed.host).name,
-               process.pid ? std::to_string(*process.pid) : "-", process.state,
-               live.step ? std::to_string(*live.step) : "-",
-               live.memory == 0 ? "-" : strf("{:.0f}%", 100 * live.cpu), size_or_dash(live.memory),
-               size_or_dash(live.peak_memory), detail(status, process)});
+    table.add(completed({process.listed.name, status.created.hosts.at(process.listed.host).name,
+                         process.pid ? std::to_string(*process.pid) : "-", process.state,
+                         live.step ? std::to_string(*live.step) : "-",
+                         live.memory == 0 ? "-" : strf("{:.0f}%", 100 * live.cpu),
+                         size_or_dash(live.memory), size_or_dash(live.peak_memory)},
+                        size_or_dash(live.gpu_memory), detail(status, process)));
   }
   return table.text();
 }

@@ -52,10 +52,10 @@ void Job::on(Tick /*unused*/) {
   }
   if (phase_ != Phase::gathering && phase_ != Phase::running) return;
   if (patience && !roster_.silent(now_, suspect_silence).empty()) {
-    watchdog_.progress(now_);  // If it comes back, the others get their time again.
-  } else if (auto alarm = watchdog_.alarm(barrier_, now_)) {
-    fail(std::move(*alarm));
-  } else if (const auto stall = watchdog_.suspicion(now_)) {
+    attempt_->watchdog.progress(now_);  // If it comes back, the others get their time again.
+  } else if (auto alarm = attempt_->watchdog.alarm(attempt_->barrier, now_)) {
+    if (!climb_ladder(*alarm)) fail(std::move(*alarm));
+  } else if (const auto stall = attempt_->watchdog.suspicion(now_)) {
     warn(
         strf("no output or progress for {}; with a duration in timeouts.stall, Drover would end "
              "the job\n{}",
@@ -145,10 +145,11 @@ void Job::continue_preflight(const std::optional<Probe>& probe) {
 
 void Job::start_processes() {
   phase_ = Phase::gathering;
-  watchdog_.progress(now_);
-  act(Say{client_sum(plan_)});
+  attempt_->watchdog.progress(now_);
+  if (attempt() == 1) act(Say{client_sum(plan_)});
   for (size_t host = 0; host < plan_.hosts.size(); ++host) {
-    act(Send{.host = host, .order = start_order(plan_, identity_, preflight_.sites(), host)});
+    act(Send{.host = host,
+             .order = start_order(plan_, identity_, preflight_.sites(), host, rung_)});
   }
   if (!plan_.bundled()) return;
   for (size_t process = 0; process < plan_.processes.size(); ++process) {
@@ -158,20 +159,20 @@ void Job::start_processes() {
 }
 
 void Job::arrive(size_t process, const Reached& reached) {
-  if (phase_ == Phase::gathering) watchdog_.progress(now_);
+  if (phase_ == Phase::gathering) attempt_->watchdog.progress(now_);
   // A command that fails at once has still been started everywhere, whichever news comes first.
   if (phase_ != Phase::gathering && plan_.bundled()) return;
-  const auto release = barrier_.arrive(process, reached);
-  if (!release) return;
+  const auto release = attempt_->barrier.arrive(process, reached);
+  if (!release || (release->gate == Gate::probed && !accept_probe())) return;
   if (plan_.bundled()) instruct(std::nullopt, *release);
-  if (!barrier_.open()) return;
+  if (!attempt_->barrier.open()) return;
   act(Fact(BarrierOpened{}));
   if (phase_ == Phase::gathering) phase_ = Phase::running;
 }
 
 void Job::finish(size_t trainer) {
-  finished_.insert(trainer);
-  if (phase_ != Phase::running || std::ssize(finished_) < plan_.ranks()) return;
+  attempt_->finished.insert(trainer);
+  if (phase_ != Phase::running || std::ssize(attempt_->finished) < plan_.ranks()) return;
   if (plan_.bundled()) {
     collecting_ = true;
     act(Collect{.path = model_path(preflight_.sites()[0]), .finished = result_});
@@ -203,7 +204,7 @@ void Job::conclude() {
   Ended ended{.state = outcome_, .trained = trained_, .leftovers = roster_.leftovers()};
   if (outcome_ == JobState::killed) ended.exit_code = exit_code::killed;
   if (outcome_ == JobState::failed) {
-    ended.exit_code = barrier_.open() ? exit_code::failed : exit_code::never_started;
+    ended.exit_code = attempt_->barrier.open() ? exit_code::failed : exit_code::never_started;
     Verdict verdict = diagnose(evidence());
     verdict.aftermath += (verdict.aftermath.empty() ? "" : "; ") + ended.leftovers;
     ended.verdict = std::move(verdict);
@@ -238,14 +239,16 @@ Planned listing(const Plan& plan) {
 Live Job::live() const {
   Live live{.hosts = roster_.live(now_)};
   for (size_t index = 0; index < plan_.processes.size(); ++index) {
-    LiveProcess& process = live.processes.emplace_back(LiveProcess{
-        .arrived = barrier_.has_arrived(index), .straggler = forecast_.is_straggler(index)});
-    const ProcessSample* sample = watchdog_.sample(index);
+    LiveProcess& process = live.processes.emplace_back(
+        LiveProcess{.arrived = attempt_->barrier.has_arrived(index),
+                    .straggler = attempt_->forecast.is_straggler(index)});
+    const ProcessSample* sample = attempt_->watchdog.sample(index);
     if (sample == nullptr) continue;
     process.stopped = sample->state == 'T';
     if (plan_.processes[index].role != Role::server) process.step = sample->step;
     process.doing = describe_doing(plan_, *sample);
     process.cpu = sample->cpu;
+    process.gpu_memory = sample->gpu_memory;
     process.memory = sample->memory;
     process.peak_memory = sample->peak_memory;
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "launcher/job/forecast.hpp"
 #include "launcher/job/preflight.hpp"
 #include "launcher/job/roster.hpp"
@@ -14,6 +16,7 @@ Planned listing(const Plan& plan);
 ///   phase      ends when                                    and then
 ///   preflight  every host has answered and been probed      processes are started
 ///   gathering  all have passed the last gate                the job is running
+///   regrouping a gang whose NCCL hung is gone               the next is started, and gathers
 ///   running    every trainer has finished                   the model is collected, and all is
 ///   stopped ending     every host is cleared or given up            Ended, with the verdict if it
 ///   failed
@@ -38,10 +41,22 @@ class Job {
   Case evidence() const {
     return {.plan = plan_, .sites = preflight_.sites(), .incidents = incidents_};
   }
+  int attempt() const { return attempt_->number; }
   Live live() const;
 
  private:
-  enum class Phase { preflight, gathering, running, ending, ended };
+  enum class Phase { preflight, gathering, regrouping, running, ending, ended };
+
+  /// What starts afresh with each gang of processes.
+  struct Attempt {
+    Attempt(const Plan& plan, Instant now, int ordinal)
+        : number(ordinal), barrier(plan), watchdog(plan, now), forecast(plan) {}
+    int number;
+    Barrier barrier;
+    Watchdog watchdog;
+    Forecast forecast;
+    std::set<size_t> finished;
+  };
 
   // Events.
   void on(Tick);
@@ -68,6 +83,13 @@ class Job {
   void stop(JobState outcome, Stop how);
   void conclude();
 
+  // The ladder of NCCL's settings.
+  /// False if the alarm is about something else.
+  bool climb_ladder(const Incident& alarm);
+  void regroup(size_t host);
+  /// Whether the job goes on, now that the probe has worked.
+  bool accept_probe();
+
   void clear(size_t host);
   void give_up(size_t host, std::string doubt);
   void instruct(std::optional<size_t> process, const Instruction& instruction);
@@ -84,10 +106,10 @@ class Job {
   Phase phase_ = Phase::preflight;
   Roster roster_{plan_};
   Preflight preflight_{plan_, identity_};
-  Barrier barrier_{plan_};
-  Watchdog watchdog_{plan_, now_};
-  Forecast forecast_{plan_};
-  std::set<size_t> finished_;
+  std::unique_ptr<Attempt> attempt_ = std::make_unique<Attempt>(plan_, now_, 1);
+  std::set<size_t> regrouped_;
+  size_t rung_ = 0;  ///< Of nccl_ladder().
+  std::optional<NcclHang> nccl_hang_;
   Finished result_;  ///< Rank 0's.
   bool stepped_ = false;
 

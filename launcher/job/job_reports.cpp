@@ -50,9 +50,10 @@ void Job::on_report(size_t host, const Report& report) {
           [&](const Relay& relay) { on_notice(relay.process.value_or(0), read_notice(relay)); },
           [&](const Sample& sample) {
             roster_[host].memory = sample.memory;
-            for (const ProcessSample& process : sample.processes) watchdog_.observe(process, now_);
+            for (const ProcessSample& process : sample.processes)
+              attempt_->watchdog.observe(process, now_);
             if (phase_ == Phase::ending) return;
-            for (std::string& warning : forecast_.observe(host, sample, now_))
+            for (std::string& warning : attempt_->forecast.observe(host, sample, now_))
               warn(std::move(warning));
           },
           [&](const Exited& end) { on_exit(end); },
@@ -61,10 +62,11 @@ void Job::on_report(size_t host, const Report& report) {
                 examine_exhaustion(plan_, loss.process, std::nullopt, loss.circumstances);
             if (!finding || phase_ == Phase::ending) return;
             warn(strf("{}: {}", finding->verdict.summary, finding->verdict.evidence.at(0)));
-            watchdog_.observe(loss, now_);
+            attempt_->watchdog.observe(loss, now_);
           },
           [&](const Stopping& why) {
-            roster_[host].took_stop = true;
+            roster_[host].took_stop =
+                phase_ != Phase::regrouping || why.reason != StopReason::ordered;
             if (why.reason != StopReason::ordered) fail(Desertion{.host = host, .why = why});
           },
           [&](const Cleared& cleared) { on_cleared(host, cleared); },
@@ -73,7 +75,8 @@ void Job::on_report(size_t host, const Report& report) {
 }
 
 void Job::on_exit(const Exited& end) {
-  watchdog_.exited(end.process, now_);
+  if (phase_ == Phase::regrouping) return;
+  attempt_->watchdog.exited(end.process, now_);
   act(Fact(ProcessExited{
       .process = end.process,
       .exit_code = end.status.code,
@@ -102,20 +105,22 @@ void Job::on_cleared(size_t host, const Cleared& cleared) {
   }
   if (!cleared.segments.empty())
     act(Say{strf("removed {} from /dev/shm on {}", listed(cleared.segments, 4), name)});
-  if (cleared.survivors.empty()) return clear(host);
+  if (cleared.survivors.empty()) return phase_ == Phase::regrouping ? regroup(host) : clear(host);
+  if (phase_ == Phase::regrouping && nccl_hang_) fail(*nccl_hang_);
   give_up(host, "SIGKILL did not end " + name_all(cleared.survivors));
 }
 
 void Job::on_notice(size_t process, const Notice& notice) {
+  if (phase_ == Phase::regrouping) return;
   std::visit(
       Overloaded{
           [&](const Reached& reached) { arrive(process, reached); },
           [&](const StoreSet& set) {
-            for (const size_t waiter : barrier_.set(set.key, set.body))
+            for (const size_t waiter : attempt_->barrier.set(set.key, set.body))
               instruct(waiter, StoreValue{set.body});
           },
           [&](const StoreGet& get) {
-            if (auto value = barrier_.get(process, get.key))
+            if (auto value = attempt_->barrier.get(process, get.key))
               instruct(process, StoreValue{std::move(*value)});
           },
           [&](const StepReport& step) {

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "launcher/plan/fitness.hpp"
+#include "launcher/plan/gpus.hpp"
 
 namespace drover {
 
@@ -26,7 +27,8 @@ std::optional<Probe> Preflight::answered(size_t host) {
   answered_.insert(host);
   if (answered_.size() < sites_.size()) return std::nullopt;
   std::vector<int> gpus(sites_.size());
-  std::ranges::transform(sites_, gpus.begin(), [](const Site& site) { return site.prepared.gpus; });
+  std::ranges::transform(sites_, gpus.begin(),
+                         [](const Site& site) { return gpus_of(site.prepared); });
   plan_.place(gpus);
   for (const size_t ready : prepared_) examine(ready);
   return next_round();

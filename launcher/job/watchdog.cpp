@@ -67,9 +67,11 @@ std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) con
   const Duration still = between(moved_, now);
   if (!barrier.open()) {
     if (!timeouts.rendezvous) return std::nullopt;
-    const bool probing = barrier.gate() == Gate::probed;
-    if (still < (probing ? std::min(*timeouts.rendezvous, probe_patience) : *timeouts.rendezvous))
-      return std::nullopt;
+    Duration patience = *timeouts.rendezvous;
+    if (barrier.gate() == Gate::probed)
+      patience =
+          std::min(patience, plan_.config.train.on_gpus ? nccl_probe_patience : probe_patience);
+    if (still < patience) return std::nullopt;
     return Absence{.gate = barrier.gate(),
                    .missing = barrier.missing(),
                    .samples = samples(),

@@ -1,7 +1,7 @@
 #include "launcher/plan/fitness.hpp"
 
 #include "base/format.hpp"
-#include "base/text.hpp"
+#include "launcher/plan/gpus.hpp"
 #include "protocol/footprint.hpp"
 
 namespace drover {
@@ -43,17 +43,6 @@ std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t
                  .advice = "raise the hard limit (ulimit -Hn), as in /etc/security/limits.conf"};
 }
 
-std::optional<Problem> check_device(const Plan& plan, int gpus) {
-  const DeviceChoice device = plan.config.device;
-  if (device == DeviceChoice::cpu || (device == DeviceChoice::automatic && gpus == 0))
-    return std::nullopt;
-  return Problem{.what = device == DeviceChoice::cuda
-                             ? "train.device is \"cuda\", and this build of Drover has no CUDA"
-                             : strf("the host has {}, and this build of Drover has no CUDA",
-                                    counted(gpus, "GPU")),
-                 .advice = "train.device = \"cpu\""};
-}
-
 }  // namespace
 
 std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared) {
@@ -63,7 +52,7 @@ std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared
   };
   add(check_descriptors(plan, host, prepared.descriptor_limit));
   if (plan.bundled()) {
-    add(check_device(plan, prepared.gpus));
+    if (plan.config.train.on_gpus) add(check_gpus(plan, host, prepared));
     add(check_memory(plan, host, prepared.memory));
   }
   return problems;

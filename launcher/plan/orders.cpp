@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "launcher/plan/gpus.hpp"
 
 namespace drover {
 namespace {
@@ -41,6 +42,16 @@ void add_torch_variables(Variables& variables, const Plan& plan, std::span<const
   variables.suggest("GLOO_SOCKET_IFNAME", interface);
   variables.suggest("NCCL_SOCKET_IFNAME", "=" + interface);
   variables.suggest("PYTHONUNBUFFERED", 1);
+}
+
+void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
+  variables.suggest("NCCL_SOCKET_IFNAME", "=" + site.data.name);
+  // c10d's own watch over NCCL would end a slow job, and hold up a failed one for minutes.
+  for (const char* name : {"TORCH_NCCL_ENABLE_MONITORING", "TORCH_NCCL_DUMP_ON_TIMEOUT",
+                           "TORCH_NCCL_PROPAGATE_ERROR", "TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC"}) {
+    variables.set(name, 0);
+  }
+  for (const std::string& name : nccl_ladder().at(rung)) variables.set(name.c_str(), 1);
 }
 
 std::vector<RequiredFile> required_files(const Plan& plan, size_t host) {
@@ -97,12 +108,15 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
     order.programs = {config.command->argv[0]};
   } else {
     order.files = required_files(plan, host);
+    if (config.device != DeviceChoice::cpu)
+      order.gpu_survey = {plan.runtime.program(Role::trainer), "--gpus"};
+    order.gpus_required = config.device == DeviceChoice::cuda;
   }
   return order;
 }
 
 Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
-                  size_t host) {
+                  size_t host, size_t rung) {
   Start order;
   const int threads = threads_per_trainer(plan, host, sites[host].prepared.cores);
   for (size_t index = 0; index < plan.processes.size(); ++index) {
@@ -123,6 +137,7 @@ Start start_order(const Plan& plan, const Identity& identity, std::span<const Si
       add_torch_variables(variables, plan, sites, process);
     } else {
       spec.argv = {plan.runtime.program(process.role)};
+      if (plan.config.train.on_gpus) add_nccl_variables(variables, sites[host], rung);
       spec.buffers = {"tables"};
       if (process.role != Role::server) spec.buffers.push_back(strf("ring-{}", process.number));
     }
@@ -139,6 +154,9 @@ Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t proc
           .number = planned.number,
           .sampler = planned.sampler,
           .threads = threads_per_trainer(plan, planned.host, site.prepared.cores),
+          .gpu = plan.config.train.on_gpus
+                     ? std::optional(gpu_of_rank(plan, planned.host, planned.number))
+                     : std::nullopt,
           .address = site.data.address,
           .model_path = model_path(sites[0])};
 }

@@ -27,8 +27,9 @@ int threads_per_trainer(const Plan& plan, size_t host, int cores);
 std::string model_path(const Site& first);
 
 Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host);
+/// `rung` is of nccl_ladder().
 Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
-                  size_t host);
+                  size_t host, size_t rung);
 Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t process);
 Briefing briefing(const Plan& plan, const Identity& identity);
 

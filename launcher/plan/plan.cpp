@@ -51,6 +51,13 @@ std::optional<size_t> Plan::find(std::string_view name) const {
 void Plan::place(std::span<const int> gpus) {
   hosts.clear();
   processes.clear();
+  if (bundled()) {
+    const bool present = std::ranges::any_of(gpus, [](int count) { return count > 0; });
+    config.train.on_gpus = config.device == DeviceChoice::cuda ||
+                           (config.device == DeviceChoice::automatic && present);
+    config.train.ring_bytes =
+        config.ring_bytes.value_or(default_ring_bytes(config.train, graph)) / 64 * 64;
+  }
   const auto count = static_cast<int>(config.hosts.size());
   const auto parts = static_cast<int>(graph.parts.size());
   HostLayout layout;
@@ -59,7 +66,11 @@ void Plan::place(std::span<const int> gpus) {
   };
   for (int index = 0; index < count; ++index) {
     const auto host = static_cast<size_t>(index);
-    const int per_gpu = host < gpus.size() ? std::max(gpus[host], 1) : 1;
+    const bool uses_gpus = host < gpus.size() && (!bundled() || config.train.on_gpus);
+    const int per_gpu =
+        uses_gpus
+            ? std::max(gpus[host] / (config.access.transport == Transport::local ? count : 1), 1)
+            : 1;
     advance(layout.parts, parts / count + (index < parts % count ? 1 : 0));
     advance(layout.servers, config.servers);
     advance(layout.ranks, config.hosts[host].trainers.value_or(config.trainers.value_or(per_gpu)));
@@ -83,11 +94,7 @@ void Plan::place(std::span<const int> gpus) {
 
 Plan make_plan(Config config, Manifest graph, RuntimeBuild runtime) {
   Plan plan{.config = std::move(config), .graph = std::move(graph), .runtime = std::move(runtime)};
-  if (plan.bundled()) {
-    check_trainable(plan.graph, plan.config.graph);
-    TrainSpec& train = plan.config.train;
-    if (train.ring_bytes == 0) train.ring_bytes = default_ring_bytes(train, plan.graph);
-  }
+  if (plan.bundled()) check_trainable(plan.graph, plan.config.graph);
   plan.place({});
   return plan;
 }

@@ -47,7 +47,8 @@ struct Plan {
   std::string process_names(std::span<const size_t> some) const;
   std::optional<size_t> find(std::string_view name) const;
 
-  /// Places the processes again. Hosts whose number of trainers is not set get one per GPU.
+  /// Places the processes again, and settles the device. Hosts whose number of trainers is not set
+  /// get one per GPU.
   void place(std::span<const int> gpus);
 };
 

@@ -59,6 +59,12 @@ struct ProcessStarted {
   int pid = 0;
 };
 
+/// The processes so far are gone, and others take their place.
+struct Restarted {
+  static constexpr std::string_view tag = "restarted";
+  int attempt = 0;
+};
+
 struct BarrierOpened {
   static constexpr std::string_view tag = "barrier-opened";
 };
@@ -114,8 +120,8 @@ struct Ended {
   std::string leftovers;  ///< "nothing is left running", or what may be.
 };
 
-using Fact = std::variant<Created, Planned, Addressed, ProcessStarted, BarrierOpened, FirstStep,
-                          EpochDone, ProcessExited, Warned, HostCleared, Ended>;
+using Fact = std::variant<Created, Planned, Addressed, ProcessStarted, Restarted, BarrierOpened,
+                          FirstStep, EpochDone, ProcessExited, Warned, HostCleared, Ended>;
 
 struct Entry {
   WallTime time = 0;
@@ -133,6 +139,7 @@ struct LiveProcess {
   double cpu = 0;
   uint64_t memory = 0;
   uint64_t peak_memory = 0;
+  uint64_t gpu_memory = 0;
 };
 
 struct LiveHost {

@@ -17,6 +17,11 @@ void Status::apply(const Entry& entry) {
                  [&](const Planned& fact) { planned = fact; },
                  [&](const Addressed& fact) { addresses = fact.addresses; },
                  [&](const ProcessStarted& fact) { pids[fact.process] = fact.pid; },
+                 [&](const Restarted& fact) {
+                   attempt = fact.attempt;
+                   pids.clear();
+                   exits.clear();
+                 },
                  [&](BarrierOpened) { barrier_at = entry.time; },
                  [&](FirstStep) { first_step_at = entry.time; },
                  [&](const EpochDone& fact) { epochs.push_back(fact); },

@@ -23,6 +23,7 @@ struct Status {
   Created created;
   WallTime created_at = 0;
   Planned planned;
+  int attempt = 1;
   std::vector<std::string> addresses;
   std::map<size_t, int> pids;
   std::map<size_t, ProcessExited> exits;

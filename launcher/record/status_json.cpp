@@ -35,6 +35,7 @@ Json describe(const Status& status, const ProcessStatus& process) {
           {"cpu", process.live.cpu},
           {"memory_bytes", process.live.memory},
           {"peak_memory_bytes", process.live.peak_memory},
+          {"gpu_memory_bytes", process.live.gpu_memory},
           {"exit_code", process.exit_code},
           {"signal", process.signal}};
 }
@@ -83,7 +84,7 @@ Json describe(const Status& status) {
   Json json{{"job", status.created.job},
             {"name", status.created.name},
             {"state", name(status.state())},
-            {"attempt", 1},
+            {"attempt", status.attempt},
             {"clients", status.planned.clients},
             {"exit_code", status.over() ? Json(status.exit_code()) : Json()},
             {"file", status.created.file},

@@ -8,8 +8,6 @@
 namespace drover {
 namespace {
 
-constexpr int attempt = 1;
-
 bool is_ignored(int signal) {
   struct sigaction action{};
   return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
@@ -123,7 +121,7 @@ void Driver::carry_out(const Action& action) {
 }
 
 void Driver::send(const Send& order) {
-  const std::string frame = encode(order.order, attempt);
+  const std::string frame = encode(order.order, job_.attempt());
   if (order.host) return links_[*order.host]->send(frame);
   for (const auto& link : links_) link->send(frame);
 }

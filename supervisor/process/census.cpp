@@ -86,6 +86,10 @@ void Census::measure(Instant now) {
   }
 }
 
+void Census::set_gpu_memory(const std::map<pid_t, uint64_t>& used) {
+  for (auto& [pid, member] : members_) member.gpu_memory = used.contains(pid) ? used.at(pid) : 0;
+}
+
 std::vector<ProcessStat> Census::stats() const {
   std::vector<ProcessStat> all;
   all.reserve(members_.size());

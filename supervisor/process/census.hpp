@@ -16,6 +16,7 @@ struct Member {
   std::optional<size_t> owner;
   std::string command;
   ResidentMemory resident;
+  uint64_t gpu_memory = 0;
 
   /// The last exact reading of its share of memory, and how much was anonymous then.
   std::optional<uint64_t> proportional;
@@ -40,6 +41,7 @@ class Census {
   std::optional<Member> remove(pid_t pid);
   /// Refreshes the oldest exact readings of memory, as far as 0.2% of a core allows.
   void measure(Instant now);
+  void set_gpu_memory(const std::map<pid_t, uint64_t>& used);
 
   const std::map<pid_t, Member>& members() const { return members_; }
   std::vector<ProcessStat> stats() const;

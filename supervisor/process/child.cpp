@@ -50,7 +50,7 @@ Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const
     page_ = Mapping(page, Mapping::Access::read, "a progress page");
   } else {
     const std::string path = job_directory / (spec.name + ".progress");
-    if (mkfifo(path.c_str(), 0600) != 0) fail_errno("cannot create {}", path);
+    if (mkfifo(path.c_str(), 0600) != 0 && errno != EEXIST) fail_errno("cannot create {}", path);
     // Open for writing too, so that it does not end each time a writer closes it.
     listen(
         open_file(path, O_RDWR), [this](std::string_view bytes) { note_progress(bytes); }, false);
@@ -94,6 +94,14 @@ void Child::flush() {
   drain();
   forward(false, streams_[0].cutter.finish());
   forward(true, streams_[1].cutter.finish());
+}
+
+void Child::close() {
+  flush();
+  for (const auto& source : sources_) source->fd.close();
+  to_process_.finish();
+  page_ = {};
+  streams_ = {};
 }
 
 void Child::forward(bool is_stderr, std::string lines) {

@@ -33,6 +33,8 @@ class Child {
   void drain();
   /// The same, and any unfinished lines, for when it has ended.
   void flush();
+  /// The same, and lets go of its pipes and its page.
+  void close();
   /// Its last lines on stderr; on stdout if it has sent its errors there, or written none.
   std::string last_lines() const;
 

@@ -125,6 +125,7 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
     }
     cpu_seconds += member.stat.cpu_seconds;
     sample.memory += member.memory();
+    sample.gpu_memory += member.gpu_memory;
     if (inferring) io_bytes += proc_.io_bytes(pid);
     if (!member.stat.dying && (largest == nullptr || member.memory() > largest->memory())) {
       largest = &member;
@@ -232,8 +233,8 @@ std::vector<Descendant> Gang::before_stop(Instant now) {
   return stragglers;
 }
 
-void Gang::flush() {
-  for (auto& [process, entry] : entries_) entry.child->flush();
+void Gang::close() {
+  for (auto& [process, entry] : entries_) entry.child->close();
 }
 
 }  // namespace drover

@@ -29,8 +29,8 @@ class Gang {
   /// written. Returns the processes that have outlived their planned one.
   std::vector<Descendant> before_stop(Instant now);
   void before_kill() { killed_ = true; }
-  /// Passes on the last output.
-  void flush();
+  /// Passes on the last output, once the tree is gone.
+  void close();
 
  private:
   struct Entry {

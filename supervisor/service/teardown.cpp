@@ -56,7 +56,7 @@ void Teardown::tree_empty() {
   if (!begun() || done()) return;
   phase_ = Phase::cleared;
   deadline_.cancel();
-  gang_.flush();
+  gang_.close();
   cleared_.segments = remove_segments(shm_.claimed());
   report_(cleared_);
 }

@@ -13,7 +13,6 @@ class Teardown {
            std::function<void(const Cleared&)> cleared);
 
   /// The time from SIGTERM to SIGKILL.
-  Timeout grace() const { return grace_; }
   void set_grace(Timeout grace);
 
   /// May be called again, to hurry.

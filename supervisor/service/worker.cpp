@@ -4,12 +4,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <list>
+
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/overloaded.hpp"
+#include "supervisor/host/gpu_memory.hpp"
 #include "supervisor/host/network.hpp"
 #include "supervisor/host/survey.hpp"
-#include "supervisor/process/gang.hpp"
 #include "supervisor/service/preparation.hpp"
 #include "supervisor/service/teardown.hpp"
 
@@ -22,7 +24,9 @@ class Worker {
       : loop_(loop),
         directory_(std::move(directory)),
         ledger_(std::move(ledger)),
-        keeper_(loop, std::move(keeper)) {}
+        keeper_(loop, std::move(keeper)) {
+    lives_.emplace_back(*this);
+  }
 
   void run() {
     signals_.add(SIGHUP);
@@ -39,6 +43,22 @@ class Worker {
   }
 
  private:
+  /// The tree, from being empty to being empty again. The supervisor outlives it, so that the next
+  /// attempt needs no new connection.
+  struct Life {
+    explicit Life(Worker& worker)
+        : gang(worker.loop_, worker.census_, worker.witness_, worker.uplink_),
+          teardown(worker.loop_, worker.census_, gang, worker.shm_,
+                   [&worker](const Cleared& cleared) { worker.report_cleared(cleared); }) {
+      teardown.set_grace(worker.order_.stop_timeout);
+    }
+    Gang gang;
+    Teardown teardown;
+  };
+
+  Gang& gang() { return lives_.back().gang; }
+  Teardown& teardown() { return lives_.back().teardown; }
+
   Task<> write_reports() {
     co_await outbox_.drain([this](std::string_view bytes) { return out_.write(bytes); });
     reports_written_ = true;
@@ -80,22 +100,23 @@ class Worker {
       const Instant now = Clock::now();
       witness_.observe(read_shm_use(), now);
       // Nobody may be reading them, and they must not pile up.
-      if (Sample sample = gang_.sample(now); silence_ < 30s) uplink_.send(sample);
+      if (const Sample sample = gang().sample(now); silence_ < 30s) uplink_.send(sample);
       shm_.claim(200);
       save_ledger();
       // Counted in beats, so that a pause of our own is not taken for the launcher's silence.
       silence_ += heartbeat_interval;
-      if (host_timeout_ && silence_ > *host_timeout_) leave(StopReason::launcher_silent);
+      if (order_.host_timeout && silence_ > *order_.host_timeout)
+        leave(StopReason::launcher_silent);
     }
   }
 
   void obey(const Stamped<Order>& order) {
     attempt_ = order.attempt;
     std::visit(Overloaded{
-                   [&](const Prepare& prepare) { begin_preparation(prepare); },
+                   [&](const Prepare& what) { start(loop_, prepare(what)); },
                    [&](const Probe& targets) { start(loop_, answer(targets)); },
                    [&](const Start& processes) { start_gang(processes); },
-                   [&](const Relay& relay) { gang_.relay(relay); },
+                   [&](const Relay& relay) { gang().relay(relay); },
                    [&](const Stop& how) { stop({}, how); },
                    [&](const Credit& credit) {
                      uplink_.window += credit.bytes;
@@ -105,50 +126,55 @@ class Worker {
                order.message);
   }
 
-  void begin_preparation(const Prepare& order) {
-    host_timeout_ = order.host_timeout;
-    teardown_.set_grace(order.stop_timeout);
-    preparation_ = std::make_unique<Preparation>(order, directory_, ledger_.tag);
-    if (!preparation_->setup()) return finish_preparation();
-    setup_deadline_.set(order.setup_timeout, [this] { end_setup(std::nullopt); });
-  }
-
-  void end_setup(std::optional<ExitStatus> status) {
-    setup_deadline_.cancel();
-    preparation_->setup_ended(status);
-    if (!teardown_.begun()) finish_preparation();
-  }
-
-  void finish_preparation() {
+  Task<> prepare(Prepare order) {
+    if (teardown().begun() || lives_.size() > 1) co_return;
+    order_ = std::move(order);
+    teardown().set_grace(order_.stop_timeout);
+    Preparation preparation = co_await prepare_host(errands_, order_, directory_, ledger_.tag);
+    if (teardown().begun() || lives_.size() > 1) co_return;
+    base_ = std::move(preparation.base);
     const Instant now = Clock::now();
     witness_.observe(read_shm_use(), now);
-    Prepared prepared{
-        .problems = preparation_->finish(),
-        .directory = directory_,
-        .cores = count_cores(),
-        .gpus = count_gpus(preparation_->base().environment),
-        .descriptor_limit = raise_descriptor_limit(),
-        .memory = witness_.observe(witness_.files().cgroup_of(getpid()), now),
-        .interfaces = list_interfaces(environment_variable("SSH_CONNECTION").value_or(""))};
-    if (const std::string& token = preparation_->order().probe_token; !token.empty()) {
-      prepared.probe_port = listener_.emplace(loop_, token).port();
-    }
     held_port_ = bind_free_port();
-    prepared.free_port = held_port_.port;
-    uplink_.send(prepared);
+    uplink_.send(
+        Prepared{.problems = std::move(preparation.problems),
+                 .directory = directory_,
+                 .cores = count_cores(),
+                 .gpus = preparation.gpus,
+                 .gpu_survey = std::move(preparation.gpu_survey),
+                 .descriptor_limit = raise_descriptor_limit(),
+                 .memory = witness_.observe(witness_.files().cgroup_of(getpid()), now),
+                 .interfaces = list_interfaces(environment_variable("SSH_CONNECTION").value_or("")),
+                 .probe_port = order_.probe_token.empty()
+                                   ? uint16_t{0}
+                                   : listener_.emplace(loop_, order_.probe_token).port(),
+                 .free_port = held_port_.port});
+    if (preparation.gpus > 0) co_await watch_gpu_memory();
   }
 
   Task<> answer(Probe order) {
-    uplink_.send(co_await probe(loop_, std::move(order), preparation_->order().probe_token));
+    uplink_.send(co_await probe(loop_, std::move(order), order_.probe_token));
+  }
+
+  Task<> watch_gpu_memory() {
+    Spawn query = base_;
+    query.argv = gpu_memory_query();
+    for (Duration pause = 2s; !leaving_; pause = std::min<Duration>(2 * pause, 10s)) {
+      co_await pause_for(loop_, pause);
+      if (teardown().begun() || census_.members().empty()) continue;
+      const auto [status, output] = co_await errands_.run(query, 30s);
+      if (!status || status->code == 127) co_return;  // It hangs, or is not installed.
+      census_.set_gpu_memory(parse_gpu_memory(output));
+    }
   }
 
   void start_gang(const Start& order) {
-    if (teardown_.begun()) return;
+    if (teardown().begun()) return;
     listener_.reset();
     held_port_ = {};
     witness_.observe(witness_.files().cgroup_of(getpid()), Clock::now());
     shm_.begin();
-    gang_.start(order, preparation_->base(), directory_);
+    gang().start(order, base_, directory_);
     save_ledger();
   }
 
@@ -170,29 +196,31 @@ class Worker {
 
   void collect() {
     const Harvest harvest = reap();
-    gang_.reaped(harvest.reaped, Clock::now());
-    for (const Reaped& end : harvest.reaped) {
-      if (preparation_ && preparation_->setup() == end.pid) end_setup(end.status);
-    }
-    if (harvest.tree_empty) teardown_.tree_empty();
+    gang().reaped(harvest.reaped, Clock::now());
+    errands_.reaped(harvest.reaped);
+    if (harvest.tree_empty) teardown().tree_empty();
   }
 
   void stop(Stopping why, Stop how) {
-    if (!teardown_.begun()) {
+    if (!teardown().begun()) {
       collect();  // Whatever is dead already did not die of this.
       uplink_.send(why);
     }
-    teardown_.begin(how);
+    teardown().begin(how);
     collect();
   }
 
-  void report_cleared(const Cleared& cleared) {
+  void report_cleared(Cleared cleared) {
+    std::erase_if(cleared.stragglers,
+                  [&](const Descendant& process) { return errands_.started(process.pid); });
     uplink_.send(cleared);
-    exit_if_ready();
+    if (leaving_ || !cleared.survivors.empty()) return exit_if_ready();
+    census_ = Census(proc_);
+    lives_.emplace_back(*this);
   }
 
   void exit_if_ready() {
-    if (!leaving_ || !teardown_.done()) return;
+    if (!leaving_ || !teardown().done()) return;
     if (reports_written_) return loop_.stop();
     outbox_.finish();
     last_words_.set(1s, [this] { loop_.stop(); });  // The link may be dead.
@@ -205,7 +233,7 @@ class Worker {
     uplink_.credited.notify();
     if (!std::exchange(leaving_, true)) {
       // With nobody left to ask for SIGKILL, the wait for it cannot be "off".
-      if (!teardown_.grace()) teardown_.set_grace(1min);
+      if (!order_.stop_timeout) teardown().set_grace(1min);
       // Under sshd the keeper's death also closes our input, and either may be seen first.
       stop(
           {.reason = getppid() != keeper_pid_ ? StopReason::keeper_died : reason, .signal = signal},
@@ -229,19 +257,17 @@ class Worker {
                  .credited = Signal(loop_)};
   asio::signal_set signals_{loop_, SIGCHLD, SIGTERM, SIGINT};
   Duration silence_{};
-  Timeout host_timeout_ = 1min;
 
-  std::unique_ptr<Preparation> preparation_;
-  Alarm setup_deadline_{loop_};
+  Prepare order_{.host_timeout = 1min, .stop_timeout = 5s};
+  Spawn base_;
+  Errands errands_{loop_};
   std::optional<ProbeListener> listener_;
   BoundPort held_port_;
 
   Census census_{proc_};
   Witness witness_{MemoryFiles(proc_)};
-  Gang gang_{loop_, census_, witness_, uplink_};
   ShmWatch shm_{loop_, witness_, [this] { save_ledger(); }};
-  Teardown teardown_{loop_, census_, gang_, shm_,
-                     [this](const Cleared& cleared) { report_cleared(cleared); }};
+  std::list<Life> lives_;  ///< Earlier ones stay, since tasks of theirs may still be waiting.
   Alarm last_words_{loop_};
   bool leaving_ = false;
   bool reports_written_ = false;

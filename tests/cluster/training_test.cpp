@@ -74,6 +74,13 @@ TEST_CASE(
   CHECK(cluster.status()["clients"] == 6);
 }
 
+TEST_CASE("bf16 learns as fp32 does") {
+  const Cluster cluster;
+  const Json result = train(cluster, cluster.job_file(short_training(small_graph(cluster, 2))),
+                            {"train.precision=bf16", "train.epochs=10"});
+  CHECK(result["test"].get<double>() > 0.9);
+}
+
 TEST_CASE("Each host needs only its own parts") {
   need_namespaces();
   const Cluster cluster;

@@ -12,6 +12,7 @@
 #include "dist-runtime/models/learner.hpp"
 #include "dist-runtime/models/sage.hpp"
 #include "dist-runtime/sampling/batch_builder.hpp"
+#include "dist-runtime/sampling/hot_nodes.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/runtime/served_graph.hpp"
 
@@ -64,7 +65,8 @@ Batch build(ServedGraph& graph, const Recipe& recipe, std::span<const NodeId> se
 
 /// The summed gradient of ranks that each take one share of the seeds, through real all-reduces.
 std::vector<at::Tensor> distributed_gradient(ServedGraph& graph, const Recipe& recipe,
-                                             const std::vector<std::span<const NodeId>>& shares) {
+                                             const std::vector<std::span<const NodeId>>& shares,
+                                             std::span<float> hot_rows = {}) {
   size_t total = 0;
   for (const auto share : shares) total += share.size();
   std::vector<Buffer<std::byte>> memory(shares.size());
@@ -78,7 +80,9 @@ std::vector<at::Tensor> distributed_gradient(ServedGraph& graph, const Recipe& r
         UnreadPage unread;
         Group group(bulletin, static_cast<int>(rank), static_cast<int>(shares.size()), "127.0.0.1",
                     unread.progress);
-        Learner learner(model, {.lr = 0.1}, group);
+        Learner learner(model, {.lr = 0.1, .bucket_bytes = 1024}, group);
+        learner.reserve_hot_rows(std::ssize(hot_rows) / features, features);
+        learner.add_hot_rows(hot_rows);
         learner.compute_gradient(batch, Key());
         learner.update();
       });
@@ -166,6 +170,36 @@ TEST_CASE("The gradient over several ranks equals one process's on the same glob
   const auto several = distributed_gradient(
       graph, recipe, {seeds.first(150), seeds.subspan(150, 1), seeds.subspan(151), {}});
   for (size_t at = 0; at < one.size(); ++at) CHECK(agree(several[at], one[at]));
+}
+
+TEST_CASE("The gradient is the same however many rows are hot, and the likeliest rows are chosen") {
+  ServedGraph graph = sparse_graph();
+  const auto seeds = nodes_from(10, 12);
+  const TrainSpec train{.fanout = {2, 2, 2}, .batch_size = 2};
+  for (const Payload payload : {Payload::aggregated, Payload::rows}) {
+    Recipe recipe{.fanout = train.fanout, .payload = payload, .normalize = true};
+    const auto plain = distributed_gradient(graph, recipe, {seeds});
+    std::map<uint64_t, uint32_t> cold_rows;
+    for (const uint64_t capacity : {0, 75, 1000}) {
+      const auto hot =
+          choose_hot_nodes(graph.from(0), train, seeds, capacity, graph.unread.progress);
+      REQUIRE(hot.size() == std::min<uint64_t>(capacity, nodes));
+      std::vector<std::byte> shared(HotSet::bytes(nodes));
+      recipe.hot.emplace(shared).assign(hot);
+      std::vector<float> rows;
+      fetch_features(graph.from(0), hot, true, [&](std::span<float> some) {
+        rows.insert(rows.end(), some.begin(), some.end());
+      });
+
+      const auto gradient = distributed_gradient(graph, recipe, {seeds}, rows);
+      for (size_t at = 0; at < plain.size(); ++at) CHECK(agree(gradient[at], plain[at]));
+      Buffer<std::byte> memory;
+      cold_rows[capacity] = build(graph, recipe, seeds, seeds.size(), memory).shape.cold_rows;
+    }
+    // A quarter of the nodes, taken at random, would leave three quarters of the rows cold.
+    CHECK(cold_rows[75] < cold_rows[0] / 2);
+    CHECK(cold_rows[1000] == 0);
+  }
 }
 
 TEST_CASE("Dropout's backward pass uses its forward mask and scale") {

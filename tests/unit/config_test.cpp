@@ -1,6 +1,8 @@
 #include "launcher/plan/addresses.hpp"
 #include "launcher/plan/explain.hpp"
 #include "launcher/plan/fitness.hpp"
+#include "launcher/plan/gpus.hpp"
+#include "protocol/gpu_survey.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/unit/plans.hpp"
 
@@ -121,11 +123,35 @@ TEST_CASE("Clients are the sum over hosts of trainers x (1 + samplers)") {
   CHECK(plan.ranks() == 4 + 1 + 8);
 }
 
-TEST_CASE("auto never falls back to the CPU of a host that has GPUs") {
-  const Prepared host{
-      .gpus = 2, .descriptor_limit = 1024, .memory = {.total = 8 * gib, .available = 8 * gib}};
-  CHECK_THAT(check_fitness(plan_of(least), 0, host).at(0).what, has("has 2 GPUs"));
-  CHECK(check_fitness(plan_of(std::string(least) + "train.device = 'cpu'"), 0, host).empty());
+TEST_CASE("GPUs that cannot be used fail preflight, which says why") {
+  using Obstacle = GpuSurvey::Obstacle;
+  const auto problem = [](const std::string& keys, std::optional<ExitStatus> status,
+                          const std::string& output) {
+    const Prepared host{.gpus = 2,
+                        .gpu_survey = ErrandResult{status, output},
+                        .descriptor_limit = 1024,
+                        .memory = {.total = 8 * gib, .available = 8 * gib}};
+    Plan plan = plan_of(least + keys);
+    plan.place(std::vector{gpus_of(host)});
+    const auto problems = check_fitness(plan, 0, host);
+    return problems.empty() ? strf("{} trainers", plan.ranks()) : problems[0].what;
+  };
+  const auto found = [&](const GpuSurvey& survey, const std::string& keys = "") {
+    return problem(keys, ExitStatus{.code = 0}, "a warning\n" + to_line(survey));
+  };
+  CHECK(found({.failures = {"", "", ""}}) == "3 trainers");
+  CHECK(found({.obstacle = Obstacle::no_driver}, "train.device = 'cpu'") == "1 trainers");
+  CHECK(found({.obstacle = Obstacle::no_driver}) ==
+        "it has 2 GPUs, but NVIDIA's driver is not installed");
+  CHECK(found({.obstacle = Obstacle::old_driver, .detail = "12.2"}) ==
+        "it has 2 GPUs, but its driver is too old: 12.2");
+  CHECK(found({}) == "it has 2 GPUs, but CUDA sees no GPU");
+  CHECK(found({.failures = {"", "uncorrectable ECC error"}}) ==
+        "GPU 1 cannot be used: uncorrectable ECC error");
+  CHECK(found({.failures = {"", "busy"}}, "roles.trainers = 1") == "1 trainers");
+  CHECK_THAT(problem("", {}, ""), has("did not answer"));
+  CHECK_THAT(problem("", ExitStatus{.code = 127}, "libcudart.so.13: not found"),
+             has("code 127") && has("libcudart"));
 }
 
 TEST_CASE("The fastest link is tried first, then the one that SSH came by") {

@@ -1,0 +1,23 @@
+#include "supervisor/host/gpu_memory.hpp"
+
+#include "base/text.hpp"
+#include "base/units.hpp"
+
+namespace drover {
+
+std::vector<std::string> gpu_memory_query() {
+  return {"nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"};
+}
+
+std::map<pid_t, uint64_t> parse_gpu_memory(std::string_view output) {
+  std::map<pid_t, uint64_t> used;
+  for (const std::string_view line : lines(output)) {
+    const auto fields = split(line, ',');
+    const auto pid = parse_number<pid_t>(trim(fields.front()));
+    const auto mebibytes = parse_number<uint64_t>(trim(fields.back()));  // Or "[N/A]".
+    if (fields.size() == 2 && pid && mebibytes) used[*pid] += *mebibytes * mib;
+  }
+  return used;
+}
+
+}  // namespace drover

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace drover {
+
+/// Asks the driver's own tool, since a static program cannot load the driver's library.
+std::vector<std::string> gpu_memory_query();
+/// Bytes by pid, over all GPUs.
+std::map<pid_t, uint64_t> parse_gpu_memory(std::string_view output);
+
+}  // namespace drover

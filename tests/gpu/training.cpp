@@ -1,0 +1,157 @@
+#include <ATen/ops/empty.h>
+#include <sys/mman.h>
+
+#include <iostream>
+#include <map>
+#include <thread>
+
+#include "dist-runtime/batch/pipeline.hpp"
+#include "dist-runtime/models/learner.hpp"
+#include "dist-runtime/models/sage.hpp"
+#include "tests/gpu/checks.hpp"
+#include "tests/pipeline/stress.hpp"
+#include "tests/pipeline/threaded_device.hpp"
+
+namespace drover::testing {
+namespace {
+
+// A made-up graph. Node n has class n % classes, and so have its neighbours; its features are noise
+// with a mark of its class. The first `hot_nodes` are kept on the device.
+constexpr uint32_t nodes = 4000;
+constexpr uint32_t hot_nodes = 3000;
+constexpr uint32_t classes = 4;
+constexpr uint32_t width = 20;
+constexpr uint32_t seeds = 64;
+constexpr uint32_t fanout = 3;
+constexpr int steps = 60;
+
+void write_features(uint32_t first, std::span<float> rows) {
+  for (size_t at = 0; at < rows.size(); ++at) {
+    const uint64_t node = first + at / width;
+    rows[at] = static_cast<float>(Key().at(node).at(at % width).unit() - 0.5 +
+                                  (at % width == node % classes ? 1 : 0));
+  }
+}
+
+void produce(Ring& ring) {
+  constexpr uint32_t inputs = seeds * (1 + fanout);
+  const BatchShape shape{
+      .labels = seeds,
+      .global_seeds = seeds,
+      .inputs = inputs,
+      .payload = Payload::aggregated,
+      .payload_width = width,
+      .referenced = true,
+      .cold_rows = nodes - hot_nodes,
+      .input_edges = inputs * fanout,
+      .block_count = 1,
+      .blocks = {{{.targets = seeds, .sources = inputs, .edges = seeds * fanout}}}};
+  for (int step = 0; step < steps; ++step) {
+    ring.await_turn(step);
+    const Batch batch = Batch::create(shape, ring.reserve(step, shape.bytes()));
+    write_features(hot_nodes, batch.payload);
+    std::vector<uint32_t> drawn;
+    const auto draw = [&](uint32_t like) {
+      const auto node = static_cast<uint32_t>(
+          Key().at(step).at(drawn.size()).below(nodes / classes) * classes + like % classes);
+      batch.references[drawn.size()] =
+          node < hot_nodes ? static_cast<int32_t>(node) : ~static_cast<int32_t>(node - hot_nodes);
+      drawn.push_back(node);
+    };
+    for (uint32_t seed = 0; seed < seeds; ++seed) draw(seed + step);
+    for (uint32_t edge = 0; edge < seeds * fanout; ++edge) draw(drawn[edge / fanout]);
+    for (uint32_t edge = 0; edge < inputs * fanout; ++edge) draw(drawn[edge / fanout]);
+    for (uint32_t at = 0; at < seeds; ++at)
+      batch.labels[at] = static_cast<int32_t>(drawn[at] % classes);
+    for (uint32_t at = 0; at <= seeds; ++at)
+      batch.blocks[0].offsets[at] = static_cast<int32_t>(at * fanout);
+    for (uint32_t at = 0; at < seeds * fanout; ++at)
+      batch.blocks[0].sources[at] = static_cast<LocalId>(seeds + at);
+    for (uint32_t at = 0; at <= inputs; ++at)
+      batch.reference_offsets[at] = static_cast<int32_t>(at * fanout);
+    ring.publish(step);
+  }
+}
+
+struct OwnBulletin final : Bulletin {
+  void set(const std::string& key, const std::string& value) override { values[key] = value; }
+  std::string get(const std::string& key) override { return values.at(key); }
+  std::map<std::string, std::string> values;
+};
+
+/// Returns the totals of the first and of the second half. `device` may be none.
+std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
+  ProgressPage page{};
+  OwnBulletin bulletin;
+  Group group(bulletin, 0, 1, "127.0.0.1", {page, page.main});
+  group.probe();
+  if (gpu != nullptr) group.add_gpu(0);
+  Learner learner(
+      make_sage({.features = width, .hidden = 32, .classes = classes, .layers = 2, .dropout = 0.2}),
+      {.lr = 0.01,
+       .gpu = gpu != nullptr ? std::optional(0) : std::nullopt,
+       .bf16 = bf16,
+       .bucket_bytes = 256},
+      group);
+  std::vector<float> hot(size_t{hot_nodes} * width);
+  write_features(0, hot);
+  learner.reserve_hot_rows(hot_nodes, width);
+  learner.add_hot_rows(hot);
+
+  constexpr size_t bytes = 1 << 20;  // Never unmapped, since it stays pinned.
+  const std::span memory(static_cast<std::byte*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                                                      MAP_SHARED | MAP_ANONYMOUS, -1, 0)),
+                         bytes);
+  if (gpu != nullptr) gpu->pin(memory);
+  Ring ring(memory);
+  std::thread([ring]() mutable { produce(ring); }).detach();
+  const auto batches = device != nullptr ? make_pipeline(ring, *device) : make_pipeline(ring);
+  std::array<Totals, 2> halves;
+  for (Totals& half : halves) {
+    if (gpu != nullptr) gpu->forbid_synchronising(true);
+    for (int step = 0; step < steps / 2; ++step) {
+      learner.compute_gradient(batches->next(), Key(1, Purpose::dropout).at(step));
+      batches->done();
+      learner.update();
+    }
+    if (gpu != nullptr) gpu->forbid_synchronising(false);
+    half = learner.take_totals();
+  }
+  return halves;
+}
+
+}  // namespace
+
+void check_pipeline(const Subject& subject) {
+  if (subject.gpu == nullptr)
+    return expect(count_corrupt_batches(*make_threaded_device(1), 100) == 0,
+                  "every batch is intact");
+  Gpu& gpu = *subject.gpu;
+  const at::Tensor ballast = at::empty({int64_t{1} << 26}, subject.device());
+  const auto corrupt_on = [&](Device& device) {
+    return count_corrupt_batches(
+        device, 2000,
+        [&](int batch) {
+          for (uint64_t left = batch / 8 % 2 == 0 ? Key().at(batch).below(4) : 0; left > 0; --left)
+            ballast.add_(1);
+        },
+        [&](std::span<std::byte> memory) { gpu.pin(memory); });
+  };
+  expect(corrupt_on(gpu) == 0, "every batch is intact");
+  expect(corrupt_on(*without(Wait::copy_for_compute, gpu)) > 0,
+         "the stress corrupts batches once a wait is taken away");
+}
+
+void check_training(const Subject& subject) {
+  const auto reference = train(nullptr, nullptr, false);
+  for (const bool bf16 : {false, true}) {
+    const auto halves = train(subject.gpu, subject.gpu, bf16);
+    std::cout << (bf16 ? "bf16" : "fp32") << ": loss " << halves[0].loss << ", and "
+              << reference[0].loss << " on the CPU in fp32\n";
+    expect(std::abs(halves[0].loss / reference[0].loss - 1) < (bf16 ? 0.05 : 0.002),
+           "the loss follows the CPU's");
+    expect(halves[1].correct > 0.95 * seeds * steps / 2, "the model learns");
+  }
+}
+
+}  // namespace drover::testing
