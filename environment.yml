@@ -32,4 +32,5 @@ dependencies:
   - openssh
   - pandoc
   - python=3.12
+  - ruff
   - shellcheck

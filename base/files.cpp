@@ -1,6 +1,7 @@
 #include "base/files.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -52,6 +53,10 @@ void make_directories(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
   if (error) throw system_failure(error.value(), "cannot create " + path.native());
+}
+
+void make_private_directory(const fs::path& path) {
+  if (mkdir(path.c_str(), 0700) != 0) fail_errno("cannot create {}", path.native());
 }
 
 bool path_exists(const fs::path& path) {

@@ -22,6 +22,8 @@ std::string read_text_file(const fs::path& path);
 /// The names in a directory, sorted; none if it cannot be read.
 std::vector<std::string> list_directory(const fs::path& path);
 void make_directories(const fs::path& path);
+/// Only its owner can enter it. Throws if it is already there.
+void make_private_directory(const fs::path& path);
 bool path_exists(const fs::path& path);
 /// Removes a file or a tree, if it can.
 void remove_tree(const fs::path& path);

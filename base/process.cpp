@@ -187,7 +187,7 @@ ExitStatus ExitStatus::from_wait(int status) {
 
 std::string ExitStatus::describe() const {
   if (signal) return "was killed by " + signal_name(*signal);
-  return strf("exited with code {}", code.value_or(0));
+  return code ? strf("exited with code {}", *code) : "ended, status unknown";
 }
 
 ExitStatus wait_for_exit(pid_t pid) {

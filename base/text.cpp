@@ -33,8 +33,9 @@ void append_utf8(std::string& out, char32_t point) {
   }
   const int trailing = 1 + int{point >= 0x800} + int{point >= 0x10000};
   out += static_cast<char>((0xff80U >> trailing) | (point >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i)
+  for (int i = trailing - 1; i >= 0; --i) {
     out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
+  }
 }
 
 std::string from_utf16(std::string_view bytes, bool little_endian) {
@@ -206,8 +207,9 @@ std::string shell_quote(std::string_view word) {
   };
   if (!word.empty() && std::ranges::all_of(word, safe)) return std::string(word);
   std::string quoted = "'";
-  for (const char c : word)
+  for (const char c : word) {
     quoted += c == '\'' ? std::string_view("'\\''") : std::string_view(&c, 1);
+  }
   return quoted + "'";
 }
 

@@ -30,8 +30,9 @@ int run_benchmarks(const Words& wanted) {
   };
   if (!std::ranges::all_of(wanted, known)) {
     write_all(1, "usage: ./dev bench [NAME]...\n\n", "stdout");
-    for (const Benchmark& benchmark : benchmarks)
+    for (const Benchmark& benchmark : benchmarks) {
       write_all(1, strf("  {:<12}{}\n", benchmark.name, benchmark.about), "stdout");
+    }
     return wanted == Words{"--help"} ? 0 : 2;
   }
   for (const Benchmark& benchmark : benchmarks) {

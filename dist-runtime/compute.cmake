@@ -44,8 +44,12 @@ endif()
 if(NOT TARGET torch_cuda)
   message(FATAL_ERROR "DROVER_CUDA needs a LibTorch with CUDA; ${TORCH_INSTALL_PREFIX} has none")
 endif()
-# PyTorch's wheels keep their NCCL in a package beside them.
-find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${TORCH_INSTALL_PREFIX}/../nvidia/nccl/include REQUIRED)
+if(CUDAToolkit_VERSION VERSION_LESS 12.5)
+  message(FATAL_ERROR "LibTorch needs the runtime of CUDA 12.5 or later, not ${CUDAToolkit_VERSION}")
+endif()
+# It must be the one that LibTorch was built with. PyTorch's wheels keep that in a package beside them.
+find_path(NCCL_INCLUDE_DIR nccl.h PATHS ${TORCH_INSTALL_PREFIX}/../nvidia/nccl/include NO_DEFAULT_PATH)
+find_path(NCCL_INCLUDE_DIR nccl.h REQUIRED)
 
 # Apart, so that nvcc sees no header and no flag of LibTorch's.
 drover_library(drover_cuda_kernels SOURCES ${here}/cuda/launch.cu USES CUDA::cudart)

@@ -6,12 +6,15 @@ namespace drover {
 
 DROVER_JSON(EnvironmentEdit, name, value, how)
 DROVER_JSON(RequiredFile, path, what, size, hash)
-DROVER_JSON(Prepare, workspace, workspace_required, setup, environment, programs, files, gpu_survey,
-            gpus_required, probe_token, setup_timeout, host_timeout, stop_timeout)
+DROVER_JSON(Endpoint, address, port)
+DROVER_JSON(Tenancy, ports, rival_variable, segment_marks, shared_files)
+DROVER_JSON(Adoption, parent, mark)
+DROVER_JSON(Prepare, tenancy, workspace, workspace_required, setup, environment, programs, files,
+            gpu_survey, gpus_required, probe_token, setup_timeout, host_timeout, stop_timeout)
 DROVER_JSON(ProbeTarget, host, address, port, token)
 DROVER_JSON(Probe, targets, timeout)
-DROVER_JSON(ProcessSpec, process, name, argv, environment, runtime, buffers)
-DROVER_JSON(Start, processes)
+DROVER_JSON(ProcessSpec, process, name, argv, environment, runtime, buffers, adoption)
+DROVER_JSON(Start, processes, servers)
 DROVER_JSON(Relay, process)
 DROVER_JSON(Stop, now, patience)
 DROVER_JSON(Credit, bytes)
@@ -21,15 +24,15 @@ DROVER_JSON(Interface, name, address, megabits, carries_ssh)
 DROVER_JSON(HostMemory, total, available, cgroup_limit, cgroup_used, shm_size, shm_used)
 DROVER_JSON(Problem, what, advice)
 DROVER_JSON(ErrandResult, status, output)
-DROVER_JSON(Prepared, problems, directory, cores, gpus, gpu_survey, descriptor_limit, memory,
-            interfaces, probe_port, free_port)
+DROVER_JSON(Prepared, problems, stale_segments, directory, cores, gpus, gpu_survey,
+            descriptor_limit, memory, interfaces, probe_port, free_port)
 DROVER_JSON(ProbeFailure, host, address, reason)
 DROVER_JSON(Probed, failures)
 DROVER_JSON(Started, process, pid)
 DROVER_JSON(Output, process, is_stderr)
 DROVER_JSON(Doing, activity, peer)
 DROVER_JSON(ProcessSample, process, state, stopped_pid, cpu, memory, peak_memory, gpu_memory, beats,
-            step, doing, collectives, collective_microseconds, note)
+            step, doing, collectives, collective_microseconds, servers, asked_to_stop, note)
 DROVER_JSON(Sample, memory, processes)
 DROVER_JSON(Counter, before, after)
 DROVER_JSON(Descendant, pid, command, memory, status)
@@ -39,6 +42,8 @@ DROVER_JSON(Circumstances, cgroup_oom_kills, machine_oom_kills, memory, shm_full
 DROVER_JSON(Exited, process, status, start_error, asked, last, circumstances)
 DROVER_JSON(Bereaved, process, circumstances)
 DROVER_JSON(Stopping, reason, signal)
+DROVER_JSON(StackDump, process, text)
+DROVER_JSON(Stacks, dumps)
 DROVER_JSON(Cleared, stragglers, survivors, segments)
 
 uint64_t HostMemory::limit() const {

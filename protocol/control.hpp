@@ -4,6 +4,7 @@
 // need no versioning. A `process` is an index into the plan's processes.
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -25,6 +26,8 @@ inline constexpr Duration heartbeat_interval = 500ms;
 inline constexpr int64_t output_window = 256 * kib;
 /// How long SIGKILL is given before a process is reported as one that will not end.
 inline constexpr Duration kill_patience = 10s;
+/// How long py-spy gets for one process.
+inline constexpr Duration stack_patience = 4s;
 /// The keeper's exit code when the worker died and the keeper ended the tree.
 inline constexpr int worker_died_code = 70;
 /// Its exit code when it cannot create the job's directory.
@@ -46,6 +49,21 @@ struct RequiredFile {
   std::optional<std::string> hash;
 };
 
+struct Endpoint {
+  std::string address;
+  uint16_t port = 0;
+  auto operator<=>(const Endpoint&) const = default;
+};
+
+/// What DGL takes on a host, under names that it cannot be told to change.
+struct Tenancy {
+  std::vector<Endpoint> ports;
+  std::string rival_variable;              ///< The "NAME=value" that gives another such job away.
+  std::vector<std::string> segment_marks;  ///< Parts of the names of its files in /dev/shm.
+  /// Files, and the share of each that will at least be copied there.
+  std::map<std::string, double> shared_files;
+};
+
 /// Run the user's set-up, check the host, and answer with Prepared.
 struct Prepare {
   static constexpr std::string_view tag = "prepare";
@@ -55,6 +73,7 @@ struct Prepare {
   std::vector<EnvironmentEdit> environment;
   std::vector<std::string> programs;
   std::vector<RequiredFile> files;
+  std::optional<Tenancy> tenancy;
   /// A program to run if the host has GPUs, or whatever it has if they are required.
   std::vector<std::string> gpu_survey;
   bool gpus_required = false;
@@ -78,6 +97,13 @@ struct Probe {
   Duration timeout{};
 };
 
+/// For a planned process that another one starts: the next descendant of that one to have `mark` as
+/// an argument is taken for it.
+struct Adoption {
+  size_t parent = 0;
+  std::string mark;
+};
+
 struct ProcessSpec {
   size_t process = 0;
   std::string name;
@@ -87,11 +113,13 @@ struct ProcessSpec {
   bool runtime = false;
   /// Names of memfds that it inherits as well. Processes that give the same name share one.
   std::vector<std::string> buffers;
+  std::optional<Adoption> adoption;
 };
 
 struct Start {
   static constexpr std::string_view tag = "start";
   std::vector<ProcessSpec> processes;
+  std::vector<Endpoint> servers;  ///< Samples say who is connected to these.
 };
 
 /// A framed message of runtime.hpp, which the supervisor passes on unread, in either direction.
@@ -114,7 +142,12 @@ struct Credit {
   int64_t bytes = 0;
 };
 
-using Order = std::variant<Prepare, Probe, Start, Relay, Stop, Credit>;
+/// Answered with Stacks.
+struct DumpStacks {
+  static constexpr std::string_view tag = "dump-stacks";
+};
+
+using Order = std::variant<Prepare, Probe, Start, Relay, Stop, Credit, DumpStacks>;
 
 // A supervisor's reports.
 
@@ -160,6 +193,7 @@ struct ErrandResult {
 struct Prepared {
   static constexpr std::string_view tag = "prepared";
   std::vector<Problem> problems;
+  std::vector<std::string> stale_segments;
   std::string directory;  ///< The job's own on this host, removed when the supervisor exits.
   int cores = 1;
   int gpus = 0;  ///< By their device files.
@@ -210,7 +244,9 @@ struct ProcessSample {
   Doing doing;
   uint64_t collectives = 0;
   uint64_t collective_microseconds = 0;
-  std::string note;  ///< What a user's command last said that it was doing.
+  std::vector<int> servers;    ///< Those of Start that it is connected to, or is.
+  bool asked_to_stop = false;  ///< A runtime process has got SIGTERM from somebody else.
+  std::string note;            ///< What a user's command last said that it was doing.
 };
 
 /// The supervisor's heartbeat.
@@ -286,8 +322,18 @@ struct Cleared {
   std::vector<std::string> segments;   ///< The job's files that were removed from /dev/shm.
 };
 
+struct StackDump {
+  size_t process = 0;
+  std::string text;  ///< As py-spy printed it.
+};
+
+struct Stacks {
+  static constexpr std::string_view tag = "stacks";
+  std::vector<StackDump> dumps;
+};
+
 using Report = std::variant<Hello, Prepared, Probed, Started, Output, Relay, Sample, Exited,
-                            Bereaved, Stopping, Cleared>;
+                            Bereaved, Stopping, Cleared, Stacks>;
 
 /// A message with the attempt that it belongs to.
 template <class Message>

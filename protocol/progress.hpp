@@ -50,6 +50,7 @@ struct ProgressPage {
   std::atomic<uint64_t> step;         ///< Steps finished, or a sampler's last batch, from 1.
   std::atomic<uint64_t> collectives;  ///< How many the trainer has entered.
   std::atomic<uint64_t> collective_microseconds;  ///< How long it has spent in them.
+  std::atomic<bool> asked_to_stop;                ///< By a SIGTERM that was not its supervisor's.
   std::atomic<Doing> main;
   std::atomic<Doing> sampling;  ///< A trainer's own sampling thread, if it has one.
 };

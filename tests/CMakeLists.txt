@@ -13,7 +13,7 @@ target_link_libraries(preload PRIVATE drover_options)
 
 drover_library(drover_harness
   SOURCES harness/cluster.cpp harness/fake_host.cpp harness/memory_limit.cpp harness/network.cpp
-          harness/program.cpp
+          harness/program.cpp harness/slurm.cpp
   USES drover_supervision)
 set_source_files_properties(harness/program.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -23,19 +23,21 @@ add_dependencies(drover_harness programs misbehave preload pretend-gpu-trainer)
 function(drover_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
   drover_program(${name} SOURCES ${arg_SOURCES} USES ${arg_USES} drover_harness Catch2::Catch2WithMain)
-  catch_discover_tests(${name} TEST_SPEC "~[oom]" ADD_TAGS_AS_LABELS)
+  catch_discover_tests(${name} TEST_SPEC "~[oom]~[.]" ADD_TAGS_AS_LABELS)
 endfunction()
 
 drover_tests(cluster-tests
-  SOURCES cluster/commands_test.cpp cluster/deaths_test.cpp cluster/drill.cpp cluster/gpu_test.cpp
+  SOURCES cluster/commands_test.cpp cluster/deaths_test.cpp cluster/dgl_test.cpp cluster/drill.cpp
+          cluster/gpu_test.cpp
           cluster/hangs_test.cpp
           cluster/losses_test.cpp cluster/preflight_test.cpp cluster/ssh_test.cpp
-          cluster/training_test.cpp)
+          cluster/sites_test.cpp cluster/training_test.cpp)
 # A real OOM kill raises a count that every supervisor on the machine sees.
 catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
 
 drover_tests(unit-tests
-  SOURCES unit/base_test.cpp unit/config_test.cpp unit/diagnosis_test.cpp unit/job_test.cpp
+  SOURCES unit/base_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp unit/diagnosis_test.cpp
+          unit/job_test.cpp
           unit/plans.cpp unit/record_test.cpp unit/simulation.cpp unit/supervisor_test.cpp
   USES drover_record)
 

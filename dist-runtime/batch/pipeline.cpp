@@ -30,7 +30,11 @@ class Copying final : public Pipeline {
     update([&] { closing_ = true; });
     ring_.close();
     feeder_.join();
-    device_.compute_stream().record()->synchronize();  // It may still be reading the buffers.
+    try {
+      device_.compute_stream().record()->synchronize();  // It may still be reading the buffers.
+    } catch (const std::exception&) {
+      return;  // A device that has failed reads nothing more.
+    }
   }
 
   Batch next() override {

@@ -93,9 +93,10 @@ std::string try_gpu(int index) {
   if (error == cudaSuccess) error = cudaMalloc(&memory, 16);
   std::string failure;
   try {
-    if (error == cudaSuccess)
+    if (error == cudaSuccess) {
       items::launch(items::ReluDropout{.extent = {.rows = 1, .width = 4}, .values = memory},
                     nullptr);
+    }
   } catch (const std::runtime_error& refusal) {
     failure = refusal.what();
   }
@@ -114,8 +115,9 @@ std::string version_text(int version) {
 GpuSurvey survey_gpus() {
   using Obstacle = GpuSurvey::Obstacle;
   int driver = 0;
-  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0)
+  if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     return {.obstacle = Obstacle::no_driver};
+  }
   int count = 0;
   const cudaError_t error = cudaGetDeviceCount(&count);
   if (error == cudaErrorStubLibrary) return {.obstacle = Obstacle::no_driver};
@@ -124,8 +126,9 @@ GpuSurvey survey_gpus() {
             .detail = "it supports CUDA " + version_text(driver) + ", and this build needs " +
                       version_text(CUDART_VERSION)};
   }
-  if (error != cudaSuccess && error != cudaErrorNoDevice)
+  if (error != cudaSuccess && error != cudaErrorNoDevice) {
     return {.obstacle = Obstacle::broken, .detail = cudaGetErrorString(error)};
+  }
   GpuSurvey survey;
   for (int index = 0; index < count; ++index) survey.failures.push_back(try_gpu(index));
   return survey;

@@ -68,8 +68,9 @@ bool NumberTable::refill() {
   constexpr size_t chunk = 1 << 20;
   buffer_.erase(0, std::exchange(start_, 0));
   const size_t kept = buffer_.size();
-  if (kept > max_line_bytes)
+  if (kept > max_line_bytes) {
     fail("{}:{}: the line is longer than 64 MiB", path_.native(), line_ + 1);
+  }
   buffer_.resize(kept + chunk);
   const int count = gzread(file_.get(), buffer_.data() + kept, chunk);
   int code = Z_OK;
@@ -122,8 +123,9 @@ void NumberTable::split_fields(std::string_view line) {
     }
   }
   // Spreadsheets pad rows with empty cells.
-  while (fields_.size() > std::max<size_t>(columns_, 1) && fields_.back().empty())
+  while (fields_.size() > std::max<size_t>(columns_, 1) && fields_.back().empty()) {
     fields_.pop_back();
+  }
 }
 
 bool NumberTable::next() {

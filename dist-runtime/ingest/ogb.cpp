@@ -48,8 +48,9 @@ void for_each_node(const fs::path& path, size_t columns, size_t nodes, Visit vis
   NumberTable table(path, columns);
   size_t node = 0;
   for (; table.next(); ++node) {
-    if (node == nodes)
+    if (node == nodes) {
       table.refuse(strf("there are more rows than the {}", counted(nodes, "node")));
+    }
     visit(table, static_cast<InputId>(node));
   }
   if (node < nodes) {

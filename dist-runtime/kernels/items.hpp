@@ -170,8 +170,9 @@ struct GatherBackward {
     if (begin == end) return;
     Floats<N> share;
     share.add(halves[packs], 1.0F / static_cast<float>(end - begin));
-    for (int32_t edge = begin; edge < end; ++edge)
+    for (int32_t edge = begin; edge < end; ++edge) {
       accumulate(first_row + static_cast<size_t>(sources[edge]) * extent.width, share);
+    }
   }
 };
 

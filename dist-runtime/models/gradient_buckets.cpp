@@ -51,8 +51,9 @@ void GradientBuckets::begin_step() {
 
 void GradientBuckets::note_gradient(size_t bucket) {
   --buckets_[bucket].awaited;
-  while (sent_ < buckets_.size() && buckets_[sent_].awaited == 0)
+  while (sent_ < buckets_.size() && buckets_[sent_].awaited == 0) {
     group_.start_sum(buckets_[sent_++].values);
+  }
 }
 
 void GradientBuckets::finish_step() {

@@ -65,8 +65,10 @@ void reaching_peers(Operation operation) {
     operation();
   } catch (const std::exception& error) {
     const std::string_view text = error.what();
-    if (text.find("gloo") == std::string_view::npos && text.find("Gloo") == std::string_view::npos)
+    if (text.find("gloo") == std::string_view::npos &&
+        text.find("Gloo") == std::string_view::npos) {
       throw;
+    }
     throw Fault::lost_peer("", "lost a peer: " + std::string(text.substr(0, text.find('\n'))));
   }
 }
@@ -78,8 +80,9 @@ void await_on_host(const Work& work) {
 }
 
 void check_probe(const at::Tensor& sums, int ranks) {
-  if (!sums.eq(ranks).all().item<bool>())
+  if (!sums.eq(ranks).all().item<bool>()) {
     throw Fault::lost_peer("", "the probe all-reduce gave a wrong sum");
+  }
 }
 
 }  // namespace
@@ -193,8 +196,9 @@ void Group::finish_sums() {
 }
 
 void Group::settle() {
-  if (!state_->unsettled.empty())
+  if (!state_->unsettled.empty()) {
     state_->waiting(Activity::reducing_gradients, [&] { state_->settle_until(0); });
+  }
 }
 
 void Group::sum(std::span<int64_t> values, Activity label) {

@@ -128,8 +128,9 @@ class GraphWriter {
     input.read_features([&](InputId node, std::span<const float> row) {
       writers[part_of_[index(node)]].append(row);
     });
-    for (size_t part = 0; part < writers.size(); ++part)
+    for (size_t part = 0; part < writers.size(); ++part) {
       writers[part].finish(manifest_.parts[part]);
+    }
   }
 
  private:

@@ -46,11 +46,31 @@ void keep_freed_memory() {
   mallopt(M_ARENA_MAX, 1);
 }
 
+/// For the handler below, which can be given nothing else.
+std::atomic<ProgressPage*> own_page;
+
+/// A scheduler sends SIGTERM to every process at once. To die of it would look like a failure, so
+/// it is passed to the launcher, which stops the job in order, through the supervisor's own
+/// SIGTERM.
+void on_termination(int signal, siginfo_t* sender, void* /*context*/) {
+  if (sender->si_pid != getppid()) {
+    own_page.load()->asked_to_stop = true;
+    return;
+  }
+  std::signal(signal, SIG_DFL);
+  raise(signal);
+}
+
 }  // namespace
 
 Link::Link() : page_(inherited::progress_page, Mapping::Access::write, "the progress page") {
   main_progress().set({.activity = Activity::starting});
   main_progress().beat();
+  own_page = &page();
+  struct sigaction action{};
+  action.sa_sigaction = on_termination;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(SIGTERM, &action, nullptr);
 }
 
 void Link::send(const Notice& notice) {

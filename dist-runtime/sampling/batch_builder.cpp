@@ -66,8 +66,9 @@ BlockShape BatchBuilder::sample_block(int fanout, Key key, Block& block) {
   block.offsets.assign(1, 0);
   block.sources.clear();
   hops_.sample(ids_.nodes(), fanout, key, [&](std::span<const uint32_t> neighbours) {
-    for (const uint32_t neighbour : neighbours)
+    for (const uint32_t neighbour : neighbours) {
       block.sources.push_back(ids_.insert(NodeId{neighbour}));
+    }
     block.offsets.push_back(edge_offset(block.sources.size()));
   });
   return {.targets = static_cast<uint32_t>(block.offsets.size() - 1),

@@ -27,8 +27,9 @@ void check_ratios(std::span<const double> ratios) {
 void draw_splits(InputGraph& graph, std::span<const double> ratios, int seed) {
   std::vector<InputId> nodes;
   for (size_t node = 0; node < graph.nodes; ++node) {
-    if (graph.labels.empty() || graph.labels[node] >= 0)
+    if (graph.labels.empty() || graph.labels[node] >= 0) {
       nodes.push_back(static_cast<InputId>(node));
+    }
   }
   shuffle(std::span(nodes), Key(seed, Purpose::shuffle));
   double share = 0;

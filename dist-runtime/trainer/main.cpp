@@ -61,7 +61,9 @@ void train(Link& link) {
   const Release started = link.pass(Gate::started);
 
   LauncherBulletin bulletin(link);
-  Group group(bulletin, member.self.number, member.ranks(), member.self.address, progress);
+  // Never destroyed: NCCL's teardown can wait for ever on a broken GPU, before a failure is told.
+  Group& group =
+      *new Group(bulletin, member.self.number, member.ranks(), member.self.address, progress);
   group.probe();
   if (member.self.gpu) group.add_gpu(*member.self.gpu);
   link.pass(Gate::probed);
@@ -83,8 +85,9 @@ void train(Link& link) {
 
   data.map_tables(member);
   Connections connections(member, data, started.servers, progress);
-  if (memory.hot)
+  if (memory.hot) {
     load_hot_rows(member, data, connections.graph(), *gpu, learner, *memory.hot, progress);
+  }
   std::optional<SamplingTask> own_sampling;
   if (member.job.samplers == 0) {
     own_sampling.emplace(member, data, started.servers, link.sampling_progress());

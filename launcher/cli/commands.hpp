@@ -22,6 +22,7 @@ struct LogsRequest {
 };
 
 int launch_command(const ClusterFile& file, bool detach);
+int dgl_command(const std::vector<std::string>& arguments);
 int plan_command(const ClusterFile& file, bool json);
 int check_command(const ClusterFile& file, bool json);
 /// With no job, all of them.

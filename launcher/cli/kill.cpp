@@ -38,8 +38,9 @@ std::map<size_t, std::string> sweep_hosts(const Created& created,
   std::map<size_t, std::string> failures;
   if (hosts.empty()) return failures;
   if (created.access.transport == Transport::local && created.machine != host_name()) {
-    for (const size_t host : hosts)
+    for (const size_t host : hosts) {
       failures[host] = strf("it is local to {}; run `drover kill` there", created.machine);
+    }
     return failures;
   }
   std::signal(SIGPIPE, SIG_IGN);
@@ -48,8 +49,9 @@ std::map<size_t, std::string> sweep_hosts(const Created& created,
   Dialer dialer(loop, created.access, connect_patience({}));
   size_t pending = hosts.size();
   const auto sweep = [&](size_t host) -> Task<> {
-    if (auto failure = co_await sweep_host(dialer, created.hosts[host], created.job, host))
+    if (auto failure = co_await sweep_host(dialer, created.hosts[host], created.job, host)) {
       failures[host] = *failure;
+    }
     if (--pending == 0) loop.stop();
   };
   for (const size_t host : hosts) start(loop, sweep(host));
@@ -63,8 +65,9 @@ int kill_command(const std::string& job, bool now) {
   const RecordPaths paths = find_job(job);
   RecordReader reader(paths);
   const bool was_over = reader.refresh().over();
-  if (!was_over && !ask_launcher(paths, reader, now))
+  if (!was_over && !ask_launcher(paths, reader, now)) {
     show(2, "drover: the job's launcher does not answer; sweeping its hosts\n");
+  }
 
   const Status& status = reader.refresh();
   std::vector<size_t> doubtful;

@@ -48,8 +48,9 @@ class Launch final : public Audience {
     const Ended ended = driver_.run();
 
     console_.set_progress("");
-    if (const auto failure = recorder_.finish(ended, snapshot()))
+    if (const auto failure = recorder_.finish(ended, snapshot())) {
       note(Say{"cannot record the job's end: " + *failure});
+    }
     const int fd = ended.state == JobState::succeeded ? 1 : 2;
     console_.flush();
     if (on_screen_) console_.print(fd, describe_ending(recorder_.status(), console_.terminal(fd)));
@@ -57,8 +58,9 @@ class Launch final : public Audience {
     flush();
     if (!config.on_exit.empty()) {
       if (const auto failure =
-              run_exit_hook(config, recorder_.status(), recorder_.paths().log(launcher_log)))
+              run_exit_hook(config, recorder_.status(), recorder_.paths().log(launcher_log))) {
         note(Say{*failure});
+      }
       flush();
     }
     return ended.exit_code;
@@ -67,10 +69,12 @@ class Launch final : public Audience {
  private:
   void note(const Fact& fact) override {
     recorder_.append(fact);
-    if (const auto* warned = std::get_if<Warned>(&fact))
+    if (const auto* warned = std::get_if<Warned>(&fact)) {
       tell(describe_notice("drover: warning", warned->text));
-    if (const auto* epoch = std::get_if<EpochDone>(&fact))
+    }
+    if (const auto* epoch = std::get_if<EpochDone>(&fact)) {
       show_progress(progress_.note(*epoch, Clock::now()));
+    }
     if (std::holds_alternative<BarrierOpened>(fact) && detachment_.pending()) detach();
   }
 
@@ -81,8 +85,9 @@ class Launch final : public Audience {
     const std::string& process = driver_.job().plan().processes.at(output.process).name;
     recorder_.log(process, output.body);
     // The id is all that a detaching launch puts on stdout.
-    if (on_screen_)
+    if (on_screen_) {
       console_.process_output(process, output.is_stderr || detachment_.pending(), output.body);
+    }
   }
 
   void look_at(const Job& /*job*/) override {
@@ -124,7 +129,9 @@ class Launch final : public Audience {
   void detach() {
     recorder_.refresh(snapshot());
     console_.print(1, job() + "\n");
-    flush();  // So that `drover status` finds the job running.
+    console_.flush();
+    recorder_.flush(
+        2s);  // So that `drover status` finds the job running. The hosts wait meanwhile.
     on_screen_ = false;
     detachment_.let_go();
   }
@@ -147,7 +154,10 @@ class Launch final : public Audience {
 }  // namespace
 
 int launch_command(const ClusterFile& file, bool detach) {
-  Plan plan = load_plan(file);
+  return launch(load_plan(file), detach);
+}
+
+int launch(Plan plan, bool detach) {
   if (plan.bundled()) prepare_output(plan.config.output);
   SupervisorBuild::load();  // Its absence is refused before there is a record.
   Detachment detachment;

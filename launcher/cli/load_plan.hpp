@@ -9,4 +9,7 @@ namespace drover {
 /// programs. Prints the file's notices.
 Plan load_plan(const ClusterFile& file);
 
+/// Runs the job, and returns the exit code.
+int launch(Plan plan, bool detach);
+
 }  // namespace drover

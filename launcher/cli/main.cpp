@@ -30,6 +30,7 @@ class CommandLine {
     app_.footer("JOB is a job's id, a unique prefix of it, or `last`. See `man drover` for more.");
     add_cluster_commands();
     add_job_commands();
+    app_.add_subcommand("dgl", "Take the place of DGL's or GraphStorm's launcher");
     for (const auto& [name, help] : graph_commands) app_.add_subcommand(name, help);
   }
 
@@ -131,6 +132,7 @@ int run(int argc, char** argv) {
     execv(program.c_str(), argv);
     fail_errno("cannot execute {}", program.native());
   }
+  if (argc > 1 && std::string_view(argv[1]) == "dgl") return dgl_command({argv + 2, argv + argc});
   return CommandLine().run(argc, argv);
 }
 

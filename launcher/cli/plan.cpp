@@ -12,8 +12,9 @@ Plan load_plan(const ClusterFile& file) {
 
   Manifest graph = load_manifest(config.graph);
   RuntimeBuild runtime{.directory = program_directory()};
-  for (const Role role : {Role::server, Role::trainer, Role::sampler})
+  for (const Role role : {Role::server, Role::trainer, Role::sampler}) {
     runtime.hashes[role] = hash_file(runtime.program(role));
+  }
   return make_plan(std::move(config), std::move(graph), std::move(runtime));
 }
 

@@ -51,8 +51,9 @@ int status_command(const std::string& job, bool json, bool watch) {
 int wait_command(const std::string& job) {
   RecordReader reader(find_job(job));
   // The launcher stays a moment longer, for job.on_exit.
-  while (!reader.refresh().over() || reader.launcher_holds_lock())
+  while (!reader.refresh().over() || reader.launcher_holds_lock()) {
     std::this_thread::sleep_for(50ms);
+  }
   const Status& status = reader.refresh();
   const int fd = status.state() == JobState::succeeded ? 1 : 2;
   show(fd, describe_ending(status, Terminal(fd)));

@@ -1,10 +1,12 @@
 #include "launcher/config/config.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 #include "launcher/config/train_section.hpp"
 
@@ -16,7 +18,9 @@ using Words = std::vector<std::string>;
 const std::map<std::string, Words>& section_keys() {
   static const std::map<std::string, Words> keys = {
       {"job", {"name", "workspace", "output", "restarts", "setup", "checkpoint_dir", "on_exit"}},
-      {"cluster", {"hosts", "hostfile", "transport", "scratch", "ssh_config", "network"}},
+      {"cluster",
+       {"hosts", "hostfile", "transport", "scratch", "ssh_config", "ssh_user", "ssh_port",
+        "accept_new_host_keys", "network"}},
       {"roles", {"servers", "trainers", "samplers", "threads"}},
       {"graph", {"path", "cache"}},
       {"train",
@@ -44,7 +48,9 @@ const std::map<std::string, Words>& section_keys() {
         "ring_size",
         "gpu_cache",
         "nccl_fallback"}},
-      {"command", {"run", "protocol"}},
+      {"command",
+       {"run", "protocol", "local_rank_flag", "ip_config", "part_config", "graph_format",
+        "server_threads"}},
       {"timeouts", {"rendezvous", "host", "stall", "paused", "stop"}},
   };
   return keys;
@@ -87,6 +93,15 @@ Words read_program(const Value& value) {
   return argv;
 }
 
+std::string slurm_variable(const Value& transport, const char* name) {
+  const auto value = environment_variable(name);
+  if (!value) {
+    transport.refuse(strf(
+        "= \"slurm\" works inside an allocation, under sbatch or salloc; {} is not set", name));
+  }
+  return *value;
+}
+
 class Reader {
  public:
   Reader(Value root, const fs::path& file)
@@ -98,13 +113,13 @@ class Reader {
   Config read() {
     check_keys(root_);
     read_job(section("job"));
-    read_cluster(section("cluster"));
     if (const Value* command = root_.find("command")) {
       read_command(*command);
     } else {
       read_graph(section("graph"));
       read_train(section("train"), config_);
     }
+    read_cluster(section("cluster"));
     read_roles(section("roles"));
     read_timeouts(section("timeouts"));
     for (const Value& variable : section("env").table()) read_variable(variable);
@@ -158,17 +173,36 @@ class Reader {
         value != nullptr && value->count(0, 1'000'000) > 0) {
       refuse_as_unavailable(*value, "only 0 is");
     }
-    if (const Value* value = job.find("checkpoint_dir"))
+    if (const Value* value = job.find("checkpoint_dir")) {
       refuse_as_unavailable(*value, "leave it out");
+    }
   }
 
   void read_cluster(const Value& cluster) {
-    read_hosts(cluster);
     Access& access = config_.access;
     if (const Value* value = cluster.find("transport")) {
-      const size_t choice = value->choice(Words{"ssh", "local", "slurm", "openssh"});
-      if (choice > 1) refuse_as_unavailable(*value, R"("ssh" and "local" are)");
-      access.transport = static_cast<Transport>(choice);
+      access.transport =
+          static_cast<Transport>(value->choice(Words{"ssh", "local", "slurm", "openssh"}));
+      if (access.transport == Transport::slurm) {
+        access.slurm_job = slurm_variable(*value, "SLURM_JOB_ID");
+      }
+    }
+    read_hosts(cluster);
+    for (HostSpec& host : config_.hosts) {
+      if (const Value* value = cluster.find("ssh_port"); value != nullptr && !host.port) {
+        host.port = value->count(1, 65535);
+      }
+      if (const Value* value = cluster.find("ssh_user"); value != nullptr && host.user.empty()) {
+        host.user = value->text();
+      }
+    }
+    if (const Dgl* dgl = this->dgl();
+        dgl != nullptr && dgl->machines.size() != config_.hosts.size()) {
+      fail("{}: the job has {}, and {} has {}", place_of(cluster),
+           counted(config_.hosts.size(), "host"), dgl->ip_config, dgl->machines.size());
+    }
+    if (const Value* value = cluster.find("accept_new_host_keys")) {
+      access.accept_new_host_keys = value->boolean();
     }
     if (const Value* value = cluster.find("scratch")) {
       // Each host has its own home.
@@ -178,8 +212,9 @@ class Reader {
     }
     if (const Value* value = cluster.find("ssh_config")) {
       access.ssh_config = path(*value);
-      if (!path_exists(access.ssh_config))
+      if (!path_exists(access.ssh_config)) {
         value->refuse(strf("names {}, which does not exist", access.ssh_config));
+      }
     } else if (const auto file = environment_variable("DROVER_SSH_CONFIG")) {
       access.ssh_config = fs::absolute(*file);
     }
@@ -193,8 +228,9 @@ class Reader {
     const Value* hosts = cluster.find("hosts");
     const Value* hostfile = cluster.find("hostfile");
     if (hosts != nullptr && hostfile != nullptr) {
-      if (hosts->overridden() == hostfile->overridden())
+      if (hosts->overridden() == hostfile->overridden()) {
         hostfile->refuse("and cluster.hosts cannot both be given");
+      }
       (hosts->overridden() ? hostfile : hosts) = nullptr;
     }
     if (hostfile != nullptr) {
@@ -203,8 +239,19 @@ class Reader {
       config_.hosts = parse_hostfile(read_text_file(file), file);
       return;
     }
-    if (hosts == nullptr)
+    if (hosts == nullptr && config_.access.transport == Transport::slurm) {
+      config_.hosts = parse_hosts(slurm_variable(*cluster.find("transport"), "SLURM_JOB_NODELIST"));
+      return;
+    }
+    if (hosts == nullptr && dgl() != nullptr) {
+      for (const Endpoint& machine : dgl()->machines) {
+        config_.hosts.push_back({.name = machine.address, .address = machine.address});
+      }
+      return;
+    }
+    if (hosts == nullptr) {
       fail("{}: cluster.hosts or cluster.hostfile is needed", place_of(cluster));
+    }
     if (hosts->is<Value::Array>()) {
       for (const Value& entry : hosts->children) read_host_entry(entry);
     } else {
@@ -229,8 +276,9 @@ class Reader {
     }
     for (HostSpec& host : hosts) {
       if (!host_names_.insert(host.name).second) entry.refuse(strf("names {} twice", host.name));
-      if (const Value* value = entry.find("trainers"))
+      if (const Value* value = entry.find("trainers")) {
         host.trainers = value->count(1, max_per_host);
+      }
       if (const Value* value = entry.find("threads")) host.threads = value->count(1, max_per_host);
       config_.hosts.push_back(std::move(host));
     }
@@ -238,8 +286,9 @@ class Reader {
 
   void read_graph(const Value& graph) {
     const Value* location = graph.find("path");
-    if (location == nullptr)
+    if (location == nullptr) {
       fail("{}: graph.path is needed, or a [command] to run", place_of(graph));
+    }
     config_.graph = path(*location);
     if (const Value* cache = graph.find("cache");
         cache != nullptr && cache->text() != "auto" && cache->text() != "off") {
@@ -250,34 +299,84 @@ class Reader {
 
   void read_command(const Value& command) {
     for (const char* other : {"graph", "train"}) {
-      if (const Value* found = root_.find(other))
+      if (const Value* found = root_.find(other)) {
         found->refuse("is for the bundled runtime, and cannot go with [command]");
+      }
     }
     const Value* run = command.find("run");
     if (run == nullptr) fail("{}: command.run is needed", place_of(command));
-    config_.command = Command{.argv = read_program(*run)};
-    if (const Value* value = command.find("protocol");
-        value != nullptr && value->choice(Words{"torch", "dgl"}) != 0) {
-      refuse_as_unavailable(*value, "only \"torch\" is");
+    Command own{.argv = read_program(*run), .shell = !run->is<Value::Array>()};
+    if (const Value* value = command.find("local_rank_flag")) {
+      own.local_rank_flag = value->boolean();
+      if (own.local_rank_flag && own.shell) value->refuse("needs command.run to be an array");
     }
-    config_.servers = config_.samplers = 0;
+    const Value* protocol = command.find("protocol");
+    if (protocol != nullptr && protocol->choice(Words{"torch", "dgl"}) == 1) {
+      own.dgl = read_dgl(command);
+    }
+    for (const char* key : {"ip_config", "part_config", "graph_format", "server_threads"}) {
+      if (const Value* value = command.find(key); value != nullptr && !own.dgl) {
+        value->refuse("is for protocol = \"dgl\"");
+      }
+    }
+    config_.servers = own.dgl ? 1 : 0;
+    config_.samplers = 0;
+    config_.command = std::move(own);
+  }
+
+  Dgl read_dgl(const Value& command) const {
+    const Value* ip_config = command.find("ip_config");
+    if (ip_config == nullptr) ip_config = section("cluster").find("hostfile");
+    const Value* part_config = command.find("part_config");
+    if (ip_config == nullptr || part_config == nullptr) {
+      fail("{}: protocol = \"dgl\" needs command.ip_config and command.part_config",
+           place_of(command));
+    }
+    Dgl dgl{.ip_config = path(*ip_config), .part_config = path(*part_config)};
+    dgl.machines = read_ip_config(dgl.ip_config);
+    dgl.ip_config_hash = hash_file(dgl.ip_config);
+    dgl.partition = read_part_config(dgl.part_config);
+    if (dgl.partition.parts.size() != dgl.machines.size()) {
+      fail("{} has {}, and {} has {}; DGL needs one part for each host", dgl.part_config,
+           counted(dgl.partition.parts.size(), "part"), dgl.ip_config,
+           counted(dgl.machines.size(), "host"));
+    }
+    if (const Value* value = command.find("server_threads")) {
+      dgl.server_threads = value->count(1, max_per_host);
+    }
+    if (const Value* value = command.find("graph_format")) {
+      dgl.graph_format = value->text();
+      for (const std::string_view format : split(dgl.graph_format, ',')) {
+        if (trim(format) != "csc" && trim(format) != "csr" && trim(format) != "coo") {
+          value->expected("csc, csr or coo, with commas");
+        }
+      }
+    }
+    return dgl;
+  }
+
+  const Dgl* dgl() const {
+    return config_.command && config_.command->dgl ? &*config_.command->dgl : nullptr;
   }
 
   void read_roles(const Value& roles) {
-    if (const Value* value = roles.find("trainers"))
+    if (const Value* value = roles.find("trainers")) {
       config_.trainers = value->count(1, max_per_host);
+    }
     if (const Value* value = roles.find("threads")) config_.threads = value->count(1, max_per_host);
-    if (config_.command) {
+    if (config_.command && dgl() == nullptr) {
       for (const char* key : {"servers", "samplers"}) {
         const Value* value = roles.find(key);
-        if (value != nullptr && value->count(0, max_per_host) > 0)
+        if (value != nullptr && value->count(0, max_per_host) > 0) {
           value->expected("0 under protocol \"torch\"");
+        }
       }
       return;
     }
     if (const Value* value = roles.find("servers")) config_.servers = value->count(1, max_per_host);
-    if (const Value* value = roles.find("samplers"))
+    if (const Value* value = roles.find("samplers")) {
       config_.samplers = value->count(0, max_per_host);
+    }
   }
 
   void read_timeouts(const Value& table) {
@@ -314,8 +413,9 @@ class Reader {
     };
     if (!variable.is<Value::Table>()) return add(variable, How::set);
     variable.allow_only(Words{"prepend", "append"});
-    for (const Value& edit : variable.children)
+    for (const Value& edit : variable.children) {
       add(edit, edit.key == "prepend" ? How::prepend : How::append);
+    }
   }
 
   Value root_;
@@ -328,7 +428,8 @@ class Reader {
 }  // namespace
 
 std::string_view name(Transport transport) {
-  return transport == Transport::ssh ? "ssh" : "local";
+  static constexpr std::array names{"ssh", "local", "slurm", "openssh"};
+  return names.at(static_cast<size_t>(transport));
 }
 
 Config parse_config(std::string_view text, const fs::path& file,

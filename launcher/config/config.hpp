@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/files.hpp"
+#include "launcher/config/dgl_files.hpp"
 #include "launcher/config/hosts.hpp"
 #include "launcher/config/subnet.hpp"
 #include "protocol/control.hpp"
@@ -12,7 +13,7 @@
 
 namespace drover {
 
-enum class Transport { ssh, local };
+enum class Transport { ssh, local, slurm, openssh };
 std::string_view name(Transport transport);
 
 /// How hosts are reached. It is kept in the job's record, so that `kill` can reach them too.
@@ -20,6 +21,8 @@ struct Access {
   Transport transport = Transport::ssh;
   std::string ssh_config;  ///< Empty: ssh's own.
   std::string scratch = "~/.cache/drover";
+  bool accept_new_host_keys = false;
+  std::string slurm_job;
 };
 
 struct Timeouts {
@@ -31,9 +34,22 @@ struct Timeouts {
   Timeout stop = 5s;
 };
 
+struct Dgl {
+  std::string ip_config;
+  std::string ip_config_hash;
+  std::vector<Endpoint> machines;
+  std::string part_config;
+  DglPartition partition;
+  std::string graph_format = "csc";
+  int server_threads = 1;
+};
+
 /// The user's own program, in place of the bundled runtime.
 struct Command {
   std::vector<std::string> argv;
+  bool shell = false;  ///< The last argument is then the user's text.
+  bool local_rank_flag = false;
+  std::optional<Dgl> dgl;
 };
 
 enum class DeviceChoice { automatic, cpu, cuda };

@@ -83,6 +83,26 @@ std::string describe(const Value& value) {
                     value.held);
 }
 
+std::string toml_key(const std::string& key) {
+  const bool bare = std::ranges::all_of(
+      key, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; });
+  return bare ? key : toml_string(key);
+}
+
+/// On one line, with its key if it has one.
+std::string toml_entry(const Value& value) {
+  std::vector<std::string> entries(value.children.size());
+  std::ranges::transform(value.children, entries.begin(), toml_entry);
+  std::string text = describe(value);
+  if (value.is<Value::Table>()) text = strf("{{ {} }}", join(entries, ", "));
+  if (value.is<Value::Array>()) text = strf("[{}]", join(entries, ", "));
+  // What was typed for a variable or a name is text, whatever it looks like.
+  const bool wordy = value.typed && value.children.empty() &&
+                     (value.path.starts_with("env.") || value.path == "job.name");
+  if (value.is<std::string>() || wordy) text = toml_string(value.text());
+  return value.key.empty() ? text : strf("{} = {}", toml_key(value.key), text);
+}
+
 }  // namespace
 
 const Value* Value::find(std::string_view name) const {
@@ -165,6 +185,25 @@ void Value::allow_only(std::span<const std::string> keys) const {
          close ? strf("did you mean {}?", path_below(*this, *close))
                : "the keys here are " + listed(keys, keys.size()));
   }
+}
+
+std::string toml_string(std::string_view text) {
+  std::string spelled = "\"";
+  for (const char c : text) {
+    if (c == '"' || c == '\\') spelled += '\\';
+    spelled += static_cast<unsigned char>(c) < 0x20 || c == 0x7f ? strf("\\u{:04x}", c)
+                                                                 : std::string(1, c);
+  }
+  return spelled + '"';
+}
+
+std::string to_toml(const Value& root) {
+  std::vector<std::string> sections;
+  for (const Value& section : root.children) {
+    std::string& text = sections.emplace_back(strf("[{}]\n", toml_key(section.key)));
+    for (const Value& entry : section.table()) text += toml_entry(entry) + "\n";
+  }
+  return join(sections, "\n");
 }
 
 Value parse_document(std::string_view text, const std::string& name,

@@ -56,4 +56,9 @@ struct Value {
 Value parse_document(std::string_view text, const std::string& name,
                      std::span<const std::string> overrides);
 
+/// The text of a cluster file.
+std::string to_toml(const Value& root);
+/// In quotes, as TOML reads it.
+std::string toml_string(std::string_view text);
+
 }  // namespace drover

@@ -45,10 +45,12 @@ void read_unavailable(const Value& section, Config& config) {
 
 void read_hardware(const Value& section, Config& config) {
   using Words = std::vector<std::string>;
-  if (const Value* value = section.find("device"))
+  if (const Value* value = section.find("device")) {
     config.device = static_cast<DeviceChoice>(value->choice(Words{"auto", "cpu", "cuda"}));
-  if (const Value* value = section.find("precision"))
+  }
+  if (const Value* value = section.find("precision")) {
     config.train.bf16 = value->choice(Words{"fp32", "bf16"}) == 1;
+  }
   if (const Value* value = section.find("nccl_fallback")) config.nccl_fallback = value->boolean();
   if (const Value* value = section.find("gpu_cache"); value != nullptr && value->text() != "auto") {
     config.train.gpu_cache_bytes = value->text() == "off" ? 0 : value->size();
@@ -93,8 +95,9 @@ void read_train(const Value& section, Config& config) {
     train.dropout = value->number();
     if (train.dropout < 0 || train.dropout >= 1) value->expected("at least 0 and below 1");
   }
-  if (const Value* value = section.find("normalize_features"))
+  if (const Value* value = section.find("normalize_features")) {
     train.normalize_features = value->boolean();
+  }
   if (const Value* value = section.find("seed")) train.seed = value->integer(0, INT64_MAX);
   read_hardware(section, config);
 }

@@ -32,8 +32,9 @@ std::string signal_advice(const Plan& plan, int signal) {
     return "find out who sent it: a person, a scheduler, or a daemon such as earlyoom or "
            "systemd-oomd";
   }
-  if (signal == SIGBUS)
+  if (signal == SIGBUS) {
     return "look for a mapped file that was cut short or replaced, or a file system that failed";
+  }
   if (signal == SIGILL) return "a build of the program that suits this host's CPU";
   return plan.bundled()
              ? "report it to Drover's maintainers, with the log"
@@ -85,8 +86,9 @@ Verdict examine_signal(const Plan& plan, const Exited& end, int signal) {
 }
 
 Verdict examine_exit(const Plan& plan, const Exited& end, const LastWords& words) {
-  if (words.no_space && end.circumstances.shm_full)
+  if (words.no_space && end.circumstances.shm_full) {
     return shm_verdict(plan, end.process, end.circumstances, true);
+  }
   Verdict verdict = about(plan, end.process, words.no_space ? Cause::disk_full : Cause::exit,
                           end.status.describe());
   if (end.status.success()) verdict.summary += " before the job was over";
@@ -111,8 +113,9 @@ Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
       failure.advice.empty() ? "its log, for what led to this" : failure.advice;
   recognise_device_fault(evidence.plan, failure.message, finding.verdict);
   if (failure.cause != Cause::network &&
-      !(failure.cause == Cause::exit && tells_of_lost_peer(failure.message)))
+      !(failure.cause == Cause::exit && tells_of_lost_peer(failure.message))) {
     return finding;
+  }
 
   // This is the verdict only when every process was sound.
   finding.weight = Weight::lost_peer;
@@ -121,8 +124,9 @@ Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
   const size_t host = evidence.plan.processes[process].host;
   std::vector<std::string> others;
   for (size_t other = 0; other < evidence.plan.hosts.size(); ++other) {
-    if (peer ? other == evidence.plan.processes[*peer].host : other != host)
+    if (peer ? other == evidence.plan.processes[*peer].host : other != host) {
       others.push_back(evidence.host_with_address(other));
+    }
   }
   finding.verdict.summary =
       strf("{} on {} lost its connection to {}{}", evidence.plan.processes[process].name,
@@ -140,12 +144,12 @@ Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
 void blame_early_leaver(const Case& evidence, Finding& finding) {
   std::vector<Exited> ends = evidence.all<Exited>();
   std::ranges::sort(ends, {}, &Exited::process);
-  const auto leaver = std::ranges::find_if(
-      ends, [](const Exited& end) { return end.status.success() && !end.asked; });
+  const auto leaver = std::ranges::find_if(ends, [&](const Exited& end) {
+    return end.status.success() && !end.asked &&
+           evidence.plan.processes[end.process].role == Role::trainer;
+  });
   if (leaver == ends.end()) {
-    finding.verdict.advice =
-        "no other process had failed, so check the network between the hosts, and what it was "
-        "connected to";
+    finding.verdict.advice = "check what it was connected to, and the network on the way there";
     return;
   }
   Verdict verdict = about(evidence.plan, leaver->process, Cause::exit,
@@ -164,19 +168,24 @@ std::optional<Finding> examine_end(const Case& evidence, const Exited& end) {
     return Finding{
         .weight = Weight::own_account, .process = end.process, .verdict = std::move(verdict)};
   }
-  if (!end.asked && end.status.success() && !plan.bundled()) return std::nullopt;
+  if (!end.asked && is_ordinary_end(plan, end)) return std::nullopt;
 
   const LastWords words = read_last_words(end.body);
   const auto status = end.asked ? std::nullopt : std::optional(end.status);
   auto finding = examine_exhaustion(plan, end.process, status, end.circumstances);
   // A peer of the victim sees the same counters, and takes its own children down as it goes.
-  if (finding && words.lost_peer && !signal_behind(end.status))
+  if (finding && words.lost_peer && !signal_behind(end.status)) {
     finding->weight = std::max(finding->weight, Weight::crash);
+  }
   if (!finding) {
     finding = Finding{.process = end.process};
     const auto signal = signal_behind(end.status);
     if (end.asked) {
-      if (!words.ends_in_traceback || words.lost_peer) return std::nullopt;
+      // A sampler of DGL's shares its output with its trainer.
+      if (!words.ends_in_traceback || words.lost_peer ||
+          plan.processes[end.process].role == Role::sampler) {
+        return std::nullopt;
+      }
       finding->weight = Weight::stuck_after_error;
       finding->verdict = about(plan, end.process, Cause::exit, "failed: " + words.error);
       finding->verdict.evidence = {
@@ -188,19 +197,33 @@ std::optional<Finding> examine_end(const Case& evidence, const Exited& end) {
       finding->weight = follows ? Weight::lost_peer : Weight::crash;
       finding->verdict = examine_signal(plan, end, *signal);
     } else {
-      finding->weight = words.lost_peer ? Weight::lost_peer : Weight::plain_exit;
+      finding->weight = words.lost_peer ? Weight::broken_connection : Weight::plain_exit;
+      if (words.lost_peer_for_certain) finding->weight = Weight::lost_peer;
       finding->verdict = examine_exit(plan, end, words);
     }
-    if (end.asked || !signal || signal == SIGABRT)
+    if (end.asked || !signal || signal == SIGABRT) {
       recognise_device_fault(plan, words.error, finding->verdict);
+    }
     mention_children(end.circumstances, finding->verdict);
   }
   quote(words, finding->verdict);
-  if (finding->weight == Weight::lost_peer) blame_early_leaver(evidence, *finding);
+  if (finding->weight >= Weight::broken_connection) blame_early_leaver(evidence, *finding);
   return finding;
 }
 
 }  // namespace
+
+bool is_ordinary_end(const Plan& plan, const Exited& end) {
+  if (plan.bundled()) return false;
+  if (end.status.success()) return true;
+  // A sampler of DGL's is its trainer's child. That one may reap it unseen, or terminate it at
+  // exit.
+  const bool unknown = !end.status.code && !end.status.signal;
+  const bool exhausted =
+      end.circumstances.cgroup_oom_kills.value_or(Counter{}).rose() || end.circumstances.shm_full;
+  return plan.processes[end.process].role == Role::sampler &&
+         (unknown ? !exhausted : end.status.signal == SIGTERM);
+}
 
 std::optional<int> signal_behind(const ExitStatus& status) {
   if (status.signal) return status.signal;
@@ -230,19 +253,27 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
     const auto [held, fresh] = best.try_emplace(process, *finding);
     if (!fresh && finding->weight < held->second.weight) held->second = std::move(*finding);
   };
-  for (const Complaint& complaint : evidence.all<Complaint>())
+  for (const Complaint& complaint : evidence.all<Complaint>()) {
     consider(complaint.process, examine_complaint(evidence, complaint));
+  }
+  for (const auto& [end] : evidence.all<Termination>()) {
+    consider(end.process, Finding{.weight = Weight::crash,
+                                  .process = end.process,
+                                  .verdict = examine_signal(evidence.plan, end, SIGTERM)});
+  }
   for (const Bereaved& loss : evidence.all<Bereaved>()) {
     auto finding =
         examine_exhaustion(evidence.plan, loss.process, std::nullopt, loss.circumstances);
-    if (finding)
+    if (finding) {
       finding->verdict.evidence.emplace_back("the process itself lived on, and did nothing more");
+    }
     consider(loss.process, std::move(finding));
   }
   for (const Exited& end : evidence.all<Exited>()) {
     // The exit that follows a complaint adds nothing to it.
-    if (!best.contains(end.process) || end.status.signal)
+    if (!best.contains(end.process) || end.status.signal) {
       consider(end.process, examine_end(evidence, end));
+    }
   }
   std::vector<Finding> findings;
   findings.reserve(best.size());

@@ -10,14 +10,18 @@ namespace drover {
 namespace {
 
 std::optional<Verdict> examine_alarms(const Case& evidence) {
-  if (const auto pauses = evidence.all<Pause>(); !pauses.empty())
+  if (const auto pauses = evidence.all<Pause>(); !pauses.empty()) {
     return examine(evidence.plan, pauses[0]);
-  if (const auto stalls = evidence.all<Stall>(); !stalls.empty())
+  }
+  if (const auto stalls = evidence.all<Stall>(); !stalls.empty()) {
     return examine(evidence.plan, stalls[0]);
-  if (const auto absences = evidence.all<Absence>(); !absences.empty())
+  }
+  if (const auto absences = evidence.all<Absence>(); !absences.empty()) {
     return examine(evidence, absences[0]);
-  if (const auto hangs = evidence.all<NcclHang>(); !hangs.empty())
+  }
+  if (const auto hangs = evidence.all<NcclHang>(); !hangs.empty()) {
     return examine(evidence, hangs[0]);
+  }
   if (const auto faults = evidence.all<LocalFault>(); !faults.empty()) {
     return Verdict{.cause = faults[0].cause,
                    .summary = faults[0].problem.what,
@@ -37,10 +41,31 @@ void add_equals(const Plan& plan, std::span<const Finding> findings, Verdict& ve
       strf("{} failed too, and nothing shows which was first", plan.process_names(equals)));
 }
 
+/// What may lie behind a hang: an error that was printed, or a rank that has left.
+void add_forerunners(const Case& evidence, std::span<const Finding> findings, Verdict& verdict) {
+  if (verdict.cause != Cause::stalled && verdict.cause != Cause::rendezvous) return;
+  std::vector<size_t> gone;
+  for (const Exited& end : evidence.all<Exited>()) {
+    if (!end.asked && end.status.success()) gone.push_back(end.process);
+  }
+  std::ranges::sort(gone);
+  if (!gone.empty()) {
+    verdict.evidence.push_back(
+        strf("{} had already exited with code 0", evidence.plan.process_names(gone)));
+  }
+  const auto stuck = std::ranges::find(findings, Weight::stuck_after_error, &Finding::weight);
+  if (stuck == findings.end()) return;
+  verdict.evidence.push_back(stuck->verdict.summary);
+  verdict.evidence.insert(verdict.evidence.end(), stuck->verdict.evidence.begin(),
+                          stuck->verdict.evidence.end());
+}
+
 std::string describe_aftermath(const Case& evidence, std::span<const Finding> findings) {
   std::set<size_t> lost_peer;
   for (const Finding& other : findings.subspan(1)) {
-    if (other.weight == Weight::lost_peer && other.process) lost_peer.insert(*other.process);
+    if (other.weight >= Weight::broken_connection && other.process) {
+      lost_peer.insert(*other.process);
+    }
   }
   const auto stopped =
       static_cast<size_t>(std::ranges::count_if(evidence.all<Exited>(), [&](const Exited& end) {
@@ -86,6 +111,7 @@ Verdict diagnose(const Case& evidence) {
 
   Verdict verdict = findings[0].verdict;
   add_equals(evidence.plan, findings, verdict);
+  add_forerunners(evidence, findings, verdict);
   verdict.aftermath = describe_aftermath(evidence, findings);
   return verdict;
 }

@@ -21,6 +21,9 @@ struct Victim {
 std::optional<Victim> find_victim(const std::optional<ExitStatus>& status,
                                   const Circumstances& seen, int signal) {
   if (status && signal_behind(*status) == signal) return Victim{.end = describe_end(*status)};
+  if (status && !status->code && !status->signal) {
+    return Victim{.end = "it ended, status unknown", .certain = false};
+  }
   // Its own crash is not explained by what happened to a child.
   if (status && status->signal) return std::nullopt;
   const Descendant* best = nullptr;
@@ -48,8 +51,9 @@ std::string describe_growth(size_t process, const Circumstances& seen) {
   const auto use = std::ranges::find(seen.uses, process, &MemoryUse::process);
   const uint64_t last = use == seen.uses.end() ? 0 : use->bytes;
   if (last == 0) return "it died before its memory was first measured";
-  if (last < seen.grown_from + seen.grown_from / 10)
+  if (last < seen.grown_from + seen.grown_from / 10) {
     return strf("it held {} when last measured", format_size(last));
+  }
   return strf("it had grown from {} to {} in {}", format_size(seen.grown_from), format_size(last),
               format_duration(seen.grown_over));
 }
@@ -58,8 +62,9 @@ std::string describe_uses(const Plan& plan, std::vector<MemoryUse> uses) {
   std::ranges::stable_sort(uses, std::greater(), &MemoryUse::bytes);
   std::vector<std::string> items;
   items.reserve(uses.size());
-  for (const MemoryUse& use : uses)
+  for (const MemoryUse& use : uses) {
     items.push_back(strf("{} {}", plan.processes[use.process].name, format_size(use.bytes)));
+  }
   return "memory by process: " + listed(items);
 }
 
@@ -69,8 +74,9 @@ std::optional<Finding> examine_memory(const Plan& plan, size_t process,
   const bool in_cgroup = rose(seen.cgroup_oom_kills);
   const auto victim = find_victim(status, seen, SIGKILL);
   // A child of unknown end, and a kill somewhere on the machine, are too little to go on.
-  if (!victim || !(in_cgroup || (victim->certain && rose(seen.machine_oom_kills))))
+  if (!victim || !(in_cgroup || (victim->certain && rose(seen.machine_oom_kills)))) {
     return std::nullopt;
+  }
 
   const bool certain = in_cgroup && victim->certain;
   Verdict verdict = about(plan, process, Cause::out_of_memory,

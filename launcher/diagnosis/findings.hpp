@@ -18,6 +18,7 @@ enum class Weight {
   lost_host,
   plain_exit,
   stuck_after_error,  ///< It printed a traceback, and then hung until it was stopped.
+  broken_connection,  ///< Perhaps to a peer, and perhaps to something else.
   lost_peer,
 };
 
@@ -30,6 +31,8 @@ struct Finding {
 /// A verdict about one process; `what` continues "trainer-1 on gpu2".
 Verdict about(const Plan& plan, size_t process, Cause cause, std::string_view what);
 
+/// Whether a process of a user's command has ended as it would in a healthy job.
+bool is_ordinary_end(const Plan& plan, const Exited& end);
 /// One for each process whose end could explain the job's.
 std::vector<Finding> examine_deaths(const Case& evidence);
 /// If memory or /dev/shm ran out, and this process or one of its descendants died of it. It has no

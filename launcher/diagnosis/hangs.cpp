@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "launcher/diagnosis/findings.hpp"
+#include "launcher/diagnosis/stacks.hpp"
 #include "launcher/diagnosis/wait_graph.hpp"
 #include "launcher/plan/gpus.hpp"
 
@@ -32,12 +33,14 @@ std::optional<size_t> odd_one_out(std::span<const ProcessSample> samples) {
   const auto least = std::ranges::min(samples, {}, &ProcessSample::step).step;
   if (least) {
     if (const auto behind =
-            the_one(samples, [&](const ProcessSample& sample) { return sample.step == least; }))
+            the_one(samples, [&](const ProcessSample& sample) { return sample.step == least; })) {
       return behind;
+    }
   }
   if (const auto busy =
-          the_one(samples, [](const ProcessSample& sample) { return sample.cpu > 0.1; }))
+          the_one(samples, [](const ProcessSample& sample) { return sample.cpu > 0.1; })) {
     return busy;
+  }
   // NCCL's waits spin.
   return the_one(samples, [](const ProcessSample& sample) { return sample.cpu <= 0.1; });
 }
@@ -89,15 +92,21 @@ Verdict examine(const Plan& plan, const Stall& stall) {
   std::vector<size_t> trainers = trainers_among(plan, stall.samples);
   const std::string length = format_duration(stall.length);
   Verdict verdict{.cause = Cause::stalled, .summary = "no process made progress for " + length};
+  const FoldedStacks stacks = fold_stacks(plan, stall.stacks);
   if (!plan.bundled()) {
-    if (const auto odd = stall.samples.empty() ? std::nullopt : odd_one_out(stall.samples)) {
+    std::vector<ProcessSample> ranks = stall.samples;
+    std::erase_if(ranks, [&](const ProcessSample& sample) {
+      return plan.processes[sample.process].role != Role::trainer;
+    });
+    if (const auto odd = stacks.odd_one || ranks.empty() ? stacks.odd_one : odd_one_out(ranks)) {
       verdict =
           about(plan, *odd, Cause::stalled,
                 strf("is probably holding up the job, which made no progress for {}", length));
     }
     verdict.advice =
-        "a stack dump of each rank (py-spy dump, gdb) shows where they differ; if the job is only "
-        "slow, a longer timeouts.stall";
+        strf("{}; if the job is only slow, a longer timeouts.stall",
+             stacks.lines.empty() ? "with py-spy on the hosts, Python stacks are shown here"
+                                  : "see where the stacks differ");
   } else if (const auto roots = trainers.size() == 1 && graph.roots(trainers).empty()
                                     ? trainers
                                     : graph.roots(trainers);
@@ -110,6 +119,7 @@ Verdict examine(const Plan& plan, const Stall& stall) {
     verdict.advice = "no trainer is behind the others, so look at the network between the hosts";
   }
   verdict.evidence = graph.describe(trainers);
+  verdict.evidence.insert(verdict.evidence.end(), stacks.lines.begin(), stacks.lines.end());
   if (stall.longest_gap) {
     verdict.evidence.push_back(strf("until then, progress had come at least every {}",
                                     format_duration(*stall.longest_gap)));
@@ -131,12 +141,15 @@ Verdict examine(const Case& evidence, const Absence& absence) {
 
   std::vector<std::string> names;
   int missing_clients = 0;
-  for (const size_t process : absence.missing) {
+  // Clients cannot arrive without their servers.
+  std::vector<size_t> missing = absence.missing;
+  std::ranges::stable_partition(
+      missing, [&](size_t process) { return plan.processes[process].role == Role::server; });
+  for (const size_t process : missing) {
     names.push_back(plan.where(process));
     missing_clients += plan.processes[process].role == Role::server ? 0 : 1;
   }
-  Verdict verdict =
-      about(plan, roots.empty() ? absence.missing[0] : roots[0], Cause::rendezvous, "");
+  Verdict verdict = about(plan, roots.empty() ? missing[0] : roots[0], Cause::rendezvous, "");
   verdict.summary = strf("{} of {} arrived; missing {}", plan.clients() - missing_clients,
                          counted(plan.clients(), "client"), listed(names, 4));
   verdict.evidence = graph.describe(absence.missing);
@@ -170,8 +183,9 @@ Verdict examine(const Case& evidence, const NcclHang& hang) {
                         format_duration(hang.absence.length))},
       .advice =
           "NCCL_DEBUG = \"INFO\" under [env] shows the links that NCCL picks, and where it stops"};
-  for (size_t rung = 1; rung + (hang.cured ? 1 : 0) <= hang.tried; ++rung)
+  for (size_t rung = 1; rung + (hang.cured ? 1 : 0) <= hang.tried; ++rung) {
     verdict.evidence.push_back("it also hung with " + describe_rung(rung));
+  }
   if (!hang.cured) return verdict;
   verdict.summary += ", and works with " + describe_rung(hang.tried);
   verdict.advice =

@@ -53,7 +53,11 @@ Verdict examine_hangup(const Plan& plan, const Hangup& hangup) {
           .summary = strf("the supervisor on {} died", host),
           .evidence = {hangup.status->code == worker_died_code && !hangup.errors.empty()
                            ? last_line(hangup.errors)
-                           : "its keeper " + hangup.status->describe()},
+                           : "its keeper " +
+                                 (signal_behind(*hangup.status)
+                                      ? "was killed by " +
+                                            signal_name(signal_behind(*hangup.status).value_or(0))
+                                      : hangup.status->describe())},
           .advice =
               "find out who killed it: a person, a clean-up script, or the OOM killer (see `dmesg` "
               "on the host)"};
@@ -117,8 +121,9 @@ std::vector<FoldedProblem> fold_problems(const Case& evidence) {
   for (const Obstacle& obstacle : obstacles) {
     auto same = std::ranges::find(problems, obstacle.problem.what,
                                   [](const FoldedProblem& other) { return other.problem.what; });
-    if (same == problems.end())
+    if (same == problems.end()) {
       same = problems.insert(same, {.cause = obstacle.cause, .problem = obstacle.problem});
+    }
     same->hosts.push_back(obstacle.host);
   }
   for (FoldedProblem& path : path_problems(evidence)) problems.push_back(std::move(path));
@@ -134,8 +139,9 @@ std::optional<Verdict> examine_start(const Case& evidence) {
   for (const auto& [hosts, cause, problem] : problems) {
     verdict.evidence.push_back(
         strf("{}: {}", evidence.plan.host_names(hosts), printable(problem.what)));
-    if (!problem.advice.empty() && std::ranges::count(advice, problem.advice) == 0)
+    if (!problem.advice.empty() && std::ranges::count(advice, problem.advice) == 0) {
       advice.push_back(problem.advice);
+    }
   }
   const std::string hosts = evidence.plan.host_names(problems[0].hosts);
   if (verdict.cause == Cause::unreachable) {
@@ -159,8 +165,9 @@ std::optional<Verdict> examine_links(const Case& evidence) {
   if (const auto found = evidence.all<Hangup>(); !found.empty()) {
     return examine_hangup(evidence.plan, std::ranges::min(found, {}, &Hangup::host));
   }
-  if (auto found = evidence.all<Silence>(); !found.empty())
+  if (auto found = evidence.all<Silence>(); !found.empty()) {
     return examine_silences(evidence.plan, std::move(found));
+  }
   return std::nullopt;
 }
 

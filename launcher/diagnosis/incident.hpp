@@ -14,6 +14,11 @@ struct Complaint {
   Failure failure;
 };
 
+/// A sampler of DGL's was terminated, and not by a trainer that was about to exit.
+struct Termination {
+  Exited end;
+};
+
 /// A process stayed stopped.
 struct Pause {
   ProcessSample sample;
@@ -22,6 +27,7 @@ struct Pause {
 
 /// No process made progress.
 struct Stall {
+  std::vector<StackDump> stacks;
   std::vector<ProcessSample> samples;  ///< Of those that still run.
   Duration length{};
   std::optional<Duration>
@@ -78,8 +84,9 @@ struct LocalFault {
   Problem problem;
 };
 
-using Incident = std::variant<Exited, Bereaved, Complaint, Pause, Stall, Absence, NcclHang, Silence,
-                              Hangup, Desertion, Obstacle, BrokenPath, LocalFault>;
+using Incident =
+    std::variant<Exited, Bereaved, Complaint, Termination, Pause, Stall, Absence, NcclHang, Silence,
+                 Hangup, Desertion, Obstacle, BrokenPath, LocalFault>;
 
 /// All that a diagnosis goes by.
 struct Case {

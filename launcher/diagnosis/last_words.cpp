@@ -69,10 +69,12 @@ bool tells_of_lost_peer(std::string_view error) {
 
 DeviceFault device_fault_in(std::string_view error) {
   if (mentions(error,
-               {"cuda out of memory", "cuda error: out of memory", "cublas_status_alloc_failed"}))
+               {"cuda out of memory", "cuda error: out of memory", "cublas_status_alloc_failed"})) {
     return DeviceFault::memory;
-  if (mentions(error, {"cuda error", "device-side assert", "cublas_status", "cudnn_status"}))
+  }
+  if (mentions(error, {"cuda error", "device-side assert", "cublas_status", "cudnn_status"})) {
     return DeviceFault::cuda;
+  }
   const bool nccl = mentions(
       error, {"nccl error", "ncclsystemerror", "ncclinternalerror", "ncclunhandledcudaerror"});
   return nccl && !tells_of_lost_peer(error) ? DeviceFault::nccl : DeviceFault::none;
@@ -82,7 +84,11 @@ LastWords read_last_words(std::string_view output) {
   std::vector<std::string> all;
   for (const std::string_view line : lines(output)) {
     // LibTorch follows an error with dozens of C++ frames.
-    if (trim(without_rank(line)).empty() || without_rank(line).starts_with("frame #")) continue;
+    const std::string_view bare = without_rank(line);
+    if (trim(bare).empty() || bare.starts_with("frame #") ||
+        bare.starts_with("Exception raised from")) {
+      continue;
+    }
     all.push_back(printable(line.substr(0, line_bytes)) + (line.size() > line_bytes ? "..." : ""));
   }
   const std::span<const std::string> kept = all;
@@ -111,10 +117,14 @@ LastWords read_last_words(std::string_view output) {
     const auto device = std::ranges::find_if(words.lines, [](std::string_view line) {
       return device_fault_in(line) != DeviceFault::none;
     });
-    if (device != words.lines.end() && !tells_of_lost_peer(words.error))
+    if (device != words.lines.end() && !tells_of_lost_peer(words.error)) {
       words.error = trim(without_rank(*device));
+    }
   }
   words.lost_peer = tells_of_lost_peer(words.error);
+  words.lost_peer_for_certain =
+      words.lost_peer && mentions(words.error, {"gloo", "nccl", "c10d", "distnetwork",
+                                                "distbackend", "closed by peer"});
   words.no_space = mentions(words.error, {"no space left on device", "disk quota exceeded"});
   return words;
 }

@@ -16,6 +16,8 @@ struct LastWords {
   bool ends_in_traceback = false;
   /// Whether the error only says that another process went away.
   bool lost_peer = false;
+  /// Whether the library that connects the job's processes says so, and not just any socket.
+  bool lost_peer_for_certain = false;
   bool no_space = false;
 };
 

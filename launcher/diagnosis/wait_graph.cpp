@@ -41,13 +41,31 @@ bool wait_is_over(const ProcessSample& waiter, const ProcessSample& peer) {
   }
 }
 
+std::string describe_connections(const Plan& plan, const ProcessSample& sample) {
+  if (plan.processes[sample.process].role == Role::server) {
+    return sample.servers.empty() ? "not listening" : "listening";
+  }
+  if (sample.servers.empty()) return "connected to no server";
+  std::vector<std::string> lacking;
+  for (int server = 0; server < plan.hosts.back().servers.end; ++server) {
+    if (!std::ranges::binary_search(sample.servers, server)) {
+      lacking.push_back(process_name(Role::server, server));
+    }
+  }
+  return lacking.empty() ? "connected to every server" : "not connected to " + listed(lacking, 3);
+}
+
 }  // namespace
 
 std::string describe_doing(const Plan& plan, const ProcessSample& sample) {
   const Activity activity = sample.doing.activity;
-  if (activity == Activity::unknown) return printable(sample.note);
-  if (activity > Activity::joining_group)
+  if (activity == Activity::unknown) {
+    return sample.note.empty() && plan.dgl() != nullptr ? describe_connections(plan, sample)
+                                                        : printable(sample.note);
+  }
+  if (activity > Activity::joining_group) {
     return strf("in {} #{}", name(activity), sample.collectives);
+  }
   const std::string peer = awaited_peer(plan, sample);
   return peer.empty() ? std::string(name(activity)) : strf("{} ({})", name(activity), peer);
 }
@@ -85,8 +103,9 @@ std::vector<size_t> WaitGraph::awaited_by(size_t process) const {
   if (!is_collective(sample.doing.activity)) return behind;
   for (const auto& [other, theirs] : samples_) {
     if (other == process || plan_.processes[other].role != Role::trainer) continue;
-    if (theirs.collectives < sample.collectives || theirs.state == 'T' || theirs.state == 't')
+    if (theirs.collectives < sample.collectives || theirs.state == 'T' || theirs.state == 't') {
       behind.push_back(other);
+    }
   }
   return behind;
 }
@@ -116,13 +135,14 @@ std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) con
   std::vector<std::pair<std::string, std::vector<size_t>>> groups;
   for (const size_t process : reachable(starts)) {
     const auto found = samples_.find(process);
-    std::string text = "not yet heard from";
+    std::string text = plan_.dgl() != nullptr ? "not started" : "not yet heard from";
     if (found != samples_.end()) {
       const ProcessSample& sample = found->second;
       const auto awaited = awaited_by(process);
       std::vector<std::string> clauses;
-      if (std::string doing = describe_doing(plan_, sample); !doing.empty())
+      if (std::string doing = describe_doing(plan_, sample); !doing.empty()) {
         clauses.push_back(std::move(doing));
+      }
       if (sample.step > 0U && plan_.processes[process].role == Role::trainer) {
         clauses.push_back(strf("after step {}", sample.step.value_or(0)));
       }
@@ -145,8 +165,9 @@ std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) con
              text));
   }
   constexpr size_t most = 24;
-  if (described.size() > most)
+  if (described.size() > most) {
     described.erase(described.begin() + most / 2, described.end() - most / 2);
+  }
   return described;
 }
 

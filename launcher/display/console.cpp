@@ -37,8 +37,9 @@ void Console::post(int fd, size_t bytes, std::function<std::string()> text) {
 
 void Console::process_output(const std::string& process, bool is_stderr, const std::string& text) {
   const int fd = is_stderr ? 2 : 1;
-  if (!is_stuck(scribe(fd)))
+  if (!is_stuck(scribe(fd))) {
     return post(fd, text.size(), [process, text] { return label_lines(process, text); });
+  }
   if (std::exchange(missed_, true)) return;
   post(2, 0, [] {
     return "drover: nobody is reading this output, so lines are left out; `drover logs` has them "

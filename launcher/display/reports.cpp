@@ -13,16 +13,18 @@ using Colour = Terminal::Colour;
 
 std::string labelled(std::string_view label, std::string_view text) {
   std::string block;
-  for (const std::string_view line : lines(text))
+  for (const std::string_view line : lines(text)) {
     block += strf("  {:<10}{}\n", block.empty() ? label : "", printable(line));
+  }
   return block;
 }
 
 std::string host_list(const Status& status, bool only_uncleared) {
   std::vector<std::string> names;
   for (size_t host = 0; host < status.created.hosts.size(); ++host) {
-    if (!only_uncleared || !status.cleared.contains(host))
+    if (!only_uncleared || !status.cleared.contains(host)) {
       names.push_back(status.created.hosts[host].name);
+    }
   }
   return fold_hosts(names);
 }
@@ -78,8 +80,9 @@ std::string detail(const Status& status, const ProcessStatus& process) {
   if (process.exit_code) return strf("exit code {}", *process.exit_code);
   std::string text = process.live.doing;
   if (process.live.straggler) text += " (straggler)";
-  if (process.state == "starting" && !process.live.arrived && !status.over())
+  if (process.state == "starting" && !process.live.arrived && !status.over()) {
     text += " (not arrived)";
+  }
   return std::string(trim(text));
 }
 
@@ -159,8 +162,9 @@ std::string describe_job(const Status& status, const Terminal& terminal) {
   text += process_table(status);
   const size_t shown = std::min<size_t>(status.warnings.size(), 5);
   if (shown > 0) text += '\n';
-  for (const std::string& warning : std::span(status.warnings).last(shown))
+  for (const std::string& warning : std::span(status.warnings).last(shown)) {
     text += describe_notice("warning", warning);
+  }
   return status.over() ? text + "\n" + describe_ending(status, terminal) : text;
 }
 

@@ -23,6 +23,7 @@ struct Swept {
 /// Ctrl-C, a signal, or `drover kill`. The second one kills, as `now` does.
 struct Interrupted {
   bool now = false;
+  bool terminated = false;  ///< By SIGTERM, which a scheduler sends to everything at once.
 };
 
 /// Answers Collect.

@@ -30,8 +30,9 @@ std::optional<std::string> Forecast::check_memory(size_t host, const Sample& sam
   }
   if (room > limit / 3) trend.memory_warned = false;
   const bool soon = room < limit / 4 && static_cast<double>(room) < 30 * trend.pace;
-  if (trend.memory_warned || sample.processes.empty() || !(soon || room < limit / 20))
+  if (trend.memory_warned || sample.processes.empty() || !(soon || room < limit / 20)) {
     return std::nullopt;
+  }
 
   trend.memory_warned = true;
   const ProcessSample& largest =
@@ -47,8 +48,9 @@ std::optional<std::string> Forecast::check_memory(size_t host, const Sample& sam
 std::optional<std::string> Forecast::check_shm(size_t host, const HostMemory& memory) {
   bool& warned = hosts_[host].shm_warned;
   if (memory.shm_used < memory.shm_size / 2) warned = false;
-  if (warned || plan_.bundled() || memory.shm_used <= memory.shm_size - memory.shm_size / 10)
+  if (warned || plan_.bundled() || memory.shm_used <= memory.shm_size - memory.shm_size / 10) {
     return std::nullopt;
+  }
   warned = true;
   return strf("/dev/shm on {} is nearly full: {} of {}", plan_.host_name(host),
               format_size(memory.shm_used), format_size(memory.shm_size));
@@ -56,8 +58,9 @@ std::optional<std::string> Forecast::check_shm(size_t host, const HostMemory& me
 
 bool Forecast::note_waits(const ProcessSample& sample, Instant now) {
   if (!plan_.bundled() || plan_.processes[sample.process].role != Role::trainer ||
-      sample.step == 0U)
+      sample.step == 0U) {
     return false;
+  }
   const Waits fresh{.microseconds = sample.collective_microseconds, .since = now};
   Waits& waits = waits_.try_emplace(sample.process, fresh).first->second;
   if (now - waits.since < 5s) return false;

@@ -16,6 +16,8 @@ using State = Roster::State;
 
 /// How long processes get to exit by themselves once the work is done.
 constexpr Duration parting = 1s;
+/// DGL's servers begin to exit only when their last client has.
+constexpr Duration dgl_parting = 10s;
 /// A host that has missed this many heartbeats may be the reason why nothing moves.
 constexpr Duration suspect_silence = 4 * heartbeat_interval;
 
@@ -53,13 +55,16 @@ void Job::on(Tick /*unused*/) {
   if (phase_ != Phase::gathering && phase_ != Phase::running) return;
   if (patience && !roster_.silent(now_, suspect_silence).empty()) {
     attempt_->watchdog.progress(now_);  // If it comes back, the others get their time again.
+  } else if (inquiry_) {
+    if (now_ >= inquiry_->deadline) close_inquiry();
   } else if (auto alarm = attempt_->watchdog.alarm(attempt_->barrier, now_)) {
+    if (auto* stall = plan_.bundled() ? nullptr : std::get_if<Stall>(&*alarm)) {
+      return inquire(std::move(*stall), true);
+    }
     if (!climb_ladder(*alarm)) fail(std::move(*alarm));
-  } else if (const auto stall = attempt_->watchdog.suspicion(now_)) {
-    warn(
-        strf("no output or progress for {}; with a duration in timeouts.stall, Drover would end "
-             "the job\n{}",
-             format_duration(stall->length), join(examine(plan_, *stall).evidence, "\n")));
+  } else if (auto stall =
+                 phase_ == Phase::running ? attempt_->watchdog.suspicion(now_) : std::nullopt) {
+    inquire(std::move(*stall), false);
   }
 }
 
@@ -95,6 +100,7 @@ void Job::on(const Swept& swept) {
 }
 
 void Job::on(const Interrupted& interruption) {
+  if (interruption.terminated) return terminate("the launcher");
   const bool now = interruption.now || std::exchange(interrupted_, true);
   if (phase_ < Phase::ending) {
     act(Say{now ? "killing the job" : "stopping the job; a second Ctrl-C kills it"});
@@ -172,13 +178,13 @@ void Job::arrive(size_t process, const Reached& reached) {
 
 void Job::finish(size_t trainer) {
   attempt_->finished.insert(trainer);
-  if (phase_ != Phase::running || std::ssize(attempt_->finished) < plan_.ranks()) return;
+  if (phase_ > Phase::running || std::ssize(attempt_->finished) < plan_.ranks()) return;
   if (plan_.bundled()) {
     collecting_ = true;
     act(Collect{.path = model_path(preflight_.sites()[0]), .finished = result_});
     instruct(std::nullopt, Dismiss{});
   }
-  stop(JobState::succeeded, {.patience = parting});
+  stop(JobState::succeeded, {.patience = plan_.dgl() != nullptr ? dgl_parting : parting});
 }
 
 void Job::fail(Incident incident) {
@@ -192,11 +198,22 @@ void Job::fail(Incident incident) {
 void Job::stop(JobState outcome, Stop how) {
   phase_ = Phase::ending;
   outcome_ = outcome;
+  stopped_at_ = now_;
   act(Send{.order = how});
   for (const size_t host : roster_.in(State::connecting)) {
     act(Drop{host});
     clear(host);
   }
+}
+
+void Job::terminate(const std::string& who) {
+  // What a scheduler's signal ended elsewhere may have been heard of first.
+  const bool same_signal = outcome_ == JobState::failed &&
+                           plan_.config.access.transport == Transport::slurm &&
+                           now_ < stopped_at_ + 2s;
+  if (phase_ == Phase::ending && !same_signal) return;
+  act(Say{who + " got SIGTERM; stopping the job"});
+  stop(JobState::killed, {});
 }
 
 void Job::conclude() {
@@ -248,6 +265,10 @@ Live Job::live() const {
     if (plan_.processes[index].role != Role::server) process.step = sample->step;
     process.doing = describe_doing(plan_, *sample);
     process.cpu = sample->cpu;
+    for (const int server :
+         plan_.processes[index].role == Role::server ? std::vector<int>() : sample->servers) {
+      process.connected_to.push_back(process_name(Role::server, server));
+    }
     process.gpu_memory = sample->gpu_memory;
     process.memory = sample->memory;
     process.peak_memory = sample->peak_memory;

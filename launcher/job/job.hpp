@@ -58,6 +58,14 @@ class Job {
     std::set<size_t> finished;
   };
 
+  /// A stall for which the hosts have been asked for stacks.
+  struct Inquiry {
+    Stall stall;
+    bool fatal = false;
+    size_t awaited = 0;
+    Instant deadline;
+  };
+
   // Events.
   void on(Tick);
   void on(const Reported& reported);
@@ -70,6 +78,7 @@ class Job {
 
   // Supervisors' reports, and the runtime's notices inside them.
   void on_report(size_t host, const Report& report);
+  void on_sample(size_t host, const Sample& sample);
   void on_exit(const Exited& end);
   void on_cleared(size_t host, const Cleared& cleared);
   void on_notice(size_t process, const Notice& notice);
@@ -81,7 +90,13 @@ class Job {
   void finish(size_t trainer);
   void fail(Incident incident);
   void stop(JobState outcome, Stop how);
+  void terminate(const std::string& who);
   void conclude();
+
+  // Stalls of a user's command.
+  void inquire(Stall stall, bool fatal);
+  void note_stacks(const Stacks& stacks);
+  void close_inquiry();
 
   // The ladder of NCCL's settings.
   /// False if the alarm is about something else.
@@ -115,6 +130,8 @@ class Job {
 
   JobState outcome_ = JobState::succeeded;
   std::vector<Incident> incidents_;
+  std::optional<Inquiry> inquiry_;
+  Instant stopped_at_;
   bool interrupted_ = false;
   bool hurried_ = false;
   bool collecting_ = false;

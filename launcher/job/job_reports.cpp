@@ -1,5 +1,7 @@
 // What the job makes of its supervisors' reports.
 
+#include <csignal>
+
 #include "base/format.hpp"
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
@@ -12,8 +14,9 @@ namespace {
 std::string name_all(const std::vector<Descendant>& processes) {
   std::vector<std::string> names;
   names.reserve(processes.size());
-  for (const Descendant& process : processes)
+  for (const Descendant& process : processes) {
     names.push_back(strf("pid {} ({})", process.pid, printable(process.command)));
+  }
   return listed(names, 4);
 }
 
@@ -44,18 +47,14 @@ void Job::on_report(size_t host, const Report& report) {
           [&](const Probed& probed) { continue_preflight(preflight_.note(host, probed)); },
           [&](const Started& started) {
             act(Fact(ProcessStarted{.process = started.process, .pid = started.pid}));
-            if (!plan_.bundled()) arrive(started.process, {.gate = Gate::connected});
+            if (!plan_.bundled() && plan_.dgl() == nullptr) {
+              arrive(started.process, {.gate = Gate::connected});
+            }
           },
           [](const Output&) {},
           [&](const Relay& relay) { on_notice(relay.process.value_or(0), read_notice(relay)); },
-          [&](const Sample& sample) {
-            roster_[host].memory = sample.memory;
-            for (const ProcessSample& process : sample.processes)
-              attempt_->watchdog.observe(process, now_);
-            if (phase_ == Phase::ending) return;
-            for (std::string& warning : attempt_->forecast.observe(host, sample, now_))
-              warn(std::move(warning));
-          },
+          [&](const Sample& sample) { on_sample(host, sample); },
+          [&](const Stacks& stacks) { note_stacks(stacks); },
           [&](const Exited& end) { on_exit(end); },
           [&](const Bereaved& loss) {
             const auto finding =
@@ -67,6 +66,9 @@ void Job::on_report(size_t host, const Report& report) {
           [&](const Stopping& why) {
             roster_[host].took_stop =
                 phase_ != Phase::regrouping || why.reason != StopReason::ordered;
+            if (why.signal == SIGTERM && plan_.config.access.transport == Transport::slurm) {
+              terminate("the supervisor on " + plan_.host_name(host));
+            }
             if (why.reason != StopReason::ordered) fail(Desertion{.host = host, .why = why});
           },
           [&](const Cleared& cleared) { on_cleared(host, cleared); },
@@ -74,9 +76,29 @@ void Job::on_report(size_t host, const Report& report) {
       report);
 }
 
+void Job::on_sample(size_t host, const Sample& sample) {
+  roster_[host].memory = sample.memory;
+  for (const ProcessSample& process : sample.processes) {
+    attempt_->watchdog.observe(process, now_);
+    if (process.asked_to_stop) terminate(plan_.where(process.process));
+    if (plan_.dgl() == nullptr || attempt_->barrier.open()) continue;
+    // Importing and loading are slow and silent.
+    if (process.cpu > 0.1) attempt_->watchdog.progress(now_);
+    const int needed =
+        plan_.processes[process.process].role == Role::server ? 1 : plan_.hosts.back().servers.end;
+    if (std::ssize(process.servers) >= needed && !attempt_->barrier.has_arrived(process.process)) {
+      arrive(process.process, {.gate = Gate::connected});
+    }
+  }
+  if (phase_ == Phase::ending) return;
+  for (std::string& warning : attempt_->forecast.observe(host, sample, now_)) {
+    warn(std::move(warning));
+  }
+}
+
 void Job::on_exit(const Exited& end) {
   if (phase_ == Phase::regrouping) return;
-  attempt_->watchdog.exited(end.process, now_);
+  attempt_->watchdog.exited(end, now_);
   act(Fact(ProcessExited{
       .process = end.process,
       .exit_code = end.status.code,
@@ -86,12 +108,12 @@ void Job::on_exit(const Exited& end) {
   if (phase_ == Phase::ending && outcome_ == JobState::succeeded) {
     if (end.asked) {
       warn(strf("{} lingered after the work was done, and was ended", plan_.where(end.process)));
-    } else if (!end.status.success()) {
+    } else if (!end.status.success() && !is_ordinary_end(plan_, end)) {
       warn(strf("{} {} after the work was done", plan_.where(end.process), end.status.describe()));
     }
-  } else if (!plan_.bundled() && end.status.success() && !end.asked) {
+  } else if (!end.asked && is_ordinary_end(plan_, end)) {
     incidents_.emplace_back(end);
-    finish(end.process);
+    if (plan_.processes[end.process].role == Role::trainer) finish(end.process);
   } else {
     fail(end);
   }
@@ -103,8 +125,9 @@ void Job::on_cleared(size_t host, const Cleared& cleared) {
     warn(strf("on {}, {} lingered after the work was done, and {} ended", name,
               name_all(cleared.stragglers), cleared.stragglers.size() == 1 ? "was" : "were"));
   }
-  if (!cleared.segments.empty())
+  if (!cleared.segments.empty()) {
     act(Say{strf("removed {} from /dev/shm on {}", listed(cleared.segments, 4), name)});
+  }
   if (cleared.survivors.empty()) return phase_ == Phase::regrouping ? regroup(host) : clear(host);
   if (phase_ == Phase::regrouping && nccl_hang_) fail(*nccl_hang_);
   give_up(host, "SIGKILL did not end " + name_all(cleared.survivors));
@@ -116,12 +139,14 @@ void Job::on_notice(size_t process, const Notice& notice) {
       Overloaded{
           [&](const Reached& reached) { arrive(process, reached); },
           [&](const StoreSet& set) {
-            for (const size_t waiter : attempt_->barrier.set(set.key, set.body))
+            for (const size_t waiter : attempt_->barrier.set(set.key, set.body)) {
               instruct(waiter, StoreValue{set.body});
+            }
           },
           [&](const StoreGet& get) {
-            if (auto value = attempt_->barrier.get(process, get.key))
+            if (auto value = attempt_->barrier.get(process, get.key)) {
               instruct(process, StoreValue{std::move(*value)});
+            }
           },
           [&](const StepReport& step) {
             if (!std::exchange(stepped_, true)) act(Fact(FirstStep{}));

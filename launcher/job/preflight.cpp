@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "launcher/plan/command.hpp"
 #include "launcher/plan/fitness.hpp"
 #include "launcher/plan/gpus.hpp"
 
@@ -37,13 +38,29 @@ std::optional<Probe> Preflight::answered(size_t host) {
 void Preflight::examine(size_t host) {
   const Prepared& prepared = sites_[host].prepared;
   for (const auto& found : {prepared.problems, check_fitness(plan_, host, prepared)}) {
-    for (const Problem& problem : found)
+    for (const Problem& problem : found) {
       problems_.emplace_back(Obstacle{.host = host, .problem = problem});
+    }
   }
-  if (auto warning = fitness_warning(plan_, host, prepared))
+  if (auto warning = fitness_warning(plan_, host, prepared)) {
     warnings_.push_back(std::move(*warning));
+  }
 
-  const auto& network = plan_.config.network;
+  if (!prepared.stale_segments.empty()) {
+    warnings_.push_back(
+        strf("{} has stale files of DGL's in /dev/shm, which are left as they are: {}",
+             plan_.host_name(host), listed(prepared.stale_segments, 3)));
+  }
+
+  std::optional<Subnet> network = plan_.config.network;
+  if (const Dgl* dgl = plan_.dgl()) {
+    const std::string& address = dgl->machines[host].address;
+    if (auto problem = check_dgl_address(address, prepared.interfaces)) {
+      problems_.emplace_back(Obstacle{.host = host, .problem = std::move(*problem)});
+      return;
+    }
+    if (!network) network = Subnet::parse(address + "/32");
+  }
   std::vector<Interface> candidates = AddressSearch::candidates(prepared.interfaces, network);
   if (on_one_machine(plan_) && !network) candidates = {{.name = "lo", .address = "127.0.0.1"}};
   if (candidates.empty()) {

@@ -40,8 +40,9 @@ std::vector<LiveHost> Roster::live(Instant now) const {
   std::vector<LiveHost> all;
   for (const Host& host : hosts_) {
     const char* link = host.state == State::connecting ? "connecting" : "closed";
-    if (host.state == State::connected)
+    if (host.state == State::connected) {
       link = now - host.heard > 4 * heartbeat_interval ? "silent" : "connected";
+    }
     all.push_back({.link = link,
                    .keeper_pid = host.supervisor.keeper_pid,
                    .worker_pid = host.supervisor.worker_pid,

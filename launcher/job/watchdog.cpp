@@ -1,5 +1,7 @@
 #include "launcher/job/watchdog.hpp"
 
+#include <csignal>
+
 namespace drover {
 namespace {
 
@@ -20,8 +22,12 @@ void Watchdog::observe(const ProcessSample& sample, Instant now) {
   watched.sample = sample;
 }
 
-void Watchdog::exited(size_t process, Instant now) {
-  watched_.erase(process);
+void Watchdog::exited(const Exited& end, Instant now) {
+  const PlannedProcess& process = plan_.processes[end.process];
+  if (process.role == Role::sampler && end.status.signal == SIGTERM) {
+    terminations_.try_emplace(end.process - 1 - process.sampler, end, now);
+  }
+  watched_.erase(end.process);
   moved_ = now;
 }
 
@@ -51,6 +57,10 @@ std::optional<Incident> Watchdog::process_alarm(Instant now) const {
     if (watched.sample.state == 'T' && paused && stopped_for >= *paused) {
       return Pause{.sample = watched.sample, .length = stopped_for};
     }
+    const auto termination = terminations_.find(process);
+    if (termination != terminations_.end() && now >= termination->second.second + mourning) {
+      return Termination{termination->second.first};
+    }
     const auto loss = losses_.find(process);
     if (loss == losses_.end()) continue;
     // It may complain at once. If it does anything later, it has got over it.
@@ -68,17 +78,19 @@ std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) con
   if (!barrier.open()) {
     if (!timeouts.rendezvous) return std::nullopt;
     Duration patience = *timeouts.rendezvous;
-    if (barrier.gate() == Gate::probed)
+    if (barrier.gate() == Gate::probed) {
       patience =
           std::min(patience, plan_.config.train.on_gpus ? nccl_probe_patience : probe_patience);
+    }
     if (still < patience) return std::nullopt;
     return Absence{.gate = barrier.gate(),
                    .missing = barrier.missing(),
                    .samples = samples(),
                    .length = still};
   }
-  if (timeouts.stall && still >= *timeouts.stall)
+  if (timeouts.stall && still >= *timeouts.stall) {
     return Stall{.samples = samples(), .length = still};
+  }
   if (timeouts.learn_stall && plan_.bundled() && still >= learned_limit()) {
     return Stall{.samples = samples(), .length = still, .longest_gap = longest_gap_};
   }

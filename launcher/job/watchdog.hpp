@@ -20,7 +20,7 @@ class Watchdog {
 
   void observe(const ProcessSample& sample, Instant now);
   void observe(const Bereaved& loss, Instant now) { losses_[loss.process] = {loss, now}; }
-  void exited(size_t process, Instant now);
+  void exited(const Exited& end, Instant now);
   void progress(Instant now) { moved_ = now; }
 
   /// The reason to end the job, if there is one.
@@ -44,6 +44,7 @@ class Watchdog {
   const Plan& plan_;
   std::map<size_t, Watched> watched_;
   std::map<size_t, std::pair<Bereaved, Instant>> losses_;
+  std::map<size_t, std::pair<Exited, Instant>> terminations_;  ///< Of samplers, by their trainer.
   Instant moved_;
   bool stepped_ = false;
   Duration longest_gap_{};

@@ -20,20 +20,21 @@ Footprint host_footprint(const Plan& plan, size_t host) {
 }
 
 std::string host_table(const Plan& plan) {
-  Table table(plan.bundled() ? Table::Row{"HOST", "PARTS", "SERVERS", "TRAINERS", "SAMPLERS",
-                                          "MEMORY", "MAPPED GRAPH"}
-                             : Table::Row{"HOST", "TRAINERS"});
+  Table::Row heading{"HOST", "TRAINERS", "SERVERS", "SAMPLERS", "PARTS", "MEMORY", "MAPPED GRAPH"};
+  if (!plan.bundled()) heading.resize(plan.dgl() != nullptr ? 4 : 2);
+  Table table(heading);
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
     const HostLayout& layout = plan.hosts[host];
-    if (!plan.bundled()) {
-      table.add({plan.host_name(host), span_of("trainer-", layout.ranks)});
-      continue;
-    }
     const Footprint memory = host_footprint(plan, host);
-    table.add({plan.host_name(host), span_of("", layout.parts), span_of("server-", layout.servers),
-               span_of("trainer-", layout.ranks),
-               std::to_string(layout.ranks.size() * plan.config.samplers),
-               format_size(memory.required()), format_size(memory.graph)});
+    Table::Row row{plan.host_name(host),
+                   span_of("trainer-", layout.ranks),
+                   span_of("server-", layout.servers),
+                   std::to_string(layout.ranks.size() * plan.config.samplers),
+                   span_of("", layout.parts),
+                   format_size(memory.required()),
+                   format_size(memory.graph)};
+    row.resize(heading.size());
+    table.add(row);
   }
   return table.text();
 }
@@ -82,8 +83,9 @@ std::string explain(const Plan& plan) {
         "roles.trainers is not set: this shows 1 a host, and a host with GPUs will run one for "
         "each.\n";
   }
-  if (plan.bundled())
+  if (plan.bundled()) {
     text += "MEMORY is what must be free at the start. Activations come on top of it.\n";
+  }
   return text;
 }
 
@@ -97,8 +99,9 @@ std::string explain_as_json(const Plan& plan) {
                {"trainers", layout.ranks.size()},
                {"samplers", layout.ranks.size() * plan.config.samplers},
                {"parts", Json::array()}};
-    for (int part = layout.parts.begin; part < layout.parts.end; ++part)
+    for (int part = layout.parts.begin; part < layout.parts.end; ++part) {
       entry["parts"].push_back(part);
+    }
     if (plan.bundled()) {
       entry["memory_bytes"] = host_footprint(plan, host).required();
       entry["graph_bytes"] = host_footprint(plan, host).graph;

@@ -12,9 +12,10 @@ std::optional<GpuSurvey> survey_of(const Prepared& prepared) {
 }
 
 Problem describe_silence(const ErrandResult& result) {
-  if (!result.status)
+  if (!result.status) {
     return {.what = "its GPUs did not answer within timeouts.rendezvous",
             .advice = "see whether `nvidia-smi` hangs there too"};
+  }
   const auto said = lines(trim(result.output));
   return {.what = strf("drover-trainer {} while it looked for GPUs{}{}", result.status->describe(),
                        said.empty() ? "" : ": ", said.empty() ? "" : said.back()),

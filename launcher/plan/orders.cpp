@@ -3,46 +3,11 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "launcher/plan/command.hpp"
 #include "launcher/plan/gpus.hpp"
 
 namespace drover {
 namespace {
-
-class Variables {
- public:
-  template <class Value>
-  void set(const char* name, const Value& value) {
-    edits.push_back({.name = name, .value = strf("{}", value)});
-  }
-  /// Yields to the user's own environment.
-  template <class Value>
-  void suggest(const char* name, const Value& value) {
-    set(name, value);
-    edits.back().how = EnvironmentEdit::How::fallback;
-  }
-
-  std::vector<EnvironmentEdit> edits;
-};
-
-/// What torchrun gives its workers.
-void add_torch_variables(Variables& variables, const Plan& plan, std::span<const Site> sites,
-                         const PlannedProcess& process) {
-  const Range ranks = plan.hosts[process.host].ranks;
-  variables.set("RANK", process.number);
-  variables.set("ROLE_RANK", process.number);
-  variables.set("LOCAL_RANK", process.number - ranks.begin);
-  variables.set("WORLD_SIZE", plan.ranks());
-  variables.set("ROLE_WORLD_SIZE", plan.ranks());
-  variables.set("LOCAL_WORLD_SIZE", ranks.size());
-  variables.set("GROUP_RANK", process.host);
-  variables.set("GROUP_WORLD_SIZE", plan.hosts.size());
-  variables.set("MASTER_ADDR", sites[0].data.address);
-  variables.suggest("MASTER_PORT", sites[0].prepared.free_port);
-  const std::string& interface = sites[process.host].data.name;
-  variables.suggest("GLOO_SOCKET_IFNAME", interface);
-  variables.suggest("NCCL_SOCKET_IFNAME", "=" + interface);
-  variables.suggest("PYTHONUNBUFFERED", 1);
-}
 
 void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
   variables.suggest("NCCL_SOCKET_IFNAME", "=" + site.data.name);
@@ -105,11 +70,12 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
                 .host_timeout = config.timeouts.host,
                 .stop_timeout = config.timeouts.stop};
   if (config.command) {
-    order.programs = {config.command->argv[0]};
+    prepare_command(plan, host, order);
   } else {
     order.files = required_files(plan, host);
-    if (config.device != DeviceChoice::cpu)
+    if (config.device != DeviceChoice::cpu) {
       order.gpu_survey = {plan.runtime.program(Role::trainer), "--gpus"};
+    }
     order.gpus_required = config.device == DeviceChoice::cuda;
   }
   return order;
@@ -117,7 +83,7 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
 
 Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
                   size_t host, size_t rung) {
-  Start order;
+  Start order{.servers = server_endpoints(plan)};
   const int threads = threads_per_trainer(plan, host, sites[host].prepared.cores);
   for (size_t index = 0; index < plan.processes.size(); ++index) {
     const PlannedProcess& process = plan.processes[index];
@@ -132,9 +98,8 @@ Start start_order(const Plan& plan, const Identity& identity, std::span<const Si
     } else {
       variables.suggest("OMP_NUM_THREADS", threads);
     }
-    if (const auto& command = plan.config.command) {
-      spec.argv = command->argv;
-      add_torch_variables(variables, plan, sites, process);
+    if (!plan.bundled()) {
+      specify_command(plan, identity, sites, spec, variables);
     } else {
       spec.argv = {plan.runtime.program(process.role)};
       if (plan.config.train.on_gpus) add_nccl_variables(variables, sites[host], rung);

@@ -26,6 +26,11 @@ std::string RuntimeBuild::program(Role role) const {
   return strf("{}/drover-{}", directory, name(role));
 }
 
+const Command& Plan::command() const {
+  if (!config.command) fail("the job has no command");
+  return *config.command;
+}
+
 std::string Plan::host_names(std::span<const size_t> some) const {
   std::vector<std::string> names;
   for (const size_t host : some) names.push_back(host_name(host));
@@ -83,8 +88,9 @@ void Plan::place(std::span<const int> gpus) {
                            .number = number,
                            .sampler = sampler});
     };
-    for (int server = layout.servers.begin; server < layout.servers.end; ++server)
+    for (int server = layout.servers.begin; server < layout.servers.end; ++server) {
       add(Role::server, server);
+    }
     for (int rank = layout.ranks.begin; rank < layout.ranks.end; ++rank) {
       add(Role::trainer, rank);
       for (int sampler = 0; sampler < config.samplers; ++sampler) add(Role::sampler, rank, sampler);

@@ -34,6 +34,12 @@ struct Plan {
       processes;  ///< Host by host: servers, then each trainer and its samplers.
 
   bool bundled() const { return !config.command; }
+  /// There must be one.
+  const Command& command() const;
+  /// Null unless the protocol is DGL's.
+  const Dgl* dgl() const {
+    return config.command && config.command->dgl ? &*config.command->dgl : nullptr;
+  }
   int ranks() const { return hosts.back().ranks.end; }
   /// Each trainer and each sampler is one.
   int clients() const { return ranks() * (1 + config.samplers); }

@@ -7,8 +7,8 @@
 namespace drover {
 
 DROVER_JSON_ENUM(JobState, lost)
-DROVER_JSON_ENUM(Transport, local)
-DROVER_JSON(Access, transport, ssh_config, scratch)
+DROVER_JSON_ENUM(Transport, openssh)
+DROVER_JSON(Access, transport, ssh_config, scratch, accept_new_host_keys, slurm_job)
 DROVER_JSON(HostSpec, name, address, user, port)
 DROVER_JSON(Created, version, job, name, file, machine, boot_id, locked, pid, access, hosts, epochs)
 DROVER_JSON(Listed, name, role, host)
@@ -24,7 +24,7 @@ DROVER_JSON(Verdict, cause, process, host, summary, evidence, aftermath, advice)
 DROVER_JSON(Trained, best_epoch, weights_digest, output)
 DROVER_JSON(Ended, state, exit_code, verdict, trained, leftovers)
 DROVER_JSON(LiveProcess, arrived, stopped, straggler, step, doing, cpu, memory, peak_memory,
-            gpu_memory)
+            gpu_memory, connected_to)
 DROVER_JSON(LiveHost, link, keeper_pid, worker_pid, memory_limit, memory_free, shm_size, shm_used)
 DROVER_JSON(Live, time, hosts, processes, progress)
 
@@ -46,8 +46,9 @@ std::string to_line(const Entry& entry) {
 std::optional<Entry> parse_entry(std::string_view line) {
   try {
     const Json json = Json::parse(line);
-    if (json.value("version", 0) > record_version)
+    if (json.value("version", 0) > record_version) {
       fail("it was written by a later release of Drover");
+    }
     auto fact = from_tagged<Fact>(json);
     if (!fact) return std::nullopt;
     return Entry{.time = json.at("time").get<WallTime>(), .fact = std::move(*fact)};

@@ -140,6 +140,7 @@ struct LiveProcess {
   uint64_t memory = 0;
   uint64_t peak_memory = 0;
   uint64_t gpu_memory = 0;
+  std::vector<std::string> connected_to;  ///< For one of DGL's clients.
 };
 
 struct LiveHost {

@@ -29,6 +29,7 @@ Json describe(const Status& status, const ProcessStatus& process) {
           {"pid", process.pid},
           {"state", process.state},
           {"arrived", process.live.arrived || status.barrier_at},
+          {"connected_to", process.live.connected_to},
           {"step", process.live.step},
           {"doing", text_or_null(process.live.doing)},
           {"straggler", process.live.straggler},
@@ -99,10 +100,12 @@ Json describe(const Status& status) {
             {"warnings", status.warnings},
             {"verdict", ended.verdict ? describe(*ended.verdict) : Json()},
             {"result", ended.trained ? describe_result(status, *ended.trained) : Json()}};
-  for (size_t host = 0; host < status.created.hosts.size(); ++host)
+  for (size_t host = 0; host < status.created.hosts.size(); ++host) {
     json["hosts"].push_back(describe_host(status, host));
-  for (const ProcessStatus& process : status.processes())
+  }
+  for (const ProcessStatus& process : status.processes()) {
     json["processes"].push_back(describe(status, process));
+  }
   return json;
 }
 

@@ -32,10 +32,12 @@ bool is_locked(const fs::path& path) {
 }  // namespace
 
 fs::path jobs_directory() {
-  if (const auto state = environment_variable("DROVER_STATE_DIR"))
+  if (const auto state = environment_variable("DROVER_STATE_DIR")) {
     return fs::absolute(*state) / "jobs";
-  if (const auto state = environment_variable("XDG_STATE_HOME"))
+  }
+  if (const auto state = environment_variable("XDG_STATE_HOME")) {
     return fs::absolute(*state) / "drover/jobs";
+  }
   const auto home = environment_variable("HOME");
   if (!home) fail("there is nowhere to keep job records: set DROVER_STATE_DIR or HOME");
   return fs::path(*home) / ".local/state/drover/jobs";
@@ -90,8 +92,9 @@ bool RecordReader::launcher_alive() const {
   if (launcher_holds_lock()) return true;
   // Not every shared file system shows one machine's locks to another.
   const Created& created = status_.created;
-  if (created.locked && created.machine == host_name() && created.boot_id == boot_id())
+  if (created.locked && created.machine == host_name() && created.boot_id == boot_id()) {
     return false;
+  }
   return wall_time() - std::max(status_.live.time, status_.last_at) < heartbeat_patience.count();
 }
 

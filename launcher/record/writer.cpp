@@ -47,8 +47,9 @@ EventLog::EventLog(const fs::path& path)
   // Drops the half of a line that a killed writer may have left.
   const std::string text = read_to_end(file_.get(), path_);
   const auto whole = static_cast<off_t>(text.rfind('\n') + 1);
-  if (whole != std::ssize(text) && ftruncate(file_.get(), whole) != 0)
+  if (whole != std::ssize(text) && ftruncate(file_.get(), whole) != 0) {
     fail_errno("cannot write {}", path_);
+  }
 }
 
 void EventLog::append(const Entry& entry) {

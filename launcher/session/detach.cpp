@@ -23,8 +23,9 @@ int await_child(pid_t child, int from_child, const sigset_t& forwarded) {
                      pollfd{.fd = signals.get(), .events = POLLIN}};
   while (poll(watched.data(), watched.size(), -1) < 0 || watched[0].revents == 0) {
     signalfd_siginfo received{};
-    if (watched[1].revents != 0 && read(signals.get(), &received, sizeof received) > 0)
+    if (watched[1].revents != 0 && read(signals.get(), &received, sizeof received) > 0) {
       kill(child, SIGINT);
+    }
   }
   std::array<char, 1> word{};
   if (read_some(from_child, word, "the launcher") > 0) return exit_code::succeeded;

@@ -25,10 +25,11 @@ Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::
   std::optional<std::string> failure;
   try {
     co_await remote.sweep(job, host);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     failure = error.what();
   }
   remote.close();
+  if (failure && co_await swept_by_scheduler(dialer.loop(), dialer.access())) failure.reset();
   co_return failure;
 }
 
@@ -57,15 +58,16 @@ Ended Driver::run() {
   start(loop_, keep_time());
   await_signal();
   loop_.run();
+  signals_.clear();  // Nobody would act on them now.
   for (const auto& link : links_) link->drop();
   return ended_.value_or(Ended{});
 }
 
 void Driver::await_signal() {
-  signals_.async_wait([this](asio::error_code error, int /*signal*/) {
+  signals_.async_wait([this](asio::error_code error, int signal) {
     if (error) return;
     await_signal();
-    deliver(Interrupted{});
+    deliver(Interrupted{.terminated = signal == SIGTERM});
   });
 }
 

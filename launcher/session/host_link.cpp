@@ -20,7 +20,7 @@ Task<> HostLink::run() {
     last = Obstacle{.host = host_,
                     .cause = error.cause,
                     .problem = {.what = error.what(), .advice = error.advice}};
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
     last = Obstacle{.host = host_, .cause = Cause::unreachable, .problem = {.what = error.what()}};
   }
   if (running.stream && !over()) {
@@ -52,6 +52,7 @@ Task<Ending> HostLink::read_reports(Remote::Running running) {
             Reported{.host = host_, .report = decode_report(std::move(*frame)).message});
       }
     } catch (const Error& error) {
+      for (const Event& event : events) deliver_(event);
       remote_.close();
       co_return Ending{
           .errors =

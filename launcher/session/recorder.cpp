@@ -100,8 +100,8 @@ void Recorder::refresh(Live live) {
   });
 }
 
-bool Recorder::flush() const {
-  return scribe_.drain(30s);
+bool Recorder::flush(Duration patience) const {
+  return scribe_.drain(patience);
 }
 
 std::optional<std::string> Recorder::finish(const Ended& ended, Live live) {

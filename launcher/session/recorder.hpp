@@ -27,7 +27,7 @@ class Recorder {
   void refresh(Live live);
   bool congested() const { return scribe_.congested(); }
   /// Waits until all is written. False if the disk does not answer.
-  bool flush() const;
+  bool flush(Duration patience = 30s) const;
   /// Records the end, and waits for it. Returns what went wrong, if anything.
   std::optional<std::string> finish(const Ended& ended, Live live);
 

@@ -25,13 +25,14 @@ Dialer::Dialer(Loop& loop, Access access, Duration patience)
     : loop_(loop), access_(std::move(access)), patience_(patience), slot_freed_(loop) {}
 
 Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
-  while (connecting_ == most_at_once) co_await slot_freed_.wait();
+  const int most = may_prompt(access_) ? 1 : most_at_once;
+  while (connecting_ >= most) co_await slot_freed_.wait();
   ++connecting_;
   std::shared_ptr<Connection> connection;
   std::exception_ptr failure;
   try {
     connection = co_await drover::connect(loop_, access_, std::move(host), patience_);
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     failure = std::current_exception();
   }
   --connecting_;
@@ -60,9 +61,10 @@ void Remote::fail_with(std::string_view what, const Ending& ending) const {
         Cause::unreachable, strf("{}: no answer in {}", what, format_duration(command_patience)),
         "check that `ssh HOST true` returns: a login script may be waiting, or the home directory");
   }
-  if (!ending.status)
+  if (!ending.status) {
     throw HostError(Cause::unreachable,
                     strf("{}: {}", what, said.empty() ? "the connection broke" : said.back()), "");
+  }
   const bool full = contains(lowercase(ending.errors), "no space left") ||
                     contains(lowercase(ending.errors), "quota exceeded");
   throw HostError(full ? Cause::disk_full : Cause::preflight,
@@ -131,8 +133,9 @@ Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
     co_await upload();
     outcome = co_await greet(arguments, input);
   }
-  if (const auto* ending = std::get_if<Ending>(&outcome))
+  if (const auto* ending = std::get_if<Ending>(&outcome)) {
     fail_with("cannot start the supervisor", *ending);
+  }
   co_return std::get<Running>(std::move(outcome));
 }
 
@@ -151,8 +154,9 @@ Task<> Remote::upload() {
     if (!co_await stream->write(std::string_view(file).substr(at, piece))) break;
   }
   const Ending ending = co_await finish(*stream);
-  if (!ending.status || !ending.status->success())
+  if (!ending.status || !ending.status->success()) {
     fail_with("cannot install the supervisor", ending);
+  }
 }
 
 Task<bool> Remote::is_our_build(Running& running) {
@@ -195,8 +199,9 @@ Task<> Remote::fetch(std::string path, std::function<void(std::string_view)> con
   const Running running = co_await run(R"(send "$a")", path);
   consume(running.unread);
   std::vector<char> buffer(65536);
-  while (const size_t count = co_await read(*running.stream, buffer))
+  while (const size_t count = co_await read(*running.stream, buffer)) {
     consume({buffer.data(), count});
+  }
   const Ending ending = co_await finish(*running.stream);
   if (!ending.status || !ending.status->success()) fail_with("cannot fetch " + path, ending);
 }

@@ -24,18 +24,16 @@ Task<Collected> collect_results(Remote& remote, Collect what, const Status& stat
                         .output = output / job};
   LocalFault fault;
   try {
+    // All of it first: while a slow disk holds up the loop, its host may give up on the launcher.
+    std::string model;
+    co_await remote.fetch(what.path, [&](std::string_view bytes) { model += bytes; });
+    if (hash_bytes(model) != what.finished.model_hash) fail("the model was damaged on its way");
     make_directories(draft);
-    AtomicFile model(draft / "model.safetensors");
-    Hasher hash;
-    co_await remote.fetch(what.path, [&](std::string_view bytes) {
-      hash.add(bytes);
-      model.write(bytes);
-    });
-    if (hash.digest() != what.finished.model_hash) fail("the model was damaged on its way");
-    model.commit(Durability::synced);
+    write_file(draft / "model.safetensors", model, Durability::synced);
     write_file(draft / "metrics.json", metrics_json(status, trained), Durability::synced);
-    if (rename(draft.c_str(), trained.output.c_str()) != 0)
+    if (rename(draft.c_str(), trained.output.c_str()) != 0) {
       fail_errno("cannot create {}", trained.output);
+    }
     co_return Collected{trained};
   } catch (const HostError& error) {
     fault = {.cause = Cause::host_lost, .problem = {.what = error.what()}};

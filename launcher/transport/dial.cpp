@@ -40,10 +40,12 @@ Task<std::shared_ptr<Lookup>> look_up(Loop& loop, std::string host, std::string 
   Alarm deadline(loop);
   deadline.set(patience, [&] { waiting.close(); });
   co_await waiting.readable();
-  if (!lookup->done)
+  if (!lookup->done) {
     unreachable(strf("its name was not resolved in {}", format_duration(patience)));
-  if (lookup->error != 0)
+  }
+  if (lookup->error != 0) {
     unreachable(strf("its name cannot be resolved: {}", lowercase(gai_strerror(lookup->error))));
+  }
   co_return lookup;
 }
 

@@ -26,8 +26,9 @@ std::string server_key_text(ssh_session session) {
 
 }  // namespace
 
-HostKeys::HostKeys(const SshSettings& settings)
+HostKeys::HostKeys(const SshSettings& settings, bool accept_new)
     : settings_(settings),
+      accept_new_(accept_new),
       name_(settings.value("hostkeyalias")),
       user_files_(settings.known_hosts_files("userknownhostsfile")),
       merged_(make_memfd("drover-known-hosts")) {
@@ -37,8 +38,9 @@ HostKeys::HostKeys(const SshSettings& settings)
                          : strf("[{}]:{}", settings.value("hostname"), port);
   }
   for (const auto& files : {user_files_, settings.known_hosts_files("globalknownhostsfile")}) {
-    for (const std::string& file : files)
+    for (const std::string& file : files) {
       text_ += decode_text(try_read_file(file).value_or("")) + "\n";
+    }
   }
   // libssh gives up on a whole file at a line that it cannot parse.
   std::string usable;
@@ -83,7 +85,9 @@ void HostKeys::verify(ssh_session session) const {
       refuse(strf("its host key cannot be checked: {}", ssh_get_error(session)),
              "check your known_hosts files");
     default:
-      if (policy == "accept-new" || policy == "false" || policy == "no") return record(session);
+      if (accept_new_ || policy == "accept-new" || policy == "false" || policy == "no") {
+        return record(session);
+      }
       refuse("its host key is not in known_hosts",
              strf("log in once with `{}` and check the fingerprint, or set `StrictHostKeyChecking "
                   "accept-new` in the SSH configuration",
@@ -93,12 +97,16 @@ void HostKeys::verify(ssh_session session) const {
 
 void HostKeys::record(ssh_session session) const {
   char* entry = nullptr;
-  if (user_files_.empty() || ssh_session_export_known_hosts_entry(session, &entry) != SSH_OK)
+  if (user_files_.empty() || ssh_session_export_known_hosts_entry(session, &entry) != SSH_OK) {
     return;
+  }
   const LibraryText owned(entry, ssh_string_free_char);
   const std::string& path = user_files_[0];
   const std::string before = try_read_file(path).value_or("");
   try {
+    if (!path_exists(fs::path(path).parent_path())) {
+      make_private_directory(fs::path(path).parent_path());
+    }
     write_all(open_file(path, O_WRONLY | O_CREAT | O_APPEND, 0600).get(),
               strf("{}{}", before.empty() || before.ends_with('\n') ? "" : "\n", entry), path);
   } catch (const Error&) {

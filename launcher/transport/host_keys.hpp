@@ -9,7 +9,8 @@ namespace drover {
 /// The user's and the system's known_hosts files, for one connection.
 class HostKeys {
  public:
-  explicit HostKeys(const SshSettings& settings);
+  /// With `accept_new`, an unknown key is recorded whatever the settings say.
+  HostKeys(const SshSettings& settings, bool accept_new);
 
   /// Before connecting, so that the server is asked for a kind of key that is on file.
   void offer(ssh_session session) const;
@@ -20,6 +21,7 @@ class HostKeys {
   void record(ssh_session session) const;
 
   const SshSettings& settings_;
+  bool accept_new_;
   std::string name_;  ///< As known_hosts spells it.
   std::vector<std::string> user_files_;
   std::string text_;

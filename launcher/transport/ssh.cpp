@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <random>
 
 #include "base/text.hpp"
 #include "launcher/transport/dial.hpp"
 #include "launcher/transport/host_keys.hpp"
 #include "launcher/transport/ssh_session.hpp"
+#include "launcher/transport/transports.hpp"
 
 namespace drover {
 namespace {
@@ -24,8 +24,9 @@ class SshStream final : public Stream {
   Task<bool> execute(std::string command) {
     int result = SSH_ERROR;
     const auto answered = [&](int answer) { return (result = answer) != SSH_AGAIN; };
-    if (channel_ != nullptr)
+    if (channel_ != nullptr) {
       co_await session_->until([&] { return answered(ssh_channel_open_session(channel_)); });
+    }
     if (result != SSH_OK) co_return false;
     result = SSH_ERROR;
     co_await session_->until(
@@ -137,8 +138,9 @@ void configure(ssh_session session, const SshSettings& settings) {
   add_paths(SSH_OPTIONS_CERTIFICATE, settings.paths("certificatefile"));
   if (std::vector<std::string> agent = settings.paths("identityagent");
       !agent.empty() && agent[0] != "SSH_AUTH_SOCK") {
-    if (agent[0].starts_with('$'))
+    if (agent[0].starts_with('$')) {
       agent[0] = environment_variable(agent[0].c_str() + 1).value_or("");
+    }
     add_paths(SSH_OPTIONS_IDENTITY_AGENT, agent);
   }
 
@@ -181,7 +183,7 @@ Task<std::shared_ptr<SshSession>> open_session(Loop& loop, const SshSettings& se
                                                Duration patience) {
   if (std::vector<std::string> command = settings.proxy(); !command.empty()) {
     auto proxy = std::make_shared<Subprocess>(
-        loop, Spawn{.argv = std::move(command), .die_with_parent = true});
+        loop, Spawn{.argv = std::move(command), .new_session = true, .die_with_parent = true});
     co_return std::make_shared<SshSession>(loop, proxy->share_socket(), proxy);
   }
   Fd socket = co_await dial(loop, settings.value("hostname"), settings.value("port"),
@@ -191,21 +193,20 @@ Task<std::shared_ptr<SshSession>> open_session(Loop& loop, const SshSettings& se
 
 /// A busy sshd drops connections before the login. A proxy that says why it failed did not.
 bool was_dropped(const SshSession& session) {
-  const std::string error = lowercase(session.error());
-  if (error.starts_with("its proxy"))
-    return contains(error, "kex_exchange") || contains(error, "closed by") ||
-           contains(error, "reset by");
-  return !session.timed_out() && !contains(error, "kex error");
+  const std::string error = session.error();
+  return error.starts_with("its proxy") ? tells_of_drop(error)
+                                        : !session.timed_out() && !contains(error, "kex error");
 }
 
-Task<std::shared_ptr<Connection>> connect_over_ssh(Loop& loop, Access access, HostSpec host,
-                                                   Duration patience) {
+}  // namespace
+
+Task<std::shared_ptr<Connection>> connect_with_libssh(Loop& loop, Access access, HostSpec host,
+                                                      Duration patience) {
   const SshSettings settings = co_await resolve_ssh_settings(loop, access, host, 3 * patience);
-  if (const auto seconds = parse_number<int>(settings.value("connecttimeout")); seconds > 0)
+  if (const auto seconds = parse_number<int>(settings.value("connecttimeout")); seconds > 0) {
     patience = seconds.value_or(0) * 1s;
-  const HostKeys keys(settings);
-  std::minstd_rand jitter(std::random_device{}());
-  constexpr int most_tries = 8;
+  }
+  const HostKeys keys(settings, access.accept_new_host_keys);
   for (int tries = 1;; ++tries) {
     const auto session = co_await open_session(loop, settings, patience);
     keys.offer(session->get());
@@ -220,7 +221,7 @@ Task<std::shared_ptr<Connection>> connect_over_ssh(Loop& loop, Access access, Ho
         session->established();
         co_return std::make_shared<SshConnection>(session);
       }
-      if (tries == most_tries || !was_dropped(*session)) {
+      if (tries == most_ssh_tries || !was_dropped(*session)) {
         throw HostError(Cause::unreachable,
                         strf("the SSH handshake failed{}: {}",
                              tries > 1 ? strf(" {} times", tries) : "", session->error()),
@@ -231,17 +232,8 @@ Task<std::shared_ptr<Connection>> connect_over_ssh(Loop& loop, Access access, Ho
       throw;
     }
     session->close();
-    const auto longest = static_cast<unsigned>(std::min(50 << tries, 2000));
-    co_await pause_for(loop, Duration(longest / 2 + jitter() % (longest / 2)));
+    co_await back_off(loop, tries);
   }
-}
-
-}  // namespace
-
-Task<std::shared_ptr<Connection>> connect(Loop& loop, Access access, HostSpec host,
-                                          Duration patience) {
-  if (access.transport == Transport::local) co_return connect_locally(loop);
-  co_return co_await connect_over_ssh(loop, std::move(access), std::move(host), patience);
 }
 
 }  // namespace drover

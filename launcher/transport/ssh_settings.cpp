@@ -33,8 +33,9 @@ std::vector<std::string> host_arguments(const HostSpec& host) {
 }
 
 std::string find_ssh() {
-  if (auto found = find_program("ssh", environment_variable("PATH").value_or("/usr/bin:/bin")))
+  if (auto found = find_program("ssh", environment_variable("PATH").value_or("/usr/bin:/bin"))) {
     return *found;
+  }
   if (auto found = find_program(DROVER_FALLBACK_SSH, "")) return *found;
   throw HostError(Cause::unreachable,
                   "there is no ssh program in PATH to read the SSH configuration with",
@@ -47,8 +48,9 @@ SshSettings::SshSettings(std::string_view dump, HostSpec host, std::vector<std::
     : host_(std::move(host)), ssh_(std::move(ssh)) {
   for (const std::string_view line : lines(dump)) {
     const size_t space = line.find(' ');
-    if (space != std::string_view::npos)
+    if (space != std::string_view::npos) {
       values_.emplace(line.substr(0, space), line.substr(space + 1));
+    }
   }
 }
 
@@ -118,15 +120,22 @@ std::vector<std::string> SshSettings::proxy() const {
               {"-o", "BatchMode=yes", "-W", strf("[{}]:{}", value("hostname"), value("port"))});
   const size_t comma = jumps.rfind(',');
   if (comma != std::string::npos) argv.insert(argv.end(), {"-J", jumps.substr(0, comma)});
-  for (std::string& word : host_arguments(parse_hosts(jumps.substr(comma + 1)).at(0)))
+  for (std::string& word : host_arguments(parse_hosts(jumps.substr(comma + 1)).at(0))) {
     argv.push_back(std::move(word));
+  }
+  return argv;
+}
+
+std::vector<std::string> SshSettings::command(const std::vector<std::string>& options) const {
+  std::vector<std::string> argv = ssh_;
+  argv.insert(argv.end(), options.begin(), options.end());
+  for (std::string& word : host_arguments(host_)) argv.push_back(std::move(word));
   return argv;
 }
 
 std::string SshSettings::login_command() const {
-  std::vector<std::string> argv = ssh_;
+  std::vector<std::string> argv = command({});
   argv[0] = "ssh";
-  for (std::string& word : host_arguments(host_)) argv.push_back(std::move(word));
   std::ranges::transform(argv, argv.begin(), shell_quote);
   return join(argv, " ");
 }
@@ -135,7 +144,7 @@ Task<SshSettings> resolve_ssh_settings(Loop& loop, Access access, HostSpec host,
                                        Duration patience) {
   std::vector<std::string> ssh{find_ssh()};
   if (!access.ssh_config.empty()) ssh.insert(ssh.end(), {"-F", access.ssh_config});
-  Spawn request{.argv = ssh, .die_with_parent = true};
+  Spawn request{.argv = ssh, .new_session = true, .die_with_parent = true};
   request.argv.insert(request.argv.end(), {"-T", "-G"});
   for (std::string& word : host_arguments(host)) request.argv.push_back(std::move(word));
 

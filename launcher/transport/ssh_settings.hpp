@@ -23,6 +23,8 @@ class SshSettings {
   std::vector<std::string> known_hosts_files(const std::string& key) const;
   /// The command whose stdin and stdout lead to the server; empty for a direct connection.
   std::vector<std::string> proxy() const;
+  /// ssh with these options, up to and including the host.
+  std::vector<std::string> command(const std::vector<std::string>& options) const;
   /// What the user would type to log in.
   std::string login_command() const;
 

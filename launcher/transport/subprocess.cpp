@@ -27,11 +27,11 @@ struct Subprocess::Errors {
   }
 };
 
-Subprocess::Subprocess(Loop& loop, Spawn request) : loop_(loop), owned_(request.die_with_parent) {
+Subprocess::Subprocess(Loop& loop, Spawn request, std::function<void(Ending&)> interpret)
+    : loop_(loop), owned_(request.die_with_parent), interpret_(std::move(interpret)) {
   auto [ours, theirs] = make_socket_pair();
   Pipe errors = make_pipe();
   request.descriptors = {theirs.get(), theirs.get(), errors.writer.get()};
-  request.new_session = true;
   pid_ = spawn(request);
   socket_ = std::make_unique<Descriptor>(loop, std::move(ours));
   errors_ = std::make_shared<Errors>(Errors{.pipe = Descriptor(loop, std::move(errors.reader))});
@@ -42,6 +42,7 @@ Subprocess::~Subprocess() {
   errors_->pipe.close();
   if (!owned_ || status_) return;
   kill(-pid_, SIGKILL);
+  kill(pid_, SIGKILL);
   waitpid(pid_, nullptr, 0);
 }
 
@@ -52,6 +53,12 @@ void Subprocess::end_input() {
 void Subprocess::close() {
   closed_ = true;
   socket_->close();
+}
+
+void Subprocess::terminate() {
+  close();
+  owned_ = true;
+  if (!status_) kill(pid_, SIGTERM);
 }
 
 const std::string& Subprocess::errors() {
@@ -69,7 +76,9 @@ Task<Ending> Subprocess::wait() {
       co_await pause_for(loop_, delay);
     }
   }
-  co_return Ending{.status = status_, .errors = errors()};
+  Ending ending{.status = status_, .errors = errors()};
+  if (interpret_) interpret_(ending);
+  co_return ending;
 }
 
 void append_errors(std::string& errors, std::string_view more) {
@@ -85,33 +94,19 @@ Task<std::string> read_all(Stream& stream) {
   co_return all;
 }
 
-namespace {
+Task<std::shared_ptr<Stream>> ProgramConnection::open(std::string script) {
+  Spawn request = command_(script);
+  request.new_session = true;
+  auto program = std::make_shared<Subprocess>(loop_, std::move(request), interpret_);
+  programs_.push_back(program);
+  co_return program;
+}
 
-class LocalConnection final : public Connection {
- public:
-  explicit LocalConnection(Loop& loop) : loop_(loop) {}
-
-  Task<std::shared_ptr<Stream>> open(std::string script) override {
-    auto program = std::make_shared<Subprocess>(loop_, Spawn{.argv = {"/bin/sh", "-c", script}});
-    programs_.push_back(program);
-    co_return program;
+void ProgramConnection::close() {
+  for (const auto& weak : programs_) {
+    if (const auto program = weak.lock()) program->close();
   }
-
-  void close() override {
-    for (const auto& weak : programs_) {
-      if (const auto program = weak.lock()) program->close();
-    }
-  }
-
- private:
-  Loop& loop_;
-  std::vector<std::weak_ptr<Subprocess>> programs_;
-};
-
-}  // namespace
-
-std::shared_ptr<Connection> connect_locally(Loop& loop) {
-  return std::make_shared<LocalConnection>(loop);
+  if (on_close_) on_close_();
 }
 
 }  // namespace drover

@@ -4,11 +4,11 @@
 
 namespace drover {
 
-/// A program on this machine, in a session of its own. Its stdin and stdout are one socket.
+/// A program on this machine. Its stdin and stdout are one socket.
 class Subprocess final : public Stream {
  public:
   /// With `die_with_parent` it is also killed when this object goes.
-  Subprocess(Loop& loop, Spawn request);
+  Subprocess(Loop& loop, Spawn request, std::function<void(Ending&)> interpret = {});
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
   ~Subprocess() override;
@@ -23,10 +23,12 @@ class Subprocess final : public Stream {
   /// What it has written to stderr so far.
   const std::string& errors();
   void close();
+  void terminate();
 
  private:
   Loop& loop_;
   bool owned_;
+  std::function<void(Ending&)> interpret_;
   pid_t pid_ = 0;
   std::optional<ExitStatus> status_;
   bool closed_ = false;
@@ -39,7 +41,30 @@ class Subprocess final : public Stream {
 void append_errors(std::string& errors, std::string_view more);
 Task<std::string> read_all(Stream& stream);
 
-/// The `local` transport: hosts are labels, and everything runs here.
-std::shared_ptr<Connection> connect_locally(Loop& loop);
+/// A connection whose streams are programs on this machine, such as ssh or srun. They are in
+/// sessions of their own and outlive the launcher, so that its death reaches the far end as the end
+/// of input.
+class ProgramConnection final : public Connection {
+ public:
+  using Command = std::function<Spawn(const std::string& script)>;
+
+  /// `interpret` turns the program's ending into that of the script.
+  ProgramConnection(Loop& loop, Command command, std::function<void(Ending&)> interpret = {},
+                    std::function<void()> on_close = {})
+      : loop_(loop),
+        command_(std::move(command)),
+        interpret_(std::move(interpret)),
+        on_close_(std::move(on_close)) {}
+
+  Task<std::shared_ptr<Stream>> open(std::string script) override;
+  void close() override;
+
+ private:
+  Loop& loop_;
+  Command command_;
+  std::function<void(Ending&)> interpret_;
+  std::function<void()> on_close_;
+  std::vector<std::weak_ptr<Subprocess>> programs_;
+};
 
 }  // namespace drover

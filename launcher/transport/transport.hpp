@@ -56,4 +56,10 @@ class Connection {
 Task<std::shared_ptr<Connection>> connect(Loop& loop, Access access, HostSpec host,
                                           Duration patience);
 
+/// Whether connecting may ask the user something on the terminal.
+bool may_prompt(const Access& access);
+/// Whether the hosts were a scheduler's allocation that is over, so that it ends all that is on
+/// them.
+Task<bool> swept_by_scheduler(Loop& loop, Access access);
+
 }  // namespace drover

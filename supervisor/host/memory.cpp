@@ -43,8 +43,9 @@ std::optional<Cgroup> MemoryFiles::cgroup_of(pid_t pid) const {
   const std::string memberships = proc_.read(strf("/proc/{}/cgroup", pid));
   for (const std::string_view line : lines(memberships)) {
     const auto fields = split(line, ':');
-    if (fields.size() < 3 || (version == 1 ? !lists_memory(fields[1]) : !fields[1].empty()))
+    if (fields.size() < 3 || (version == 1 ? !lists_memory(fields[1]) : !fields[1].empty())) {
       continue;
+    }
     std::string_view path = line.substr(fields[0].size() + fields[1].size() + 2);
     if (mount.root != "/" && path.starts_with(mount.root)) path.remove_prefix(mount.root.size());
     if (path == "/") path = "";

@@ -1,5 +1,6 @@
 #include "supervisor/host/procfs.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -119,6 +120,11 @@ std::string ProcFs::command(const ProcessStat& process) const {
   return trim(line).empty() ? process.name : std::string(trim(line));
 }
 
+bool ProcFs::has_argument(pid_t pid, std::string_view argument) const {
+  const std::string arguments = read(pid, "cmdline");
+  return std::ranges::count(split(arguments, '\0'), argument) > 0;
+}
+
 bool ProcFs::has_variable(pid_t pid, std::string_view assignment) const {
   const std::string environment = read(pid, "environ");
   return std::ranges::count(split(environment, '\0'), assignment) > 0;
@@ -147,21 +153,31 @@ uint64_t ProcFs::io_bytes(pid_t pid) const {
   return total;
 }
 
-std::vector<std::string> ProcFs::files_held(pid_t pid, std::string_view folder) const {
+std::vector<std::string> ProcFs::files_open(pid_t pid, std::string_view prefix) const {
   std::vector<std::string> paths;
-  // Descriptors first: a segment is mapped before it is closed, so one of the two shows it.
   const fs::path descriptors = strf("{}/proc/{}/fd", root_, pid);
   for (const std::string& fd : list_directory(descriptors)) {
     std::error_code gone;
     std::string path = fs::read_symlink(descriptors / fd, gone);
-    if (path.starts_with(folder)) paths.push_back(std::move(path));
+    if (path.starts_with(prefix)) paths.push_back(std::move(path));
+  }
+  return paths;
+}
+
+std::vector<uint64_t> ProcFs::inodes_held(pid_t pid, std::string_view folder) const {
+  std::vector<uint64_t> inodes;
+  // Descriptors first: a segment is mapped before it is closed, so one of the two shows it.
+  for (const std::string& path : files_open(pid, folder)) {
+    struct stat status{};
+    if (::stat(path.c_str(), &status) == 0) inodes.push_back(status.st_ino);
   }
   const std::string maps = read(pid, "maps");
   for (const std::string_view line : lines(maps)) {
-    const std::string_view path = line.substr(std::min(line.find('/'), line.size()));
-    if (path.starts_with(folder)) paths.emplace_back(path);
+    if (line.substr(std::min(line.find('/'), line.size())).starts_with(folder)) {
+      inodes.push_back(number_or_zero(words(line).at(4)));
+    }
   }
-  return paths;
+  return inodes;
 }
 
 }  // namespace drover

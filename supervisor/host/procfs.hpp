@@ -52,6 +52,7 @@ class ProcFs {
   std::vector<ProcessStat> descendants(pid_t ancestor) const;
   /// Its first words, for messages.
   std::string command(const ProcessStat& process) const;
+  bool has_argument(pid_t pid, std::string_view argument) const;
   bool has_variable(pid_t pid, std::string_view assignment) const;
 
   ResidentMemory resident(pid_t pid) const;
@@ -59,8 +60,11 @@ class ProcFs {
   std::optional<uint64_t> proportional_memory(pid_t pid) const;
   /// Bytes read and written, by calls and by page faults.
   uint64_t io_bytes(pid_t pid) const;
-  /// The paths below `folder` that it has open or mapped.
-  std::vector<std::string> files_held(pid_t pid, std::string_view folder) const;
+  /// What its descriptors lead to, of all that starts with `prefix`.
+  std::vector<std::string> files_open(pid_t pid, std::string_view prefix) const;
+  /// The inodes of the files below `folder` that it has open or mapped. A semaphore is mapped under
+  /// another name than it ends up with.
+  std::vector<uint64_t> inodes_held(pid_t pid, std::string_view folder) const;
 
  private:
   std::string read(pid_t pid, std::string_view file) const;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.hpp"
+#include "base/format.hpp"
 #include "base/text.hpp"
 
 namespace drover {
@@ -41,12 +42,17 @@ bool SegmentClaims::update(const ProcFs& proc, const std::function<std::vector<p
   });
   if (fresh.empty()) return changed;
 
-  std::set<std::string> held;
+  std::set<uint64_t> held;
+  std::set<std::string> registrations;
   for (const pid_t pid : pids()) {
-    for (std::string& path : proc.files_held(pid, shm_folder)) held.insert(std::move(path));
+    for (const uint64_t inode : proc.inodes_held(pid, shm_folder)) held.insert(inode);
+    // The OpenMP of Intel and of LLVM writes this file, and holds it only for a moment.
+    registrations.insert(strf("__KMP_REGISTERED_LIB_{}_{}", pid, getuid()));
   }
   for (const Segment& segment : fresh) {
-    if (held.contains(path_of(segment))) changed |= claimed_.insert(segment).second;
+    if (held.contains(segment.inode) || registrations.contains(segment.name)) {
+      changed |= claimed_.insert(segment).second;
+    }
   }
   return changed;
 }

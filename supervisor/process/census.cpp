@@ -40,8 +40,9 @@ std::vector<Member> Census::update() {
     }
     const bool was_dead = member.stat.status.has_value();
     // A forked child takes its new name only when it executes something.
-    if (member.command.empty() || member.stat.name != stat.name)
+    if (member.command.empty() || member.stat.name != stat.name) {
       member.command = proc_.command(stat);
+    }
     member.stat = stat;
     // A dying process's last real size says more than the 0 that it has now.
     if (!stat.dying) member.resident = proc_.resident(stat.pid);

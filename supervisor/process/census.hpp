@@ -33,7 +33,9 @@ class Census {
  public:
   explicit Census(ProcFs proc) : proc_(std::move(proc)) {}
 
+  /// For a process that the supervisor has started, and so leads a session.
   void adopt(pid_t pid, size_t owner);
+  void reassign(pid_t pid, size_t owner) { members_.at(pid).owner = owner; }
   /// Reads the tree again. Returns the members that have ended since: those that are gone, and
   /// zombies, whose status is known.
   std::vector<Member> update();

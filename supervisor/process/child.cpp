@@ -37,6 +37,7 @@ Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const
         std::move(pipe.reader),
         [this, is_stderr](std::string_view bytes) {
           ++output_count_;
+          streams_[is_stderr ? 1 : 0].written = Clock::now();
           forward(is_stderr, streams_[is_stderr ? 1 : 0].cutter.feed(bytes));
         },
         true);
@@ -116,7 +117,8 @@ std::string Child::last_lines() const {
     return stream.tail.text().append(stream.cutter.unfinished());
   };
   const std::string errors = text(streams_[1]);
-  return trim(errors).empty() ? text(streams_[0]) : errors;
+  return trim(errors).empty() || streams_[0].written > streams_[1].written + 10s ? text(streams_[0])
+                                                                                 : errors;
 }
 
 void Child::relay(std::string_view message) {
@@ -163,6 +165,7 @@ void Child::describe(ProcessSample& sample) const {
   }
   sample.beats += page()->beats;
   sample.step = page()->step;
+  sample.asked_to_stop = page()->asked_to_stop;
   sample.collectives = page()->collectives;
   sample.collective_microseconds = page()->collective_microseconds;
   sample.doing = page()->main;

@@ -35,7 +35,7 @@ class Child {
   void flush();
   /// The same, and lets go of its pipes and its page.
   void close();
-  /// Its last lines on stderr; on stdout if it has sent its errors there, or written none.
+  /// Its last lines on stderr; on stdout if it has written none, or none for a while.
   std::string last_lines() const;
 
   /// Whether it tells of its own progress. Until it does, its output and I/O stand in for that.
@@ -54,6 +54,7 @@ class Child {
   struct Stream {
     LineCutter cutter;
     Tail tail;
+    Instant written;
   };
 
   Task<> pump(Source& source);

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "supervisor/host/sockets.hpp"
 #include "supervisor/process/environment.hpp"
 
 namespace drover {
@@ -33,8 +34,12 @@ Gang::Gang(Loop& loop, Census& census, Witness& witness, Uplink& uplink)
 
 void Gang::start(const Start& order, const Spawn& base, const fs::path& job_directory) {
   std::map<std::string, Fd> buffers;
-  const auto own_cgroup = witness_.files().cgroup_of(getpid());
+  servers_ = order.servers;
   for (const ProcessSpec& spec : order.processes) {
+    if (spec.adoption) {
+      awaited_[spec.process] = *spec.adoption;
+      continue;
+    }
     Spawn request = base;
     request.argv = spec.argv;
     apply_edits(spec.environment, request.environment);
@@ -44,19 +49,75 @@ void Gang::start(const Start& order, const Spawn& base, const fs::path& job_dire
         if (!buffers.contains(name)) buffers[name] = make_memfd("drover-" + name);
         inherited.push_back(buffers[name].get());
       }
-      auto child = std::make_unique<Child>(loop_, spec, request, inherited, job_directory, uplink_);
+      const auto child =
+          std::make_shared<Child>(loop_, spec, request, inherited, job_directory, uplink_);
       census_.adopt(child->pid(), spec.process);
-      uplink_.send(Started{.process = spec.process, .pid = child->pid()});
-      Entry& entry = entries_[spec.process];
-      entry.child = std::move(child);
-      entry.cgroup = own_cgroup;
-      entry.sampled = Clock::now();
-      entry.memory.add(entry.sampled, 0);
+      enter(spec.process, child, child->pid());
     } catch (const Error& error) {
       uplink_.send(
           Exited{.process = spec.process, .status = {.code = 127}, .start_error = error.what()});
     }
   }
+}
+
+void Gang::enter(size_t process, std::shared_ptr<Child> child, pid_t pid) {
+  uplink_.send(Started{.process = process, .pid = pid});
+  Entry& entry = entries_[process];
+  entry.child = std::move(child);
+  entry.pid = pid;
+  entry.cgroup = witness_.files().cgroup_of(getpid());
+  entry.sampled = Clock::now();
+  entry.memory.add(entry.sampled, 0);
+}
+
+void Gang::adopt_newcomers() {
+  std::erase_if(awaited_, [&](const auto& item) {
+    const auto& [process, adoption] = item;
+    for (const auto& [pid, member] : census_.members()) {
+      if (member.owner != adoption.parent || !proc_.has_argument(pid, adoption.mark)) continue;
+      census_.reassign(pid, process);
+      enter(process, entries_.at(adoption.parent).child, pid);
+      entries_.at(process).parent = adoption.parent;
+      return true;
+    }
+    return false;
+  });
+}
+
+// In `python train.py | tee log`, the samplers of a Python that has died keep the pipe open, and so
+// the shell never ends.
+void Gang::notice_orphans(Instant now) {
+  const auto& members = census_.members();
+  for (const auto& [process, entry] : entries_) {
+    const auto orphan = members.find(entry.pid);
+    if (!entry.parent || orphan == members.end() || orphan->second.stat.parent != getpid()) {
+      continue;
+    }
+    Entry& parent = entries_.at(*entry.parent);
+    const auto shell = members.find(parent.pid);
+    if (shell == members.end() || shell->second.stat.dying || shell->second.stat.status) continue;
+    if (std::exchange(parent.running, false)) report_exit(*entry.parent, parent, {}, now);
+  }
+}
+
+void Gang::find_connections(Instant now) {
+  if (servers_.empty() || now < next_socket_reading_) return;
+  const auto sockets = read_sockets(proc_);
+  std::map<size_t, std::set<int>> reached;
+  for (const auto& [pid, member] : census_.members()) {
+    if (!member.owner) continue;
+    for (const int server : servers_reached(proc_, sockets, pid, servers_)) {
+      reached[*member.owner].insert(server);
+    }
+  }
+  // The tables are costly to read, and hardly change once everybody has some connection.
+  bool settled = awaited_.empty();
+  for (auto& [process, entry] : entries_) {
+    entry.servers.assign(reached[process].begin(), reached[process].end());
+    settled &= entry.servers.size() == 1 || entry.servers.size() == servers_.size();
+    settled &= entry.servers == entry.last.servers;
+  }
+  next_socket_reading_ = now + (settled ? 2s : 0s);
 }
 
 void Gang::relay(const Relay& message) {
@@ -67,12 +128,20 @@ void Gang::relay(const Relay& message) {
 
 void Gang::take_census(Instant now) {
   for (const Member& member : census_.update()) note_ended(member, now);
+  if (stopping_) return;
+  adopt_newcomers();
+  notice_orphans(now);
 }
 
 void Gang::note_ended(const Member& member, Instant now) {
-  if (!member.owner || (stopping_ && !dying_before_stop_.contains(member.stat.pid))) return;
+  if (!member.owner) return;
   Entry& entry = entries_.at(*member.owner);
-  if (member.stat.pid == entry.child->pid()) return;
+  if (member.stat.pid == entry.pid) {
+    if (!entry.parent || !std::exchange(entry.running, false)) return;
+    return report_exit(*member.owner, entry, {.status = member.stat.status.value_or(ExitStatus{})},
+                       now);
+  }
+  if (stopping_ && !dying_before_stop_.contains(member.stat.pid)) return;
   if (member.stat.status && member.stat.status->success()) return;
   std::erase_if(entry.ended,
                 [&](const auto& earlier) { return earlier.second.pid == member.stat.pid; });
@@ -94,6 +163,7 @@ void Gang::note_ended(const Member& member, Instant now) {
 Sample Gang::sample(Instant now) {
   take_census(now);
   census_.measure(now);
+  find_connections(now);
   Sample sample;
   std::set<std::optional<Cgroup>> cgroups{witness_.files().cgroup_of(getpid())};
   for (auto& [process, entry] : entries_) {
@@ -110,7 +180,7 @@ Sample Gang::sample(Instant now) {
 }
 
 void Gang::measure(size_t process, Entry& entry, Instant now) {
-  ProcessSample sample{.process = process, .state = 'S'};
+  ProcessSample sample{.process = process, .state = 'S', .servers = entry.servers};
   const bool inferring = !entry.child->reports_progress();
   double cpu_seconds = 0;
   uint64_t io_bytes = 0;
@@ -158,7 +228,7 @@ void Gang::reaped(std::span<const Reaped> processes, Instant now) {
   for (const Reaped& end : processes) {
     std::optional<Member> member = census_.remove(end.pid);
     const auto entry = std::ranges::find_if(entries_, [&](const auto& item) {
-      return item.second.running && item.second.child->pid() == end.pid;
+      return item.second.running && item.second.pid == end.pid;
     });
     if (entry != entries_.end()) {
       planned.emplace_back(entry->first, end);
@@ -174,7 +244,11 @@ void Gang::reaped(std::span<const Reaped> processes, Instant now) {
 }
 
 void Gang::report_exit(size_t process, Entry& entry, const Reaped& end, Instant now) {
-  entry.child->flush();
+  if (entry.parent) {
+    entry.child->drain();
+  } else {
+    entry.child->flush();
+  }
   Exited exited{.process = process, .status = end.status, .last = entry.last};
   // A SIGKILL that we did not send is somebody else's doing, whenever it comes.
   exited.asked = entry.lines_before_stop && (end.status.signal != SIGKILL || killed_);
@@ -226,7 +300,7 @@ std::vector<Descendant> Gang::before_stop(Instant now) {
     }
   }
   for (auto& [process, entry] : entries_) {
-    if (!entry.running || dying_before_stop_.contains(entry.child->pid())) continue;
+    if (!entry.running || dying_before_stop_.contains(entry.pid)) continue;
     entry.child->drain();
     entry.lines_before_stop = entry.child->last_lines();
   }

@@ -34,10 +34,14 @@ class Gang {
 
  private:
   struct Entry {
-    std::unique_ptr<Child> child;
+    /// An adopted process writes to its parent's pipes, and has that one's.
+    std::shared_ptr<Child> child;
+    pid_t pid = 0;
+    std::optional<size_t> parent;  ///< If it is adopted.
     bool running = true;
     std::optional<Cgroup> cgroup;
     ProcessSample last;
+    std::vector<int> servers;
     Instant sampled;
     double cpu_seconds = 0;
     uint64_t io_bytes = 0;
@@ -50,6 +54,10 @@ class Gang {
         lines_before_stop;  ///< Set if it was sound when it was told to stop.
   };
 
+  void enter(size_t process, std::shared_ptr<Child> child, pid_t pid);
+  void adopt_newcomers();
+  void notice_orphans(Instant now);
+  void find_connections(Instant now);
   void take_census(Instant now);
   void note_ended(const Member& member, Instant now);
   void measure(size_t process, Entry& entry, Instant now);
@@ -62,6 +70,9 @@ class Gang {
   Uplink& uplink_;
   ProcFs proc_;
   std::map<size_t, Entry> entries_;
+  std::map<size_t, Adoption> awaited_;
+  std::vector<Endpoint> servers_;
+  Instant next_socket_reading_;
   bool stopping_ = false;
   bool killed_ = false;
   std::set<pid_t> dying_before_stop_;

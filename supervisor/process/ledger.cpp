@@ -63,8 +63,9 @@ std::optional<Ledger> Ledger::load(const fs::path& directory) {
     const auto number = parse_number<uint64_t>(fields[1]);
     if (!number || fields.size() < 3) continue;
     const std::string_view rest = line.substr(fields[0].size() + fields[1].size() + 2);
-    if (fields[0] == "segment")
+    if (fields[0] == "segment") {
       ledger.segments.insert({.name = std::string(rest), .inode = *number});
+    }
     if (fields[0] == "process") {
       ledger.processes[static_cast<pid_t>(*number)] = parse_number<uint64_t>(rest).value_or(0);
     }

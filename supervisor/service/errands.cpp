@@ -43,8 +43,9 @@ Task<ErrandResult> Errands::run(Spawn request, Timeout patience, int extra) {
 
 void Errands::reaped(std::span<const Reaped> processes) {
   for (const Reaped& end : processes) {
-    if (const auto entry = running_.find(end.pid); entry != running_.end())
+    if (const auto entry = running_.find(end.pid); entry != running_.end()) {
       entry->second = end.status;
+    }
   }
   ended_.notify();
 }

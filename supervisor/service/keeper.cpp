@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/signalfd.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,7 +21,7 @@ namespace {
 Ledger create_directory_with_ledger(const fs::path& directory) {
   const ProcFs proc;
   make_directories(directory.parent_path());
-  if (mkdir(directory.c_str(), 0700) != 0) fail_errno("cannot create {}", directory.native());
+  make_private_directory(directory);
   const auto self = proc.stat(getpid());
   const Ledger ledger{.boot_id = proc.boot_id(),
                       .tag = random_hex(32),
@@ -43,8 +42,9 @@ ExitStatus await_worker(pid_t worker, int signals, int pulse) {
                      pollfd{.fd = STDIN_FILENO, .events = POLLRDHUP}};
   for (;;) {
     const bool launcher_gone = watched[2].fd < 0;
-    if (poll(watched.data(), watched.size(), launcher_gone ? patience_ms : -1) == 0)
+    if (poll(watched.data(), watched.size(), launcher_gone ? patience_ms : -1) == 0) {
       kill(worker, SIGKILL);
+    }
     if (watched[2].revents != 0) watched[2].fd = -1;
     std::array<char, 64> beats{};
     if (watched[1].revents != 0 && read(pulse, beats.data(), beats.size()) <= 0) watched[1].fd = -1;
@@ -66,8 +66,9 @@ bool kill_tree(int signals) {
     signal_all(ProcFs().descendants(getpid()), SIGKILL);
     pollfd child_ended{.fd = signals, .events = POLLIN};
     signalfd_siginfo received{};
-    if (poll(&child_ended, 1, 50) > 0 && read(signals, &received, sizeof received) < 0)
+    if (poll(&child_ended, 1, 50) > 0 && read(signals, &received, sizeof received) < 0) {
       return false;
+    }
   }
   return true;
 }

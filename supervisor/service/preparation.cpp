@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "supervisor/host/survey.hpp"
+#include "supervisor/host/tenancy.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 
@@ -35,8 +36,9 @@ Task<> run_setup(Errands& errands, const Prepare& order, Preparation& preparatio
   std::string what = status ? "job.setup " + status->describe()
                             : "job.setup did not finish within timeouts.rendezvous";
   if (status && status->success()) what += " before its environment could be read";
-  if (const auto printed = lines(trim(output)); !printed.empty())
+  if (const auto printed = lines(trim(output)); !printed.empty()) {
     what += strf(": {}", printed.back().substr(0, 500));
+  }
   preparation.problems.push_back(
       {.what = what, .advice = "run the set-up by hand in bash on that host"});
 }
@@ -63,8 +65,16 @@ Task<Preparation> prepare_host(Errands& errands, Prepare order, fs::path job_dir
 
   // Without its set-up or workspace, a program's absence says nothing new.
   if (!preparation.problems.empty()) order.programs.clear();
-  for (Problem& problem : check_requirements(order, base.environment, base.directory))
+  for (Problem& problem : check_requirements(order, base.environment, base.directory)) {
     preparation.problems.push_back(std::move(problem));
+  }
+
+  if (order.tenancy) {
+    for (Problem& problem : check_tenancy(*order.tenancy, ProcFs())) {
+      preparation.problems.push_back(std::move(problem));
+    }
+    preparation.stale_segments = stale_segments(*order.tenancy);
+  }
 
   preparation.gpus = count_gpus(base.environment);
   if (!order.gpu_survey.empty() && (preparation.gpus > 0 || order.gpus_required)) {

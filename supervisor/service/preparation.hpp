@@ -9,6 +9,7 @@ struct Preparation {
   /// The environment and the directory that every process of the job starts from.
   Spawn base;
   std::vector<Problem> problems;
+  std::vector<std::string> stale_segments;
   int gpus = 0;
   std::optional<ErrandResult> gpu_survey;
 };

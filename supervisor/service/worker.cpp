@@ -13,6 +13,7 @@
 #include "supervisor/host/network.hpp"
 #include "supervisor/host/survey.hpp"
 #include "supervisor/service/preparation.hpp"
+#include "supervisor/service/stacks.hpp"
 #include "supervisor/service/teardown.hpp"
 
 namespace drover {
@@ -105,8 +106,9 @@ class Worker {
       save_ledger();
       // Counted in beats, so that a pause of our own is not taken for the launcher's silence.
       silence_ += heartbeat_interval;
-      if (order_.host_timeout && silence_ > *order_.host_timeout)
+      if (order_.host_timeout && silence_ > *order_.host_timeout) {
         leave(StopReason::launcher_silent);
+      }
     }
   }
 
@@ -118,6 +120,7 @@ class Worker {
                    [&](const Start& processes) { start_gang(processes); },
                    [&](const Relay& relay) { gang().relay(relay); },
                    [&](const Stop& how) { stop({}, how); },
+                   [&](DumpStacks) { start(loop_, send_stacks()); },
                    [&](const Credit& credit) {
                      uplink_.window += credit.bytes;
                      uplink_.credited.notify();
@@ -138,6 +141,7 @@ class Worker {
     held_port_ = bind_free_port();
     uplink_.send(
         Prepared{.problems = std::move(preparation.problems),
+                 .stale_segments = std::move(preparation.stale_segments),
                  .directory = directory_,
                  .cores = count_cores(),
                  .gpus = preparation.gpus,
@@ -155,6 +159,8 @@ class Worker {
   Task<> answer(Probe order) {
     uplink_.send(co_await probe(loop_, std::move(order), order_.probe_token));
   }
+
+  Task<> send_stacks() { uplink_.send(co_await dump_stacks(loop_, errands_, census_, base_)); }
 
   Task<> watch_gpu_memory() {
     Spawn query = base_;
@@ -183,8 +189,9 @@ class Worker {
     current.segments = shm_.claimed();
     std::erase_if(current.processes, [&](const auto& entry) { return entry.first != keeper_pid_; });
     if (const auto self = proc_.stat(getpid())) current.processes[self->pid] = self->start_time;
-    for (const auto& [pid, member] : census_.members())
+    for (const auto& [pid, member] : census_.members()) {
       current.processes[pid] = member.stat.start_time;
+    }
     if (current.processes == ledger_.processes && current.segments == ledger_.segments) return;
     try {
       current.save(directory_);

@@ -9,10 +9,6 @@
 namespace drover::testing {
 namespace {
 
-ClusterOptions every_transport() {
-  return {.transport = GENERATE("ssh", "local")};
-}
-
 TEST_CASE(
     "A command gets torchrun's environment, and its output comes back in whole labelled lines") {
   const Cluster cluster(every_transport());

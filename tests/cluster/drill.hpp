@@ -10,6 +10,9 @@
 namespace drover::testing {
 
 void need_namespaces();
+void need_transport(const std::string& transport);
+/// Makes the calling test run once for each transport.
+ClusterOptions every_transport();
 
 /// A [command] section. The shell command can use $MISBEHAVE; see faults/misbehave.cpp.
 std::string shell_job(const std::string& command);

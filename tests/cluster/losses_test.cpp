@@ -78,7 +78,7 @@ TEST_CASE("When all hosts go silent together, it is the launcher's own link", "[
 
 TEST_CASE("SIGKILL to the launcher, alone or with one supervisor process, ends every tree",
           "[drill]") {
-  const Cluster cluster({.transport = GENERATE("ssh", "local")});
+  const Cluster cluster(every_transport());
   Program job = start_stubborn(cluster);
   const auto supervisor = cluster.supervisor_pids(2);
   const int also = GENERATE(-1, 0, 1);
@@ -92,7 +92,7 @@ TEST_CASE("SIGKILL to the launcher, alone or with one supervisor process, ends e
 
 TEST_CASE("SIGKILL to either supervisor process, or to both, ends the job and its tree",
           "[drill]") {
-  const Cluster cluster({.transport = GENERATE("ssh", "local")});
+  const Cluster cluster(every_transport());
   Program job = start_stubborn(cluster);
   const auto supervisor = cluster.supervisor_pids(2);
   const int which = GENERATE(0, 1, 2);

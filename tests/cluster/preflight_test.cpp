@@ -22,8 +22,9 @@ TEST_CASE("Preflight reports all problems at once, with equal ones folded over h
   const Cluster cluster({.hosts = 4});
   const std::string file = cluster.job_file(endless_training(cluster, 4));
   const std::string graph = cluster.files().path("graph-????");
-  for (const int host : {1, 2})
+  for (const int host : {1, 2}) {
     cluster.host(host).shell("mount --bind /bin/true " + built("drover-sampler"));
+  }
   cluster.host(3).shell(strf("mount -t tmpfs none {}/part-2; prlimit --pid {} --nofile=40", graph,
                              cluster.host(3).init()));
   cluster.configure_ssh("Host host4\nPort 2222");

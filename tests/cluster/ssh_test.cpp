@@ -26,8 +26,9 @@ TEST_CASE("Hosts that share a home get one supervisor, over one connection each"
   check_success(cluster, launch_true(cluster));
   const std::string bin = cluster.files().path("home/.cache/drover/bin/");
   REQUIRE(list_directory(bin).size() == 1);
-  for (int host = 1; host <= 4; ++host)
+  for (int host = 1; host <= 4; ++host) {
     CHECK(count(cluster.host(host).sshd_log(), "Accepted publickey") == 1);
+  }
 
   const std::string installed = bin + list_directory(bin)[0];
   const std::string whole = read_file(installed);

@@ -45,8 +45,9 @@ TEST_CASE("Cora reaches a mean test accuracy of 0.79 over five seeds, on 2 and o
       normalize_features = true
       epochs = 100)");
   double sum = 0;
-  for (int seed = 0; seed < 5; ++seed)
+  for (int seed = 0; seed < 5; ++seed) {
     sum += train(cluster, file, {strf("train.seed={}", seed)})["test"].get<double>();
+  }
   CHECK(sum / 5 >= 0.79);
 }
 
@@ -99,12 +100,13 @@ TEST_CASE("4,097 seeds on 4 ranks with batches of 1,024 finish") {
   REQUIRE(load_manifest(graph).split_size(Split::train) == 4097);
   train(cluster, cluster.job_file(short_training(graph)),
         {"roles.trainers=2", "train.batch_size=1024"});
-  for (int rank = 0; rank < 4; ++rank)
+  for (int rank = 0; rank < 4; ++rank) {
     CHECK(process_in(cluster.status(), strf("trainer-{}", rank))["step"] == 2 * 3);
+  }
 }
 
 TEST_CASE("The best model and the metrics arrive in the output directory, over every transport") {
-  const Cluster cluster({.transport = GENERATE("ssh", "local")});
+  const Cluster cluster(every_transport());
   const Outcome outcome =
       cluster.drover({"launch", cluster.job_file(short_training(small_graph(cluster, 2)))});
   check_success(cluster, outcome);

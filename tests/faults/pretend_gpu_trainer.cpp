@@ -27,8 +27,9 @@ void pretend(Link& link) {
   }
   for (const Gate gate : {Gate::probed, Gate::loaded, Gate::connected}) link.pass(gate);
 
-  if (const auto failure = environment_variable("FAILURE"); failure && member.self.number == 1)
+  if (const auto failure = environment_variable("FAILURE"); failure && member.self.number == 1) {
     throw std::runtime_error(*failure);
+  }
   if (member.self.number == 0) write_file(member.self.model_path, "");
   link.send(Finished{.model_hash = hash_bytes("")});
   finish(link);

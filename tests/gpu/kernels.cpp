@@ -161,8 +161,11 @@ void time_kernels(const Subject& subject) {
           out.backward(out.detach(), true);
         };
       };
-      // Zeroing the gradient, reading the output's, and a read and a write for each row added to.
-      report("its backward pass", rows + 2 * targets + 2 * targets * (fanout + 1),
+      // The output's gradient is read. In fp32 the gradient is zeroed, each share reads and writes
+      // a row of it, and for bf16 it is converted.
+      const int64_t wide_rows = rows + 2 * targets * (fanout + 1);
+      report("its backward pass",
+             2 * targets + (type == at::kFloat ? wide_rows : 2 * wide_rows + 3 * rows),
              backward(self_and_mean(table, block)), backward(aten(table)));
     }
   }

@@ -36,6 +36,7 @@ int run(bool on_cpu) {
     } catch (const std::exception& error) {
       std::cout << "FAILED: " << name << ": " << error.what() << '\n' << std::flush;
       ++failures;
+      if (gpu) gpu->forbid_synchronising(false);
     }
   }
   if (gpu) time_kernels(subject);

@@ -61,14 +61,18 @@ void produce(Ring& ring) {
     for (uint32_t seed = 0; seed < seeds; ++seed) draw(seed + step);
     for (uint32_t edge = 0; edge < seeds * fanout; ++edge) draw(drawn[edge / fanout]);
     for (uint32_t edge = 0; edge < inputs * fanout; ++edge) draw(drawn[edge / fanout]);
-    for (uint32_t at = 0; at < seeds; ++at)
+    for (uint32_t at = 0; at < seeds; ++at) {
       batch.labels[at] = static_cast<int32_t>(drawn[at] % classes);
-    for (uint32_t at = 0; at <= seeds; ++at)
+    }
+    for (uint32_t at = 0; at <= seeds; ++at) {
       batch.blocks[0].offsets[at] = static_cast<int32_t>(at * fanout);
-    for (uint32_t at = 0; at < seeds * fanout; ++at)
+    }
+    for (uint32_t at = 0; at < seeds * fanout; ++at) {
       batch.blocks[0].sources[at] = static_cast<LocalId>(seeds + at);
-    for (uint32_t at = 0; at <= inputs; ++at)
+    }
+    for (uint32_t at = 0; at <= inputs; ++at) {
       batch.reference_offsets[at] = static_cast<int32_t>(at * fanout);
+    }
     ring.publish(step);
   }
 }
@@ -123,17 +127,20 @@ std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
 }  // namespace
 
 void check_pipeline(const Subject& subject) {
-  if (subject.gpu == nullptr)
+  if (subject.gpu == nullptr) {
     return expect(count_corrupt_batches(*make_threaded_device(1), 100) == 0,
                   "every batch is intact");
+  }
   Gpu& gpu = *subject.gpu;
   const at::Tensor ballast = at::empty({int64_t{1} << 26}, subject.device());
   const auto corrupt_on = [&](Device& device) {
     return count_corrupt_batches(
         device, 2000,
         [&](int batch) {
-          for (uint64_t left = batch / 8 % 2 == 0 ? Key().at(batch).below(4) : 0; left > 0; --left)
+          for (uint64_t left = batch / 8 % 2 == 0 ? Key().at(batch).below(4) : 0; left > 0;
+               --left) {
             ballast.add_(1);
+          }
         },
         [&](std::span<std::byte> memory) { gpu.pin(memory); });
   };

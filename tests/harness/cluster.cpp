@@ -27,13 +27,15 @@ Cluster::Cluster(const ClusterOptions& options) : options_(options) {
   }
   if (options.transport == "local") return;
 
-  for (const char* key : {"host_key", "user_key"})
+  for (const char* key : {"host_key", "user_key"}) {
     must_run({"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", files_.path(key)});
+  }
   files_.write("passwd", strf("root:x:0:0::{}:/bin/bash\nsshd:x:74:74::/var/empty:/bin/false\n",
                               files_.path("home")));
   std::string names = "127.0.0.1 localhost\n";
-  for (int number = 1; number <= options.hosts; ++number)
+  for (int number = 1; number <= options.hosts; ++number) {
     names += strf("10.77.0.{0} host{0}\n", number);
+  }
   files_.write("hosts", names);
 
   std::string known;
@@ -48,6 +50,11 @@ Cluster::Cluster(const ClusterOptions& options) : options_(options) {
   files_.write("known_hosts", known);
   configure_ssh("");
   for (const auto& added : hosts_) added->await_sshd();
+  if (options.transport != "slurm") return;
+  slurm_ = std::make_unique<Slurm>(files_, hosts_, hub());
+  environment["SLURM_CONF"] = slurm_->configuration();
+  environment["SLURM_JOB_ID"] = slurm_->allocate();
+  environment["SLURM_JOB_NODELIST"] = strf("host[1-{}]", options.hosts);
 }
 
 Cluster::~Cluster() {
@@ -62,9 +69,10 @@ const NetworkNamespace& Cluster::hub() const {
 void Cluster::configure_ssh(const std::string& first_lines) const {
   std::string text = first_lines + "\n";
   // HostName and Port in separate blocks is the shape that libssh's own reader gets wrong.
-  for (const auto& fake : hosts_)
+  for (const auto& fake : hosts_) {
     text += strf("Host {0}\n  HostName {1}\nHost {0}\n  Port {2}\n", fake->name(), fake->address(),
                  fake->port());
+  }
   text += strf(
       "Host *\n  IdentityFile {0}/user_key\n  UserKnownHostsFile {0}/known_hosts\n  "
       "GlobalKnownHostsFile /dev/null\n",
@@ -73,7 +81,7 @@ void Cluster::configure_ssh(const std::string& first_lines) const {
 }
 
 std::string Cluster::job_file(const std::string& body, const std::string& more_cluster_keys) const {
-  const std::string hosts = contains(more_cluster_keys, "hosts =")
+  const std::string hosts = slurm_ || contains(more_cluster_keys, "hosts =")
                                 ? ""
                                 : strf("hosts = [\"host[1-{}]\"]\n", options_.hosts);
   return files_.write("job.toml",
@@ -101,8 +109,9 @@ Json Cluster::await(std::string_view what,
     last = status();
     if (last.empty()) return false;
     if (condition(last)) return true;
-    if (!last["exit_code"].is_null())
+    if (!last["exit_code"].is_null()) {
       fail("the job ended before {}: {}", what, last["verdict"].dump(2));
+    }
     return false;
   });
   return last;
@@ -110,7 +119,7 @@ Json Cluster::await(std::string_view what,
 
 pid_t Cluster::outer_pid(const std::string& host_name, pid_t inner) const {
   for (const auto& fake : hosts_) {
-    if (fake->name() == host_name) return fake->outer_pid(inner);
+    if (fake->name() == host_name || fake->address() == host_name) return fake->outer_pid(inner);
   }
   return inner;
 }
@@ -136,15 +145,17 @@ Words Cluster::leftovers() const {
   Words found;
   const auto add_processes = [&](const std::string& where, const std::vector<pid_t>& pids) {
     for (const pid_t pid : pids) {
-      if (const auto stat = ProcFs().stat(pid))
+      if (const auto stat = ProcFs().stat(pid)) {
         found.push_back(strf("{}: {}", where, ProcFs().command(*stat)));
+      }
     }
   };
   add_processes("launch machine", processes_marked(mark_));
   for (const auto& fake : hosts_) {
     add_processes(fake->name(), fake->processes());
-    for (const std::string& file : fake->shm_files())
+    for (const std::string& file : fake->shm_files()) {
       found.push_back(strf("{}: /dev/shm/{}", fake->name(), file));
+    }
   }
   return found + list_directory(files_.path("home/.cache/drover/jobs"));
 }

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "tests/harness/fake_host.hpp"
+#include "tests/harness/slurm.hpp"
 
 namespace drover::testing {
 
@@ -27,6 +27,8 @@ class Cluster {
   /// From 1.
   FakeHost& host(int number) const { return *hosts_.at(number - 1); }
   const NetworkNamespace& hub() const;
+  /// Under that transport, where the launcher starts inside an allocation of all hosts.
+  const Slurm& slurm() const { return *slurm_; }
   /// Replaces the launcher's SSH configuration with these lines, followed by the usual ones.
   void configure_ssh(const std::string& first_lines) const;
 
@@ -58,6 +60,7 @@ class Cluster {
   std::string mark_;
   std::optional<NetworkNamespace> hub_;
   std::vector<std::unique_ptr<FakeHost>> hosts_;
+  std::unique_ptr<Slurm> slurm_;
 };
 
 /// The entry of a status's "processes".

@@ -19,8 +19,9 @@ int free_loopback_port() {
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   socklen_t size = sizeof address;
   auto* any = reinterpret_cast<sockaddr*>(&address);
-  if (bind(probe.get(), any, size) != 0 || getsockname(probe.get(), any, &size) != 0)
+  if (bind(probe.get(), any, size) != 0 || getsockname(probe.get(), any, &size) != 0) {
     fail_errno("cannot bind a port");
+  }
   return ntohs(address.sin_port);
 }
 
@@ -88,8 +89,17 @@ std::vector<pid_t> FakeHost::processes() const {
   if (!network_) return processes_marked(mark_);
   // Nothing can leave a PID namespace, whatever it does to its environment.
   std::vector<pid_t> found;
-  for (const ProcessStat& process : ProcFs().descendants(sshd_->pid())) {
-    if (!process.name.starts_with("sshd") && !process.status) found.push_back(process.pid);
+  const auto namespace_of = [](pid_t pid) {
+    std::error_code gone;
+    return fs::read_symlink(strf("/proc/{}/ns/pid", pid), gone);
+  };
+  const fs::path own = namespace_of(init());
+  for (const pid_t pid : ProcFs().pids()) {
+    const auto process = namespace_of(pid) == own ? ProcFs().stat(pid) : std::nullopt;
+    if (process && !process->status && !process->name.starts_with("sshd") &&
+        !process->name.starts_with("slurm")) {
+      found.push_back(pid);
+    }
   }
   return found;
 }
@@ -99,8 +109,9 @@ pid_t FakeHost::outer_pid(pid_t inner) const {
   for (const pid_t pid : processes()) {
     const std::string status = ProcFs().read(strf("/proc/{}/status", pid));
     for (const std::string_view line : lines(status)) {
-      if (line.starts_with("NSpid:") && parse_number<pid_t>(words(line).back()) == inner)
+      if (line.starts_with("NSpid:") && parse_number<pid_t>(words(line).back()) == inner) {
         return pid;
+      }
     }
   }
   fail("{} has no process {}", name_, inner);

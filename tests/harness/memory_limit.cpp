@@ -40,8 +40,9 @@ MemoryLimit::~MemoryLimit() {
 }
 
 void MemoryLimit::add(pid_t pid) const {
-  if (!set(directory_ + "/cgroup.procs", std::to_string(pid)))
+  if (!set(directory_ + "/cgroup.procs", std::to_string(pid))) {
     fail_errno("cannot move {} into {}", pid, directory_);
+  }
 }
 
 }  // namespace drover::testing

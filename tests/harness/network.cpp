@@ -15,8 +15,9 @@ Fd create_namespace() {
   Fd handle;
   // Only the thread moves, and the descriptor keeps the namespace alive after it.
   std::thread([&] {
-    if (unshare(CLONE_NEWNET) == 0)
+    if (unshare(CLONE_NEWNET) == 0) {
       handle = Fd(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
+    }
   }).join();
   return handle;
 }

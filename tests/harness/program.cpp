@@ -34,8 +34,9 @@ std::string TemporaryDirectory::write(const std::string& name, std::string_view 
 
 Program::Program(Spawn request) {
   for (const Fd* file : {&out_, &err_}) fcntl(file->get(), F_SETFL, O_APPEND);
-  if (request.descriptors == Spawn().descriptors)
+  if (request.descriptors == Spawn().descriptors) {
     request.descriptors = {-1, out_.get(), err_.get()};
+  }
   request.die_with_parent = true;
   pid_ = spawn(request);
 }

@@ -8,8 +8,9 @@ namespace {
 
 TEST_CASE("DGL 5526: compute sees every batch intact, however the streams are delayed",
           "[intact]") {
-  for (uint64_t seed = 0; seed < 10; ++seed)
+  for (uint64_t seed = 0; seed < 10; ++seed) {
     CHECK(count_corrupt_batches(*make_threaded_device(seed), 150) == 0);
+  }
 }
 
 TEST_CASE("Without any one of the pipeline's waits, batches are corrupted") {

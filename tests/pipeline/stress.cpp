@@ -90,14 +90,16 @@ int count_corrupt_batches(Device& device, int batches, const std::function<void(
   if (prepare) prepare(memory);
   Ring ring(memory);
   std::vector<size_t> starts{0};
-  for (int number = 0; number < batches; ++number)
+  for (int number = 0; number < batches; ++number) {
     starts.push_back(starts.back() + labels_in(number));
+  }
   const auto seen = device.allocate(starts.back() * sizeof(int32_t));
   std::vector<int32_t> results(starts.back());
 
   Stream& compute = device.compute_stream();
   {
-    const std::jthread producer([&] { produce(ring, batches); });
+    // Not joined, since it would wait for room for ever if the pipeline failed.
+    std::thread([ring, batches]() mutable { produce(ring, batches); }).detach();
     const auto pipeline = make_pipeline(ring, device);
     for (int number = 0; number < batches; ++number) {
       const Batch batch = pipeline->next();

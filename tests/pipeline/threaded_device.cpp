@@ -85,8 +85,9 @@ class ThreadedDevice final : public Device {
   Stream& compute_stream() override { return compute_; }
   std::shared_ptr<std::byte> allocate(size_t bytes) override {
     const std::scoped_lock lock(mutex_);
-    if (!selectors_.contains(std::this_thread::get_id()))
+    if (!selectors_.contains(std::this_thread::get_id())) {
       throw std::logic_error("this thread has not selected the device");
+    }
     return {new std::byte[bytes](), std::default_delete<std::byte[]>()};
   }
 

@@ -89,8 +89,9 @@ std::vector<at::Tensor> distributed_gradient(ServedGraph& graph, const Recipe& r
     }
   }
   std::vector<at::Tensor> gradient;
-  for (const at::Tensor& parameter : models.back()->parameters())
+  for (const at::Tensor& parameter : models.back()->parameters()) {
     gradient.push_back(parameter.grad());
+  }
   return gradient;
 }
 
@@ -101,16 +102,19 @@ struct DenseReference {
     at::Tensor rows = at::zeros({nodes, features}, at::kDouble);
     for (uint32_t number = 0; number < nodes; ++number) {
       const auto neighbours = graph.whole.neighbours(NodeId{number});
-      for (const NodeId source : neighbours)
+      for (const NodeId source : neighbours) {
         mean[number][index(source)] = 1.0 / static_cast<double>(neighbours.size());
-      for (int64_t column = 0; column < features; ++column)
+      }
+      for (int64_t column = 0; column < features; ++column) {
         rows[number][column] = graph.features(NodeId{number})[column];
+      }
       labels[number] =
           *reinterpret_cast<const int32_t*>(graph.whole.row(ColumnId::labels, NodeId{number}));
     }
     if (normalize) rows = rows / rows.sum(1, true);
-    for (const at::Tensor& parameter : new_model()->parameters())
+    for (const at::Tensor& parameter : new_model()->parameters()) {
       parameters.push_back(parameter.detach().to(at::kDouble).requires_grad_());
+    }
     for (size_t layer = 0; layer < layers; ++layer) {
       rows =
           at::cat({rows, mean.mm(rows)}, 1).mm(parameters[2 * layer]) + parameters[2 * layer + 1];
@@ -156,8 +160,9 @@ TEST_CASE("Outputs and gradients match a plain dense reference, with either payl
 
     at::cross_entropy_loss(expected, reference.labels.narrow(0, 100, 120)).backward();
     const auto gradient = distributed_gradient(graph, recipe, {seeds});
-    for (size_t at = 0; at < gradient.size(); ++at)
+    for (size_t at = 0; at < gradient.size(); ++at) {
       CHECK(agree(gradient[at], reference.parameters[at].grad()));
+    }
   }
 }
 

@@ -44,8 +44,9 @@ TEST_CASE("Partitioning keeps every edge, feature and label with its node") {
   std::map<int, int> labels;
   for (uint32_t number = 0; number < 5; ++number) {
     const NodeId node{number};
-    for (const NodeId source : shard.neighbours(node))
+    for (const NodeId source : shard.neighbours(node)) {
       edges.emplace(original(source), original(node));
+    }
     labels[original(node)] = *reinterpret_cast<const int32_t*>(shard.row(ColumnId::labels, node));
     const Part& part = shard.part_of(node);
     CHECK(part.array<int64_t>(array::original_ids(),

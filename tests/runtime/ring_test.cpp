@@ -48,13 +48,15 @@ TEST_CASE(
 TEST_CASE("Every instruction set gives the same bits") {
   for (const size_t width : {1, 7, 16, 100, 131}) {
     std::vector<float> matrix(9 * width);
-    for (size_t at = 0; at < matrix.size(); ++at)
+    for (size_t at = 0; at < matrix.size(); ++at) {
       matrix[at] = static_cast<float>(Key().at(at).unit() - 0.3);
+    }
     const std::vector<int32_t> offsets{0, 0, 1, 8};
     const std::vector<int32_t> sources{4, 0, 8, 8, 3, 5, 6, 1};
     std::vector<const float*> rows;
-    for (const int32_t row : {0, 1, 2, 4, 0, 8, 8, 3, 5, 6, 1})
+    for (const int32_t row : {0, 1, 2, 4, 0, 8, 8, 3, 5, 6, 1}) {
       rows.push_back(&matrix[row * width]);
+    }
     const Targets targets{.offsets = offsets.data(), .end = 3};
     const auto compute = [&](const Kernels& set) {
       std::vector<float> out((6 + 6 + 9) * width);
@@ -67,8 +69,9 @@ TEST_CASE("Every instruction set gives the same bits") {
       set.relu_dropout(out.data(), 0, 3 * width, Dropout::with_rate(0.3, 5));
       return out;
     };
-    for (const Kernels* set : supported_kernels())
+    for (const Kernels* set : supported_kernels()) {
       CHECK((compute(*set) == compute(*supported_kernels().back())));
+    }
   }
 }
 

@@ -36,8 +36,9 @@ struct Built {
 double chi_square_score(const std::map<uint64_t, int>& counts, size_t cells, int total) {
   const double expected = static_cast<double>(total) / static_cast<double>(cells);
   double statistic = static_cast<double>(cells - counts.size()) * expected;
-  for (const auto& [cell, count] : counts)
+  for (const auto& [cell, count] : counts) {
     statistic += (count - expected) * (count - expected) / expected;
+  }
   const auto freedom = static_cast<double>(cells - 1);
   return (statistic - freedom) / std::sqrt(2 * freedom);
 }
@@ -59,8 +60,9 @@ TEST_CASE("Sampled edges exist, are distinct, and are as many as the fanout allo
     for (size_t target = 0; target < block.shape.targets; ++target) {
       const auto real = graph.whole.neighbours(batch.input_ids[target]);
       std::multiset<NodeId> sampled;
-      for (int32_t edge = block.offsets[target]; edge < block.offsets[target + 1]; ++edge)
+      for (int32_t edge = block.offsets[target]; edge < block.offsets[target + 1]; ++edge) {
         sampled.insert(batch.input_ids[block.sources[edge]]);
+      }
       REQUIRE(sampled.size() == std::min(real.size(), static_cast<size_t>(fanout[layer])));
       REQUIRE(std::ranges::includes(std::set(real.begin(), real.end()), sampled));
     }
@@ -92,9 +94,10 @@ TEST_CASE("Sampling is uniform over subsets of neighbours, also at degree = fano
         hops.sample({&*node, 1}, fanout, Key(7, Purpose::sampling).at(draw),
                     [&](std::span<const uint32_t> picked) {
                       uint64_t subset = 0;
-                      for (const uint32_t neighbour : picked)
+                      for (const uint32_t neighbour : picked) {
                         subset |= uint64_t{1}
                                   << (std::ranges::find(real, NodeId{neighbour}) - real.begin());
+                      }
                       ++counts[subset];
                     });
       }
@@ -126,8 +129,9 @@ TEST_CASE("Every training example is in exactly one batch, and all ranks take th
     fetched.insert(fetched.end(), share.begin(), share.end());
   }
   std::vector<NodeId> all;
-  for (const Part& part : graph.whole.parts())
+  for (const Part& part : graph.whole.parts()) {
     all.insert(all.end(), part.split(Split::train).begin(), part.split(Split::train).end());
+  }
   CHECK((fetched == all));
 
   const Schedule uneven(4097, 4, 1024);

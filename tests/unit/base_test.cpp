@@ -9,8 +9,9 @@ TEST_CASE("Durations and sizes are read with their units, and shown as people sa
   CHECK(parse_duration("1.5s") == 1500ms);
   CHECK(parse_size("1.5G") == 3 * gib / 2);
   CHECK(parse_size("2 GB") == 2'000'000'000U);
-  for (const char* bad : {"", "10", "-1s", "s", "1x", "1e99h", "nans"})
+  for (const char* bad : {"", "10", "-1s", "s", "1x", "1e99h", "nans"}) {
     CHECK_FALSE(parse_duration(bad));
+  }
   CHECK(format_duration(252.0) == "4m12s");
   CHECK(format_size(912 * mib) == "912 MiB");
   CHECK(format_count(12'000'000) == "12,000,000");

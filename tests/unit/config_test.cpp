@@ -163,8 +163,9 @@ TEST_CASE("The fastest link is tried first, then the one that SSH came by") {
       {.address = "10.1.128.2", .megabits = 100000}};
   const auto order = [&](const std::optional<Subnet>& network) {
     Words addresses;
-    for (const Interface& interface : AddressSearch::candidates(interfaces, network))
+    for (const Interface& interface : AddressSearch::candidates(interfaces, network)) {
       addresses.push_back(interface.address);
+    }
     return addresses;
   };
   CHECK(order({}) == Words{"10.1.128.2", "10.0.0.2", "172.17.0.1", "fd00::2"});

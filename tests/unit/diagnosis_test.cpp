@@ -71,6 +71,28 @@ TEST_CASE("A rank that left early or hung after its error is named before those 
              has("exit: trainer-0 on gpu1 exited with code 1: RuntimeError"));
 }
 
+TEST_CASE("A rank's own broken connection is not taken for the loss of a peer") {
+  CHECK_THAT(
+      told(command_file(2),
+           {Exited{.status = {.signal = SIGABRT},
+                   .body = "what(): NCCL error: remote process exited\nException raised from "
+                           "checkForNCCLErrors\n"},
+            Exited{.process = 1,
+                   .status = {.code = 1},
+                   .body = traceback("ConnectionRefusedError: [Errno 111] Connection refused")}}),
+      has("exit: trainer-1 on gpu2"));
+}
+
+TEST_CASE("A stall's verdict quotes an error that came before it, and names a rank that has left") {
+  CHECK_THAT(
+      told(
+          command_file(2),
+          {Stall{.samples = {{}}}, Exited{.process = 1, .status = {.code = 0}},
+           Exited{.status = {.signal = SIGTERM}, .asked = true, .body = traceback("KeyError: 3")}}),
+      has("stalled: trainer-0") && has("trainer-0 on gpu1 failed: KeyError: 3") &&
+          has("trainer-1 had already exited with code 0"));
+}
+
 TEST_CASE("Equal failures are all named, and peers lost with nobody dead mean the network") {
   CHECK_THAT(
       told(command_file(3), {Exited{.process = 2, .status = {.code = 1}},

@@ -47,8 +47,9 @@ void Simulation::deliver(const Event& event) {
     std::visit(Overloaded{
                    [&](const Send& send) {
                      for (size_t host = 0; host < hosts_.size(); ++host) {
-                       if (send.host.value_or(host) == host)
+                       if (send.host.value_or(host) == host) {
                          carry(host, &Host::last_down, [=, this] { obey(host, send.order); });
+                       }
                      }
                    },
                    [&](const Drop& drop) { hosts_[drop.host].gone = true; },
@@ -62,8 +63,9 @@ void Simulation::deliver(const Event& event) {
                    [&](const Fact& fact) {
                      running_ |= std::holds_alternative<BarrierOpened>(fact);
                      if (const auto* ended = std::get_if<Ended>(&fact)) endings.push_back(*ended);
-                     if (const auto* warned = std::get_if<Warned>(&fact))
+                     if (const auto* warned = std::get_if<Warned>(&fact)) {
                        warnings.push_back(warned->text);
+                     }
                    },
                    [](const auto&) {},
                },
@@ -112,11 +114,13 @@ void Simulation::obey(size_t host, const Order& order) {
                        decode_instruction(frames.next().value_or(Frame{}));
                    for (size_t process = 0; process < processes_.size(); ++process) {
                      if (plan().processes[process].host == host &&
-                         relay.process.value_or(process) == process)
+                         relay.process.value_or(process) == process) {
                        instruct(process, instruction);
+                     }
                    }
                  },
                  [&](const Stop&) { stop(host, StopReason::ordered); },
+                 [&](DumpStacks) { report(host, Stacks{}); },
                  [](const Credit&) {},
              },
              order);
@@ -124,8 +128,9 @@ void Simulation::obey(size_t host, const Order& order) {
 
 void Simulation::instruct(size_t process, const Instruction& instruction) {
   if (std::holds_alternative<Briefing>(instruction)) notify(process, Reached{});
-  if (std::holds_alternative<Dismiss>(instruction))
+  if (std::holds_alternative<Dismiss>(instruction)) {
     exit({.process = process, .status = {.code = 0}});
+  }
   if (const auto* release = std::get_if<Release>(&instruction);
       release != nullptr && release->gate != Gate::connected) {
     notify(process, Reached{.gate = static_cast<Gate>(static_cast<int>(release->gate) + 1)});
@@ -133,16 +138,18 @@ void Simulation::instruct(size_t process, const Instruction& instruction) {
 }
 
 void Simulation::exit(Exited end) {
-  if (std::exchange(processes_[end.process].alive, false))
+  if (std::exchange(processes_[end.process].alive, false)) {
     report(plan().processes[end.process].host, end);
+  }
 }
 
 void Simulation::stop(size_t host, StopReason reason) {
   if (std::exchange(hosts_[host].stopping, true)) return;
   report(host, Stopping{.reason = reason});
   for (size_t process = 0; process < processes_.size(); ++process) {
-    if (plan().processes[process].host == host)
+    if (plan().processes[process].host == host) {
       exit({.process = process, .status = {.signal = SIGTERM}, .asked = true});
+    }
   }
   report(host, Cleared{});
   lose_peers();
@@ -152,8 +159,9 @@ void Simulation::lose_peers() {
   for (size_t process = 0; process < processes_.size(); ++process) {
     if (plan().processes[process].role == Role::server || processes_[process].frozen) continue;
     later(now_ + Duration(random_below(100)), [=, this] {
-      if (plan().bundled())
+      if (plan().bundled()) {
         notify(process, Failure{.cause = Cause::network, .message = "lost a peer"});
+      }
       const bool aborts = !plan().bundled() && random_below(2) == 0;
       exit({.process = process,
             .status = aborts ? ExitStatus{.signal = SIGABRT} : ExitStatus{.code = 1},

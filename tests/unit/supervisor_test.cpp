@@ -39,12 +39,14 @@ struct Kernel {
 
   void set_kills(int kills) const {
     root.write("proc/vmstat", strf("pgfault 9\noom_kill {}\n", 10 + kills));
-    if (version == 1)
+    if (version == 1) {
       root.write("cg/jobs/42/step/memory.oom_control",
                  strf("oom_kill_disable 0\nunder_oom 0\noom_kill {}\n", kills));
-    if (version == 2)
+    }
+    if (version == 2) {
       root.write("cg/jobs/42/memory.events",
                  strf("max 3\noom 1\noom_kill {}\noom_group_kill 0\n", kills));
+    }
   }
 
   int version;
@@ -86,8 +88,9 @@ TEST_CASE("/dev/shm is remembered as full after its segments have gone") {
   const auto after = [&](std::initializer_list<uint64_t> mebibytes) {
     Witness witness{MemoryFiles(ProcFs(kernel.root.path()))};
     Instant now;
-    for (const uint64_t used : mebibytes)
+    for (const uint64_t used : mebibytes) {
       witness.observe({.size = 64 * mib, .used = used * mib}, now += 5ms);
+    }
     const Circumstances seen = witness.testify({}, now);
     return std::pair(seen.shm_full, seen.shm_filling);
   };

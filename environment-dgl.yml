@@ -1,0 +1,9 @@
+# DistDGL, which `./dev test --all` installs into .env-dgl/ to test `drover dgl` against.
+name: drover-dgl
+channels:
+  - conda-forge
+dependencies:
+  - dgl=2.3.0
+  - py-spy
+  - pytorch=2.3.1=cpu_mkl*
+  - torchdata=0.7.1

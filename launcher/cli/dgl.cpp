@@ -1,0 +1,25 @@
+#include "launcher/cli/dgl_flags.hpp"
+#include "launcher/cli/load_plan.hpp"
+#include "launcher/display/terminal.hpp"
+#include "protocol/cause.hpp"
+
+namespace drover {
+
+int dgl_command(const std::vector<std::string>& arguments) {
+  const auto translated = translate_dgl_flags(arguments);
+  if (!translated) {
+    show(1, dgl_usage);
+    return exit_code::succeeded;
+  }
+  if (const auto& file = translated->local_ip_config) {
+    make_directories(fs::path(*file).parent_path());
+    write_file(*file, "127.0.0.1\n");
+  }
+  Plan plan = make_plan(parse_config(
+      translated->cluster_file, fs::path(translated->workspace) / "(the equivalent cluster file)"));
+  if (!translated->print_config) return launch(std::move(plan), translated->detach);
+  show(1, translated->cluster_file);
+  return exit_code::succeeded;
+}
+
+}  // namespace drover

@@ -1,0 +1,250 @@
+// Not CLI11: these flags follow Python's argparse, where a list takes every word up to the next
+// flag, and where GraphStorm hands the flags that it does not know to the script.
+
+#include "launcher/cli/dgl_flags.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "launcher/config/document.hpp"
+#include "launcher/record/store.hpp"
+
+namespace drover {
+
+const char* const dgl_usage =
+    R"(usage: drover dgl FLAGS "COMMAND"            in place of DGL's tools/launch.py
+       drover dgl FLAGS SCRIPT [ARGUMENT]...  in place of GraphStorm's graphstorm.run.launch
+
+Each flag may be spelled with "_" or with "-".
+  --workspace DIR          the working directory on every host; by default this one
+  --num_trainers N         per host
+  --num_servers N          per host; by default 1
+  --num_samplers N         per trainer; by default 0
+  --part_config FILE       the partition's JSON, from the workspace
+  --ip_config FILE         ADDRESS [PORT] for each part, from the workspace
+  --num_omp_threads N      per trainer; by default half of each host's cores, shared out
+  --num_server_threads N   by default 1
+  --graph_format FORMATS   csc, csr or coo, with commas; by default csc
+  --ssh_port N, --ssh_username NAME
+  --extra_envs NAME=VALUE...   expanded by a shell on each host
+  --python PROGRAM         for a SCRIPT; by default python3
+  --do-nid-remap false     needed with a SCRIPT, since Drover does not remap ids after the job
+  --set KEY=VALUE          any key of the cluster file
+  -d, --detach             print the job's id, and detach once all clients are connected
+  --print-config           print the equivalent cluster file, and run nothing
+)";
+
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Flags that take a number, and the key that each sets.
+const std::map<std::string, std::string>& number_flags() {
+  static const std::map<std::string, std::string> flags = {
+      {"num-trainers", "roles.trainers"}, {"num-servers", "roles.servers"},
+      {"num-samplers", "roles.samplers"}, {"num-omp-threads", "roles.threads"},
+      {"ssh-port", "cluster.ssh_port"},   {"num-server-threads", "command.server_threads"}};
+  return flags;
+}
+
+Words flags_with_values() {
+  Words flags{"workspace",     "part-config",       "ip-config",
+              "graph-format",  "ssh-username",      "python",
+              "set",           "extra-envs",        "do-nid-remap",
+              "verbose",       "output-chunk-size", "preserve-input",
+              "with-shared-fs"};
+  for (const auto& [flag, key] : number_flags()) flags.push_back(flag);
+  return flags;
+}
+
+struct Flags {
+  std::map<std::string, Words> given;
+  Words rest;  ///< The command, or the script and its arguments.
+
+  bool has(const std::string& flag) const { return given.contains(flag); }
+  std::string value(const std::string& flag, const std::string& otherwise = "") const {
+    return has(flag) ? given.at(flag).back() : otherwise;
+  }
+  Words values(const std::string& flag) const { return has(flag) ? given.at(flag) : Words(); }
+};
+
+bool is_assignment(std::string_view word) {
+  const size_t equals = word.find('=');
+  return equals != std::string_view::npos && equals > 0 && word.find_first_of(" \t/-") > equals;
+}
+
+Flags read_flags(std::span<const std::string> arguments) {
+  const Words valued = flags_with_values();
+  const Words switches{"detach", "print-config", "help", "inference", "lm-encoder-only"};
+  Flags flags;
+  for (size_t at = 0; at < arguments.size(); ++at) {
+    std::string word = arguments[at];
+    if (flags.rest.size() <= 1 && (word == "-d" || word == "-h") &&
+        (flags.rest.empty() || contains(flags.rest[0], " "))) {
+      word = word == "-d" ? "--detach" : "--help";
+    }
+    const size_t equals = word.find('=');
+    std::string name = word.starts_with("--") ? word.substr(2, equals - 2) : "";
+    const bool scripts_own = !flags.rest.empty() && !contains(flags.rest[0], " ") &&
+                             (contains(name, "_") || name == "help");
+    std::ranges::replace(name, '_', '-');
+    if (!scripts_own && std::ranges::count(switches, name) > 0) {
+      flags.given[name].emplace_back();
+    } else if (!scripts_own && std::ranges::count(valued, name) > 0) {
+      if (equals == std::string::npos && at + 1 == arguments.size()) fail("{} needs a value", word);
+      flags.given[name].push_back(equals != std::string::npos ? word.substr(equals + 1)
+                                                              : arguments[++at]);
+      // The last word is the command, if there has been none.
+      const size_t end = arguments.size() - (flags.rest.empty() ? 1 : 0);
+      while (name == "extra-envs" && at + 1 < end && is_assignment(arguments[at + 1])) {
+        flags.given[name].push_back(arguments[++at]);
+      }
+    } else if (flags.rest.empty() && word.starts_with('-')) {
+      if (word == "--") continue;
+      const auto close = nearest(name, valued);
+      fail("drover dgl has no flag {}; {}", in_quotes(word),
+           close ? strf("did you mean --{}?", *close) : "see drover dgl --help");
+    } else {
+      flags.rest.push_back(word);
+    }
+  }
+  return flags;
+}
+
+void refuse_what_only_graphstorm_does(const Flags& flags, bool script) {
+  for (const char* flag : {"inference", "lm-encoder-only"}) {
+    if (flags.has(flag)) {
+      fail(
+          "--{} picks one of GraphStorm's built-in scripts, which Drover does not do; name that "
+          "script in its place",
+          flag);
+    }
+  }
+  const std::string remap = lowercase(flags.value("do-nid-remap", script ? "true" : "false"));
+  if (remap == "true" || remap == "1") {
+    fail(
+        "GraphStorm's launcher remaps node ids in the results after the job, and Drover does not; "
+        "pass --do-nid-remap false, "
+        "and run `python3 -m graphstorm.gconstruct.remap_result` yourself if you need it");
+  }
+}
+
+class Translation {
+ public:
+  void set_text(const std::string& key, const std::string& text) {
+    settings.push_back(strf("{}={}", key, toml_string(text)));
+  }
+  Words settings;
+};
+
+void translate_command(const Flags& flags, bool script, const std::string& ip_config,
+                       const std::string& part_config, Translation& out) {
+  if (!script) {
+    if (flags.rest.size() > 1) {
+      fail("the command must be one word, in quotes; {} follows it", in_quotes(flags.rest[1]));
+    }
+    return out.set_text("command.run", flags.rest[0]);
+  }
+  Words argv{flags.value("python", "python3"), "-u"};
+  argv.insert(argv.end(), flags.rest.begin(), flags.rest.end());
+  argv.insert(argv.end(), {"--ip-config", ip_config, "--part-config", part_config});
+  if (flags.has("verbose")) argv.insert(argv.end(), {"--verbose", flags.value("verbose")});
+  std::ranges::transform(argv, argv.begin(), toml_string);
+  out.settings.push_back(strf("command.run=[{}]", join(argv, ", ")));
+  out.settings.emplace_back("command.local_rank_flag=true");
+}
+
+void translate_environment(const Flags& flags, Translation& out) {
+  for (const char* name : {"PYTHONPATH", "OMP_NUM_THREADS"}) {
+    const auto value = environment_variable(name);
+    if (value) out.set_text(strf("env.{}", name), *value);
+    if (value && name == std::string_view("OMP_NUM_THREADS")) {
+      std::erase_if(out.settings, [](const std::string& setting) {
+        return setting.starts_with("roles.threads=");
+      });
+    }
+  }
+  // A shell on the host expands these, as under launch.py, after any set-up of the user's.
+  std::string setup;
+  for (const std::string& setting : flags.values("set")) {
+    if (setting.starts_with("job.setup=")) {
+      setup = parse_document("", "--set", {&setting, 1}).children.at(0).children.at(0).text();
+    } else {
+      out.settings.push_back(setting);
+    }
+  }
+  if (flags.has("extra-envs")) {
+    if (!is_assignment(flags.value("extra-envs"))) {
+      fail("--extra_envs takes NAME=VALUE, not {}", in_quotes(flags.value("extra-envs")));
+    }
+    setup = (setup.empty() ? "" : strf("{{ {}\n}} && ", setup)) + "export " +
+            join(flags.values("extra-envs"), " ");
+  }
+  if (!setup.empty()) out.set_text("job.setup", setup);
+}
+
+/// That of the first Python file in the command.
+std::string job_name(const Words& command) {
+  const std::string text = join(command, " ");
+  const size_t end = text.find(".py");
+  if (end == std::string::npos) return "dgl";
+  const size_t start = text.find_last_of(" /'\"", end) + 1;
+  return text.substr(start, end - start);
+}
+
+}  // namespace
+
+std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> arguments) {
+  const Flags flags = read_flags(arguments);
+  if (flags.has("help")) return std::nullopt;
+  if (flags.rest.empty()) fail("drover dgl needs a command to run; see drover dgl --help");
+  DglLaunch launch{.workspace = fs::absolute(flags.value("workspace", ".")).lexically_normal(),
+                   .detach = flags.has("detach"),
+                   .print_config = flags.has("print-config")};
+  const fs::path workspace = launch.workspace;
+  const std::string& first = flags.rest[0];
+  const bool script =
+      flags.has("python") ||
+      (first.ends_with(".py") && (!contains(first, " ") || path_exists(workspace / first)));
+  refuse_what_only_graphstorm_does(flags, script);
+  for (const std::string flag : {"num-trainers", "part-config", "ip-config"}) {
+    if (!flags.has(flag) && !(script && flag == "ip-config")) fail("drover dgl needs --{}", flag);
+  }
+
+  Translation out;
+  if (!flags.has("ip-config")) {
+    launch.local_ip_config = jobs_directory().parent_path() / "local-ip-config.txt";
+    out.set_text("cluster.transport", "local");
+  }
+  const std::string ip_config =
+      launch.local_ip_config.value_or(workspace / flags.value("ip-config"));
+  const std::string part_config = workspace / flags.value("part-config");
+  out.set_text("job.name", job_name(flags.rest));
+  out.set_text("job.workspace", workspace);
+  out.settings.emplace_back("cluster.accept_new_host_keys=true");
+  if (!flags.value("ssh-username").empty()) {
+    out.set_text("cluster.ssh_user", flags.value("ssh-username"));
+  }
+  for (const auto& [flag, key] : number_flags()) {
+    if (!flags.has(flag)) continue;
+    const auto number = parse_number<int>(flags.value(flag));
+    if (number < (flag == "num-samplers" ? 0 : 1)) {
+      fail("--{} cannot be {}", flag, in_quotes(flags.value(flag)));
+    }
+    out.settings.push_back(strf("{}={}", key, number.value_or(0)));
+  }
+  out.set_text("command.protocol", "dgl");
+  out.set_text("command.ip_config", ip_config);
+  out.set_text("command.part_config", part_config);
+  if (flags.has("graph-format")) out.set_text("command.graph_format", flags.value("graph-format"));
+  translate_command(flags, script, ip_config, part_config, out);
+  translate_environment(flags, out);
+  launch.cluster_file = to_toml(parse_document("", "drover dgl", out.settings));
+  return launch;
+}
+
+}  // namespace drover

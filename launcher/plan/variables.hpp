@@ -1,0 +1,24 @@
+#pragma once
+
+#include "base/format.hpp"
+#include "protocol/control.hpp"
+
+namespace drover {
+
+/// What a process's environment gets on top of the job's.
+struct Variables {
+  template <class Value>
+  void set(const char* name, const Value& value) {
+    edits.push_back({.name = name, .value = strf("{}", value)});
+  }
+  /// Yields to the user's own environment.
+  template <class Value>
+  void suggest(const char* name, const Value& value) {
+    set(name, value);
+    edits.back().how = EnvironmentEdit::How::fallback;
+  }
+
+  std::vector<EnvironmentEdit> edits;
+};
+
+}  // namespace drover

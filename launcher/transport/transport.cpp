@@ -1,0 +1,46 @@
+#include <fcntl.h>
+
+#include <random>
+
+#include "base/text.hpp"
+#include "launcher/transport/subprocess.hpp"
+#include "launcher/transport/transports.hpp"
+
+namespace drover {
+
+Task<std::shared_ptr<Connection>> connect(Loop& loop, Access access, HostSpec host,
+                                          Duration patience) {
+  switch (access.transport) {
+    case Transport::ssh:
+      co_return co_await connect_with_libssh(loop, std::move(access), std::move(host), patience);
+    case Transport::openssh:
+      co_return co_await connect_with_openssh(loop, std::move(access), std::move(host), patience);
+    case Transport::slurm:
+      co_return connect_with_srun(loop, access, host);
+    case Transport::local:
+      break;
+  }
+  co_return connect_locally(loop);
+}
+
+bool may_prompt(const Access& access) {
+  return access.transport == Transport::openssh && Fd(open("/dev/tty", O_RDWR | O_CLOEXEC));
+}
+
+std::shared_ptr<Connection> connect_locally(Loop& loop) {
+  return std::make_shared<ProgramConnection>(
+      loop, [](const std::string& script) { return Spawn{.argv = {"/bin/sh", "-c", script}}; });
+}
+
+Task<> back_off(Loop& loop, int tries) {
+  const auto longest = static_cast<unsigned>(std::min(50 << tries, 2000));
+  co_await pause_for(loop, Duration(longest / 2 + std::random_device()() % (longest / 2)));
+}
+
+bool tells_of_drop(std::string_view errors) {
+  return contains(errors, "kex_exchange_identification") ||
+         contains(errors, "ssh_exchange_identification") ||
+         contains(errors, "Connection closed by") || contains(errors, "Connection reset by");
+}
+
+}  // namespace drover

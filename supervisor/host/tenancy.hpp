@@ -1,0 +1,13 @@
+#pragma once
+
+#include "protocol/control.hpp"
+#include "supervisor/host/procfs.hpp"
+
+namespace drover {
+
+/// What stands in the way of a program that takes fixed ports, and fixed names in /dev/shm.
+std::vector<Problem> check_tenancy(const Tenancy& needs, const ProcFs& proc);
+/// The files in /dev/shm that look like an earlier job's.
+std::vector<std::string> stale_segments(const Tenancy& needs);
+
+}  // namespace drover
