@@ -72,7 +72,7 @@ void close_from(int first) {
   for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
   execve(program, argv, environment);
   give_up(Stage::execute);
   _exit(127);

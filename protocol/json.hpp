@@ -29,12 +29,13 @@
 #define DROVER_JSON_FROM(field) ::drover::get_field(json, #field, value.field);
 
 /// Spells an enumeration by its name(), and reads it back from the values up to `last`.
-#define DROVER_JSON_ENUM(Type, last)                                                \
-  [[maybe_unused]] inline void to_json(::drover::Json& json, Type value) {          \
-    json = name(value);                                                             \
-  }                                                                                 \
-  [[maybe_unused]] inline void from_json(const ::drover::Json& json, Type& value) { \
-    value = ::drover::enum_named(json.get<std::string>(), Type::last);              \
+#define DROVER_JSON_ENUM(Type, last)                                          \
+  [[maybe_unused]] inline void to_json(::drover::Json& json, Type value) {    \
+    json = name(value);                                                       \
+  }                                                                           \
+  [[maybe_unused]] inline void from_json(const ::drover::Json& json,          \
+                                         std::type_identity_t<Type>& value) { \
+    value = ::drover::enum_named(json.get<std::string>(), (last));            \
   }
 
 namespace nlohmann {
@@ -162,7 +163,7 @@ Variant from_frame(Frame frame, int& attempt) {
 
 // Here, since a type that several files convert must be converted alike in all of them.
 DROVER_JSON(ExitStatus, code, signal)
-DROVER_JSON_ENUM(Cause, device)
-DROVER_JSON_ENUM(Role, sampler)
+DROVER_JSON_ENUM(Cause, Cause::device)
+DROVER_JSON_ENUM(Role, Role::sampler)
 
 }  // namespace drover

@@ -8,7 +8,7 @@
 
 namespace drover {
 
-DROVER_JSON_ENUM(ElementType, f32)
+DROVER_JSON_ENUM(ElementType, ElementType::f32)
 DROVER_JSON(ArraySpec, type, rows, width, checksum)
 DROVER_JSON(FeatureSet, name, width)
 DROVER_JSON(LabelSet, name, kind, classes, class_names)

@@ -52,6 +52,14 @@ std::string_view unquote(std::string_view field) {
   return field;
 }
 
+/// A spreadsheet's errors begin with "#" too, and a row that has one must not vanish.
+bool is_comment(std::string_view line) {
+  for (const char* error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}) {
+    if (line.starts_with(error)) return false;
+  }
+  return line[0] == '#' || line[0] == '%';
+}
+
 }  // namespace
 
 NumberTable::NumberTable(fs::path path, size_t columns)
@@ -131,10 +139,10 @@ void NumberTable::split_fields(std::string_view line) {
 bool NumberTable::next() {
   for (std::string_view line; read_line(line);) {
     const size_t first = line.find_first_not_of(" \t,;");
-    if (first == std::string_view::npos || line[first] == '#' || line[first] == '%') continue;
+    if (first == std::string_view::npos || is_comment(line.substr(first))) continue;
     if (!in_rows_) separator_ = find_separator(line);
     split_fields(line);
-    if (!in_rows_ && is_heading(fields_)) continue;
+    if (!in_rows_ && line[first] != '#' && is_heading(fields_)) continue;
     in_rows_ = true;
     if (columns_ == 0) columns_ = fields_.size();
     if (fields_.size() != columns_) {

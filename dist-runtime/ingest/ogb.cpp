@@ -11,7 +11,7 @@ namespace drover {
 namespace {
 
 std::optional<fs::path> find_table(const fs::path& folder, std::string_view stem) {
-  const fs::path plain = folder / strf("{}.csv", stem);
+  fs::path plain = folder / strf("{}.csv", stem);
   const fs::path compressed = folder / strf("{}.csv.gz", stem);
   if (path_exists(plain) && path_exists(compressed)) {
     fail("{} is there both plain and compressed; remove the one that is not meant", plain.native());
@@ -66,6 +66,7 @@ void read_edges(const fs::path& raw, InputGraph& graph) {
     graph.edges.push_back(
         {.source = read_node(table, 0, graph.nodes), .target = read_node(table, 1, graph.nodes)});
   }
+  if (graph.edges.empty()) graph.warnings.push_back(strf("{} has no edges", path.native()));
   const auto count_path = find_table(raw, "num-edge-list");
   if (count_path && read_count(*count_path) != graph.edges.size()) {
     fail("{} has {}, and {} says {}", path.native(), counted(graph.edges.size(), "edge"),

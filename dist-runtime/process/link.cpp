@@ -41,9 +41,11 @@ Failure describe_current_exception() {
 /// Every step frees and allocates the same large blocks. Giving them back to the kernel in between
 /// costs a page fault for each 4 KiB of them.
 void keep_freed_memory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no thread of ours runs yet.
   mallopt(M_MMAP_MAX, 0);
   mallopt(M_TRIM_THRESHOLD, static_cast<int>(gib));
   mallopt(M_ARENA_MAX, 1);
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 /// For the handler below, which can be given nothing else.

@@ -65,6 +65,7 @@ struct LogFile {
 /// A process's name, a role's, or "launcher"; with none, all.
 std::vector<std::string> choose_logs(const Status& status, const std::vector<std::string>& wanted) {
   std::vector<std::string> all;
+  all.reserve(status.planned.processes.size() + 1);
   for (const Listed& process : status.planned.processes) all.push_back(process.name);
   all.emplace_back(launcher_log);
   if (wanted.empty()) return all;

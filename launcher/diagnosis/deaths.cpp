@@ -112,8 +112,8 @@ Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
   finding.verdict.advice =
       failure.advice.empty() ? "its log, for what led to this" : failure.advice;
   recognise_device_fault(evidence.plan, failure.message, finding.verdict);
-  if (failure.cause != Cause::network &&
-      !(failure.cause == Cause::exit && tells_of_lost_peer(failure.message))) {
+  const bool nccl_lost_peer = failure.cause == Cause::exit && tells_of_lost_peer(failure.message);
+  if (failure.cause != Cause::network && !nccl_lost_peer) {
     return finding;
   }
 

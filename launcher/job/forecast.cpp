@@ -30,7 +30,7 @@ std::optional<std::string> Forecast::check_memory(size_t host, const Sample& sam
   }
   if (room > limit / 3) trend.memory_warned = false;
   const bool soon = room < limit / 4 && static_cast<double>(room) < 30 * trend.pace;
-  if (trend.memory_warned || sample.processes.empty() || !(soon || room < limit / 20)) {
+  if (trend.memory_warned || sample.processes.empty() || (!soon && room >= limit / 20)) {
     return std::nullopt;
   }
 

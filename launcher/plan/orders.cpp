@@ -21,6 +21,7 @@ void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
 
 std::vector<RequiredFile> required_files(const Plan& plan, size_t host) {
   std::vector<RequiredFile> files;
+  files.reserve(plan.runtime.hashes.size());
   for (const auto& [role, hash] : plan.runtime.hashes) {
     files.push_back({.path = plan.runtime.program(role), .what = "Drover's runtime", .hash = hash});
   }

@@ -6,8 +6,8 @@
 
 namespace drover {
 
-DROVER_JSON_ENUM(JobState, lost)
-DROVER_JSON_ENUM(Transport, openssh)
+DROVER_JSON_ENUM(JobState, JobState::lost)
+DROVER_JSON_ENUM(Transport, Transport::openssh)
 DROVER_JSON(Access, transport, ssh_config, scratch, accept_new_host_keys, slurm_job)
 DROVER_JSON(HostSpec, name, address, user, port)
 DROVER_JSON(Created, version, job, name, file, machine, boot_id, locked, pid, access, hosts, epochs)

@@ -47,7 +47,7 @@ std::optional<int> Detachment::begin() {
   sigset_t forwarded;
   sigemptyset(&forwarded);
   for (const int signal : {SIGINT, SIGTERM}) sigaddset(&forwarded, signal);
-  sigprocmask(SIG_BLOCK, &forwarded, nullptr);
+  pthread_sigmask(SIG_BLOCK, &forwarded, nullptr);
   Pipe pipe = make_pipe();
   const pid_t child = fork();
   if (child < 0) fail_errno("cannot detach");
@@ -56,7 +56,7 @@ std::optional<int> Detachment::begin() {
     return await_child(child, pipe.reader.get(), forwarded);
   }
   setsid();
-  sigprocmask(SIG_UNBLOCK, &forwarded, nullptr);
+  pthread_sigmask(SIG_UNBLOCK, &forwarded, nullptr);
   pipe.reader.close();
   parent_ = std::move(pipe.writer);
   close_inherited(parent_.get());

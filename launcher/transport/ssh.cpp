@@ -55,7 +55,8 @@ class SshStream final : public Stream {
       }
       return bytes.empty();
     });
-    co_return bytes.empty();
+    const bool all_written = bytes.empty();
+    co_return all_written;
   }
 
   void end_input() override {

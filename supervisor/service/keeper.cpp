@@ -89,14 +89,14 @@ int run_keeper(const fs::path& directory) {
   sigset_t handled;
   sigemptyset(&handled);
   for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP}) sigaddset(&handled, signal);
-  sigprocmask(SIG_BLOCK, &handled, nullptr);
+  pthread_sigmask(SIG_BLOCK, &handled, nullptr);
 
   auto [pulse, workers_end] = make_socket_pair();
   const pid_t worker = fork();
   if (worker < 0) fail_errno("cannot start the supervisor's worker");
   if (worker == 0) {
     pulse.close();
-    sigprocmask(SIG_UNBLOCK, &handled, nullptr);
+    pthread_sigmask(SIG_UNBLOCK, &handled, nullptr);
     return run_worker(directory, std::move(ledger), std::move(workers_end));
   }
   workers_end.close();

@@ -101,7 +101,7 @@ TEST_CASE("kill returns when nothing is left") {
   const Outcome outcome = launch.wait();
   CHECK(outcome.code == 130);
   CHECK_THAT(outcome.err, has("removed misbehave-"));
-  CHECK(cluster.leftovers() == Words());
+  check_nothing_left(cluster);
   CHECK(cluster.status()["state"] == "killed");
   CHECK(cluster.drover({"wait", "last"}).code == 130);
   CHECK_THAT(cluster.drover({"kill", "last"}).out, has("had already ended"));
@@ -145,7 +145,7 @@ TEST_CASE("The first Ctrl-C stops gracefully and the second kills") {
   kill(-launch.pid(), SIGINT);
   CHECK(launch.wait().code == 130);
   CHECK(process_in(cluster.status(), "trainer-1")["signal"] == "SIGKILL");
-  CHECK(cluster.leftovers() == Words());
+  check_nothing_left(cluster);
 }
 
 TEST_CASE("job.on_exit gets the status JSON, and its failure is not the job's") {

@@ -257,7 +257,7 @@ TEST_CASE("DGL 7753: the real import race gives a verdict that quotes the real e
       {"--num_samplers", "2", "--set", "env.RACE_THE_IMPORT=1", "--set", "timeouts.stall=30s"});
   WARN(outcome.err.substr(outcome.err.rfind("\njob ") + 1));
   CHECK_THAT(cluster.status()["verdict"].dump(), has("Traceback") && has("import"));
-  CHECK(cluster.leftovers() == Words());
+  check_nothing_left(cluster);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "tests/cluster/drill.hpp"
 
+#include <catch2/generators/catch_generators.hpp>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,6 +10,19 @@ namespace drover::testing {
 
 void need_namespaces() {
   need(NetworkNamespace::available(), "root, iproute2 and util-linux, to make network namespaces");
+}
+
+void need_transport(const std::string& transport) {
+  if (transport == "slurm") {
+    need(Slurm::available(), "root, and Debian's slurmctld, slurmd, slurm-client and munge");
+  }
+}
+
+ClusterOptions every_transport() {
+  const std::string transport = GENERATE("ssh", "local", "openssh", "slurm");
+  need_transport(transport);
+  UNSCOPED_INFO("over " << transport);
+  return {.transport = transport};
 }
 
 std::string shell_job(const std::string& command) {
@@ -80,7 +94,7 @@ std::string check_verdict(const Cluster& cluster, const Outcome& outcome,
 
 std::string check_failure(const Cluster& cluster, const Outcome& outcome,
                           const Expected& expected) {
-  CHECK(cluster.leftovers() == Words());
+  check_nothing_left(cluster);
   std::string shown = check_verdict(cluster, outcome, expected);
   CHECK_THAT(shown, has("nothing is left running"));
   return shown;
@@ -89,17 +103,23 @@ std::string check_failure(const Cluster& cluster, const Outcome& outcome,
 void check_success(const Cluster& cluster, const Outcome& outcome) {
   INFO(outcome.err);
   REQUIRE(outcome.code == 0);
-  CHECK(cluster.leftovers() == Words());
+  check_nothing_left(cluster);
   const Json status = cluster.status();
   CHECK(status["state"] == "succeeded");
   CHECK(status["verdict"].is_null());
+}
+
+void check_nothing_left(const Cluster& cluster) {
+  const Words left = cluster.leftovers();
+  INFO(join(left, "\n"));
+  CHECK(left.empty());
 }
 
 void await_nothing_left(const Cluster& cluster) {
   try {
     eventually("nothing is left", [&] { return cluster.leftovers().empty(); }, 60s);
   } catch (const Error&) {
-    CHECK(cluster.leftovers() == Words());
+    check_nothing_left(cluster);
   }
 }
 

@@ -43,6 +43,7 @@ std::string check_verdict(const Cluster& cluster, const Outcome& outcome, const 
 /// The same, and that nothing is left on any host by the time that the launcher has exited.
 std::string check_failure(const Cluster& cluster, const Outcome& outcome, const Expected& expected);
 void check_success(const Cluster& cluster, const Outcome& outcome);
+void check_nothing_left(const Cluster& cluster);
 void await_nothing_left(const Cluster& cluster);
 
 }  // namespace drover::testing

@@ -63,7 +63,7 @@ TEST_CASE("An outage of five seconds is survived", "[drill]") {
                 [&](const Json& now) { return process_in(now, "trainer-1")["step"] > step + 100; });
   job.signal(SIGTERM);
   CHECK(job.wait().code == 130);
-  CHECK(cluster.leftovers() == Words());
+  check_nothing_left(cluster);
 }
 
 TEST_CASE("When all hosts go silent together, it is the launcher's own link", "[drill]") {

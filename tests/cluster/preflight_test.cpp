@@ -14,7 +14,7 @@ TEST_CASE("check shows the addresses that it chose, and starts nothing") {
   CHECK(Json::parse(cluster.drover({"check", file, "--json"}).out)["ok"] == true);
   CHECK_FALSE(path_exists(cluster.files().path("started")));
   CHECK(cluster.status().empty());
-  CHECK(cluster.leftovers() == Words());
+  check_nothing_left(cluster);
 }
 
 TEST_CASE("Preflight reports all problems at once, with equal ones folded over hosts") {

@@ -49,7 +49,7 @@ TEST_CASE("SIGTERM to one of the runtime's processes stops the whole job in orde
   const Outcome outcome = job.wait();
   CHECK(outcome.code == 130);
   CHECK_THAT(outcome.err, has("server-1 on host2 got SIGTERM"));
-  CHECK(cluster.leftovers() == Words());
+  check_nothing_left(cluster);
 }
 
 TEST_CASE("openssh logs in once a host, and refuses an unknown key with ssh's own words") {

@@ -74,6 +74,7 @@ std::vector<at::Tensor> distributed_gradient(ServedGraph& graph, const Recipe& r
   std::vector<std::shared_ptr<Model>> models;
   {
     std::vector<std::jthread> ranks;
+    ranks.reserve(shares.size());
     for (size_t rank = 0; rank < shares.size(); ++rank) {
       ranks.emplace_back([&, rank, model = models.emplace_back(new_model()),
                           batch = build(graph, recipe, shares[rank], total, memory[rank])] {

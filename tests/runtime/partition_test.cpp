@@ -73,6 +73,7 @@ TEST_CASE("Bad input is named by file and line, and leaves no graph") {
   for (const auto& [file, text, message] : std::vector<std::array<std::string, 3>>{
            {"raw/edge.csv", "0,1\n1,5\n", "edge.csv:2: "},
            {"raw/edge.csv", "0,1\n1\n", "edge.csv:2: "},
+           {"raw/edge.csv", "# a comment\n#N/A,1\n", "edge.csv:2: "},
            {"raw/node-label.csv", "0\n1\n-7\n1\n1\n", "node-label.csv:3: "},
            {"raw/node-label.csv", "0\n1.5\n1\n1\n1\n", "node-label.csv:2: "},
            {"raw/node-feat.csv", "0,1\n1,x\n1,1\n1,1\n1,1\n", "node-feat.csv:2: "},
