@@ -5,7 +5,8 @@ find_program(SSH_PROGRAM ssh)
 
 # What decides. It does no I/O beyond reading the user's files.
 drover_library(drover_decisions
-  SOURCES config/config.cpp config/dgl_files.cpp config/document.cpp
+  SOURCES config/cluster_section.cpp config/command_section.cpp config/config.cpp
+          config/source.cpp config/dgl_files.cpp config/document.cpp
           config/hosts.cpp config/subnet.cpp
           config/train_section.cpp diagnosis/deaths.cpp diagnosis/diagnosis.cpp
           diagnosis/exhaustion.cpp diagnosis/hangs.cpp diagnosis/hosts.cpp diagnosis/last_words.cpp

@@ -76,21 +76,29 @@ struct Floats {
 };
 
 /// Adds to memory that other items add to as well.
+DROVER_ANYWHERE void accumulate(float* target, float more) {
+#ifdef __CUDA_ARCH__
+  atomicAdd(target, more);
+#else
+  *target += more;
+#endif
+}
+
+DROVER_ANYWHERE void accumulate_four(float* target, const float* more) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  atomicAdd(reinterpret_cast<float4*>(target), make_float4(more[0], more[1], more[2], more[3]));
+#else
+  for (int lane = 0; lane < 4; ++lane) accumulate(target + lane, more[lane]);
+#endif
+}
+
 template <int N>
 DROVER_ANYWHERE void accumulate(float* target, const Floats<N>& more) {
-#ifdef __CUDA_ARCH__
-  if constexpr (__CUDA_ARCH__ >= 900 && N % 4 == 0) {
-    for (int at = 0; at < N; at += 4) {
-      const float* four = more.values + at;
-      atomicAdd(reinterpret_cast<float4*>(target + at),
-                make_float4(four[0], four[1], four[2], four[3]));
-    }
+  if constexpr (N % 4 == 0) {
+    for (int at = 0; at < N; at += 4) accumulate_four(target + at, more.values + at);
   } else {
-    for (int lane = 0; lane < N; ++lane) atomicAdd(target + lane, more.values[lane]);
+    for (int lane = 0; lane < N; ++lane) accumulate(target + lane, more.values[lane]);
   }
-#else
-  for (int lane = 0; lane < N; ++lane) target[lane] += more.values[lane];
-#endif
 }
 
 /// `rows` rows of `width` elements, which is what a job's items cover. Every array starts on a

@@ -83,6 +83,11 @@ struct Config {
   std::vector<std::string> notices;  ///< About settings that are accepted, and have no effect.
 };
 
+/// Null unless the protocol is DGL's.
+inline const Dgl* dgl_of(const Config& config) {
+  return config.command && config.command->dgl ? &*config.command->dgl : nullptr;
+}
+
 /// Each override is "key=value". An error names the file, the line and the cause.
 Config load_config(const fs::path& file, std::span<const std::string> overrides = {});
 /// The same for a file's text. Relative paths start at `file`'s directory.

@@ -1,6 +1,5 @@
-#include "launcher/config/train_section.hpp"
-
 #include "base/format.hpp"
+#include "launcher/config/sections.hpp"
 
 namespace drover {
 namespace {

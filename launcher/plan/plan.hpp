@@ -37,9 +37,7 @@ struct Plan {
   /// There must be one.
   const Command& command() const;
   /// Null unless the protocol is DGL's.
-  const Dgl* dgl() const {
-    return config.command && config.command->dgl ? &*config.command->dgl : nullptr;
-  }
+  const Dgl* dgl() const { return dgl_of(config); }
   int ranks() const { return hosts.back().ranks.end; }
   /// Each trainer and each sampler is one.
   int clients() const { return ranks() * (1 + config.samplers); }

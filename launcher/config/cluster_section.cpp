@@ -1,0 +1,131 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/config/sections.hpp"
+
+namespace drover {
+namespace {
+
+using Words = std::vector<std::string>;
+
+std::string slurm_variable(const Value& transport, const char* name) {
+  const auto value = environment_variable(name);
+  if (!value) {
+    transport.refuse(strf(
+        "= \"slurm\" works inside an allocation, under sbatch or salloc; {} is not set", name));
+  }
+  return *value;
+}
+
+void read_host_entry(const Value& entry, Config& config) {
+  const Value* address = &entry;
+  if (entry.is<Value::Table>()) {
+    entry.allow_only(Words{"address", "trainers", "threads"});
+    address = entry.find("address");
+    if (address == nullptr) entry.refuse("has an entry without an address");
+  }
+  const std::string pattern = address->text();
+  std::vector<HostSpec> hosts;
+  try {
+    hosts = parse_hosts(pattern);
+  } catch (const Error& error) {
+    throw error.within(address->origin);
+  }
+  for (HostSpec& host : hosts) {
+    if (std::ranges::count(config.hosts, host.name, &HostSpec::name) > 0)
+      entry.refuse(strf("names {} twice", host.name));
+    if (const Value* value = entry.find("trainers")) {
+      host.trainers = value->count(1, max_per_host);
+    }
+    if (const Value* value = entry.find("threads")) host.threads = value->count(1, max_per_host);
+    config.hosts.push_back(std::move(host));
+  }
+}
+
+void read_hosts(const Source& source, const Value& cluster, Config& config) {
+  const Value* hosts = cluster.find("hosts");
+  const Value* hostfile = cluster.find("hostfile");
+  if (hosts != nullptr && hostfile != nullptr) {
+    if (hosts->overridden() == hostfile->overridden()) {
+      hostfile->refuse("and cluster.hosts cannot both be given");
+    }
+    (hosts->overridden() ? hostfile : hosts) = nullptr;
+  }
+  if (hostfile != nullptr) {
+    const std::string file = source.path(*hostfile);
+    if (!path_exists(file)) hostfile->refuse(strf("names {}, which does not exist", file));
+    config.hosts = parse_hostfile(read_text_file(file), file);
+    return;
+  }
+  if (hosts == nullptr && config.access.transport == Transport::slurm) {
+    config.hosts = parse_hosts(slurm_variable(*cluster.find("transport"), "SLURM_JOB_NODELIST"));
+    return;
+  }
+  if (hosts == nullptr && dgl_of(config) != nullptr) {
+    for (const Endpoint& machine : dgl_of(config)->machines) {
+      config.hosts.push_back({.name = machine.address, .address = machine.address});
+    }
+    return;
+  }
+  if (hosts == nullptr) {
+    fail("{}: cluster.hosts or cluster.hostfile is needed", source.place_of(cluster));
+  }
+  if (hosts->is<Value::Array>()) {
+    for (const Value& entry : hosts->children) read_host_entry(entry, config);
+  } else {
+    read_host_entry(*hosts, config);
+  }
+  if (config.hosts.empty()) hosts->refuse("names no host");
+}
+
+}  // namespace
+
+void read_cluster(const Source& source, Config& config) {
+  const Value& cluster = source.section("cluster");
+  Access& access = config.access;
+  if (const Value* value = cluster.find("transport")) {
+    access.transport =
+        static_cast<Transport>(value->choice(Words{"ssh", "local", "slurm", "openssh"}));
+    if (access.transport == Transport::slurm) {
+      access.slurm_job = slurm_variable(*value, "SLURM_JOB_ID");
+    }
+  }
+  read_hosts(source, cluster, config);
+  for (HostSpec& host : config.hosts) {
+    if (const Value* value = cluster.find("ssh_port"); value != nullptr && !host.port) {
+      host.port = value->count(1, 65535);
+    }
+    if (const Value* value = cluster.find("ssh_user"); value != nullptr && host.user.empty()) {
+      host.user = value->text();
+    }
+  }
+  if (const Dgl* dgl = dgl_of(config);
+      dgl != nullptr && dgl->machines.size() != config.hosts.size()) {
+    fail("{}: the job has {}, and {} has {}", source.place_of(cluster),
+         counted(config.hosts.size(), "host"), dgl->ip_config, dgl->machines.size());
+  }
+  if (const Value* value = cluster.find("accept_new_host_keys")) {
+    access.accept_new_host_keys = value->boolean();
+  }
+  if (const Value* value = cluster.find("scratch")) {
+    // Each host has its own home.
+    access.scratch = value->text() == "~" || value->text().starts_with("~/") ? value->text()
+                                                                             : source.path(*value);
+    if (contains(access.scratch, "\n")) value->refuse("cannot hold a line break");
+  }
+  if (const Value* value = cluster.find("ssh_config")) {
+    access.ssh_config = source.path(*value);
+    if (!path_exists(access.ssh_config)) {
+      value->refuse(strf("names {}, which does not exist", access.ssh_config));
+    }
+  } else if (const auto file = environment_variable("DROVER_SSH_CONFIG")) {
+    access.ssh_config = fs::absolute(*file);
+  }
+  if (const Value* value = cluster.find("network")) {
+    config.network = Subnet::parse(value->text());
+    if (!config.network) value->expected(R"(a subnet, as in "10.1.0.0/16")");
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,35 @@
+#pragma once
+
+// The readers of the cluster file's larger sections. Their keys have been checked.
+
+#include "launcher/config/config.hpp"
+#include "launcher/config/document.hpp"
+
+namespace drover {
+
+/// The file that is being read.
+struct Source {
+  Value root;
+  fs::path directory;
+  Value absent{.held = Value::Table{}};
+
+  /// An empty one if the file has none.
+  const Value& section(std::string_view name) const;
+  /// Where a key that is missing from the section should have been.
+  const std::string& place_of(const Value& table) const;
+  /// Makes a path absolute, from the file's directory.
+  std::string resolve(std::string path) const;
+  std::string path(const Value& value) const;
+};
+
+void read_train(const Value& section, Config& config);
+void read_command(const Source& source, Config& config);
+/// After [command], which may name the hosts.
+void read_cluster(const Source& source, Config& config);
+
+/// An array is executed as it is; a string goes to a shell.
+std::vector<std::string> read_program(const Value& value);
+/// For a setting that the cluster file's format has and this release cannot honour.
+[[noreturn]] void refuse_as_unavailable(const Value& value, std::string_view instead);
+
+}  // namespace drover

@@ -1,0 +1,38 @@
+#include "launcher/config/sections.hpp"
+
+namespace drover {
+
+const Value& Source::section(std::string_view name) const {
+  const Value* found = root.find(name);
+  return found != nullptr ? *found : absent;
+}
+
+const std::string& Source::place_of(const Value& table) const {
+  return &table == &absent || table.overridden() ? root.origin : table.origin;
+}
+
+std::string Source::resolve(std::string path) const {
+  if (path == "~" || path.starts_with("~/")) {
+    path.replace(0, 1, environment_variable("HOME").value_or("~"));
+  }
+  // Not lexically: ".." after a symbolic link leads elsewhere than it seems to.
+  fs::path resolved;
+  for (const fs::path& part : directory / path) {
+    if (part == "..") {
+      std::error_code unknown;
+      resolved =
+          (fs::is_symlink(resolved, unknown) ? fs::weakly_canonical(resolved, unknown) : resolved)
+              .parent_path();
+    } else if (part != "." && !part.empty()) {
+      resolved /= part;
+    }
+  }
+  return resolved;
+}
+
+std::string Source::path(const Value& value) const {
+  if (value.text().empty()) value.refuse("is empty");
+  return resolve(value.text());
+}
+
+}  // namespace drover
