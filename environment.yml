@@ -20,15 +20,20 @@ dependencies:
   # Runtime
   - fast_float
   - libblas=*=*openblas # CPU only
+  - libduckdb-devel>=0.10
   - libgrpc=1.80
   - libprotobuf=6.33
   - libtorch=2.10=cpu_generic* # CPU only
+  - libzip
   - metis
   - zlib
+  - zstd
   # Tests, checks and manuals
   - catch2=3
   - clang-22
   - clang-tools=22
+  - compiler-rt=22
+  - mypy
   - openssh
   - pandoc
   - python=3.12

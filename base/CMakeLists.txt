@@ -1,10 +1,15 @@
 pkg_check_modules(xxhash REQUIRED libxxhash)
 
 drover_library(drover_base
-  SOURCES error.cpp fd.cpp files.cpp format.cpp hash.cpp mapping.cpp process.cpp table.cpp text.cpp units.cpp)
+  SOURCES error.cpp fd.cpp files.cpp format.cpp hash.cpp mapping.cpp memory.cpp
+          process.cpp procfs.cpp table.cpp terminal.cpp text.cpp units.cpp)
 # xxHash is used as a header, which keeps the supervisor static.
 target_include_directories(drover_base SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
 
 drover_library(drover_async SOURCES async.cpp USES drover_base PkgConfig::asio Threads::Threads)
 # GCC pairs Asio's allocator for coroutine frames wrongly, once it has inlined half of it.
 target_compile_options(drover_async PUBLIC -Wno-mismatched-new-delete)
+
+find_package(tomlplusplus 3 REQUIRED)
+drover_library(drover_document SOURCES document.cpp USES drover_base)
+target_link_libraries(drover_document PRIVATE tomlplusplus::tomlplusplus)

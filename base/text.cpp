@@ -26,18 +26,6 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-void append_utf8(std::string& out, char32_t point) {
-  if (point < 0x80) {
-    out += static_cast<char>(point);
-    return;
-  }
-  const int trailing = 1 + int{point >= 0x800} + int{point >= 0x10000};
-  out += static_cast<char>((0xff80U >> trailing) | (point >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) {
-    out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
-  }
-}
-
 std::string from_utf16(std::string_view bytes, bool little_endian) {
   const auto unit = [&](size_t at) {
     const char32_t first = static_cast<unsigned char>(bytes[at]);
@@ -155,6 +143,18 @@ std::optional<std::string> nearest(std::string_view word, std::span<const std::s
     }
   }
   return best;
+}
+
+void append_utf8(std::string& out, char32_t point) {
+  if (point < 0x80) {
+    out += static_cast<char>(point);
+    return;
+  }
+  const int trailing = 1 + int{point >= 0x800} + int{point >= 0x10000};
+  out += static_cast<char>((0xff80U >> trailing) | (point >> (6 * trailing)));
+  for (int i = trailing - 1; i >= 0; --i) {
+    out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
+  }
 }
 
 std::string decode_text(std::string_view bytes) {

@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 #include "bench/bench.hpp"
-#include "supervisor/host/procfs.hpp"
 
 namespace drover::bench {
 namespace {

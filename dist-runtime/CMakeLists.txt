@@ -1,22 +1,8 @@
 find_package(gRPC CONFIG REQUIRED)
 find_package(CLI11 2.4 REQUIRED)
-find_package(FastFloat REQUIRED)
-find_package(ZLIB REQUIRED)
-find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
-find_library(METIS_LIBRARY metis REQUIRED)
 
 include(compute.cmake)
-
-drover_library(drover_graph
-  SOURCES graph/part.cpp graph/placement.cpp graph/shard.cpp graph/verify.cpp
-  USES drover_protocol)
-
-drover_library(drover_partition
-  SOURCES ingest/adjacency.cpp ingest/number_table.cpp ingest/ogb.cpp partition/assign.cpp
-          partition/graph_writer.cpp partition/staged_directory.cpp tool/generate.cpp
-          tool/inspect.cpp tool/partition.cpp
-  USES drover_graph FastFloat::fast_float ZLIB::ZLIB ${METIS_LIBRARY})
-target_include_directories(drover_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
+include(graph_tools.cmake)
 
 drover_library(drover_sampling
   SOURCES store/client.cpp store/handlers.cpp store/server.cpp sampling/batch_builder.cpp

@@ -1,41 +1,38 @@
 find_package(CLI11 2.4 REQUIRED)
 find_package(libssh 0.11 REQUIRED)
-find_package(tomlplusplus 3 REQUIRED)
 find_program(SSH_PROGRAM ssh)
 
 # What decides. It does no I/O beyond reading the user's files.
 drover_library(drover_decisions
   SOURCES config/cluster_section.cpp config/command_section.cpp config/config.cpp
-          config/source.cpp config/dgl_files.cpp config/document.cpp
-          config/hosts.cpp config/subnet.cpp
-          config/train_section.cpp diagnosis/deaths.cpp diagnosis/diagnosis.cpp
-          diagnosis/exhaustion.cpp diagnosis/hangs.cpp diagnosis/hosts.cpp diagnosis/last_words.cpp
-          diagnosis/stacks.cpp diagnosis/wait_graph.cpp
-          job/barrier.cpp job/forecast.cpp job/job.cpp job/job_probe.cpp
-          job/job_reports.cpp
-          job/job_stalls.cpp job/preflight.cpp
-          job/roster.cpp job/watchdog.cpp plan/addresses.cpp plan/command.cpp plan/explain.cpp
-          plan/fitness.cpp plan/gpus.cpp plan/orders.cpp plan/plan.cpp
-  USES drover_protocol)
-target_link_libraries(drover_decisions PRIVATE tomlplusplus::tomlplusplus)
+          config/dgl_files.cpp config/hosts.cpp config/source.cpp config/subnet.cpp
+          config/train_section.cpp
+          diagnosis/deaths.cpp diagnosis/diagnosis.cpp diagnosis/exhaustion.cpp diagnosis/hangs.cpp
+          diagnosis/hosts.cpp diagnosis/last_words.cpp diagnosis/stacks.cpp diagnosis/wait_graph.cpp
+          job/barrier.cpp job/forecast.cpp job/job.cpp job/job_copies.cpp job/job_probe.cpp
+          job/job_reports.cpp job/job_stalls.cpp job/preflight.cpp job/roster.cpp job/watchdog.cpp
+          plan/addresses.cpp plan/command.cpp plan/explain.cpp plan/fitness.cpp plan/gpus.cpp
+          plan/orders.cpp plan/plan.cpp
+  USES drover_protocol drover_document)
 
 drover_library(drover_record
-  SOURCES cli/dgl_flags.cpp display/console.cpp display/progress_line.cpp display/reports.cpp display/scribe.cpp
-          display/terminal.cpp record/facts.cpp record/status.cpp record/status_json.cpp
-          record/store.cpp record/writer.cpp
+  SOURCES cli/dgl_flags.cpp
+          display/console.cpp display/progress_line.cpp display/reports.cpp display/scribe.cpp
+          record/facts.cpp record/status.cpp record/status_json.cpp record/store.cpp
+          record/writer.cpp
   USES drover_decisions Threads::Threads)
 
 drover_library(drover_session
-  SOURCES session/detach.cpp session/driver.cpp session/exit_hook.cpp session/host_link.cpp
-          session/recorder.cpp session/remote.cpp session/results.cpp transport/dial.cpp
-          transport/host_keys.cpp transport/ssh.cpp transport/ssh_session.cpp
-          transport/ssh_settings.cpp transport/subprocess.cpp transport/openssh.cpp
-          transport/slurm.cpp transport/transport.cpp
+  SOURCES session/courier.cpp session/detach.cpp session/driver.cpp session/exit_hook.cpp
+          session/host_link.cpp session/recorder.cpp session/remote.cpp session/results.cpp
+          transport/dial.cpp transport/host_keys.cpp transport/openssh.cpp transport/slurm.cpp
+          transport/ssh.cpp transport/ssh_session.cpp transport/ssh_settings.cpp
+          transport/subprocess.cpp transport/transport.cpp
   USES drover_record drover_async ssh)
 set_source_files_properties(transport/ssh_settings.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_FALLBACK_SSH="${SSH_PROGRAM}")
 
 drover_program(drover
-  SOURCES cli/check.cpp cli/dgl.cpp cli/kill.cpp cli/launch.cpp cli/logs.cpp cli/main.cpp cli/plan.cpp
-          cli/status.cpp
+  SOURCES cli/check.cpp cli/dgl.cpp cli/kill.cpp cli/launch.cpp cli/logs.cpp cli/main.cpp
+          cli/plan.cpp cli/status.cpp
   USES drover_session CLI11::CLI11)

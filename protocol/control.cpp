@@ -5,12 +5,15 @@
 namespace drover {
 
 DROVER_JSON(EnvironmentEdit, name, value, how)
-DROVER_JSON(RequiredFile, path, what, size, hash)
+DROVER_JSON(RequiredFile, path, what, hash)
+DROVER_JSON(GraphFile, name, size, hash)
+DROVER_JSON(GraphNeeds, path, files)
 DROVER_JSON(Endpoint, address, port)
 DROVER_JSON(Tenancy, ports, rival_variable, segment_marks, shared_files)
 DROVER_JSON(Adoption, parent, mark)
 DROVER_JSON(Prepare, tenancy, workspace, workspace_required, setup, environment, programs, files,
-            gpu_survey, gpus_required, probe_token, setup_timeout, host_timeout, stop_timeout)
+            graph, gpu_survey, gpus_required, probe_token, setup_timeout, host_timeout,
+            stop_timeout)
 DROVER_JSON(ProbeTarget, host, address, port, token)
 DROVER_JSON(Probe, targets, timeout)
 DROVER_JSON(ProcessSpec, process, name, argv, environment, runtime, buffers, adoption)
@@ -24,7 +27,8 @@ DROVER_JSON(Interface, name, address, megabits, carries_ssh)
 DROVER_JSON(HostMemory, total, available, cgroup_limit, cgroup_used, shm_size, shm_used)
 DROVER_JSON(Problem, what, advice)
 DROVER_JSON(ErrandResult, status, output)
-DROVER_JSON(Prepared, problems, stale_segments, directory, cores, gpus, gpu_survey,
+DROVER_JSON(GraphStock, path, lacking, lacking_bytes)
+DROVER_JSON(Prepared, problems, stale_segments, graph, directory, cores, gpus, gpu_survey,
             descriptor_limit, memory, interfaces, probe_port, free_port)
 DROVER_JSON(ProbeFailure, host, address, reason)
 DROVER_JSON(Probed, failures)
@@ -45,15 +49,6 @@ DROVER_JSON(Stopping, reason, signal)
 DROVER_JSON(StackDump, process, text)
 DROVER_JSON(Stacks, dumps)
 DROVER_JSON(Cleared, stragglers, survivors, segments)
-
-uint64_t HostMemory::limit() const {
-  return std::min(total, cgroup_limit.value_or(total));
-}
-
-uint64_t HostMemory::room() const {
-  if (!cgroup_limit) return available;
-  return std::min(available, *cgroup_limit - std::min(*cgroup_limit, cgroup_used));
-}
 
 std::string encode(const Order& order, int attempt) {
   return to_wire(to_frame(order, attempt));

@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/memory.hpp"
 #include "base/process.hpp"
 #include "base/units.hpp"
 #include "protocol/frame.hpp"
@@ -44,9 +45,20 @@ struct EnvironmentEdit {
 
 struct RequiredFile {
   std::string path;
-  std::string what;  ///< For messages: "part 3 of the graph".
-  std::optional<uint64_t> size;
-  std::optional<std::string> hash;
+  std::string what;  ///< For messages: "Drover's runtime".
+  std::string hash;  ///< If empty, any contents will do.
+};
+
+struct GraphFile {
+  std::string name;  ///< Within the graph's directory.
+  uint64_t size = 0;
+  std::string hash;
+};
+
+/// A host's share of the graph.
+struct GraphNeeds {
+  std::string path;              ///< On the launch machine.
+  std::vector<GraphFile> files;  ///< The manifest is the last.
 };
 
 struct Endpoint {
@@ -73,6 +85,7 @@ struct Prepare {
   std::vector<EnvironmentEdit> environment;
   std::vector<std::string> programs;
   std::vector<RequiredFile> files;
+  std::optional<GraphNeeds> graph;
   std::optional<Tenancy> tenancy;
   /// A program to run if the host has GPUs, or whatever it has if they are required.
   std::vector<std::string> gpu_survey;
@@ -165,19 +178,6 @@ struct Interface {
   bool carries_ssh = false;  ///< The launcher reached the host at this address.
 };
 
-struct HostMemory {
-  uint64_t total = 0;
-  uint64_t available = 0;
-  std::optional<uint64_t> cgroup_limit;
-  uint64_t cgroup_used = 0;  ///< Without the page cache that can be reclaimed.
-  uint64_t shm_size = 0;
-  uint64_t shm_used = 0;
-
-  /// The most that the job may use, and how much of that is free.
-  uint64_t limit() const;
-  uint64_t room() const;
-};
-
 /// Something that keeps the job from starting on a host. Equal ones are folded over hosts.
 struct Problem {
   std::string what;
@@ -190,10 +190,18 @@ struct ErrandResult {
   std::string output;
 };
 
+/// Where a host has its share of the graph, or is to get it.
+struct GraphStock {
+  std::string path;
+  std::vector<GraphFile> lacking;
+  uint64_t lacking_bytes = 0;  ///< Less what an earlier launch has sent of them.
+};
+
 struct Prepared {
   static constexpr std::string_view tag = "prepared";
   std::vector<Problem> problems;
   std::vector<std::string> stale_segments;
+  GraphStock graph;
   std::string directory;  ///< The job's own on this host, removed when the supervisor exits.
   int cores = 1;
   int gpus = 0;  ///< By their device files.

@@ -21,6 +21,12 @@ namespace {
 
 constexpr std::string_view format_name = "drover-graph";
 
+bool is_plain_word(std::string_view word) {
+  return !word.empty() && word[0] != '.' &&
+         word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") ==
+             std::string_view::npos;
+}
+
 void expect_array(const PartSpec& part, const std::string& array, uint64_t rows, uint64_t width) {
   const auto found = part.arrays.find(array);
   if (found == part.arrays.end()) fail("it lacks the array {}", array);
@@ -36,13 +42,22 @@ void check_part(const Manifest& manifest, const PartSpec& part) {
     fail("its counts do not match the node and edge types");
   }
   for (const auto& [array, spec] : part.arrays) {
-    if (contains(array, "/")) fail("{} is not the name of an array", in_quotes(array));
+    if (!is_plain_word(array) || !is_plain_word(spec.checksum)) {
+      fail("{} is not the name of an array with a checksum", in_quotes(array));
+    }
     if (spec.rows > 1ULL << 40 || spec.width > 1ULL << 20) fail("the array {} is too large", array);
   }
   expect_array(part, array::offsets, part.node_count() + 1, 1);
   expect_array(part, array::sources, part.edge_count(), 1);
+  if (part.edges.size() > 1) expect_array(part, array::edge_types, part.edge_count(), 1);
+  for (const Split split : {Split::valid, Split::test}) {
+    const std::string edges = array::held_out_edges(split);
+    if (part.arrays.contains(edges)) expect_array(part, edges, part.rows(edges), 3);
+  }
   for (size_t type = 0; type < manifest.node_types.size(); ++type) {
     const NodeType& nodes = manifest.node_types[type];
+    expect_array(part, nodes.ids == "string" ? array::id_ends(type) : array::original_ids(type),
+                 part.nodes[type], 1);
     for (size_t set = 0; set < nodes.features.size(); ++set) {
       expect_array(part, array::features(type, set), part.nodes[type], nodes.features[set].width);
     }
@@ -115,6 +130,18 @@ std::string array::original_ids(size_t node_type) {
   return strf("n{}.ids", node_type);
 }
 
+std::string array::id_text(size_t node_type) {
+  return strf("n{}.id_text", node_type);
+}
+
+std::string array::id_ends(size_t node_type) {
+  return strf("n{}.id_ends", node_type);
+}
+
+std::string array::held_out_edges(Split split) {
+  return strf("edges.{}", name(split));
+}
+
 std::string array::features(size_t node_type, size_t set) {
   return strf("n{}.features{}", node_type, set);
 }
@@ -139,10 +166,14 @@ uint64_t Manifest::edges() const {
   return total;
 }
 
-uint64_t Manifest::split_size(Split split) const {
+uint64_t Manifest::rows(const std::string& array) const {
   uint64_t total = 0;
-  for (const PartSpec& part : parts) total += part.rows(array::split(split));
+  for (const PartSpec& part : parts) total += part.rows(array);
   return total;
+}
+
+uint64_t Manifest::split_size(Split split) const {
+  return rows(array::split(split));
 }
 
 uint64_t Manifest::feature_width() const {
@@ -152,7 +183,7 @@ uint64_t Manifest::feature_width() const {
 
 uint64_t Manifest::classes() const {
   const auto& sets = node_types.at(0).labels;
-  return sets.empty() ? 0 : sets[0].classes;
+  return sets.empty() || sets[0].kind != "class" ? 0 : sets[0].classes;
 }
 
 fs::path manifest_path(const fs::path& graph) {
@@ -174,6 +205,7 @@ Manifest load_manifest(const fs::path& graph) {
   try {
     Manifest manifest = parse_manifest(text);
     manifest.file_hash = hash_bytes(text);
+    manifest.file_bytes = text.size();
     return manifest;
   } catch (const Json::exception& error) {
     fail("{} is damaged: {}", path.native(), error.what());

@@ -39,8 +39,8 @@ struct FeatureSet {
 
 struct LabelSet {
   std::string name;
-  std::string kind = "class";  ///< Or "multi-label", or "value".
-  uint64_t classes = 0;
+  std::string kind = "class";            ///< Or "multi-label", or "value".
+  uint64_t classes = 0;                  ///< For the other kinds, how many values a node has.
   std::vector<std::string> class_names;  ///< Empty when the classes were given as numbers.
 };
 
@@ -55,11 +55,12 @@ struct EdgeType {
   std::string name;
   std::string source;
   std::string target;
+  bool operator==(const EdgeType&) const = default;
 };
 
 struct PartSpec {
   std::vector<uint64_t> nodes;  ///< By node type.
-  std::vector<uint64_t> edges;  ///< By edge type: those that end in this part.
+  std::vector<uint64_t> edges;  ///< By edge type: those that end here and are not held out.
   std::map<std::string, ArraySpec> arrays;
 
   uint64_t node_count() const;
@@ -73,7 +74,13 @@ struct PartSpec {
 namespace array {
 inline constexpr const char* offsets = "offsets";
 inline constexpr const char* sources = "sources";
+inline constexpr const char* edge_types = "edge_types";
+/// Rows of source, type and target, for the valid and test splits.
+std::string held_out_edges(Split split);
+/// Ids are either integers, or text with the end of each in it.
 std::string original_ids(size_t node_type = 0);
+std::string id_text(size_t node_type = 0);
+std::string id_ends(size_t node_type = 0);
 std::string features(size_t node_type = 0, size_t set = 0);
 std::string labels(size_t node_type = 0, size_t set = 0);
 std::string split(Split split, size_t node_type = 0);
@@ -84,6 +91,7 @@ struct Manifest {
 
   std::string id;         ///< A hash of everything else here, and so of every array.
   std::string file_hash;  ///< Of the file that it was loaded from. It is not stored.
+  uint64_t file_bytes = 0;
   bool undirected = false;
   uint64_t cut_edges = 0;  ///< Those whose ends lie in different parts.
   uint64_t max_degree = 0;
@@ -94,9 +102,12 @@ struct Manifest {
   Range all_parts() const { return {.begin = 0, .end = static_cast<int>(parts.size())}; }
   uint64_t nodes(Range range) const;
   uint64_t nodes() const { return nodes(all_parts()); }
+  /// Those that carry messages, which are all but the held-out ones.
   uint64_t edges() const;
+  /// Of an array, over all parts.
+  uint64_t rows(const std::string& array) const;
   uint64_t split_size(Split split) const;
-  /// Of the first node type's first set; 0 when it has none.
+  /// Of the first node type's first set; 0 when it has none, or its labels are not classes.
   uint64_t feature_width() const;
   uint64_t classes() const;
 };

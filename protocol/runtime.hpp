@@ -41,6 +41,7 @@ struct Assignment {
   int threads = 1;
   std::optional<int> gpu;  ///< A trainer's, within CUDA_VISIBLE_DEVICES.
   std::string address;     ///< This host's, for data traffic.
+  std::string graph_path;
   std::string model_path;  ///< Where rank 0 leaves the best model.
 };
 
@@ -48,7 +49,6 @@ struct Assignment {
 struct Briefing {
   static constexpr std::string_view tag = "briefing";
   std::string secret;
-  std::string graph_path;
   std::string graph_id;
   std::vector<HostLayout> hosts;
   int samplers = 0;

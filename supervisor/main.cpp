@@ -10,6 +10,7 @@
 #include "base/hash.hpp"
 #include "protocol/cause.hpp"
 #include "protocol/control.hpp"
+#include "supervisor/host/graph_copy.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 #include "supervisor/service/keeper.hpp"
@@ -21,6 +22,7 @@ constexpr const char* usage = R"(drover-supervisor is started by `drover launch`
   serve DIRECTORY   supervise a job, with the launcher on stdin and stdout
   sweep DIRECTORY   end and remove what the job's ledger names
   send FILE         write a file to stdout
+  receive DIRECTORY take files from stdin
   verify HASH       succeed if this program's file has that hash
   environment       write the environment to stdout
 )";
@@ -49,6 +51,9 @@ int run(std::span<char*> arguments) {
   } else if (command == "send") {
     print(supervisor_greeting);
     send_file(operand);
+  } else if (command == "receive" && !operand.empty()) {
+    print(supervisor_greeting);
+    receive_files(operand);
   } else if (command == "verify") {
     if (hash_file("/proc/self/exe") != operand) fail("the upload was damaged on its way");
   } else {

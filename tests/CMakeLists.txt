@@ -27,9 +27,8 @@ function(drover_tests name)
 endfunction()
 
 drover_tests(cluster-tests
-  SOURCES cluster/commands_test.cpp cluster/deaths_test.cpp cluster/dgl_test.cpp cluster/drill.cpp
-          cluster/gpu_test.cpp
-          cluster/hangs_test.cpp
+  SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp
+          cluster/dgl_test.cpp cluster/drill.cpp cluster/gpu_test.cpp cluster/hangs_test.cpp
           cluster/losses_test.cpp cluster/preflight_test.cpp cluster/ssh_test.cpp
           cluster/sites_test.cpp cluster/training_test.cpp)
 # A real OOM kill raises a count that every supervisor on the machine sees.
@@ -47,6 +46,13 @@ drover_tests(runtime-tests
   USES drover_served_graph)
 # Apart, so that the others start without loading LibTorch.
 drover_tests(model-tests SOURCES runtime/model_test.cpp USES drover_served_graph drover_models)
+
+drover_tests(input-tests
+  SOURCES fuzz/targets.cpp inputs/fixtures.cpp inputs/layouts_test.cpp inputs/property_test.cpp
+          inputs/samples_test.cpp inputs/scale_test.cpp inputs/stored_graph.cpp inputs/tables_test.cpp
+  USES drover_partition)
+# Only `./dev fuzz` links it. Here it is compiled, so that it is checked like the rest.
+drover_library(drover_fuzz_main SOURCES fuzz/main.cpp)
 
 set(pipeline_sources pipeline/pipeline_test.cpp pipeline/stress.cpp pipeline/threaded_device.cpp)
 drover_tests(pipeline-tests SOURCES ${pipeline_sources} USES drover_batch)

@@ -33,8 +33,20 @@ std::span<const std::byte> Part::bytes(const std::string& array) const {
   return found == arrays_.end() ? std::span<std::byte>() : found->second.mapping.bytes();
 }
 
-std::span<const NodeId> Part::split(Split split) const {
-  return array<NodeId>(array::split(split), ElementType::u32);
+std::span<const NodeId> Part::split(Split split, size_t node_type) const {
+  return array<NodeId>(array::split(split, node_type), ElementType::u32);
+}
+
+std::string Part::original_id(size_t node_type, size_t row) const {
+  const auto integers = array<int64_t>(array::original_ids(node_type), ElementType::i64);
+  if (row < integers.size()) return std::to_string(integers[row]);
+  const auto ends = array<uint64_t>(array::id_ends(node_type), ElementType::u64);
+  const auto text = array<char>(array::id_text(node_type), ElementType::u8);
+  const uint64_t begin = row == 0 || row >= ends.size() ? 0 : ends[row - 1];
+  if (row >= ends.size() || begin > ends[row] || ends[row] > text.size()) {
+    fail("{} is damaged: it has no id for row {}", path(array::id_ends(node_type)).native(), row);
+  }
+  return {text.data() + begin, ends[row] - begin};
 }
 
 void Part::expect_type(const std::string& array, ElementType type) const {

@@ -44,7 +44,9 @@ class Part {
   std::span<const uint64_t> offsets() const { return offsets_; }
   std::span<const NodeId> sources() const { return sources_; }
   /// In ascending order.
-  std::span<const NodeId> split(Split split) const;
+  std::span<const NodeId> split(Split split, size_t node_type = 0) const;
+  /// The id that the input gave the part's node number `row` of that type.
+  std::string original_id(size_t node_type, size_t row) const;
 
  private:
   struct Array {

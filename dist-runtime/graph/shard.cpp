@@ -12,7 +12,7 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
     const Part& part = parts_.emplace_back(graph, manifest, number);
     begins_.push_back(part.nodes().begin);
     features.starts.push_back(part.array<std::byte>(array::features(), ElementType::f32).data());
-    labels.starts.push_back(part.array<std::byte>(array::labels(), ElementType::i32).data());
+    labels.starts.push_back(part.bytes(array::labels()).data());
   }
   columns_ = {features, labels};
 }

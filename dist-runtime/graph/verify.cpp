@@ -18,11 +18,6 @@ void in_pieces(std::span<const Element> array, const std::function<void()>& beat
   }
 }
 
-std::string describe_node(const Part& part, size_t row) {
-  const auto ids = part.array<int64_t>(array::original_ids(), ElementType::i64);
-  return row < ids.size() ? strf("node {}", ids[row]) : strf("row {}", row);
-}
-
 void verify_edges(const Part& part, uint64_t nodes, const std::function<void()>& beat) {
   const auto offsets = part.offsets();
   if (offsets.front() != 0 || offsets.back() != part.sources().size() ||
@@ -38,31 +33,48 @@ void verify_edges(const Part& part, uint64_t nodes, const std::function<void()>&
   });
 }
 
-void verify_splits(const Part& part) {
-  for (const Split split : all_splits) {
-    const auto nodes = part.split(split);
-    if (std::ranges::adjacent_find(nodes, std::greater_equal()) != nodes.end() ||
-        !std::ranges::all_of(nodes, [&](NodeId node) { return part.nodes().contains(node); })) {
-      fail("{} is not an ascending list of this part's nodes",
-           part.path(array::split(split)).native());
+void verify_edge_types(const Part& part, const Manifest& manifest) {
+  const size_t types = manifest.edge_types.size();
+  const auto of_edges = part.array<uint16_t>(array::edge_types, ElementType::u16);
+  if (!of_edges.empty() && std::ranges::max(of_edges) >= types) {
+    fail("{} has a type that the manifest does not list", part.path(array::edge_types).native());
+  }
+  const uint64_t nodes = manifest.nodes();
+  for (const Split split : {Split::valid, Split::test}) {
+    const std::string name = array::held_out_edges(split);
+    for (const auto [source, type, target] :
+         part.array<std::array<uint32_t, 3>>(name, ElementType::u32)) {
+      if (source >= nodes || type >= types || !part.nodes().contains(NodeId{target})) {
+        fail("{} has an edge that does not end in this part", part.path(name).native());
+      }
     }
   }
 }
 
-void verify_labels(const Part& part, uint64_t classes) {
-  const auto labels = part.array<int32_t>(array::labels(), ElementType::i32);
-  const std::string file = part.path(array::labels());
+void verify_splits(const Part& part, size_t type, NodeRange own) {
+  for (const Split split : all_splits) {
+    const auto nodes = part.split(split, type);
+    if (std::ranges::adjacent_find(nodes, std::greater_equal()) != nodes.end() ||
+        !std::ranges::all_of(nodes, [&](NodeId node) { return own.contains(node); })) {
+      fail("{} is not an ascending list of this part's nodes",
+           part.path(array::split(split, type)).native());
+    }
+  }
+}
+
+void verify_classes(const Part& part, size_t type, NodeRange own, uint64_t classes) {
+  const auto labels = part.array<int32_t>(array::labels(type), ElementType::i32);
+  const std::string file = part.path(array::labels(type));
   for (size_t row = 0; row < labels.size(); ++row) {
     if (labels[row] < -1 || std::cmp_greater_equal(labels[row], classes)) {
-      fail("{}: {} has the label {}, which is out of range: the graph's classes are 0 to {}", file,
-           describe_node(part, row), labels[row], classes - 1);
+      fail("{}: node {} has the label {}, which is out of range: the graph's classes are 0 to {}",
+           file, part.original_id(type, row), labels[row], classes - 1);
     }
   }
   for (const Split split : all_splits) {
-    for (const NodeId node : part.split(split)) {
-      const size_t row = index(node) - part.nodes().begin;
-      if (row >= labels.size() || labels[row] < 0) {
-        fail("{}: {} is in the {} split, but has no label", file, describe_node(part, row),
+    for (const NodeId node : part.split(split, type)) {
+      if (const size_t row = index(node) - own.begin; labels[row] < 0) {
+        fail("{}: node {} is in the {} split, but has no label", file, part.original_id(type, row),
              name(split));
       }
     }
@@ -74,8 +86,16 @@ void verify_labels(const Part& part, uint64_t classes) {
 void verify(const Part& part, const Manifest& manifest, const std::function<void()>& beat) {
   // Contents first, since "label 9 is out of range" says more than "the checksum differs".
   verify_edges(part, manifest.nodes(), beat);
-  verify_splits(part);
-  if (manifest.classes() > 0) verify_labels(part, manifest.classes());
+  verify_edge_types(part, manifest);
+  NodeRange own{.end = part.nodes().begin};
+  for (size_t type = 0; type < manifest.node_types.size(); ++type) {
+    const auto count = static_cast<uint32_t>(manifest.parts.at(part.number()).nodes[type]);
+    own = {.begin = own.end, .end = own.end + count};
+    verify_splits(part, type, own);
+    const auto& labels = manifest.node_types[type].labels;
+    if (!labels.empty() && labels[0].kind == "class")
+      verify_classes(part, type, own, labels[0].classes);
+  }
 
   for (const auto& [array, spec] : manifest.parts.at(part.number()).arrays) {
     Hasher hasher;

@@ -1,28 +1,71 @@
 #pragma once
 
-#include <array>
-#include <functional>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "dist-runtime/ingest/adjacency.hpp"
+#include "dist-runtime/graph/ids.hpp"
+#include "dist-runtime/ingest/description.hpp"
+#include "dist-runtime/ingest/id_table.hpp"
+#include "dist-runtime/ingest/spill.hpp"
 
 namespace drover {
 
-/// What a reader makes of the user's files.
-struct InputGraph {
-  using RowSink = std::function<void(InputId, std::span<const float>)>;
+/// What partitioning holds for each node at the most, besides its id and its labels.
+inline constexpr uint64_t bytes_per_node = 48;
+/// For the program, and its buffers.
+inline constexpr uint64_t fixed_bytes = 64 * mib;
 
-  size_t nodes = 0;
-  std::vector<Edge> edges;
-  std::vector<int32_t> labels;  ///< -1 for a node that has none; empty if no node has.
-  size_t classes = 0;
-  std::array<std::vector<InputId>, 3> splits;  ///< By Split; they do not overlap.
-  size_t feature_width = 0;
-  /// Streams every node's features, in order of id, since they need not fit in memory.
-  std::function<void(const RowSink&)> read_features;
-  std::vector<std::string> warnings;
+/// An edge's type and its split, in one word.
+class EdgeTag {
+ public:
+  EdgeTag() = default;
+  EdgeTag(size_t type, Split split) : bits(static_cast<uint32_t>(split) << 16 | type) {}
+  uint16_t type() const { return static_cast<uint16_t>(bits); }
+  Split split() const { return static_cast<Split>(bits >> 16); }
+
+  uint32_t bits = 0;
 };
+
+/// Its ends are numbered within their node types.
+struct Edge {
+  uint32_t source = 0;
+  uint32_t target = 0;
+  EdgeTag tag;
+};
+
+/// Gives each node's row in order, since they need not fit in memory.
+using FeatureStream = std::function<void(const std::function<void(std::span<const float>)>&)>;
+
+/// The nodes of one type.
+struct InputNodes {
+  NodeType type;
+  uint32_t first = 0;  ///< The InputId of its first node.
+  IdTable ids;
+  std::vector<FeatureStream> features;  ///< For each of the type's sets.
+  std::vector<int32_t> classes;         ///< -1 for a node that has none.
+  std::vector<float> values;            ///< Labels of the other kinds; NaN for none.
+  std::vector<std::optional<Split>> splits;
+  std::vector<uint64_t> part_sizes;  ///< If it is cut already.
+
+  bool has_label(size_t node) const;
+  uint64_t bytes() const;
+};
+
+/// What the user's files hold. Edges are on disk, and features stay in their files.
+struct InputGraph {
+  explicit InputGraph(const Workspace& workspace) : edges(workspace) {}
+
+  std::vector<InputNodes> nodes;
+  std::vector<EdgeType> edge_types;
+  Spill<Edge> edges;
+  bool has_edge_splits = false;
+
+  uint64_t node_count() const;
+  /// The memory that partitioning needs whatever it does with the edges.
+  uint64_t least_memory() const;
+  /// Throws if there is none of that name.
+  size_t node_type(std::string_view name) const;
+};
+
+/// The graph's streams refer to the workspace.
+InputGraph read_graph(const Description& description, bool zero_missing_features,
+                      Workspace& workspace);
 
 }  // namespace drover

@@ -1,23 +1,25 @@
-#include "dist-runtime/ingest/ogb.hpp"
-
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
-#include "dist-runtime/ingest/number_table.hpp"
-#include "protocol/manifest.hpp"
+#include "dist-runtime/formats/numpy.hpp"
+#include "dist-runtime/ingest/layouts.hpp"
 
 namespace drover {
 namespace {
 
 std::optional<fs::path> find_table(const fs::path& folder, std::string_view stem) {
-  fs::path plain = folder / strf("{}.csv", stem);
-  const fs::path compressed = folder / strf("{}.csv.gz", stem);
-  if (path_exists(plain) && path_exists(compressed)) {
-    fail("{} is there both plain and compressed; remove the one that is not meant", plain.native());
+  std::optional<fs::path> found;
+  for (const char* extension : {"csv.gz", "csv", "csv.zst", "npy", "npz", "parquet"}) {
+    const fs::path path = folder / strf("{}.{}", stem, extension);
+    if (!path_exists(path)) continue;
+    if (found) {
+      fail("there are both {} and {}; remove the one that is not meant", found->native(),
+           path.filename().native());
+    }
+    found = path;
   }
-  if (path_exists(plain)) return plain;
-  return path_exists(compressed) ? std::optional(compressed) : std::nullopt;
+  return found;
 }
 
 fs::path require_table(const fs::path& folder, std::string_view stem) {
@@ -25,99 +27,77 @@ fs::path require_table(const fs::path& folder, std::string_view stem) {
   fail("{} has neither {}.csv.gz nor {}.csv", folder.native(), stem, stem);
 }
 
-uint64_t read_count(const fs::path& path) {
-  NumberTable table(path, 1);
-  if (!table.next()) fail("{}: the file has no count in it", path.native());
-  const int64_t count = table.integer(0, "count");
-  if (count < 0) table.refuse("the count is negative");
-  if (table.next()) table.refuse("this is a set of several graphs, and Drover trains on one");
-  return static_cast<uint64_t>(count);
+EdgeFiles find_edges(const fs::path& folder, const Sources& sources) {
+  EdgeFiles edges{.table = sources.by_position(require_table(folder, "edge"), TableRole::edges)};
+  if (const auto count = find_table(folder, "num-edge-list"))
+    edges.count = sources.count_in(*count);
+  if (const auto unused = find_table(folder, "edge-feat")) {
+    sources.workspace.note("left out", unused->native());
+  }
+  return edges;
 }
 
-InputId read_node(const NumberTable& table, size_t column, size_t nodes) {
-  const int64_t node = table.integer(column, "node id");
-  if (node < 0 || std::cmp_greater_equal(node, nodes)) {
-    table.refuse(strf("there is no node {}: ids run from 0 to {}", node, nodes - 1));
+void find_node_tables(const fs::path& features, const fs::path& labels, NodeFiles& nodes,
+                      const Sources& sources) {
+  if (const auto file = find_table(features, "node-feat")) {
+    nodes.features = {{"features", sources.by_position(*file, TableRole::features)}};
   }
-  return static_cast<InputId>(node);
-}
-
-/// Calls `visit` for each row of a file that has one for every node.
-template <class Visit>
-void for_each_node(const fs::path& path, size_t columns, size_t nodes, Visit visit) {
-  NumberTable table(path, columns);
-  size_t node = 0;
-  for (; table.next(); ++node) {
-    if (node == nodes) {
-      table.refuse(strf("there are more rows than the {}", counted(nodes, "node")));
-    }
-    visit(table, static_cast<InputId>(node));
-  }
-  if (node < nodes) {
-    table.refuse(strf("the file ends after {}, and there are {}", counted(node, "row"),
-                      counted(nodes, "node")));
+  if (const auto file = find_table(labels, "node-label")) {
+    nodes.labels = sources.by_position(*file, TableRole::labels);
   }
 }
 
-void read_edges(const fs::path& raw, InputGraph& graph) {
-  const fs::path path = require_table(raw, "edge");
-  NumberTable table(path, 2);
-  while (table.next()) {
-    graph.edges.push_back(
-        {.source = read_node(table, 0, graph.nodes), .target = read_node(table, 1, graph.nodes)});
-  }
-  if (graph.edges.empty()) graph.warnings.push_back(strf("{} has no edges", path.native()));
-  const auto count_path = find_table(raw, "num-edge-list");
-  if (count_path && read_count(*count_path) != graph.edges.size()) {
-    fail("{} has {}, and {} says {}", path.native(), counted(graph.edges.size(), "edge"),
-         count_path->native(), format_count(read_count(*count_path)));
-  }
+Description describe_csv(const fs::path& raw, const Sources& sources) {
+  Description graph{.layout = "OGB's CSV layout",
+                    .nodes = {{.count = sources.count_in(require_table(raw, "num-node-list"))}},
+                    .edges = {find_edges(raw, sources)}};
+  find_node_tables(raw, raw, graph.nodes[0], sources);
+  return graph;
 }
 
-void read_labels(const fs::path& path, InputGraph& graph) {
-  // A small graph may well lack some classes, but not thousands of them.
-  const auto limit = static_cast<int64_t>(std::clamp<size_t>(graph.nodes, 1000, 1 << 20));
-  size_t line_of_largest = 0;
-  for_each_node(path, 1, graph.nodes, [&](const NumberTable& table, InputId) {
-    const int64_t label = table.missing(0) ? -1 : table.integer(0, "label");
-    if (label < -1 || label >= limit) {
-      table.refuse(
-          strf("the label {} is out of range: classes are numbered from 0, up to {} for "
-               "this graph, and -1 or nan is a node with no label",
-               label, limit - 1));
-    }
-    if (std::cmp_greater_equal(label, graph.classes)) {
-      graph.classes = static_cast<size_t>(label) + 1;
-      line_of_largest = table.line();
-    }
-    graph.labels.push_back(static_cast<int32_t>(label));
-  });
-  if (graph.classes == 0) graph.labels.clear();
-
-  std::vector<bool> used(graph.classes);
-  for (const int32_t label : graph.labels) {
-    if (label >= 0) used[label] = true;
-  }
-  if (const auto unused = static_cast<size_t>(std::ranges::count(used, false)); unused > 0) {
-    graph.warnings.push_back(
-        strf("{}:{}: the label {} makes {} classes, and no node has {} of them", path.native(),
-             line_of_largest, graph.classes - 1, graph.classes, unused));
-  }
+Description describe_binary(const fs::path& raw, const Sources& sources) {
+  Description graph = describe_npz(raw / "data.npz", sources);
+  graph.layout = "OGB's binary layout";
+  find_node_tables(raw, raw, graph.nodes[0], sources);
+  return graph;
 }
 
-void find_features(const fs::path& path, InputGraph& graph) {
-  NumberTable first(path);
-  if (!first.next()) fail("{}: the file has no rows", path.native());
-  if (first.columns() > 1 << 20) first.refuse("there are more than 1,048,576 features");
-  graph.feature_width = first.columns();
-  graph.read_features = [path, nodes = graph.nodes,
-                         width = first.columns()](const InputGraph::RowSink& sink) {
-    std::vector<float> row(width);
-    for_each_node(path, width, nodes, [&](const NumberTable& table, InputId node) {
-      for (size_t column = 0; column < width; ++column) row[column] = table.real(column, "feature");
-      sink(node, row);
-    });
-  };
+/// A name that becomes part of a path.
+std::string type_name(const Rows& rows, const std::string& name) {
+  if (name.empty() || contains(name, "/") || name[0] == '.') {
+    rows.refuse(strf("{} is not the name of a type", in_quotes(name)));
+  }
+  return name;
+}
+
+Description describe_typed(const fs::path& raw, const Sources& sources) {
+  Description graph{.layout = "OGB's heterogeneous layout"};
+  const auto counts =
+      sources.open(require_table(raw, "num-node-dict"), {.text = {.header = true}}).open();
+  if (!counts->next() || counts->shape().names.empty()) counts->refuse("it has no counts of nodes");
+  for (size_t type = 0; type < counts->shape().width; ++type) {
+    const auto count = whole_number_in(counts->cell(type));
+    if (!count || *count < 0) counts->refuse("the row should be counts of nodes");
+    NodeFiles& nodes = graph.nodes.emplace_back(
+        NodeFiles{.name = type_name(*counts, counts->shape().names[type]),
+                  .count = Claim{static_cast<uint64_t>(*count), counts->where()}});
+    find_node_tables(raw / "node-feat" / nodes.name, raw / "node-label" / nodes.name, nodes,
+                     sources);
+  }
+  if (counts->next()) counts->refuse("this is a set of several graphs, and Drover trains on one");
+
+  const auto triplets = sources
+                            .open(require_table(raw, "triplet-type-list"),
+                                  {.text = {.header = false, .least_columns = 3}})
+                            .open();
+  while (triplets->next()) {
+    const auto word = [&](size_t at) { return type_name(*triplets, text_of(triplets->cell(at))); };
+    const EdgeType type{.name = word(1), .source = word(0), .target = word(2)};
+    graph.edges.push_back(find_edges(
+        raw / "relations" / strf("{}___{}___{}", type.source, type.name, type.target), sources));
+    graph.edges.back().types = {type};
+  }
+  return graph;
 }
 
 std::optional<fs::path> choose_split(const fs::path& folder, const std::string& wanted) {
@@ -125,59 +105,62 @@ std::optional<fs::path> choose_split(const fs::path& folder, const std::string& 
   std::erase_if(names, [&](const std::string& name) {
     return name.starts_with('.') || !fs::is_directory(folder / name);
   });
-  if (!wanted.empty() && std::ranges::count(names, wanted) == 0) {
+  if (std::ranges::count(names, wanted) > 0) return folder / wanted;
+  if (fs::is_directory(wanted)) return std::nullopt;
+  if (!wanted.empty()) {
     fail("{} has no split {}; it has {}", folder.native(), in_quotes(wanted),
          names.empty() ? "none" : listed(names));
   }
-  if (!wanted.empty()) return folder / wanted;
   if (names.size() > 1) {
     fail("{} has the splits {}; choose one with --split", folder.native(), listed(names));
   }
   return names.empty() ? std::nullopt : std::optional(folder / names[0]);
 }
 
-void read_splits(const fs::path& folder, InputGraph& graph) {
-  std::vector<std::optional<Split>> member(graph.nodes);
-  for (const Split split : all_splits) {
-    NumberTable table(require_table(folder, name(split)), 1);
-    while (table.next()) {
-      const InputId node = read_node(table, 0, graph.nodes);
-      if (const auto earlier = std::exchange(member[index(node)], split)) {
-        table.refuse(strf("node {} is already in the {} split", index(node), name(*earlier)));
-      }
-      if (!graph.labels.empty() && graph.labels[index(node)] < 0) {
-        table.refuse(strf("node {} is in this split, but its label is -1 or missing", index(node)));
-      }
-      graph.splits.at(static_cast<size_t>(split)).push_back(node);
+void find_splits(const fs::path& folder, bool typed, Description& graph, const Sources& sources) {
+  for (NodeFiles& nodes : graph.nodes) {
+    const fs::path own = typed ? folder / nodes.name : folder;
+    if (!path_exists(own)) continue;
+    if (path_exists(own / "train.pt") || path_exists(own / "split_dict.pt")) {
+      fail("{} has splits that PyTorch saved; --split-ratios draws one in their place",
+           own.native());
+    }
+    for (const Split split : all_splits) {
+      nodes.splits.at(static_cast<size_t>(split)) =
+          sources.open(require_table(own, name(split)), sources.hints(TableRole::splits));
     }
   }
 }
 
 }  // namespace
 
-InputGraph read_ogb(const fs::path& folder, const std::string& split, bool read_split) {
-  if (!path_exists(folder)) fail("cannot open {}: no such file or directory", folder.native());
+std::optional<Description> describe_ogb(const fs::path& folder, const Sources& sources) {
   // People also name the raw folder itself.
-  const fs::path raw = path_exists(folder / "raw") ? folder / "raw" : folder;
-  if (!find_table(raw, "edge")) {
-    fail("{} is not a graph in OGB's CSV layout: it has no raw/edge.csv.gz or raw/edge.csv",
-         folder.native());
+  const bool nested = path_exists(folder / "raw");
+  const fs::path raw = nested ? folder / "raw" : folder;
+  if (path_exists(raw / "edge_index_dict.npz")) {
+    fail(
+        "{} is heterogeneous and in OGB's binary layout, which is not read as it is; a TOML "
+        "description can name its arrays",
+        folder.native());
   }
-  const fs::path root = raw == folder && !path_exists(folder / "split") ? folder / ".." : folder;
-
-  InputGraph graph;
-  const fs::path count_path = require_table(raw, "num-node-list");
-  graph.nodes = read_count(count_path);
-  if (graph.nodes == 0 || graph.nodes > max_nodes) {
-    fail("{}: a graph has from 1 to {} nodes, not {}", count_path.native(), format_count(max_nodes),
-         format_count(graph.nodes));
+  const bool typed = find_table(raw, "triplet-type-list").has_value();
+  const bool binary = path_exists(raw / "data.npz");
+  if (!typed && !binary && !find_table(raw, "num-node-list") &&
+      !(nested && find_table(raw, "edge"))) {
+    return std::nullopt;
   }
-  if (const auto path = find_table(raw, "node-label")) read_labels(*path, graph);
-  if (const auto path = find_table(raw, "node-feat")) find_features(*path, graph);
-  if (read_split) {
-    if (const auto path = choose_split(root / "split", split)) read_splits(*path, graph);
+  Description graph = typed    ? describe_typed(raw, sources)
+                      : binary ? describe_binary(raw, sources)
+                               : describe_csv(raw, sources);
+  const InputOptions& options = sources.options;
+  if (options.draws_split || !std::ranges::all_of(options.split_files, &std::string::empty)) {
+    return graph;
   }
-  read_edges(raw, graph);
+  const fs::path root = nested || path_exists(folder / "split") ? folder : folder / "..";
+  if (const auto split = choose_split(root / "split", options.split)) {
+    find_splits(*split, typed, graph, sources);
+  }
   return graph;
 }
 

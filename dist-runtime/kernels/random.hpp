@@ -21,7 +21,8 @@ enum class Purpose : uint64_t {
   dropout,
   evaluation,
   generation,
-  trial
+  trial,
+  partition,
 };
 
 /// Names a sequence of random numbers. All randomness comes from keys, never from state, so a

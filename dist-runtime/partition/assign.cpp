@@ -1,69 +1,53 @@
 #include "dist-runtime/partition/assign.hpp"
 
-#include <metis.h>
-
-#include <array>
-#include <limits>
-
 #include "base/error.hpp"
-#include "base/units.hpp"
+#include "dist-runtime/partition/clusters.hpp"
+#include "dist-runtime/partition/metis.hpp"
+#include "dist-runtime/partition/refine.hpp"
 
 namespace drover {
+namespace {
 
-std::vector<int32_t> assign_parts(const Adjacency& symmetric, const Adjacency& stored,
-                                  std::span<const InputId> training, int parts, int seed) {
-  const size_t nodes = symmetric.nodes();
-  // METIS has nothing to decide here, and complains on stdout when a part would get too few nodes.
-  if (parts == 1 || symmetric.sources.empty() || nodes < 8 * static_cast<size_t>(parts)) {
-    std::vector<int32_t> in_turn(nodes);
-    for (size_t node = 0; node < nodes; ++node) in_turn[node] = static_cast<int32_t>(node % parts);
-    return in_turn;
-  }
-  constexpr uint64_t limit = std::numeric_limits<idx_t>::max();
-  if (std::max({symmetric.sources.size(), stored.sources.size(), 3 * nodes}) > limit) {
-    fail("the graph is too large for METIS, which counts up to {} edges", format_count(limit));
-  }
-
-  // A few training nodes cannot be spread evenly, and trying only spoils the cut.
-  const size_t constraints = training.size() >= 4 * static_cast<size_t>(parts) ? 3 : 2;
-  std::vector<idx_t> weights(nodes * constraints);
-  std::vector<idx_t> offsets{0};
-  std::vector<idx_t> neighbours;
-  offsets.reserve(nodes + 1);
-  neighbours.reserve(symmetric.sources.size());
-  for (size_t node = 0; node < nodes; ++node) {
-    for (const InputId neighbour : symmetric.neighbours(node)) {
-      if (index(neighbour) != node) neighbours.push_back(static_cast<idx_t>(neighbour));
+MetisGraph load_whole(const Cutting& graph) {
+  MetisGraph whole;
+  whole.offsets.reserve(graph.nodes() + 1);
+  whole.loads.reserve(graph.nodes());
+  whole.neighbours.reserve(graph.symmetric.pairs);
+  graph.symmetric.for_each(graph.workspace, "loading edges", [&](uint32_t node, auto neighbours) {
+    for (const InputId neighbour : neighbours) {
+      if (index(neighbour) != node) whole.neighbours.push_back(static_cast<int32_t>(neighbour));
     }
-    offsets.push_back(static_cast<idx_t>(neighbours.size()));
-    weights[node * constraints] = 1;
-    weights[node * constraints + 1] = static_cast<idx_t>(stored.neighbours(node).size());
-  }
-  if (constraints == 3) {
-    for (const InputId node : training) weights[index(node) * constraints + 2] = 1;
-  }
+    whole.offsets.push_back(static_cast<int32_t>(whole.neighbours.size()));
+    whole.loads.push_back(graph.load(node));
+  });
+  return whole;
+}
 
-  std::array<idx_t, METIS_NOPTIONS> options{};
-  METIS_SetDefaultOptions(options.data());
-  options[METIS_OPTION_SEED] = seed;
-  if (neighbours.size() > 1'000'000) {
-    // Several times faster on a large graph, for a slightly larger cut.
-    options[METIS_OPTION_NITER] = 1;
-    options[METIS_OPTION_NIPARTS] = 1;
-    options[METIS_OPTION_DROPEDGES] = 1;
+}  // namespace
+
+PartMap assign_parts(const Cutting& graph, Method method, uint64_t room, Workspace& workspace) {
+  if (graph.parts == 1) return PartMap(graph.nodes(), 0);
+  const auto needed = metis_memory(graph.nodes(), graph.symmetric.pairs);
+  std::string obstacle;
+  if (!needed) {
+    obstacle = "the graph is past METIS's 32-bit indices";
+  } else if (*needed > room) {
+    obstacle =
+        strf("METIS would need {}, and the limit is {}",
+             format_size(*needed + workspace.memory() - room), format_size(workspace.memory()));
   }
-  auto node_count = static_cast<idx_t>(nodes);
-  auto constraint_count = static_cast<idx_t>(constraints);
-  idx_t part_count = parts;
-  idx_t cut = 0;
-  std::vector<idx_t> assignment(nodes);
-  const int status = METIS_PartGraphKway(
-      &node_count, &constraint_count, offsets.data(), neighbours.data(), weights.data(), nullptr,
-      nullptr, &part_count, nullptr, nullptr, options.data(), &cut, assignment.data());
-  if (status != METIS_OK) {
-    fail("METIS {}", status == METIS_ERROR_MEMORY ? "ran out of memory" : "failed");
-  }
-  return {assignment.begin(), assignment.end()};
+  if (method == Method::metis && !obstacle.empty()) fail("--method metis: {}", obstacle);
+
+  const bool whole = method != Method::stream && obstacle.empty();
+  const std::string how = whole              ? "METIS"
+                          : obstacle.empty() ? "streaming"
+                                             : "streaming, since " + obstacle;
+  workspace.say(strf("cutting by {}", how));
+  workspace.note("method", how);
+  PartMap part_of =
+      whole ? run_metis(load_whole(graph), graph.parts, graph.seed) : cut_by_clusters(graph, room);
+  refine(graph, part_of);
+  return part_of;
 }
 
 }  // namespace drover

@@ -1,15 +1,13 @@
 #pragma once
 
-#include <span>
-#include <vector>
-
-#include "dist-runtime/ingest/adjacency.hpp"
+#include "dist-runtime/partition/balance.hpp"
 
 namespace drover {
 
-/// Gives each node a part, with METIS: few edges are cut, and the parts have about equal numbers of
-/// nodes, of stored edges and of training nodes. `symmetric` has the edges of `stored` both ways.
-std::vector<int32_t> assign_parts(const Adjacency& symmetric, const Adjacency& stored,
-                                  std::span<const InputId> training, int parts, int seed);
+enum class Method { automatic, metis, stream };
+
+/// Gives each node a part, so that few edges are cut and the parts' loads are about equal, within
+/// `room` bytes. Notes which method it used, and why.
+PartMap assign_parts(const Cutting& graph, Method method, uint64_t room, Workspace& workspace);
 
 }  // namespace drover

@@ -1,174 +1,183 @@
 #include "dist-runtime/partition/graph_writer.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
+#include <bit>
 
-#include <algorithm>
-
-#include "base/error.hpp"
-#include "base/hash.hpp"
-#include "base/units.hpp"
+#include "dist-runtime/partition/array_writer.hpp"
 
 namespace drover {
 namespace {
 
-/// Streams one array to its file, and enters it in the part's manifest.
-class ArrayWriter {
- public:
-  ArrayWriter(const fs::path& graph, int part, std::string name, ElementType type,
-              uint64_t width = 1)
-      : name_(std::move(name)),
-        path_(array_path(graph, part, name_)),
-        fd_(open_file(path_, O_WRONLY | O_CREAT | O_EXCL)),
-        spec_{.type = type, .width = width} {}
-
-  template <class Element>
-  void append(std::span<const Element> elements) {
-    pending_.append(reinterpret_cast<const char*>(elements.data()), elements.size_bytes());
-    if (pending_.size() >= 256 * kib) flush();
-  }
-
-  template <class Element>
-  void append_one(Element element) {
-    append(std::span<const Element>(&element, 1));
-  }
-
-  void finish(PartSpec& part) {
-    flush();
-    if (fsync(fd_.get()) != 0) fail_errno("cannot write {}", path_);
-    spec_.rows = written_ / (spec_.width * element_size(spec_.type));
-    spec_.checksum = hasher_.digest();
-    part.arrays[name_] = spec_;
-  }
-
- private:
-  void flush() {
-    write_all(fd_.get(), pending_, path_);
-    hasher_.add(pending_);
-    written_ += pending_.size();
-    pending_.clear();
-  }
-
-  std::string name_;
-  std::string path_;
-  Fd fd_;
-  ArraySpec spec_;
-  Hasher hasher_;
-  std::string pending_;
-  uint64_t written_ = 0;
-};
-
 class GraphWriter {
  public:
-  GraphWriter(fs::path directory, std::span<const int32_t> part_of, int parts, Manifest& manifest)
+  GraphWriter(fs::path directory, const CutGraph& graph, const Workspace& workspace)
       : directory_(std::move(directory)),
-        part_of_(part_of),
-        members_(parts),
-        new_id_(part_of.size()),
-        manifest_(manifest) {
-    for (size_t node = 0; node < part_of.size(); ++node) {
-      members_[part_of[node]].push_back(static_cast<InputId>(node));
+        graph_(graph),
+        workspace_(workspace),
+        manifest_{.undirected = graph.undirected, .edge_types = graph.input.edge_types} {
+    const auto& types = graph.input.nodes;
+    manifest_.parts.assign(graph.parts,
+                           {.nodes = std::vector<uint64_t>(types.size()),
+                            .edges = std::vector<uint64_t>(manifest_.edge_types.size())});
+    for (size_t type = 0; type < types.size(); ++type) {
+      manifest_.node_types.push_back(types[type].type);
+      for_each_node(type, [&](size_t part, uint32_t) { ++manifest_.parts[part].nodes[type]; });
     }
-    uint32_t next = 0;
-    for (int part = 0; part < parts; ++part) {
-      for (const InputId node : members_[part]) new_id_[index(node)] = NodeId{next++};
+    std::vector<uint32_t> next;
+    for (int part = 0; part < graph.parts; ++part) {
       make_directories(array_path(directory_, part, array::offsets).parent_path());
-      manifest.parts.push_back({.nodes = {members_[part].size()}});
+      next.push_back(part == 0 ? 0 : ranges_.back().end);
+      const auto count = static_cast<uint32_t>(manifest_.parts[part].node_count());
+      ranges_.push_back({.begin = next.back(), .end = next.back() + count});
     }
+    new_id_.reserve(graph.part_of.size());
+    for (const uint16_t part : graph.part_of) new_id_.push_back(NodeId{next[part]++});
   }
 
-  void write_edges(int part, const Adjacency& edges) {
-    ArrayWriter offsets(directory_, part, array::offsets, ElementType::u64);
-    ArrayWriter sources(directory_, part, array::sources, ElementType::u32);
-    uint64_t count = 0;
-    std::vector<NodeId> renamed;
-    offsets.append_one(count);
-    for (const InputId node : members_[part]) {
-      renamed.clear();
-      for (const InputId source : edges.neighbours(index(node))) {
-        renamed.push_back(new_id_[index(source)]);
-        if (part_of_[index(source)] != part) ++manifest_.cut_edges;
-      }
-      std::ranges::sort(renamed);
-      sources.append<NodeId>(renamed);
-      count += renamed.size();
-      offsets.append_one(count);
-      manifest_.max_degree = std::max<uint64_t>(manifest_.max_degree, renamed.size());
+  Manifest write() && {
+    // Features first, since their values have yet to be checked.
+    for (size_t type = 0; type < graph_.input.nodes.size(); ++type) {
+      write_features(type);
+      write_ids(type);
+      write_labels(type);
+      write_splits(type);
     }
-    manifest_.parts[part].edges = {count};
-    offsets.finish(manifest_.parts[part]);
-    sources.finish(manifest_.parts[part]);
-  }
-
-  template <class Value>
-  void write_per_node(int part, const std::string& name, ElementType type, Value value_of) {
-    ArrayWriter writer(directory_, part, name, type);
-    for (const InputId node : members_[part]) writer.append_one(value_of(node));
-    writer.finish(manifest_.parts[part]);
-  }
-
-  void write_split(Split split, std::span<const InputId> nodes) {
-    std::vector<std::vector<NodeId>> by_part(members_.size());
-    for (const InputId node : nodes) by_part[part_of_[index(node)]].push_back(new_id_[index(node)]);
-    for (int part = 0; part < std::ssize(by_part); ++part) {
-      std::ranges::sort(by_part[part]);
-      ArrayWriter writer(directory_, part, array::split(split), ElementType::u32);
-      writer.append<NodeId>(by_part[part]);
-      writer.finish(manifest_.parts[part]);
-    }
-  }
-
-  void write_features(const InputGraph& input) {
-    std::vector<ArrayWriter> writers;
-    writers.reserve(members_.size());
-    for (int part = 0; part < std::ssize(members_); ++part) {
-      writers.emplace_back(directory_, part, array::features(), ElementType::f32,
-                           input.feature_width);
-    }
-    input.read_features([&](InputId node, std::span<const float> row) {
-      writers[part_of_[index(node)]].append(row);
-    });
-    for (size_t part = 0; part < writers.size(); ++part) {
-      writers[part].finish(manifest_.parts[part]);
-    }
+    write_edges();
+    save_manifest(directory_, manifest_);
+    return std::move(manifest_);
   }
 
  private:
+  ArrayWriter writer(std::string name, ElementType type, uint64_t width = 1) {
+    return {directory_, manifest_, std::move(name), type, width};
+  }
+
+  /// Calls `visit` with each node's part, and its number within its type.
+  template <class Visit>
+  void for_each_node(size_t type, Visit visit) const {
+    const InputNodes& nodes = graph_.input.nodes[type];
+    for (uint32_t node = 0; node < nodes.ids.size(); ++node) {
+      visit(graph_.part_of[nodes.first + node], node);
+    }
+  }
+
+  void write_features(size_t type) {
+    const InputNodes& nodes = graph_.input.nodes[type];
+    for (size_t set = 0; set < nodes.features.size(); ++set) {
+      const std::vector<float> zeros(nodes.type.features[set].width);
+      ArrayWriter rows = writer(array::features(type, set), ElementType::f32, zeros.size());
+      uint32_t node = nodes.first;
+      const auto append = [&](std::span<const float> row) {
+        rows.append(graph_.part_of[node++], row);
+      };
+      nodes.features[set](append);
+      while (node < nodes.first + nodes.ids.size()) append(zeros);
+      rows.finish();
+    }
+  }
+
+  void write_ids(size_t type) {
+    const IdTable& ids = graph_.input.nodes[type].ids;
+    if (ids.texts() == 0) {
+      ArrayWriter integers = writer(array::original_ids(type), ElementType::i64);
+      for_each_node(type, [&](size_t part, uint32_t node) {
+        integers.append_one(part, std::get<int64_t>(ids.id(node)));
+      });
+      return integers.finish();
+    }
+    ArrayWriter text = writer(array::id_text(type), ElementType::u8);
+    ArrayWriter ends = writer(array::id_ends(type), ElementType::u64);
+    for_each_node(type, [&](size_t part, uint32_t node) {
+      text.append<char>(part, text_of(ids.id(node)));
+      ends.append_one(part, text.bytes(part));
+    });
+    text.finish();
+    ends.finish();
+  }
+
+  void write_labels(size_t type) {
+    const InputNodes& nodes = graph_.input.nodes[type];
+    const auto write = [&]<class Label>(const std::vector<Label>& labels, ElementType element) {
+      if (labels.empty()) return;
+      const size_t width = labels.size() / nodes.ids.size();
+      ArrayWriter rows = writer(array::labels(type), element, width);
+      for_each_node(type, [&](size_t part, uint32_t node) {
+        rows.append(part, std::span(labels).subspan(node * width, width));
+      });
+      rows.finish();
+    };
+    write(nodes.classes, ElementType::i32);
+    write(nodes.values, ElementType::f32);
+  }
+
+  void write_splits(size_t type) {
+    const InputNodes& nodes = graph_.input.nodes[type];
+    for (const Split split : all_splits) {
+      ArrayWriter members = writer(array::split(split, type), ElementType::u32);
+      for_each_node(type, [&](size_t part, uint32_t node) {
+        if (nodes.splits[node] == split) members.append_one(part, new_id_[nodes.first + node]);
+      });
+      members.finish();
+    }
+  }
+
+  void write_edges() {
+    ArrayWriter offsets = writer(array::offsets, ElementType::u64);
+    ArrayWriter sources = writer(array::sources, ElementType::u32);
+    ArrayWriter types = writer(array::edge_types, ElementType::u16);
+    std::array held_out{writer(array::held_out_edges(Split::valid), ElementType::u32, 3),
+                        writer(array::held_out_edges(Split::test), ElementType::u32, 3)};
+    for (int part = 0; part < graph_.parts; ++part) offsets.append_one(part, uint64_t{0});
+    const bool typed = manifest_.edge_types.size() > 1;
+
+    const bool tagged = graph_.edges.tags.size() > 0;
+    Spill<EdgeTag>::Reader tags(graph_.edges.tags);
+    std::vector<uint64_t> renamed;  // A tag above a source.
+    std::vector<NodeId> kept;
+    graph_.edges.for_each(workspace_, "writing edges", [&](uint32_t node, auto neighbours) {
+      const uint16_t part = graph_.part_of[node];
+      const auto their_tags = tags.take(tagged ? neighbours.size() : 0);
+      renamed.clear();
+      for (size_t at = 0; at < neighbours.size(); ++at) {
+        const uint64_t tag = tagged ? their_tags[at].bits : 0;
+        renamed.push_back(tag << 32 | index(new_id_[index(neighbours[at])]));
+      }
+      std::ranges::sort(renamed);
+      kept.clear();
+      for (const uint64_t edge : renamed) {
+        const auto tag = std::bit_cast<EdgeTag>(static_cast<uint32_t>(edge >> 32));
+        const auto source = static_cast<uint32_t>(edge);
+        if (tag.split() != Split::train) {
+          held_out.at(static_cast<size_t>(tag.split()) - 1)
+              .append_one(part, std::array<uint32_t, 3>{source, tag.type(), index(new_id_[node])});
+          continue;
+        }
+        kept.push_back(NodeId{source});
+        ++manifest_.parts[part].edges[tag.type()];
+        if (!ranges_[part].contains(kept.back())) ++manifest_.cut_edges;
+        if (typed) types.append_one(part, tag.type());
+      }
+      sources.append<NodeId>(part, kept);
+      offsets.append_one(part, sources.bytes(part) / sizeof(NodeId));
+      manifest_.max_degree = std::max<uint64_t>(manifest_.max_degree, kept.size());
+    });
+    offsets.finish();
+    sources.finish();
+    if (typed) types.finish();
+    if (graph_.input.has_edge_splits) std::ranges::for_each(held_out, &ArrayWriter::finish);
+  }
+
   fs::path directory_;
-  std::span<const int32_t> part_of_;
-  std::vector<std::vector<InputId>> members_;
+  const CutGraph& graph_;
+  const Workspace& workspace_;
+  Manifest manifest_;
+  std::vector<NodeRange> ranges_;  ///< By part.
   std::vector<NodeId> new_id_;
-  Manifest& manifest_;
 };
 
 }  // namespace
 
-Manifest write_graph(const fs::path& directory, const InputGraph& input, const Adjacency& edges,
-                     bool undirected, std::span<const int32_t> part_of, int parts) {
-  Manifest manifest{.undirected = undirected,
-                    .node_types = {{.name = "node"}},
-                    .edge_types = {{.name = "edge", .source = "node", .target = "node"}}};
-  NodeType& nodes = manifest.node_types[0];
-  GraphWriter writer(directory, part_of, parts, manifest);
-  if (input.feature_width > 0) {
-    nodes.features = {{.name = "features", .width = input.feature_width}};
-    writer.write_features(input);
-  }
-  if (input.classes > 0) nodes.labels = {{.name = "label", .classes = input.classes}};
-  for (int part = 0; part < parts; ++part) {
-    writer.write_edges(part, edges);
-    writer.write_per_node(part, array::original_ids(), ElementType::i64,
-                          [](InputId node) { return int64_t{index(node)}; });
-    if (input.classes > 0) {
-      writer.write_per_node(part, array::labels(), ElementType::i32,
-                            [&](InputId node) { return input.labels[index(node)]; });
-    }
-  }
-  for (const Split split : all_splits) {
-    writer.write_split(split, input.splits.at(static_cast<size_t>(split)));
-  }
-  save_manifest(directory, manifest);
-  return manifest;
+Manifest write_graph(const fs::path& directory, const CutGraph& graph, const Workspace& workspace) {
+  return GraphWriter(directory, graph, workspace).write();
 }
 
 }  // namespace drover

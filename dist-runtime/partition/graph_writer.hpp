@@ -1,15 +1,19 @@
 #pragma once
 
-#include <span>
-
-#include "dist-runtime/ingest/input_graph.hpp"
-#include "protocol/manifest.hpp"
+#include "dist-runtime/partition/balance.hpp"
 
 namespace drover {
 
+struct CutGraph {
+  const InputGraph& input;
+  const Adjacency& edges;
+  bool undirected = false;
+  const PartMap& part_of;
+  int parts = 1;
+};
+
 /// Writes a partitioned graph into an empty directory. Nodes are numbered part by part, and keep
 /// their order within each.
-Manifest write_graph(const fs::path& directory, const InputGraph& input, const Adjacency& edges,
-                     bool undirected, std::span<const int32_t> part_of, int parts);
+Manifest write_graph(const fs::path& directory, const CutGraph& graph, const Workspace& workspace);
 
 }  // namespace drover

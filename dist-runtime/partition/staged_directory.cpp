@@ -2,8 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <thread>
 
 #include "base/error.hpp"
+#include "protocol/cause.hpp"
 
 namespace drover {
 
@@ -29,14 +34,40 @@ StagedDirectory::StagedDirectory(const fs::path& path, bool replace, const std::
   remove_tree(draft_);
   remove_tree(workspace_ / "old");
   make_directories(draft_);
+  clear_when_interrupted();
+}
+
+void StagedDirectory::clear_when_interrupted() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN)
+      sigaddset(&signals, signal);
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  std::thread([signals, state = state_, workspace = workspace_] {
+    int signal = 0;
+    sigwait(&signals, &signal);
+    const std::scoped_lock held(state->mutex);
+    if (state->settled) return;
+    // Under another name, the writer cannot add to it while it is removed.
+    rename((workspace / "new").c_str(), (workspace / "old").c_str());
+    remove_tree(workspace);
+    _exit(exit_code::killed);
+  }).detach();
 }
 
 StagedDirectory::~StagedDirectory() {
+  const std::scoped_lock held(state_->mutex);
+  state_->settled = true;
   lock_.close();
   remove_tree(workspace_);
 }
 
 void StagedDirectory::commit() {
+  const std::scoped_lock held(state_->mutex);
+  state_->settled = true;
   const fs::path old = workspace_ / "old";
   if (replace_ && rename(path_.c_str(), old.c_str()) != 0) {
     fail_errno("cannot replace {}", path_.native());

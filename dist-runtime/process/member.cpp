@@ -15,16 +15,17 @@ auto reading_graph(const Member& member, Read read) {
   } catch (const Error& error) {
     if (error.code() == ENOMEM) throw;
     throw Fault(Cause::bad_data, error.what(),
-                strf("`drover inspect {} --verify`; then copy or partition the graph again",
-                     member.job.graph_path));
+                strf("remove {} on that host if it is under cluster.scratch, and it is copied "
+                     "afresh; otherwise, copy or partition the graph again",
+                     member.self.graph_path));
   }
 }
 
-Manifest load_planned_manifest(const Briefing& job) {
-  Manifest manifest = load_manifest(job.graph_path);
-  if (manifest.id != job.graph_id) {
-    fail("{} is the graph {} here, and {} on the launch machine", job.graph_path, manifest.id,
-         job.graph_id);
+Manifest load_planned_manifest(const Member& member) {
+  Manifest manifest = load_manifest(member.self.graph_path);
+  if (manifest.id != member.job.graph_id) {
+    fail("{} is the graph {} here, and {} on the launch machine", member.self.graph_path,
+         manifest.id, member.job.graph_id);
   }
   return manifest;
 }
@@ -45,10 +46,10 @@ std::vector<Peer> choose_peers(const Member& member, const std::vector<std::stri
 Member::Member(Link& link) : self(link.receive<Assignment>()), job(link.receive<Briefing>()) {}
 
 HostData::HostData(const Member& member)
-    : manifest(reading_graph(member, [&] { return load_planned_manifest(member.job); })),
+    : manifest(reading_graph(member, [&] { return load_planned_manifest(member); })),
       placement(manifest, member.job.hosts),
       shard(reading_graph(
-          member, [&] { return Shard(member.job.graph_path, manifest, member.host().parts); })) {}
+          member, [&] { return Shard(member.self.graph_path, manifest, member.host().parts); })) {}
 
 void HostData::verify_share(const Member& member, Progress progress) const {
   const Range servers = member.host().servers;

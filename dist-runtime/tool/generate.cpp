@@ -1,5 +1,7 @@
 #include "dist-runtime/tool/generate.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -18,39 +20,58 @@ namespace {
 
 enum class Draw : uint64_t { order, weights, edges, centres, noise, splits };
 
-class CsvWriter {
+/// Writes STEM.csv, or STEM.npy.
+template <class Number>
+class TableWriter {
  public:
-  explicit CsvWriter(const fs::path& path) : file_((make_directories(path.parent_path()), path)) {}
-
-  template <class Number>
-  void field(Number number) {
-    std::array<char, 32> digits;
-    text_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr) += ',';
+  TableWriter(const fs::path& stem, size_t width, bool npy)
+      : path_(stem.native() + (npy ? ".npy" : ".csv")), width_(width), npy_(npy) {
+    make_directories(stem.parent_path());
+    file_ = open_file(path_, O_WRONLY | O_CREAT | O_EXCL);
+    if (npy) pending_ = header();
   }
 
-  void end_row() {
-    text_.back() = '\n';
-    if (text_.size() >= mib) file_.write(std::exchange(text_, {}));
+  void add(Number number) {
+    ++count_;
+    if (npy_) {
+      pending_.append(reinterpret_cast<const char*>(&number), sizeof number);
+    } else {
+      std::array<char, 32> digits;
+      pending_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
+      pending_ += count_ % width_ == 0 ? '\n' : ',';
+    }
+    if (pending_.size() >= mib) write_all(file_.get(), std::exchange(pending_, {}), path_);
   }
 
-  void commit() {
-    file_.write(text_);
-    file_.commit(Durability::cached);
+  /// Returns the number of rows.
+  uint64_t finish() {
+    write_all(file_.get(), pending_, path_);
+    if (npy_) write_all(open_file(path_, O_WRONLY).get(), header(), path_);
+    return count_ / width_;
   }
 
  private:
-  AtomicFile file_;
-  std::string text_;
+  /// It has one length, whatever the number of rows.
+  std::string header() const {
+    const std::string fields =
+        strf("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",
+             std::is_integral_v<Number> ? 'i' : 'f', sizeof(Number), count_ / width_, width_);
+    return std::string("\x93NUMPY\x01\0\x76\0", 10) + strf("{:<117}\n", fields);
+  }
+
+  std::string path_;
+  size_t width_;
+  bool npy_;
+  Fd file_;
+  std::string pending_;
+  uint64_t count_ = 0;
 };
 
 template <class Number>
-void write_column(const fs::path& path, std::span<const Number> numbers) {
-  CsvWriter writer(path);
-  for (const Number number : numbers) {
-    writer.field(number);
-    writer.end_row();
-  }
-  writer.commit();
+void write_column(const fs::path& stem, std::span<const Number> numbers) {
+  TableWriter<Number> writer(stem, 1, false);
+  for (const Number number : numbers) writer.add(number);
+  writer.finish();
 }
 
 double gaussian(Key key) {
@@ -79,10 +100,10 @@ class Generator {
 
   void write(const fs::path& folder) const {
     const fs::path raw = folder / "raw";
-    write_column<uint64_t>(raw / "num-node-list.csv", {{options_.nodes}});
-    write_column<uint64_t>(raw / "num-edge-list.csv", {{write_edges(raw / "edge.csv")}});
-    write_column<uint32_t>(raw / "node-label.csv", community_of_);
-    if (options_.features > 0) write_features(raw / "node-feat.csv");
+    write_column<uint64_t>(raw / "num-node-list", {{options_.nodes}});
+    write_column<uint64_t>(raw / "num-edge-list", {{write_edges(raw / "edge")}});
+    write_column<uint32_t>(raw / "node-label", community_of_);
+    if (options_.features > 0) write_features(raw / "node-feat");
 
     std::vector<uint32_t> ids = shuffled_ids(Draw::splits);
     std::span<uint32_t> rest = ids;
@@ -92,7 +113,7 @@ class Generator {
       const auto members = rest.first(std::min(static_cast<size_t>(count), rest.size()));
       rest = rest.subspan(members.size());
       std::ranges::sort(members);
-      write_column<uint32_t>(folder / "split" / "random" / strf("{}.csv", name(split)), members);
+      write_column<uint32_t>(folder / "split" / "random" / name(split), members);
     }
   }
 
@@ -117,10 +138,10 @@ class Generator {
   }
 
   uint64_t write_edges(const fs::path& path) const {
-    CsvWriter writer(path);
+    TableWriter<int64_t> writer(path, 2, options_.npy);
     const Share everywhere{.first = 0, .count = options_.nodes};
     const auto draws = static_cast<uint64_t>(options_.degree * options_.nodes / 2);
-    uint64_t written = 0;
+
     for (uint64_t edge = 0; edge < draws; ++edge) {
       const Key draw = key(Draw::edges).at(edge);
       const uint32_t source = pick(everywhere, draw.at(0));
@@ -128,13 +149,10 @@ class Generator {
       const uint32_t target =
           pick(draw.at(1).unit() < options_.inside ? community : everywhere, draw.at(2));
       if (source == target) continue;
-      writer.field(source);
-      writer.field(target);
-      writer.end_row();
-      ++written;
+      writer.add(source);
+      writer.add(target);
     }
-    writer.commit();
-    return written;
+    return writer.finish();
   }
 
   void write_features(const fs::path& path) const {
@@ -143,17 +161,16 @@ class Generator {
     for (size_t at = 0; at < centres.size(); ++at) {
       centres[at] = options_.signal * gaussian(key(Draw::centres).at(at));
     }
-    CsvWriter writer(path);
+    TableWriter<float> writer(path, width, options_.npy);
     for (uint32_t node = 0; node < options_.nodes; ++node) {
       const Key noise = key(Draw::noise).at(node);
       for (size_t column = 0; column < width; ++column) {
         const double value =
             centres[community_of_[node] * width + column] + gaussian(noise.at(column));
-        writer.field(static_cast<float>(std::round(value * 100) / 100));
+        writer.add(static_cast<float>(std::round(value * 100) / 100));
       }
-      writer.end_row();
     }
-    writer.commit();
+    writer.finish();
   }
 
   const GenerateOptions& options_;

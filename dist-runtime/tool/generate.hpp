@@ -19,6 +19,7 @@ struct GenerateOptions {
   double valid = 0.02;
   double test = 0.02;
   uint64_t seed = 0;
+  bool npy = false;
   bool force = false;
 };
 

@@ -8,9 +8,10 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/graph/ids.hpp"
+#include "dist-runtime/ingest/sources.hpp"
 #include "dist-runtime/tool/generate.hpp"
 #include "dist-runtime/tool/inspect.hpp"
-#include "dist-runtime/tool/partition.hpp"
+#include "dist-runtime/tool/partition_command.hpp"
 #include "protocol/cause.hpp"
 
 namespace drover {
@@ -37,22 +38,93 @@ int inspect(const InspectOptions& options) {
   return exit_code::succeeded;
 }
 
-CLI::App* add_partition(CLI::App& app, PartitionOptions& options) {
+/// An option whose word is the name of an enumeration's value.
+template <class Enum>
+void add_choice(CLI::App& command, const char* flag, Enum& value,
+                const std::vector<std::string>& names, const char* help) {
+  const auto set = [&value, names](const std::string& word) {
+    value = static_cast<Enum>(std::ranges::find(names, word) - names.begin());
+  };
+  command.add_option_function<std::string>(flag, set, help)->check(CLI::IsMember(names));
+}
+
+template <class Value>
+CLI::Option* add_list(CLI::App& command, const char* flag, Value& value, const char* help) {
+  return command.add_option(flag, value, help)->delimiter(',')->allow_extra_args(false);
+}
+
+void add_reading_options(CLI::App& command, InputOptions& input) {
+  add_list(command, "--columns", input.columns,
+           "The edges' SOURCE,TARGET or HEAD,RELATION,TAIL, by name or by number from 1");
+  command.add_option("--id-column", input.id_column, "That of the nodes' ids, if not the first");
+  for (const bool header : {true, false}) {
+    const auto set = [&input, header](const std::vector<std::string>& roles) {
+      for (const std::string& role : roles) input.headers[role] = header;
+    };
+    command
+        .add_option_function<std::vector<std::string>>(
+            header ? "--header" : "--no-header", set,
+            header ? "These tables have a header" : "These have none")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::IsMember(table_role_names));
+  }
+  command.add_option_function<std::string>(
+      "--separator",
+      [&input](const std::string& word) {
+        input.separator = word == "tab" || word == "\\t" ? '\t' : word == "space" ? ' ' : word[0];
+        if ((word.size() != 1 && input.separator != '\t' && word != "space") ||
+            input.separator == '"') {
+          throw CLI::ValidationError("--separator takes one character, `tab` or `space`");
+        }
+      },
+      "Between the fields of text tables: a character, `tab` or `space`");
+  add_choice(command, "--label-kind", input.label_kind, label_kind_names, "What the labels are");
+  add_choice(command, "--missing-features", input.zero_missing_features, {"refuse", "zero"},
+             "For a NaN, and a node with no row of features");
+  command.add_option("--node-map", input.node_map, "The original ids of a DistDGL partition");
+}
+
+CLI::App* add_partition(CLI::App& app, PartitionCommand& wanted) {
   CLI::App* command = app.add_subcommand("partition", "Cut a graph into parts");
-  command->add_option("INPUT", options.input, "A folder in OGB's CSV layout")->required();
+  PartitionOptions& options = wanted.options;
+  InputOptions& input = options.input;
+  command
+      ->add_option("INPUT", input.input,
+                   "Edges as text, Parquet, .npy, .npz or Matrix Market; a glob or a folder of "
+                   "such; an OGB or LINQS folder; a DistDGL partition's JSON; a TOML description")
+      ->required();
   command->add_option("--parts", options.parts, "How many; any number runs on any hosts")
-      ->required()
-      ->check(CLI::Range(1, 4096));
-  command->add_option("--out", options.out, "The directory to create")->required();
+      ->check(CLI::Range(1, max_parts));
+  command->add_option("--out", wanted.out, "The directory to create")->required();
   command->add_flag("--undirected", options.undirected, "Store each edge in both directions");
-  auto* split = command->add_option("--split", options.split, "Which folder of split/ to use");
-  command->add_option("--split-ratios", options.split_ratios, "Draw a split, as in 0.6,0.2,0.2")
-      ->delimiter(',')
-      ->allow_extra_args(false)
-      ->excludes(split);
-  command->add_option("--seed", options.seed, "For METIS and --split-ratios")
+  command->add_option("--features", input.features, "FILE[:COLUMNS]: a table by id, or .npy");
+  command->add_option("--labels", input.labels, "FILE[:COLUMN]: numbers or names, or .npy");
+  auto* ratios =
+      add_list(*command, "--split-ratios", options.split_ratios, "Draw a split, as in 0.6,0.2,0.2");
+  auto* named = command->add_option(
+      "--split", input.split, "One of OGB's split/, or a folder of train, valid and test files");
+  named->excludes(ratios);
+  for (const Split split : all_splits) {
+    command
+        ->add_option(strf("--{}", name(split)), input.split_files.at(static_cast<size_t>(split)),
+                     "A file of that split's ids, or a mask")
+        ->excludes(ratios)
+        ->excludes(named);
+  }
+  add_reading_options(*command, input);
+  command->add_option_function<std::string>(
+      "--memory",
+      [&wanted](const std::string& size) {
+        wanted.memory = parse_size(size);
+        if (!wanted.memory) throw CLI::ValidationError("--memory takes a size, such as 2GiB");
+      },
+      "The most to use; by default three quarters of what is free");
+  add_choice(*command, "--method", options.method, {"auto", "metis", "stream"},
+             "`auto` is METIS where that fits");
+  command->add_option("--seed", options.seed, "For the cut and for --split-ratios")
       ->check(CLI::NonNegativeNumber);
-  command->add_flag("--force", options.force, "Replace the graph at --out");
+  command->add_flag("--force", wanted.force, "Replace the graph at --out");
   return command;
 }
 
@@ -77,6 +149,7 @@ CLI::App* add_generate(CLI::App& app, GenerateOptions& options) {
   setting("--train", options.train, "The share of nodes to train on", 0.0, 1.0);
   setting("--valid", options.valid, "The share to validate on", 0.0, 1.0);
   setting("--test", options.test, "The share to test on", 0.0, 1.0);
+  command->add_flag("--npy", options.npy, "Write the edges and the features as .npy, not as text");
   command->add_option("--seed", options.seed, "The same seed gives the same graph");
   command->add_flag("--force", options.force, "Replace the generated graph at --out");
   return command;
@@ -85,7 +158,7 @@ CLI::App* add_generate(CLI::App& app, GenerateOptions& options) {
 int run(int argc, char** argv) {
   CLI::App app("Drover's graph tools", "drover");
   app.require_subcommand(1);
-  PartitionOptions partition_options;
+  PartitionCommand partition_options;
   GenerateOptions generate_options;
   InspectOptions inspect_options;
   const CLI::App* partitioning = add_partition(app, partition_options);
@@ -102,8 +175,8 @@ int run(int argc, char** argv) {
 
   if (inspecting->parsed()) return inspect(inspect_options);
   if (partitioning->parsed()) {
-    raise_descriptor_limit();  // Every part's features are written at once.
-    std::cout << describe_graph(partition(partition_options, say));
+    raise_descriptor_limit();  // Edges are sorted through many scratch files at once.
+    std::cout << run_partition(partition_options);
   } else if (generating->parsed()) {
     generate(generate_options);
     say(strf("wrote {}; each edge is listed once, so partition it with --undirected",

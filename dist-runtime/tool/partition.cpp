@@ -6,12 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "dist-runtime/graph/share.hpp"
-#include "dist-runtime/ingest/ogb.hpp"
 #include "dist-runtime/kernels/random.hpp"
-#include "dist-runtime/partition/assign.hpp"
 #include "dist-runtime/partition/graph_writer.hpp"
-#include "dist-runtime/partition/staged_directory.hpp"
 
 namespace drover {
 namespace {
@@ -23,58 +19,134 @@ void check_ratios(std::span<const double> ratios) {
   }
 }
 
+int count_parts(const PartitionOptions& options, const Description& description) {
+  const auto given = static_cast<int>(description.nodes[0].part_sizes.size());
+  if (given == 0 && !options.parts) fail("--parts is required");
+  if (given > 0 && options.parts.value_or(given) != given) {
+    fail("{} has {}, which are kept; leave out --parts, as any parts run on any hosts",
+         options.input.input, counted(given, "part"));
+  }
+  return options.parts.value_or(given);
+}
+
 /// Deals out the nodes that have labels, or all of them if none has.
 void draw_splits(InputGraph& graph, std::span<const double> ratios, int seed) {
-  std::vector<InputId> nodes;
-  for (size_t node = 0; node < graph.nodes; ++node) {
-    if (graph.labels.empty() || graph.labels[node] >= 0) {
-      nodes.push_back(static_cast<InputId>(node));
+  const bool labelled = std::ranges::any_of(
+      graph.nodes, [](const InputNodes& nodes) { return !nodes.type.labels.empty(); });
+  for (InputNodes& nodes : graph.nodes) {
+    std::vector<uint32_t> drawn;
+    for (uint32_t node = 0; node < nodes.ids.size(); ++node) {
+      if (!labelled || nodes.has_label(node)) drawn.push_back(node);
+    }
+    shuffle(std::span(drawn), Key(seed, Purpose::shuffle));
+    double share = 0;
+    int64_t dealt = 0;
+    for (const Split split : all_splits) {
+      share = std::min(share + ratios[static_cast<size_t>(split)], 1.0);
+      for (; dealt < std::llround(share * static_cast<double>(drawn.size())); ++dealt) {
+        nodes.splits[drawn[dealt]] = split;
+      }
     }
   }
-  shuffle(std::span(nodes), Key(seed, Purpose::shuffle));
-  double share = 0;
-  auto begin = nodes.begin();
-  for (size_t split = 0; split < ratios.size(); ++split) {
-    share = std::min(share + ratios[split], 1.0);
-    const auto end = nodes.begin() + std::llround(share * static_cast<double>(nodes.size()));
-    graph.splits.at(split).assign(begin, end);
-    begin = end;
+}
+
+std::vector<bool> find_training_nodes(const InputGraph& graph, int parts, Workspace& workspace) {
+  std::vector<bool> training;
+  bool labelled = false;
+  for (const InputNodes& nodes : graph.nodes) {
+    labelled |= !nodes.type.labels.empty();
+    for (const auto split : nodes.splits) training.push_back(split == Split::train);
   }
+  const auto count = std::ranges::count(training, true);
+  if (count == 0 && labelled) {
+    workspace.warn(
+        "there are no training nodes; --split-ratios draws a split, and --train names one");
+  }
+  return count >= 4 * parts ? training : std::vector<bool>();
+}
+
+void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjacency& symmetric,
+                  bool undirected, Workspace& workspace) {
+  size_t isolated = 0;
+  for (size_t node = 0; node < symmetric.nodes(); ++node)
+    isolated += symmetric.degree(node) == 0 ? 1 : 0;
+  workspace.note("found",
+                 strf("{}, with {} ({}) and {}; {}", counted(graph.edges.size(), "edge"),
+                      counted(stored.repeats, "duplicate"),
+                      undirected ? "either way round; stored once" : "kept",
+                      counted(stored.loops, "self-loop"), counted(isolated, "isolated node")));
+  // The symmetric graph has each pair that lacks its reverse twice, and the others once.
+  const uint64_t returned = 2 * stored.pairs - symmetric.pairs;
+  if (10 * returned < stored.pairs) {
+    workspace.warn(
+        "almost no edge has its reverse, and messages pass only along the edges given; "
+        "if the graph is undirected, use --undirected");
+  }
+  if (undirected && graph.has_edge_splits) {
+    workspace.warn(
+        "with --undirected, a held-out edge whose reverse is in the train split is seen "
+        "in training");
+  }
+}
+
+PartMap given_parts(const InputGraph& graph) {
+  PartMap part_of;
+  for (const InputNodes& nodes : graph.nodes) {
+    for (size_t part = 0; part < nodes.part_sizes.size(); ++part) {
+      part_of.insert(part_of.end(), nodes.part_sizes[part], part);
+    }
+  }
+  return part_of;
 }
 
 }  // namespace
 
-Manifest partition(const PartitionOptions& options,
-                   const std::function<void(const std::string&)>& say) {
-  const bool draw = !options.split_ratios.empty();
-  if (draw) check_ratios(options.split_ratios);
-  StagedDirectory out(options.out, options.force, manifest_path("").native());
+Manifest partition(const PartitionOptions& options, const fs::path& directory,
+                   Workspace& workspace) {
+  InputOptions wanted = options.input;
+  wanted.draws_split = !options.split_ratios.empty();
+  if (wanted.draws_split) check_ratios(options.split_ratios);
+  const Description description = describe_input(wanted, workspace);
+  const int parts = count_parts(options, description);
 
-  say("reading " + options.input);
-  InputGraph input = read_ogb(options.input, options.split, !draw);
-  if (draw) draw_splits(input, options.split_ratios, options.seed);
-  for (const std::string& warning : input.warnings) say("warning: " + warning);
-  const auto& training = input.splits[static_cast<size_t>(Split::train)];
-  if (training.empty()) say("warning: there are no training nodes; --split-ratios draws a split");
+  workspace.say(
+      strf("reading {}, within {} of memory", wanted.input, format_size(workspace.memory())));
+  InputGraph input = read_graph(description, wanted.zero_missing_features, workspace);
+  if (wanted.draws_split) draw_splits(input, options.split_ratios, options.seed);
+  if (options.undirected) add_reverse_types(input.edge_types);
 
-  const Adjacency symmetric = undirected_adjacency(input.nodes, input.edges);
-  const Adjacency directed =
-      options.undirected ? Adjacency() : directed_adjacency(input.nodes, input.edges);
-  const Adjacency& stored = options.undirected ? symmetric : directed;
-  if (reciprocity(stored) < 0.1) {
-    say("warning: almost no edge has its reverse, and messages pass only along the edges given; "
-        "if the graph is undirected, use --undirected");
+  workspace.say(strf("sorting {}; the {} need {}", counted(input.edges.size(), "edge"),
+                     counted(input.node_count(), "node"), format_size(input.least_memory())));
+  // The fixed part of the least memory includes so much for sorting.
+  const uint64_t room = workspace.memory() - input.least_memory() + fixed_bytes / 4;
+  const Adjacency stored = build_adjacency(
+      input, options.undirected ? Directions::both : Directions::as_given, room, workspace);
+  std::optional<Adjacency> other;
+  if (!options.undirected || stored.tags.size() > 0) {
+    other = build_adjacency(input, Directions::both_untagged, room, workspace);
   }
-  input.edges = std::vector<Edge>();
+  const Adjacency& symmetric = other ? *other : stored;
+  report_edges(input, stored, symmetric, options.undirected, workspace);
+  input.edges = Spill<Edge>(workspace);
 
-  say(strf("cutting {} and {} into {}", counted(input.nodes, "node"),
-           counted(stored.sources.size(), "edge"), counted(options.parts, "part")));
-  const auto part_of = assign_parts(symmetric, stored, training, options.parts, options.seed);
-  say("writing " + options.out);
-  Manifest manifest =
-      write_graph(out.draft(), input, stored, options.undirected, part_of, options.parts);
-  out.commit();
-  return manifest;
+  const Cutting cutting{.symmetric = symmetric,
+                        .stored = stored,
+                        .training = find_training_nodes(input, parts, workspace),
+                        .parts = parts,
+                        .seed = options.seed,
+                        .workspace = workspace};
+  const PartMap part_of = description.nodes[0].part_sizes.empty()
+                              ? assign_parts(cutting, options.method, room, workspace)
+                              : given_parts(input);
+  other.reset();
+  workspace.say("writing " + counted(parts, "part"));
+  return write_graph(directory,
+                     {.input = input,
+                      .edges = stored,
+                      .undirected = options.undirected,
+                      .part_of = part_of,
+                      .parts = parts},
+                     workspace);
 }
 
 }  // namespace drover

@@ -1,26 +1,22 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "protocol/manifest.hpp"
+#include "dist-runtime/ingest/description.hpp"
+#include "dist-runtime/partition/assign.hpp"
 
 namespace drover {
 
 struct PartitionOptions {
-  std::string input;
-  std::string out;
-  int parts = 1;
+  InputOptions input;
+  std::optional<int> parts;  ///< Not needed for a graph that is cut already.
   bool undirected = false;
-  std::string split;
-  std::vector<double> split_ratios;  ///< Train, valid and test; in place of `split`.
+  std::vector<double> split_ratios;  ///< Train, valid and test.
   int seed = 0;
-  bool force = false;
+  Method method = Method::automatic;
 };
 
-/// `drover partition`. `say` gets a line for each stage and each warning.
-Manifest partition(const PartitionOptions& options,
-                   const std::function<void(const std::string&)>& say);
+/// Reads, cuts and writes a graph into an empty directory. What it understood is left in the
+/// workspace.
+Manifest partition(const PartitionOptions& options, const fs::path& directory,
+                   Workspace& workspace);
 
 }  // namespace drover

@@ -1,6 +1,6 @@
+#include "base/terminal.hpp"
 #include "launcher/cli/dgl_flags.hpp"
 #include "launcher/cli/load_plan.hpp"
-#include "launcher/display/terminal.hpp"
 #include "protocol/cause.hpp"
 
 namespace drover {

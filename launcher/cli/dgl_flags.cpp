@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <map>
 
+#include "base/document.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "launcher/config/document.hpp"
 #include "launcher/record/store.hpp"
 
 namespace drover {

@@ -5,9 +5,9 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/display/terminal.hpp"
 #include "launcher/record/store.hpp"
 
 namespace drover {

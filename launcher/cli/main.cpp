@@ -6,10 +6,10 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "drover/version.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/display/terminal.hpp"
 #include "protocol/cause.hpp"
 
 namespace drover {

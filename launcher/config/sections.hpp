@@ -2,8 +2,8 @@
 
 // The readers of the cluster file's larger sections. Their keys have been checked.
 
+#include "base/document.hpp"
 #include "launcher/config/config.hpp"
-#include "launcher/config/document.hpp"
 
 namespace drover {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/terminal.hpp"
 #include "launcher/display/scribe.hpp"
-#include "launcher/display/terminal.hpp"
 
 namespace drover {
 

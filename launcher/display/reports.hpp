@@ -2,7 +2,7 @@
 
 // A job's status, in words. All text that came from a process is made printable here.
 
-#include "launcher/display/terminal.hpp"
+#include "base/terminal.hpp"
 #include "launcher/record/status.hpp"
 
 namespace drover {

@@ -31,9 +31,14 @@ struct Collected {
   std::variant<Trained, LocalFault> outcome;
 };
 
+/// Answers Copy.
+struct Copied {
+  std::optional<Obstacle> obstacle;
+};
+
 /// An Obstacle says that a supervisor could not be started, and a Hangup that its stream has ended.
-using Event =
-    std::variant<Tick, Reported, Obstacle, Hangup, Swept, Interrupted, Collected, LocalFault>;
+using Event = std::variant<Tick, Reported, Obstacle, Hangup, Swept, Interrupted, Copied, Collected,
+                           LocalFault>;
 
 struct Send {
   std::optional<size_t> host;  ///< None: to every host that is connected.
@@ -50,6 +55,16 @@ struct Sweep {
   size_t host = 0;
 };
 
+/// Send a host the files of the graph that it lacks.
+struct Copy {
+  size_t host = 0;
+  GraphStock stock;
+  bool rehearsal = false;  ///< Only see that they are there to be sent.
+};
+
+/// End the copies early. Each is still answered.
+struct Recall {};
+
 /// Bring the model home from the first host.
 struct Collect {
   std::string path;
@@ -61,6 +76,6 @@ struct Say {
 };
 
 /// A Fact goes into the record, and Ended is the last action of all.
-using Action = std::variant<Send, Drop, Sweep, Collect, Say, StepReport, Fact>;
+using Action = std::variant<Send, Drop, Sweep, Copy, Recall, Collect, Say, StepReport, Fact>;
 
 }  // namespace drover

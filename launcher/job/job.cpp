@@ -35,7 +35,8 @@ std::vector<Action> Job::handle(const Event& event, Instant now) {
   // Nobody is to blame for a time in which the launcher could not listen.
   now_ += std::min<Clock::duration>(now - std::exchange(real_now_, now), 1s);
   std::visit([this](const auto& held) { on(held); }, event);
-  if (phase_ == Phase::ending && !collecting_ && roster_.settled()) conclude();
+  const bool transferring = collecting_ || (copies_ > 0 && !hurried_);
+  if (phase_ == Phase::ending && !transferring && roster_.settled()) conclude();
   return std::exchange(actions_, {});
 }
 
@@ -145,8 +146,7 @@ void Job::continue_preflight(const std::optional<Probe>& probe) {
   Addressed addressed;
   for (const Site& site : preflight_.sites()) addressed.addresses.push_back(site.data.address);
   act(Fact(std::move(addressed)));
-  if (goal_ == Goal::check) return stop(JobState::succeeded, {});
-  start_processes();
+  copy_graph();
 }
 
 void Job::start_processes() {
@@ -200,6 +200,7 @@ void Job::stop(JobState outcome, Stop how) {
   outcome_ = outcome;
   stopped_at_ = now_;
   act(Send{.order = how});
+  if (copies_ > 0) act(Recall{});
   for (const size_t host : roster_.in(State::connecting)) {
     act(Drop{host});
     clear(host);

@@ -13,13 +13,13 @@ Planned listing(const Plan& plan);
 
 /// The life of a job, as `(state, event) -> actions`. It does no I/O and reads no clock.
 ///
-///   phase      ends when                                    and then
-///   preflight  every host has answered and been probed      processes are started
-///   gathering  all have passed the last gate                the job is running
-///   regrouping a gang whose NCCL hung is gone               the next is started, and gathers
-///   running    every trainer has finished                   the model is collected, and all is
-///   stopped ending     every host is cleared or given up            Ended, with the verdict if it
-///   failed
+///   phase       ends when                                and then
+///   preflight   every host has answered and been probed  the graph is copied where it is lacking
+///   copying     every host has its parts                 processes are started
+///   gathering   all have passed the last gate            the job is running
+///   regrouping  a gang whose NCCL hung is gone           the next is started, and gathers
+///   running     every trainer has finished               the model is collected; all is stopped
+///   ending      every host is cleared or given up        Ended, with the verdict if it failed
 ///
 /// A failure or an interruption leads from any phase straight to `ending`.
 class Job {
@@ -45,7 +45,7 @@ class Job {
   Live live() const;
 
  private:
-  enum class Phase { preflight, gathering, regrouping, running, ending, ended };
+  enum class Phase { preflight, copying, gathering, regrouping, running, ending, ended };
 
   /// What starts afresh with each gang of processes.
   struct Attempt {
@@ -73,6 +73,7 @@ class Job {
   void on(const Hangup& hangup);
   void on(const Swept& swept);
   void on(const Interrupted& interruption);
+  void on(const Copied& copied);
   void on(const Collected& collected);
   void on(const LocalFault& fault);
 
@@ -85,6 +86,8 @@ class Job {
 
   // Transitions.
   void continue_preflight(const std::optional<Probe>& probe);
+  void copy_graph();
+  void leave_preflight();
   void start_processes();
   void arrive(size_t process, const Reached& reached);
   void finish(size_t trainer);
@@ -134,6 +137,7 @@ class Job {
   Instant stopped_at_;
   bool interrupted_ = false;
   bool hurried_ = false;
+  size_t copies_ = 0;  ///< Those not yet answered.
   bool collecting_ = false;
   std::optional<Trained> trained_;
 };

@@ -19,23 +19,27 @@ void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
   for (const std::string& name : nccl_ladder().at(rung)) variables.set(name.c_str(), 1);
 }
 
-std::vector<RequiredFile> required_files(const Plan& plan, size_t host) {
+std::vector<RequiredFile> runtime_files(const Plan& plan) {
   std::vector<RequiredFile> files;
   files.reserve(plan.runtime.hashes.size());
   for (const auto& [role, hash] : plan.runtime.hashes) {
     files.push_back({.path = plan.runtime.program(role), .what = "Drover's runtime", .hash = hash});
   }
-  const std::string& graph = plan.config.graph;
-  files.push_back(
-      {.path = manifest_path(graph), .what = "the graph", .hash = plan.graph.file_hash});
+  return files;
+}
+
+GraphNeeds graph_needs(const Plan& plan, size_t host) {
+  GraphNeeds needs{.path = plan.config.graph};
   const Range parts = plan.hosts[host].parts;
   for (int part = parts.begin; part < parts.end; ++part) {
     for (const auto& [array, spec] : plan.graph.parts[part].arrays) {
-      files.push_back(
-          {.path = array_path(graph, part, array), .what = "the graph", .size = spec.bytes()});
+      needs.files.push_back(
+          {.name = array_path("", part, array), .size = spec.bytes(), .hash = spec.checksum});
     }
   }
-  return files;
+  needs.files.push_back(
+      {.name = manifest_path(""), .size = plan.graph.file_bytes, .hash = plan.graph.file_hash});
+  return needs;
 }
 
 }  // namespace
@@ -73,7 +77,8 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
   if (config.command) {
     prepare_command(plan, host, order);
   } else {
-    order.files = required_files(plan, host);
+    order.files = runtime_files(plan);
+    order.graph = graph_needs(plan, host);
     if (config.device != DeviceChoice::cpu) {
       order.gpu_survey = {plan.runtime.program(Role::trainer), "--gpus"};
     }
@@ -124,12 +129,13 @@ Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t proc
                      ? std::optional(gpu_of_rank(plan, planned.host, planned.number))
                      : std::nullopt,
           .address = site.data.address,
+          .graph_path = site.prepared.graph.path,
           .model_path = model_path(sites[0])};
 }
 
 Briefing briefing(const Plan& plan, const Identity& identity) {
   return {.secret = identity.secret,
-          .graph_path = plan.config.graph,
+
           .graph_id = plan.graph.id,
           .hosts = plan.hosts,
           .samplers = plan.config.samplers,

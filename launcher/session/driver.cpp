@@ -39,6 +39,7 @@ Driver::Driver(Loop& loop, Plan plan, const Identity& identity, Job::Goal goal, 
       job_(std::move(plan), identity, goal, Clock::now()),
       audience_(audience),
       dialer_(loop, job_.plan().config.access, connect_patience(job_.plan().config.timeouts)),
+      courier_(loop, job_.plan().config.graph),
       owed_(job_.plan().hosts.size()),
       signals_(loop, SIGINT, SIGTERM),
       last_wait_(loop) {
@@ -78,11 +79,16 @@ Task<> Driver::follow(HostLink& link) {
 
 Task<> Driver::keep_time() {
   Instant next_beat;
+  Instant next_word = Clock::now() + 5s;
   while (job_.next_tick()) {
     co_await pause_for(loop_, Job::tick_interval);
     deliver(Tick{});
     audience_.look_at(job_);
     give_credit();
+    if (const auto copied = courier_.progress(); copied && Clock::now() >= next_word) {
+      next_word = Clock::now() + 5s;
+      audience_.note(Say{"copied " + *copied});
+    }
     if (Clock::now() < next_beat) continue;
     next_beat = Clock::now() + heartbeat_interval - Job::tick_interval / 2;
     send({.order = Credit{}});
@@ -111,6 +117,8 @@ void Driver::carry_out(const Action& action) {
                  [&](const Send& order) { send(order); },
                  [&](const Drop& drop) { links_[drop.host]->drop(); },
                  [&](const Sweep& what) { start(loop_, sweep(what.host)); },
+                 [&](const Copy& what) { start(loop_, copy(what)); },
+                 [&](Recall) { courier_.recall(); },
                  [&](const Collect& what) { start(loop_, collect(what)); },
                  [&](const Say& say) { audience_.note(say); },
                  [&](const StepReport& step) { audience_.note(step); },
@@ -131,6 +139,12 @@ void Driver::send(const Send& order) {
 Task<> Driver::sweep(size_t host) {
   const auto failure = co_await sweep_host(dialer_, job_.plan().config.hosts[host], job_id_, host);
   deliver(Swept{.host = host, .clean = !failure});
+}
+
+Task<> Driver::copy(Copy what) {
+  co_await pause_for(loop_, 0ms);  // Its answer must not overtake the job's other actions.
+  Remote& remote = links_[what.host]->remote();
+  deliver(Copied{co_await courier_.deliver(remote, std::move(what))});
 }
 
 Task<> Driver::collect(Collect what) {

@@ -3,6 +3,7 @@
 #include <asio/signal_set.hpp>
 
 #include "launcher/job/job.hpp"
+#include "launcher/session/courier.hpp"
 #include "launcher/session/host_link.hpp"
 
 namespace drover {
@@ -42,6 +43,7 @@ class Driver {
   Task<> keep_time();
   Task<> follow(HostLink& link);
   Task<> sweep(size_t host);
+  Task<> copy(Copy what);
   Task<> collect(Collect what);
   void await_signal();
   void hang_up(Ended ended);
@@ -52,6 +54,7 @@ class Driver {
   Job job_;
   Audience& audience_;
   Dialer dialer_;
+  Courier courier_;
   std::vector<std::unique_ptr<HostLink>> links_;
   std::vector<int64_t> owed_;  ///< Output taken from each host, and not yet credited.
   asio::signal_set signals_;

@@ -54,24 +54,25 @@ void Remote::expect_activity() {
   });
 }
 
-void Remote::fail_with(std::string_view what, const Ending& ending) const {
+HostError Remote::failure(std::string_view what, const Ending& ending) const {
   const auto said = lines(trim(ending.errors));
   if (timed_out_) {
-    throw HostError(
+    return HostError(
         Cause::unreachable, strf("{}: no answer in {}", what, format_duration(command_patience)),
         "check that `ssh HOST true` returns: a login script may be waiting, or the home directory");
   }
   if (!ending.status) {
-    throw HostError(Cause::unreachable,
-                    strf("{}: {}", what, said.empty() ? "the connection broke" : said.back()), "");
+    return HostError(Cause::unreachable,
+                     strf("{}: {}", what, said.empty() ? "the connection broke" : said.back()), "");
   }
   const bool full = contains(lowercase(ending.errors), "no space left") ||
                     contains(lowercase(ending.errors), "quota exceeded");
-  throw HostError(full ? Cause::disk_full : Cause::preflight,
-                  strf("{}: {}", what,
-                       said.empty() ? "it " + ending.status->describe() : std::string(said.back())),
-                  "set cluster.scratch to a directory that has room, can be written, and allows "
-                  "programs to run");
+  return HostError(
+      full ? Cause::disk_full : Cause::preflight,
+      strf("{}: {}", what,
+           said.empty() ? "it " + ending.status->describe() : std::string(said.back())),
+      "set cluster.scratch to a directory that has room, can be written, and allows "
+      "programs to run");
 }
 
 /// In the script, $s is the scratch directory and $p the supervisor.
@@ -79,7 +80,7 @@ Task<std::shared_ptr<Stream>> Remote::open(std::string script, std::string input
   if (!connection_) connection_ = co_await dialer_.connect(host_);
   if (closed_) {
     connection_->close();
-    fail_with("cannot run a command", {});
+    throw failure("cannot run a command", {});
   }
   expect_activity();
   const auto stream = co_await connection_->open(strf(
@@ -95,6 +96,13 @@ Task<size_t> Remote::read(Stream& stream, std::span<char> buffer) {
   const size_t count = co_await stream.read(buffer);
   silence_.cancel();
   co_return count;
+}
+
+Task<bool> Remote::write(Stream& stream, std::string_view bytes) {
+  expect_activity();
+  const bool written = co_await stream.write(bytes);
+  silence_.cancel();
+  co_return written;
 }
 
 Task<Ending> Remote::finish(Stream& stream) {
@@ -134,7 +142,7 @@ Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
     outcome = co_await greet(arguments, input);
   }
   if (const auto* ending = std::get_if<Ending>(&outcome)) {
-    fail_with("cannot start the supervisor", *ending);
+    throw failure("cannot start the supervisor", *ending);
   }
   co_return std::get<Running>(std::move(outcome));
 }
@@ -150,12 +158,11 @@ Task<> Remote::upload() {
   const std::string file = read_file(dialer_.build().path);
   constexpr size_t piece = 256 * kib;
   for (size_t at = 0; at < file.size(); at += piece) {
-    expect_activity();
-    if (!co_await stream->write(std::string_view(file).substr(at, piece))) break;
+    if (!co_await write(*stream, std::string_view(file).substr(at, piece))) break;
   }
   const Ending ending = co_await finish(*stream);
   if (!ending.status || !ending.status->success()) {
-    fail_with("cannot install the supervisor", ending);
+    throw failure("cannot install the supervisor", ending);
   }
 }
 
@@ -184,7 +191,8 @@ Task<Remote::Running> Remote::serve(std::string job, size_t host) {
     Running running = co_await run("serve " + job_directory(job, host), "");
     if (co_await is_our_build(running)) co_return running;
     const Ending ending = co_await finish(*running.stream);
-    if (uploaded || !ending.status) fail_with("the supervisor did not introduce itself", ending);
+    if (uploaded || !ending.status)
+      throw failure("the supervisor did not introduce itself", ending);
     co_await upload();
   }
 }
@@ -192,7 +200,7 @@ Task<Remote::Running> Remote::serve(std::string job, size_t host) {
 Task<> Remote::sweep(std::string job, size_t host) {
   const Running running = co_await run("sweep " + job_directory(job, host), "");
   const Ending ending = co_await finish(*running.stream);
-  if (!ending.status || !ending.status->success()) fail_with("cannot sweep", ending);
+  if (!ending.status || !ending.status->success()) throw failure("cannot sweep", ending);
 }
 
 Task<> Remote::fetch(std::string path, std::function<void(std::string_view)> consume) {
@@ -203,13 +211,13 @@ Task<> Remote::fetch(std::string path, std::function<void(std::string_view)> con
     consume({buffer.data(), count});
   }
   const Ending ending = co_await finish(*running.stream);
-  if (!ending.status || !ending.status->success()) fail_with("cannot fetch " + path, ending);
+  if (!ending.status || !ending.status->success()) throw failure("cannot fetch " + path, ending);
 }
 
 Task<std::string> Remote::keep(std::string path, std::string name) {
   const auto stream = co_await open(strf(R"(IFS= read -r a; mv "$a" "$s/{}")", name), path + "\n");
   const Ending ending = co_await finish(*stream);
-  if (!ending.status || !ending.status->success()) fail_with("cannot keep " + path, ending);
+  if (!ending.status || !ending.status->success()) throw failure("cannot keep " + path, ending);
   co_return strf("{}/{}", dialer_.access().scratch, name);
 }
 

@@ -57,19 +57,28 @@ class Remote {
   /// Moves a file out of the job's directory, which is about to be removed. Returns where it is.
   Task<std::string> keep(std::string path, std::string name);
 
+  /// Starts the supervisor's command that takes files into a directory.
+  Task<Running> receive(std::string directory) {
+    return run(R"(receive "$a")", std::move(directory));
+  }
+
+  // A host that leaves one of these waiting for too long has its connection closed.
+  Task<size_t> read(Stream& stream, std::span<char> buffer);
+  Task<bool> write(Stream& stream, std::string_view bytes);
+  Task<Ending> finish(Stream& stream);
+  /// Why a command ended as it did.
+  HostError failure(std::string_view what, const Ending& ending) const;
+
   /// Ends every wait. It cannot be used again.
   void close();
 
  private:
   Task<std::shared_ptr<Stream>> open(std::string script, std::string input);
-  Task<size_t> read(Stream& stream, std::span<char> buffer);
-  Task<Ending> finish(Stream& stream);
   Task<std::variant<Running, Ending>> greet(std::string arguments, std::string input);
   Task<Running> run(std::string arguments, std::string input);
   Task<bool> is_our_build(Running& running);
   Task<> upload();
   void expect_activity();
-  [[noreturn]] void fail_with(std::string_view what, const Ending& ending) const;
 
   Dialer& dialer_;
   HostSpec host_;

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "supervisor/host/procfs.hpp"
+#include "base/procfs.hpp"
 
 namespace drover {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
+#include "base/procfs.hpp"
 #include "protocol/control.hpp"
-#include "supervisor/host/procfs.hpp"
 
 namespace drover {
 

@@ -4,7 +4,6 @@
 #include <ifaddrs.h>
 #include <net/if.h>
 #include <sched.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -36,14 +35,8 @@ std::optional<std::string> numeric_address(const sockaddr* address) {
 
 std::optional<std::string> check_file(const RequiredFile& file) {
   try {
-    struct stat status{};
-    if (stat(file.path.c_str(), &status) != 0 || access(file.path.c_str(), R_OK) != 0) {
-      fail_errno("cannot read {}", file.path);
-    }
-    if (file.size && std::cmp_not_equal(status.st_size, *file.size)) {
-      fail("{} has {} bytes, and should have {}", file.path, status.st_size, *file.size);
-    }
-    if (file.hash && hash_file(file.path) != *file.hash) {
+    if (access(file.path.c_str(), R_OK) != 0) fail_errno("cannot read {}", file.path);
+    if (!file.hash.empty() && hash_file(file.path) != file.hash) {
       fail("{} differs from the launch machine's", file.path);
     }
     return std::nullopt;
@@ -109,7 +102,7 @@ std::vector<Problem> check_requirements(const Prepare& order, const Environment&
   }
   std::string_view reported;
   for (const RequiredFile& file : order.files) {
-    if (file.what == reported) continue;  // One missing file of a part says enough.
+    if (file.what == reported) continue;  // One missing file of a kind says enough.
     if (const auto fault = check_file(file)) {
       reported = file.what;
       problems.push_back(

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "base/procfs.hpp"
 #include "protocol/control.hpp"
-#include "supervisor/host/procfs.hpp"
 
 namespace drover {
 

@@ -2,8 +2,9 @@
 
 #include <map>
 
+#include "base/memory.hpp"
+#include "protocol/control.hpp"
 #include "supervisor/host/history.hpp"
-#include "supervisor/host/memory.hpp"
 
 namespace drover {
 

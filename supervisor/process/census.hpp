@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
+#include "base/procfs.hpp"
 #include "protocol/control.hpp"
-#include "supervisor/host/procfs.hpp"
 
 namespace drover {
 

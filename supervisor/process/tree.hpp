@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "supervisor/host/procfs.hpp"
+#include "base/procfs.hpp"
 
 namespace drover {
 

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "supervisor/host/graph_copy.hpp"
 #include "supervisor/host/survey.hpp"
 #include "supervisor/host/tenancy.hpp"
 #include "supervisor/process/environment.hpp"
@@ -69,6 +70,10 @@ Task<Preparation> prepare_host(Errands& errands, Prepare order, fs::path job_dir
     preparation.problems.push_back(std::move(problem));
   }
 
+  if (order.graph) {
+    const fs::path scratch = job_directory.parent_path().parent_path();
+    preparation.graph = find_graph(*order.graph, scratch, preparation.problems);
+  }
   if (order.tenancy) {
     for (Problem& problem : check_tenancy(*order.tenancy, ProcFs())) {
       preparation.problems.push_back(std::move(problem));

@@ -10,6 +10,7 @@ struct Preparation {
   Spawn base;
   std::vector<Problem> problems;
   std::vector<std::string> stale_segments;
+  GraphStock graph;
   int gpus = 0;
   std::optional<ErrandResult> gpu_survey;
 };

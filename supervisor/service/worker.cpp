@@ -142,6 +142,7 @@ class Worker {
     uplink_.send(
         Prepared{.problems = std::move(preparation.problems),
                  .stale_segments = std::move(preparation.stale_segments),
+                 .graph = std::move(preparation.graph),
                  .directory = directory_,
                  .cores = count_cores(),
                  .gpus = preparation.gpus,
@@ -257,7 +258,8 @@ class Worker {
   Descriptor keeper_;
   pid_t keeper_pid_ = ledger_.processes.begin()->first;
   Descriptor in_{loop_, Fd(STDIN_FILENO)};
-  Descriptor out_{loop_, Fd(STDOUT_FILENO)};
+  /// A copy, so that the launcher sees the stream end only when this process is gone.
+  Descriptor out_{loop_, duplicate(STDOUT_FILENO)};
   Outbox outbox_{loop_};
   int attempt_ = 1;
   Uplink uplink_{.send = [this](const Report& report) { outbox_.send(encode(report, attempt_)); },

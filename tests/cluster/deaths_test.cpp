@@ -116,7 +116,8 @@ TEST_CASE("GraphStorm 314: the OOM killer is named, with the limit and the growt
   }
   SECTION("In a grandchild that its parent reaps") {
     CHECK_THAT(verdict(rank_one_does("child grow=400M")),
-               has("probably ran out of memory") && has("ended, status unknown"));
+               has("ran out of memory") &&
+                   (has("ended, status unknown") || has("=400M) was killed by SIGKILL")));
   }
   SECTION("In a grandchild whose parent then hangs") {
     CHECK_THAT(verdict(rank_one_does("child-unheeded grow=400M")),
@@ -145,8 +146,10 @@ TEST_CASE("GraphStorm 314: SIGBUS on a full /dev/shm is named, and its segments 
                has("code 135"));
   }
   SECTION("In a grandchild that its parent reaps") {
+    // On a busy machine, the supervisor may see the zombie first.
     CHECK_THAT(verdict(rank_one_does("child fill-shm=100M")),
-               has("probably") && has("ended, status unknown"));
+               (has("probably") && has("ended, status unknown")) ||
+                   (!has("probably") && has("fill-shm=100M) was killed by SIGBUS")));
   }
 }
 

@@ -5,19 +5,18 @@
 #include <csignal>
 
 #include "base/hash.hpp"
-#include "supervisor/host/procfs.hpp"
+#include "base/procfs.hpp"
 #include "tests/cluster/drill.hpp"
 #include "tests/harness/memory_limit.hpp"
+#include "tests/harness/python.hpp"
 
 namespace drover::testing {
 namespace {
 
 std::string python() {
-  const std::string program =
-      environment_variable("DROVER_ENV").value_or(source_path(".env")) + "-dgl/bin/python3.11";
-  need(path_exists(program), "DGL, which `./dev test --all` installs");
+  need(path_exists(dgl_python()), "DGL, which `./dev test --all` installs");
   need_namespaces();
-  return program;
+  return dgl_python();
 }
 
 /// Made once for each version of its script, since importing DGL takes seconds.
@@ -256,6 +255,7 @@ TEST_CASE("DGL 7753: the real import race gives a verdict that quotes the real e
   const Outcome outcome = cluster.run(
       {"--num_samplers", "2", "--set", "env.RACE_THE_IMPORT=1", "--set", "timeouts.stall=30s"});
   WARN(outcome.err.substr(outcome.err.rfind("\njob ") + 1));
+  INFO(outcome.err);
   CHECK_THAT(cluster.status()["verdict"].dump(), has("Traceback") && has("import"));
   check_nothing_left(cluster);
 }

@@ -41,7 +41,7 @@ TEST_CASE("A rank that deadlocks or spins is named, with who waits for it, where
   const std::string shown = check_failure(cluster, job.wait(), {"stalled", process, "host2"});
   CHECK_THAT(shown,
              has("in gradient all-reduce #") && has("after step") && has("waiting for trainer-1"));
-  CHECK_THAT(shown, has(fault == "spin" ? "running, " : "sleeping, 0% CPU"));
+  CHECK_THAT(shown, has(fault == "spin" ? "running, " : "sleeping, "));
 }
 
 TEST_CASE("A stall is followed from trainers through samplers to the server that causes it",

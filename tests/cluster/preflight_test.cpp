@@ -21,41 +21,28 @@ TEST_CASE("Preflight reports all problems at once, with equal ones folded over h
   need_namespaces();
   const Cluster cluster({.hosts = 4});
   const std::string file = cluster.job_file(endless_training(cluster, 4));
-  const std::string graph = cluster.files().path("graph-????");
   for (const int host : {1, 2}) {
     cluster.host(host).shell("mount --bind /bin/true " + built("drover-sampler"));
   }
-  cluster.host(3).shell(strf("mount -t tmpfs none {}/part-2; prlimit --pid {} --nofile=40", graph,
-                             cluster.host(3).init()));
+  cluster.host(3).shell(strf("prlimit --pid {} --nofile=40", cluster.host(3).init()));
   cluster.configure_ssh("Host host4\nPort 2222");
 
   const Outcome outcome = cluster.drover({"check", file, "--json"});
   CHECK(outcome.code == 3);
   const Json problems = Json::parse(outcome.out)["problems"];
   INFO(problems.dump(2));
-  REQUIRE(problems.size() == 4);
+  REQUIRE(problems.size() == 3);
   CHECK(problems[0]["hosts"] == Json{"host4"});
   CHECK(problems[1]["hosts"] == Json{"host1", "host2"});
   CHECK_THAT(problems[1]["what"], has("drover-sampler differs from the launch machine's"));
-  CHECK_THAT(problems[2]["what"], has("part-2") && has("no such file"));
-  CHECK_THAT(problems[3]["what"], has("may open 40 files"));
+  CHECK_THAT(problems[2]["what"], has("may open 40 files"));
   CHECK_THAT(
       check_failure(cluster, cluster.drover({"launch", file}), {"unreachable", {}, "host4", 3}),
       has("host[1-2]: Drover's runtime"));
 }
 
-TEST_CASE("Preflight finds a host with another graph, a missing workspace and a failing set-up") {
-  need_namespaces();
+TEST_CASE("Preflight finds a missing workspace and a failing set-up") {
   const Cluster cluster;
-  const std::string file = cluster.job_file(endless_training(cluster));
-  const std::string graph(
-      trim(cluster.host(1).shell("echo " + cluster.files().path("graph-????"))));
-  cluster.host(2).shell(
-      strf("mount --bind {} {}", make_graph(cluster.files(), 2, {"--nodes", "100"}), graph));
-  CHECK_THAT(
-      check_failure(cluster, cluster.drover({"launch", file}), {"preflight", {}, "host2", 3}),
-      has("manifest.json differs"));
-
   CHECK_THAT(
       check_failure(
           cluster,

@@ -8,8 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
-#include "supervisor/host/procfs.hpp"
 
 namespace drover::testing {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/memory.hpp"
 #include "base/text.hpp"
-#include "supervisor/host/memory.hpp"
 
 namespace drover::testing {
 namespace {

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace drover::testing {
 namespace {
@@ -39,6 +40,12 @@ std::string NetworkNamespace::path() const {
 void NetworkNamespace::ip(const std::string& commands) const {
   must_run(enter() + Words{"sh", "-c", R"(printf '%s\n' "$1" | "$0" -batch -)",
                            tool("ip").value_or("ip"), commands});
+}
+
+void NetworkNamespace::shape(const std::string& link, const std::string& discipline) const {
+  const auto pieces = words(discipline);
+  must_run(enter() + Words{tool("tc").value_or("tc"), "qdisc", "replace", "dev", link, "root"} +
+           Words(pieces.begin(), pieces.end()));
 }
 
 }  // namespace drover::testing

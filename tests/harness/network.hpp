@@ -17,6 +17,8 @@ class NetworkNamespace {
   Words enter() const { return {"nsenter", "--net=" + path()}; }
   /// Runs `ip` commands, one a line.
   void ip(const std::string& commands) const;
+  /// Gives a link's outgoing packets a queueing discipline, as `tc` takes one.
+  void shape(const std::string& link, const std::string& discipline) const;
 
  private:
   Fd handle_;

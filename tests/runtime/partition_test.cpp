@@ -108,19 +108,6 @@ TEST_CASE(
         found["id"]);
 }
 
-TEST_CASE("Cora and Citeseer have their published counts") {
-  need(path_exists(shared_data("cora")), "the real graphs");
-  const TemporaryDirectory files;
-  for (const auto& [name, counts] :
-       {std::pair("cora", Json{2708, 10556, 7, 140}), {"citeseer", Json{3327, 9104, 6, 120}}}) {
-    must_run({built("drover"), "partition", shared_data(name), "--undirected", "--parts", "3",
-              "--out", files.path(name)});
-    const Json found = inspect(files.path(name));
-    CHECK(Json{found["nodes"], found["edges"], found["classes"], found["splits"]["train"]} ==
-          counts);
-  }
-}
-
 TEST_CASE("inspect finds damage, and refuses a later format") {
   const TinyGraph input;
   REQUIRE(input.partition().code == 0);

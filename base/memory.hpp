@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "base/procfs.hpp"
+
+namespace drover {
+
+struct HostMemory {
+  uint64_t total = 0;
+  uint64_t available = 0;
+  std::optional<uint64_t> cgroup_limit;
+  uint64_t cgroup_used = 0;  ///< Without the page cache that can be reclaimed.
+  uint64_t shm_size = 0;
+  uint64_t shm_used = 0;
+
+  /// The most that the job may use, and how much of that is free.
+  uint64_t limit() const;
+  uint64_t room() const;
+};
+
+/// A memory cgroup, of either version.
+struct Cgroup {
+  int version = 2;
+  std::string mount;
+  std::string directory;  ///< At or below the mount.
+  auto operator<=>(const Cgroup&) const = default;
+};
+
+/// Reads how much memory there is, and how often the OOM killer has struck.
+class MemoryFiles {
+ public:
+  explicit MemoryFiles(ProcFs proc);
+
+  std::optional<Cgroup> cgroup_of(pid_t pid) const;
+  /// The host's memory, and the tightest limit on the cgroup or above it. Leaves /dev/shm at 0.
+  HostMemory memory(const std::optional<Cgroup>& cgroup) const;
+
+  /// None where the kernel does not count them.
+  std::optional<uint64_t> oom_kills(const Cgroup& cgroup) const;
+  std::optional<uint64_t> machine_oom_kills() const;
+
+ private:
+  struct Mount {
+    std::string root;  ///< The cgroup that is mounted; not "/" inside many containers.
+    std::string point;
+  };
+
+  std::optional<uint64_t> number(const std::string& path) const;
+
+  ProcFs proc_;
+  std::map<int, Mount> mounts_;  ///< By version.
+};
+
+}  // namespace drover

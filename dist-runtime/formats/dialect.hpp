@@ -1,0 +1,31 @@
+#pragma once
+
+// How a text table is laid out, judged from its first rows.
+
+#include "dist-runtime/formats/bytes.hpp"
+
+namespace drover {
+
+/// What the user, or the place of the file in a known layout, has settled.
+struct TextHints {
+  std::optional<char> separator;
+  std::optional<bool> header;
+  size_t least_columns = 1;
+  bool spaces_separate = true;
+  std::string role = "edges";  ///< What --header calls this table.
+};
+
+struct Dialect {
+  char separator = ',';
+  size_t width = 0;
+  size_t titles = 0;               ///< Rows above the table.
+  std::vector<std::string> names;  ///< Those of its header, if it has one.
+  bool unsure = false;             ///< Nothing shows whether the first row is a header or data.
+};
+
+/// Reads nothing: it only peeks.
+Dialect find_dialect(Bytes& text, const TextHints& hints);
+/// In lower case, with only its letters and digits: "Node ID" and "node_id" give "nodeid".
+std::string column_key(std::string_view name);
+
+}  // namespace drover

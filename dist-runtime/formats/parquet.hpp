@@ -1,0 +1,12 @@
+#pragma once
+
+#include "dist-runtime/formats/bytes.hpp"
+#include "dist-runtime/formats/rows.hpp"
+
+namespace drover {
+
+/// A Parquet file, through DuckDB. A column of lists of numbers counts as that many columns, all
+/// under its name.
+std::unique_ptr<Rows> open_parquet(Region file, const Workspace& workspace);
+
+}  // namespace drover

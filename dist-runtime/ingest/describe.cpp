@@ -1,0 +1,205 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "dist-runtime/formats/matrix_market.hpp"
+#include "dist-runtime/ingest/layouts.hpp"
+
+namespace drover {
+namespace {
+
+/// Without that of its compression.
+std::string extension_of(fs::path file) {
+  if (file.extension() == ".gz" || file.extension() == ".zst") file.replace_extension();
+  return lowercase(file.extension().native());
+}
+
+std::string stem_of(const fs::path& file) {
+  const std::string name = file.filename();
+  return name.substr(0, name.find('.'));
+}
+
+std::vector<fs::path> files_ending(const fs::path& folder, std::string_view extension) {
+  std::vector<fs::path> files;
+  for (const std::string& name : list_directory(folder.empty() ? "." : folder)) {
+    if (name[0] != '.' && extension_of(name) == extension) files.push_back(folder / name);
+  }
+  return files;
+}
+
+Description describe_edge_list(const std::string& pattern, const Sources& sources) {
+  return {.layout = "a list of edges",
+          .nodes = {{}},
+          .edges = {{.table = sources.edges(pattern, sources.options.columns)}}};
+}
+
+Description describe_matrix_market(const fs::path& file, const Sources& sources) {
+  Workspace& workspace = sources.workspace;
+  const auto open = [file, &workspace] {
+    return std::make_unique<MatrixMarket>(open_bytes(file, workspace));
+  };
+  const auto matrix = open();
+  const auto nodes = [&](const char* name, uint64_t count) {
+    return NodeFiles{.name = name, .count = Claim{count, matrix->where()}, .first_id = 1};
+  };
+  Description graph{.layout = strf("Matrix Market: an edge from each entry's row to its column{}",
+                                   matrix->has_values() ? "; the values are not used" : ""),
+                    .nodes = {nodes("node", matrix->matrix_rows())},
+                    .edges = {{.table = {.name = file, .open = open, .by_position = true}}}};
+  if (matrix->matrix_rows() != matrix->matrix_columns()) {
+    graph.nodes = {nodes("row", matrix->matrix_rows()), nodes("column", matrix->matrix_columns())};
+    graph.edges[0].types = {{.name = "entry", .source = "row", .target = "column"}};
+  }
+  return graph;
+}
+
+/// `file` is the .cites or the .content.
+std::optional<Description> describe_linqs(const fs::path& file, const Sources& sources) {
+  const auto sibling = [&](std::string_view extension) -> std::optional<fs::path> {
+    for (const fs::path& other : files_ending(file.parent_path(), extension)) {
+      if (stem_of(other) == stem_of(file)) return other;
+    }
+    return std::nullopt;
+  };
+  const auto cites = sibling(".cites");
+  const auto content = sibling(".content");
+  if (!cites || !content) return std::nullopt;
+
+  Source features = sources.open(*content, sources.hints(TableRole::features));
+  Source labels = features;
+  const size_t width = features.open()->shape().width;
+  if (width < 3) fail("{}: each row should be an id, features and a class", content->native());
+  for (size_t column = 2; column < width; ++column) {
+    features.columns.push_back(std::to_string(column));
+  }
+  labels.columns = {std::to_string(width)};
+  const auto& chosen = sources.options.columns;
+  return Description{
+      .layout = "LINQS: an edge from each citing paper to the cited one",
+      .nodes = {{.features = {{"features", features}}, .labels = labels, .id_column = "1"}},
+      .edges = {{.table = sources.edges(
+                     *cites, chosen.empty() ? std::vector<std::string>{"2", "1"} : chosen)}}};
+}
+
+/// The first line that is neither blank nor a comment.
+std::string opening_of(std::unique_ptr<Bytes> bytes) {
+  const std::string text = decode_text(bytes->peek(64 * kib));
+  for (const std::string_view line : lines(text)) {
+    if (!trim(line).empty() && trim(line)[0] != '#') return std::string(trim(line));
+  }
+  return "";
+}
+
+Description describe_file(const fs::path& file, const Sources& sources) {
+  const Format format = format_of(*open_bytes(file, sources.workspace));
+  if (format == Format::zip) return describe_npz(file, sources);
+  if (format == Format::matrix_market) return describe_matrix_market(file, sources);
+  if (format == Format::text) {
+    const std::string extension = extension_of(file);
+    const std::string opening = opening_of(open_bytes(file, sources.workspace));
+    if (opening == "{" || (opening.starts_with('{') && contains(opening, "\":"))) {
+      return describe_distdgl(file, sources);
+    }
+    if (extension == ".toml" || opening.starts_with("[nodes") || opening.starts_with("[[edges")) {
+      return describe_toml(file, sources);
+    }
+    if (extension == ".cites" || extension == ".content") {
+      if (auto linqs = describe_linqs(file, sources)) return *linqs;
+      if (extension == ".content") fail("{} has no .cites file beside it", file.native());
+    }
+  }
+  return describe_edge_list(file, sources);
+}
+
+Description describe_folder(const fs::path& folder, const Sources& sources) {
+  if (auto ogb = describe_ogb(folder, sources)) return *ogb;
+  if (path_exists(manifest_path(folder))) {
+    fail("{} is a graph that is partitioned already; its parts run on any number of hosts",
+         folder.native());
+  }
+  if (const auto cites = files_ending(folder, ".cites"); cites.size() == 1) {
+    return describe_file(cites[0], sources);
+  }
+  if (const auto json = files_ending(folder, ".json");
+      json.size() == 1 && path_exists(folder / "part0")) {
+    return describe_distdgl(json[0], sources);
+  }
+  const auto splits = find_split_files(folder);
+  if (splits[0] && (splits[1] || splits[2])) {
+    Description graph{.layout = "edges for training, validation and test", .nodes = {{}}};
+    for (const Split split : all_splits) {
+      if (const auto& file = splits.at(static_cast<size_t>(split))) {
+        graph.edges.push_back(
+            {.table = sources.edges(*file, sources.options.columns), .split = split});
+      }
+    }
+    return graph;
+  }
+  return describe_edge_list(folder, sources);
+}
+
+Description recognise(const Sources& sources) {
+  const std::string& input = sources.options.input;
+  if (fs::is_directory(input)) return describe_folder(input, sources);
+  const auto shards = find_shards(input);
+  return shards.size() == 1 ? describe_file(shards[0], sources)
+                            : describe_edge_list(input, sources);
+}
+
+void add_split_files(NodeFiles& nodes, const Sources& sources) {
+  std::array<std::string, 3> files = sources.options.split_files;
+  if (const std::string& folder = sources.options.split; fs::is_directory(folder)) {
+    const auto found = find_split_files(folder);
+    if (!found[0]) fail("--split: {} has no file called train, of any extension", folder);
+    std::ranges::transform(found, files.begin(), [](auto& file) { return file.value_or(""); });
+  }
+  if (std::ranges::all_of(files, &std::string::empty)) return;
+  nodes.splits = {};
+  for (size_t split = 0; split < files.size(); ++split) {
+    if (!files[split].empty()) nodes.splits[split] = sources.named(files[split], TableRole::splits);
+  }
+}
+
+void add_named_files(Description& graph, const Sources& sources) {
+  const InputOptions& options = sources.options;
+  const bool names_splits = fs::is_directory(options.split) ||
+                            !std::ranges::all_of(options.split_files, &std::string::empty);
+  if (graph.nodes.size() > 1 &&
+      (!options.features.empty() || !options.labels.empty() || names_splits)) {
+    fail(
+        "this graph has several node types, so a TOML description must say whose features, labels "
+        "and splits are in which files");
+  }
+  NodeFiles& nodes = graph.nodes[0];
+  if (!options.features.empty()) {
+    if (!nodes.part_sizes.empty())
+      fail("DistDGL's parts have their features; leave out --features");
+    nodes.features = {{"features", sources.named(options.features, TableRole::features)}};
+  }
+  if (!options.labels.empty()) nodes.labels = sources.named(options.labels, TableRole::labels);
+  add_split_files(nodes, sources);
+  for (NodeFiles& each : graph.nodes) {
+    if (!options.id_column.empty()) each.id_column = options.id_column;
+    if (options.label_kind != LabelKind::automatic) each.label_kind = options.label_kind;
+    if (options.draws_split) each.splits = {};
+  }
+}
+
+}  // namespace
+
+Description describe_input(const InputOptions& options, Workspace& workspace) {
+  const Sources sources{.options = options, .workspace = workspace};
+  Description graph = recognise(sources);
+  if (!options.node_map.empty() && graph.nodes[0].part_sizes.empty()) {
+    fail("--node-map is for DistDGL's partitions, and {} is {}", options.input, graph.layout);
+  }
+  if (!options.split.empty() && !fs::is_directory(options.split) &&
+      !graph.layout.starts_with("OGB")) {
+    fail("--split: there is no folder {}; it takes one with train, valid and test files",
+         options.split);
+  }
+  add_named_files(graph, sources);
+  return graph;
+}
+
+}  // namespace drover

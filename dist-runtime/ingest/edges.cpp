@@ -1,0 +1,181 @@
+#include <algorithm>
+#include <tuple>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "dist-runtime/ingest/columns.hpp"
+#include "dist-runtime/ingest/readers.hpp"
+#include "dist-runtime/kernels/random.hpp"
+
+namespace drover {
+namespace {
+
+/// Half of what 16 bits can number, since --undirected may add a reverse for each.
+constexpr size_t max_edge_types = 32768;
+
+/// The edges of the validation and test splits, to find one that is in another split too.
+class HeldOut {
+ public:
+  void check(const Rows& rows, Edge edge, const Roll& roll) {
+    const Split split = edge.tag.split();
+    const Ends ends{edge.source, edge.target, edge.tag.type()};
+    const auto found =
+        split == Split::train ? splits_.find(ends) : splits_.emplace(ends, split).first;
+    if (found != splits_.end() && found->second != split) {
+      rows.refuse(strf("this edge is in the {} split too; remove it from one of them",
+                       name(found->second)));
+    }
+    if (split != Split::train && splits_.size() % 65536 == 0) roll.check_room(splits_.size() * 64);
+  }
+
+ private:
+  using Ends = std::tuple<uint32_t, uint32_t, uint16_t>;
+  struct Hash {
+    size_t operator()(const Ends& ends) const {
+      const auto [source, target, type] = ends;
+      return scramble(uint64_t{source} << 32 | target) + type;
+    }
+  };
+
+  std::unordered_map<Ends, Split, Hash> splits_;
+};
+
+class EdgeReader {
+ public:
+  EdgeReader(InputGraph& graph, std::span<Roll> rolls)
+      : graph_(graph), rolls_(rolls), workspace_(rolls[0].workspace) {}
+
+  /// Looks at the table, and returns its columns; none if it is empty.
+  std::optional<EdgeColumns> choose_columns(const EdgeFiles& files) {
+    if (files.by_position) return EdgeColumns{.source = 0, .target = 2, .relation = 1};
+    const auto rows = files.table.open();
+    if (rows->shape().width == 0) return std::nullopt;
+    // The splits of one graph are laid out alike, and the first of them is the largest.
+    const bool alike = files.split && files.table.columns.empty() && last_ &&
+                       last_shape_.width == rows->shape().width &&
+                       last_shape_.names == rows->shape().names &&
+                       last_type_ == key_of(files.types[0]);
+    if (!alike) last_ = choose_edge_columns(files.table, *rows, files.types[0].name == "edge");
+    last_shape_ = rows->shape();
+    last_type_ = key_of(files.types[0]);
+    if (!files.table.by_position && last_) describe(files, *rows, *last_);
+    return last_;
+  }
+
+  void read(const EdgeFiles& files, std::optional<EdgeColumns> columns) {
+    const uint64_t before = graph_.edges.size();
+    if (!columns || !columns->relation || files.by_position) {
+      for (const EdgeType& type : files.types) number(type);
+    }
+    if (columns && files.by_position) read_positions(files);
+    if (columns && !files.by_position) read_ids(files, *columns);
+    const uint64_t count = graph_.edges.size() - before;
+    if (files.count && files.count->count != count) {
+      fail("{} has {}, and {} says {}", files.table.name, counted(count, "edge"),
+           files.count->origin, format_count(files.count->count));
+    }
+    if (count == 0) workspace_.warn(strf("{} has no edges", files.table.name));
+  }
+
+ private:
+  using TypeKey = std::tuple<std::string, std::string, std::string>;
+
+  static TypeKey key_of(const EdgeType& type) { return {type.source, type.name, type.target}; }
+
+  void describe(const EdgeFiles& files, const Rows& rows, const EdgeColumns& columns) const {
+    std::vector taken{columns.source, columns.target};
+    std::string text =
+        strf("{}: from column {} to column {}", files.table.name,
+             rows.describe_column(columns.source), rows.describe_column(columns.target));
+    if (columns.relation) {
+      taken.push_back(*columns.relation);
+      text += ", with the relation in column " + rows.describe_column(*columns.relation);
+    }
+    if (const auto others = other_columns(rows, taken); !others.empty()) {
+      text += strf("; not {} (see --columns)", describe_columns(rows, others));
+    }
+    workspace_.note("edges", text);
+  }
+
+  size_t number(const EdgeType& type) {
+    const auto [found, added] = numbers_.emplace(key_of(type), graph_.edge_types.size());
+    if (added) graph_.edge_types.push_back(type);
+    return found->second;
+  }
+
+  Roll& roll(const std::string& type) const { return rolls_[graph_.node_type(type)]; }
+
+  void read_positions(const EdgeFiles& files) {
+    std::vector<size_t> types;
+    for (const EdgeType& type : files.types) types.push_back(number(type));
+    for (const auto rows = files.table.open(); rows->next();) {
+      const auto at = [&](size_t column) {
+        return static_cast<uint32_t>(std::get<int64_t>(rows->cell(column)));
+      };
+      graph_.edges.push_back({at(0), at(2), EdgeTag(types.at(at(1)), Split::train)});
+    }
+  }
+
+  void read_ids(const EdgeFiles& files, const EdgeColumns& columns) {
+    EdgeType type = files.types[0];
+    Roll& sources = roll(type.source);
+    Roll& targets = roll(type.target);
+    const Split split = files.split.value_or(Split::train);
+    EdgeTag tag(columns.relation ? 0 : number(type), split);
+    IdTable relations;
+    std::vector<size_t> type_of_relation;
+    for (const auto rows = files.table.open(); rows->next();) {
+      if (columns.relation) {
+        const Cell relation = rows->cell(*columns.relation);
+        auto known = relations.find(relation);
+        if (!known) {
+          type.name = text_of(relation);
+          if (type.name.empty()) rows->refuse("the relation is missing");
+          if (graph_.edge_types.size() == max_edge_types) {
+            rows->refuse(strf("there are more than {} relations; --columns names other columns",
+                              format_count(max_edge_types)));
+          }
+          known = relations.add(relation);
+          type_of_relation.push_back(number(type));
+        }
+        tag = EdgeTag(type_of_relation[*known], split);
+      }
+      const Edge edge{sources.node(*rows, columns.source), targets.node(*rows, columns.target),
+                      tag};
+      if (graph_.has_edge_splits) held_out_.check(*rows, edge, sources);
+      graph_.edges.push_back(edge);
+    }
+  }
+
+  InputGraph& graph_;
+  std::span<Roll> rolls_;
+  Workspace& workspace_;
+  std::map<TypeKey, size_t> numbers_;
+  HeldOut held_out_;
+  std::optional<EdgeColumns> last_;
+  TableShape last_shape_;
+  TypeKey last_type_;
+};
+
+}  // namespace
+
+void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<Roll> rolls) {
+  const auto is_held_out = [](const EdgeFiles& files) { return files.split > Split::train; };
+  graph.has_edge_splits = std::ranges::any_of(tables, is_held_out);
+  EdgeReader reader(graph, rolls);
+  std::vector<std::optional<EdgeColumns>> columns;
+  for (const EdgeFiles& files : tables) columns.push_back(reader.choose_columns(files));
+  // Held-out edges are the fewer, so they are the ones to remember.
+  for (const bool held_out : {true, false}) {
+    for (size_t table = 0; table < tables.size(); ++table) {
+      if (is_held_out(tables[table]) == held_out) reader.read(tables[table], columns[table]);
+    }
+  }
+  if (graph.edge_types.empty() && !tables.empty()) graph.edge_types = tables[0].types;
+  if (graph.edge_types.size() > max_edge_types) {
+    fail("a graph has at most {} edge types", format_count(max_edge_types));
+  }
+}
+
+}  // namespace drover

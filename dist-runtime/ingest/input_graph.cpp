@@ -1,0 +1,74 @@
+#include "dist-runtime/ingest/input_graph.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "dist-runtime/ingest/readers.hpp"
+
+namespace drover {
+
+bool InputNodes::has_label(size_t node) const {
+  if (!classes.empty()) return classes[node] >= 0;
+  if (values.empty()) return false;
+  const size_t width = type.labels.at(0).classes;
+  return !std::ranges::all_of(std::span(values).subspan(node * width, width),
+                              [](float value) { return std::isnan(value); });
+}
+
+uint64_t InputNodes::bytes() const {
+  // The ids' arrays grow by doubling, and hold both sizes for a moment.
+  return ids.size() * bytes_per_node + ids.bytes() * 3 / 2 + values.size() * sizeof(float);
+}
+
+uint64_t InputGraph::node_count() const {
+  uint64_t count = 0;
+  for (const InputNodes& some : nodes) count += some.ids.size();
+  return count;
+}
+
+uint64_t InputGraph::least_memory() const {
+  uint64_t bytes = fixed_bytes;
+  for (const InputNodes& some : nodes) bytes += some.bytes();
+  return bytes;
+}
+
+size_t InputGraph::node_type(std::string_view name) const {
+  const auto found =
+      std::ranges::find_if(nodes, [&](const InputNodes& some) { return some.type.name == name; });
+  if (found == nodes.end()) fail("there is no node type {}", in_quotes(name));
+  return static_cast<size_t>(found - nodes.begin());
+}
+
+InputGraph read_graph(const Description& description, bool zero_missing_features,
+                      Workspace& workspace) {
+  workspace.note("input", description.layout);
+  InputGraph graph(workspace);
+  graph.nodes.resize(description.nodes.size());
+  std::vector<Roll> rolls;
+  rolls.reserve(graph.nodes.size());
+  for (size_t type = 0; type < graph.nodes.size(); ++type) {
+    graph.nodes[type].type.name = description.nodes[type].name;
+    rolls.emplace_back(graph, type, description.nodes[type], zero_missing_features, workspace);
+  }
+  // Whatever says which nodes there are comes first, so that a row that names another is refused
+  // at its line.
+  for (Roll& roll : rolls) {
+    find_features(roll);
+    if (has_labels_by_position(roll)) read_labels(roll);
+  }
+  read_edges(description.edges, graph, rolls);
+
+  uint32_t first = 0;
+  for (Roll& roll : rolls) {
+    if (roll.files.labels && !has_labels_by_position(roll)) read_labels(roll);
+    roll.close();
+    read_splits(roll);
+    roll.nodes.first = std::exchange(first, first + roll.nodes.ids.size());
+  }
+  if (first == 0) fail("{} has no edges, and so no nodes", description.edges.at(0).table.name);
+  return graph;
+}
+
+}  // namespace drover

@@ -1,0 +1,21 @@
+#pragma once
+
+// The stages of read_graph().
+
+#include "dist-runtime/ingest/roll.hpp"
+
+namespace drover {
+
+/// Settles which nodes there are, if a count or the features do. Values are read later.
+void find_features(Roll& roll);
+bool has_labels_by_position(const Roll& roll);
+void read_labels(Roll& roll);
+void read_splits(Roll& roll);
+void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<Roll> rolls);
+
+/// Reads all of it, unless it says how many it has.
+uint64_t count_rows(const Source& table);
+/// The column of a table of labels or of a split that names nodes.
+size_t find_id_column(const Roll& roll, const Source& table, const Rows& rows);
+
+}  // namespace drover

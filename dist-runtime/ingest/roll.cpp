@@ -1,0 +1,161 @@
+#include "dist-runtime/ingest/roll.hpp"
+
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+
+Roll::Roll(InputGraph& graph, size_t type, const NodeFiles& described, bool zero_missing,
+           Workspace& place)
+    : nodes(graph.nodes[type]),
+      files(described),
+      zero_missing_features(zero_missing),
+      workspace(place),
+      graph_(graph) {
+  nodes.part_sizes = files.part_sizes;
+  if (!files.ids) return;
+  const auto rows = files.ids->open();
+  if (rows->shape().width > 1) rows->refuse("it should be one column of ids");
+  while (rows->next()) enrol(*rows, 0);
+  settled_by_ = files.ids->name;
+  settled_count_ = nodes.ids.size();
+}
+
+std::string Roll::prefix() const {
+  return graph_.nodes.size() > 1 ? nodes.type.name + ": " : "";
+}
+
+void Roll::check_room(uint64_t more_bytes) const {
+  if (graph_.node_count() > max_nodes) {
+    fail("a graph has at most {} nodes", format_count(max_nodes));
+  }
+  workspace.require_memory(graph_.least_memory() + more_bytes,
+                           counted(graph_.node_count(), "node"));
+}
+
+void Roll::number(const Claim& count) {
+  try {
+    if (count.count > max_nodes) {
+      fail("a graph has at most {} nodes, not {}", format_count(max_nodes),
+           format_count(count.count));
+    }
+    nodes.ids = IdTable(files.first_id, static_cast<uint32_t>(count.count));
+    check_room();
+  } catch (const Error& error) {
+    throw error.within(count.origin);
+  }
+}
+
+void Roll::settle(const Claim& count) {
+  if (!settled()) {
+    number(count);
+    settled_by_ = count.origin;
+    settled_count_ = nodes.ids.size();
+  } else if (count.count != settled_count_) {
+    fail("{} has {}, and {} has {}", count.origin, counted(count.count, "node"), settled_by_,
+         format_count(settled_count_));
+  }
+}
+
+void Roll::settle_by_features(std::string table) {
+  settled_by_ = std::move(table);
+  settled_count_ = nodes.ids.size();
+  keyed_ = true;
+}
+
+uint32_t Roll::node_at(const Rows& rows, uint64_t row) const {
+  if (!keyed_ && row < nodes.ids.size()) return static_cast<uint32_t>(row);
+  const Cell id = files.first_id + static_cast<int64_t>(row);
+  const auto node = keyed_ ? nodes.ids.find(id) : std::nullopt;
+  if (!node) refuse_stranger(rows, id);
+  return *node;
+}
+
+Cell Roll::id_in(const Rows& rows, size_t column) const {
+  const Cell id = rows.cell(column);
+  const auto* text = std::get_if<std::string_view>(&id);
+  const auto refuse = [&](std::string_view fault) {
+    rows.refuse(strf("the node id in column {} {}", rows.describe_column(column), fault));
+  };
+  if (text == nullptr && is_missing(id)) refuse("is missing");
+  if (text == nullptr && !whole_number_in(id)) {
+    refuse(strf("is {}, and not a whole number; --columns names other columns", text_of(id)));
+  }
+  if (text == nullptr) return id;
+  if (text->size() > max_id_bytes) refuse("is longer than " + format_size(max_id_bytes));
+  if (is_spreadsheet_error(*text)) refuse(strf("is a spreadsheet's error, {}", in_quotes(*text)));
+  if (text->find_first_of("\r\n") != std::string_view::npos) {
+    refuse("has a line break in it; is a quote left open?");
+  }
+  return id;
+}
+
+uint32_t Roll::add(const Rows& rows, const Cell& id) {
+  const uint64_t bytes = nodes.ids.bytes();
+  const uint32_t node = nodes.ids.add(id);
+  if (first_text_.empty() && nodes.ids.texts() > 0) {
+    first_text_ = strf("{}: the id {}", rows.where(), in_quotes(text_of(id)));
+  }
+  if (nodes.ids.bytes() != bytes || node % 65536 == 65535 || node == max_nodes) check_room();
+  return node;
+}
+
+void Roll::enrol(const Rows& rows, size_t column) {
+  const Cell id = id_in(rows, column);
+  if (nodes.ids.find(id)) {
+    rows.refuse(
+        strf("node {} has had a row already; if column {} is not the nodes' ids, name "
+             "theirs with --id-column, or give the rows in order as .npy",
+             in_quotes(text_of(id)), rows.describe_column(column)));
+  }
+  add(rows, id);
+}
+
+void Roll::refuse_stranger(const Rows& rows, const Cell& id) const {
+  const auto first = nodes.ids.first();
+  const std::string range =
+      first ? strf(", with ids from {} to {}", *first, *first + settled_count_ - 1) : "";
+  const std::string node = prefix() + in_quotes(text_of(id));
+  if (files.count || files.features.empty()) {
+    rows.refuse(strf("there is no node {}: {} has {}{}", node, settled_by_,
+                     counted(settled_count_, "node"), range));
+  }
+  const bool curable = !first || consecutive_id(id) >= *first;
+  rows.refuse(strf("node {} has no features: {} has {}{}; {}", node, settled_by_,
+                   counted(settled_count_, "row"), range,
+                   curable ? "--missing-features zero gives such nodes zeros"
+                           : "for other ids, give a table with the ids in its first column"));
+}
+
+uint32_t Roll::admit(const Rows& rows, size_t column) {
+  const Cell id = id_in(rows, column);
+  if (!settled()) return add(rows, id);
+  if (!zero_missing_features || files.count || files.features.empty()) refuse_stranger(rows, id);
+  const auto first = nodes.ids.first();
+  if (!first) return add(rows, id);
+  const auto integer = consecutive_id(id);
+  if (!integer || *integer < *first) refuse_stranger(rows, id);
+  number({.count = static_cast<uint64_t>(*integer - *first) + 1, .origin = rows.where()});
+  return nodes.ids.size() - 1;
+}
+
+void Roll::close() {
+  const uint32_t count = nodes.ids.size();
+  check_room();
+  if (!nodes.classes.empty()) nodes.classes.resize(count, -1);
+  if (!nodes.values.empty()) nodes.values.resize(count * nodes.type.labels.at(0).classes, NAN);
+  nodes.splits.resize(count);
+  nodes.type.ids = nodes.ids.texts() > 0 ? "string" : "integer";
+  if (settled() && count > settled_count_) {
+    workspace.note("features", strf("{}zeros for {} that {} lacks", prefix(),
+                                    counted(count - settled_count_, "node"), settled_by_));
+  }
+  if (nodes.ids.texts() > 0 && nodes.ids.texts() <= std::max(count / 100, 2U) && count >= 10) {
+    workspace.warn(
+        strf("{} is a node of its own, although nearly all ids are plain integers", first_text_));
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "dist-runtime/ingest/description.hpp"
+
+namespace drover {
+
+enum class TableRole { edges, features, labels, splits };
+/// As --header takes them.
+inline const std::vector<std::string> table_role_names{"edges", "features", "labels", "splits"};
+
+/// Makes the sources of a description, with what the user has said about reading them.
+struct Sources {
+  const InputOptions& options;
+  Workspace& workspace;
+
+  TableHints hints(TableRole role) const;
+  Source open(const std::string& pattern, const TableHints& hints) const;
+  /// "PATTERN", "PATTERN:COLUMN,COLUMN" or "FILE.npz:KEY".
+  Source named(const std::string& text, TableRole role) const;
+  Source edges(const std::string& pattern, const std::vector<std::string>& columns) const;
+  /// A table of a known layout, which has no ids, and whose columns are not in doubt.
+  Source by_position(const fs::path& file, TableRole role, const std::string& key = "") const;
+  /// The one number in a file, or in an array of an .npz file.
+  Claim count_in(const fs::path& file, const std::string& key = "") const;
+};
+
+/// The files or folders in a folder that are called train, valid and test, or the like.
+std::array<std::optional<fs::path>, 3> find_split_files(const fs::path& folder);
+/// Which split a name such as "val_mask" or "train.txt" is of.
+std::optional<Split> split_named(std::string_view name);
+
+}  // namespace drover

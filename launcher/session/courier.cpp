@@ -1,0 +1,156 @@
+#include "launcher/session/courier.hpp"
+
+#include "base/text.hpp"
+#include "launcher/transport/subprocess.hpp"
+#include "protocol/copy.hpp"
+
+namespace drover {
+namespace {
+
+/// Delivery ends here, and the stream's ending says why.
+struct Broken : std::exception {};
+
+[[noreturn]] void blame_source(const std::string& what, const fs::path& graph) {
+  throw HostError(
+      Cause::bad_data, "on the launch machine, " + what,
+      strf("`drover inspect {} --verify`; then copy or partition the graph again", graph.native()));
+}
+
+}  // namespace
+
+/// The conversation with one receiver.
+class Courier::Session {
+ public:
+  Session(Courier& courier, Remote& remote, Remote::Running receiver)
+      : courier_(courier), remote_(remote), receiver_(std::move(receiver)) {}
+
+  Task<> send(GraphFile file) {
+    // What an earlier launch left may have been damaged, and is gone after the first try.
+    for (int tries = 0; tries < 2; ++tries) {
+      co_await write(strf("{} {} {}\n", file.size, file.hash, file.name));
+      std::string answer = co_await next_answer();
+      if (answer.starts_with(copy::from)) {
+        const auto from = parse_number<uint64_t>(answer.substr(copy::from.size()));
+        if (!from || *from > file.size) throw Broken();
+        co_await send_rest(file, *from);
+        answer = co_await next_answer();
+      }
+      if (answer == copy::done) co_return;
+      if (answer != copy::bad) throw Broken();
+    }
+    blame_source(strf("{} is damaged: its checksum is not the manifest's",
+                      (courier_.graph_ / file.name).native()),
+                 courier_.graph_);
+  }
+
+ private:
+  Task<> write(std::string bytes) {
+    if (courier_.recalled_) throw Broken();
+    const bool written = co_await remote_.write(*receiver_.stream, bytes);
+    if (!written) throw Broken();
+  }
+
+  Task<std::string> next_answer() {
+    std::vector<char> buffer(256);
+    for (;;) {
+      if (const size_t end = receiver_.unread.find('\n'); end != std::string::npos) {
+        std::string line(trim(receiver_.unread.substr(0, end)));
+        receiver_.unread.erase(0, end + 1);
+        if (line != copy::busy) co_return line;
+        continue;
+      }
+      if (courier_.recalled_ || receiver_.unread.size() > buffer.size()) throw Broken();
+      const size_t count = co_await remote_.read(*receiver_.stream, buffer);
+      if (count == 0) throw Broken();
+      receiver_.unread.append(buffer.data(), count);
+    }
+  }
+
+  Task<> send_rest(GraphFile file, uint64_t from) {
+    if (from == file.size) co_return;
+    const fs::path path = courier_.graph_ / file.name;
+    // Another process reads, so that a slow disk does not hold up the loop.
+    Subprocess source(courier_.loop_, {.argv = {"tail", "-c", strf("+{}", from + 1), path},
+                                       .new_session = true,
+                                       .die_with_parent = true});
+    int ahead = 0;
+    while (from < file.size || ahead > 0) {
+      if (from == file.size || ahead == copy::pieces_ahead) {
+        const std::string answer = co_await next_answer();
+        if (answer != copy::got) throw Broken();
+        --ahead;
+        continue;
+      }
+      std::string piece(std::min<uint64_t>(copy::piece_bytes, file.size - from), 0);
+      for (size_t filled = 0; filled < piece.size();) {
+        const size_t count = co_await source.read(std::span(piece).subspan(filled));
+        if (count == 0) {
+          blame_source(strf("{} cannot be read: {}", path.native(), trim(source.errors())),
+                       courier_.graph_);
+        }
+        filled += count;
+      }
+      from += piece.size();
+      courier_.sent_ += piece.size();
+      ++ahead;
+      co_await write(std::move(piece));
+    }
+  }
+
+  Courier& courier_;
+  Remote& remote_;
+  Remote::Running receiver_;
+};
+
+void Courier::check_source(const GraphFile& file) const {
+  const fs::path path = graph_ / file.name;
+  std::error_code error;
+  const uint64_t size = fs::file_size(path, error);
+  if (error)
+    blame_source(system_failure(error.value(), "cannot read " + path.native()).what(), graph_);
+  if (size != file.size) {
+    blame_source(strf("{} has {} bytes, and should have {}", path.native(), size, file.size),
+                 graph_);
+  }
+}
+
+Task<std::optional<Obstacle>> Courier::deliver(Remote& remote, Copy what) {
+  ++under_way_;
+  total_ += what.stock.lacking_bytes;
+  std::optional<Obstacle> obstacle;
+  const auto note = [&](const HostError& error) {
+    if (obstacle) return;
+    obstacle = {.host = what.host,
+                .cause = error.cause,
+                .problem = {.what = error.what(), .advice = error.advice}};
+  };
+  Remote::Running receiver;
+  bool broken = false;
+  try {
+    for (const GraphFile& file : what.stock.lacking) check_source(file);
+    if (!what.rehearsal) {
+      receiver = co_await remote.receive(what.stock.path);
+      Session session(*this, remote, receiver);
+      for (const GraphFile& file : what.stock.lacking) co_await session.send(file);
+    }
+  } catch (const HostError& error) {
+    note(error);
+  } catch (const Error& error) {
+    note(HostError(Cause::preflight, strf("cannot copy the graph: {}", error.what()), ""));
+  } catch (const Broken&) {
+    broken = !recalled_;
+  }
+  if (receiver.stream) {
+    const Ending ending = co_await remote.finish(*receiver.stream);
+    if (broken) note(remote.failure("cannot copy the graph", ending));
+  }
+  --under_way_;
+  co_return obstacle;
+}
+
+std::optional<std::string> Courier::progress() const {
+  if (under_way_ == 0 || recalled_) return std::nullopt;
+  return strf("{} of {}", format_size(std::min(sent_, total_)), format_size(total_));
+}
+
+}  // namespace drover

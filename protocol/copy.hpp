@@ -1,0 +1,26 @@
+#pragma once
+
+// Sending files to `drover-supervisor receive`, on a stream of their own. For each, the sender
+// writes a line "SIZE HASH NAME", and the receiver answers in lines:
+//
+//   busy     any number of times, while it waits for another writer or checks what it has
+//   from N   it has N bytes. The sender sends the rest, and each piece is answered with `got`
+//   done     the file is whole; or `bad`, if its hash was another and it is gone
+
+#include "base/units.hpp"
+
+namespace drover::copy {
+
+inline constexpr std::string_view busy = "busy";
+inline constexpr std::string_view from = "from ";
+inline constexpr std::string_view got = "got";
+inline constexpr std::string_view done = "done";
+inline constexpr std::string_view bad = "bad";
+
+inline constexpr size_t piece_bytes = 256 * kib;
+/// How many may be on their way, which is all that can be queued ahead of a heartbeat.
+inline constexpr int pieces_ahead = 4;
+/// How long the receiver outlives a sender that has gone silent.
+inline constexpr Duration patience = 30s;
+
+}  // namespace drover::copy

@@ -1,0 +1,155 @@
+#include "supervisor/host/graph_copy.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <functional>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "protocol/copy.hpp"
+
+namespace drover {
+namespace {
+
+std::optional<uint64_t> size_of(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) return std::nullopt;
+  return status.st_size;
+}
+
+std::string partial(const fs::path& path) {
+  return path.native() + ".partial";
+}
+
+void answer(std::string_view line) {
+  write_all(STDOUT_FILENO, strf("{}\n", line), "to the launcher");
+}
+
+/// False if the input ends first.
+bool take(std::span<char> buffer) {
+  while (!buffer.empty()) {
+    pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+    if (poll(&input, 1, copy::patience.count()) == 0) return false;
+    const size_t count = read_some(STDIN_FILENO, buffer, "from the launcher");
+    if (count == 0) return false;
+    buffer = buffer.subspan(count);
+  }
+  return true;
+}
+
+/// Opens the partial file, once no other receiver has it. None if one has finished it meanwhile.
+Fd claim(const fs::path& path, uint64_t size) {
+  struct sigaction interrupt{};
+  interrupt.sa_handler = [](int) {};
+  sigaction(SIGALRM, &interrupt, nullptr);
+  while (size_of(path) != size) {
+    Fd file = open_file(partial(path), O_RDWR | O_CREAT, 0600);
+    alarm(1);
+    // On a file system with no locks, the hash still catches two writers.
+    const bool held = flock(file.get(), LOCK_EX) == 0 || errno != EINTR;
+    alarm(0);
+    std::error_code gone;
+    if (held && fs::equivalent(partial(path), strf("/proc/self/fd/{}", file.get()), gone)) {
+      if (size_of(path) != size) return file;
+      unlink(partial(path).c_str());
+    }
+    answer(copy::busy);
+  }
+  return {};
+}
+
+/// Returns the last answer, or none if the input ends first.
+std::optional<std::string_view> receive(const fs::path& path, uint64_t size,
+                                        std::string_view hash) {
+  make_directories(path.parent_path());
+  const Fd file = claim(path, size);
+  if (!file) return copy::done;
+  const auto check = [&](int result) {
+    if (result != 0) fail_errno("cannot write {}", path.native());
+  };
+  if (size_of(partial(path)) > size) check(ftruncate(file.get(), 0));
+
+  Hasher hasher;
+  std::string buffer(copy::piece_bytes, 0);
+  uint64_t have = 0;
+  for (size_t count = 0; (count = read_some(file.get(), buffer, path.native())) > 0;
+       have += count) {
+    hasher.add({buffer.data(), count});
+    if (have % (16 * mib) == 0) answer(copy::busy);
+  }
+  answer(strf("{}{}", copy::from, have));
+  for (uint64_t pieces = 1; have < size; have += buffer.size(), ++pieces) {
+    buffer.resize(std::min<uint64_t>(copy::piece_bytes, size - have));
+    if (!take(buffer)) return std::nullopt;
+    write_all(file.get(), buffer, path.native());
+    hasher.add(buffer);
+    // Often enough that no one wait for the disk looks like silence.
+    if (pieces % 256 == 0) check(fdatasync(file.get()));
+    answer(copy::got);
+  }
+  if (hasher.digest() != hash) {
+    check(unlink(partial(path).c_str()));
+    return copy::bad;
+  }
+  check(fsync(file.get()));
+  check(rename(partial(path).c_str(), path.c_str()));
+  return copy::done;
+}
+
+}  // namespace
+
+GraphStock find_graph(const GraphNeeds& needs, const fs::path& scratch,
+                      std::vector<Problem>& problems) {
+  const auto is_in = [](const fs::path& graph, const GraphFile& file) {
+    return size_of(graph / file.name) == file.size;
+  };
+  const GraphFile& manifest = needs.files.back();
+  if (std::ranges::all_of(needs.files, std::bind_front(is_in, needs.path)) &&
+      hash_bytes(try_read_file(fs::path(needs.path) / manifest.name).value_or("")) ==
+          manifest.hash) {
+    return {.path = needs.path};
+  }
+  GraphStock stock{.path = scratch / "graphs" / manifest.hash};
+  for (const GraphFile& file : needs.files) {
+    if (is_in(stock.path, file)) continue;
+    stock.lacking.push_back(file);
+    const uint64_t begun = size_of(partial(fs::path(stock.path) / file.name)).value_or(0);
+    stock.lacking_bytes += file.size - std::min(file.size, begun);
+  }
+  std::error_code unknown;
+  if (const uint64_t free = fs::space(scratch, unknown).available; stock.lacking_bytes > free) {
+    problems.push_back(
+        {.what = strf("its parts of the graph need {} more in {}, which has {} free",
+                      format_size(stock.lacking_bytes), scratch.native(), format_size(free)),
+         .advice = "set cluster.scratch to a larger disk, or remove the copies of "
+                   "earlier graphs from its graphs/"});
+  }
+  return stock;
+}
+
+void receive_files(const fs::path& directory) {
+  umask(077);
+  std::string line;
+  for (char next = 0; take({&next, 1});) {
+    if (next != '\n') {
+      line += next;
+      continue;
+    }
+    const auto fields = words(line);
+    const auto size = fields.size() == 3 ? parse_number<uint64_t>(fields[0]) : std::nullopt;
+    if (!size) fail("the launcher did not name a file");
+    const auto outcome = receive(directory / fields[2], *size, fields[1]);
+    if (!outcome) return;
+    answer(*outcome);
+    line.clear();
+  }
+}
+
+}  // namespace drover

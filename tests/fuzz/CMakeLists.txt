@@ -1,0 +1,20 @@
+# The fuzzer, which `./dev fuzz` builds with Clang.
+cmake_minimum_required(VERSION 3.28)
+project(DroverFuzz LANGUAGES CXX)
+
+include(../../cmake/targets.cmake)
+add_compile_options(-O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+add_compile_definitions(_GLIBCXX_ASSERTIONS DROVER_SOURCE_DIR="${drover_root}")
+add_link_options(-fsanitize=fuzzer,address,undefined)
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+pkg_check_modules(asio REQUIRED IMPORTED_TARGET asio)
+add_subdirectory(../../base base EXCLUDE_FROM_ALL)
+add_subdirectory(../../protocol protocol EXCLUDE_FROM_ALL)
+include(../../dist-runtime/graph_tools.cmake)
+
+drover_program(drover-fuzz
+  SOURCES main.cpp targets.cpp ../harness/program.cpp ../inputs/fixtures.cpp
+  USES drover_partition)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <span>
+
+#include "tests/harness/program.hpp"
+
+namespace drover::testing {
+
+/// A parser, as a fuzzer sees it. Whatever the bytes, it returns or throws Error; and a graph that
+/// comes of them is sound.
+struct FuzzTarget {
+  std::string_view name;
+  Words (*seeds)();
+  void (*run)(const TemporaryDirectory& files, std::string_view bytes);
+};
+
+std::span<const FuzzTarget> fuzz_targets();
+/// False if the bytes were refused.
+bool accepts(const FuzzTarget& target, const TemporaryDirectory& files, std::string_view bytes);
+
+}  // namespace drover::testing
