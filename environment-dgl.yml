@@ -6,4 +6,5 @@ dependencies:
   - dgl=2.3.0
   - py-spy
   - pytorch=2.3.1=cpu_mkl*
+  - safetensors
   - torchdata=0.7.1

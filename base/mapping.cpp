@@ -24,12 +24,15 @@ Mapping::~Mapping() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }
 
-void reserve(int fd, size_t bytes, std::string_view name) {
-  if (bytes == 0) return;
-  int code = EINTR;
-  while (code == EINTR) code = posix_fallocate(fd, 0, static_cast<off_t>(bytes));
-  if (code != 0) {
-    throw system_failure(code, strf("cannot reserve {} for {}", format_size(bytes), name));
+void reserve(int fd, size_t bytes, std::string_view name, const std::function<void()>& beat) {
+  for (size_t done = 0; done < bytes; done += gib) {
+    const auto piece = static_cast<off_t>(std::min(bytes - done, gib));
+    int code = EINTR;
+    while (code == EINTR) code = posix_fallocate(fd, static_cast<off_t>(done), piece);
+    if (code != 0) {
+      throw system_failure(code, strf("cannot reserve {} for {}", format_size(bytes), name));
+    }
+    beat();
   }
 }
 

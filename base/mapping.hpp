@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -28,6 +29,8 @@ class Mapping {
 };
 
 /// Gives a file its size and all of its pages now, so that no later write can fail.
-void reserve(int fd, size_t bytes, std::string_view name);
+/// `beat` is called for each gigabyte.
+void reserve(
+    int fd, size_t bytes, std::string_view name, const std::function<void()>& beat = [] {});
 
 }  // namespace drover

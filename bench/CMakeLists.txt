@@ -1,3 +1,8 @@
 drover_program(drover-bench
-  SOURCES main.cpp supervision.cpp training.cpp
-  USES drover_harness)
+  SOURCES delayed_link.cpp graphs.cpp growth.cpp main.cpp partitioning.cpp sampling.cpp
+          supervision.cpp training.cpp workload.cpp
+  USES drover_harness drover_sampling)
+set_source_files_properties(partitioning.cpp
+  PROPERTIES COMPILE_DEFINITIONS METIS_LIBRARY="${METIS_LIBRARY}")
+# Its inline functions would otherwise stand in, unoptimised, for those of the library that it times.
+target_compile_options(drover-bench PRIVATE -O2)

@@ -11,7 +11,7 @@ class Figure {
  public:
   void add(double value) { values_.push_back(value); }
   double median() const;
-  /// "12.5 ms (11.9 to 14.0, 9 runs)".
+  /// "12.5 ms (11.9 to 14.0, n = 9)".
   std::string text(std::string_view unit, int decimals = 0) const;
 
  private:
@@ -23,11 +23,11 @@ double milliseconds_since(Instant start);
 /// Throws unless the launch exited with this code and left nothing behind.
 void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code);
 
-/// The benchmarks' graph, in two parts. It is made once, and kept in the build directory.
-std::string standard_graph();
-
-void launch_to_first_step();
-void step_time();
+void partitioning();
+void sampling();
+void small_workload();
+void large_workload();
+void growth();
 void crash_to_verdict();
 void supervisor_cost();
 void output_flood();

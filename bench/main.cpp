@@ -17,8 +17,11 @@ struct Benchmark {
 };
 
 constexpr std::array benchmarks{
-    Benchmark{"start", "launch to first step, on 2 hosts", launch_to_first_step},
-    Benchmark{"step", "the small workload's step, on 2 hosts", step_time},
+    Benchmark{"partition", "partitioning, beside DistDGL's", partitioning},
+    Benchmark{"sampling", "one thread's sampling with ids relabelled, beside DGL's", sampling},
+    Benchmark{"small", "fanout 10,25 and hidden 16 on 2 hosts, beside DistDGL", small_workload},
+    Benchmark{"large", "fanout 5,10,15 and hidden 256 on 2 hosts, beside DistDGL", large_workload},
+    Benchmark{"growth", "a larger graph, more threads, more hosts and a slower link", growth},
     Benchmark{"crash", "a trainer's crash to the verdict, on 4 hosts", crash_to_verdict},
     Benchmark{"supervisor", "a supervisor's memory and CPU, on 4 hosts", supervisor_cost},
     Benchmark{"flood", "a process that prints 1 GB, on 4 hosts", output_flood},
@@ -58,7 +61,7 @@ std::string Figure::text(std::string_view unit, int decimals) const {
 }
 
 void print(std::string_view what, std::string_view figure, std::string_view target) {
-  write_all(1, strf("  {:<44}{}{}{}\n", what, figure, target.empty() ? "" : "; target ", target),
+  write_all(1, strf("  {:<47} {}{}{}\n", what, figure, target.empty() ? "" : "; target ", target),
             "stdout");
 }
 

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/procfs.hpp"
 #include "base/text.hpp"
-#include "bench/bench.hpp"
+#include "bench/graphs.hpp"
 
 namespace drover::bench {
 namespace {

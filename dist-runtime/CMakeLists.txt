@@ -7,8 +7,7 @@ include(graph_tools.cmake)
 drover_library(drover_sampling
   SOURCES store/client.cpp store/handlers.cpp store/server.cpp sampling/batch_builder.cpp
           sampling/neighbours.cpp sampling/hop_sampler.cpp sampling/hot_nodes.cpp
-          sampling/producer.cpp
-          sampling/row_fetcher.cpp sampling/schedule.cpp
+          sampling/cache.cpp sampling/producer.cpp sampling/row_fetcher.cpp sampling/schedule.cpp
   USES drover_graph drover_batch gRPC::grpc++)
 
 drover_library(drover_process

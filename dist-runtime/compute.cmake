@@ -19,15 +19,16 @@ set(here ${CMAKE_CURRENT_LIST_DIR})
 # The part that samplers use too, and that therefore does not link LibTorch.
 drover_library(drover_batch
   SOURCES ${here}/batch/batch.cpp ${here}/batch/pipeline.cpp ${here}/batch/ring.cpp
-          ${here}/kernels/kernels.cpp
+          ${here}/kernels/dense.cpp ${here}/kernels/kernels.cpp
   USES Threads::Threads)
-# Without fused multiply-add, every instruction set rounds alike.
-set_source_files_properties(${here}/kernels/kernels.cpp
+# With no fused multiply-add but those that are written, every instruction set rounds alike.
+set_source_files_properties(${here}/kernels/dense.cpp ${here}/kernels/kernels.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-trapping-math")
 
 drover_library(drover_models
-  SOURCES ${here}/models/gradient_buckets.cpp ${here}/models/group.cpp ${here}/models/learner.cpp
-          ${here}/models/operators.cpp ${here}/models/sage.cpp
+  SOURCES ${here}/models/dense_layer.cpp ${here}/models/gradient_buckets.cpp
+          ${here}/models/group.cpp ${here}/models/learner.cpp ${here}/models/operators.cpp
+          ${here}/models/sage.cpp ${here}/models/tensor_pool.cpp
   USES drover_batch torch OpenMP::OpenMP_CXX)
 
 find_path(GLOO_INCLUDE_DIR gloo/context.h HINTS ${TORCH_INSTALL_PREFIX}/include)

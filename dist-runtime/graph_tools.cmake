@@ -14,7 +14,7 @@ set(formats
   formats/array_rows.cpp formats/bytes.cpp formats/cell.cpp formats/decompress.cpp
   formats/dgl_files.cpp formats/dialect.cpp formats/fields.cpp formats/matrix_market.cpp
   formats/numpy.cpp formats/parquet.cpp formats/rows.cpp formats/tables.cpp formats/text_rows.cpp
-  formats/workspace.cpp)
+  formats/text_sample.cpp formats/workspace.cpp)
 set(partition
   ingest/columns.cpp ingest/describe.cpp ingest/distdgl.cpp ingest/edges.cpp ingest/features.cpp
   ingest/id_table.cpp ingest/input_graph.cpp ingest/labels.cpp ingest/npz.cpp ingest/ogb.cpp

@@ -10,7 +10,8 @@ drover_library(drover_decisions
           diagnosis/deaths.cpp diagnosis/diagnosis.cpp diagnosis/exhaustion.cpp diagnosis/hangs.cpp
           diagnosis/hosts.cpp diagnosis/last_words.cpp diagnosis/stacks.cpp diagnosis/wait_graph.cpp
           job/barrier.cpp job/forecast.cpp job/job.cpp job/job_copies.cpp job/job_probe.cpp
-          job/job_reports.cpp job/job_stalls.cpp job/preflight.cpp job/roster.cpp job/watchdog.cpp
+          job/job_reports.cpp job/job_stalls.cpp job/preflight.cpp job/roster.cpp job/tuning.cpp
+          job/watchdog.cpp
           plan/addresses.cpp plan/command.cpp plan/explain.cpp plan/fitness.cpp plan/gpus.cpp
           plan/orders.cpp plan/plan.cpp
   USES drover_protocol drover_document)

@@ -3,7 +3,7 @@
 // Sending files to `drover-supervisor receive`, on a stream of their own. For each, the sender
 // writes a line "SIZE HASH NAME", and the receiver answers in lines:
 //
-//   busy     any number of times, while it waits for another writer or checks what it has
+//   busy     any number of times, while it waits for another writer or for its disk
 //   from N   it has N bytes. The sender sends the rest, and each piece is answered with `got`
 //   done     the file is whole; or `bad`, if its hash was another and it is gone
 

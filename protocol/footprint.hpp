@@ -14,17 +14,42 @@ int table_count(const TrainSpec& train);
 uint64_t table_bytes(const TrainSpec& train, uint64_t nodes);
 
 /// Room for a few of the largest batches that these settings can give, within 1 GiB.
-uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph);
+uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int samplers);
+
+/// What choosing the likeliest nodes takes for each node of the graph, for a while.
+inline constexpr uint64_t ranking_bytes = 12;
+
+/// How a host's cache is used: the features of some of the other hosts' nodes and, if that takes at
+/// most half of it, the edges and labels of all. Only having all of those saves a round trip.
+struct CacheLayout {
+  CacheLayout() = default;
+  CacheLayout(const Manifest& graph, Range own_parts, uint64_t limit);
+
+  uint64_t nodes = 0;  ///< Of the other hosts.
+  uint64_t edges = 0;
+  uint64_t edges_before = 0;  ///< Those of the hosts before this one.
+  uint64_t row_bytes = 0;
+  uint64_t rows = 0;
+  bool structure = false;
+
+  // The rows come first.
+  uint64_t members_at = 0;
+  uint64_t offsets_at = 0;
+  uint64_t labels_at = 0;
+  uint64_t sources_at = 0;
+  uint64_t bytes = 0;  ///< At most the limit, and 0 if nothing fits.
+};
 
 struct Footprint {
   uint64_t programs = 0;  ///< What the processes hold before they do any work.
   uint64_t rings = 0;
   uint64_t tables = 0;
+  uint64_t cache = 0;
   /// The host's parts. They are mapped, so the kernel can evict them, at the price of speed.
   uint64_t graph = 0;
 
   /// The least that the host must have free. Activations come on top of it.
-  uint64_t required() const { return programs + rings + tables; }
+  uint64_t required() const { return programs + rings + tables + cache; }
 };
 
 Footprint footprint(const TrainSpec& train, const Manifest& graph, const HostLayout& host,

@@ -48,6 +48,8 @@ struct HostLayout {
   Range parts;
   Range servers;
   Range ranks;
+  uint64_t cache_limit = 0;  ///< In bytes.
+  bool parts_fit = true;     ///< In its memory.
 };
 
 }  // namespace drover

@@ -12,6 +12,7 @@
 #include "base/process.hpp"
 #include "base/units.hpp"
 #include "protocol/cause.hpp"
+#include "protocol/epoch_costs.hpp"
 #include "protocol/frame.hpp"
 #include "protocol/job_spec.hpp"
 
@@ -163,6 +164,8 @@ Variant from_frame(Frame frame, int& attempt) {
 
 // Here, since a type that several files convert must be converted alike in all of them.
 DROVER_JSON(ExitStatus, code, signal)
+DROVER_JSON(EpochCosts, waiting_seconds, compute_seconds, all_reduce_seconds, remote_rows,
+            cached_rows, network_bytes)
 DROVER_JSON_ENUM(Cause, Cause::device)
 DROVER_JSON_ENUM(Role, Role::sampler)
 

@@ -8,7 +8,7 @@ DROVER_JSON(TrainSpec, hidden, fanout, eval_fanout, batch_size, epochs, eval_eve
             weight_decay, dropout, normalize_features, seed, bf16, gpu_cache_bytes, on_gpus,
             ring_bytes)
 DROVER_JSON(Range, begin, end)
-DROVER_JSON(HostLayout, parts, servers, ranks)
+DROVER_JSON(HostLayout, parts, servers, ranks, cache_limit, parts_fit)
 DROVER_JSON(Assignment, host, number, sampler, threads, gpu, address, graph_path, model_path)
 DROVER_JSON(Briefing, secret, graph_id, hosts, samplers, train)
 DROVER_JSON(Release, gate, servers)
@@ -16,7 +16,8 @@ DROVER_JSON(Reached, gate, address)
 DROVER_JSON(StoreSet, key)
 DROVER_JSON(StoreGet, key)
 DROVER_JSON(StepReport, epoch, step, steps, loss, samples_per_second)
-DROVER_JSON(EpochReport, epoch, loss, train, valid, test, seconds, eval_seconds, samples_per_second)
+DROVER_JSON(EpochReport, epoch, loss, train, valid, test, seconds, eval_seconds, samples_per_second,
+            costs)
 DROVER_JSON(Finished, best_epoch, weights_digest, model_hash)
 DROVER_JSON(Failure, cause, message, advice, peer)
 

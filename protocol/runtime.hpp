@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "protocol/cause.hpp"
+#include "protocol/epoch_costs.hpp"
 #include "protocol/frame.hpp"
 #include "protocol/job_spec.hpp"
 
@@ -18,7 +19,8 @@ namespace inherited {
 inline constexpr int link = 3;
 inline constexpr int progress_page = 4;
 inline constexpr int tables = 5;  ///< The host's writable tables.
-inline constexpr int ring = 6;    ///< The trainer's ring of batches. Servers have none.
+inline constexpr int cache = 6;
+inline constexpr int ring = 7;  ///< The trainer's ring of batches. Servers have none.
 }  // namespace inherited
 
 /// Start-up is a row of gates, and every process waits at each until all have reached it. The last
@@ -27,7 +29,7 @@ enum class Gate {
   started,    ///< The program runs; a server has its address.
   probed,     ///< The trainers have done an all-reduce.
   loaded,     ///< The parts are checked, and shared memory is reserved.
-  connected,  ///< Every client has had an answer from the servers that it will use.
+  connected,  ///< The caches are full, and every client has had an answer from its servers.
 };
 
 // To a process.
@@ -115,6 +117,7 @@ struct EpochReport {
   double seconds = 0;  ///< Training alone.
   double eval_seconds = 0;
   double samples_per_second = 0;
+  EpochCosts costs;
 };
 
 /// A trainer has done all its work.

@@ -42,7 +42,8 @@ drover_tests(unit-tests
 
 drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_harness drover_sampling)
 drover_tests(runtime-tests
-  SOURCES runtime/partition_test.cpp runtime/ring_test.cpp runtime/sampling_test.cpp
+  SOURCES runtime/cache_test.cpp runtime/kernels_test.cpp runtime/partition_test.cpp
+          runtime/ring_test.cpp runtime/sampling_test.cpp
   USES drover_served_graph)
 # Apart, so that the others start without loading LibTorch.
 drover_tests(model-tests SOURCES runtime/model_test.cpp USES drover_served_graph drover_models)

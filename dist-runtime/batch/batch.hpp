@@ -34,6 +34,13 @@ struct BatchTag {
   bool operator==(const BatchTag&) const = default;
 };
 
+/// What it took to make a batch.
+struct Traffic {
+  uint64_t remote_rows = 0;  ///< How often it uses another host's row.
+  uint64_t cached_rows = 0;  ///< How often that was in the cache.
+  uint64_t bytes = 0;        ///< Requests to servers and their replies.
+};
+
 struct BatchShape {
   static constexpr size_t max_blocks = 8;
 
@@ -50,6 +57,7 @@ struct BatchShape {
   uint32_t input_edges = 0;
   uint32_t block_count = 0;
   std::array<BlockShape, max_blocks> blocks{};  ///< Input layer first.
+  Traffic traffic;
 
   uint32_t payload_rows() const { return referenced ? cold_rows : inputs; }
   /// Of the whole batch.

@@ -62,6 +62,7 @@ class ArrayRows final : public Rows {
     check_layout(layout, *data_);
     shape_ = {.width = layout.width,
               .is_array = true,
+              .is_boolean = layout.kind == Kind::boolean,
               .is_bytes = layout.element_bytes == 1 && layout.kind != Kind::bytes,
               .rows = layout.rows};
   }

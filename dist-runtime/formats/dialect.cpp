@@ -1,70 +1,19 @@
 #include "dist-runtime/formats/dialect.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/formats/cell.hpp"
-#include "dist-runtime/formats/fields.hpp"
+#include "dist-runtime/formats/text_sample.hpp"
 
 namespace drover {
 namespace {
 
-using Row = std::vector<std::string>;
-using Sample = std::vector<Row>;
+using namespace text_sample;
 using Body = std::span<const Row>;
 
 constexpr size_t most_titles = 20;
-
-/// Whole lines from the start of the text.
-std::string_view first_lines(Bytes& text) {
-  for (size_t size = 256 * kib;; size *= 4) {
-    const std::string_view start = text.peek(size);
-    if (start.size() < size) return start;
-    const size_t end = start.find_last_of("\r\n");
-    const bool at_limit = size >= Fields::max_line_bytes;
-    if (end == std::string_view::npos && at_limit) {
-      fail("{}:1: the row is longer than {}", text.name(), format_size(Fields::max_line_bytes));
-    }
-    const auto rows = std::ranges::count_if(split(start.substr(0, end), '\n'), [](auto line) {
-      return !trim(line).empty() && line[0] != '#' && line[0] != '%';
-    });
-    if (end != std::string_view::npos && (rows >= 3 || at_limit)) return start.substr(0, end);
-  }
-}
-
-/// The rows before any fault, which the real reading will name. Given the file's name, it throws
-/// for a fault in the first row, so that such a file does not pass for an empty one.
-Sample take_sample(std::string_view lines, char separator, const std::string& file = "") {
-  Fields fields(bytes_of_text(file, std::string(lines)), separator);
-  Sample rows;
-  try {
-    for (size_t cells = 0;
-         rows.size() < 200 && (cells < 100'000 || rows.size() < 3) && fields.next();
-         cells += rows.back().size()) {
-      rows.emplace_back(fields.fields().begin(), fields.fields().end());
-    }
-  } catch (const Error&) {
-    if (rows.empty() && !file.empty()) throw;
-  }
-  return rows;
-}
-
-/// Without the empty cells with which spreadsheets pad a row.
-size_t filled(const Row& row) {
-  return static_cast<size_t>(
-      std::ranges::find_if_not(row.rbegin(), row.rend(), &std::string::empty).base() - row.begin());
-}
-
-bool is_number(const std::string& cell) {
-  return number_in(std::string_view(cell)) && !is_missing(std::string_view(cell));
-}
-
-bool is_word(const std::string& cell) {
-  return !is_number(cell) && !is_missing(std::string_view(cell)) && !is_spreadsheet_error(cell);
-}
 
 bool has_digit(const std::string& cell) {
   return cell.find_first_of("0123456789") != std::string::npos;
@@ -73,31 +22,6 @@ bool has_digit(const std::string& cell) {
 std::string without_digits(std::string text) {
   std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
   return text;
-}
-
-char find_separator(std::string_view lines, bool spaces_separate) {
-  // Rarer ones first: commas are also decimal marks, and spaces are in names.
-  constexpr std::array separators{'\t', ';', ',', '|', Fields::spaces};
-  std::array<size_t, separators.size()> cut_rows{};
-  bool tabs_mix_with_spaces = false;
-  bool spaces_within_fields = false;
-  for (size_t at = 0; at < separators.size() - (spaces_separate ? 0 : 1); ++at) {
-    for (const Row& row : take_sample(lines, separators[at])) {
-      cut_rows[at] += row.size() > 1 ? 1 : 0;
-      if (separators[at] != '\t') continue;
-      const auto pieces = words(row[0]);
-      tabs_mix_with_spaces |= row.size() == 1 && pieces.size() > 1 && number_in(pieces[0]);
-      spaces_within_fields |= row.size() > 1 && pieces.size() > 1;
-    }
-  }
-  if (spaces_separate && cut_rows[0] > 0 && tabs_mix_with_spaces && !spaces_within_fields) {
-    return Fields::spaces;
-  }
-  const size_t most = std::ranges::max(cut_rows);
-  for (size_t at = 0; at < separators.size(); ++at) {
-    if (cut_rows[at] > 0 && 2 * cut_rows[at] >= most) return separators[at];
-  }
-  return ',';
 }
 
 size_t find_width(const Sample& rows, size_t least) {
@@ -159,7 +83,14 @@ bool recurs(const Row& row, Body body, Normalize normalize) {
   });
 }
 
-enum class Guess { header, data, unsure };
+/// Whether the items are consecutive numbers.
+template <class Items, class Text>
+bool counts_from(int number, const Items& items, Text text) {
+  return std::ranges::all_of(
+      items, [&](const auto& item) { return text(item) == std::to_string(number++); });
+}
+
+enum class Guess { header, likely_header, likely_data, data };
 
 Guess judge(const Row& row, Body below) {
   Sample body(below.begin(), below.end());
@@ -170,28 +101,32 @@ Guess judge(const Row& row, Body below) {
     // pandas numbers the columns that have no names, and leaves its index's name empty.
     const bool numbered = row[0].empty() && cells.size() > 1 && row[1] == "0";
     const bool keyed = !has_digit(row[0]) && is_column_name(row[0]) && !seen_again;
-    return numbered || keyed ? Guess::header : Guess::data;
+    if (numbered || keyed) return Guess::header;
+    return cells.size() > 2 && counts_from(0, cells, std::identity()) ? Guess::likely_data
+                                                                      : Guess::data;
   }
   const auto plain_name = [](const std::string& cell) {
     return is_column_name(cell) && !has_digit(cell);
   };
   if (!cells.empty() && std::ranges::all_of(cells, plain_name)) return Guess::header;
   if (seen_again) return Guess::data;
-  const auto heads = [&](bool (*kind)(const std::string&), size_t least) {
-    for (size_t column = 0; column < cells.size(); ++column) {
+  const auto heads = [&](bool (*kind)(const std::string&), size_t least, size_t columns) {
+    for (size_t column = 0; column < std::min(cells.size(), columns); ++column) {
       if (is_word(cells[column]) && !kind(cells[column]) && mostly(body, column, least, kind)) {
         return true;
       }
     }
     return false;
   };
-  if (heads(is_number, 1)) return Guess::header;
+  if (heads(is_number, 1, 2)) return Guess::header;
+  const bool named = std::ranges::any_of(cells, is_column_name);
+  if (heads(is_number, 1, cells.size())) return named ? Guess::header : Guess::likely_header;
   if (recurs(row, body, without_digits)) return Guess::data;
-  if (std::ranges::any_of(cells, is_column_name) || heads(has_digit, 2)) return Guess::header;
+  if (named || heads(has_digit, 2, cells.size())) return Guess::likely_header;
   const auto unlike_a_name = [](const std::string& cell) {
     return !is_word(cell) || cell.find_first_of("/:@<") != std::string::npos;
   };
-  return std::ranges::any_of(cells, unlike_a_name) ? Guess::data : Guess::unsure;
+  return std::ranges::any_of(cells, unlike_a_name) ? Guess::data : Guess::likely_data;
 }
 
 bool fits(const Row& row, size_t width) {
@@ -206,7 +141,7 @@ std::optional<size_t> find_header(Body rows, size_t width) {
     const Body body = rows.subspan(at + 1);
     if (at > 0 && row == rows[header.value_or(0)]) break;
     const bool lone = width > 1 && filled(row) == 1;
-    if (fits(row, width) && !lone && judge(row, body) == Guess::header) header = at;
+    if (fits(row, width) && !lone && judge(row, body) <= Guess::likely_header) header = at;
     const bool numbers_follow = mostly(body.subspan(body.size() / 2), 0, 1, is_number);
     const bool may_be_title =
         is_word(row[0]) &&
@@ -245,6 +180,14 @@ Dialect find_dialect(Bytes& text, const TextHints& hints) {
   if (rows.empty()) return dialect;
   dialect.width = find_width(rows, hints.least_columns);
 
+  // R's write.table numbers the rows, and has no name for that column.
+  if (rows.size() > 1 && rows[0].size() + 1 == dialect.width && dialect.width > 2 &&
+      counts_from(1, Body(rows).subspan(1), [](const Row& row) { return row[0]; })) {
+    dialect.names = rows[0];
+    dialect.names.emplace(dialect.names.begin());
+    dialect.short_header = true;
+    return dialect;
+  }
   std::optional<size_t> header =
       hints.header == false ? std::nullopt : find_header(rows, dialect.width);
   dialect.titles = header ? *header : count_titles(rows, dialect.width);
@@ -253,8 +196,8 @@ Dialect find_dialect(Bytes& text, const TextHints& hints) {
   if (header && fits(first, dialect.width)) {
     dialect.names.assign(first.begin(), first.begin() + static_cast<ptrdiff_t>(dialect.width));
   }
-  dialect.unsure = !header && !hints.header &&
-                   judge(first, Body(rows).subspan(dialect.titles + 1)) == Guess::unsure;
+  const Guess guess = judge(first, Body(rows).subspan(dialect.titles + 1));
+  dialect.unsure = !hints.header && guess == (header ? Guess::likely_header : Guess::likely_data);
   return dialect;
 }
 

@@ -20,7 +20,8 @@ struct Dialect {
   size_t width = 0;
   size_t titles = 0;               ///< Rows above the table.
   std::vector<std::string> names;  ///< Those of its header, if it has one.
-  bool unsure = false;             ///< Nothing shows whether the first row is a header or data.
+  bool short_header = false;       ///< It lacks the first name.
+  bool unsure = false;             ///< Little shows whether the first row is a header or data.
 };
 
 /// Reads nothing: it only peeks.

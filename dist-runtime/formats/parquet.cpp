@@ -70,8 +70,11 @@ class ParquetRows final : public Rows {
     const bool any = fetch();
     for (size_t at = 0; at < columns_.size(); ++at) {
       Column& column = columns_[at];
-      if (column.storage == Storage::reals && any && column.values.has(0)) {
-        column.length = column.values.at<duckdb_list_entry>(0).length;
+      for (uint64_t row = 0; column.storage == Storage::reals && row < chunk_rows_; ++row) {
+        if (!column.values.has(row) || column.values.at<duckdb_list_entry>(row).length == 0)
+          continue;
+        column.length = column.values.at<duckdb_list_entry>(row).length;
+        break;
       }
       if (places_.size() + column.length > max_columns) {
         refuse(strf("it has more than {} columns", format_count(max_columns)));
@@ -88,14 +91,6 @@ class ParquetRows final : public Rows {
     if (row_ > 0 && ++at_ >= chunk_rows_) fetch();
     if (chunk_rows_ == 0) return false;
     ++row_;
-    for (const Column& column : columns_) {
-      if (column.storage != Storage::reals || !column.values.has(at_)) continue;
-      const uint64_t length = column.values.at<duckdb_list_entry>(at_).length;
-      if (length != column.length) {
-        refuse(strf("its list {} has {}, and that of the first row has {}", in_quotes(column.name),
-                    counted(length, "value"), column.length));
-      }
-    }
     return true;
   }
 
@@ -105,7 +100,13 @@ class ParquetRows final : public Rows {
     if (column.storage == Storage::integer) return column.values.at<int64_t>(at_);
     if (column.storage == Storage::real) return column.values.at<double>(at_);
     if (column.storage == Storage::reals) {
-      const uint64_t at = column.values.at<duckdb_list_entry>(at_).offset + places_[number].second;
+      const auto [offset, length] = column.values.at<duckdb_list_entry>(at_);
+      if (length == 0) return {};
+      if (length != column.length) {
+        refuse(strf("its list {} has {}, and the first has {}", in_quotes(column.name),
+                    counted(length, "value"), column.length));
+      }
+      const uint64_t at = offset + places_[number].second;
       return column.elements.has(at) ? Cell(column.elements.at<double>(at)) : Cell();
     }
     const auto& text = column.values.at<duckdb_string_t>(at_).value;

@@ -18,7 +18,8 @@ struct TableShape {
   size_t width = 0;                ///< 0 for a text file with nothing in it.
   std::vector<std::string> names;  ///< One for each column, or none.
   bool is_array = false;           ///< Its rows are nodes 0, 1, 2 and so on, and hold no ids.
-  bool is_bytes = false;           ///< Its values are booleans or 8-bit, as those of a mask are.
+  bool is_boolean = false;
+  bool is_bytes = false;  ///< Its values have 8 bits, as those of a mask do.
   std::optional<uint64_t> rows;
 };
 

@@ -17,15 +17,18 @@ namespace {
 
 using namespace std::string_view_literals;
 
+bool is_shard(const fs::path& path) {
+  const std::string name = lowercase(path.filename().native());
+  const std::string stem = name.substr(0, name.find('.'));
+  return name.empty() || (!stem.empty() && stem[0] != '_' && stem != "readme" &&
+                          stem != "license" && stem != "licence");
+}
+
 void add_files(const fs::path& path, int depth, std::vector<fs::path>& files) {
   if (!fs::is_directory(path)) return files.push_back(path);
   if (depth == 8) fail("{}: the folders are nested too deeply to be shards", path.native());
   for (const std::string& name : list_directory(path)) {
-    const std::string lower = lowercase(name);
-    if (name[0] != '.' && name[0] != '_' && !lower.starts_with("readme") &&
-        !lower.starts_with("licen")) {
-      add_files(path / name, depth + 1, files);
-    }
+    if (is_shard(name)) add_files(path / name, depth + 1, files);
   }
 }
 
@@ -76,7 +79,7 @@ std::vector<fs::path> find_shards(const std::string& pattern) {
     const std::vector<fs::path> matches(found.gl_pathv, found.gl_pathv + found.gl_pathc);
     globfree(&found);
     for (const fs::path& match : matches) {
-      if (!match.filename().native().starts_with("_SUCCESS")) add_files(match, 0, files);
+      if (is_shard(match)) add_files(match, 0, files);
     }
     if (files.empty()) fail("no file matches {}", pattern);
   } else {

@@ -14,7 +14,7 @@ enum class Format { text, npy, zip, parquet, matrix_market };
 Format format_of(Bytes& bytes);
 
 /// A file, the files below a folder, or those that a pattern matches; with numbers in names in
-/// numerical order. Hidden files, those that begin with "_", and a folder's README are left out.
+/// numerical order. Hidden files, those that begin with "_", a README and a LICENSE are left out.
 /// Throws if there is none.
 std::vector<fs::path> find_shards(const std::string& pattern);
 

@@ -22,6 +22,7 @@ class TextRows final : public Rows {
         header_(dialect.names) {
     shape_ = {.width = dialect.width, .names = dialect.names};
     fields_.on_comment = [this](std::string_view comment) { examine(comment); };
+    if (dialect.short_header) fields_.next();
     for (size_t title = 0; title < dialect.titles && fields_.next(); ++title) {
       workspace.warn(strf("{}: {} is taken for a title, and passed over", fields_.where(),
                           in_quotes(fields_.fields()[0])));
@@ -34,9 +35,16 @@ class TextRows final : public Rows {
 
   bool next() override {
     // Files that were joined with `cat` have their header more than once.
-    do {
+    for (;;) {
       if (!fields_.next()) return false;
-    } while (is_header());
+      const bool header = is_header();
+      if (std::exchange(unsure_, false)) {
+        workspace_.warn(strf(
+            "{0}: the first row is taken for {1}; --header {2} or --no-header {2} settles that",
+            fields_.where(), header ? "a header" : "data", role_));
+      }
+      if (!header) break;
+    }
     begun_ = true;
     const auto row = fields_.fields();
     if (row.size() < shape_.width ||
@@ -45,12 +53,6 @@ class TextRows final : public Rows {
           strf("the row has {}, and should have {}; mend it, or name the right separator with "
                "--separator",
                counted(row.size(), "column"), shape_.width));
-    }
-    if (std::exchange(unsure_, false)) {
-      workspace_.warn(
-          strf("{0}: the first row is taken for data; say --header {1} if it is a "
-               "header, or --no-header {1}",
-               where(), role_));
     }
     return true;
   }

@@ -1,6 +1,7 @@
 #include "dist-runtime/graph/part.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 
 #include "base/error.hpp"
 
@@ -26,6 +27,12 @@ Part::Part(const fs::path& graph, const Manifest& manifest, int number)
   }
   offsets_ = array<uint64_t>(array::offsets, ElementType::u64);
   sources_ = array<NodeId>(array::sources, ElementType::u32);
+}
+
+void Part::prefer_huge_pages() const {
+  for (const auto& [name, array] : arrays_) {
+    madvise(array.mapping.bytes().data(), array.mapping.bytes().size(), MADV_HUGEPAGE);
+  }
 }
 
 std::span<const std::byte> Part::bytes(const std::string& array) const {

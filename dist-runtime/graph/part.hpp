@@ -24,6 +24,10 @@ class Part {
   /// Checks the files' sizes, and not their contents; see verify().
   Part(const fs::path& graph, const Manifest& manifest, int number);
 
+  /// Rows are read at random, so with small pages nearly each misses the TLB. But where the part
+  /// does not fit in memory, each would read megabytes from the disk.
+  void prefer_huge_pages() const;
+
   int number() const { return number_; }
   NodeRange nodes() const { return nodes_; }
   fs::path path(const std::string& array) const { return array_path(graph_, number_, array); }

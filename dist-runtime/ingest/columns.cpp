@@ -36,6 +36,7 @@ struct Seen {
   std::set<std::string> values;
   bool numbers = true;
   bool fractions = false;
+  size_t rows = 0;
 
   bool shares_with(const Seen& other) const {
     return std::ranges::any_of(values, [&](auto& value) { return other.values.contains(value); });
@@ -48,6 +49,7 @@ std::array<Seen, 3> look_at(const Source& table, size_t first) {
   for (int row = 0; row < 2000 && rows->next(); ++row) {
     for (size_t at = 0; at < seen.size(); ++at) {
       const Cell cell = rows->cell(first + at);
+      ++seen[at].rows;
       if (is_missing(cell)) continue;
       seen[at].values.insert(text_of(cell));
       seen[at].numbers &= number_in(cell).has_value();
@@ -64,7 +66,7 @@ std::optional<bool> are_triples(const std::array<Seen, 3>& seen) {
   if (second.numbers != third.numbers) return first.numbers == third.numbers && !second.numbers;
   if (second.numbers) {
     // Most often the third is a weight or a time. Few values in the middle make that doubtful.
-    const bool few = 10 * second.values.size() < std::min(first.values.size(), third.values.size());
+    const bool few = 2 * second.values.size() < std::min(first.values.size(), third.values.size());
     return few ? std::nullopt : std::optional(false);
   }
   const bool middle_has_nodes = second.shares_with(first) || second.shares_with(third);
@@ -119,17 +121,24 @@ EdgeColumns choose_edge_columns(const Source& table, const Rows& rows, bool may_
   const auto source = column_called(rows, "source src from head subject start node1");
   const auto target = column_called(rows, "target dst dest destination to tail object end node2");
   if (source && target) {
+    auto relation = column_called(rows, "relation rel predicate edgetype etype");
+    if (!relation && column_called(rows, "head subject") == source && *target == *source + 2)
+      relation = *source + 1;
     return {.source = *source,
             .target = *target,
-            .relation = may_have_relation
-                            ? column_called(rows, "relation rel predicate edgetype etype")
-                            : std::nullopt};
+            .relation = may_have_relation ? relation : std::nullopt};
   }
   const bool numbered = is_row_number(rows, 0) || column_called(rows, "edge index") == 0U;
   const size_t first = numbered && width > 2 ? 1 : 0;
   const EdgeColumns plain{.source = first, .target = first + 1};
   if (width - first == 2 || !may_have_relation) return plain;
-  const auto triples = are_triples(look_at(table, first));
+  const auto seen = look_at(table, first);
+  if (seen[0].rows == 2 && width > 3 && rows.shape().names.empty() && seen[2].numbers) {
+    rows.refuse(
+        "it has two long rows, as an edge_index does; save its transpose, or say --columns 1,2 if "
+        "each row is an edge");
+  }
+  const auto triples = are_triples(seen);
   if (!triples) {
     rows.refuse(
         strf("it is not plain whether the rows are edges with a further column, or are "
@@ -143,12 +152,16 @@ EdgeColumns choose_edge_columns(const Source& table, const Rows& rows, bool may_
 size_t choose_id_column(const Source& table, const Rows& rows, const std::string& wanted,
                         const std::function<bool(const Cell&)>& is_node) {
   if (rows.shape().width == 1) return 0;
-  if (!wanted.empty()) return find_columns(rows, {&wanted, 1})[0];
-  const size_t called = column_called(rows, "id node vertex").value_or(0);
-  if (called == 0 || !is_node) return called;
+  if (!wanted.empty() && wanted != no_id_column) return find_columns(rows, {&wanted, 1})[0];
+  const auto others = other_columns(rows, find_columns(rows, table.columns));
+  const bool chosen = !table.columns.empty() && !others.empty() && !is_row_number(rows, 0);
+  const size_t first = chosen ? others[0] : 0;
+  const size_t called = column_called(rows, "id node vertex").value_or(first);
+  if (called == first || !is_node) return called;
   // A column called "id" may only number the rows.
   const auto sample = table.open();
-  return sample->next() && !is_node(sample->cell(called)) && is_node(sample->cell(0)) ? 0 : called;
+  return sample->next() && !is_node(sample->cell(called)) && is_node(sample->cell(first)) ? first
+                                                                                          : called;
 }
 
 std::vector<size_t> other_columns(const Rows& rows, std::span<const size_t> taken) {

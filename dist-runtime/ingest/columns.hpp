@@ -17,6 +17,8 @@ struct EdgeColumns {
 
 /// `may_have_relation` is false where the relation is known already.
 EdgeColumns choose_edge_columns(const Source& table, const Rows& rows, bool may_have_relation);
+/// As --id-column, for a table of features whose rows are the nodes in order.
+inline constexpr std::string_view no_id_column = "none";
 /// In a table of nodes. `is_node` judges a column by its first value; it may be null.
 size_t choose_id_column(const Source& table, const Rows& rows, const std::string& wanted,
                         const std::function<bool(const Cell&)>& is_node);

@@ -28,7 +28,8 @@ std::vector<fs::path> files_ending(const fs::path& folder, std::string_view exte
 }
 
 Description describe_edge_list(const std::string& pattern, const Sources& sources) {
-  return {.layout = "a list of edges",
+  const size_t shards = find_shards(pattern).size();
+  return {.layout = "a list of edges" + (shards > 1 ? ", in " + counted(shards, "shard") : ""),
           .nodes = {{}},
           .edges = {{.table = sources.edges(pattern, sources.options.columns)}}};
 }
@@ -111,6 +112,25 @@ Description describe_file(const fs::path& file, const Sources& sources) {
   return describe_edge_list(file, sources);
 }
 
+/// Refuses a folder whose files' names say that they are not all the same kind of edges.
+void expect_only_shards(const fs::path& folder) {
+  std::map<std::string, std::string> kinds;
+  bool telling = false;
+  for (const fs::path& file : find_shards(folder)) {
+    std::string kind = lowercase(stem_of(file));
+    std::erase_if(kind, [](char letter) { return letter < 'a' || letter > 'z'; });
+    kinds.emplace(kind, file.filename());
+    for (const std::string_view word : words("train valid test label target feat node"))
+      telling |= contains(kind, word);
+  }
+  if (!telling || kinds.size() == 1) return;
+  fail(
+      "{} has both {} and {}, which do not look like shards of one table; name the edges' file or "
+      "a "
+      "glob, or for splits put the shards in folders called train, valid and test",
+      folder.native(), kinds.begin()->second, kinds.rbegin()->second);
+}
+
 Description describe_folder(const fs::path& folder, const Sources& sources) {
   if (auto ogb = describe_ogb(folder, sources)) return *ogb;
   if (path_exists(manifest_path(folder))) {
@@ -135,6 +155,7 @@ Description describe_folder(const fs::path& folder, const Sources& sources) {
     }
     return graph;
   }
+  expect_only_shards(folder);
   return describe_edge_list(folder, sources);
 }
 

@@ -56,7 +56,9 @@ class EdgeReader {
                        last_shape_.width == rows->shape().width &&
                        last_shape_.names == rows->shape().names &&
                        last_type_ == key_of(files.types[0]);
-    if (!alike) last_ = choose_edge_columns(files.table, *rows, files.types[0].name == "edge");
+    if (!alike)
+      last_ =
+          choose_edge_columns(by_type_names(files, *rows), *rows, files.types[0].name == "edge");
     last_shape_ = rows->shape();
     last_type_ = key_of(files.types[0]);
     if (!files.table.by_position && last_) describe(files, *rows, *last_);
@@ -82,6 +84,20 @@ class EdgeReader {
   using TypeKey = std::tuple<std::string, std::string, std::string>;
 
   static TypeKey key_of(const EdgeType& type) { return {type.source, type.name, type.target}; }
+
+  /// The table, with the columns that are called after its two node types if it has them.
+  static Source by_type_names(const EdgeFiles& files, const Rows& rows) {
+    const EdgeType& type = files.types[0];
+    const auto has = [&](const std::string& name) {
+      return std::ranges::count(rows.shape().names, column_key(name), column_key) == 1;
+    };
+    Source table = files.table;
+    if (table.columns.empty() && type.source != type.target && has(type.source) &&
+        has(type.target)) {
+      table.columns = {type.source, type.target};
+    }
+    return table;
+  }
 
   void describe(const EdgeFiles& files, const Rows& rows, const EdgeColumns& columns) const {
     std::vector taken{columns.source, columns.target};

@@ -109,7 +109,7 @@ void add_feature_set(Roll& roll, const std::string& name, const Source& table) {
   const TableShape& shape = rows->shape();
   if (shape.width == 0) rows->refuse("the file has no rows");
   std::optional<size_t> id;
-  if (!table.by_position && !shape.is_array) {
+  if (!table.by_position && !shape.is_array && roll.files.id_column != no_id_column) {
     id = choose_id_column(table, *rows, roll.files.id_column, nullptr);
   }
   std::vector<size_t> columns = choose_columns(roll, table, *rows, id);

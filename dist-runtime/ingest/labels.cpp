@@ -188,7 +188,7 @@ void read_labels(Roll& roll) {
   const uint32_t known = roll.nodes.ids.size();
   std::string first_stranger;
   for (uint64_t row = 0; rows->next(); ++row) {
-    const uint32_t node = id ? roll.node(*rows, *id) : roll.node_at(*rows, row);
+    const uint32_t node = id ? roll.node(*rows, *id) : roll.node_at(table, *rows, row);
     if (node == known && first_stranger.empty()) first_stranger = rows->where();
     if (are_classes) {
       classes.take(*rows, columns[0], node);

@@ -67,7 +67,8 @@ bool read_matrix_facts(Arrays& arrays, NodeFiles& nodes) {
 
 Source find_edges(const fs::path& file, Arrays& arrays, NodeFiles& nodes, const Sources& sources) {
   const auto& columns = sources.options.columns;
-  if (columns.size() == 1) fail("--columns takes the keys of the sources' and the targets' arrays");
+  if (!columns.empty() && columns.size() != 2 && !parse_number<size_t>(columns[0]))
+    fail("--columns takes the keys of the sources' and the targets' arrays");
   const bool by_keys = !columns.empty() && !parse_number<size_t>(columns[0]);
   if (const auto key = by_keys ? std::nullopt : arrays.take("edgeindex")) {
     return arrays.source(*key, TableRole::edges);

@@ -62,13 +62,14 @@ void Roll::settle(const Claim& count) {
 void Roll::settle_by_features(std::string table) {
   settled_by_ = std::move(table);
   settled_count_ = nodes.ids.size();
-  keyed_ = true;
 }
 
-uint32_t Roll::node_at(const Rows& rows, uint64_t row) const {
-  if (!keyed_ && row < nodes.ids.size()) return static_cast<uint32_t>(row);
+uint32_t Roll::node_at(const Source& table, const Rows& rows, uint64_t row) const {
+  // A layout's own tables are in the order of its list of ids, and a user's in that of the ids.
+  if (files.ids && table.by_position && row < nodes.ids.size()) return static_cast<uint32_t>(row);
   const Cell id = files.first_id + static_cast<int64_t>(row);
-  const auto node = keyed_ ? nodes.ids.find(id) : std::nullopt;
+  const auto node = nodes.ids.find(id);
+  if (!node && !settled()) rows.refuse(strf("node {} is in no edge", text_of(id)));
   if (!node) refuse_stranger(rows, id);
   return *node;
 }
@@ -81,7 +82,8 @@ Cell Roll::id_in(const Rows& rows, size_t column) const {
   };
   if (text == nullptr && is_missing(id)) refuse("is missing");
   if (text == nullptr && !whole_number_in(id)) {
-    refuse(strf("is {}, and not a whole number; --columns names other columns", text_of(id)));
+    refuse(
+        strf("is {}, and not a whole number; --columns or --id-column names another", text_of(id)));
   }
   if (text == nullptr) return id;
   if (text->size() > max_id_bytes) refuse("is longer than " + format_size(max_id_bytes));
@@ -104,11 +106,14 @@ uint32_t Roll::add(const Rows& rows, const Cell& id) {
 
 void Roll::enrol(const Rows& rows, size_t column) {
   const Cell id = id_in(rows, column);
-  if (nodes.ids.find(id)) {
+  const bool quantity = files.id_column.empty() && !files.ids && number_in(id) &&
+                        text_of(id).find_first_of(".+") != std::string::npos;
+  if (quantity || nodes.ids.find(id)) {
     rows.refuse(
-        strf("node {} has had a row already; if column {} is not the nodes' ids, name "
-             "theirs with --id-column, or give the rows in order as .npy",
-             in_quotes(text_of(id)), rows.describe_column(column)));
+        strf("node {} {}; say which column has the ids, with --id-column {} or another, or "
+             "--id-column none if the rows are nodes 0, 1, 2 and so on",
+             in_quotes(text_of(id)),
+             quantity ? "looks more like a feature" : "has had a row already", column + 1));
   }
   add(rows, id);
 }
@@ -121,6 +126,12 @@ void Roll::refuse_stranger(const Rows& rows, const Cell& id) const {
   if (files.count || files.features.empty()) {
     rows.refuse(strf("there is no node {}: {} has {}{}", node, settled_by_,
                      counted(settled_count_, "node"), range));
+  }
+  if (first == 0 && consecutive_id(id) == settled_count_) {
+    rows.refuse(
+        strf("node {} has no features: {} has {}{}; if ids start from 1, give a table with "
+             "the ids in its first column, and otherwise --missing-features zero",
+             node, settled_by_, counted(settled_count_, "row"), range));
   }
   const bool curable = !first || consecutive_id(id) >= *first;
   rows.refuse(strf("node {} has no features: {} has {}{}; {}", node, settled_by_,
@@ -152,7 +163,20 @@ void Roll::close() {
     workspace.note("features", strf("{}zeros for {} that {} lacks", prefix(),
                                     counted(count - settled_count_, "node"), settled_by_));
   }
-  if (nodes.ids.texts() > 0 && nodes.ids.texts() <= std::max(count / 100, 2U) && count >= 10) {
+  if (nodes.ids.texts() > 0) warn_of_odd_ids();
+}
+
+void Roll::warn_of_odd_ids() const {
+  const uint32_t count = nodes.ids.size();
+  for (uint32_t node = 0; node < count; ++node) {
+    const Cell id = nodes.ids.id(node);
+    const auto number = std::holds_alternative<int64_t>(id) ? std::nullopt : whole_number_in(id);
+    if (!number || nodes.ids.find(*number).value_or(node) == node) continue;
+    return workspace.warn(
+        strf("{}{} and {} are different nodes, since ids are kept as they are written", prefix(),
+             in_quotes(text_of(id)), *number));
+  }
+  if (nodes.ids.texts() <= std::max(count / 100, 2U) && count >= 10) {
     workspace.warn(
         strf("{} is a node of its own, although nearly all ids are plain integers", first_text_));
   }

@@ -20,7 +20,7 @@ class Roll {
     return known ? *known : admit(rows, column);
   }
   /// The node of row number `row` in a table without ids.
-  uint32_t node_at(const Rows& rows, uint64_t row) const;
+  uint32_t node_at(const Source& table, const Rows& rows, uint64_t row) const;
   /// Adds a node that a table of features names, and refuses one that it named before.
   void enrol(const Rows& rows, size_t column);
 
@@ -49,12 +49,12 @@ class Roll {
   uint32_t add(const Rows& rows, const Cell& id);
   Cell id_in(const Rows& rows, size_t column) const;
   void number(const Claim& count);
+  void warn_of_odd_ids() const;
   [[noreturn]] void refuse_stranger(const Rows& rows, const Cell& id) const;
 
   const InputGraph& graph_;
   std::string settled_by_;
   uint32_t settled_count_ = 0;
-  bool keyed_ = false;      ///< Its features have ids, so its order is not that of positions.
   std::string first_text_;  ///< Where the first id that is not an integer is.
 };
 

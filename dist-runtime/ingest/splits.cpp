@@ -1,7 +1,10 @@
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/ingest/columns.hpp"
 #include "dist-runtime/ingest/readers.hpp"
+#include "dist-runtime/ingest/sources.hpp"
 
 namespace drover {
 namespace {
@@ -20,11 +23,13 @@ void add_to_split(InputNodes& nodes, const Rows& rows, uint32_t node, Split spli
   }
 }
 
-void read_mask(Roll& roll, Rows& rows, Split split) {
+void read_mask(Roll& roll, const Source& table, Rows& rows, Split split) {
+  const size_t column = table.columns.empty() ? 0 : find_columns(rows, table.columns)[0];
+  if (roll.settled()) roll.settle({.count = count_rows(table), .origin = table.name});
   for (uint64_t row = 0; rows.next(); ++row) {
-    const auto member = whole_number_in(rows.cell(0));
+    const auto member = whole_number_in(rows.cell(column));
     if (member != 0 && member != 1) rows.refuse("a mask holds only 0 and 1");
-    if (member == 1) add_to_split(roll.nodes, rows, roll.node_at(rows, row), split);
+    if (member == 1) add_to_split(roll.nodes, rows, roll.node_at(table, rows, row), split);
   }
 }
 
@@ -32,20 +37,27 @@ void read_split(Roll& roll, const Source& table, Split split) {
   const auto rows = table.open();
   const TableShape& shape = rows->shape();
   if (shape.width == 0) return;
-  if (shape.width > 1 && shape.names.empty() && table.columns.empty()) {
-    rows->refuse(strf("it has {} columns, and a split is one column of ids; {}:1 takes the first",
-                      shape.width, table.name));
+  const auto says_who_is_in = [](const std::string& name) {
+    return split_named(name) || contains(column_key(name), "split") ||
+           contains(column_key(name), "mask");
+  };
+  if (shape.width > 1 && table.columns.empty() &&
+      (shape.names.empty() || std::ranges::any_of(shape.names, says_who_is_in))) {
+    rows->refuse(
+        strf("it has {} columns, and a split is one: the ids of its nodes alone, or a mask; "
+             "FILE:COLUMN names it",
+             shape.width));
   }
-  if (table.by_position || (shape.is_bytes && shape.rows == roll.settled_count())) {
-    return read_mask(roll, *rows, split);
-  }
-  if (shape.is_bytes && shape.rows > 255U) {
-    rows->refuse(roll.settled() ? strf("the mask is not as long as there are nodes, {}",
-                                       format_count(roll.settled_count()))
-                                : "a mask needs features or labels with a row for each node");
+  if (table.by_position || shape.is_boolean ||
+      (shape.is_bytes && shape.rows == roll.settled_count())) {
+    return read_mask(roll, table, *rows, split);
   }
   const size_t column = table.columns.empty() ? find_id_column(roll, table, *rows)
                                               : find_columns(*rows, table.columns)[0];
+  if (shape.width > 1) {
+    roll.workspace.note(std::string(name(split)), strf("{}: every id in column {}", table.name,
+                                                       rows->describe_column(column)));
+  }
   while (rows->next()) {
     const auto node = roll.nodes.ids.find(rows->cell(column));
     if (!node) {

@@ -114,6 +114,18 @@ struct Loops {
     }
   }
 
+  static void sum_rows(const float* const* rows, Targets targets, size_t width, float* out) {
+    const auto last = static_cast<size_t>(targets.offsets[targets.end]);
+    for (size_t target = targets.begin; target < targets.end; ++target) {
+      std::fill_n(out + target * width, width, 0.0F);
+      const auto end = static_cast<size_t>(targets.offsets[target + 1]);
+      for (auto edge = static_cast<size_t>(targets.offsets[target]); edge < end; ++edge) {
+        if (edge + lookahead < last) prefetch_row(rows[edge + lookahead], width);
+        add_scaled<Lanes, true>(rows[edge], 1, 0, width, out + target * width);
+      }
+    }
+  }
+
   static void copy_rows(std::span<const float* const> rows, bool normalize, size_t width,
                         float* out) {
     for (size_t at = 0; at < rows.size(); ++at) {
@@ -125,9 +137,7 @@ struct Loops {
 
   static void relu_dropout(float* values, size_t begin, size_t end, Dropout dropout) {
     for (size_t at = begin; at < end; ++at) {
-      const bool kept = element_bits(dropout.key, static_cast<uint32_t>(at)) >= dropout.threshold;
-      // Written so that a NaN stays one, and shows in the loss.
-      values[at] = (values[at] < 0 ? 0.0F : values[at]) * (kept ? dropout.scale : 0.0F);
+      values[at] = dropout.activate(values[at], static_cast<uint32_t>(at));
     }
   }
 
@@ -172,6 +182,7 @@ constexpr Kernels compile_for(std::string_view name) {
           .self_and_mean_scattered = Set::template run<L::self_and_mean_scattered>,
           .self_and_mean = Set::template run<L::self_and_mean>,
           .self_and_mean_backward = Set::template run<L::self_and_mean_backward>,
+          .sum_rows = Set::template run<L::sum_rows>,
           .copy_rows = Set::template run<L::copy_rows>,
           .relu_dropout = Set::template run<L::relu_dropout>,
           .relu_dropout_backward = Set::template run<L::relu_dropout_backward>};

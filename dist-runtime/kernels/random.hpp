@@ -77,6 +77,11 @@ struct Dropout {
             .threshold = static_cast<uint32_t>(rate * 0x1p32),
             .scale = static_cast<float>(1 / (1 - rate))};
   }
+
+  /// ReLU and then dropout, of a tensor's element. A NaN stays one, and so shows in the loss.
+  constexpr float activate(float value, uint32_t element) const {
+    return (value < 0 ? 0.0F : value) * (element_bits(key, element) >= threshold ? scale : 0.0F);
+  }
 };
 
 }  // namespace drover

@@ -43,11 +43,13 @@ struct Learner::State {
         group(ranks),
         device(spec.gpu ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(*spec.gpu))
                         : at::Device(at::kCPU)),
-        precision(spec.bf16 ? at::kBFloat16 : at::kFloat),
+        precision(spec.bf16 && spec.gpu ? at::kBFloat16 : at::kFloat),
         optimizer(parameters_on(*model, device),
                   torch::optim::AdamOptions(spec.lr).weight_decay(spec.weight_decay)),
         buckets(model->parameters(), 2, spec.bucket_bytes, group),
-        totals(at::zeros({2}, at::TensorOptions(at::kDouble).device(device))) {}
+        totals(at::zeros({2}, at::TensorOptions(at::kDouble).device(device))) {
+    model->bf16_products = spec.bf16;
+  }
 
   std::shared_ptr<Model> model;
   Group& group;

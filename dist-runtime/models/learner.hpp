@@ -25,7 +25,7 @@ struct LearnerSpec {
   double weight_decay = 0;
   int threads = 1;
   std::optional<int> gpu;  ///< The group must have been given it.
-  bool bf16 = false;       ///< For rows and activations. Weights and their sums stay in fp32.
+  bool bf16 = false;       ///< For products, and a GPU's rows. Weights and sums stay in fp32.
   size_t bucket_bytes = 256 << 10;
 };
 

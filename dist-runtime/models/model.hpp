@@ -16,6 +16,9 @@ class Model : public torch::nn::Module {
   /// One layer, with its activation. Without a block, `rows` is an aggregated payload. Dropout
   /// takes its randomness from the key.
   virtual at::Tensor layer(size_t number, const at::Tensor& rows, const Block* block, Key key) = 0;
+
+  /// Whether bf16 was asked for. A GPU's rows then have that type, and a CPU's stay fp32.
+  bool bf16_products = false;
 };
 
 }  // namespace drover

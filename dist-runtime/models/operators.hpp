@@ -28,4 +28,16 @@ at::Tensor gather(const at::Tensor& hot, const at::Tensor& cold, const at::Tenso
 /// ReLU and then dropout, in place and in one pass. The key decides what is dropped.
 at::Tensor relu_dropout(const at::Tensor& values, double rate, Key key);
 
+struct DenseOptions {
+  bool activated = false;  ///< By ReLU and then dropout.
+  double dropout = 0;
+  Key key;
+  /// Lets a CPU that is faster so round the factors of fp32 rows to bf16.
+  bool bf16 = false;
+};
+
+/// rows x weight + bias, and its activation, which on the CPU are one pass over the rows.
+at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const at::Tensor& bias,
+                 const DenseOptions& options);
+
 }  // namespace drover

@@ -1,6 +1,5 @@
 #include "dist-runtime/models/sage.hpp"
 
-#include <ATen/ops/addmm.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 
@@ -9,9 +8,9 @@
 namespace drover {
 namespace {
 
-/// Glorot's uniform initialisation with ReLU's gain, for the own and the neighbour half alike.
+/// As torch.nn.Linear begins, over the own and the neighbours' half together.
 at::Tensor initial_weight(int64_t inputs, int64_t outputs, Key key) {
-  const double bound = std::sqrt(12.0 / static_cast<double>(inputs + outputs));
+  const double bound = 1 / std::sqrt(static_cast<double>(2 * inputs));
   at::Tensor weight = at::empty({2 * inputs, outputs});
   const std::span values(weight.data_ptr<float>(), static_cast<size_t>(weight.numel()));
   for (size_t at = 0; at < values.size(); ++at) {
@@ -38,11 +37,12 @@ class Sage final : public Model {
 
   at::Tensor layer(size_t number, const at::Tensor& rows, const Block* block, Key key) override {
     const Layer& parameters = layers_.at(number);
-    at::Tensor out = at::addmm(parameters.bias.to(rows.scalar_type()),
-                               block != nullptr ? self_and_mean(rows, *block) : rows,
-                               parameters.weight.to(rows.scalar_type()));
-    if (number + 1 == layers_.size()) return out;
-    return relu_dropout(out, is_training() ? dropout_ : 0, key);
+    return dense(block != nullptr ? self_and_mean(rows, *block) : rows, parameters.weight,
+                 parameters.bias,
+                 {.activated = number + 1 < layers_.size(),
+                  .dropout = is_training() ? dropout_ : 0,
+                  .key = key,
+                  .bf16 = bf16_products});
   }
 
  private:

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "protocol/cause.hpp"
 
 namespace drover {
@@ -16,12 +17,14 @@ StagedDirectory::StagedDirectory(const fs::path& path, bool replace, const std::
     : path_(fs::weakly_canonical(fs::absolute(path) / "x").parent_path()),
       workspace_(path_.native() + ".partial"),
       draft_(workspace_ / "new"),
-      replace_(replace && path_exists(path_ / marker)) {
+      replace_(replace && contains(try_read_file(path_ / marker).value_or(""), "drover")) {
   const bool occupied = path_exists(path_) && !(fs::is_directory(path_) && fs::is_empty(path_));
   if (occupied && !replace) fail("{} exists; --force replaces it", path.native());
   if (occupied && !replace_) {
-    fail("{} was not made by this command (it has no {}), so not even --force replaces it",
-         path.native(), marker);
+    fail(
+        "{} was not made by this command (it has no {} of Drover's), so not even --force replaces "
+        "it",
+        path.native(), marker);
   }
   if (!list_directory(workspace_).empty() && !path_exists(workspace_ / "drover.lock")) {
     fail("{} is in the way; move it", workspace_.native());

@@ -15,8 +15,8 @@ auto reading_graph(const Member& member, Read read) {
   } catch (const Error& error) {
     if (error.code() == ENOMEM) throw;
     throw Fault(Cause::bad_data, error.what(),
-                strf("remove {} on that host if it is under cluster.scratch, and it is copied "
-                     "afresh; otherwise, copy or partition the graph again",
+                strf("`drover inspect {} --verify`; then partition the graph again, or remove it "
+                     "if it is a copy under cluster.scratch",
                      member.self.graph_path));
   }
 }
@@ -49,7 +49,10 @@ HostData::HostData(const Member& member)
     : manifest(reading_graph(member, [&] { return load_planned_manifest(member); })),
       placement(manifest, member.job.hosts),
       shard(reading_graph(
-          member, [&] { return Shard(member.self.graph_path, manifest, member.host().parts); })) {}
+          member, [&] { return Shard(member.self.graph_path, manifest, member.host().parts); })),
+      cache_layout(manifest, member.host().parts, member.host().cache_limit) {
+  if (member.host().parts_fit) std::ranges::for_each(shard.parts(), &Part::prefer_huge_pages);
+}
 
 void HostData::verify_share(const Member& member, Progress progress) const {
   const Range servers = member.host().servers;
@@ -63,6 +66,18 @@ void HostData::map_tables(const Member& member) {
   tables = Mapping(inherited::tables, Mapping::Access::write, "the host's tables");
   shard.add_tables(tables.bytes(), table_count(member.job.train),
                    member.job.train.hidden * sizeof(float));
+}
+
+void HostData::map_cache() {
+  if (cache_layout.bytes == 0) return;
+  cache_memory = Mapping(inherited::cache, Mapping::Access::write, "the host's cache");
+  cache.emplace(cache_memory.bytes(), cache_layout, shard.nodes());
+}
+
+GraphAccess Connections::cached_graph() {
+  GraphAccess access = graph();
+  if (data_.cache) access.cache = &*data_.cache;
+  return access;
 }
 
 Connections::Connections(const Member& member, const HostData& data,
@@ -100,7 +115,7 @@ SamplingTask::SamplingTask(const Member& member, const HostData& data,
                             schedule_.share(member.self.number))) {}
 
 void SamplingTask::run(BatchMemory& memory) {
-  produce(connections_.graph(),
+  produce(connections_.cached_graph(),
           {.train = member_.job.train,
            .schedule = schedule_,
            .examples = examples_,

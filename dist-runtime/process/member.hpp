@@ -4,6 +4,7 @@
 
 #include "dist-runtime/graph/placement.hpp"
 #include "dist-runtime/process/link.hpp"
+#include "dist-runtime/sampling/cache.hpp"
 #include "dist-runtime/sampling/producer.hpp"
 
 namespace drover {
@@ -26,13 +27,17 @@ struct HostData {
 
   /// Checks this server's share of the host's parts. Between them, the host's servers check all.
   void verify_share(const Member& member, Progress progress) const;
-  /// Once the host's first server has reserved them.
+  // Once the host's servers have reserved them.
   void map_tables(const Member& member);
+  void map_cache();
 
   Manifest manifest;
   Placement placement;
   Shard shard;
   Mapping tables;
+  CacheLayout cache_layout;
+  Mapping cache_memory;
+  std::optional<Cache> cache;
 };
 
 /// One thread's connections to one server on each of the other hosts that hold parts.
@@ -43,6 +48,8 @@ class Connections {
   GraphAccess graph() {
     return {.host = host_, .placement = data_.placement, .shard = data_.shard, .servers = client_};
   }
+  /// With the host's cache, which is full once the barrier has opened.
+  GraphAccess cached_graph();
 
  private:
   size_t host_;

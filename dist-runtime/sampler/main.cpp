@@ -11,9 +11,10 @@ void sample(Link& link) {
   link.pass(Gate::probed);
 
   link.main_progress().set({.activity = Activity::loading});
-  const HostData data(member);
+  HostData data(member);
   link.pass(Gate::loaded);
 
+  data.map_cache();
   BatchMemory memory(member, data.manifest);
   SamplingTask task(member, data, started.servers, link.main_progress());
   link.pass(Gate::connected);

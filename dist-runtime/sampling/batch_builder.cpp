@@ -16,6 +16,13 @@ int32_t edge_offset(size_t edges) {
   return static_cast<int32_t>(edges);
 }
 
+template <class Id>
+void append(Buffer<Id>& ids, std::span<const uint32_t> more) {
+  const size_t end = ids.size();
+  ids.resize(end + more.size());
+  if (!more.empty()) std::memcpy(ids.data() + end, more.data(), more.size_bytes());
+}
+
 }  // namespace
 
 BatchBuilder::BatchBuilder(GraphAccess graph, Recipe recipe)
@@ -30,6 +37,7 @@ BatchBuilder::BatchBuilder(GraphAccess graph, Recipe recipe)
 BatchShape BatchBuilder::sample(std::span<const NodeId> seeds, Key key) {
   BatchShape shape{.payload = recipe_.payload,
                    .block_count = static_cast<uint32_t>(blocks_.size())};
+  const uint64_t bytes_before = graph_.servers.bytes();
   if (recipe_.labels) {
     shape.labels = static_cast<uint32_t>(seeds.size());
     labels_.start(ColumnId::labels, seeds);
@@ -54,11 +62,17 @@ BatchShape BatchBuilder::sample(std::span<const NodeId> seeds, Key key) {
     if (recipe_.hot) {
       refer(*recipe_.hot, shape);
     } else {
-      rows_.start(recipe_.column, row_nodes_);
+      // A row that is to be scaled by its own sum cannot arrive added to others.
+      const bool summed = aggregated && !recipe_.normalize;
+      rows_.start(
+          recipe_.column, row_nodes_,
+          {.first = shape.inputs, .offsets = summed ? input_offsets_ : std::span<int32_t>()});
       shape.payload_width *= aggregated ? 2 : 1;
     }
   }
   graph_.servers.wait();
+  shape.traffic = rows_.traffic();
+  shape.traffic.bytes = graph_.servers.bytes() - bytes_before;
   return shape;
 }
 
@@ -66,11 +80,10 @@ BlockShape BatchBuilder::sample_block(int fanout, Key key, Block& block) {
   block.offsets.assign(1, 0);
   block.sources.clear();
   hops_.sample(ids_.nodes(), fanout, key, [&](std::span<const uint32_t> neighbours) {
-    for (const uint32_t neighbour : neighbours) {
-      block.sources.push_back(ids_.insert(NodeId{neighbour}));
-    }
+    append(block.sources, neighbours);
     block.offsets.push_back(edge_offset(block.sources.size()));
   });
+  ids_.relabel(block.sources);
   return {.targets = static_cast<uint32_t>(block.offsets.size() - 1),
           .sources = static_cast<uint32_t>(ids_.nodes().size()),
           .edges = static_cast<uint32_t>(block.sources.size())};
@@ -81,9 +94,7 @@ void BatchBuilder::sample_unlabelled_hop(int fanout, Key key) {
   const size_t inputs = row_nodes_.size();
   input_offsets_.assign(1, 0);
   hops_.sample(ids_.nodes(), fanout, key, [&](std::span<const uint32_t> neighbours) {
-    const size_t end = row_nodes_.size();
-    row_nodes_.resize(end + neighbours.size());
-    std::memcpy(row_nodes_.data() + end, neighbours.data(), neighbours.size_bytes());
+    append(row_nodes_, neighbours);
     input_offsets_.push_back(edge_offset(row_nodes_.size() - inputs));
   });
 }

@@ -28,7 +28,8 @@ class BatchBuilder {
   BatchBuilder(GraphAccess graph, Recipe recipe);
 
   /// Samples around the seeds, which are distinct, and fetches the rows that the batch needs.
-  /// The result depends on the seeds and the key alone.
+  /// Its nodes and edges depend on the seeds and the key alone; its sums, to rounding, also on
+  /// the host and its cache.
   BatchShape sample(std::span<const NodeId> seeds, Key key);
   /// Writes the arrays of what was last sampled.
   void fill(const Batch& batch) const;

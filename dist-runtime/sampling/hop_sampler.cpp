@@ -12,9 +12,11 @@ void HopSampler::collect(std::span<const NodeId> nodes, int fanout, Key key) {
     lane.reply = lane.cursor = 0;
   }
   host_of_.clear();
+  const bool cached = graph_.cache != nullptr && graph_.cache->layout().structure;
   for (const NodeId node : nodes) {
-    const size_t host =
-        graph_.shard.nodes().contains(node) ? graph_.host : graph_.placement.host_of(node);
+    const size_t host = cached || graph_.shard.nodes().contains(node)
+                            ? graph_.host
+                            : graph_.placement.host_of(node);
     host_of_.push_back(static_cast<uint32_t>(host));
     lanes_[host].nodes.push_back(node);
   }
@@ -35,7 +37,8 @@ void HopSampler::collect(std::span<const NodeId> nodes, int fanout, Key key) {
 
   Lane& own = lanes_[graph_.host];
   own.replies.resize(1);
-  sample_neighbours(graph_.shard, own.nodes, fanout, key, INT32_MAX, own.replies[0]);
+  sample_neighbours(graph_.shard, cached ? graph_.cache : nullptr, own.nodes, fanout, key,
+                    INT32_MAX, own.replies[0]);
   graph_.servers.wait();
 }
 

@@ -1,67 +1,75 @@
 #include "dist-runtime/sampling/hot_nodes.hpp"
 
-#include <array>
-#include <bit>
+#include <cmath>
+#include <numeric>
 
 #include "dist-runtime/kernels/kernels.hpp"
-#include "dist-runtime/sampling/batch_builder.hpp"
+#include "dist-runtime/sampling/hop_sampler.hpp"
+#include "dist-runtime/sampling/row_fetcher.hpp"
 
 namespace drover {
 namespace {
 
-constexpr size_t trial_batches = 100;
-/// Scores below this come from degrees, and those above it from trial batches.
-constexpr uint8_t first_visit = 64;
+/// Of the nodes that are unlikely to be reached, so many stand for all in one hop.
+constexpr double most_expanded = 4e6;
 
-std::vector<uint8_t> score_nodes(GraphAccess graph, const TrainSpec& train,
-                                 std::span<const NodeId> examples, Progress progress) {
-  std::vector<uint8_t> scores(graph.placement.nodes());
-  for (uint32_t node = graph.shard.nodes().begin; node < graph.shard.nodes().end; ++node) {
-    scores[node] =
-        static_cast<uint8_t>(std::bit_width(graph.shard.neighbours(NodeId{node}).size()));
-  }
-  std::vector<NodeId> order(examples.begin(), examples.end());
-  const Key key(train.seed, Purpose::trial);
-  shuffle(std::span(order), key);
-  BatchBuilder builder(graph, {.fanout = train.fanout, .payload = Payload::none, .labels = false});
-  std::span<const NodeId> rest = order;
-  for (size_t trial = 0; trial < trial_batches && !rest.empty(); ++trial) {
-    const auto seeds = rest.first(std::min<size_t>(rest.size(), train.batch_size));
-    rest = rest.subspan(seeds.size());
-    builder.sample(seeds, key.at(0).at(trial));
-    for (const NodeId node : builder.inputs()) {
-      uint8_t& score = scores[index(node)];
-      score = std::max<uint8_t>(score + 1, first_visit);
+/// Carries each node's chance of being in a batch one hop further.
+void expand(GraphAccess graph, int fanout, Key key, std::vector<float>& chances,
+            Progress progress) {
+  const auto least =
+      static_cast<float>(std::accumulate(chances.begin(), chances.end(), 0.0) / most_expanded);
+  // A sample of a hub's edges stands for all of them too.
+  const int looked_at = fanout < 0 || fanout > 1 << 20 ? -1 : std::max(8 * fanout, 128);
+  std::vector<float> picks(chances.size());  // How often each node is expected to be picked.
+  HopSampler hops(graph);
+  std::vector<NodeId> nodes;
+  for (uint32_t next = 0; next < chances.size();) {
+    for (nodes.clear(); next < chances.size() && nodes.size() < 16384; ++next) {
+      if (chances[next] > least * key.at(0).at(next).unit()) nodes.push_back(NodeId{next});
     }
+    size_t at = 0;
+    hops.sample(nodes, looked_at, key.at(1), [&](std::span<const uint32_t> neighbours) {
+      const auto degree = static_cast<float>(neighbours.size());
+      const float share = fanout < 0 ? 1 : std::min(static_cast<float>(fanout) / degree, 1.0F);
+      const float weight = std::max(chances[index(nodes[at++])], least) * share;
+      for (const uint32_t neighbour : neighbours) picks[neighbour] += weight;
+    });
     progress.beat();
   }
-  return scores;
+  for (size_t node = 0; node < chances.size(); ++node) {
+    chances[node] -= (1 - chances[node]) * std::expm1(-picks[node]);
+  }
 }
 
 }  // namespace
 
 std::vector<NodeId> choose_hot_nodes(GraphAccess graph, const TrainSpec& train,
                                      std::span<const NodeId> examples, uint64_t capacity,
-                                     Progress progress) {
-  const uint32_t nodes = graph.placement.nodes();
-  uint64_t room = std::min<uint64_t>({capacity, nodes, INT32_MAX});
-  if (room == 0) return {};
-  const auto scores =
-      room == nodes ? std::vector<uint8_t>(nodes) : score_nodes(graph, train, examples, progress);
-
-  // All above the threshold get in, and those at it while there is room.
-  std::array<uint64_t, 256> counts{};
-  for (const uint8_t score : scores) ++counts[score];
-  std::vector<NodeId> hot;
-  hot.reserve(room);
-  size_t threshold = counts.size() - 1;
-  while (counts[threshold] < room) room -= counts[threshold--];
-  for (uint32_t node = 0; node < nodes; ++node) {
-    if (scores[node] < threshold || (scores[node] == threshold && room == 0)) continue;
-    room -= scores[node] == threshold ? 1 : 0;
-    hot.push_back(NodeId{node});
+                                     Progress progress, NodeRange left_out) {
+  capacity = std::min<uint64_t>(capacity, INT32_MAX);
+  if (capacity == 0) return {};
+  const uint32_t count = graph.placement.nodes();
+  std::vector<float> chances;
+  if (capacity < count - left_out.size()) {
+    chances.resize(count);
+    const float seeded = static_cast<float>(train.batch_size) / static_cast<float>(examples.size());
+    for (const NodeId node : examples) chances[index(node)] = std::min(seeded, 1.0F);
+    for (size_t layer = train.fanout.size(); layer-- > 0;) {
+      expand(graph, train.fanout[layer], Key(train.seed, Purpose::trial).at(layer), chances,
+             progress);
+    }
   }
-  return hot;
+  std::vector<NodeId> nodes;
+  nodes.reserve(count - left_out.size());
+  for (uint32_t node = 0; node < count; ++node) {
+    if (!left_out.contains(NodeId{node})) nodes.push_back(NodeId{node});
+  }
+  if (chances.empty()) return nodes;
+  std::ranges::nth_element(nodes, nodes.begin() + static_cast<ptrdiff_t>(capacity), {},
+                           [&](NodeId node) { return std::pair(-chances[index(node)], node); });
+  nodes.resize(capacity);
+  std::ranges::sort(nodes);
+  return nodes;
 }
 
 void fetch_features(GraphAccess graph, std::span<const NodeId> nodes, bool normalize,

@@ -19,30 +19,47 @@ void pick_positions(uint32_t degree, uint32_t count, Key key, uint64_t* taken, u
   for (uint32_t pick = 0; pick < count; ++pick) taken[out[pick] / 64] = 0;
 }
 
+/// Where a node's edges start in its array of sources, followed by where they end.
+struct Location {
+  const uint64_t* offsets;
+  const NodeId* sources;
+};
+
+Location locate(const Shard& shard, const Cache* cache, NodeId node) {
+  if (cache != nullptr && !shard.nodes().contains(node))
+    return {cache->offsets(node), cache->sources()};
+  const Part& part = shard.part_of(node);
+  return {&part.offsets()[index(node) - part.nodes().begin], part.sources().data()};
+}
+
 }  // namespace
 
 // The work is nearly all waiting for memory, so it is done in three passes, each of which requests
 // what the next one will read.
-void sample_neighbours(const Shard& shard, std::span<const NodeId> nodes, int fanout, Key key,
-                       size_t max_words, Words& out) {
+void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const NodeId> nodes,
+                       int fanout, Key key, size_t max_words, Words& out) {
   constexpr size_t group = 32;
   const auto most = static_cast<uint32_t>(fanout);  // -1 becomes "no limit".
   std::array<std::span<const NodeId>, group> lists;
+  std::array<Location, group> next{};
   std::vector<uint64_t> taken;
   out.clear();
 
   for (size_t first = 0; first < nodes.size(); first += group) {
     const auto members = nodes.subspan(first, std::min(group, nodes.size() - first));
-    for (const NodeId next : nodes.subspan(first + members.size())
-                                 .first(std::min(group, nodes.size() - first - members.size()))) {
-      const Part& part = shard.part_of(next);
-      __builtin_prefetch(&part.offsets()[index(next) - part.nodes().begin]);
-    }
+    const auto locate_from = [&](size_t begin) {
+      for (size_t at = begin; at < std::min(begin + group, nodes.size()); ++at) {
+        next[at - begin] = locate(shard, cache, nodes[at]);
+        __builtin_prefetch(next[at - begin].offsets);
+      }
+    };
+    if (first == 0) locate_from(0);
     size_t words = 0;
     for (size_t at = 0; at < members.size(); ++at) {
-      lists[at] = shard.neighbours(members[at]);
+      lists[at] = {next[at].sources + next[at].offsets[0], next[at].sources + next[at].offsets[1]};
       words += 1 + std::min<size_t>(lists[at].size(), most);
     }
+    locate_from(first + group);
     if (out.size() + words > max_words) fail("the sampled neighbourhoods are too large");
     out.resize(out.size() + words);
     uint32_t* const start = out.data() + out.size() - words;

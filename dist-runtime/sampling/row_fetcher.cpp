@@ -1,60 +1,141 @@
 #include "dist-runtime/sampling/row_fetcher.hpp"
 
-#include <numeric>
+#include "dist-runtime/sampling/cache.hpp"
 
 namespace drover {
+namespace {
 
-RowFetcher::RowFetcher(GraphAccess graph) : graph_(graph), remote_(graph.placement.nodes()) {}
+constexpr size_t most_terms = 4096;
+constexpr uint32_t not_asked = UINT32_MAX;
 
-void RowFetcher::start(ColumnId column, std::span<const NodeId> nodes) {
+}  // namespace
+
+RowFetcher::RowFetcher(GraphAccess graph)
+    : graph_(graph), remote_(graph.placement.nodes()), requests_(graph.placement.hosts()) {}
+
+void RowFetcher::find_near(ColumnId column, std::span<const NodeId> nodes) {
+  // Which nodes are this host's is as good as random, so the rest are set aside without a branch.
   const Shard& shard = graph_.shard;
-  remote_.clear();
-  uses_.clear();
+  const NodeRange own = shard.nodes();
   rows_.resize(nodes.size());
+  others_.resize(nodes.size() + 1);
+  size_t count = 0;
   for (size_t at = 0; at < nodes.size(); ++at) {
-    if (shard.nodes().contains(nodes[at])) {
-      rows_[at] = reinterpret_cast<const float*>(shard.row(column, nodes[at]));
-    } else {
-      uses_.push_back({.row = static_cast<uint32_t>(at)});
+    const bool near = own.contains(nodes[at]);
+    others_[count] = static_cast<uint32_t>(at);
+    count += near ? 0 : 1;
+    if (own.size() > 0) {
+      rows_[at] =
+          reinterpret_cast<const float*>(shard.row(column, near ? nodes[at] : NodeId{own.begin}));
     }
   }
-  for (Use& use : uses_) use.remote = remote_.insert(nodes[use.row]);
-  request(column);
-  const size_t bytes = shard.row_bytes(column);
-  for (const Use use : uses_) {
-    rows_[use.row] = reinterpret_cast<const float*>(fetched_.data() + place_[use.remote] * bytes);
+  remote_rows_ = count;
+  uses_.clear();
+  for (const uint32_t at : std::span(others_).first(count)) {
+    const std::byte* row = graph_.cache != nullptr ? graph_.cache->row(column, nodes[at]) : nullptr;
+    rows_[at] = reinterpret_cast<const float*>(row);
+    if (row == nullptr) uses_.push_back({.row = at});
   }
 }
 
-void RowFetcher::request(ColumnId column) {
-  const auto nodes = remote_.nodes();
-  std::vector<uint32_t> ends(graph_.placement.hosts());
-  place_.resize(nodes.size());
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    place_[at] = static_cast<uint32_t>(graph_.placement.host_of(nodes[at]));
-    ++ends[place_[at]];
+void RowFetcher::start(ColumnId column, std::span<const NodeId> nodes, Runs runs) {
+  find_near(column, nodes);
+  if (uses_.empty()) return;
+  remote_.clear();
+  for (Use& use : uses_) {
+    use.host = static_cast<uint32_t>(graph_.placement.host_of(nodes[use.row]));
+    use.remote = remote_.insert(nodes[use.row]);
   }
-  std::exclusive_scan(ends.begin(), ends.end(), ends.begin(), 0U);
-  by_host_.resize(nodes.size());
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    place_[at] = ends[place_[at]]++;
-    by_host_[place_[at]] = nodes[at];
+  for (Request& request : requests_) {
+    request.nodes.clear();
+    request.sums.clear();
+    request.sum_count = 0;
   }
+  if (!runs.offsets.empty()) plan_sums(nodes, runs);
 
-  // Replies of about 1 MiB stay in the cache between gRPC's copies.
-  const size_t bytes = graph_.shard.row_bytes(column);
-  const size_t rows_per_call = mib / std::max<size_t>(bytes, 1) + 1;
-  fetched_.resize(nodes.size() * bytes);
-  const wire::Rows head{.column = column};
-  size_t first = 0;
-  for (size_t host = 0; host < ends.size(); ++host) {
-    while (first < ends[host]) {
-      const size_t count = std::min(rows_per_call, ends[host] - first);
-      graph_.servers.start(
-          host, wire::Method::rows, bytes_of(head), std::span(by_host_).subspan(first, count),
-          StoreClient::into(std::span(fetched_).subspan(first * bytes, count * bytes)));
-      first += count;
+  per_remote_.assign(remote_.nodes().size(), not_asked);
+  for (Use& use : uses_) {
+    if (use.gets != Use::fetched) continue;
+    if (per_remote_[use.remote] == not_asked) {
+      per_remote_[use.remote] = static_cast<uint32_t>(requests_[use.host].nodes.size());
+      requests_[use.host].nodes.push_back(nodes[use.row]);
     }
+    use.reply = per_remote_[use.remote];
+  }
+  for (size_t host = 0; host < requests_.size(); ++host) send(column, host);
+
+  const size_t width = graph_.shard.row_bytes(column) / sizeof(float);
+  zeros_.resize(width);
+  for (const Use& use : uses_) {
+    const Request& request = requests_[use.host];
+    const size_t reply = use.reply + (use.gets == Use::sum ? request.nodes.size() : 0);
+    rows_[use.row] =
+        use.gets == Use::zeros ? zeros_.data() : request.replies.data() + reply * width;
+  }
+}
+
+void RowFetcher::plan_sums(std::span<const NodeId> nodes, Runs runs) {
+  per_remote_.assign(remote_.nodes().size(), 0);
+  for (const Use& use : uses_) ++per_remote_[use.remote];
+  auto next = std::ranges::lower_bound(uses_, runs.first, {}, &Use::row);
+  for (const int32_t offset : runs.offsets) {
+    const auto first = next;
+    while (next != uses_.end() && next->row < runs.first + offset) ++next;
+    if (next - first < 2) continue;
+    if (requests_.size() > 2) {
+      std::sort(first, next, [](const Use& one, const Use& other) {
+        return std::pair(one.host, one.row) < std::pair(other.host, other.row);
+      });
+    }
+    for (std::span<Use> rest(first, next); !rest.empty();) {
+      size_t count = 1;
+      while (count < std::min(rest.size(), most_terms) && rest[count].host == rest[0].host) ++count;
+      consider_sum(nodes, rest.first(count));
+      rest = rest.subspan(count);
+    }
+  }
+}
+
+void RowFetcher::consider_sum(std::span<const NodeId> nodes, std::span<Use> share) {
+  // A row that N runs use costs each of them 1/N, and a sum costs a whole one.
+  float cost = 0;
+  for (const Use& use : share) cost += 1 / static_cast<float>(per_remote_[use.remote]);
+  if (cost < 1.5F) return;
+  Request& request = requests_[share[0].host];
+  request.sums.push_back(static_cast<NodeId>(share.size()));
+  for (Use& use : share) {
+    request.sums.push_back(nodes[use.row]);
+    use.gets = Use::zeros;
+  }
+  share[0].gets = Use::sum;
+  share[0].reply = request.sum_count++;
+}
+
+void RowFetcher::send(ColumnId column, size_t host) {
+  Request& request = requests_[host];
+  const size_t bytes = graph_.shard.row_bytes(column);
+  const size_t most = wire::rows_per_call(bytes);
+  request.replies.resize((request.nodes.size() + request.sum_count) * bytes / sizeof(float));
+  auto room = std::as_writable_bytes(std::span(request.replies));
+  const auto call = [&](wire::Method method, std::span<const NodeId>& words, size_t taken,
+                        size_t rows) {
+    const wire::Rows head{.column = column};
+    graph_.servers.start(host, method, bytes_of(head), words.first(taken),
+                         StoreClient::into(room.first(rows * bytes)));
+    words = words.subspan(taken);
+    room = room.subspan(rows * bytes);
+  };
+  for (std::span<const NodeId> rest = request.nodes; !rest.empty();) {
+    const size_t count = std::min(most, rest.size());
+    call(wire::Method::rows, rest, count, count);
+  }
+  for (std::span<const NodeId> rest = request.sums; !rest.empty();) {
+    size_t words = 0;
+    size_t sums = 0;
+    for (; words < std::min(rest.size(), mib / sizeof(NodeId)) && sums < most; ++sums) {
+      words += 1 + index(rest[words]);
+    }
+    call(wire::Method::sums, rest, words, sums);
   }
 }
 

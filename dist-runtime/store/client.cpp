@@ -59,6 +59,7 @@ struct StoreClient::State {
   std::vector<std::unique_ptr<grpc::GenericStub>> stubs;
   grpc::CompletionQueue queue;
   std::list<Call> calls;  ///< Oldest first.
+  uint64_t bytes = 0;
 };
 
 StoreClient::StoreClient(std::vector<Peer> peers, std::string secret, Progress progress)
@@ -83,6 +84,7 @@ void StoreClient::start(size_t host, wire::Method method, std::span<const std::b
   Call& call = state_->calls.emplace_back();
   call.place = std::prev(state_->calls.end());
   call.host = host;
+  state_->bytes += head.size() + nodes.size_bytes();
   call.destination = std::move(destination);
   call.context.AddMetadata(wire::secret_key, state_->secret);
   const std::array slices{grpc::Slice(head.data(), head.size()),
@@ -104,8 +106,13 @@ void StoreClient::wait() {
     std::list<Call> finished;
     finished.splice(finished.end(), state_->calls, static_cast<Call*>(tag)->place);
     deliver(finished.front(), state_->peers[finished.front().host]);
+    state_->bytes += finished.front().reply.Length();
     state_->progress.beat();
   }
+}
+
+uint64_t StoreClient::bytes() const {
+  return state_->bytes;
 }
 
 void StoreClient::greet(std::span<const size_t> hosts, std::string_view graph_id) {

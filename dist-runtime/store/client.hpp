@@ -34,6 +34,9 @@ class StoreClient {
   /// Waits for every call that was started. Throws Fault if a server is lost or refuses one.
   void wait();
 
+  /// Of all requests and replies so far.
+  uint64_t bytes() const;
+
   /// Calls each of `hosts`, and checks that it serves this graph.
   void greet(std::span<const size_t> hosts, std::string_view graph_id);
 

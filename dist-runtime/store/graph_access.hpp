@@ -6,12 +6,16 @@
 
 namespace drover {
 
-/// One thread's way to the whole graph: its own host's nodes directly, and the rest by servers.
+class Cache;
+
+/// One thread's way to the whole graph: its own host's nodes and its cache directly, and the rest
+/// by servers.
 struct GraphAccess {
   size_t host;
   const Placement& placement;
   const Shard& shard;
   StoreClient& servers;
+  const Cache* cache = nullptr;
 };
 
 }  // namespace drover

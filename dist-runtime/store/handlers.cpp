@@ -18,14 +18,34 @@ Head take_head(std::span<const std::byte>& request) {
   return head;
 }
 
-Buffer<NodeId> take_nodes(std::span<const std::byte> request, const Shard& shard) {
+Buffer<NodeId> take_words(std::span<const std::byte> request) {
   if (request.size() % sizeof(NodeId) != 0) fail("the request ends within a node id");
-  Buffer<NodeId> nodes(request.size() / sizeof(NodeId));
-  std::ranges::copy(request, reinterpret_cast<std::byte*>(nodes.data()));
+  Buffer<NodeId> words(request.size() / sizeof(NodeId));
+  std::ranges::copy(request, reinterpret_cast<std::byte*>(words.data()));
+  return words;
+}
+
+void check_nodes(std::span<const NodeId> nodes, const Shard& shard) {
   for (const NodeId node : nodes) {
     if (!shard.nodes().contains(node)) fail("node {} is not on this host", index(node));
   }
+}
+
+Buffer<NodeId> take_nodes(std::span<const std::byte> request, const Shard& shard) {
+  Buffer<NodeId> nodes = take_words(request);
+  check_nodes(nodes, shard);
   return nodes;
+}
+
+ColumnId take_column(std::span<const std::byte>& request, const Shard& shard) {
+  const ColumnId column = take_head<wire::Rows>(request).column;
+  if (!shard.has(column)) fail("there is no column {}", static_cast<uint32_t>(column));
+  return column;
+}
+
+Words room_for(size_t rows, size_t row_bytes) {
+  if (rows * row_bytes > wire::max_reply_bytes) fail("the reply would be too large");
+  return Words(rows * row_bytes / sizeof(uint32_t));
 }
 
 Words as_words(std::span<const std::byte> bytes) {
@@ -38,25 +58,44 @@ Words sample(const Shard& shard, std::span<const std::byte> request) {
   const auto head = take_head<wire::Sample>(request);
   if (head.fanout < -1 || head.fanout > INT32_MAX) fail("{} is not a fanout", head.fanout);
   Words reply;
-  sample_neighbours(shard, take_nodes(request, shard), static_cast<int>(head.fanout), head.key,
-                    wire::max_reply_bytes / sizeof(uint32_t), reply);
+  sample_neighbours(shard, nullptr, take_nodes(request, shard), static_cast<int>(head.fanout),
+                    head.key, wire::max_reply_bytes / sizeof(uint32_t), reply);
   return reply;
 }
 
 Words rows(const Shard& shard, std::span<const std::byte> request) {
-  const ColumnId column = take_head<wire::Rows>(request).column;
-  if (!shard.has(column)) fail("there is no column {}", static_cast<uint32_t>(column));
+  const ColumnId column = take_column(request, shard);
   const Buffer<NodeId> nodes = take_nodes(request, shard);
   const size_t bytes = shard.row_bytes(column);
-  if (nodes.size() * bytes > wire::max_reply_bytes) fail("the reply would be too large");
-
-  Words reply(nodes.size() * bytes / sizeof(uint32_t));
+  Words reply = room_for(nodes.size(), bytes);
   auto* out = reinterpret_cast<std::byte*>(reply.data());
   constexpr size_t lookahead = 8;
   for (size_t at = 0; at < nodes.size(); ++at) {
     if (at + lookahead < nodes.size()) prefetch(shard.row(column, nodes[at + lookahead]), bytes);
     std::copy_n(shard.row(column, nodes[at]), bytes, out + at * bytes);
   }
+  return reply;
+}
+
+Words sums(const Shard& shard, std::span<const std::byte> request) {
+  const ColumnId column = take_column(request, shard);
+  const Buffer<NodeId> words = take_words(request);
+  std::vector<int32_t> offsets{0};
+  std::vector<const float*> terms;
+  for (std::span<const NodeId> rest = words; !rest.empty();) {
+    const size_t count = index(rest[0]);
+    if (count >= rest.size()) fail("the request ends within a sum");
+    const auto nodes = rest.subspan(1, count);
+    check_nodes(nodes, shard);
+    for (const NodeId node : nodes)
+      terms.push_back(reinterpret_cast<const float*>(shard.row(column, node)));
+    offsets.push_back(static_cast<int32_t>(terms.size()));
+    rest = rest.subspan(1 + count);
+  }
+  const size_t bytes = shard.row_bytes(column);
+  Words reply = room_for(offsets.size() - 1, bytes);
+  kernels().sum_rows(terms.data(), {.offsets = offsets.data(), .end = offsets.size() - 1},
+                     bytes / sizeof(float), reinterpret_cast<float*>(reply.data()));
   return reply;
 }
 
@@ -83,6 +122,8 @@ Words answer(const Shard& shard, std::string_view graph_id, wire::Method method,
       return sample(shard, request);
     case wire::Method::rows:
       return rows(shard, request);
+    case wire::Method::sums:
+      return sums(shard, request);
     case wire::Method::split:
       return split(shard, request);
   }

@@ -56,7 +56,8 @@ CLI::Option* add_list(CLI::App& command, const char* flag, Value& value, const c
 void add_reading_options(CLI::App& command, InputOptions& input) {
   add_list(command, "--columns", input.columns,
            "The edges' SOURCE,TARGET or HEAD,RELATION,TAIL, by name or by number from 1");
-  command.add_option("--id-column", input.id_column, "That of the nodes' ids, if not the first");
+  command.add_option("--id-column", input.id_column,
+                     "That of the nodes' ids; `none` for features in order");
   for (const bool header : {true, false}) {
     const auto set = [&input, header](const std::vector<std::string>& roles) {
       for (const std::string& role : roles) input.headers[role] = header;

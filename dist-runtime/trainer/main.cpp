@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "dist-runtime/models/sage.hpp"
+#include "dist-runtime/models/tensor_pool.hpp"
 #include "dist-runtime/trainer/hot_rows.hpp"
 #include "dist-runtime/trainer/training.hpp"
 
@@ -84,6 +85,7 @@ void train(Link& link) {
   link.pass(Gate::loaded);
 
   data.map_tables(member);
+  data.map_cache();
   Connections connections(member, data, started.servers, progress);
   if (memory.hot) {
     load_hot_rows(member, data, connections.graph(), *gpu, learner, *memory.hot, progress);
@@ -104,12 +106,13 @@ void train(Link& link) {
     Evaluator evaluator({.train = spec,
                          .local_rank = member.self.number - member.host().ranks.begin,
                          .local_ranks = member.host().ranks.size()},
-                        connections.graph(), data.shard, group, progress);
+                        connections.cached_graph(), data.shard, group, progress);
     const Schedule schedule = make_schedule(member, data.manifest);
     const auto batches = gpu ? make_pipeline(memory.ring, *gpu) : make_pipeline(memory.ring);
     // Again, since unwinding the pipeline waits for the GPU, which may be what has failed.
-    link.guard(
-        [&] { link.send(Training(link, member, schedule, *batches, learner, evaluator).run()); });
+    link.guard([&] {
+      link.send(Training(link, member, schedule, *batches, learner, evaluator, group).run());
+    });
     finish(link);
   });
 }
@@ -121,5 +124,6 @@ int main(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "--gpus") {
     return std::fputs(to_line(drover::survey_gpus()).c_str(), stdout) < 0 ? 1 : 0;
   }
+  drover::pool_large_tensors();
   return drover::run_program(drover::train);
 }

@@ -9,13 +9,14 @@
 namespace drover {
 
 Training::Training(Link& link, const Member& member, const Schedule& schedule, Pipeline& batches,
-                   Learner& learner, Evaluator& evaluator)
+                   Learner& learner, Evaluator& evaluator, Group& group)
     : link_(link),
       member_(member),
       schedule_(schedule),
       batches_(batches),
       learner_(learner),
       evaluator_(evaluator),
+      group_(group),
       progress_(link.main_progress()) {}
 
 Finished Training::run() {
@@ -52,6 +53,7 @@ Finished Training::run() {
 
 EpochReport Training::train_epoch(int epoch) {
   const Instant start = Clock::now();
+  const uint64_t collective_microseconds = progress_.page().collective_microseconds;
   const auto steps = static_cast<int>(schedule_.steps_per_epoch());
   Totals totals;
   double examples = 0;
@@ -79,20 +81,52 @@ EpochReport Training::train_epoch(int epoch) {
     }
   }
   collect();
+  const EpochCosts costs = sum_costs(start, collective_microseconds);
   const double seconds = to_seconds(Clock::now() - start);
   return {.epoch = epoch,
           .loss = totals.loss / examples,
           .train = totals.correct / examples,
           .seconds = seconds,
-          .samples_per_second = examples / seconds};
+          .samples_per_second = examples / seconds,
+          .costs = costs};
+}
+
+EpochCosts Training::sum_costs(Instant start, uint64_t collective_microseconds) {
+  const Traffic traffic = std::exchange(traffic_, {});
+  const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
+  std::array<int64_t, 6> sums{
+      (Clock::now() - start) / 1us,
+      std::exchange(waited_, {}) / 1us,
+      count(progress_.page().collective_microseconds - collective_microseconds),
+      count(traffic.remote_rows),
+      count(traffic.cached_rows),
+      count(traffic.bytes)};
+  group_.sum(sums, Activity::reducing_gradients);
+  // The host waits for a GPU's compute and for its all-reduce as one.
+  if (member_.job.train.on_gpus) sums[2] = 0;
+  const auto [all, waiting, reducing, remote, cached, bytes] = sums;
+  const auto mean = [&](int64_t microseconds) {
+    return static_cast<double>(microseconds) / 1e6 / member_.ranks();
+  };
+  return {.waiting_seconds = mean(waiting),
+          .compute_seconds = mean(all - waiting - reducing),
+          .all_reduce_seconds = mean(reducing),
+          .remote_rows = static_cast<uint64_t>(remote),
+          .cached_rows = static_cast<uint64_t>(cached),
+          .network_bytes = static_cast<uint64_t>(bytes)};
 }
 
 void Training::step() {
+  const Instant start = Clock::now();
   const Batch batch = [&] {
     const Waiting waiting(progress_, Activity::awaiting_batch,
                           static_cast<int>(steps_ % std::max(member_.job.samplers, 1)));
     return batches_.next();
   }();
+  waited_ += Clock::now() - start;
+  traffic_.remote_rows += batch.shape.traffic.remote_rows;
+  traffic_.cached_rows += batch.shape.traffic.cached_rows;
+  traffic_.bytes += batch.shape.traffic.bytes;
   const BatchTag tag = schedule_.tag(steps_, member_.self.number);
   if (batch.shape.tag != tag) fail("the ring gave another batch than that of step {}", steps_);
 

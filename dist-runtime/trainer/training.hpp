@@ -10,13 +10,15 @@ namespace drover {
 class Training {
  public:
   Training(Link& link, const Member& member, const Schedule& schedule, Pipeline& batches,
-           Learner& learner, Evaluator& evaluator);
+           Learner& learner, Evaluator& evaluator, Group& group);
 
   Finished run();
 
  private:
   EpochReport train_epoch(int epoch);
   void step();
+  /// Over all ranks, of the epoch that began then.
+  EpochCosts sum_costs(Instant start, uint64_t collective_microseconds);
   std::string save(const std::vector<NamedArray>& weights, int epoch) const;
 
   Link& link_;
@@ -25,9 +27,13 @@ class Training {
   Pipeline& batches_;
   Learner& learner_;
   Evaluator& evaluator_;
+  Group& group_;
   Progress progress_;
   uint64_t steps_ = 0;
   Instant next_report_;
+  // Of this epoch.
+  Clock::duration waited_{};
+  Traffic traffic_;
 };
 
 }  // namespace drover

@@ -74,6 +74,11 @@ class Launch final : public Audience {
     }
     if (const auto* epoch = std::get_if<EpochDone>(&fact)) {
       show_progress(progress_.note(*epoch, Clock::now()));
+      // The first epoch includes warming up, and a short one is not worth tuning.
+      if (epoch->epoch > 1 && epoch->seconds > 1 && !epoch->advice.empty() &&
+          advised_.insert(epoch->advice).second) {
+        note(Say{epoch->advice});
+      }
     }
     if (std::holds_alternative<BarrierOpened>(fact) && detachment_.pending()) detach();
   }
@@ -148,6 +153,7 @@ class Launch final : public Audience {
   ProgressLine progress_;
   Driver driver_;
   Instant next_snapshot_;
+  std::set<std::string> advised_;
   bool on_screen_ = true;
 };
 

@@ -127,10 +127,9 @@ class Reader {
       fail("{}: graph.path is needed, or a [command] to run", source_.place_of(graph));
     }
     config_.graph = source_.path(*location);
-    if (const Value* cache = graph.find("cache");
-        cache != nullptr && cache->text() != "auto" && cache->text() != "off") {
-      if (!parse_size(cache->text())) cache->expected(R"("auto", "off" or a size, as in "2GiB")");
-      config_.notices.emplace_back("graph.cache has no effect: this release keeps no cache");
+    if (const Value* cache = graph.find("cache"); cache != nullptr && cache->text() != "auto") {
+      config_.cache_bytes = cache->text() == "off" ? 0 : parse_size(cache->text());
+      if (!config_.cache_bytes) cache->expected(R"("auto", "off" or a size, as in "2GiB")");
     }
   }
 

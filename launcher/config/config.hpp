@@ -75,6 +75,7 @@ struct Config {
   TrainSpec train;
   DeviceChoice device = DeviceChoice::automatic;
   bool nccl_fallback = false;
+  std::optional<uint64_t> cache_bytes;  ///< None for "auto".
   std::optional<uint64_t> ring_bytes;
   std::optional<Command> command;
 

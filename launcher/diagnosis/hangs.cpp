@@ -157,6 +157,16 @@ Verdict examine(const Case& evidence, const Absence& absence) {
   verdict.advice =
       "its log, and that host's file systems and load; if it is only slow, a longer "
       "timeouts.rendezvous";
+  // Servers that fill their caches await one another, but answer from other threads.
+  const bool all_calling = std::ranges::count_if(absence.samples, [](const ProcessSample& sample) {
+                             return sample.doing.activity == Activity::awaiting_server;
+                           }) == std::ssize(missing);
+  if (roots.empty() && all_calling) {
+    verdict.cause = Cause::network;
+    verdict.summary =
+        strf("{} wait for one another's answers, probably over a broken link", listed(names, 4));
+    verdict.advice = "check the links between those hosts; cluster.network chooses another";
+  }
   return verdict;
 }
 

@@ -34,7 +34,10 @@ struct Traceback {
 std::vector<Traceback> find_tracebacks(std::span<const std::string> output) {
   std::vector<Traceback> found;
   for (size_t at = 0; at < output.size(); ++at) {
-    if (!contains(output[at], "Traceback (most recent call last):")) continue;
+    // Where two threads print theirs at once, the first goes on after the second's error.
+    const bool resumed = !found.empty() && at <= found.back().error + 3 &&
+                         without_rank(output[at]).starts_with("  File \"");
+    if (!resumed && !contains(output[at], "Traceback (most recent call last):")) continue;
     Traceback traceback{.first = at};
     const auto continues = [&](std::string_view line) {
       return without_rank(line).starts_with(' ') || contains(line, "Traceback (most recent");

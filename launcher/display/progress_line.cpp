@@ -3,6 +3,25 @@
 #include "base/format.hpp"
 
 namespace drover {
+namespace {
+
+std::string describe_costs(const EpochDone& epoch) {
+  const EpochCosts& costs = epoch.costs;
+  const auto percent = [](auto part, auto whole) {
+    return whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0;
+  };
+  std::string text = strf("  (batches {:.0f}%, compute {:.0f}%, all-reduce {:.0f}%",
+                          percent(costs.waiting_seconds, epoch.seconds),
+                          percent(costs.compute_seconds, epoch.seconds),
+                          percent(costs.all_reduce_seconds, epoch.seconds));
+  if (costs.remote_rows > 0) {
+    text += strf("; cache hits {:.0f}%, fetched {}", percent(costs.cached_rows, costs.remote_rows),
+                 format_size(costs.network_bytes));
+  }
+  return text + ")";
+}
+
+}  // namespace
 
 bool ProgressLine::note(const StepReport& step, Instant now) {
   return compose(strf("epoch {}/{}  step {}/{}  loss {:.4f}", step.epoch, epochs_, step.step,
@@ -12,6 +31,7 @@ bool ProgressLine::note(const StepReport& step, Instant now) {
 }
 
 bool ProgressLine::note(const EpochDone& epoch, Instant now) {
+  costs_ = describe_costs(epoch);
   if (epoch.valid) accuracies_ = strf("  valid {:.3f}", *epoch.valid);
   return compose(
       strf("epoch {}/{}  loss {:.4f}  train {:.3f}", epoch.epoch, epochs_, epoch.loss, epoch.train),
@@ -28,6 +48,7 @@ bool ProgressLine::compose(const std::string& head, double done, double samples_
     const double pace = to_seconds(now - first_->first) / (done - first_->second);
     text_ += strf("  {} left", format_duration(pace * (epochs_ - done)));
   }
+  text_ += costs_;
   if (keep) kept_ = now;
   return keep;
 }

@@ -23,6 +23,7 @@ class ProgressLine {
   std::optional<std::pair<Instant, double>>
       first_;  ///< The first report, and the epochs done by then.
   std::string accuracies_;
+  std::string costs_;
   std::string text_;
   Instant kept_;
 };

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "launcher/diagnosis/findings.hpp"
 #include "launcher/job/job.hpp"
+#include "launcher/job/tuning.hpp"
 
 namespace drover {
 namespace {
@@ -160,7 +161,9 @@ void Job::on_notice(size_t process, const Notice& notice) {
                                .test = epoch.test,
                                .seconds = epoch.seconds,
                                .eval_seconds = epoch.eval_seconds,
-                               .samples_per_second = epoch.samples_per_second}));
+                               .samples_per_second = epoch.samples_per_second,
+                               .costs = epoch.costs,
+                               .advice = tuning_advice(plan_, epoch)}));
           },
           [&](const Finished& finished) {
             if (plan_.processes[process].number == 0) result_ = finished;

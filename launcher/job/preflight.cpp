@@ -32,6 +32,11 @@ std::optional<Probe> Preflight::answered(size_t host) {
                          [](const Site& site) { return gpus_of(site.prepared); });
   plan_.place(gpus);
   for (const size_t ready : prepared_) examine(ready);
+  for (const size_t ready : prepared_) {
+    if (!plan_.bundled() || plan_.config.cache_bytes) break;
+    plan_.hosts[ready].cache_limit =
+        automatic_cache_limit(plan_, ready, sites_[ready].prepared.memory);
+  }
   return next_round();
 }
 
@@ -44,6 +49,7 @@ void Preflight::examine(size_t host) {
   }
   if (auto warning = fitness_warning(plan_, host, prepared)) {
     warnings_.push_back(std::move(*warning));
+    plan_.hosts[host].parts_fit = false;
   }
 
   if (!prepared.stale_segments.empty()) {

@@ -15,7 +15,8 @@ void Watchdog::observe(const ProcessSample& sample, Instant now) {
   Watched& watched = watched_.try_emplace(sample.process, Watched{.moved = now}).first->second;
   if (sample.stopped_pid != watched.sample.stopped_pid) watched.stopped_since = now;
   if (sample.beats != watched.sample.beats) {
-    longest_gap_ = std::max(longest_gap_, between(moved_, now));
+    // How long loading took says nothing of how long a step takes.
+    if (stepped_ || !plan_.bundled()) longest_gap_ = std::max(longest_gap_, between(moved_, now));
     moved_ = watched.moved = now;
   }
   stepped_ |= sample.step > 0U;

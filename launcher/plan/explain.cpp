@@ -85,6 +85,9 @@ std::string explain(const Plan& plan) {
   }
   if (plan.bundled()) {
     text += "MEMORY is what must be free at the start. Activations come on top of it.\n";
+    if (!plan.config.cache_bytes && plan.hosts.size() > 1) {
+      text += "graph.cache is \"auto\", and takes up to half of what is left.\n";
+    }
   }
   return text;
 }

@@ -1,5 +1,7 @@
 #include "launcher/plan/fitness.hpp"
 
+#include <bit>
+
 #include "base/format.hpp"
 #include "launcher/plan/gpus.hpp"
 #include "protocol/footprint.hpp"
@@ -9,26 +11,35 @@ namespace {
 
 /// Under the local transport, all hosts draw on one machine's memory.
 Footprint machine_footprint(const Plan& plan, size_t host) {
-  HostLayout layout = plan.hosts[host];
-  if (plan.config.access.transport == Transport::local) {
-    layout = plan.hosts.back();
-    layout.parts.begin = layout.servers.begin = layout.ranks.begin = 0;
+  Footprint all;
+  for (size_t other = 0; other < plan.hosts.size(); ++other) {
+    if (other != host && plan.config.access.transport != Transport::local) continue;
+    const Footprint one =
+        footprint(plan.config.train, plan.graph, plan.hosts[other], plan.config.samplers);
+    all.programs += one.programs;
+    all.rings += one.rings;
+    all.tables += one.tables;
+    all.cache += one.cache;
+    all.graph += one.graph;
   }
-  return footprint(plan.config.train, plan.graph, layout, plan.config.samplers);
+  return all;
 }
 
 std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMemory& memory) {
   const Footprint needed = machine_footprint(plan, host);
   if (needed.required() <= memory.room()) return std::nullopt;
-  return Problem{
-      .what =
-          strf("the job needs {} of memory ({} for programs, {} for batch rings, {} for tables), "
-               "and {} is free {}",
-               format_size(needed.required()), format_size(needed.programs),
-               format_size(needed.rings), format_size(needed.tables), format_size(memory.room()),
-               memory.cgroup_limit ? "under a cgroup limit of " + format_size(*memory.cgroup_limit)
-                                   : "of " + format_size(memory.total)),
-      .advice = "fewer roles.trainers, a smaller train.ring_size or train.hidden, or more hosts"};
+  return Problem{.what = strf("the job needs {} of memory ({} for programs, {} for batch rings, {} "
+                              "for tables, {} for the cache), "
+                              "and {} is free {}",
+                              format_size(needed.required()), format_size(needed.programs),
+                              format_size(needed.rings), format_size(needed.tables),
+                              format_size(needed.cache), format_size(memory.room()),
+                              memory.cgroup_limit
+                                  ? "under a cgroup limit of " + format_size(*memory.cgroup_limit)
+                                  : "of " + format_size(memory.total)),
+                 .advice =
+                     "fewer roles.trainers, a smaller graph.cache, train.ring_size or "
+                     "train.hidden, or more hosts"};
 }
 
 std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t limit) {
@@ -44,6 +55,15 @@ std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t
 }
 
 }  // namespace
+
+uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory) {
+  const Footprint needed = machine_footprint(plan, host);
+  const uint64_t sharing = plan.config.access.transport == Transport::local ? plan.hosts.size() : 1;
+  const uint64_t taken = needed.required() - needed.cache + needed.graph +
+                         sharing * ranking_bytes * plan.graph.nodes();
+  // A power of two, so that a little more or less free memory does not change the result's bits.
+  return std::bit_floor((memory.room() - std::min(memory.room(), taken)) / 2 / sharing);
+}
 
 std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared) {
   std::vector<Problem> problems;

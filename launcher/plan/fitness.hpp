@@ -4,6 +4,10 @@
 
 namespace drover {
 
+/// For graph.cache = "auto": at most half of what is left once the job and the host's parts are in
+/// memory. The other half is for activations.
+uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory);
+
 /// Why the host cannot run its share of the plan: devices, memory, descriptors.
 std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared);
 /// Why it would run it badly.

@@ -109,7 +109,7 @@ Start start_order(const Plan& plan, const Identity& identity, std::span<const Si
     } else {
       spec.argv = {plan.runtime.program(process.role)};
       if (plan.config.train.on_gpus) add_nccl_variables(variables, sites[host], rung);
-      spec.buffers = {"tables"};
+      spec.buffers = {"tables", "cache"};
       if (process.role != Role::server) spec.buffers.push_back(strf("ring-{}", process.number));
     }
     spec.environment = std::move(variables.edits);

@@ -61,11 +61,12 @@ void Plan::place(std::span<const int> gpus) {
     config.train.on_gpus = config.device == DeviceChoice::cuda ||
                            (config.device == DeviceChoice::automatic && present);
     config.train.ring_bytes =
-        config.ring_bytes.value_or(default_ring_bytes(config.train, graph)) / 64 * 64;
+        config.ring_bytes.value_or(default_ring_bytes(config.train, graph, config.samplers)) / 64 *
+        64;
   }
   const auto count = static_cast<int>(config.hosts.size());
   const auto parts = static_cast<int>(graph.parts.size());
-  HostLayout layout;
+  HostLayout layout{.cache_limit = config.cache_bytes.value_or(0)};
   const auto advance = [](Range& range, int size) {
     range = {.begin = range.end, .end = range.end + size};
   };

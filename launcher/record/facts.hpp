@@ -7,6 +7,7 @@
 
 #include "launcher/config/config.hpp"
 #include "launcher/diagnosis/verdict.hpp"
+#include "protocol/epoch_costs.hpp"
 
 namespace drover {
 
@@ -83,6 +84,8 @@ struct EpochDone {
   double seconds = 0;
   double eval_seconds = 0;
   double samples_per_second = 0;
+  EpochCosts costs;
+  std::string advice;  ///< The setting that would help.
 };
 
 struct ProcessExited {

@@ -133,7 +133,9 @@ std::string metrics_json(const Status& status, const Trained& trained) {
                               {"test", epoch.test},
                               {"seconds", epoch.seconds},
                               {"eval_seconds", epoch.eval_seconds},
-                              {"samples_per_second", epoch.samples_per_second}});
+                              {"samples_per_second", epoch.samples_per_second},
+                              {"advice", epoch.advice.empty() ? Json() : Json(epoch.advice)}});
+    json["epochs"].back().update(Json(epoch.costs));
   }
   return dump_for_terminal(json);
 }

@@ -1,7 +1,6 @@
 #include "launcher/session/courier.hpp"
 
 #include "base/text.hpp"
-#include "launcher/transport/subprocess.hpp"
 #include "protocol/copy.hpp"
 
 namespace drover {
@@ -70,9 +69,13 @@ class Courier::Session {
     if (from == file.size) co_return;
     const fs::path path = courier_.graph_ / file.name;
     // Another process reads, so that a slow disk does not hold up the loop.
-    Subprocess source(courier_.loop_, {.argv = {"tail", "-c", strf("+{}", from + 1), path},
-                                       .new_session = true,
-                                       .die_with_parent = true});
+    const auto source = std::make_shared<Subprocess>(
+        courier_.loop_, Spawn{.argv = {"tail", "-c", strf("+{}", from + 1), path},
+                              .new_session = true,
+                              .die_with_parent = true});
+    std::erase_if(courier_.sources_, [](const auto& earlier) { return earlier.expired(); });
+    courier_.sources_.push_back(source);
+    Alarm silence(courier_.loop_);
     int ahead = 0;
     while (from < file.size || ahead > 0) {
       if (from == file.size || ahead == copy::pieces_ahead) {
@@ -83,9 +86,14 @@ class Courier::Session {
       }
       std::string piece(std::min<uint64_t>(copy::piece_bytes, file.size - from), 0);
       for (size_t filled = 0; filled < piece.size();) {
-        const size_t count = co_await source.read(std::span(piece).subspan(filled));
+        silence.set(copy::patience / 2, [&] { source->close(); });
+        const size_t count = co_await source->read(std::span(piece).subspan(filled));
+        silence.cancel();
+        if (courier_.recalled_) throw Broken();
         if (count == 0) {
-          blame_source(strf("{} cannot be read: {}", path.native(), trim(source.errors())),
+          const std::string_view said = trim(source->errors());
+          blame_source(strf("{} cannot be read: {}", path.native(),
+                            said.empty() ? "its disk does not answer" : said),
                        courier_.graph_);
         }
         filled += count;
@@ -115,8 +123,9 @@ void Courier::check_source(const GraphFile& file) const {
 }
 
 Task<std::optional<Obstacle>> Courier::deliver(Remote& remote, Copy what) {
-  ++under_way_;
   total_ += what.stock.lacking_bytes;
+  while (under_way_ == most_at_once) co_await slot_freed_.wait();
+  ++under_way_;
   std::optional<Obstacle> obstacle;
   const auto note = [&](const HostError& error) {
     if (obstacle) return;
@@ -128,7 +137,7 @@ Task<std::optional<Obstacle>> Courier::deliver(Remote& remote, Copy what) {
   bool broken = false;
   try {
     for (const GraphFile& file : what.stock.lacking) check_source(file);
-    if (!what.rehearsal) {
+    if (!what.rehearsal && !recalled_) {
       receiver = co_await remote.receive(what.stock.path);
       Session session(*this, remote, receiver);
       for (const GraphFile& file : what.stock.lacking) co_await session.send(file);
@@ -145,7 +154,15 @@ Task<std::optional<Obstacle>> Courier::deliver(Remote& remote, Copy what) {
     if (broken) note(remote.failure("cannot copy the graph", ending));
   }
   --under_way_;
+  slot_freed_.notify();
   co_return obstacle;
+}
+
+void Courier::recall() {
+  recalled_ = true;
+  for (const auto& weak : sources_) {
+    if (const auto source = weak.lock()) source->close();
+  }
 }
 
 std::optional<std::string> Courier::progress() const {

@@ -2,28 +2,33 @@
 
 #include "launcher/job/events.hpp"
 #include "launcher/session/remote.hpp"
+#include "launcher/transport/subprocess.hpp"
 
 namespace drover {
 
 /// Sends hosts the files of the graph that they lack.
 class Courier {
  public:
-  Courier(Loop& loop, fs::path graph) : loop_(loop), graph_(std::move(graph)) {}
+  Courier(Loop& loop, fs::path graph) : loop_(loop), graph_(std::move(graph)), slot_freed_(loop) {}
 
   /// Returns what went wrong, if anything.
   Task<std::optional<Obstacle>> deliver(Remote& remote, Copy what);
   /// Ends every delivery after its current piece. What has arrived is kept for the next launch.
-  void recall() { recalled_ = true; }
+  void recall();
   /// "1.2 GiB of 8.0 GiB", while any delivery goes on.
   std::optional<std::string> progress() const;
 
  private:
   class Session;
+  /// All share the launch machine's link, and what they have on their way delays its heartbeats.
+  static constexpr int most_at_once = 4;
 
   void check_source(const GraphFile& file) const;
 
   Loop& loop_;
   fs::path graph_;
+  Signal slot_freed_;
+  std::vector<std::weak_ptr<Subprocess>> sources_;
   bool recalled_ = false;
   int under_way_ = 0;
   uint64_t sent_ = 0;

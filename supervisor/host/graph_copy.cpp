@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <csignal>
 #include <functional>
+#include <future>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -32,6 +33,22 @@ void answer(std::string_view line) {
   write_all(STDOUT_FILENO, strf("{}\n", line), "to the launcher");
 }
 
+/// Says that the work goes on, unless the launcher has gone.
+void stay_busy() {
+  pollfd input{.fd = STDIN_FILENO, .events = POLLRDHUP};
+  if (poll(&input, 1, 0) > 0) fail("the launcher has gone");
+  answer(copy::busy);
+}
+
+/// On a busy shared disk this can take longer than the launcher would wait in silence.
+void sync(const Fd& file, const fs::path& path) {
+  auto code =
+      std::async(std::launch::async, [&] { return fdatasync(file.get()) == 0 ? 0 : errno; });
+  while (code.wait_for(1s) == std::future_status::timeout) answer(copy::busy);
+  if (const int failure = code.get(); failure != 0)
+    throw system_failure(failure, "cannot write " + path.native());
+}
+
 /// False if the input ends first.
 bool take(std::span<char> buffer) {
   while (!buffer.empty()) {
@@ -52,7 +69,7 @@ Fd claim(const fs::path& path, uint64_t size) {
   while (size_of(path) != size) {
     Fd file = open_file(partial(path), O_RDWR | O_CREAT, 0600);
     alarm(1);
-    // On a file system with no locks, the hash still catches two writers.
+    // Where the file system has no locks, two writers put the same bytes in the same places.
     const bool held = flock(file.get(), LOCK_EX) == 0 || errno != EINTR;
     alarm(0);
     std::error_code gone;
@@ -60,7 +77,7 @@ Fd claim(const fs::path& path, uint64_t size) {
       if (size_of(path) != size) return file;
       unlink(partial(path).c_str());
     }
-    answer(copy::busy);
+    stay_busy();
   }
   return {};
 }
@@ -82,7 +99,7 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size,
   for (size_t count = 0; (count = read_some(file.get(), buffer, path.native())) > 0;
        have += count) {
     hasher.add({buffer.data(), count});
-    if (have % (16 * mib) == 0) answer(copy::busy);
+    if (have % (16 * mib) == 0) stay_busy();
   }
   answer(strf("{}{}", copy::from, have));
   for (uint64_t pieces = 1; have < size; have += buffer.size(), ++pieces) {
@@ -90,16 +107,16 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size,
     if (!take(buffer)) return std::nullopt;
     write_all(file.get(), buffer, path.native());
     hasher.add(buffer);
-    // Often enough that no one wait for the disk looks like silence.
-    if (pieces % 256 == 0) check(fdatasync(file.get()));
+    // Or the kernel would at some point hold up a write for as long, with nothing said.
+    if (pieces % 256 == 0) sync(file, path);
     answer(copy::got);
   }
   if (hasher.digest() != hash) {
     check(unlink(partial(path).c_str()));
     return copy::bad;
   }
-  check(fsync(file.get()));
-  check(rename(partial(path).c_str(), path.c_str()));
+  sync(file, path);
+  if (size_of(path) != size) check(rename(partial(path).c_str(), path.c_str()));
   return copy::done;
 }
 

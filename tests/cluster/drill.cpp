@@ -37,7 +37,8 @@ std::string rank_one_does(const std::string& deeds) {
 
 std::string endless_training(const Cluster& cluster, int parts) {
   return strf(
-      "[graph]\npath = '{}'\n[train]\ndevice = 'cpu'\nhidden = 8\nbatch_size = 50\nepochs = "
+      "[graph]\npath = '{}'\ncache = 'off'\n[train]\ndevice = 'cpu'\nhidden = 8\nbatch_size = "
+      "50\nepochs = "
       "1000000\neval_every = 1000000\n",
       make_graph(cluster.files(), parts, {"--nodes", "4000", "--features", "8", "--train", "0.9"}));
 }

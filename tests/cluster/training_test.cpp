@@ -1,5 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
+#include <cmath>
+
 #include "protocol/manifest.hpp"
 #include "tests/cluster/drill.hpp"
 
@@ -48,17 +50,47 @@ TEST_CASE("Cora reaches a mean test accuracy of 0.79 over five seeds, on 2 and o
   for (int seed = 0; seed < 5; ++seed) {
     sum += train(cluster, file, {strf("train.seed={}", seed)})["test"].get<double>();
   }
+  CAPTURE(hosts);
   CHECK(sum / 5 >= 0.79);
 }
 
 TEST_CASE("The weights do not depend on how many samplers or servers there are") {
   const Cluster cluster;
   const std::string file = cluster.job_file(short_training(small_graph(cluster, 2)));
-  const std::string digest = train(cluster, file)["weights_digest"];
-  CHECK(train(cluster, file, {"roles.samplers=0"})["weights_digest"] == digest);
-  CHECK(train(cluster, file, {"roles.samplers=3"})["weights_digest"] == digest);
-  CHECK(train(cluster, file, {"roles.servers=2"})["weights_digest"] == digest);
-  CHECK(train(cluster, file, {"train.seed=1"})["weights_digest"] != digest);
+  for (const Words& cache : {Words{}, {"graph.cache=20KiB"}}) {
+    const auto digest = [&](const Words& settings) {
+      return train(cluster, file, cache + settings)["weights_digest"];
+    };
+    const Json usual = digest({});
+    CHECK(digest({"roles.samplers=0"}) == usual);
+    CHECK(digest({"roles.samplers=3"}) == usual);
+    CHECK(digest({"roles.servers=2"}) == usual);
+    CHECK(digest({"train.seed=1"}) != usual);
+  }
+}
+
+TEST_CASE("The cache changes the traffic and not the result, and each epoch reports its costs") {
+  const Cluster cluster({.hosts = 3});
+  const std::string file = cluster.job_file(short_training(small_graph(cluster, 3)));
+  std::vector<Json> epochs;
+  for (const std::string cache : {"off", "30KiB", "auto"}) {
+    const fs::path output =
+        train(cluster, file, {"graph.cache=" + cache})["output"].get<std::string>();
+    const Json& epoch =
+        epochs.emplace_back(Json::parse(read_file(output / "metrics.json"))["epochs"][2]);
+    CHECK(std::abs(epoch["loss"].get<double>() / epochs[0]["loss"].get<double>() - 1) < 1e-3);
+    CHECK(std::abs(epoch["valid"].get<double>() - epochs[0]["valid"].get<double>()) < 0.005);
+    CHECK(epoch["remote_rows"] == epochs[0]["remote_rows"]);
+    for (const char* share : {"waiting_seconds", "compute_seconds", "all_reduce_seconds"}) {
+      CHECK(epoch[share] >= 0);
+    }
+  }
+  CHECK(epochs[0]["cached_rows"] == 0);
+  CHECK(epochs[1]["network_bytes"] < epochs[0]["network_bytes"]);
+  CHECK(epochs[2]["cached_rows"] == epochs[2]["remote_rows"]);
+  CHECK(epochs[2]["network_bytes"] == 0);
+  CHECK_THAT(cluster.drover({"logs", "last"}).out,
+             has("and all their edges") && has("cache hits 100%"));
 }
 
 TEST_CASE(
@@ -89,7 +121,8 @@ TEST_CASE("Each host needs only its own parts") {
   cluster.host(1).shell(strf("mount -t tmpfs none {}/part-1", graph));
   cluster.host(2).shell(strf("mount -t tmpfs none {}/part-0", graph));
   CHECK(train(cluster, cluster.job_file(short_training(graph)),
-              {"train.fanout=[5,5,-1]", "train.epochs=10", "train.dropout=0"})["test"]
+              {"graph.cache=off", "train.fanout=[5,5,-1]", "train.epochs=10",
+               "train.dropout=0"})["test"]
             .get<double>() > 0.9);
 }
 

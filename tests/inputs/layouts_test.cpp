@@ -135,6 +135,10 @@ TEST_CASE("A DistDGL partition says whose ids it has, and GraphBolt's is refused
         Rows{{"70", {0.5}}, {"30", {1.5}}});
   CHECK_THAT(input.refusal(flags + Words{"--node-map", input.write("map", "70\n")}),
              has("has 2 nodes, and"));
+  CHECK(input
+            .graph(flags + Words{"--node-map", input.write("map", "1\n0\n"), "--labels",
+                                 input.write("y", npy("|S1", "(2,)", "ab"))})
+            .labels == Map{{"0", "a"}, {"1", "b"}});
   CHECK_THAT(input.refusal({"dgl"}), has("has 1 part, which are kept"));
   input.write("dgl/part0/graph.dgl", dgl_graph().substr(0, 4300));
   CHECK_THAT(input.refusal(flags), has("graph.dgl: the file is cut short"));

@@ -27,6 +27,10 @@ TEST_CASE("An edge list gives the same edges however it was saved") {
            "10;20\r20;30\r30;10\r",
            "  10   20\n20\t30 # a note\n30 10 {'weight': 2}\n",
            "10|20\n20|30\n30|10\n",
+           "10 20 {'a': 1, 'b': 2}\n20 30 {'a': 1, 'b': 2}\n30 10 {'a': 1, 'b': 2}\n",
+           "10 20 0,5\n20 30 1,5\n30 10 2,5\n",
+           "src,dst,tags\n10,20,a;b\n20,30,c;d\n30,10,\"e;f\"\n",
+           "\"a\" \"b\"\n\"1\" 10 20\n\"2\" 20 30\n\"3\" 30 10\n",
            "\xef\xbb\xbf\"from\",\"to\"\n\"10\",\"20\"\n\n,\n20, 30\n30,10\n",
            "% a comment\n# another, with a comma\n10,20\n# one more\n20,30\n30,10\n",
            "Friendships,,\nExported:,2026-01-05,\n,,\nuser,friend,\n10,20,\n20,30,\n30,10,\n",
@@ -63,6 +67,9 @@ TEST_CASE("Shards are read from a folder or a glob, in numerical order") {
   const StoredGraph graph = input.graph({"edges", "--features", "x-*.npy"});
   CHECK(graph.edges == Lines{"0 1", "1 2", "2 0"});
   CHECK(graph.features == Rows{{"0", {0}}, {"1", {1}}, {"2", {2}}});
+  input.write("mixed/train-0.csv", "0,1\n");
+  input.write("mixed/test-0.csv", "1,2\n");
+  CHECK_THAT(input.refusal({"mixed"}), has("do not look like shards of one table"));
   input.write("edges/part-4.csv", "id,label\n0,1\n");
   CHECK_THAT(input.refusal({"edges/part-*"}),
              has("part-4.csv") && has("not a shard of the same table"));
@@ -73,6 +80,7 @@ TEST_CASE("Ids are kept as they are written") {
   input.write("e", "007,7\n7,7.0\n-1,99999999999999999999\n\" a, b \",Zo\xc3\xab\n\"#x\",NA\n");
   CHECK(input.graph({"e"}).edges ==
         Lines{"007 7", "7 7.0", "-1 99999999999999999999", " a, b  Zo\xc3\xab", "#x NA"});
+  CHECK_THAT(input.said, has("\"007\" and 7 are different nodes"));
   input.write("e", "9007199254740993,5\n");
   CHECK(input.graph({"e"}).edges == Lines{"9007199254740993 5"});
 }
@@ -85,17 +93,18 @@ TEST_CASE("A first row of words is data or a header by the evidence, and doubt i
   CHECK(count("alice,bob\nbob,carol\n") == 2);
   CHECK(count("user1,user2\nuser3,user4\n") == 2);
   CHECK(count("Source,Target\nalice,bob\n") == 1);
-  CHECK(count("follower,followee\nu1,u2\nu2,u3\n") == 2);
   CHECK_THAT(input.said, !has("first row"));
+  CHECK(count("follower,followee\nu1,u2\nu2,u3\n") == 2);
+  CHECK_THAT(input.said, has("e:1: the first row is taken for a header"));
   CHECK(count("fan,star\nalice,bob\n") == 2);
-  CHECK_THAT(input.said, has("e:1: the first row is taken for data; say --header edges"));
+  CHECK_THAT(input.said, has("e:1: the first row is taken for data; --header edges"));
   CHECK(count("fan,star\nalice,bob\n", {"--header", "edges"}) == 1);
   CHECK(count("from,to\nalice,bob\n", {"--no-header", "edges"}) == 2);
   CHECK(count("a,b\n#tag,a\n") == 1);
   CHECK_THAT(input.said, has("e:2: \"#tag,a\" and lines like it are taken for comments"));
 }
 
-TEST_CASE("--undirected stores each direction once and a loop once, and otherwise edges stay") {
+TEST_CASE("With --undirected each direction and each loop is stored once; otherwise edges stay") {
   Partitioning input;
   input.write("e", "1 2\n2 1\n1 2\n3 3\n3 3\n2 3\n");
   CHECK(input.graph({"e", "--undirected"}).edges == Lines{"1 2", "2 1", "3 3", "2 3", "3 2"});
@@ -126,6 +135,16 @@ TEST_CASE("Features, labels and splits go to their nodes by id") {
   CHECK_THAT(input.said, has("zeros for 1 node that f lacks"));
 }
 
+TEST_CASE("Features without ids, and a mask's column, go by position") {
+  Partitioning input;
+  input.write("mask", npy("|b1", "(3, 2)", raw<uint8_t>({1, 0, 0, 1, 0, 0})));
+  const StoredGraph graph =
+      input.graph({input.write("e", "2,0\n"), "--features", input.write("x", "0.5\n1.5\n2.5\n"),
+                   "--id-column", "none", "--train", "mask:2"});
+  CHECK(graph.features == Rows{{"0", {0.5}}, {"1", {1.5}}, {"2", {2.5}}});
+  CHECK(graph.splits == Map{{"1", "train"}});
+}
+
 TEST_CASE("Labels are classes, names, quantities or several a node") {
   Partitioning input;
   input.write("e", "0,1\n1,2\n");
@@ -134,6 +153,9 @@ TEST_CASE("Labels are classes, names, quantities or several a node") {
   };
   CHECK(labels("2,1.0\n0,0\n1,NA\n") == Map{{"0", "0"}, {"2", "1"}});
   CHECK(labels("class,id\nx,1\n") == Map{{"1", "x"}});
+  CHECK(
+      input.graph({"e", "--labels", input.write("y", "kind,paper\n1,2\n0,1\n") + ":kind"}).labels ==
+      Map{{"2", "1"}, {"1", "0"}});
   CHECK(labels("1\n-1\n0\n") == Map{{"0", "1"}, {"2", "0"}});
   CHECK(labels("0,-1\n1,2020\n", {"--label-kind", "name"}) == Map{{"0", "-1"}, {"1", "2020"}});
   CHECK(labels("0,0.5\n2,-3\n", {"--label-kind", "value"}) == Map{{"0", "0.5"}, {"2", "-3"}});
@@ -203,6 +225,10 @@ TEST_CASE("Bad input is refused with its file, its line, its cause and the way o
             "bad:1: the row has more than 1,048,578"},
            {edges, std::string("0,1\n\0\1", 6), "bad:2: this is not a text file"},
            {edges, "", "bad has no edges"},
+           {edges, "0 1 2 3\n1 2 3 0\n", "save its transpose"},
+           {edges, "1 0 2\n3 0 4\n5 0 6\n", "--columns 1,2 or --columns 1,2,3"},
+           {features, "0.5 1\n1.5 1\n2.5 1\n", "bad:1: node \"0.5\" looks more like a feature"},
+           {split, "id,split\n2,test\n", "the ids of its nodes alone"},
            {edges, packed.substr(0, packed.size() - 3), "bad: the gzip data is cut short"},
            {edges, packed.substr(0, packed.size() - 8) + "12345678",
             "bad: the gzip data is damaged"},

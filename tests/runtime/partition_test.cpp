@@ -67,6 +67,8 @@ TEST_CASE("Input as people save it gives the same graph, and a graph is replaced
   CHECK_THAT(input.partition().err, has("exists; --force replaces it"));
   REQUIRE(input.partition({"--force"}).code == 0);
   CHECK(load_manifest(input.files.path("out")).id == id);
+  input.files.write("out/manifest.json", R"({"of": "another tool"})");
+  CHECK_THAT(input.partition({"--force"}).err, has("not even --force replaces it"));
 }
 
 TEST_CASE("Bad input is named by file and line, and leaves no graph") {

@@ -73,6 +73,28 @@ TEST_CASE("Sampled edges exist, are distinct, and are as many as the fanout allo
   }
 }
 
+TEST_CASE("Nodes are numbered as they first come, in a graph of any size") {
+  for (const uint32_t graph_nodes : {50U, 20'000U, 4'000'000'000U}) {
+    IdMap ids(graph_nodes);
+    for (uint64_t round = 0; round < 2; ++round) {
+      std::map<uint32_t, LocalId> known;
+      std::vector<LocalId> words;
+      std::vector<LocalId> expected;
+      for (uint64_t at = 0; at < 9000; ++at) {
+        const auto node =
+            static_cast<uint32_t>(Key(round, Purpose::trial).at(at % 7000).below(graph_nodes));
+        words.push_back(static_cast<LocalId>(node));
+        expected.push_back(known.emplace(node, known.size()).first->second);
+      }
+      ids.clear();
+      ids.relabel(words);
+      CHECK((words == expected));
+      REQUIRE(ids.nodes().size() == known.size());
+      for (const auto& [node, local] : known) REQUIRE(index(ids.nodes()[local]) == node);
+    }
+  }
+}
+
 TEST_CASE("Sampling is uniform over subsets of neighbours, also at degree = fanout + 1") {
   ServedGraph graph = three_parts();
   HopSampler hops(graph.from(0));
@@ -111,7 +133,8 @@ TEST_CASE("A batch is the same whichever host makes it, and an empty one is ordi
   ServedGraph graph = three_parts();
   const auto seeds = every_nth(2000, 53);
   const auto payload = [&](size_t host, uint64_t seed) {
-    const Built built(graph.from(host), {.fanout = {4, 4}}, seeds, Key(seed, Purpose::sampling));
+    const Built built(graph.from(host), {.fanout = {4, 4}, .payload = Payload::rows}, seeds,
+                      Key(seed, Purpose::sampling));
     return std::vector(built.batch.payload.begin(), built.batch.payload.end());
   };
   CHECK((payload(0, 1) == payload(2, 1)));
@@ -160,6 +183,9 @@ TEST_CASE("A server trusts nothing in a request") {
   CHECK(ask(wire::Method::rows, {0, 1, 2}).size() == 10);
   CHECK_THROWS_WITH(ask(wire::Method::rows, {0, 1999}), has("not on this host"));
   CHECK_THROWS_WITH(ask(wire::Method::rows, {9, 0}), has("no column"));
+  CHECK(ask(wire::Method::sums, {0, 2, 1, 2, 0}).size() == 10);
+  CHECK_THROWS_WITH(ask(wire::Method::sums, {0, 1, 1999}), has("not on this host"));
+  CHECK_THROWS_WITH(ask(wire::Method::sums, {0, 2, 1}), has("ends within a sum"));
   CHECK_THROWS_WITH(ask(wire::Method::sample, {0}), has("cut short"));
   CHECK_THROWS_WITH(ask(wire::Method::split, {0, 0, 5, UINT32_MAX}), has("runs past"));
 }

@@ -1,7 +1,9 @@
+#include "launcher/job/tuning.hpp"
 #include "launcher/plan/addresses.hpp"
 #include "launcher/plan/explain.hpp"
 #include "launcher/plan/fitness.hpp"
 #include "launcher/plan/gpus.hpp"
+#include "protocol/footprint.hpp"
 #include "protocol/gpu_survey.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/unit/plans.hpp"
@@ -152,6 +154,32 @@ TEST_CASE("GPUs that cannot be used fail preflight, which says why") {
   CHECK_THAT(problem("", {}, ""), has("did not answer"));
   CHECK_THAT(problem("", ExitStatus{.code = 127}, "libcudart.so.13: not found"),
              has("code 127") && has("libcudart"));
+}
+
+TEST_CASE("The cache is budgeted: a size must fit, and auto takes some of what is left") {
+  const auto host_with = [](uint64_t free) {
+    return Prepared{.descriptor_limit = 1024, .memory = {.total = gib, .available = free}};
+  };
+  const Plan off = plan_of(runtime_file(2) + "graph.cache = 'off'");
+  const uint64_t needed = footprint(off.config.train, off.graph, off.hosts[0], 1).required();
+  CHECK(check_fitness(off, 0, host_with(needed)).empty());
+  const Plan sized = plan_of(runtime_file(2) + "graph.cache = '64KiB'");
+  CHECK_THAT(check_fitness(sized, 0, host_with(needed)).at(0).what, has("64 KiB for the cache"));
+  CHECK(automatic_cache_limit(off, 0, host_with(needed).memory) == 0);
+  CHECK(automatic_cache_limit(off, 0, host_with(needed + 20 * mib).memory) == 8 * mib);
+}
+
+TEST_CASE("An epoch's advice names the setting for what took its time") {
+  const auto advice = [](const EpochCosts& costs) {
+    return tuning_advice(plan_of(runtime_file(2)), {.seconds = 10, .costs = costs});
+  };
+  CHECK_THAT(advice({.waiting_seconds = 6, .remote_rows = 100, .cached_rows = 10}),
+             has("graph.cache"));
+  CHECK_THAT(advice({.waiting_seconds = 6, .remote_rows = 100, .cached_rows = 99}),
+             has("roles.samplers") && !has("graph.cache"));
+  CHECK_THAT(advice({.all_reduce_seconds = 5}), has("train.batch_size"));
+  CHECK_THAT(advice({.compute_seconds = 9}), has("roles.threads") && has("bf16"));
+  CHECK(advice({.waiting_seconds = 2, .compute_seconds = 6, .all_reduce_seconds = 2}).empty());
 }
 
 TEST_CASE("The fastest link is tried first, then the one that SSH came by") {

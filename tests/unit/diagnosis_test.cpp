@@ -71,6 +71,26 @@ TEST_CASE("A rank that left early or hung after its error is named before those 
              has("exit: trainer-0 on gpu1 exited with code 1: RuntimeError"));
 }
 
+TEST_CASE("Tracebacks that two threads printed into each other are quoted whole") {
+  std::string output = "Traceback (most recent call last):\n  File \"main.py\", line 1\n" +
+                       traceback("AttributeError: the first") + "    wrap()\n";
+  for (int frame = 0; frame < 30; ++frame) output += "  File \"deep.py\", line 2\n";
+  CHECK_THAT(
+      told(command_file(1), {Exited{.status = {.code = 1}, .body = output + "KeyError: 7\n"}}),
+      has("code 1: AttributeError: the first") && has("main.py") && has("KeyError: 7"));
+}
+
+TEST_CASE("Servers that await one another while they fill their caches mean the network") {
+  const auto awaiting = [](size_t process, int server) {
+    return ProcessSample{.process = process,
+                         .doing = {.activity = Activity::awaiting_server, .peer = server}};
+  };
+  CHECK_THAT(told(runtime_file(2), {Absence{.gate = Gate::connected,
+                                            .missing = {0, 3},
+                                            .samples = {awaiting(0, 1), awaiting(3, 0)}}}),
+             has("network: server-0 on gpu1 and server-1 on gpu2 wait for one another"));
+}
+
 TEST_CASE("A rank's own broken connection is not taken for the loss of a peer") {
   CHECK_THAT(
       told(command_file(2),

@@ -1,0 +1,185 @@
+"""DistDGL's side of the benchmarks. Each command prints lines of `figure NAME VALUE`."""
+
+import argparse
+import ctypes
+import importlib
+import json
+import os
+import resource
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import dgl
+import numpy as np
+import torch
+from dgl.nn import SAGEConv
+
+SPLITS = ("train", "valid", "test")
+
+
+def report(name: str, value: float) -> None:
+    print(f"figure {name} {value}", flush=True)
+
+
+def read_column(path: Path) -> torch.Tensor:
+    return torch.from_numpy(np.loadtxt(path, dtype=np.int64))
+
+
+def load_graph(raw: Path) -> dgl.DGLGraph:
+    """What `drover generate --npy` wrote, with each edge both ways."""
+    labels = read_column(raw / "raw/node-label.csv")
+    sources, targets = torch.from_numpy(np.load(raw / "raw/edge.npy")).T
+    graph = dgl.to_bidirected(dgl.graph((sources, targets), num_nodes=len(labels)))
+    graph.ndata["features"] = torch.from_numpy(np.load(raw / "raw/node-feat.npy"))
+    graph.ndata["labels"] = labels
+    for split in SPLITS:
+        mask = torch.zeros(len(labels), dtype=torch.bool)
+        mask[read_column(raw / f"split/random/{split}.csv")] = True
+        graph.ndata[f"{split}_mask"] = mask
+    return graph
+
+
+def call_metis(library: str, graph: dgl.DGLGraph, parts: int) -> torch.Tensor:
+    """METIS with DGL's options. conda-forge's DGL cannot call it, as their index widths differ."""
+    metis = ctypes.CDLL(library)
+    offsets, neighbours = (array.numpy().astype(np.int32) for array in graph.adj_tensors("csc")[:2])
+    options = np.zeros(40, np.int32)
+    metis.METIS_SetDefaultOptions(options.ctypes)
+    options[[6, 7, 20]] = 1  # NIPARTS, NITER and DROPEDGES.
+    assignment = np.zeros(graph.num_nodes(), np.int32)
+    nodes, constraints, count, cut = (ctypes.c_int32(n) for n in (len(assignment), 1, parts, 0))
+    status = metis.METIS_PartGraphKway(
+        *(ctypes.byref(nodes), ctypes.byref(constraints), offsets.ctypes, neighbours.ctypes),
+        *(None, None, None, ctypes.byref(count), None, None, options.ctypes),
+        *(ctypes.byref(cut), assignment.ctypes),
+    )
+    if status != 1:
+        raise RuntimeError(f"METIS returned {status}")
+    report("cut", 2 * cut.value / len(neighbours))
+    return torch.from_numpy(assignment).long()
+
+
+def drover_assignment(directory: Path) -> torch.Tensor:
+    parts = len(json.loads((directory / "manifest.json").read_text())["parts"])
+    ids = [np.fromfile(directory / f"part-{part}/n0.ids", np.int64) for part in range(parts)]
+    assignment = torch.zeros(sum(map(len, ids)), dtype=torch.long)
+    for part, members in enumerate(ids):
+        assignment[members] = part
+    return assignment
+
+
+def partition(args: argparse.Namespace) -> None:
+    start = time.perf_counter()
+    graph = load_graph(args.raw)
+
+    def assign(simple: dgl.DGLGraph, parts: int, **_: object) -> torch.Tensor:
+        return drover_assignment(args.like) if args.like else call_metis(args.metis, simple, parts)
+
+    dgl.distributed.partition.metis_partition_assignment = assign
+    dgl.distributed.partition_graph(graph, "graph", 2, str(args.out))
+    report("seconds", time.perf_counter() - start)
+    report("peak_mib", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+
+
+def sample(args: argparse.Namespace) -> None:
+    graph = load_graph(args.raw).formats("csc")
+    seeds = graph.ndata["train_mask"].nonzero().squeeze(1)
+    graph.ndata.clear()
+    sampler = dgl.dataloading.NeighborSampler(args.fanout)
+    for _ in range(args.epochs):
+        batches = seeds[torch.randperm(len(seeds))].split(1000)
+        start = time.perf_counter()
+        for batch in batches:
+            sampler.sample_blocks(graph, batch)
+        report("batch_ms", 1000 * (time.perf_counter() - start) / len(batches))
+
+
+class Sage(torch.nn.Module):
+    def __init__(self, args: argparse.Namespace) -> None:
+        super().__init__()
+        widths = [args.features, *[args.hidden] * (len(args.fanout) - 1), args.classes]
+        self.layers = torch.nn.ModuleList(
+            SAGEConv(inputs, outputs, "mean")
+            for inputs, outputs in zip(widths, widths[1:], strict=False)
+        )
+
+    def forward(self, blocks: Sequence[dgl.DGLGraph], rows: torch.Tensor) -> torch.Tensor:
+        for layer, block in zip(self.layers, blocks, strict=True):
+            rows = layer(block, rows)
+            if layer is not self.layers[-1]:
+                rows = torch.nn.functional.dropout(rows.relu(), 0.5, self.training)
+        return rows
+
+
+def bytes_sent() -> int:
+    line = next(line for line in Path("/proc/net/dev").read_text().splitlines() if "eth0" in line)
+    return int(line.split(":")[1].split()[8])
+
+
+def steps(loader: Any, epoch: int) -> Iterator[Any]:
+    for step, batch in enumerate(loader):
+        yield batch
+        if epoch == step == 0:
+            report("first_step", 1)
+
+
+def train(args: argparse.Namespace) -> None:
+    dgl.distributed.initialize("ip_config.txt")
+    importlib.import_module("torch._dynamo")  # Or DDP's import of it races with the samplers.
+    torch.distributed.init_process_group("gloo")
+    graph = dgl.distributed.DistGraph("graph")
+    seeds = dgl.distributed.node_split(graph.ndata["train_mask"], force_even=True)
+    sampler = dgl.dataloading.NeighborSampler(args.fanout)
+    loader = dgl.dataloading.DistNodeDataLoader(
+        graph, seeds, sampler, batch_size=1000, shuffle=True
+    )
+    model = torch.nn.parallel.DistributedDataParallel(Sage(args))
+    optimizer = torch.optim.Adam(model.parameters(), lr=args.lr)
+    for epoch in range(args.epochs):
+        start, sent = time.perf_counter(), bytes_sent()
+        for inputs, outputs, blocks in steps(loader, epoch):
+            scores = model(blocks, graph.ndata["features"][inputs])
+            loss = torch.nn.functional.cross_entropy(scores, graph.ndata["labels"][outputs])
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+        report("sent", bytes_sent() - sent)
+        if os.environ["RANK"] == "0":
+            report("epoch_seconds", time.perf_counter() - start)
+    if os.environ["RANK"] == "0":
+        torch.save(model.module.state_dict(), args.out)
+
+
+def evaluate(args: argparse.Namespace) -> None:
+    """On whole neighbourhoods, as Drover does."""
+    graph = load_graph(args.raw)
+    model = Sage(args).eval()
+    model.load_state_dict(torch.load(args.out))
+    with torch.no_grad():
+        scores = model([graph] * len(args.fanout), graph.ndata["features"])
+    correct = scores.argmax(1) == graph.ndata["labels"]
+    report("accuracy", correct[graph.ndata["test_mask"]].float().mean().item())
+
+
+def main() -> None:
+    commands = {command.__name__: command for command in (partition, sample, train, evaluate)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", choices=commands)
+    parser.add_argument("--raw", type=Path)
+    parser.add_argument("--out", type=Path)
+    parser.add_argument("--like", type=Path, help="a graph of Drover's, whose parts to take")
+    parser.add_argument("--metis", help="METIS's shared library")
+    parser.add_argument("--fanout", type=lambda text: [int(part) for part in text.split(",")])
+    parser.add_argument("--hidden", type=int)
+    parser.add_argument("--features", type=int, default=100)
+    parser.add_argument("--classes", type=int, default=47)
+    parser.add_argument("--lr", type=float)
+    parser.add_argument("--epochs", type=int)
+    args = parser.parse_args()
+    commands[args.command](args)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,62 @@
+#include "bench/graphs.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "protocol/manifest.hpp"
+#include "tests/harness/python.hpp"
+
+namespace drover::bench {
+namespace {
+
+std::string kept(const std::string& name) {
+  return program_directory().parent_path() / "data" / name;
+}
+
+}  // namespace
+
+std::string raw_graph(int scale) {
+  const std::string raw = kept(strf("raw-x{}", scale));
+  if (!path_exists(raw)) {
+    must_run({built("drover"), "generate", "--nodes", std::to_string(500'000 * scale), "--degree",
+              "24.9", "--npy", "--out", raw});
+  }
+  return raw;
+}
+
+std::string standard_graph(int parts, int scale) {
+  const std::string graph = kept(strf("graph-x{}-{}", scale, parts));
+  if (!path_exists(graph)) {
+    must_run({built("drover"), "partition", raw_graph(scale), "--undirected", "--parts",
+              std::to_string(parts), "--memory", "2GiB", "--out", graph});
+  }
+  return graph;
+}
+
+std::string dgl_graph() {
+  const std::string folder = kept("dgl-" + load_manifest(standard_graph()).id);
+  if (!path_exists(folder)) {
+    must_run(distdgl({"partition", "--raw", raw_graph(), "--like", standard_graph(), "--out",
+                      folder + ".draft"}));
+    fs::rename(folder + ".draft", folder);
+  }
+  return folder + "/graph.json";
+}
+
+Words distdgl(const Words& arguments) {
+  if (!path_exists(dgl_python())) fail("this needs DGL, which `./dev bench` installs");
+  return Words{"env", "DGLBACKEND=pytorch", dgl_python(), source_path("bench/distdgl.py")} +
+         arguments;
+}
+
+std::vector<double> figures_in(std::string_view output, std::string_view name) {
+  std::vector<double> values;
+  for (const std::string_view line : lines(output)) {
+    if (contains(line, strf("figure {} ", name))) {
+      values.push_back(parse_number<double>(words(line).back()).value_or(0));
+    }
+  }
+  if (values.empty()) fail("DGL's script gave no {}:\n{}", name, output);
+  return values;
+}
+
+}  // namespace drover::bench

@@ -1,0 +1,152 @@
+#include "bench/workload.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <numeric>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/procfs.hpp"
+#include "base/text.hpp"
+
+namespace drover::bench {
+namespace {
+
+double host_pss_mib(const FakeHost& host) {
+  uint64_t bytes = 0;
+  for (const pid_t pid : host.processes()) bytes += ProcFs().proportional_memory(pid).value_or(0);
+  return static_cast<double>(bytes) / mib;
+}
+
+/// Runs a launch to its end, looking so seldom that it does not take the job's cores.
+Run follow(const Cluster& cluster, const Words& arguments, std::string_view first_step,
+           Watch watch) {
+  const Instant start = Clock::now();
+  Program launch = cluster.start(arguments);
+  Run run;
+  bool evaluating = false;
+  while (launch.running()) {
+    if (Clock::now() > start + 30min) fail("the job does not end:\n{}", launch.err());
+    std::this_thread::sleep_for(run.first_step_ms == 0 ? 10ms : 250ms);
+    if (run.first_step_ms == 0 && contains(launch.err() + launch.out(), first_step)) {
+      run.first_step_ms = milliseconds_since(start);
+    }
+    if (watch == Watch::time || run.first_step_ms == 0) continue;
+    for (const int host : {1, 2})
+      run.peak_pss_mib = std::max(run.peak_pss_mib, host_pss_mib(cluster.host(host)));
+    // The last epoch's steps are all that is left out with it.
+    const Json step = process_in(cluster.status(), "trainer-0")["step"];
+    evaluating |= step.is_number() && step > 40;
+    if (!evaluating) run.training_pss_mib = run.peak_pss_mib;
+  }
+  const Outcome outcome = launch.wait();
+  expect_clean_end(cluster, outcome, 0);
+  run.output = outcome.out + outcome.err;
+  return run;
+}
+
+double mean_step_ms(const std::vector<double>& epochs, double steps_per_epoch) {
+  return 1000 * std::reduce(epochs.begin() + 1, epochs.end()) /
+         (static_cast<double>(epochs.size() - 1) * steps_per_epoch);
+}
+
+Words model_flags(const Cluster& cluster, const Workload& workload) {
+  return {"--fanout", workload.fanout_text(),          "--hidden", std::to_string(workload.hidden),
+          "--out",    cluster.files().path("model.pt")};
+}
+
+double busy_ms() {
+  const std::string stat = ProcFs().read("/proc/stat");
+  const auto ticks = words(lines(stat).at(0));
+  double busy = 0;
+  for (const size_t kind : {1, 2, 3, 6, 7})
+    busy += parse_number<double>(ticks.at(kind)).value_or(0);
+  return 10 * busy;
+}
+
+}  // namespace
+
+std::string Workload::fanout_text() const {
+  Words numbers;
+  for (const int number : fanout) numbers.push_back(std::to_string(number));
+  return join(numbers, ",");
+}
+
+Run run_drover(const Cluster& cluster, const Workload& workload, const Words& settings,
+               Watch watch) {
+  Words arguments{"launch",
+                  cluster.job_file(strf(R"(
+      graph.path = '{}'
+      roles = {{ servers = 1, trainers = 1, threads = 1 }}
+      train = {{ device = 'cpu', hidden = {}, fanout = [{}], lr = {}, epochs = {}, eval_every = 1000 }})",
+                                        standard_graph(), workload.hidden, workload.fanout_text(),
+                                        workload.lr, workload.epochs))};
+  for (const std::string& setting : settings) arguments = arguments + Words{"--set", setting};
+  Run run = follow(cluster, arguments, "step 1/", watch);
+  const Json status = cluster.status();
+  run.accuracy = status["result"]["test"];
+  run.step_ms =
+      mean_step_ms(status["result"]["epoch_seconds"],
+                   process_in(status, "trainer-0")["step"].get<double>() / workload.epochs);
+  return run;
+}
+
+Run run_dgl(const Cluster& cluster, const Workload& workload, int samplers, bool tuned,
+            Watch watch) {
+  for (const int host : {1, 2}) cluster.host(host).shell("mount -o remount,size=2g /dev/shm");
+  cluster.files().write("ip_config.txt",
+                        cluster.host(1).address() + "\n" + cluster.host(2).address() + "\n");
+  Words command = distdgl(
+      Words{"train", "--lr", strf("{}", workload.lr), "--epochs", std::to_string(workload.epochs)} +
+      model_flags(cluster, workload));
+  for (std::string& word : command) word = shell_quote(word);
+  const Words allocator{"--extra_envs", "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=8000000000"};
+  Run run = follow(
+      cluster,
+      Words{"dgl"} + (tuned ? allocator : Words()) +
+          Words{"--workspace", cluster.files().path(), "--num_trainers", "1", "--num_servers", "1",
+                "--num_samplers", std::to_string(samplers), "--num_omp_threads", "1",
+                "--part_config", dgl_graph(), "--ip_config", "ip_config.txt", join(command, " ")},
+      "figure first_step", watch);
+  constexpr double steps_per_epoch = 20;
+  run.step_ms = mean_step_ms(figures_in(run.output, "epoch_seconds"), steps_per_epoch);
+  const auto sent = figures_in(run.output, "sent");
+  run.epoch_bytes = std::reduce(sent.begin(), sent.end()) / workload.epochs;
+  return run;
+}
+
+double dgl_accuracy(const Cluster& cluster, const Workload& workload) {
+  return figures_in(
+      must_run(distdgl(Words{"evaluate", "--raw", raw_graph()} + model_flags(cluster, workload))),
+      "accuracy")[0];
+}
+
+StepCost cost_of_a_step(const Cluster& cluster, int hosts, Workload workload,
+                        const Words& settings) {
+  const auto bytes_sent = [&] {
+    double bytes = 0;
+    for (int host = 1; host <= hosts; ++host) {
+      const std::string counts = ProcFs().read(strf("/proc/{}/net/dev", cluster.host(host).init()));
+      bytes +=
+          parse_number<double>(words(counts.substr(counts.find("eth0:") + 5)).at(8)).value_or(0);
+    }
+    return bytes;
+  };
+  const int epochs = workload.epochs;
+  double steps = 0;
+  StepCost cost;
+  for (const int sign : {-1, 1}) {
+    workload.epochs = sign < 0 ? 2 : 2 + epochs;
+    const double bytes = bytes_sent();
+    const double busy = busy_ms();
+    run_drover(cluster, workload, settings + Words{strf("cluster.hosts=host[1-{}]", hosts)});
+    cost.bytes += sign * (bytes_sent() - bytes);
+    cost.cpu_ms += sign * (busy_ms() - busy);
+    steps += sign * process_in(cluster.status(), "trainer-0")["step"].get<double>();
+  }
+  return {.bytes = cost.bytes / steps,
+          .cpu_ms = cost.cpu_ms / steps,
+          .steps_per_epoch = steps / epochs};
+}
+
+}  // namespace drover::bench

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "launcher/plan/plan.hpp"
+#include "protocol/runtime.hpp"
+
+namespace drover {
+
+/// The setting that would most shorten an epoch that went like this; empty if none plainly would.
+std::string tuning_advice(const Plan& plan, const EpochReport& epoch);
+
+}  // namespace drover

@@ -1,0 +1,90 @@
+#include "dist-runtime/sampling/cache.hpp"
+
+#include <cmath>
+
+#include "dist-runtime/sampling/batch_builder.hpp"
+#include "dist-runtime/sampling/hot_nodes.hpp"
+#include "tests/harness/checks.hpp"
+#include "tests/runtime/served_graph.hpp"
+
+namespace drover::testing {
+namespace {
+
+/// The middle host of three, so that other hosts' nodes lie on both sides of its own.
+struct CachingHost {
+  /// Makes a batch of the host's examples, and of a few nodes elsewhere.
+  Batch build(GraphAccess access, const Recipe& recipe) {
+    std::vector seeds(examples.begin(), examples.begin() + train.batch_size);
+    seeds.insert(seeds.end(), {NodeId{0}, NodeId{5999}});
+    BatchBuilder builder(access, recipe);
+    const BatchShape shape = builder.sample(seeds, Key(3, Purpose::sampling));
+    const Batch batch = Batch::create(shape, batches.emplace_back(shape.bytes()));
+    builder.fill(batch);
+    return batch;
+  }
+
+  /// With the likeliest nodes, or else with the first.
+  GraphAccess with_cache(uint64_t limit, bool ranked = true) {
+    const CacheLayout layout(graph.manifest, graph.hosts[1].parts, limit);
+    REQUIRE(layout.bytes <= limit);
+    memory.assign(layout.bytes, {});
+    GraphAccess access = graph.from(1);
+    const NodeRange own = access.shard.nodes();
+    access.cache = &cache.emplace(memory, layout, own);
+    cache->fill(graph.from(1),
+                choose_hot_nodes(graph.from(1), train, ranked ? examples : examples.first(0),
+                                 layout.rows, graph.unread.progress, own));
+    return access;
+  }
+
+  ServedGraph graph{3, {"--nodes", "6000", "--degree", "16", "--features", "37", "--train", "0.2"}};
+  std::span<const NodeId> examples = graph.shards[1].parts()[0].split(Split::train);
+  TrainSpec train{.fanout = {8, 4}, .batch_size = 30};
+  std::vector<std::vector<std::byte>> batches;
+  std::vector<std::byte> memory;
+  std::optional<Cache> cache;
+};
+
+TEST_CASE("Any cache gives the same neighbours, and the same rows to rounding, in fewer bytes") {
+  CachingHost host;
+  ServedGraph& graph = host.graph;
+  const std::array everything{HostLayout{.parts = graph.manifest.all_parts()}};
+  const Placement alone(graph.manifest, everything);
+  for (const bool normalize : {false, true}) {
+    const Recipe recipe{.fanout = host.train.fanout, .normalize = normalize};
+    const Batch plain = host.build(
+        {.host = 0, .placement = alone, .shard = graph.whole, .servers = *graph.client}, recipe);
+    uint64_t bytes = UINT64_MAX;
+    for (const uint64_t limit : {0 * kib, 60 * kib, 700 * kib, gib}) {
+      CAPTURE(normalize, limit);
+      const Batch batch = host.build(limit == 0 ? graph.from(1) : host.with_cache(limit), recipe);
+      CHECK(std::ranges::equal(batch.input_ids, plain.input_ids));
+      CHECK(std::ranges::equal(batch.blocks[0].sources, plain.blocks[0].sources));
+      CHECK(std::ranges::equal(batch.labels, plain.labels));
+      CHECK(std::ranges::equal(batch.payload, plain.payload, [](float ours, float theirs) {
+        return std::abs(ours - theirs) < 1e-5;
+      }));
+      CHECK(batch.shape.traffic.bytes < std::exchange(bytes, batch.shape.traffic.bytes));
+      if (limit > 0) CHECK(host.cache.value().layout().structure == (limit >= 700 * kib));
+    }
+    CHECK(bytes == 0);
+  }
+}
+
+TEST_CASE("Ranking the cache's nodes, and servers' sums, each save bytes") {
+  CachingHost host;
+  const Recipe recipe{.fanout = host.train.fanout};
+  const Traffic ranked = host.build(host.with_cache(60 * kib), recipe).shape.traffic;
+  const Traffic unranked = host.build(host.with_cache(60 * kib, false), recipe).shape.traffic;
+  CHECK(ranked.remote_rows == unranked.remote_rows);
+  CHECK(ranked.cached_rows > 2 * unranked.cached_rows);
+
+  // Rows that are to be normalised are never summed.
+  const Traffic summed = host.build(host.graph.from(1), recipe).shape.traffic;
+  const Traffic unsummed =
+      host.build(host.graph.from(1), {.fanout = recipe.fanout, .normalize = true}).shape.traffic;
+  CHECK(4 * summed.bytes < 3 * unsummed.bytes);
+}
+
+}  // namespace
+}  // namespace drover::testing

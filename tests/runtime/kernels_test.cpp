@@ -1,0 +1,162 @@
+// Each fast kernel against plain loops, on every instruction set that this CPU has, at odd widths.
+
+#include "dist-runtime/kernels/kernels.hpp"
+
+#include <cmath>
+#include <numeric>
+
+#include "dist-runtime/kernels/dense.hpp"
+#include "tests/harness/checks.hpp"
+
+namespace drover::testing {
+namespace {
+
+using Floats = std::vector<float>;
+using Doubles = std::vector<double>;
+
+Floats random_floats(size_t count, uint64_t seed) {
+  Floats values(count);
+  for (size_t at = 0; at < count; ++at) {
+    values[at] = static_cast<float>(Key(seed, Purpose::trial).at(at).unit() - 0.3);
+  }
+  return values;
+}
+
+/// The largest difference, over the reference's largest value.
+double error(std::span<const float> ours, const Doubles& reference) {
+  REQUIRE(ours.size() == reference.size());
+  double worst = 0;
+  double largest = 1e-30;
+  for (size_t at = 0; at < ours.size(); ++at) {
+    worst = std::isnan(ours[at]) ? INFINITY : std::max(worst, std::abs(ours[at] - reference[at]));
+    largest = std::max(largest, std::abs(reference[at]));
+  }
+  return worst / largest;
+}
+
+TEST_CASE(
+    "The kernels that gather match plain loops, and every instruction set gives the same bits") {
+  const std::vector<int32_t> offsets{0, 0, 1, 8};
+  const std::vector<int32_t> sources{4, 0, 8, 8, 3, 5, 6, 1};
+  const Targets targets{.offsets = offsets.data(), .end = 3};
+  for (const size_t width : {1, 7, 16, 100, 131}) {
+    const Floats matrix = random_floats(9 * width, width);
+    std::vector<const float*> rows{matrix.data(), &matrix[width], &matrix[2 * width]};
+    for (const int32_t row : sources) rows.push_back(&matrix[row * width]);
+
+    Doubles means(6 * width);
+    Doubles sums(3 * width);
+    Doubles gradient(9 * width);  // With the first six rows of the matrix as that of the means.
+    for (size_t at = 0; at < 3 * width; ++at) {
+      const size_t target = at / width;
+      const size_t self = at + target * width;
+      means[self] = matrix[at];
+      gradient[at] += matrix[self];
+      for (int32_t edge = offsets[target]; edge < offsets[target + 1]; ++edge) {
+        const double degree = offsets[target + 1] - offsets[target];
+        const size_t source = sources[edge] * width + at % width;
+        sums[at] += matrix[source];
+        means[self + width] += matrix[source] / degree;
+        gradient[source] += matrix[self + width] / degree;
+      }
+    }
+    Floats first;
+    for (const Kernels* set : supported_kernels()) {
+      CAPTURE(width, set->instruction_set);
+      Floats all(30 * width);
+      const auto part = [&](size_t row, size_t count) {
+        return std::span(all).subspan(row * width, count * width);
+      };
+      set->self_and_mean({.matrix = matrix.data(), .sources = sources.data()}, targets, width,
+                         all.data());
+      CHECK(error(part(0, 6), means) < 1e-6);
+      set->self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3]}, targets, width,
+                                   &all[6 * width]);
+      CHECK(error(part(6, 6), means) < 1e-6);
+      set->sum_rows(&rows[3], targets, width, &all[12 * width]);
+      CHECK(error(part(12, 3), sums) < 1e-6);
+      set->self_and_mean_backward(matrix.data(), sources.data(), targets, width, 0, width,
+                                  &all[15 * width]);
+      CHECK(error(part(15, 9), gradient) < 1e-6);
+      set->self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3], .normalize = true},
+                                   targets, width, &all[24 * width]);
+      CHECK(std::abs(std::reduce(part(24, 1).begin(), part(24, 1).end()) - 1) < 1e-4);
+      set->relu_dropout(all.data(), 0, 3 * width, Dropout::with_rate(0.3, 5));
+      if (first.empty()) first = all;
+      CHECK((all == first));
+    }
+  }
+}
+
+TEST_CASE("Dropout drops its share, and scales the rest") {
+  Floats values(100'000, 1);
+  kernels().relu_dropout(values.data(), 0, values.size(), Dropout::with_rate(0.75, 99));
+  const auto kept = std::ranges::count(values, 4.0F);
+  CHECK(kept + std::ranges::count(values, 0.0F) == 100'000);
+  CHECK(std::abs(kept - 25'000) < 600);
+}
+
+void check_dense(const DenseKernels& set, size_t count, size_t inputs, size_t outputs,
+                 bool activated) {
+  CAPTURE(set.instruction_set, count, inputs, outputs, activated);
+  const double tolerance = set.bf16 ? 2e-2 : 1e-5;
+  const Floats rows = random_floats(count * inputs, 1);
+  const Floats weights = random_floats(inputs * outputs, 2);
+  const Floats bias = random_floats(outputs, 3);
+  const Floats of_out = random_floats(count * outputs, 4);
+  const DenseLayer layer{rows.data(), weights.data(), inputs,
+                         outputs,     activated,      Dropout::with_rate(0.25, 7)};
+  Floats out(count * outputs, NAN);
+  set.forward(layer, bias.data(), 0, count / 3, out.data());
+  set.forward(layer, bias.data(), count / 3, count, out.data());
+
+  Doubles expected(out.size());
+  Doubles of_rows(rows.size());
+  Doubles of_weights(weights.size());
+  Doubles of_bias(outputs);
+  for (size_t at = 0; at < out.size(); ++at) {
+    const size_t row = at / outputs;
+    const size_t column = at % outputs;
+    // The kernel's own mask, since a sum near 0 may fall on either side.
+    const double gradient = of_out[at] * (!activated ? 1 : out[at] > 0 ? 1 / 0.75 : 0);
+    double sum = bias[column];
+    of_bias[column] += gradient;
+    for (size_t input = 0; input < inputs; ++input) {
+      sum += double{rows[row * inputs + input]} * weights[input * outputs + column];
+      of_rows[row * inputs + input] += gradient * weights[input * outputs + column];
+      of_weights[input * outputs + column] += gradient * rows[row * inputs + input];
+    }
+    const bool kept = element_bits(7, static_cast<uint32_t>(at)) >= 1U << 30;
+    expected[at] = !activated ? sum : kept ? std::max(sum, 0.0) / 0.75 : 0;
+  }
+  CHECK(error(out, expected) < tolerance);
+
+  for (const bool rows_wanted : {true, false}) {
+    std::array ours{Floats(rows.size(), NAN), Floats(weights.size(), NAN), Floats(outputs, NAN)};
+    set.backward(layer,
+                 {out.data(), of_out.data(), rows_wanted ? ours[0].data() : nullptr, ours[1].data(),
+                  ours[2].data()},
+                 0, count);
+    if (rows_wanted) CHECK(error(ours[0], of_rows) < tolerance);
+    CHECK(error(ours[1], of_weights) < tolerance);
+    CHECK(error(ours[2], of_bias) < 1e-5);
+  }
+}
+
+TEST_CASE("The dense kernels match plain loops, forward and backward") {
+  need(!supported_dense_kernels().empty(), "a CPU with AVX2");
+  for (const DenseKernels* set : supported_dense_kernels()) {
+    for (const auto [count, inputs, outputs] : {std::array<size_t, 3>{0, 3, 5},
+                                                {1, 1, 1},
+                                                {7, 2, 16},
+                                                {97, 19, 47},
+                                                {211, 33, 17},
+                                                {401, 70, 131}}) {
+      for (const bool activated : {false, true})
+        check_dense(*set, count, inputs, outputs, activated);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace drover::testing
