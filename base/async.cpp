@@ -6,6 +6,9 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include <future>
+#include <thread>
+
 namespace drover {
 namespace {
 
@@ -22,6 +25,19 @@ void start(Loop& loop, Task<> task) {
 Task<> pause_for(Loop& loop, Clock::duration time) {
   asio::steady_timer timer(loop, time);
   co_await timer.async_wait(without_throwing);
+}
+
+Task<> off_loop(Loop& loop, std::function<void()> work) {
+  Pipe pipe = make_pipe();
+  Descriptor ended(loop, std::move(pipe.reader));
+  std::packaged_task<void()> task(std::move(work));
+  std::future<void> outcome = task.get_future();
+  std::thread([task = std::move(task), held = std::move(pipe.writer)]() mutable {
+    task();
+  }).detach();
+  std::array<char, 1> nothing{};
+  co_await ended.read(nothing);
+  outcome.get();
 }
 
 Task<> Signal::wait() {

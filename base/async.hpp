@@ -24,6 +24,10 @@ using Task = asio::awaitable<Result>;
 void start(Loop& loop, Task<> task);
 Task<> pause_for(Loop& loop, Clock::duration time);
 
+/// Does work that may block on a thread of its own, and passes on what it throws. The work must own
+/// all that it uses, since it outlives a loop that stops.
+Task<> off_loop(Loop& loop, std::function<void()> work);
+
 /// A condition variable for tasks.
 class Signal {
  public:

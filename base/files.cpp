@@ -64,8 +64,28 @@ bool path_exists(const fs::path& path) {
 }
 
 void remove_tree(const fs::path& path) {
-  std::error_code ignored;
-  fs::remove_all(path, ignored);
+  // Another process may be removing it too, and an entry that vanishes ends the walk.
+  std::error_code error;
+  for (int tries = 0; tries < 1000; ++tries) {
+    fs::remove_all(path, error);
+    if (error != std::errc::no_such_file_or_directory && (error || !path_exists(path))) return;
+  }
+}
+
+uint64_t tree_bytes(const fs::path& path) {
+  struct stat status{};
+  if (lstat(path.c_str(), &status) != 0) return 0;
+  if (!S_ISDIR(status.st_mode)) return status.st_size;
+  uint64_t bytes = 0;
+  for (const std::string& name : list_directory(path)) bytes += tree_bytes(path / name);
+  return bytes;
+}
+
+void sync_directory(const fs::path& path) {
+  // Some file systems have no such operation.
+  if (fsync(open_file(path, O_RDONLY | O_DIRECTORY).get()) != 0 && errno != EINVAL) {
+    fail_errno("cannot write {}", path.native());
+  }
 }
 
 fs::path program_directory() {
@@ -85,6 +105,7 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::write(std::string_view bytes) {
   write_all(fd_.get(), bytes, path_.native());
+  disk_.note(bytes.size());
 }
 
 void AtomicFile::commit(Durability durability) {

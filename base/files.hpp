@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/fd.hpp"
+#include "base/write_behind.hpp"
 
 namespace drover {
 
@@ -27,6 +28,12 @@ void make_private_directory(const fs::path& path);
 bool path_exists(const fs::path& path);
 /// Removes a file or a tree, if it can.
 void remove_tree(const fs::path& path);
+/// The bytes in a file or a tree; 0 if it is not there.
+uint64_t tree_bytes(const fs::path& path);
+
+/// Makes a directory's entries survive a loss of power.
+void sync_directory(const fs::path& path);
+
 /// The directory of the running program.
 fs::path program_directory();
 
@@ -47,6 +54,7 @@ class AtomicFile {
   fs::path path_;
   fs::path draft_;
   Fd fd_;
+  WriteBehind disk_{fd_.get()};
 };
 
 void write_file(const fs::path& path, std::string_view bytes,

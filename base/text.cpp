@@ -46,19 +46,10 @@ std::string from_utf16(std::string_view bytes, bool little_endian) {
 
 /// The length of the multi-byte character that starts `text`; 0 if it is broken or not to be shown.
 size_t harmless_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const size_t length = 2 + size_t{lead >= 0xe0} + size_t{lead >= 0xf0};
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  char32_t point = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-    point = point << 6 | (byte & 0x3f);
-  }
-  const bool broken = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000) ||
-                      (point >= 0xd800 && point < 0xe000) || point > 0x10ffff;
+  const auto [point, length] = first_character(text);
   const bool control =
       point < 0xa0 || (point >= 0x2028 && point <= 0x202e) || (point >= 0x2066 && point <= 0x2069);
-  return broken || control ? 0 : length;
+  return control ? 0 : length;
 }
 
 /// The length of the colour sequence that starts `text`, or 0.
@@ -143,6 +134,21 @@ std::optional<std::string> nearest(std::string_view word, std::span<const std::s
     }
   }
   return best;
+}
+
+std::pair<char32_t, size_t> first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  if (lead < 0x80) return {lead, 1};
+  const size_t length = 2 + size_t{lead >= 0xe0} + size_t{lead >= 0xf0};
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return {};
+  char32_t point = lead & (0x7fU >> length);
+  for (const char byte : text.substr(1, length - 1)) {
+    if ((byte & 0xc0) != 0x80) return {};
+    point = point << 6 | (byte & 0x3f);
+  }
+  const bool broken = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000) ||
+                      (point >= 0xd800 && point < 0xe000) || point > 0x10ffff;
+  return {point, broken ? 0 : length};
 }
 
 void append_utf8(std::string& out, char32_t point) {

@@ -39,6 +39,8 @@ std::string listed(std::span<const std::string> items, size_t most = 6);
 /// The candidate that `word` is most likely a misspelling of, if any is close.
 std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates);
 
+/// The character that starts UTF-8 text, and its bytes, which are 0 if it is broken.
+std::pair<char32_t, size_t> first_character(std::string_view text);
 void append_utf8(std::string& out, char32_t point);
 /// Drops a byte-order mark, turns UTF-16 into UTF-8, and ends every line with "\n" alone.
 std::string decode_text(std::string_view bytes);

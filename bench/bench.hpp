@@ -31,5 +31,7 @@ void growth();
 void crash_to_verdict();
 void supervisor_cost();
 void output_flood();
+void recovery();
+void chaos();
 
 }  // namespace drover::bench

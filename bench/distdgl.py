@@ -104,6 +104,11 @@ class Sage(torch.nn.Module):
             SAGEConv(inputs, outputs, "mean")
             for inputs, outputs in zip(widths, widths[1:], strict=False)
         )
+        # As Drover begins. From DGL's own, larger weights, a deep model needs many more steps.
+        for layer, inputs in zip(self.layers, widths, strict=False):
+            for linear in (layer.fc_self, layer.fc_neigh):
+                torch.nn.init.uniform_(linear.weight, -((2 * inputs) ** -0.5), (2 * inputs) ** -0.5)
+            torch.nn.init.zeros_(layer.fc_self.bias)
 
     def forward(self, blocks: Sequence[dgl.DGLGraph], rows: torch.Tensor) -> torch.Tensor:
         for layer, block in zip(self.layers, blocks, strict=True):

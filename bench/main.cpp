@@ -25,6 +25,8 @@ constexpr std::array benchmarks{
     Benchmark{"crash", "a trainer's crash to the verdict, on 4 hosts", crash_to_verdict},
     Benchmark{"supervisor", "a supervisor's memory and CPU, on 4 hosts", supervisor_cost},
     Benchmark{"flood", "a process that prints 1 GB, on 4 hosts", output_flood},
+    Benchmark{"recovery", "a crash to the next step, and the cost of a checkpoint", recovery},
+    Benchmark{"chaos", "seeded kills and lost hosts; see CHAOS_SEED and CHAOS_ROUNDS", chaos},
 };
 
 int run_benchmarks(const Words& wanted) {

@@ -3,11 +3,16 @@
 #
 # The file needs no hosts: they are the allocation's. From the login node, `drover status`,
 # `drover logs` and `drover kill` work as long as it shares your home directory.
+#
+# Two minutes before its time is up, the job writes a checkpoint and stops. Requeued, or submitted
+# again, it goes on from there.
 
 #SBATCH --job-name=drover
 #SBATCH --nodes=4
 #SBATCH --ntasks-per-node=1
 #SBATCH --exclusive
 #SBATCH --time=04:00:00
+#SBATCH --requeue
+#SBATCH --signal=B:TERM@120
 
-exec drover launch "$1" --set cluster.transport=slurm
+exec drover launch "$1" --resume auto --set cluster.transport=slurm

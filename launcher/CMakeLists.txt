@@ -9,23 +9,24 @@ drover_library(drover_decisions
           config/train_section.cpp
           diagnosis/deaths.cpp diagnosis/diagnosis.cpp diagnosis/exhaustion.cpp diagnosis/hangs.cpp
           diagnosis/hosts.cpp diagnosis/last_words.cpp diagnosis/stacks.cpp diagnosis/wait_graph.cpp
-          job/barrier.cpp job/forecast.cpp job/job.cpp job/job_copies.cpp job/job_probe.cpp
-          job/job_reports.cpp job/job_stalls.cpp job/preflight.cpp job/roster.cpp job/tuning.cpp
-          job/watchdog.cpp
+          job/barrier.cpp job/forecast.cpp job/job.cpp job/job_checkpoints.cpp job/job_copies.cpp
+          job/job_probe.cpp job/job_reports.cpp job/job_restarts.cpp job/job_stalls.cpp
+          job/preflight.cpp job/restarts.cpp job/roster.cpp job/tuning.cpp job/watchdog.cpp
           plan/addresses.cpp plan/command.cpp plan/explain.cpp plan/fitness.cpp plan/gpus.cpp
-          plan/orders.cpp plan/plan.cpp
+          plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp
   USES drover_protocol drover_document)
 
 drover_library(drover_record
   SOURCES cli/dgl_flags.cpp
           display/console.cpp display/progress_line.cpp display/reports.cpp display/scribe.cpp
-          record/facts.cpp record/status.cpp record/status_json.cpp record/store.cpp
-          record/writer.cpp
+          record/facts.cpp record/resume.cpp record/status.cpp record/status_json.cpp
+          record/store.cpp record/writer.cpp
   USES drover_decisions Threads::Threads)
 
 drover_library(drover_session
   SOURCES session/courier.cpp session/detach.cpp session/driver.cpp session/exit_hook.cpp
           session/host_link.cpp session/recorder.cpp session/remote.cpp session/results.cpp
+          session/visits.cpp
           transport/dial.cpp transport/host_keys.cpp transport/openssh.cpp transport/slurm.cpp
           transport/ssh.cpp transport/ssh_session.cpp transport/ssh_settings.cpp
           transport/subprocess.cpp transport/transport.cpp
@@ -34,6 +35,6 @@ set_source_files_properties(transport/ssh_settings.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_FALLBACK_SSH="${SSH_PROGRAM}")
 
 drover_program(drover
-  SOURCES cli/check.cpp cli/dgl.cpp cli/kill.cpp cli/launch.cpp cli/logs.cpp cli/main.cpp
-          cli/plan.cpp cli/status.cpp
+  SOURCES cli/check.cpp cli/clean.cpp cli/dgl.cpp cli/kill.cpp cli/launch.cpp cli/logs.cpp
+          cli/main.cpp cli/plan.cpp cli/predict.cpp cli/status.cpp
   USES drover_session CLI11::CLI11)

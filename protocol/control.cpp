@@ -6,16 +6,17 @@ namespace drover {
 
 DROVER_JSON(EnvironmentEdit, name, value, how)
 DROVER_JSON(RequiredFile, path, what, hash)
-DROVER_JSON(GraphFile, name, size, hash)
-DROVER_JSON(GraphNeeds, path, files)
+
+DROVER_JSON(Cargo, kind, path, files)
 DROVER_JSON(Endpoint, address, port)
 DROVER_JSON(Tenancy, ports, rival_variable, segment_marks, shared_files)
 DROVER_JSON(Adoption, parent, mark)
 DROVER_JSON(Prepare, tenancy, workspace, workspace_required, setup, environment, programs, files,
-            graph, gpu_survey, gpus_required, probe_token, setup_timeout, host_timeout,
-            stop_timeout)
+            cargo, stores, gpu_survey, gpus_required, restartable, probe_token, setup_timeout,
+            host_timeout, stop_timeout)
 DROVER_JSON(ProbeTarget, host, address, port, token)
 DROVER_JSON(Probe, targets, timeout)
+DROVER_JSON(SharedBuffer, name, on_disk)
 DROVER_JSON(ProcessSpec, process, name, argv, environment, runtime, buffers, adoption)
 DROVER_JSON(Start, processes, servers)
 DROVER_JSON(Relay, process)
@@ -27,9 +28,10 @@ DROVER_JSON(Interface, name, address, megabits, carries_ssh)
 DROVER_JSON(HostMemory, total, available, cgroup_limit, cgroup_used, shm_size, shm_used)
 DROVER_JSON(Problem, what, advice)
 DROVER_JSON(ErrandResult, status, output)
-DROVER_JSON(GraphStock, path, lacking, lacking_bytes)
-DROVER_JSON(Prepared, problems, stale_segments, graph, directory, cores, gpus, gpu_survey,
-            descriptor_limit, memory, interfaces, probe_port, free_port)
+DROVER_JSON(Stock, kind, source, path, lacking, lacking_bytes)
+DROVER_JSON(Disk, kind, device, free)
+DROVER_JSON(Prepared, problems, stale_segments, stocks, stores, scratch_disk, store_disk, directory,
+            cores, gpus, gpu_survey, descriptor_limit, memory, interfaces, probe_port, free_port)
 DROVER_JSON(ProbeFailure, host, address, reason)
 DROVER_JSON(Probed, failures)
 DROVER_JSON(Started, process, pid)

@@ -14,6 +14,7 @@
 #include "base/process.hpp"
 #include "base/units.hpp"
 #include "protocol/frame.hpp"
+#include "protocol/job_spec.hpp"
 #include "protocol/progress.hpp"
 
 namespace drover {
@@ -34,6 +35,9 @@ inline constexpr int worker_died_code = 70;
 /// Its exit code when it cannot create the job's directory.
 inline constexpr int no_scratch_code = 73;
 
+/// In the job's directory on a host: the files that are to go home.
+inline constexpr const char* results_directory = "results";
+
 // The launcher's orders.
 
 struct EnvironmentEdit {
@@ -49,16 +53,14 @@ struct RequiredFile {
   std::string hash;  ///< If empty, any contents will do.
 };
 
-struct GraphFile {
-  std::string name;  ///< Within the graph's directory.
-  uint64_t size = 0;
-  std::string hash;
-};
-
-/// A host's share of the graph.
-struct GraphNeeds {
+/// A host's share of a directory on the launch machine, which it gets a copy of if it lacks it.
+struct Cargo {
+  std::string kind;              ///< "graph" or "model".
   std::string path;              ///< On the launch machine.
-  std::vector<GraphFile> files;  ///< The manifest is the last.
+  std::vector<CargoFile> files;  ///< The last describes all the others.
+
+  /// Where a copy goes, under the scratch directory.
+  std::string copy_path() const { return kind + "s/" + files.back().hash; }
 };
 
 struct Endpoint {
@@ -76,7 +78,8 @@ struct Tenancy {
   std::map<std::string, double> shared_files;
 };
 
-/// Run the user's set-up, check the host, and answer with Prepared.
+/// Run the user's set-up, check the host, and answer with Prepared. Every attempt begins with it,
+/// and the set-up's environment is kept from the first.
 struct Prepare {
   static constexpr std::string_view tag = "prepare";
   std::string workspace;
@@ -85,11 +88,15 @@ struct Prepare {
   std::vector<EnvironmentEdit> environment;
   std::vector<std::string> programs;
   std::vector<RequiredFile> files;
-  std::optional<GraphNeeds> graph;
+  std::vector<Cargo> cargo;
+  /// The directory that outlives the job's attempts, and then those of the jobs that it resumes.
+  /// They may start with "~".
+  std::vector<std::string> stores;
   std::optional<Tenancy> tenancy;
   /// A program to run if the host has GPUs, or whatever it has if they are required.
   std::vector<std::string> gpu_survey;
   bool gpus_required = false;
+  bool restartable = false;
   std::string probe_token;  ///< What this host answers probes with; empty if there will be none.
   Timeout setup_timeout;
   Timeout host_timeout;
@@ -117,6 +124,12 @@ struct Adoption {
   std::string mark;
 };
 
+/// Memory that processes which give the same name share: a memfd, or a file with no name.
+struct SharedBuffer {
+  std::string name;
+  bool on_disk = false;
+};
+
 struct ProcessSpec {
   size_t process = 0;
   std::string name;
@@ -124,8 +137,7 @@ struct ProcessSpec {
   std::vector<EnvironmentEdit> environment;
   /// A program of the runtime inherits a socket and a progress page; see runtime.hpp.
   bool runtime = false;
-  /// Names of memfds that it inherits as well. Processes that give the same name share one.
-  std::vector<std::string> buffers;
+  std::vector<SharedBuffer> buffers;  ///< It inherits these as well.
   std::optional<Adoption> adoption;
 };
 
@@ -190,18 +202,31 @@ struct ErrandResult {
   std::string output;
 };
 
-/// Where a host has its share of the graph, or is to get it.
-struct GraphStock {
+/// Where a host has its share of a cargo, or is to get it.
+struct Stock {
+  std::string kind;
+  std::string source;  ///< On the launch machine.
   std::string path;
-  std::vector<GraphFile> lacking;
+  std::vector<CargoFile> lacking;
   uint64_t lacking_bytes = 0;  ///< Less what an earlier launch has sent of them.
+};
+
+/// The file system under a directory.
+struct Disk {
+  enum class Kind { local, network, memory };
+  Kind kind = Kind::local;
+  uint64_t device = 0;
+  uint64_t free = UINT64_MAX;
 };
 
 struct Prepared {
   static constexpr std::string_view tag = "prepared";
   std::vector<Problem> problems;
   std::vector<std::string> stale_segments;
-  GraphStock graph;
+  std::vector<Stock> stocks;        ///< One for each cargo.
+  std::vector<std::string> stores;  ///< Absolute.
+  Disk scratch_disk;
+  Disk store_disk;        ///< What the store already holds counts as free.
   std::string directory;  ///< The job's own on this host, removed when the supervisor exits.
   int cores = 1;
   int gpus = 0;  ///< By their device files.
@@ -323,6 +348,12 @@ struct Stopping {
   int signal = 0;
 };
 
+/// The supervisor got SIGTERM. It leaves the runtime's processes to write a checkpoint, and exits
+/// once it has been told to stop them.
+struct Signalled {
+  static constexpr std::string_view tag = "signalled";
+};
+
 struct Cleared {
   static constexpr std::string_view tag = "cleared";
   std::vector<Descendant> stragglers;  ///< Those that had outlived the process that started them.
@@ -341,7 +372,7 @@ struct Stacks {
 };
 
 using Report = std::variant<Hello, Prepared, Probed, Started, Output, Relay, Sample, Exited,
-                            Bereaved, Stopping, Cleared, Stacks>;
+                            Bereaved, Signalled, Stopping, Cleared, Stacks>;
 
 /// A message with the attempt that it belongs to.
 template <class Message>

@@ -6,28 +6,77 @@
 
 namespace drover {
 
-int table_count(const TrainSpec& train) {
-  return std::clamp(static_cast<int>(train.fanout.size()) - 1, 0, 2);
-}
+namespace {
 
-uint64_t table_bytes(const TrainSpec& train, uint64_t nodes) {
-  return nodes * table_count(train) * train.hidden * sizeof(float);
-}
+struct BatchBound {
+  uint64_t inputs = 0;
+  uint64_t indices = 0;
+};
 
-uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int samplers) {
-  // One for the trainer and one for each sampler; a GPU has two more on their way.
-  const uint64_t batches = std::max(samplers, 1) + (train.on_gpus ? 3 : 1);
+/// Of the largest batch that has the layers from `first_layer` on.
+BatchBound bound_batch(const TrainSpec& train, const Manifest& graph, size_t first_layer) {
   uint64_t nodes = std::min<uint64_t>(train.batch_size, graph.split_size(Split::train));
   uint64_t indices = nodes;  // The labels.
-  // On the CPU, the input layer's edges are not in the batch: their rows arrive already aggregated.
-  for (size_t layer = train.fanout.size(); layer-- > (train.on_gpus ? 0 : 1);) {
+  for (size_t layer = train.fanout.size(); layer-- > first_layer;) {
     const auto fanout = static_cast<uint64_t>(train.fanout[layer]);  // -1 becomes "no limit".
     const uint64_t edges = std::min(nodes * std::min(fanout, graph.max_degree), graph.edges());
     indices += nodes + edges;
     nodes = std::min(nodes + edges, graph.nodes());
   }
-  const uint64_t largest = (indices + nodes) * sizeof(int32_t) +
-                           nodes * (train.on_gpus ? 1 : 2) * graph.feature_width() * sizeof(float);
+  return {.inputs = nodes, .indices = indices + nodes};
+}
+
+uint64_t weight_bytes(const TrainSpec& train, const Manifest& graph) {
+  uint64_t floats = 0;
+  uint64_t inputs = graph.feature_width() + train.embedding_dim;
+  for (size_t layer = 1; layer <= train.fanout.size(); ++layer) {
+    const uint64_t outputs = layer == train.fanout.size() ? graph.classes() : train.hidden;
+    floats += (2 * std::exchange(inputs, outputs) + 1) * outputs;
+  }
+  return floats * sizeof(float);
+}
+
+/// A row is copied on its way to the model, and its gradient on the way to its owner.
+uint64_t step_bytes(const TrainSpec& train, const Manifest& graph) {
+  const uint64_t floats = 8 * train.embedding_dim + 3 * graph.feature_width() + train.hidden;
+  const uint64_t inputs = train.predicts() ? 0 : bound_batch(train, graph, 0).inputs;
+  return inputs * floats * sizeof(float) +
+         8 * std::min(evaluation_chunk_bytes(train), graph.nodes() * floats);
+}
+
+}  // namespace
+
+std::vector<size_t> table_widths(const TrainSpec& train) {
+  std::vector<size_t> widths(std::clamp<size_t>(train.fanout.size(), 1, 3) - 1, train.hidden);
+  if (train.predicts()) widths.push_back(train.result_width);
+  return widths;
+}
+
+uint64_t table_bytes(const TrainSpec& train, uint64_t nodes) {
+  uint64_t floats = 0;
+  for (const size_t width : table_widths(train)) floats += width;
+  return nodes * floats * sizeof(float);
+}
+
+size_t embedding_stride(const TrainSpec& train) {
+  const size_t width = train.embedding_dim;
+  if (width == 0 || train.predicts()) return width * sizeof(float);
+  return (train.embedding_optimizer == RowOptimizer::adam ? 3 * width : width + 1) * sizeof(float);
+}
+
+uint64_t evaluation_chunk_bytes(const TrainSpec& train) {
+  return (train.embedding_dim > 0 ? 16 : 64) * mib;
+}
+
+uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int samplers) {
+  // One for the trainer and one for each sampler; a GPU has two more on their way.
+  const uint64_t batches = std::max(samplers, 1) + (train.on_gpus ? 3 : 1);
+  // Fixed rows arrive on the CPU already aggregated, without the input layer's edges.
+  const bool aggregated = !train.on_gpus && train.embedding_dim == 0;
+  const BatchBound bound = bound_batch(train, graph, aggregated ? 1 : 0);
+  const uint64_t largest = bound.indices * sizeof(int32_t) + bound.inputs * (aggregated ? 2 : 1) *
+                                                                 graph.feature_width() *
+                                                                 sizeof(float);
   return std::min(batches * largest + mib, gib);
 }
 
@@ -46,17 +95,28 @@ CacheLayout::CacheLayout(const Manifest& graph, Range own_parts, uint64_t limit)
   constexpr uint64_t padding = 8;
   const uint64_t member_bytes = (graph.nodes() / 32 + 1) * 8;
   const uint64_t structure_bytes = (nodes + 1) * 8 + nodes * 4 + edges * 4;
-  if (nodes == 0 || row_bytes == 0 || limit < member_bytes + padding + row_bytes) return;
+  if (nodes == 0 || limit < member_bytes + padding + row_bytes) return;
   uint64_t room = limit - member_bytes - padding;
   structure = structure_bytes <= room / 2 || structure_bytes + nodes * row_bytes <= room;
   if (structure) room -= structure_bytes;
-  rows = std::min({nodes, room / row_bytes, uint64_t{INT32_MAX}});
+  if (row_bytes > 0) rows = std::min({nodes, room / row_bytes, uint64_t{INT32_MAX}});
+  if (rows == 0 && !structure) return;
 
   members_at = (rows * row_bytes + padding - 1) / padding * padding;
   offsets_at = members_at + member_bytes;
   labels_at = offsets_at + (structure ? (nodes + 1) * 8 : 0);
   sources_at = labels_at + (structure ? nodes * 4 : 0);
   bytes = sources_at + (structure ? edges * 4 : 0);
+}
+
+Footprint& Footprint::operator+=(const Footprint& other) {
+  for (const auto field : {&Footprint::programs, &Footprint::rings, &Footprint::tables,
+                           &Footprint::cache, &Footprint::embeddings, &Footprint::steps,
+                           &Footprint::graph, &Footprint::best, &Footprint::checkpoint}) {
+    this->*field += other.*field;
+  }
+  embeddings_on_disk |= other.embeddings_on_disk;
+  return *this;
 }
 
 Footprint footprint(const TrainSpec& train, const Manifest& graph, const HostLayout& host,
@@ -70,7 +130,17 @@ Footprint footprint(const TrainSpec& train, const Manifest& graph, const HostLay
                               (trainers * samplers + host.servers.size()) * helper_bytes,
                   .rings = trainers * (train.ring_bytes + (train.on_gpus ? graph.nodes() / 4 : 0)),
                   .tables = table_bytes(train, graph.nodes(host.parts)),
-                  .cache = cache.bytes};
+                  .cache = cache.bytes,
+                  .embeddings = graph.nodes(host.parts) * embedding_stride(train),
+                  .embeddings_on_disk = host.disk_backlog.has_value()};
+  if (train.embedding_dim > 0) needs.steps = trainers * step_bytes(train, graph);
+  if (train.embedding_dim > 0 && !train.predicts()) {
+    needs.best = graph.nodes(host.parts) * (train.embedding_dim * sizeof(float) + sizeof(int64_t));
+  }
+  // The weights, the best ones so far, and Adam's two moments.
+  if (train.has_checkpoints()) {
+    needs.checkpoint = 4 * weight_bytes(train, graph) + needs.embeddings + needs.best;
+  }
   const uint64_t rankers =
       (cache.rows > 0 && cache.rows < cache.nodes ? 1 : 0) + (train.on_gpus ? trainers : 0);
   needs.programs += rankers * ranking_bytes * graph.nodes();

@@ -9,9 +9,16 @@
 
 namespace drover {
 
-/// Evaluation keeps hidden layers' outputs in tables of `hidden` floats a node, used in turn.
-int table_count(const TrainSpec& train);
+/// The floats that a node has in each writable table. Evaluation keeps hidden layers' outputs in up
+/// to two, used in turn, and `predict` keeps its results in one more.
+std::vector<size_t> table_widths(const TrainSpec& train);
 uint64_t table_bytes(const TrainSpec& train, uint64_t nodes);
+
+/// The bytes of one node's embedding, with its optimizer's state behind it.
+size_t embedding_stride(const TrainSpec& train);
+
+/// About the most input rows that evaluation takes at once, in bytes.
+uint64_t evaluation_chunk_bytes(const TrainSpec& train);
 
 /// Room for a few of the largest batches that these settings can give, within 1 GiB.
 uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int samplers);
@@ -45,11 +52,23 @@ struct Footprint {
   uint64_t rings = 0;
   uint64_t tables = 0;
   uint64_t cache = 0;
+  uint64_t embeddings = 0;  ///< With their optimizer's state, whether in memory or on disk.
+  bool embeddings_on_disk = false;
+  /// What a step takes at most, where it trains embeddings.
+  uint64_t steps = 0;
+
   /// The host's parts. They are mapped, so the kernel can evict them, at the price of speed.
   uint64_t graph = 0;
 
-  /// The least that the host must have free. Activations come on top of it.
-  uint64_t required() const { return programs + rings + tables + cache; }
+  /// On its disk: the best model's embeddings, and its share of one checkpoint.
+  uint64_t best = 0;
+  uint64_t checkpoint = 0;
+
+  /// The least that the host must have free. Without embeddings, activations come on top of it.
+  uint64_t required() const {
+    return programs + rings + tables + cache + steps + (embeddings_on_disk ? 0 : embeddings);
+  }
+  Footprint& operator+=(const Footprint& other);
 };
 
 Footprint footprint(const TrainSpec& train, const Manifest& graph, const HostLayout& host,

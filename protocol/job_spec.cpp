@@ -16,4 +16,8 @@ std::string process_name(Role role, int number, int sampler) {
   return strf("{}-{}", name(role), number);
 }
 
+std::string embeddings_file(int part) {
+  return strf("embeddings-{}.safetensors", part);
+}
+
 }  // namespace drover

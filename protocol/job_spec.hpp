@@ -1,10 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "base/units.hpp"
 
 namespace drover {
 
@@ -13,6 +16,8 @@ enum class Role { server, trainer, sampler };
 std::string_view name(Role role);
 /// "server-1", "trainer-3", "sampler-3.0".
 std::string process_name(Role role, int number, int sampler = 0);
+
+enum class RowOptimizer { adam, adagrad };
 
 /// The cluster file's [train], with its defaults.
 struct TrainSpec {
@@ -29,10 +34,51 @@ struct TrainSpec {
   uint64_t seed = 0;
   bool bf16 = false;
   std::optional<uint64_t> gpu_cache_bytes;  ///< None: half of what is free.
+  int embedding_dim = 0;
+  double embedding_lr = 0;
+  RowOptimizer embedding_optimizer = RowOptimizer::adam;
+  Timeout checkpoint_every = 10min;
+  uint64_t checkpoint_steps = 0;  ///< 0: never.
 
   // The plan settles these.
   bool on_gpus = false;
   uint64_t ring_bytes = 0;  ///< A multiple of 64.
+  int result_width = 0;     ///< The floats that `predict` keeps for each node; 0 in training.
+
+  bool predicts() const { return result_width > 0; }
+  bool has_checkpoints() const { return !predicts() && (checkpoint_every || checkpoint_steps > 0); }
+};
+
+/// What `drover predict` is asked for, and what it knows of the model.
+struct PredictSpec {
+  std::string split;  ///< Empty for all nodes.
+  bool npy = false;
+  bool predictions = true;
+  bool embeddings = true;
+  std::string shard_directory;  ///< Where results stay on the hosts; empty if they come home.
+  bool own_graph = true;        ///< Whether this is the graph that the model was trained on.
+  uint64_t classes = 0;
+  std::vector<std::string> class_names;
+  std::map<std::string, std::string> hashes;  ///< Of the model's files, by name.
+};
+
+/// A file of a graph or a model.
+struct CargoFile {
+  std::string name;  ///< Within its directory.
+  uint64_t size = 0;
+  std::string hash;
+};
+
+/// The files of a trained model.
+inline constexpr const char* weights_file = "model.safetensors";
+std::string embeddings_file(int part);
+
+/// How one epoch's model did. An accuracy is absent for an empty split.
+struct Score {
+  int epoch = 0;  ///< 0: none has been evaluated.
+  double train = 0;
+  std::optional<double> valid;
+  std::optional<double> test;
 };
 
 /// Consecutive numbers, from `begin` up to but not including `end`.
@@ -50,6 +96,9 @@ struct HostLayout {
   Range ranks;
   uint64_t cache_limit = 0;  ///< In bytes.
   bool parts_fit = true;     ///< In its memory.
+  int threads = 1;           ///< For each trainer.
+  /// If its embeddings are in a file and not in memory: how much may wait there to be written.
+  std::optional<uint64_t> disk_backlog;
 };
 
 }  // namespace drover

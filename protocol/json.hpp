@@ -166,6 +166,8 @@ Variant from_frame(Frame frame, int& attempt) {
 DROVER_JSON(ExitStatus, code, signal)
 DROVER_JSON(EpochCosts, waiting_seconds, compute_seconds, all_reduce_seconds, remote_rows,
             cached_rows, network_bytes)
+DROVER_JSON(CargoFile, name, size, hash)
+DROVER_JSON(Score, epoch, train, valid, test)
 DROVER_JSON_ENUM(Cause, Cause::device)
 DROVER_JSON_ENUM(Role, Role::sampler)
 

@@ -13,17 +13,22 @@ std::string_view name(Activity activity) {
                                     "sampling",
                                     "computing",
                                     "evaluating",
-                                    "saving the model",
+                                    "saving results",
+                                    "writing a checkpoint",
+                                    "reading a checkpoint",
                                     "finished",
                                     "waiting for a batch",
                                     "waiting for its turn in the ring",
                                     "waiting for room in the ring",
                                     "waiting for a reply",
                                     "waiting for the probe message",
+                                    "passing on a checkpoint",
                                     "connecting to the other trainers",
                                     "probe all-reduce",
                                     "NCCL probe all-reduce",
                                     "gradient all-reduce",
+                                    "embedding update",
+                                    "checkpoint all-reduce",
                                     "evaluation all-reduce"};
   static_assert(names.size() == static_cast<size_t>(Activity::reducing_evaluation) + 1);
   const auto index = static_cast<size_t>(activity);

@@ -17,18 +17,25 @@ enum class Activity : uint32_t {
   computing,
   evaluating,
   saving,
+  checkpointing,
+  restoring,
+
   finished,
   awaiting_batch,   ///< From the trainer's sampler number `peer`.
   awaiting_turn,    ///< Behind the same trainer's sampler number `peer`.
   awaiting_room,    ///< In the ring, which its trainer empties.
   awaiting_server,  ///< Server number `peer`.
   awaiting_probe,   ///< From the trainer of rank `peer`.
+  awaiting_piece,   ///< Of a checkpoint, on its way to or from the trainer of rank `peer`.
   // The collectives, in which a trainer waits for all the others.
   joining_group,
   reducing_probe,
   reducing_nccl_probe,
   reducing_gradients,
+  reducing_embeddings,
+  reducing_checkpoint,
   reducing_evaluation,
+
 };
 
 /// As `status` shows it: "gradient all-reduce".

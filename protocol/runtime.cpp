@@ -5,12 +5,18 @@
 namespace drover {
 
 DROVER_JSON(TrainSpec, hidden, fanout, eval_fanout, batch_size, epochs, eval_every, lr,
-            weight_decay, dropout, normalize_features, seed, bf16, gpu_cache_bytes, on_gpus,
-            ring_bytes)
+            weight_decay, dropout, normalize_features, seed, bf16, gpu_cache_bytes, embedding_dim,
+            embedding_lr, embedding_optimizer, checkpoint_every, checkpoint_steps, on_gpus,
+            ring_bytes, result_width)
+DROVER_JSON(PredictSpec, split, npy, predictions, embeddings, shard_directory, own_graph, classes,
+            class_names, hashes)
 DROVER_JSON(Range, begin, end)
-DROVER_JSON(HostLayout, parts, servers, ranks, cache_limit, parts_fit)
-DROVER_JSON(Assignment, host, number, sampler, threads, gpu, address, graph_path, model_path)
-DROVER_JSON(Briefing, secret, graph_id, hosts, samplers, train)
+DROVER_JSON(HostLayout, parts, servers, ranks, cache_limit, parts_fit, threads, disk_backlog)
+DROVER_JSON(Assignment, host, number, sampler, gpu, address, graph_path, model_path, results_path,
+            stores)
+DROVER_JSON(Briefing, secret, graph_id, hosts, host_names, samplers, train, predict, generation,
+            saved_step)
+DROVER_JSON(Save, stop)
 DROVER_JSON(Release, gate, servers)
 DROVER_JSON(Reached, gate, address)
 DROVER_JSON(StoreSet, key)
@@ -18,7 +24,10 @@ DROVER_JSON(StoreGet, key)
 DROVER_JSON(StepReport, epoch, step, steps, loss, samples_per_second)
 DROVER_JSON(EpochReport, epoch, loss, train, valid, test, seconds, eval_seconds, samples_per_second,
             costs)
-DROVER_JSON(Finished, best_epoch, weights_digest, model_hash)
+DROVER_JSON(Restored, step, epochs, warnings)
+DROVER_JSON(Saved, step, bytes, seconds, failure, asked, stopping)
+DROVER_JSON(ResultFile, name, piece, path, size, hash)
+DROVER_JSON(Finished, best, weights_digest, checkpointed, files)
 DROVER_JSON(Failure, cause, message, advice, peer)
 
 std::string encode(const Instruction& instruction) {

@@ -20,7 +20,8 @@ inline constexpr int link = 3;
 inline constexpr int progress_page = 4;
 inline constexpr int tables = 5;  ///< The host's writable tables.
 inline constexpr int cache = 6;
-inline constexpr int ring = 7;  ///< The trainer's ring of batches. Servers have none.
+inline constexpr int embeddings = 7;
+inline constexpr int ring = 8;  ///< The trainer's ring of batches. Servers have none.
 }  // namespace inherited
 
 /// Start-up is a row of gates, and every process waits at each until all have reached it. The last
@@ -40,11 +41,13 @@ struct Assignment {
   int host = 0;
   int number = 0;   ///< A server's number, or the rank of a trainer or of a sampler's trainer.
   int sampler = 0;  ///< A sampler's number among its trainer's.
-  int threads = 1;
+
   std::optional<int> gpu;  ///< A trainer's, within CUDA_VISIBLE_DEVICES.
   std::string address;     ///< This host's, for data traffic.
   std::string graph_path;
-  std::string model_path;  ///< Where rank 0 leaves the best model.
+  std::string model_path;           ///< For `predict`: the model's directory.
+  std::string results_path;         ///< Where trainers leave the files that are to go home.
+  std::vector<std::string> stores;  ///< Checkpoints go to the first, and are read from any.
 };
 
 /// What is the same for every process.
@@ -53,8 +56,13 @@ struct Briefing {
   std::string secret;
   std::string graph_id;
   std::vector<HostLayout> hosts;
+  std::vector<std::string> host_names;
   int samplers = 0;
   TrainSpec train;
+  std::optional<PredictSpec> predict;
+  /// Counts every attempt that has written to the first store, those of earlier jobs too.
+  int generation = 1;
+  std::optional<uint64_t> saved_step;  ///< That of the last checkpoint that the launcher knows of.
 };
 
 struct Release {
@@ -69,12 +77,18 @@ struct StoreValue {
   std::string body;
 };
 
+/// Write a checkpoint, and answer with Saved.
+struct Save {
+  static constexpr std::string_view tag = "save";
+  bool stop = false;  ///< And train no further.
+};
+
 /// Every trainer has finished: nobody needs this process any more.
 struct Dismiss {
   static constexpr std::string_view tag = "dismiss";
 };
 
-using Instruction = std::variant<Assignment, Briefing, Release, StoreValue, Dismiss>;
+using Instruction = std::variant<Assignment, Briefing, Release, StoreValue, Save, Dismiss>;
 
 // From a process.
 
@@ -120,12 +134,41 @@ struct EpochReport {
   EpochCosts costs;
 };
 
+/// From rank 0, before the barrier: training goes on from a checkpoint.
+struct Restored {
+  static constexpr std::string_view tag = "restored";
+  uint64_t step = 0;
+  int epochs = 0;  ///< Finished.
+  std::vector<std::string> warnings;
+};
+
+/// From rank 0: a checkpoint is committed, or has been given up.
+struct Saved {
+  static constexpr std::string_view tag = "saved";
+  uint64_t step = 0;
+  uint64_t bytes = 0;
+  double seconds = 0;
+  std::string failure;
+  bool asked = false;     ///< It answers Save.
+  bool stopping = false;  ///< The trainers take no more steps.
+};
+
+/// A file that a trainer has left on its host.
+struct ResultFile {
+  std::string name;  ///< Those with one name are the pieces of one file.
+  int piece = 0;
+  std::string path;
+  uint64_t size = 0;
+  std::string hash;
+};
+
 /// A trainer has done all its work.
 struct Finished {
   static constexpr std::string_view tag = "finished";
-  int best_epoch = 0;
+  Score best;
   std::string weights_digest;
-  std::string model_hash;  ///< Of the file that rank 0 saved.
+  bool checkpointed = false;  ///< After the last epoch.
+  std::vector<ResultFile> files;
 };
 
 /// Why a process is about to exit.
@@ -137,8 +180,8 @@ struct Failure {
   std::string peer;  ///< The process that it lost, if it knows.
 };
 
-using Notice =
-    std::variant<Reached, StoreSet, StoreGet, StepReport, EpochReport, Finished, Failure>;
+using Notice = std::variant<Reached, StoreSet, StoreGet, StepReport, EpochReport, Restored, Saved,
+                            Finished, Failure>;
 
 // A process belongs to one attempt, and the Relay around these messages says which.
 std::string encode(const Instruction& instruction);

@@ -10,7 +10,8 @@
 #include "base/hash.hpp"
 #include "protocol/cause.hpp"
 #include "protocol/control.hpp"
-#include "supervisor/host/graph_copy.hpp"
+#include "supervisor/host/cargo.hpp"
+#include "supervisor/host/storage.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 #include "supervisor/service/keeper.hpp"
@@ -23,6 +24,7 @@ constexpr const char* usage = R"(drover-supervisor is started by `drover launch`
   sweep DIRECTORY   end and remove what the job's ledger names
   send FILE         write a file to stdout
   receive DIRECTORY take files from stdin
+  measure, remove   print the size of each path on stdin, and with `remove` remove it
   verify HASH       succeed if this program's file has that hash
   environment       write the environment to stdout
 )";
@@ -54,6 +56,9 @@ int run(std::span<char*> arguments) {
   } else if (command == "receive" && !operand.empty()) {
     print(supervisor_greeting);
     receive_files(operand);
+  } else if (command == "measure" || command == "remove") {
+    print(supervisor_greeting);
+    measure_paths(command == "remove");
   } else if (command == "verify") {
     if (hash_file("/proc/self/exe") != operand) fail("the upload was damaged on its way");
   } else {

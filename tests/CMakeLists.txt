@@ -12,8 +12,8 @@ add_library(preload MODULE faults/preload.cpp)
 target_link_libraries(preload PRIVATE drover_options)
 
 drover_library(drover_harness
-  SOURCES harness/cluster.cpp harness/fake_host.cpp harness/memory_limit.cpp harness/network.cpp
-          harness/program.cpp harness/slurm.cpp
+  SOURCES harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/memory_limit.cpp
+          harness/network.cpp harness/program.cpp harness/slurm.cpp
   USES drover_supervision)
 set_source_files_properties(harness/program.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -28,22 +28,23 @@ endfunction()
 
 drover_tests(cluster-tests
   SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp
-          cluster/dgl_test.cpp cluster/drill.cpp cluster/gpu_test.cpp cluster/hangs_test.cpp
-          cluster/losses_test.cpp cluster/preflight_test.cpp cluster/ssh_test.cpp
+          cluster/dgl_test.cpp cluster/drill.cpp cluster/embeddings_test.cpp cluster/gpu_test.cpp
+          cluster/hangs_test.cpp cluster/losses_test.cpp cluster/preflight_test.cpp
+          cluster/recovery_test.cpp cluster/results_test.cpp cluster/ssh_test.cpp
           cluster/sites_test.cpp cluster/training_test.cpp)
 # A real OOM kill raises a count that every supervisor on the machine sees.
 catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
 
 drover_tests(unit-tests
   SOURCES unit/base_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp unit/diagnosis_test.cpp
-          unit/job_test.cpp
-          unit/plans.cpp unit/record_test.cpp unit/simulation.cpp unit/supervisor_test.cpp
+          unit/job_test.cpp unit/plans.cpp unit/record_test.cpp unit/simulation.cpp
+          unit/storage_test.cpp unit/supervisor_test.cpp
   USES drover_record)
 
 drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_harness drover_sampling)
 drover_tests(runtime-tests
-  SOURCES runtime/cache_test.cpp runtime/kernels_test.cpp runtime/partition_test.cpp
-          runtime/ring_test.cpp runtime/sampling_test.cpp
+  SOURCES runtime/cache_test.cpp runtime/embedding_test.cpp runtime/kernels_test.cpp
+          runtime/partition_test.cpp runtime/ring_test.cpp runtime/sampling_test.cpp
   USES drover_served_graph)
 # Apart, so that the others start without loading LibTorch.
 drover_tests(model-tests SOURCES runtime/model_test.cpp USES drover_served_graph drover_models)

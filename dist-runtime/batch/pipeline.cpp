@@ -4,6 +4,7 @@
 #include <exception>
 #include <mutex>
 #include <thread>
+#include <vector>
 
 namespace drover {
 namespace {
@@ -11,12 +12,18 @@ namespace {
 class InPlace final : public Pipeline {
  public:
   explicit InPlace(Ring& ring) : ring_(ring) {}
-  Batch next() override { return Batch::open(ring_.take(number_)); }
+  Batch next() override {
+    const Batch batch = Batch::open(ring_.take(number_));
+    inputs_ = batch.input_ids;
+    return batch;
+  }
+  std::span<const NodeId> inputs() const override { return inputs_; }
   void done() override { ring_.release(number_++); }
 
  private:
   Ring& ring_;
   uint64_t number_ = 0;
+  std::span<const NodeId> inputs_;
 };
 
 /// Three waits keep a batch intact, and the loss of any corrupts training without an error:
@@ -46,6 +53,10 @@ class Copying final : public Pipeline {
     return {buffer.shape, buffer.memory.get()};
   }
 
+  std::span<const NodeId> inputs() const override {
+    return buffers_[consumed_ % buffers_.size()].inputs;
+  }
+
   void done() override {
     update(
         [&] { buffers_[consumed_++ % buffers_.size()].read = device_.compute_stream().record(); });
@@ -56,6 +67,7 @@ class Copying final : public Pipeline {
     std::shared_ptr<std::byte> memory;
     size_t capacity = 0;
     BatchShape shape;
+    std::vector<NodeId> inputs;
     std::shared_ptr<Event> copied;
     std::shared_ptr<Event> read;
   };
@@ -99,7 +111,9 @@ class Copying final : public Pipeline {
     Stream& stream = device_.copy_stream();
     if (buffer.read) stream.wait(buffer.read);
     stream.copy(buffer.memory.get(), bytes);
-    buffer.shape = Batch::open(bytes).shape;
+    const Batch batch = Batch::open(bytes);
+    buffer.shape = batch.shape;
+    buffer.inputs.assign(batch.input_ids.begin(), batch.input_ids.end());
     buffer.copied = stream.record();
     return buffer.copied;
   }

@@ -15,6 +15,8 @@ class Pipeline {
   /// Waits for the next batch. It may be used until done(), and on a device by the work that is
   /// queued on the compute stream before then.
   virtual Batch next() = 0;
+  /// That batch's input ids, in the host's memory.
+  virtual std::span<const NodeId> inputs() const = 0;
   virtual void done() = 0;
 };
 

@@ -43,6 +43,7 @@ constexpr size_t slot_count = 32;
 
 struct alignas(Batch::alignment) Ring::Header {
   Payload payload;
+  Beginning beginning;
   std::atomic<bool> closed;
   std::atomic<uint64_t> reserved;  ///< How many batches have been given room.
   std::atomic<uint64_t> released;
@@ -65,6 +66,14 @@ void Ring::request(Payload payload) {
 
 Payload Ring::requested() const {
   return header_->payload;
+}
+
+void Ring::begin_at(Beginning beginning) {
+  header_->beginning = beginning;
+}
+
+Ring::Beginning Ring::beginning() const {
+  return header_->beginning;
 }
 
 void Ring::await_turn(uint64_t number) {

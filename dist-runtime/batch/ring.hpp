@@ -24,6 +24,14 @@ class Ring {
   /// The trainer says what its model wants, before any sampler starts.
   void request(Payload payload);
   Payload requested() const;
+  /// And where in the job the ring's first batch is. The two differ once a job has been resumed
+  /// with another number of steps to an epoch.
+  struct Beginning {
+    uint64_t batch = 0;
+    uint64_t steps = 0;  ///< Taken before it.
+  };
+  void begin_at(Beginning beginning);
+  Beginning beginning() const;
 
   /// Waits until every batch before this one has its room.
   void await_turn(uint64_t number);

@@ -14,25 +14,31 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
     features.starts.push_back(part.array<std::byte>(array::features(), ElementType::f32).data());
     labels.starts.push_back(part.bytes(array::labels()).data());
   }
-  columns_ = {features, labels};
+  columns_ = {features, labels, {.starts = std::vector<const std::byte*>(parts_.size())}};
+  for (Column& column : columns_) column.stride = column.row_bytes;
 }
 
-void Shard::add_tables(std::span<std::byte> memory, int count, size_t row_bytes) {
-  const size_t bytes = nodes_.size() * row_bytes;
-  if (memory.size() < bytes * count) fail("the host's tables have not been reserved");
-  for (int number = 0; number < count; ++number) {
-    const auto table = tables_.emplace_back(memory.subspan(number * bytes, bytes));
-    Column column{.row_bytes = row_bytes};
-    for (const uint32_t begin : begins_) {
-      column.starts.push_back(table.data() + (begin - nodes_.begin) * row_bytes);
-    }
-    columns_.push_back(std::move(column));
+Shard::Column Shard::writable_column(std::span<std::byte> memory, size_t width,
+                                     size_t stride) const {
+  if (memory.size() < nodes_.size() * stride) fail("the host's tables have not been reserved");
+  Column column{.row_bytes = width * sizeof(float),
+                .stride = stride,
+                .writable = memory.first(nodes_.size() * stride)};
+  for (const uint32_t begin : begins_) {
+    column.starts.push_back(memory.data() + (begin - nodes_.begin) * stride);
+  }
+  return column;
+}
+
+void Shard::add_tables(std::span<std::byte> memory, std::span<const size_t> widths) {
+  for (const size_t width : widths) {
+    columns_.push_back(writable_column(memory, width, width * sizeof(float)));
+    memory = memory.subspan(columns_.back().writable.size());
   }
 }
 
-std::span<std::byte> Shard::writable_row(int table, NodeId node) {
-  const size_t bytes = row_bytes(table_column(table));
-  return tables_.at(table).subspan((index(node) - nodes_.begin) * bytes, bytes);
+void Shard::add_embeddings(std::span<std::byte> memory, size_t width, size_t stride) {
+  columns_[static_cast<size_t>(ColumnId::embeddings)] = writable_column(memory, width, stride);
 }
 
 }  // namespace drover

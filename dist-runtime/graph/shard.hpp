@@ -8,11 +8,11 @@
 namespace drover {
 
 /// Names a value that every node has. All hosts number their columns alike.
-enum class ColumnId : uint32_t { features, labels };
+enum class ColumnId : uint32_t { features, labels, embeddings };
 
 /// The writable table with this number.
 constexpr ColumnId table_column(int table) {
-  return ColumnId{static_cast<uint32_t>(ColumnId::labels) + 1 + static_cast<uint32_t>(table)};
+  return ColumnId{static_cast<uint32_t>(ColumnId::embeddings) + 1 + static_cast<uint32_t>(table)};
 }
 
 /// All that one host holds: its parts, and its nodes' rows of the writable tables. Servers answer
@@ -21,9 +21,11 @@ class Shard {
  public:
   Shard(const fs::path& graph, const Manifest& manifest, Range parts);
 
-  /// Cuts shared memory into `count` tables of `row_bytes` a node. Readers and writers of a table
-  /// keep out of each other's way by a collective.
-  void add_tables(std::span<std::byte> memory, int count, size_t row_bytes);
+  /// Cuts shared memory into tables with these numbers of floats a node. Readers and writers of a
+  /// table keep out of each other's way by a collective.
+  void add_tables(std::span<std::byte> memory, std::span<const size_t> widths);
+  /// The same for the embeddings, which are `stride` bytes apart.
+  void add_embeddings(std::span<std::byte> memory, size_t width, size_t stride);
 
   NodeRange nodes() const { return nodes_; }
   std::span<const Part> parts() const { return parts_; }
@@ -42,15 +44,28 @@ class Shard {
   const std::byte* row(ColumnId id, NodeId node) const {
     const Column& column = columns_[static_cast<size_t>(id)];
     const size_t part = part_index(node);
-    return column.starts[part] + (index(node) - begins_[part]) * column.row_bytes;
+    return column.starts[part] + (index(node) - begins_[part]) * column.stride;
   }
-  std::span<std::byte> writable_row(int table, NodeId node);
+  /// Of a table, or of the embeddings, where it includes the optimizer's state.
+  std::span<std::byte> writable_rows(ColumnId id, NodeRange nodes) {
+    const Column& column = columns_[static_cast<size_t>(id)];
+    return column.writable.subspan((nodes.begin - nodes_.begin) * column.stride,
+                                   nodes.size() * column.stride);
+  }
+  std::span<float> writable_row(ColumnId column, NodeId node) {
+    const auto bytes = writable_rows(column, {.begin = index(node), .end = index(node) + 1});
+    return {reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float)};
+  }
 
  private:
   struct Column {
     size_t row_bytes = 0;
+    size_t stride = 0;
     std::vector<const std::byte*> starts;  ///< By part.
+    std::span<std::byte> writable;
   };
+
+  Column writable_column(std::span<std::byte> memory, size_t width, size_t stride) const;
 
   size_t part_index(NodeId node) const {
     if (begins_.size() == 1) return 0;
@@ -62,7 +77,6 @@ class Shard {
   std::vector<Part> parts_;
   std::vector<uint32_t> begins_;
   std::vector<Column> columns_;
-  std::vector<std::span<std::byte>> tables_;
 };
 
 }  // namespace drover

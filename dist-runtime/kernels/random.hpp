@@ -23,6 +23,7 @@ enum class Purpose : uint64_t {
   generation,
   trial,
   partition,
+  embeddings,
 };
 
 /// Names a sequence of random numbers. All randomness comes from keys, never from state, so a

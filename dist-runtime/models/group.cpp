@@ -1,11 +1,13 @@
 #include "dist-runtime/models/group.hpp"
 
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/full.h>
 #include <ATen/ops/ones.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include <deque>
 #include <iostream>
+#include <numeric>
 #include <thread>
 
 #include "dist-runtime/models/gpu.hpp"
@@ -79,6 +81,10 @@ void await_on_host(const Work& work) {
   if (const std::exception_ptr failure = work->exception()) std::rethrow_exception(failure);
 }
 
+std::vector<at::Tensor> as_message(std::span<std::byte> bytes) {
+  return {at::from_blob(bytes.data(), {std::ssize(bytes)}, at::kByte)};
+}
+
 void check_probe(const at::Tensor& sums, int ranks) {
   if (!sums.eq(ranks).all().item<bool>()) {
     throw Fault::lost_peer("", "the probe all-reduce gave a wrong sum");
@@ -94,6 +100,8 @@ struct Group::State {
   c10::intrusive_ptr<c10d::Backend> nccl;
   std::vector<Work> begun;
   std::deque<Work> unsettled;  ///< The last of each step that the GPU may not have finished.
+  at::Tensor votes;
+  Work voting;
 
   template <class Operation>
   void waiting(Activity label, Operation operation) {
@@ -209,6 +217,52 @@ void Group::sum(std::span<int64_t> values, Activity label) {
 void Group::bitwise_or(std::span<uint8_t> bits, Activity label) {
   const at::Tensor tensor = at::from_blob(bits.data(), {std::ssize(bits)}, at::kByte);
   state_->collective(label, [&] { state_->start(tensor, c10d::ReduceOp::BOR)->wait(); });
+}
+
+std::vector<std::string> Group::gather(std::string_view own, Activity label) {
+  std::vector<int64_t> sizes(state_->gloo->getSize());
+  sizes[rank()] = std::ssize(own);
+  sum(sizes, label);
+  std::vector<uint8_t> bytes(std::reduce(sizes.begin(), sizes.end()));
+  std::ranges::copy(own, bytes.begin() + std::reduce(sizes.begin(), sizes.begin() + rank()));
+  if (!bytes.empty()) bitwise_or(bytes, label);
+  std::vector<std::string> all;
+  all.reserve(sizes.size());
+  auto next = bytes.begin();
+  for (const int64_t size : sizes) {
+    all.emplace_back(next, next + size);
+    next += size;
+  }
+  return all;
+}
+
+uint8_t Group::vote(uint8_t flags) {
+  uint8_t outcome = 0;
+  state_->waiting(Activity::reducing_gradients, [&] {
+    if (state_->voting) {
+      state_->voting->wait();
+      outcome = *state_->votes.const_data_ptr<uint8_t>();
+    }
+    state_->votes = at::full({1}, flags, at::kByte);
+    state_->voting = state_->start(state_->votes, c10d::ReduceOp::BOR);
+  });
+  return outcome;
+}
+
+void Group::send(std::span<std::byte> bytes, int rank) {
+  const Waiting waiting(state_->progress, Activity::awaiting_piece, rank);
+  std::vector message = as_message(bytes);
+  reaching_peers([&] { state_->gloo->send(message, rank, 0)->wait(); });
+}
+
+void Group::receive(std::span<std::byte> bytes, int rank) {
+  const Waiting waiting(state_->progress, Activity::awaiting_piece, rank);
+  std::vector message = as_message(bytes);
+  reaching_peers([&] { state_->gloo->recv(message, rank, 0)->wait(); });
+}
+
+int Group::rank() const {
+  return state_->gloo->getRank();
 }
 
 }  // namespace drover

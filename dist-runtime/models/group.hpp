@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "protocol/progress.hpp"
 
@@ -46,6 +47,17 @@ class Group {
 
   void sum(std::span<int64_t> values, Activity label);
   void bitwise_or(std::span<uint8_t> bits, Activity label);
+  /// What each rank has to say, by rank.
+  std::vector<std::string> gather(std::string_view own, Activity label);
+
+  /// Begins to combine the ranks' flags, and returns those of the call before. So ranks that call
+  /// it after each step agree on what to do, a step late, and none of them waits for that.
+  uint8_t vote(uint8_t flags);
+
+  void send(std::span<std::byte> bytes, int rank);
+  void receive(std::span<std::byte> bytes, int rank);
+
+  int rank() const;
 
  private:
   struct State;

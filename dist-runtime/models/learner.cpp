@@ -1,6 +1,7 @@
 #include "dist-runtime/models/learner.hpp"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/cross_entropy_loss.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
@@ -16,6 +17,24 @@ namespace {
 std::vector<at::Tensor> parameters_on(Model& model, at::Device device) {
   model.to(device);
   return model.parameters();
+}
+
+NamedArray to_array(std::string name, const at::Tensor& tensor) {
+  const at::Tensor values = tensor.detach().cpu().contiguous();
+  const auto* first = values.const_data_ptr<float>();
+  return {.name = std::move(name),
+          .shape = values.sizes().vec(),
+          .values = {first, first + values.numel()}};
+}
+
+at::Tensor from_arrays(std::span<const NamedArray> arrays, const std::string& name,
+                       const at::Tensor& like) {
+  const auto found = std::ranges::find(arrays, name, &NamedArray::name);
+  TORCH_CHECK(found != arrays.end() && like.sizes() == found->shape, "the saved model has no ",
+              name, " of shape ", like.sizes());
+  const at::Tensor values = at::empty(like.sizes());
+  std::ranges::copy(found->values, values.data_ptr<float>());
+  return values.to(like.device());
 }
 
 /// Makes tensors of a batch's arrays, and copies them only if the batch lies elsewhere.
@@ -60,9 +79,21 @@ struct Learner::State {
   at::Tensor totals;
   at::Tensor hot;
   int64_t hot_filled = 0;
-  at::Tensor inferred;
+  at::Tensor embedded;
+  at::Tensor brought_back;  ///< What the last span that was returned points into.
 
-  at::Tensor input_rows(const Batch& batch, const Viewer& view) const {
+  std::span<const float> bring_back(const at::Tensor& tensor) {
+    brought_back = tensor.cpu().contiguous();
+    return {brought_back.const_data_ptr<float>(), static_cast<size_t>(brought_back.numel())};
+  }
+
+  void embed(const Batch& batch, std::span<float> rows) {
+    embedded = at::Tensor();
+    if (rows.empty()) return;
+    embedded = Viewer{.from = at::kCPU, .to = device}(rows).view({batch.shape.inputs, -1}).detach();
+  }
+
+  at::Tensor payload_rows(const Batch& batch, const Viewer& view) const {
     const at::Tensor payload =
         view(batch.payload).view({batch.shape.payload_rows(), batch.shape.payload_width});
     if (!batch.shape.referenced) return payload.to(precision);
@@ -72,6 +103,12 @@ struct Learner::State {
                       .sources = references.slice(0, inputs)};
     return gather(hot, payload, references.slice(0, 0, inputs),
                   batch.shape.payload == Payload::aggregated ? &edges : nullptr);
+  }
+
+  at::Tensor input_rows(const Batch& batch, const Viewer& view) const {
+    if (!embedded.defined()) return payload_rows(batch, view);
+    if (batch.shape.payload == Payload::none) return embedded.to(precision);
+    return at::cat({payload_rows(batch, view), embedded.to(precision)}, 1);
   }
 
   /// Runs the layers that the batch has, the first of which is the model's `layer`.
@@ -97,8 +134,8 @@ Learner::Learner(std::shared_ptr<Model> model, const LearnerSpec& spec, Group& g
 
 Learner::~Learner() = default;
 
-Payload Learner::payload() const {
-  return state_->model->payload();
+Payload Learner::payload(size_t layer) const {
+  return state_->model->payload(layer);
 }
 
 void Learner::reserve_hot_rows(int64_t count, int64_t width) {
@@ -115,9 +152,11 @@ void Learner::add_hot_rows(std::span<float> rows) {
   state_->hot_filled += count;
 }
 
-void Learner::compute_gradient(const Batch& batch, Key dropout_key) {
+void Learner::compute_gradient(const Batch& batch, Key dropout_key, std::span<float> embedded) {
   state_->buckets.begin_step();
+  state_->embed(batch, embedded);
   if (batch.labels.empty()) return;
+  if (!embedded.empty()) state_->embedded.requires_grad_();
   state_->model->train();
   const Viewer view{.from = state_->device, .to = state_->device};
   const at::Tensor scores = state_->forward(batch, view, 0, dropout_key);
@@ -129,6 +168,11 @@ void Learner::compute_gradient(const Batch& batch, Key dropout_key) {
     state_->buckets.extras()[1].copy_(scores.argmax(1).eq(labels).sum());
   }
   loss.div(static_cast<double>(batch.shape.global_seeds)).backward();
+}
+
+std::span<const float> Learner::embedding_gradient() {
+  if (!state_->embedded.defined()) return {};
+  return state_->bring_back(state_->embedded.grad());
 }
 
 void Learner::update() {
@@ -145,25 +189,45 @@ Totals Learner::take_totals() {
   return taken;
 }
 
-std::span<const float> Learner::infer(size_t layer, const Batch& batch) {
+std::span<const float> Learner::infer(size_t layer, const Batch& batch, std::span<float> embedded) {
   const at::NoGradGuard no_gradient;
   state_->model->eval();
-  state_->inferred = state_->forward(batch, {.from = at::kCPU, .to = state_->device}, layer, Key())
-                         .cpu()
-                         .contiguous();
-  return {state_->inferred.const_data_ptr<float>(), static_cast<size_t>(state_->inferred.numel())};
+  state_->embed(batch, embedded);
+  return state_->bring_back(
+      state_->forward(batch, {.from = at::kCPU, .to = state_->device}, layer, Key()));
 }
 
 std::vector<NamedArray> Learner::weights() const {
   std::vector<NamedArray> arrays;
   for (const auto& parameter : state_->model->named_parameters()) {
-    const at::Tensor values = parameter.value().detach().cpu().contiguous();
-    const auto* first = values.const_data_ptr<float>();
-    arrays.push_back({.name = parameter.key(),
-                      .shape = values.sizes().vec(),
-                      .values = {first, first + values.numel()}});
+    arrays.push_back(to_array(parameter.key(), parameter.value()));
   }
   return arrays;
+}
+
+std::vector<NamedArray> Learner::moments() const {
+  std::vector<NamedArray> arrays;
+  for (const auto& parameter : state_->model->named_parameters()) {
+    const auto found = state_->optimizer.state().find(parameter->unsafeGetTensorImpl());
+    if (found == state_->optimizer.state().end()) continue;
+    const auto& adam = static_cast<const torch::optim::AdamParamState&>(*found->second);
+    arrays.push_back(to_array("first." + parameter.key(), adam.exp_avg()));
+    arrays.push_back(to_array("second." + parameter.key(), adam.exp_avg_sq()));
+  }
+  return arrays;
+}
+
+void Learner::load(std::span<const NamedArray> arrays, uint64_t steps) {
+  const at::NoGradGuard no_gradient;
+  for (const auto& parameter : state_->model->named_parameters()) {
+    parameter->copy_(from_arrays(arrays, parameter.key(), *parameter));
+    if (steps == 0) continue;
+    auto adam = std::make_unique<torch::optim::AdamParamState>();
+    adam->step(static_cast<int64_t>(steps));
+    adam->exp_avg(from_arrays(arrays, "first." + parameter.key(), *parameter));
+    adam->exp_avg_sq(from_arrays(arrays, "second." + parameter.key(), *parameter));
+    state_->optimizer.state()[parameter->unsafeGetTensorImpl()] = std::move(adam);
+  }
 }
 
 }  // namespace drover

@@ -9,16 +9,11 @@
 #include "dist-runtime/batch/batch.hpp"
 #include "dist-runtime/kernels/random.hpp"
 #include "dist-runtime/models/group.hpp"
+#include "dist-runtime/models/named_array.hpp"
 
 namespace drover {
 
 class Model;
-
-struct NamedArray {
-  std::string name;
-  std::vector<int64_t> shape;
-  std::vector<float> values;
-};
 
 struct LearnerSpec {
   double lr = 0;
@@ -42,7 +37,7 @@ class Learner {
   Learner(std::shared_ptr<Model> model, const LearnerSpec& spec, Group& group);
   ~Learner();
 
-  Payload payload() const;
+  Payload payload(size_t layer) const;
 
   /// Makes room, where the model computes, for the rows that batches with references leave out.
   void reserve_hot_rows(int64_t count, int64_t width);
@@ -51,8 +46,10 @@ class Learner {
 
   /// Computes this rank's share of the gradient, its examples' sum over the global batch's size,
   /// and begins to sum the shares. The batch lies where the model computes, and is not read after
-  /// this.
-  void compute_gradient(const Batch& batch, Key dropout_key);
+  /// this. `embedded` has its inputs' embeddings, if there are any, in the host's memory.
+  void compute_gradient(const Batch& batch, Key dropout_key, std::span<float> embedded = {});
+  /// The share's gradient of those embeddings, which makes the host wait for it.
+  std::span<const float> embedding_gradient();
   /// Updates the weights, once the shares are summed.
   void update();
   /// Since the last call. It waits for the steps that are queued.
@@ -60,9 +57,14 @@ class Learner {
 
   /// One layer's output, without dropout, for a batch of one hop in the host's memory. Valid until
   /// the next call.
-  std::span<const float> infer(size_t layer, const Batch& batch);
+  std::span<const float> infer(size_t layer, const Batch& batch, std::span<float> embedded = {});
 
   std::vector<NamedArray> weights() const;
+  /// Adam's, as "first.NAME" and "second.NAME".
+  std::vector<NamedArray> moments() const;
+  /// Takes the weights from the arrays, and after some steps the moments too. Throws if one is
+  /// absent, or has another shape.
+  void load(std::span<const NamedArray> arrays, uint64_t steps);
 
  private:
   struct State;

@@ -11,7 +11,8 @@ namespace drover {
 /// runs each over the whole graph before the next.
 class Model : public torch::nn::Module {
  public:
-  virtual Payload payload() const = 0;
+  /// How a layer wants its input rows, where it is the first to see a batch.
+  virtual Payload payload(size_t layer) const = 0;
 
   /// One layer, with its activation. Without a block, `rows` is an aggregated payload. Dropout
   /// takes its randomness from the key.

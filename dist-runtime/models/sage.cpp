@@ -21,9 +21,9 @@ at::Tensor initial_weight(int64_t inputs, int64_t outputs, Key key) {
 
 class Sage final : public Model {
  public:
-  explicit Sage(const SageSpec& spec) : dropout_(spec.dropout) {
+  explicit Sage(const SageSpec& spec) : spec_(spec) {
     for (size_t number = 0; number < spec.layers; ++number) {
-      const int64_t inputs = number == 0 ? spec.features : spec.hidden;
+      const int64_t inputs = number == 0 ? spec.features + spec.embedding : spec.hidden;
       const int64_t outputs = number + 1 == spec.layers ? spec.classes : spec.hidden;
       const std::string prefix = "layer" + std::to_string(number);
       const Key key = Key(spec.seed, Purpose::weights).at(number);
@@ -33,14 +33,17 @@ class Sage final : public Model {
     }
   }
 
-  Payload payload() const override { return Payload::aggregated; }
+  Payload payload(size_t layer) const override {
+    if (layer > 0 || spec_.embedding == 0) return Payload::aggregated;
+    return spec_.features > 0 ? Payload::rows : Payload::none;
+  }
 
   at::Tensor layer(size_t number, const at::Tensor& rows, const Block* block, Key key) override {
     const Layer& parameters = layers_.at(number);
     return dense(block != nullptr ? self_and_mean(rows, *block) : rows, parameters.weight,
                  parameters.bias,
                  {.activated = number + 1 < layers_.size(),
-                  .dropout = is_training() ? dropout_ : 0,
+                  .dropout = is_training() ? spec_.dropout : 0,
                   .key = key,
                   .bf16 = bf16_products});
   }
@@ -51,7 +54,7 @@ class Sage final : public Model {
     at::Tensor bias;
   };
 
-  double dropout_;
+  SageSpec spec_;
   std::vector<Layer> layers_;
 };
 

@@ -9,6 +9,7 @@ class Model;
 
 struct SageSpec {
   int64_t features = 0;
+  int64_t embedding = 0;  ///< The width of the learned row that follows a node's features.
   int64_t hidden = 0;
   int64_t classes = 0;
   size_t layers = 0;

@@ -1,6 +1,7 @@
 #include "dist-runtime/process/link.hpp"
 
 #include <malloc.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -80,14 +81,45 @@ void Link::send(const Notice& notice) {
   write_all(inherited::link, encode(notice), "to the supervisor");
 }
 
-Instruction Link::next() {
+void Link::read_link() {
   std::array<char, 16384> buffer;
-  for (;;) {
-    if (auto frame = reader_.next()) return decode_instruction(std::move(*frame));
-    const size_t count = read_some(inherited::link, buffer, "from the supervisor");
-    if (count == 0) fail("the supervisor is gone");
-    reader_.feed({buffer.data(), count});
+  const size_t count = read_some(inherited::link, buffer, "from the supervisor");
+  if (count == 0) fail("the supervisor is gone");
+  reader_.feed({buffer.data(), count});
+}
+
+std::optional<Instruction> Link::set_aside(Frame frame) {
+  Instruction instruction = decode_instruction(std::move(frame));
+  const auto* save = std::get_if<Save>(&instruction);
+  if (save == nullptr) return instruction;
+  (save->stop ? stop_requested_ : save_requested_) = true;
+  return std::nullopt;
+}
+
+Instruction Link::next() {
+  for (;; read_link()) {
+    while (auto frame = reader_.next()) {
+      if (auto instruction = set_aside(std::move(*frame))) return std::move(*instruction);
+    }
   }
+}
+
+void Link::read_requests() {
+  pollfd input{.fd = inherited::link, .events = POLLIN};
+  if (poll(&input, 1, 0) > 0) read_link();
+  while (auto frame = reader_.next()) {
+    if (set_aside(std::move(*frame))) fail("the launcher sent something unexpected");
+  }
+}
+
+bool Link::take_save_request() {
+  read_requests();
+  return std::exchange(save_requested_, false);
+}
+
+bool Link::stop_requested() {
+  read_requests();
+  return stop_requested_;
 }
 
 Release Link::pass(Gate gate, const std::string& address) {

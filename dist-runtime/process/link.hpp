@@ -30,6 +30,11 @@ class Link {
   /// Waits at the gate until every process of the job has reached it.
   Release pass(Gate gate, const std::string& address = "");
 
+  /// Without waiting: whether a checkpoint has been asked for since the last call, and whether a
+  /// stop ever has.
+  bool take_save_request();
+  bool stop_requested();
+
   Progress main_progress() const { return {page(), page().main}; }
   Progress sampling_progress() const { return {page(), page().sampling}; }
 
@@ -39,11 +44,17 @@ class Link {
 
  private:
   Instruction next();
+  /// Returns the instruction, unless it is one that may come at any time.
+  std::optional<Instruction> set_aside(Frame frame);
+  void read_link();
+  void read_requests();
   ProgressPage& page() const { return *reinterpret_cast<ProgressPage*>(page_.bytes().data()); }
 
   Mapping page_;
   FrameReader reader_;
   std::mutex sending_;
+  bool save_requested_ = false;
+  bool stop_requested_ = false;
 };
 
 /// The whole of a runtime program's main(). `work` ends with finish().

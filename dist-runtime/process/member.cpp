@@ -1,5 +1,7 @@
 #include "dist-runtime/process/member.hpp"
 
+#include <sys/mman.h>
+
 #include "dist-runtime/graph/verify.hpp"
 #include "dist-runtime/process/fault.hpp"
 #include "protocol/footprint.hpp"
@@ -45,6 +47,17 @@ std::vector<Peer> choose_peers(const Member& member, const std::vector<std::stri
 
 Member::Member(Link& link) : self(link.receive<Assignment>()), job(link.receive<Briefing>()) {}
 
+int Member::keeper_of(int part) const {
+  const HostLayout& holder = *std::ranges::find_if(
+      job.hosts, [&](const HostLayout& layout) { return layout.parts.contains(part); });
+  return holder.ranks.begin + (part - holder.parts.begin) % holder.ranks.size();
+}
+
+WriteBehind Member::embeddings_disk() const {
+  const std::optional<uint64_t>& backlog = host().disk_backlog;
+  return backlog ? WriteBehind(inherited::embeddings, *backlog) : WriteBehind();
+}
+
 HostData::HostData(const Member& member)
     : manifest(reading_graph(member, [&] { return load_planned_manifest(member); })),
       placement(manifest, member.job.hosts),
@@ -64,8 +77,12 @@ void HostData::verify_share(const Member& member, Progress progress) const {
 
 void HostData::map_tables(const Member& member) {
   tables = Mapping(inherited::tables, Mapping::Access::write, "the host's tables");
-  shard.add_tables(tables.bytes(), table_count(member.job.train),
-                   member.job.train.hidden * sizeof(float));
+  const TrainSpec& train = member.job.train;
+  shard.add_tables(tables.bytes(), table_widths(train));
+  embeddings = Mapping(inherited::embeddings, Mapping::Access::write, "the host's embeddings");
+  shard.add_embeddings(embeddings.bytes(), train.embedding_dim, embedding_stride(train));
+  // Or each row that is read from the disk would bring its neighbours with it.
+  madvise(embeddings.bytes().data(), embeddings.bytes().size(), MADV_RANDOM);
 }
 
 void HostData::map_cache() {

@@ -1,7 +1,7 @@
 #pragma once
-
 #include <memory>
 
+#include "base/write_behind.hpp"
 #include "dist-runtime/graph/placement.hpp"
 #include "dist-runtime/process/link.hpp"
 #include "dist-runtime/sampling/cache.hpp"
@@ -16,6 +16,10 @@ struct Member {
 
   const HostLayout& host() const { return job.hosts.at(self.host); }
   int ranks() const { return job.hosts.back().ranks.end; }
+  /// The trainer that reads and writes a part's files.
+  int keeper_of(int part) const;
+  /// For writes to the host's embeddings.
+  WriteBehind embeddings_disk() const;
 
   Assignment self;
   Briefing job;
@@ -35,6 +39,7 @@ struct HostData {
   Placement placement;
   Shard shard;
   Mapping tables;
+  Mapping embeddings;
   CacheLayout cache_layout;
   Mapping cache_memory;
   std::optional<Cache> cache;

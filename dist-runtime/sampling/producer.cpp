@@ -57,8 +57,9 @@ void produce(GraphAccess graph, const Production& production, Ring& ring, Progre
   progress.set({.activity = Activity::sampling});
 
   const uint64_t batches = uint64_t{schedule.steps_per_epoch()} * train.epochs;
-  for (uint64_t number = producer; number < batches; number += producers) {
-    const BatchTag tag = schedule.tag(number, rank);
+  const Ring::Beginning beginning = ring.beginning();
+  for (uint64_t number = producer; beginning.batch + number < batches; number += producers) {
+    const BatchTag tag = schedule.tag(beginning.batch + number, rank);
     if (shuffled_epoch != tag.epoch) {
       shuffled_epoch = tag.epoch;
       order.assign(examples.begin(), examples.end());
@@ -85,7 +86,7 @@ void produce(GraphAccess graph, const Production& production, Ring& ring, Progre
     progress.set({.activity = Activity::sampling});
     builder.fill(Batch::create(shape, room));
     ring.publish(number);
-    if (own_page) progress.page().step = number + 1;
+    if (own_page) progress.page().step = beginning.steps + number + 1;
     progress.beat();
   }
   progress.set({.activity = Activity::finished});

@@ -26,7 +26,7 @@ struct Production {
   std::optional<HotSet> hot;
 };
 
-/// Fills the ring with this producer's batches of every epoch.
+/// Fills the ring with this producer's batches, from the ring's beginning to the last epoch.
 void produce(GraphAccess graph, const Production& production, Ring& ring, Progress progress);
 
 }  // namespace drover

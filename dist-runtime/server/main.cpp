@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "dist-runtime/embedding/owner.hpp"
 #include "dist-runtime/process/member.hpp"
 #include "dist-runtime/sampling/hot_nodes.hpp"
 #include "dist-runtime/store/server.hpp"
@@ -27,13 +28,15 @@ void fill_cache(const Member& member, HostData& data, const Release& started, Pr
                    choose_hot_nodes(connections.graph(), member.job.train, examples, layout.rows,
                                     progress, data.shard.nodes()));
   if (member.self.host > 0) return;
-  std::fputs(
-      strf("the cache holds the features of {} of the other hosts' {} nodes{} ({}); filled in {}\n",
-           format_count(layout.rows), format_count(layout.nodes),
-           layout.structure ? ", and all their edges" : "", format_size(layout.bytes),
-           format_duration(Clock::now() - start))
-          .c_str(),
-      stderr);
+  const std::string held =
+      layout.rows == 0
+          ? "the other hosts' edges"
+          : strf("the features of {} of the other hosts' {} nodes{}", format_count(layout.rows),
+                 format_count(layout.nodes), layout.structure ? ", and all their edges" : "");
+  std::fputs(strf("the cache holds {} ({}); filled in {}\n", held, format_size(layout.bytes),
+                  format_duration(Clock::now() - start))
+                 .c_str(),
+             stderr);
 }
 
 void serve(Link& link) {
@@ -50,9 +53,17 @@ void serve(Link& link) {
   reserve(inherited::tables, table_bytes(member.job.train, data.shard.nodes().size()),
           "the host's tables", beat);
   reserve(inherited::cache, data.cache_layout.bytes, "the host's cache", beat);
+  const TrainSpec& train = member.job.train;
+  reserve(inherited::embeddings, data.shard.nodes().size() * embedding_stride(train),
+          "the host's embeddings", beat);
   data.map_tables(member);
   data.verify_share(member, progress);
-  server.serve(data.shard, data.manifest.id);
+  RowOwner owner(train, data.shard,
+                 owned_nodes(data.shard.nodes(), member.host().servers, member.self.number),
+                 member.ranks(), member.embeddings_disk(), progress);
+  server.serve({.shard = data.shard,
+                .graph_id = data.manifest.id,
+                .embeddings = train.embedding_dim > 0 && !train.predicts() ? &owner : nullptr});
   link.pass(Gate::loaded);
 
   // Guarded here, so that a failure does not unmap what gRPC's threads are serving.

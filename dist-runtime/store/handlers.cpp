@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "dist-runtime/embedding/owner.hpp"
 #include "dist-runtime/kernels/kernels.hpp"
 #include "dist-runtime/sampling/neighbours.hpp"
 
@@ -111,13 +112,20 @@ Words split(const Shard& shard, std::span<const std::byte> request) {
   return as_words(std::as_bytes(nodes.subspan(slice.first, slice.count)));
 }
 
+Words gradients(RowOwner* owner, std::span<const std::byte> request) {
+  if (owner == nullptr) fail("this job trains no embeddings");
+  const auto head = take_head<wire::Gradients>(request);
+  owner->receive(head, request);
+  return {};
+}
+
 }  // namespace
 
-Words answer(const Shard& shard, std::string_view graph_id, wire::Method method,
-             std::span<const std::byte> request) {
+Words answer(const Served& served, wire::Method method, std::span<const std::byte> request) {
+  const Shard& shard = served.shard;
   switch (method) {
     case wire::Method::hello:
-      return as_words(std::as_bytes(std::span(graph_id)));
+      return as_words(std::as_bytes(std::span(served.graph_id)));
     case wire::Method::sample:
       return sample(shard, request);
     case wire::Method::rows:
@@ -126,6 +134,8 @@ Words answer(const Shard& shard, std::string_view graph_id, wire::Method method,
       return sums(shard, request);
     case wire::Method::split:
       return split(shard, request);
+    case wire::Method::gradients:
+      return gradients(served.embeddings, request);
   }
   fail("there is no such method");
 }

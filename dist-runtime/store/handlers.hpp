@@ -8,9 +8,17 @@
 
 namespace drover {
 
-/// Answers one request from a host's shard. Trusts nothing in it: throws Error if it is malformed,
-/// names what the shard does not hold, or asks for too much.
-Words answer(const Shard& shard, std::string_view graph_id, wire::Method method,
-             std::span<const std::byte> request);
+class RowOwner;
+
+/// What a server answers from.
+struct Served {
+  const Shard& shard;
+  std::string graph_id;
+  RowOwner* embeddings = nullptr;  ///< If the job trains any.
+};
+
+/// Answers one request. Trusts nothing in it: throws Error if it is malformed, names what the shard
+/// does not hold, or asks for too much.
+Words answer(const Served& served, wire::Method method, std::span<const std::byte> request);
 
 }  // namespace drover

@@ -37,8 +37,7 @@ grpc::ByteBuffer to_buffer(Words words) {
 class Call final : public grpc::ServerGenericBidiReactor {
  public:
   explicit Call(const grpc::Status& refusal) { Finish(refusal); }
-  Call(const Shard& shard, std::string_view graph_id, wire::Method method)
-      : shard_(&shard), graph_id_(graph_id), method_(method) {
+  Call(const Served& served, wire::Method method) : served_(&served), method_(method) {
     StartRead(&request_);
   }
 
@@ -46,8 +45,8 @@ class Call final : public grpc::ServerGenericBidiReactor {
     try {
       grpc::Slice request;
       if (!ok || !request_.DumpToSingleSlice(&request).ok()) fail("the call has no request");
-      reply_ = to_buffer(answer(*shard_, graph_id_, method_,
-                                std::as_bytes(std::span(request.begin(), request.size()))));
+      reply_ = to_buffer(
+          answer(*served_, method_, std::as_bytes(std::span(request.begin(), request.size()))));
       StartWriteAndFinish(&reply_, grpc::WriteOptions(), grpc::Status::OK);
     } catch (const std::exception& error) {
       Finish({grpc::StatusCode::INVALID_ARGUMENT, error.what()});
@@ -57,8 +56,7 @@ class Call final : public grpc::ServerGenericBidiReactor {
   void OnDone() override { delete this; }
 
  private:
-  const Shard* shard_ = nullptr;
-  std::string_view graph_id_;
+  const Served* served_ = nullptr;
   wire::Method method_{};
   grpc::ByteBuffer request_;
   grpc::ByteBuffer reply_;
@@ -79,17 +77,16 @@ class StoreServer::Service final : public grpc::CallbackGenericService {
     if (path == wire::method_paths.end()) {
       return new Call({grpc::StatusCode::UNIMPLEMENTED, "there is no such method"});
     }
-    const Shard* loaded = shard;
+    const Served* loaded = ready;
     if (loaded == nullptr) {
       return new Call({grpc::StatusCode::FAILED_PRECONDITION, "the server is still loading"});
     }
-    return new Call(*loaded, graph_id,
-                    static_cast<wire::Method>(path - wire::method_paths.begin()));
+    return new Call(*loaded, static_cast<wire::Method>(path - wire::method_paths.begin()));
   }
 
   std::string secret;
-  std::string graph_id;
-  std::atomic<const Shard*> shard = nullptr;
+  std::optional<Served> served;
+  std::atomic<const Served*> ready = nullptr;
   std::unique_ptr<grpc::Server> server;
 };
 
@@ -112,9 +109,8 @@ StoreServer::~StoreServer() {
   service_->server->Shutdown(std::chrono::system_clock::now());
 }
 
-void StoreServer::serve(const Shard& shard, std::string graph_id) {
-  service_->graph_id = std::move(graph_id);
-  service_->shard = &shard;
+void StoreServer::serve(Served served) {
+  service_->ready = &service_->served.emplace(std::move(served));
 }
 
 }  // namespace drover

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "dist-runtime/graph/shard.hpp"
+#include "dist-runtime/store/handlers.hpp"
 
 namespace drover {
 
@@ -16,8 +16,8 @@ class StoreServer {
 
   /// "address:port".
   const std::string& endpoint() const { return endpoint_; }
-  /// The shard must outlive the server.
-  void serve(const Shard& shard, std::string graph_id);
+  /// What it refers to must outlive the server.
+  void serve(Served served);
 
  private:
   class Service;

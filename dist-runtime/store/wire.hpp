@@ -13,11 +13,11 @@
 
 namespace drover::wire {
 
-enum class Method { hello, sample, rows, sums, split };
+enum class Method { hello, sample, rows, sums, split, gradients };
 
-inline constexpr std::array<std::string_view, 5> method_paths{
-    "/drover.Store/Hello", "/drover.Store/Sample", "/drover.Store/Rows", "/drover.Store/Sums",
-    "/drover.Store/Split"};
+inline constexpr std::array<std::string_view, 6> method_paths{
+    "/drover.Store/Hello", "/drover.Store/Sample", "/drover.Store/Rows",
+    "/drover.Store/Sums",  "/drover.Store/Split",  "/drover.Store/Gradients"};
 
 /// The metadata key under which every call carries the job's secret.
 inline constexpr const char* secret_key = "drover-secret";
@@ -50,6 +50,16 @@ struct SplitSlice {
   int32_t split = 0;
   uint32_t first = 0;
   uint32_t count = 0;
+};
+
+/// One of the `pieces` in which a rank sends a step's gradients of a server's embeddings. It is
+/// followed by node ids, and then by a gradient for each. The reply is empty.
+struct Gradients {
+  uint64_t step = 0;  ///< From 1.
+  uint32_t rank = 0;
+  uint32_t piece = 0;
+  uint32_t pieces = 0;
+  uint32_t unused = 0;
 };
 
 }  // namespace drover::wire

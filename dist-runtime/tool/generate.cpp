@@ -10,6 +10,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "dist-runtime/graph/npy_header.hpp"
 #include "dist-runtime/graph/share.hpp"
 #include "dist-runtime/kernels/random.hpp"
 #include "dist-runtime/partition/staged_directory.hpp"
@@ -51,12 +52,9 @@ class TableWriter {
   }
 
  private:
-  /// It has one length, whatever the number of rows.
   std::string header() const {
-    const std::string fields =
-        strf("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",
-             std::is_integral_v<Number> ? 'i' : 'f', sizeof(Number), count_ / width_, width_);
-    return std::string("\x93NUMPY\x01\0\x76\0", 10) + strf("{:<117}\n", fields);
+    return npy_header(strf("<{}{}", std::is_integral_v<Number> ? 'i' : 'f', sizeof(Number)),
+                      count_ / width_, width_);
   }
 
   std::string path_;

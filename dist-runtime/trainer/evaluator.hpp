@@ -1,34 +1,33 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
-#include "dist-runtime/models/learner.hpp"
 #include "dist-runtime/sampling/batch_builder.hpp"
+#include "dist-runtime/trainer/rank.hpp"
 
 namespace drover {
 
-/// None for an empty split.
+/// None for a split that is empty, or was left out.
 struct Accuracy {
   std::optional<double> valid;
   std::optional<double> test;
 };
 
-struct EvaluationSpec {
-  const TrainSpec& train;
-  int local_rank = 0;  ///< Among this host's trainers, who share out its nodes.
-  int local_ranks = 1;
-};
-
-/// Evaluates layer by layer, so that no node's output is computed twice, and only for the nodes
-/// that the valid and test splits reach. A host computes its own nodes' outputs into its tables,
-/// where the next layer finds them. All ranks construct it, and evaluate, together.
+/// Runs the model layer by layer, so that no node's output is computed twice, and only for the
+/// nodes that are wanted and those that they reach. A host computes its own nodes' outputs into its
+/// tables, where the next layer finds them. All ranks construct it, and evaluate, together.
 class Evaluator {
  public:
-  Evaluator(const EvaluationSpec& spec, GraphAccess graph, Shard& tables, Group& group,
-            Progress progress);
+  /// Gets some of this host's nodes, and a row of the last layer's output for each.
+  using Sink = std::function<void(std::span<const NodeId>, std::span<const float>)>;
 
-  Accuracy evaluate(Learner& learner);
+  /// With no splits, all nodes are wanted.
+  Evaluator(const Rank& rank, std::vector<Split> splits)
+      : rank_(rank), splits_(std::move(splits)) {}
+
+  /// None, on all ranks, if any was asked to stop meanwhile.
+  std::optional<Accuracy> evaluate(const Sink& sink = {});
+
+  /// The table that has a hidden layer's output, until the layer after the next.
+  static ColumnId output_of(size_t layer) { return table_column(static_cast<int>(layer % 2)); }
 
  private:
   /// Fixed for the job, so that epochs are compared on the same neighbourhoods.
@@ -36,14 +35,13 @@ class Evaluator {
   void find_targets();
   /// Cuts a layer's targets into runs of bounded edges and rows.
   std::vector<std::span<const NodeId>> chunks(size_t layer) const;
+  /// False if it was cut short.
+  bool run_layer(size_t layer, const Sink& sink);
   void score(std::span<const NodeId> nodes, std::span<const float> scores,
-             std::span<int64_t, 4> counts) const;
+             std::span<int64_t> counts) const;
 
-  EvaluationSpec spec_;
-  GraphAccess graph_;
-  Shard& tables_;
-  Group& group_;
-  Progress progress_;
+  const Rank& rank_;
+  std::vector<Split> splits_;
   /// By layer: the nodes whose output this rank computes.
   std::vector<std::vector<NodeId>> targets_;
 };

@@ -7,9 +7,11 @@
 #include <cstdio>
 #include <thread>
 
+#include "dist-runtime/embedding/owner.hpp"
 #include "dist-runtime/models/sage.hpp"
 #include "dist-runtime/models/tensor_pool.hpp"
 #include "dist-runtime/trainer/hot_rows.hpp"
+#include "dist-runtime/trainer/prediction.hpp"
 #include "dist-runtime/trainer/training.hpp"
 
 namespace drover {
@@ -37,13 +39,28 @@ class LauncherBulletin final : public Bulletin {
   std::map<std::string, std::string> known_;
 };
 
-std::shared_ptr<Model> make_model(const TrainSpec& train, const Manifest& graph) {
-  return make_sage({.features = static_cast<int64_t>(graph.feature_width()),
-                    .hidden = train.hidden,
-                    .classes = static_cast<int64_t>(graph.classes()),
-                    .layers = train.fanout.size(),
-                    .dropout = train.dropout,
-                    .seed = train.seed});
+std::shared_ptr<Model> make_model(const Briefing& job, const Manifest& graph) {
+  const TrainSpec& train = job.train;
+  return make_sage(
+      {.features = static_cast<int64_t>(graph.feature_width()),
+       .embedding = train.embedding_dim,
+       .hidden = train.hidden,
+       .classes = static_cast<int64_t>(job.predict ? job.predict->classes : graph.classes()),
+       .layers = train.fanout.size(),
+       .dropout = train.dropout,
+       .seed = train.seed});
+}
+
+std::vector<RowExchange::Owner> list_owners(const Briefing& job, const Manifest& graph,
+                                            const std::vector<std::string>& endpoints) {
+  std::vector<RowExchange::Owner> owners;
+  for (const HostLayout& host : job.hosts) {
+    for (int server = host.servers.begin; server < host.servers.end; ++server) {
+      owners.push_back({.peer = {.server = server, .endpoint = endpoints.at(server)},
+                        .nodes = owned_nodes(node_range(graph, host.parts), host.servers, server)});
+    }
+  }
+  return owners;
 }
 
 /// LLVM's OpenMP keeps a file in /dev/shm, to notice a second copy of itself in the process, and
@@ -53,7 +70,40 @@ void drop_openmp_registration() {
   shm_unlink(strf("/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
 }
 
-void train(Link& link) {
+/// From the gate at which all is loaded, to the end.
+void train(const Rank& rank, Connections& connections, BatchMemory& memory, Gpu* gpu,
+           const std::vector<std::string>& servers) {
+  Link& link = rank.link;
+  if (memory.hot && rank.learner.payload(0) != Payload::none) {
+    load_hot_rows(rank.member, rank.data, connections.graph(), *gpu, rank.learner, *memory.hot,
+                  rank.progress);
+  }
+  Training training(rank);
+  memory.ring.begin_at(training.beginning());
+  std::optional<SamplingTask> own_sampling;
+  if (rank.member.job.samplers == 0) {
+    own_sampling.emplace(rank.member, rank.data, servers, link.sampling_progress());
+  }
+  link.pass(Gate::connected);
+
+  const auto sample = [&] {
+    if (gpu != nullptr) gpu->select();
+    own_sampling->run(memory);
+  };
+  if (own_sampling) std::thread([&] { link.guard(sample); }).detach();
+  // Guarded here, so that a failure does not unwind what the sampling thread is using.
+  link.guard([&] {
+    const auto batches =
+        gpu != nullptr ? make_pipeline(memory.ring, *gpu) : make_pipeline(memory.ring);
+    // Again, since unwinding the pipeline waits for the GPU, which may be what has failed.
+    link.guard([&] {
+      if (const auto finished = training.run(*batches)) link.send(*finished);
+    });
+    finish(link);
+  });
+}
+
+void run(Link& link) {
   drop_openmp_registration();
   const Member member(link);
   const TrainSpec& spec = member.job.train;
@@ -71,50 +121,43 @@ void train(Link& link) {
 
   progress.set({.activity = Activity::loading});
   HostData data(member);
-  Learner learner(make_model(spec, data.manifest),
+  make_directories(member.self.results_path);
+  Learner learner(make_model(member.job, data.manifest),
                   {.lr = spec.lr,
                    .weight_decay = spec.weight_decay,
-                   .threads = member.self.threads,
+                   .threads = member.host().threads,
                    .gpu = member.self.gpu,
                    .bf16 = spec.bf16},
                   group);
-  BatchMemory::reserve(member, data.manifest);
-  BatchMemory memory(member, data.manifest);
-  memory.ring.request(learner.payload());
-  if (gpu) gpu->pin(memory.mapping.bytes());
+  std::optional<BatchMemory> memory;
+  if (!member.job.predict) {
+    BatchMemory::reserve(member, data.manifest);
+    memory.emplace(member, data.manifest).ring.request(learner.payload(0));
+    if (gpu) gpu->pin(memory->mapping.bytes());
+  }
   link.pass(Gate::loaded);
 
   data.map_tables(member);
   data.map_cache();
   Connections connections(member, data, started.servers, progress);
-  if (memory.hot) {
-    load_hot_rows(member, data, connections.graph(), *gpu, learner, *memory.hot, progress);
+  RowExchange embeddings(connections.graph(),
+                         list_owners(member.job, data.manifest, started.servers), member.job.secret,
+                         member.self.number, progress);
+  const Rank rank{.link = link,
+                  .member = member,
+                  .data = data,
+                  .graph = connections.cached_graph(),
+                  .group = group,
+                  .learner = learner,
+                  .embeddings = embeddings,
+                  .progress = progress};
+  if (memory) train(rank, connections, *memory, gpu.get(), started.servers);
+  if (const auto& wanted = member.job.predict) {
+    load_model(rank, *wanted);
+    link.pass(Gate::connected);
+    link.send(predict(rank, *wanted));
   }
-  std::optional<SamplingTask> own_sampling;
-  if (member.job.samplers == 0) {
-    own_sampling.emplace(member, data, started.servers, link.sampling_progress());
-  }
-  link.pass(Gate::connected);
-
-  const auto sample = [&] {
-    if (gpu) gpu->select();
-    own_sampling->run(memory);
-  };
-  if (own_sampling) std::thread([&] { link.guard(sample); }).detach();
-  // Guarded here, so that a failure does not unwind what the sampling thread is using.
-  link.guard([&] {
-    Evaluator evaluator({.train = spec,
-                         .local_rank = member.self.number - member.host().ranks.begin,
-                         .local_ranks = member.host().ranks.size()},
-                        connections.cached_graph(), data.shard, group, progress);
-    const Schedule schedule = make_schedule(member, data.manifest);
-    const auto batches = gpu ? make_pipeline(memory.ring, *gpu) : make_pipeline(memory.ring);
-    // Again, since unwinding the pipeline waits for the GPU, which may be what has failed.
-    link.guard([&] {
-      link.send(Training(link, member, schedule, *batches, learner, evaluator, group).run());
-    });
-    finish(link);
-  });
+  finish(link);
 }
 
 }  // namespace
@@ -125,5 +168,5 @@ int main(int argc, char** argv) {
     return std::fputs(to_line(drover::survey_gpus()).c_str(), stdout) < 0 ? 1 : 0;
   }
   drover::pool_large_tensors();
-  return drover::run_program(drover::train);
+  return drover::run_program(drover::run);
 }

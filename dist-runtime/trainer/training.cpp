@@ -3,92 +3,147 @@
 #include <cmath>
 
 #include "base/hash.hpp"
+#include "base/text.hpp"
+#include "dist-runtime/checkpoint/safetensors.hpp"
 #include "dist-runtime/process/fault.hpp"
-#include "dist-runtime/trainer/safetensors.hpp"
 
 namespace drover {
+namespace {
 
-Training::Training(Link& link, const Member& member, const Schedule& schedule, Pipeline& batches,
-                   Learner& learner, Evaluator& evaluator, Group& group)
-    : link_(link),
-      member_(member),
-      schedule_(schedule),
-      batches_(batches),
-      learner_(learner),
-      evaluator_(evaluator),
-      group_(group),
-      progress_(link.main_progress()) {}
+constexpr std::string_view best_prefix = "best.";
 
-Finished Training::run() {
-  const TrainSpec& train = member_.job.train;
-  const bool leader = member_.self.number == 0;
-  std::optional<double> best_valid;
-  std::vector<NamedArray> best;
-  Finished finished;
-  progress_.set({.activity = Activity::computing});
-
-  for (int epoch = 1; epoch <= train.epochs; ++epoch) {
-    EpochReport report = train_epoch(epoch);
-    if (epoch % train.eval_every == 0 || epoch == train.epochs) {
-      const Instant start = Clock::now();
-      const Accuracy accuracy = evaluator_.evaluate(learner_);
-      report.valid = accuracy.valid;
-      report.test = accuracy.test;
-      report.eval_seconds = to_seconds(Clock::now() - start);
-      // Among equals, and with no validation split, the latest wins.
-      if (accuracy.valid >= best_valid) {
-        best_valid = accuracy.valid;
-        best = learner_.weights();
-        finished.best_epoch = epoch;
-      }
-    }
-    if (leader) link_.send(report);
-  }
-
-  finished.weights_digest = weights_digest(best);
-  if (leader) finished.model_hash = save(best, finished.best_epoch);
-  progress_.set({.activity = Activity::finished});
-  return finished;
+Instant after(const Timeout& time) {
+  return time ? Clock::now() + *time : Instant::max();
 }
 
-EpochReport Training::train_epoch(int epoch) {
-  const Instant start = Clock::now();
-  const uint64_t collective_microseconds = progress_.page().collective_microseconds;
-  const auto steps = static_cast<int>(schedule_.steps_per_epoch());
-  Totals totals;
-  double examples = 0;
-  const auto collect = [&] {
-    const Totals latest = learner_.take_totals();
-    totals.loss += latest.loss;
-    totals.correct += latest.correct;
-    if (!std::isfinite(totals.loss)) {
-      throw Fault(Cause::exit, strf("the loss became {} in epoch {}", std::abs(totals.loss), epoch),
-                  "a smaller train.lr, or features of a smaller scale");
-    }
-  };
+}  // namespace
 
-  for (int done = 1; done <= steps; ++done) {
-    step();
-    examples += static_cast<double>(schedule_.global_batch(done - 1));
-    if (member_.self.number == 0 && Clock::now() >= next_report_) {
+Training::Training(const Rank& rank)
+    : rank_(rank),
+      schedule_(make_schedule(rank.member, rank.data.manifest)),
+      evaluator_(rank, {Split::valid, Split::test}),
+      embeddings_(rank),
+      checkpoints_(rank.member, rank.group, rank.progress) {
+  restore();
+  position_.ranks = rank.member.ranks();
+  position_.batch_size = rank.train().batch_size;
+  rank.progress.page().step = position_.steps;
+}
+
+void Training::restore() {
+  Restored restored;
+  const auto state = checkpoints_.restore(embeddings_.holdings(true), restored.warnings);
+  if (!state) return embeddings_.initialise();
+  position_ = state->position;
+  saved_ = true;
+  const std::vector<NamedArray> arrays = from_safetensors(state->model);
+  rank_.learner.load(arrays, position_.steps);
+  for (const NamedArray& weight : rank_.learner.weights()) {
+    const auto best =
+        std::ranges::find(arrays, strf("{}{}", best_prefix, weight.name), &NamedArray::name);
+    if (best != arrays.end()) best_.push_back({weight.name, best->shape, best->values});
+  }
+  const bool same_batches =
+      position_.ranks == rank_.member.ranks() && position_.batch_size == rank_.train().batch_size;
+  if (position_.step > 0 && !same_batches) {
+    restored.warnings.push_back(strf(
+        "epoch {} begins again with the saved weights, since it was cut into batches of {} for {}",
+        position_.epochs + 1, position_.batch_size, counted(position_.ranks, "trainer")));
+    position_ = {.steps = position_.steps, .epochs = position_.epochs, .best = position_.best};
+  }
+  if (position_.epochs >= rank_.train().epochs && position_.best.epoch == 0) {
+    throw Fault(Cause::bad_data,
+                strf("the checkpoint is past train.epochs, with {} done and none evaluated",
+                     position_.epochs),
+                strf("train.epochs = {}, or more", position_.epochs + 1));
+  }
+  restored.step = position_.steps;
+  restored.epochs = position_.epochs;
+  if (rank_.number() == 0) rank_.link.send(restored);
+}
+
+Ring::Beginning Training::beginning() const {
+  return {.batch = uint64_t{schedule_.steps_per_epoch()} * position_.epochs + position_.step,
+          .steps = position_.steps};
+}
+
+std::optional<Finished> Training::run(Pipeline& batches) {
+  const TrainSpec& train = rank_.train();
+  rank_.progress.set({.activity = Activity::computing});
+  next_checkpoint_ = after(train.checkpoint_every);
+  while (position_.epochs < train.epochs) {
+    EpochReport report{.epoch = position_.epochs + 1};
+    const bool evaluated = report.epoch % train.eval_every == 0 || report.epoch == train.epochs;
+    if (!train_epoch(batches, report) || (evaluated && !evaluate(report))) {
+      checkpoint(stop);
+      rank_.progress.set({.activity = Activity::finished});
+      return std::nullopt;
+    }
+    if (rank_.number() == 0) rank_.link.send(report);
+    position_.epochs = report.epoch;
+    position_.step = 0;
+    position_.loss = position_.correct = position_.seconds = 0;
+    saved_ = false;
+  }
+  // For training on later, and in case the results do not get home.
+  if (train.has_checkpoints() && !saved_) checkpoint(due);
+  return save_results();
+}
+
+void Training::collect() {
+  const Totals latest = rank_.learner.take_totals();
+  position_.loss += latest.loss;
+  position_.correct += latest.correct;
+  if (std::isfinite(position_.loss)) return;
+  throw Fault(
+      Cause::exit,
+      strf("the loss became {} in epoch {}", std::abs(position_.loss), position_.epochs + 1),
+      "a smaller train.lr, or features of a smaller scale");
+}
+
+bool Training::train_epoch(Pipeline& batches, EpochReport& report) {
+  Instant start = Clock::now();
+  const double seconds_before = position_.seconds;
+  const uint64_t collective_microseconds = rank_.progress.page().collective_microseconds;
+  const uint32_t steps = schedule_.steps_per_epoch();
+  const uint64_t checkpoint_steps = rank_.train().checkpoint_steps;
+  double examples = 0;
+  for (uint32_t done = 0; done < position_.step; ++done) {
+    examples += static_cast<double>(schedule_.global_batch(done));
+  }
+
+  uint64_t checkpoint_microseconds = 0;
+  while (position_.step < steps) {
+    examples += static_cast<double>(schedule_.global_batch(position_.step));
+    step(batches);
+    uint8_t wishes = confer();
+    position_.seconds = seconds_before + to_seconds(Clock::now() - start);
+    if (rank_.number() == 0 && Clock::now() >= next_report_) {
       next_report_ = Clock::now() + 250ms;
       collect();
-      link_.send(StepReport{.epoch = epoch,
-                            .step = done,
-                            .steps = steps,
-                            .loss = totals.loss / examples,
-                            .samples_per_second = examples / to_seconds(Clock::now() - start)});
+      rank_.link.send(StepReport{.epoch = report.epoch,
+                                 .step = static_cast<int>(position_.step),
+                                 .steps = static_cast<int>(steps),
+                                 .loss = position_.loss / examples,
+                                 .samples_per_second = examples / position_.seconds});
     }
+    if ((wishes & stop) != 0) return false;
+    if (checkpoint_steps > 0 && position_.steps % checkpoint_steps == 0) wishes |= due;
+    if (wishes == 0) continue;
+    // An epoch's time is that of training alone.
+    const Instant paused = Clock::now();
+    checkpoint_microseconds -= rank_.progress.page().collective_microseconds;
+    checkpoint(wishes);
+    checkpoint_microseconds += rank_.progress.page().collective_microseconds;
+    start += Clock::now() - paused;
   }
   collect();
-  const EpochCosts costs = sum_costs(start, collective_microseconds);
-  const double seconds = to_seconds(Clock::now() - start);
-  return {.epoch = epoch,
-          .loss = totals.loss / examples,
-          .train = totals.correct / examples,
-          .seconds = seconds,
-          .samples_per_second = examples / seconds,
-          .costs = costs};
+  report.costs = sum_costs(start, collective_microseconds + checkpoint_microseconds);
+  report.seconds = seconds_before + to_seconds(Clock::now() - start);
+  report.loss = position_.loss / examples;
+  report.train = position_.correct / examples;
+  report.samples_per_second = examples / report.seconds;
+  return true;
 }
 
 EpochCosts Training::sum_costs(Instant start, uint64_t collective_microseconds) {
@@ -97,16 +152,16 @@ EpochCosts Training::sum_costs(Instant start, uint64_t collective_microseconds) 
   std::array<int64_t, 6> sums{
       (Clock::now() - start) / 1us,
       std::exchange(waited_, {}) / 1us,
-      count(progress_.page().collective_microseconds - collective_microseconds),
+      count(rank_.progress.page().collective_microseconds - collective_microseconds),
       count(traffic.remote_rows),
       count(traffic.cached_rows),
       count(traffic.bytes)};
-  group_.sum(sums, Activity::reducing_gradients);
+  rank_.group.sum(sums, Activity::reducing_gradients);
   // The host waits for a GPU's compute and for its all-reduce as one.
-  if (member_.job.train.on_gpus) sums[2] = 0;
+  if (rank_.train().on_gpus) sums[2] = 0;
   const auto [all, waiting, reducing, remote, cached, bytes] = sums;
   const auto mean = [&](int64_t microseconds) {
-    return static_cast<double>(microseconds) / 1e6 / member_.ranks();
+    return static_cast<double>(microseconds) / 1e6 / rank_.member.ranks();
   };
   return {.waiting_seconds = mean(waiting),
           .compute_seconds = mean(all - waiting - reducing),
@@ -116,35 +171,116 @@ EpochCosts Training::sum_costs(Instant start, uint64_t collective_microseconds) 
           .network_bytes = static_cast<uint64_t>(bytes)};
 }
 
-void Training::step() {
+void Training::step(Pipeline& batches) {
   const Instant start = Clock::now();
   const Batch batch = [&] {
-    const Waiting waiting(progress_, Activity::awaiting_batch,
-                          static_cast<int>(steps_ % std::max(member_.job.samplers, 1)));
-    return batches_.next();
+    const Waiting waiting(
+        rank_.progress, Activity::awaiting_batch,
+        static_cast<int>(batches_taken_++ % std::max(rank_.member.job.samplers, 1)));
+    return batches.next();
   }();
   waited_ += Clock::now() - start;
+  const BatchTag tag = schedule_.tag(beginning().batch, rank_.number());
+  if (batch.shape.tag != tag) {
+    fail("the ring gave another batch than that of step {}", position_.steps);
+  }
+  const uint64_t exchanged = rank_.embeddings.bytes();
+  rank_.learner.compute_gradient(batch, batch_key(rank_.train().seed, Purpose::dropout, tag),
+                                 rank_.embeddings.pull(batches.inputs()));
+  batches.done();
+  if (rank_.train().embedding_dim > 0) {
+    rank_.embeddings.push(position_.steps + 1, rank_.learner.embedding_gradient());
+  }
+  rank_.learner.update();
   traffic_.remote_rows += batch.shape.traffic.remote_rows;
   traffic_.cached_rows += batch.shape.traffic.cached_rows;
-  traffic_.bytes += batch.shape.traffic.bytes;
-  const BatchTag tag = schedule_.tag(steps_, member_.self.number);
-  if (batch.shape.tag != tag) fail("the ring gave another batch than that of step {}", steps_);
-
-  learner_.compute_gradient(batch, batch_key(member_.job.train.seed, Purpose::dropout, tag));
-  batches_.done();
-  learner_.update();
-  progress_.page().step = ++steps_;
+  traffic_.bytes += batch.shape.traffic.bytes + rank_.embeddings.bytes() - exchanged;
+  ++position_.step;
+  rank_.progress.page().step = ++position_.steps;
+  saved_ = false;
 }
 
-std::string Training::save(const std::vector<NamedArray>& weights, int epoch) const {
-  progress_.set({.activity = Activity::saving});
-  const std::string bytes = to_safetensors(
-      weights, {{"model", "sage"},
-                {"graph", member_.job.graph_id},
-                {"epoch", std::to_string(epoch)},
-                {"normalize_features", member_.job.train.normalize_features ? "true" : "false"}});
-  write_file(member_.self.model_path, bytes);
-  return hash_bytes(bytes);
+uint8_t Training::confer() {
+  uint8_t wishes = rank_.link.take_save_request() ? asked : 0;
+  if (rank_.link.stop_requested()) wishes |= stop;
+  if (rank_.number() == 0 && Clock::now() >= next_checkpoint_) {
+    wishes |= due;
+    next_checkpoint_ = Instant::max();
+  }
+  if (rank_.train().embedding_dim == 0) return rank_.group.vote(wishes);
+  // Nobody may read a row until every rank's gradients are in, so here all do wait.
+  rank_.group.bitwise_or({&wishes, 1}, Activity::reducing_embeddings);
+  return wishes;
+}
+
+bool Training::evaluate(EpochReport& report) {
+  const Instant start = Clock::now();
+  const std::optional<Accuracy> accuracy = evaluator_.evaluate();
+  if (!accuracy) return false;
+  report.valid = accuracy->valid;
+  report.test = accuracy->test;
+  // Among equals, and with no validation split, the latest wins.
+  if (accuracy->valid >= position_.best.valid) {
+    position_.best = {
+        .epoch = report.epoch, .train = report.train, .valid = report.valid, .test = report.test};
+    best_ = rank_.learner.weights();
+    embeddings_.keep_best();
+  }
+  report.eval_seconds = to_seconds(Clock::now() - start);
+  return true;
+}
+
+void Training::checkpoint(uint8_t wishes) {
+  collect();
+  Checkpoints::State state{.position = position_};
+  if (rank_.number() == 0) {
+    std::vector<NamedArray> arrays = rank_.learner.weights();
+    std::ranges::move(rank_.learner.moments(), std::back_inserter(arrays));
+    for (const NamedArray& best : best_) {
+      arrays.push_back({strf("{}{}", best_prefix, best.name), best.shape, best.values});
+    }
+    state.model = to_safetensors(arrays, {{"graph", rank_.member.job.graph_id}});
+  }
+  Saved saved = checkpoints_.save(state, embeddings_.holdings(!best_.empty()));
+  saved.asked = (wishes & asked) != 0;
+  saved.stopping = (wishes & stop) != 0;
+  saved_ = saved.failure.empty();
+  next_checkpoint_ = after(rank_.train().checkpoint_every);
+  if (rank_.number() == 0) rank_.link.send(saved);
+}
+
+Finished Training::save_results() {
+  rank_.progress.set({.activity = Activity::saving});
+  Finished finished{.best = position_.best, .checkpointed = saved_, .files = embeddings_.results()};
+  Hasher digest;
+  for (const NamedArray& array : best_) {
+    digest.add(array.name);
+    digest.add(std::as_bytes(std::span(array.values)));
+  }
+  constexpr size_t digits = 16;
+  std::vector<uint8_t> hashes(digits * rank_.data.manifest.parts.size());
+  for (const ResultFile& file : finished.files) {
+    std::copy_n(file.hash.begin(), digits, hashes.data() + digits * file.piece);
+  }
+  if (rank_.train().embedding_dim > 0) {
+    rank_.group.bitwise_or(hashes, Activity::reducing_evaluation);
+    digest.add(std::as_bytes(std::span(hashes)));
+  }
+  finished.weights_digest = digest.digest();
+
+  if (rank_.number() == 0) {
+    const std::string bytes = to_safetensors(
+        best_, {{"model", "sage"},
+                {"graph", rank_.member.job.graph_id},
+                {"epoch", std::to_string(position_.best.epoch)},
+                {"normalize_features", rank_.train().normalize_features ? "true" : "false"}});
+    const fs::path path = fs::path(rank_.member.self.results_path) / weights_file;
+    write_file(path, bytes);
+    finished.files.push_back(
+        {.name = weights_file, .path = path, .size = bytes.size(), .hash = hash_bytes(bytes)});
+  }
+  rank_.progress.set({.activity = Activity::finished});
+  return finished;
 }
 
 }  // namespace drover

@@ -1,36 +1,54 @@
 #pragma once
 
 #include "dist-runtime/batch/pipeline.hpp"
-#include "dist-runtime/process/member.hpp"
+#include "dist-runtime/checkpoint/checkpoints.hpp"
+#include "dist-runtime/trainer/embedding_files.hpp"
 #include "dist-runtime/trainer/evaluator.hpp"
 
 namespace drover {
 
-/// One rank's loop over the epochs. Rank 0 reports for the job, and saves the best model.
+/// One rank's loop over the epochs. Rank 0 reports for the job.
 class Training {
  public:
-  Training(Link& link, const Member& member, const Schedule& schedule, Pipeline& batches,
-           Learner& learner, Evaluator& evaluator, Group& group);
+  /// Takes up the job's last checkpoint, if there is one. All ranks do so together.
+  explicit Training(const Rank& rank);
 
-  Finished run();
+  Ring::Beginning beginning() const;
+
+  /// None if it was told to stop, and has written a checkpoint.
+  std::optional<Finished> run(Pipeline& batches);
 
  private:
-  EpochReport train_epoch(int epoch);
-  void step();
+  /// What ranks may want between two steps.
+  enum Wish : uint8_t { due = 1, asked = 2, stop = 4 };
+
+  void restore();
+  /// False if it stopped early.
+  bool train_epoch(Pipeline& batches, EpochReport& report);
+  void step(Pipeline& batches);
+  /// Returns what all ranks have agreed to do now.
+  uint8_t confer();
+  /// Adds what the learner has summed to the epoch's totals.
+  void collect();
   /// Over all ranks, of the epoch that began then.
   EpochCosts sum_costs(Instant start, uint64_t collective_microseconds);
-  std::string save(const std::vector<NamedArray>& weights, int epoch) const;
+  /// False if it stopped early.
+  bool evaluate(EpochReport& report);
+  void checkpoint(uint8_t wishes);
+  Finished save_results();
 
-  Link& link_;
-  const Member& member_;
-  const Schedule& schedule_;
-  Pipeline& batches_;
-  Learner& learner_;
-  Evaluator& evaluator_;
-  Group& group_;
-  Progress progress_;
-  uint64_t steps_ = 0;
+  const Rank& rank_;
+  Schedule schedule_;
+  Evaluator evaluator_;
+  EmbeddingFiles embeddings_;
+  Checkpoints checkpoints_;
+
+  Position position_;
+  std::vector<NamedArray> best_;
+  uint64_t batches_taken_ = 0;
   Instant next_report_;
+  Instant next_checkpoint_;
+  bool saved_ = false;  ///< Whether the last checkpoint has the present position.
   // Of this epoch.
   Clock::duration waited_{};
   Traffic traffic_;

@@ -21,7 +21,28 @@ struct LogsRequest {
   std::optional<size_t> last;
 };
 
-int launch_command(const ClusterFile& file, bool detach);
+struct PredictRequest {
+  std::string model;  ///< A job, or the directory of its results.
+  std::string split = "all";
+  std::string format = "csv";
+  std::string only;  ///< Empty, "predictions" or "embeddings".
+  std::string out;
+  bool on_hosts = false;
+  bool detach = false;
+};
+
+struct CleanRequest {
+  std::vector<std::string> jobs;
+  std::string older_than;
+  bool yes = false;
+  bool dry_run = false;
+  bool force = false;
+};
+
+/// `job` is the one to resume, "auto", or empty.
+int launch_command(const ClusterFile& file, bool detach, const std::string& job);
+int predict_command(const ClusterFile& file, const PredictRequest& request);
+int clean_command(const CleanRequest& request);
 int dgl_command(const std::vector<std::string>& arguments);
 int plan_command(const ClusterFile& file, bool json);
 int check_command(const ClusterFile& file, bool json);

@@ -1,13 +1,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <thread>
 
 #include "launcher/cli/commands.hpp"
 #include "launcher/display/reports.hpp"
 #include "launcher/record/writer.hpp"
 #include "launcher/session/driver.hpp"
+#include "launcher/session/visits.hpp"
 
 namespace drover {
 namespace {
@@ -32,33 +32,6 @@ bool ask_launcher(const RecordPaths& paths, RecordReader& reader, bool now) {
   return true;
 }
 
-/// Returns why, for each host that could not be swept.
-std::map<size_t, std::string> sweep_hosts(const Created& created,
-                                          const std::vector<size_t>& hosts) {
-  std::map<size_t, std::string> failures;
-  if (hosts.empty()) return failures;
-  if (created.access.transport == Transport::local && created.machine != host_name()) {
-    for (const size_t host : hosts) {
-      failures[host] = strf("it is local to {}; run `drover kill` there", created.machine);
-    }
-    return failures;
-  }
-  std::signal(SIGPIPE, SIG_IGN);
-  raise_descriptor_limit();
-  Loop loop;
-  Dialer dialer(loop, created.access, connect_patience({}));
-  size_t pending = hosts.size();
-  const auto sweep = [&](size_t host) -> Task<> {
-    if (auto failure = co_await sweep_host(dialer, created.hosts[host], created.job, host)) {
-      failures[host] = *failure;
-    }
-    if (--pending == 0) loop.stop();
-  };
-  for (const size_t host : hosts) start(loop, sweep(host));
-  loop.run();
-  return failures;
-}
-
 }  // namespace
 
 int kill_command(const std::string& job, bool now) {
@@ -70,17 +43,20 @@ int kill_command(const std::string& job, bool now) {
   }
 
   const Status& status = reader.refresh();
-  std::vector<size_t> doubtful;
-  for (size_t host = 0; host < status.created.hosts.size(); ++host) {
-    if (!status.cleared.contains(host)) doubtful.push_back(host);
-  }
-  const auto failures = sweep_hosts(status.created, doubtful);
-  for (const size_t host : doubtful) {
+  const std::vector<HostSpec> doubtful = status.doubtful_hosts();
+  const auto failures =
+      visit_hosts(status.created, doubtful, [&](Dialer& dialer, size_t host) -> Task<> {
+        if (const auto failure = co_await sweep_host(dialer, doubtful[host], status.created.job)) {
+          throw Error(*failure);
+        }
+      });
+  for (size_t host = 0; host < doubtful.size(); ++host) {
     if (failures.contains(host)) {
       show(2, describe_notice("drover", strf("cannot confirm that {} is clean: {}",
-                                             status.created.hosts[host].name, failures.at(host))));
+                                             doubtful[host].name, failures.at(host))));
     } else if (status.over()) {
-      EventLog(paths.events()).append({.time = wall_time(), .fact = HostCleared{host}});
+      EventLog(paths.events())
+          .append({.time = wall_time(), .fact = HostCleared{doubtful[host].number}});
     }
   }
   if (!failures.empty()) return exit_code::failed;

@@ -6,6 +6,8 @@
 #include "launcher/display/console.hpp"
 #include "launcher/display/progress_line.hpp"
 #include "launcher/display/reports.hpp"
+#include "launcher/plan/settings.hpp"
+#include "launcher/record/resume.hpp"
 #include "launcher/session/detach.hpp"
 #include "launcher/session/driver.hpp"
 #include "launcher/session/exit_hook.hpp"
@@ -17,11 +19,16 @@ namespace {
 
 Created describe(const Plan& plan) {
   const Config& config = plan.config;
-  return {.name = config.name,
-          .file = config.file,
-          .access = config.access,
-          .hosts = config.hosts,
-          .epochs = plan.bundled() ? config.train.epochs : 0};
+  Created created{.name = config.name,
+                  .file = config.file,
+                  .access = config.access,
+                  .hosts = config.hosts,
+                  .epochs = plan.trains() ? config.train.epochs : 0,
+                  .settings = settings_of(plan),
+                  .lineage = plan.lineage,
+                  .staged = {SupervisorBuild::load().copy_path()}};
+  for (const Cargo& cargo : cargo_for(plan, 0)) created.staged.push_back(cargo.copy_path());
+  return created;
 }
 
 /// A job with its record and its screen.
@@ -37,9 +44,12 @@ class Launch final : public Audience {
         driver_(loop, std::move(plan), {.job = job(), .secret = random_hex(64)}, Job::Goal::run,
                 *this) {}
 
-  int run() {
+  int run(const std::vector<EpochDone>& history) {
     const Config& config = driver_.job().plan().config;
-    tell(strf("drover: job {} on {}\n", job(), counted(config.hosts.size(), "host")));
+    for (const EpochDone& epoch : history) recorder_.append(epoch);
+    const auto& earlier = recorder_.status().created.lineage.resumed_from;
+    tell(strf("drover: job {} on {}{}\n", job(), counted(config.hosts.size(), "host"),
+              earlier ? ", resuming " + printable(*earlier) : ""));
     if (config.command && config.timeouts.learn_stall) {
       note(
           Say{"a silent command may be healthy, so a stall only gets a warning; a duration in "
@@ -72,6 +82,12 @@ class Launch final : public Audience {
     if (const auto* warned = std::get_if<Warned>(&fact)) {
       tell(describe_notice("drover: warning", warned->text));
     }
+    if (const auto* restarted = std::get_if<Restarted>(&fact)) {
+      progress_ = ProgressLine(driver_.job().plan().config.train.epochs);
+      show_progress(false);
+      if (restarted->verdict)
+        tell(describe_failed_attempt(restarted->attempt - 1, *restarted->verdict));
+    }
     if (const auto* epoch = std::get_if<EpochDone>(&fact)) {
       show_progress(progress_.note(*epoch, Clock::now()));
       // The first epoch includes warming up, and a short one is not worth tuning.
@@ -103,9 +119,9 @@ class Launch final : public Audience {
 
   bool congested() const override { return recorder_.congested() || console_.congested(); }
 
-  Task<Collected> collect(Remote& remote, Collect what) override {
-    return collect_results(remote, std::move(what), recorder_.status(),
-                           driver_.job().plan().config.output);
+  Task<Collected> collect(std::vector<Remote*> hosts, Collect what) override {
+    return collect_results(loop_, std::move(hosts), std::move(what), driver_.job().plan(),
+                           recorder_.status());
   }
 
   const std::string& job() const { return recorder_.status().created.job; }
@@ -159,17 +175,32 @@ class Launch final : public Audience {
 
 }  // namespace
 
-int launch_command(const ClusterFile& file, bool detach) {
-  return launch(load_plan(file), detach);
+int launch_command(const ClusterFile& file, bool detach, const std::string& job) {
+  Plan plan = load_plan(file);
+  if (job.empty()) return launch(std::move(plan), detach);
+  const std::optional<Status> earlier = job == "auto" ? find_unfinished(plan) : find_ended(job);
+  if (!earlier) {
+    show(2, "drover: no unfinished job has this name and these settings; starting afresh\n");
+    return launch(std::move(plan), detach);
+  }
+  for (const std::string& change : resume(plan, *earlier, job == "auto")) {
+    show(2, describe_notice("drover", change));
+  }
+  if (plan.trains() && !earlier->saved_step()) {
+    show(2, strf("drover: {} is not known to have written a checkpoint; without one, training "
+                 "starts afresh\n",
+                 printable(earlier->created.job)));
+  }
+  return launch(std::move(plan), detach, earlier->epochs);
 }
 
-int launch(Plan plan, bool detach) {
+int launch(Plan plan, bool detach, const std::vector<EpochDone>& history) {
   if (plan.bundled()) prepare_output(plan.config.output);
   SupervisorBuild::load();  // Its absence is refused before there is a record.
   Detachment detachment;
   if (const auto code = detach ? detachment.begin() : std::nullopt) return *code;
   Loop loop;
-  return Launch(loop, std::move(plan), detachment).run();
+  return Launch(loop, std::move(plan), detachment).run(history);
 }
 
 }  // namespace drover

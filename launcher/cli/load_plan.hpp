@@ -2,6 +2,7 @@
 
 #include "launcher/cli/commands.hpp"
 #include "launcher/plan/plan.hpp"
+#include "launcher/record/facts.hpp"
 
 namespace drover {
 
@@ -9,7 +10,9 @@ namespace drover {
 /// programs. Prints the file's notices.
 Plan load_plan(const ClusterFile& file);
 
-/// Runs the job, and returns the exit code.
-int launch(Plan plan, bool detach);
+RuntimeBuild load_runtime();
+
+/// Runs the job, and returns the exit code. A resumed one takes over the `history` of its epochs.
+int launch(Plan plan, bool detach, const std::vector<EpochDone>& history = {});
 
 }  // namespace drover

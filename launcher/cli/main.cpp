@@ -29,7 +29,9 @@ class CommandLine {
     app_.require_subcommand(1);
     app_.footer("JOB is a job's id, a unique prefix of it, or `last`. See `man drover` for more.");
     add_cluster_commands();
+    add_predict();
     add_job_commands();
+    add_clean();
     app_.add_subcommand("dgl", "Take the place of DGL's or GraphStorm's launcher");
     for (const auto& [name, help] : graph_commands) app_.add_subcommand(name, help);
   }
@@ -66,15 +68,58 @@ class CommandLine {
   }
 
   void add_cluster_commands() {
-    with_file(add("launch", "Run a job", [this] {
-      return launch_command(file_, detach_);
-    }))->add_flag("-d,--detach", detach_, "Print the job's id, and detach once the barrier opens");
+    CLI::App* launch = with_file(
+        add("launch", "Run a job", [this] { return launch_command(file_, detach_, job_); }));
+    launch->add_flag("-d,--detach", detach_,
+                     "Print the job's id, and detach once the barrier opens");
+    launch
+        ->add_option("--resume", job_,
+                     "Go on from a job's last checkpoint; `auto` takes the unfinished job of the "
+                     "same name and settings, if there is one")
+        ->type_name("JOB|auto");
     with_file(add("plan", "Show who would run where, without contacting a host", [this] {
       return plan_command(file_, json_);
     }))->add_flag("--json", json_, "Print JSON");
     with_file(add("check", "Run a launch's preflight alone", [this] {
       return check_command(file_, json_);
     }))->add_flag("--json", json_, "Print JSON");
+  }
+
+  void add_predict() {
+    CLI::App* command =
+        with_file(add("predict", "Write a trained model's predictions and embeddings",
+                      [this] { return predict_command(file_, predict_); }));
+    command
+        ->add_option("--model", predict_.model,
+                     "The job that trained it, or its results' directory")
+        ->type_name("JOB")
+        ->required();
+    command->add_option("--split", predict_.split, "The nodes; by default all")
+        ->check(CLI::IsMember({"all", "train", "valid", "test"}));
+    command->add_option("--format", predict_.format, "By default csv")
+        ->check(CLI::IsMember({"csv", "npy"}));
+    command->add_option("--only", predict_.only, "Leave the other out")
+        ->check(CLI::IsMember({"predictions", "embeddings"}));
+    command
+        ->add_option("--out", predict_.out, "A new directory for them; by default under job.output")
+        ->type_name("DIR");
+    command->add_flag("--on-hosts", predict_.on_hosts,
+                      "Leave them on the hosts, a shard for each part");
+    command->add_flag("-d,--detach", predict_.detach, "As for launch");
+  }
+
+  void add_clean() {
+    CLI::App* command =
+        add("clean", "List, and then remove, old jobs' records, checkpoints and copies",
+            [this] { return clean_command(clean_); });
+    command->add_option("JOB", clean_.jobs, "By default all that are old enough");
+    command
+        ->add_option("--older-than", clean_.older_than,
+                     "Since they ended; 7d unless jobs are named")
+        ->type_name("DURATION");
+    command->add_flag("-y,--yes", clean_.yes, "Do not ask");
+    command->add_flag("-n,--dry-run", clean_.dry_run, "Only list");
+    command->add_flag("--force", clean_.force, "Remove a record even if a host cannot be reached");
   }
 
   void add_job_commands() {
@@ -114,6 +159,8 @@ class CommandLine {
   ClusterFile file_;
   std::string job_;
   LogsRequest logs_;
+  PredictRequest predict_;
+  CleanRequest clean_;
   bool detach_ = false;
   bool json_ = false;
   bool watch_ = false;

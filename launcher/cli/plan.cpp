@@ -11,11 +11,15 @@ Plan load_plan(const ClusterFile& file) {
   if (config.command) return make_plan(std::move(config));
 
   Manifest graph = load_manifest(config.graph);
+  return make_plan(std::move(config), std::move(graph), load_runtime());
+}
+
+RuntimeBuild load_runtime() {
   RuntimeBuild runtime{.directory = program_directory()};
   for (const Role role : {Role::server, Role::trainer, Role::sampler}) {
     runtime.hashes[role] = hash_file(runtime.program(role));
   }
-  return make_plan(std::move(config), std::move(graph), std::move(runtime));
+  return runtime;
 }
 
 int plan_command(const ClusterFile& file, bool json) {

@@ -79,6 +79,22 @@ void read_hosts(const Source& source, const Value& cluster, Config& config) {
   if (config.hosts.empty()) hosts->refuse("names no host");
 }
 
+void read_spares(const Value& spares, Config& config) {
+  if (dgl_of(config) != nullptr) {
+    spares.refuse("cannot stand in under protocol \"dgl\", whose ip_config names the hosts");
+  }
+  for (const Value& entry :
+       spares.is<Value::Array>() ? std::span(spares.children) : std::span(&spares, 1)) {
+    if (entry.is<Value::Table>()) {
+      entry.expected("a host's name: a spare takes the trainers of the host that it replaces");
+    }
+    read_host_entry(entry, config);
+  }
+  if (config.restarts == 0) {
+    config.notices.emplace_back("cluster.spares has no effect while job.restarts is 0");
+  }
+}
+
 }  // namespace
 
 void read_cluster(const Source& source, Config& config) {
@@ -92,7 +108,21 @@ void read_cluster(const Source& source, Config& config) {
     }
   }
   read_hosts(source, cluster, config);
+  const Value* spares = cluster.find("spares");
+  if (spares != nullptr && cluster.find("hosts") == nullptr &&
+      cluster.find("hostfile") == nullptr) {
+    // An allocation's nodes include its spares.
+    Config held_back;
+    read_spares(*spares, held_back);
+    std::erase_if(config.hosts, [&](const HostSpec& host) {
+      return std::ranges::count(held_back.hosts, host.name, &HostSpec::name) > 0;
+    });
+    if (config.hosts.empty()) spares->refuse("leaves no host to begin with");
+  }
+  const auto working = std::ssize(config.hosts);
+  if (spares != nullptr) read_spares(*spares, config);
   for (HostSpec& host : config.hosts) {
+    host.number = &host - config.hosts.data();
     if (const Value* value = cluster.find("ssh_port"); value != nullptr && !host.port) {
       host.port = value->count(1, 65535);
     }
@@ -100,6 +130,8 @@ void read_cluster(const Source& source, Config& config) {
       host.user = value->text();
     }
   }
+  config.spares.assign(config.hosts.begin() + working, config.hosts.end());
+  config.hosts.resize(working);
   if (const Dgl* dgl = dgl_of(config);
       dgl != nullptr && dgl->machines.size() != config.hosts.size()) {
     fail("{}: the job has {}, and {} has {}", source.place_of(cluster),
@@ -109,10 +141,7 @@ void read_cluster(const Source& source, Config& config) {
     access.accept_new_host_keys = value->boolean();
   }
   if (const Value* value = cluster.find("scratch")) {
-    // Each host has its own home.
-    access.scratch = value->text() == "~" || value->text().starts_with("~/") ? value->text()
-                                                                             : source.path(*value);
-    if (contains(access.scratch, "\n")) value->refuse("cannot hold a line break");
+    access.scratch = source.path_on_hosts(*value);
   }
   if (const Value* value = cluster.find("ssh_config")) {
     access.ssh_config = source.path(*value);

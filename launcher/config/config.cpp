@@ -17,7 +17,7 @@ const std::map<std::string, Words>& section_keys() {
   static const std::map<std::string, Words> keys = {
       {"job", {"name", "workspace", "output", "restarts", "setup", "checkpoint_dir", "on_exit"}},
       {"cluster",
-       {"hosts", "hostfile", "transport", "scratch", "ssh_config", "ssh_user", "ssh_port",
+       {"hosts", "hostfile", "spares", "transport", "scratch", "ssh_config", "ssh_user", "ssh_port",
         "accept_new_host_keys", "network"}},
       {"roles", {"servers", "trainers", "samplers", "threads"}},
       {"graph", {"path", "cache"}},
@@ -43,6 +43,7 @@ const std::map<std::string, Words>& section_keys() {
         "checkpoint_steps",
         "embedding_dim",
         "embedding_lr",
+        "embedding_optimizer",
         "ring_size",
         "gpu_cache",
         "nccl_fallback"}},
@@ -97,6 +98,9 @@ class Reader {
       read_train(source_.section("train"), config_);
     }
     read_cluster(source_, config_);
+    const Value* checkpoints = source_.section("job").find("checkpoint_dir");
+    config_.checkpoint_dir = checkpoints != nullptr ? source_.path_on_hosts(*checkpoints)
+                                                    : config_.access.scratch + "/checkpoints";
     read_roles(source_.section("roles"));
     read_timeouts(source_.section("timeouts"));
     for (const Value& variable : source_.section("env").table()) read_variable(variable);
@@ -112,13 +116,7 @@ class Reader {
     if (const Value* value = job.find("output")) config_.output = source_.path(*value);
     if (const Value* value = job.find("setup")) config_.setup = trim(value->text());
     if (const Value* value = job.find("on_exit")) config_.on_exit = read_program(*value);
-    if (const Value* value = job.find("restarts");
-        value != nullptr && value->count(0, 1'000'000) > 0) {
-      refuse_as_unavailable(*value, "only 0 is");
-    }
-    if (const Value* value = job.find("checkpoint_dir")) {
-      refuse_as_unavailable(*value, "leave it out");
-    }
+    if (const Value* value = job.find("restarts")) config_.restarts = value->count(0, 1'000'000);
   }
 
   void read_graph(const Value& graph) {

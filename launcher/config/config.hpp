@@ -61,9 +61,12 @@ struct Config {
   std::string output;
   std::string setup;
   std::vector<std::string> on_exit;
+  int restarts = 0;
+  std::string checkpoint_dir;  ///< May start with "~", which each host takes for its own home.
 
   Access access;
   std::vector<HostSpec> hosts;
+  std::vector<HostSpec> spares;
   std::optional<Subnet> network;
 
   int servers = 1;

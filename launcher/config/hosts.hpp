@@ -17,6 +17,8 @@ struct HostSpec {
   std::optional<int> port;
   std::optional<int> trainers;
   std::optional<int> threads;
+  /// Tells the job's directory there from those of hosts that share it. Spares come last.
+  size_t number = 0;
 };
 
 /// The hosts of a pattern such as "gpu[01-04,9]", "me@gpu9:2222", "[fd00::1]:22" or "a,b".

@@ -20,6 +20,8 @@ struct Source {
   /// Makes a path absolute, from the file's directory.
   std::string resolve(std::string path) const;
   std::string path(const Value& value) const;
+  /// The same, but a leading "~" stays, since each host has its own home.
+  std::string path_on_hosts(const Value& value) const;
 };
 
 void read_train(const Value& section, Config& config);

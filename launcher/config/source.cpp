@@ -35,4 +35,11 @@ std::string Source::path(const Value& value) const {
   return resolve(value.text());
 }
 
+std::string Source::path_on_hosts(const Value& value) const {
+  const std::string text = value.text();
+  std::string resolved = text == "~" || text.starts_with("~/") ? text : path(value);
+  if (resolved.find('\n') != std::string::npos) value.refuse("cannot hold a line break");
+  return resolved;
+}
+
 }  // namespace drover

@@ -28,18 +28,36 @@ void read_only_choice(const Value* value, const std::vector<std::string>& words)
   }
 }
 
-void read_unavailable(const Value& section, Config& config) {
+void read_unavailable(const Value& section) {
   read_only_choice(section.find("task"), {"node-classification", "link-prediction"});
   read_only_choice(section.find("model"), {"sage", "gcn", "gat", "rgcn"});
 
-  for (const char* key :
-       {"decoder", "negatives", "embedding_dim", "embedding_lr", "checkpoint_steps"}) {
+  for (const char* key : {"decoder", "negatives"}) {
     if (const Value* value = section.find(key)) refuse_as_unavailable(*value, "leave it out");
   }
-  if (const Value* every = section.find("checkpoint_every"); every != nullptr && every->timeout()) {
-    config.notices.emplace_back(
-        "train.checkpoint_every has no effect: this release writes no checkpoints");
+}
+
+void read_embeddings(const Value& section, TrainSpec& train) {
+  if (const Value* value = section.find("embedding_dim"))
+    train.embedding_dim = value->count(0, 65536);
+  train.embedding_lr = train.lr;
+  if (const Value* value = section.find("embedding_lr")) {
+    train.embedding_lr = value->number();
+    if (train.embedding_lr <= 0) value->expected("above 0");
   }
+  if (const Value* value = section.find("embedding_optimizer")) {
+    train.embedding_optimizer =
+        static_cast<RowOptimizer>(value->choice(std::vector<std::string>{"adam", "adagrad"}));
+  }
+}
+
+void read_checkpoints(const Value& section, TrainSpec& train) {
+  if (const Value* value = section.find("checkpoint_steps")) {
+    train.checkpoint_steps = value->integer(1, INT64_MAX);
+    train.checkpoint_every.reset();
+  }
+  if (const Value* value = section.find("checkpoint_every"))
+    train.checkpoint_every = value->timeout();
 }
 
 void read_hardware(const Value& section, Config& config) {
@@ -68,7 +86,7 @@ void refuse_as_unavailable(const Value& value, std::string_view instead) {
 }
 
 void read_train(const Value& section, Config& config) {
-  read_unavailable(section, config);
+  read_unavailable(section);
   TrainSpec& train = config.train;
   if (const Value* value = section.find("hidden")) train.hidden = value->count(1, 65536);
   if (const Value* value = section.find("fanout")) train.fanout = read_fanout(*value);
@@ -98,6 +116,8 @@ void read_train(const Value& section, Config& config) {
     train.normalize_features = value->boolean();
   }
   if (const Value* value = section.find("seed")) train.seed = value->integer(0, INT64_MAX);
+  read_embeddings(section, train);
+  read_checkpoints(section, train);
   read_hardware(section, config);
 }
 

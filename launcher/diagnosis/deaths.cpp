@@ -177,6 +177,12 @@ std::optional<Finding> examine_end(const Case& evidence, const Exited& end) {
   if (finding && words.lost_peer && !signal_behind(end.status)) {
     finding->weight = std::max(finding->weight, Weight::crash);
   }
+  // So does one that was stopped.
+  if (finding && end.asked &&
+      (finding->weight == Weight::probably_out_of_memory ||
+       finding->weight == Weight::probably_shm_full)) {
+    finding->weight = Weight::stuck_after_error;
+  }
   if (!finding) {
     finding = Finding{.process = end.process};
     const auto signal = signal_behind(end.status);

@@ -108,7 +108,9 @@ std::optional<Finding> examine_shm(const Plan& plan, size_t process,
   const bool certain = seen.shm_full && victim->certain;
   Verdict verdict = shm_verdict(plan, process, seen, certain);
   verdict.evidence.insert(verdict.evidence.begin(), victim->end);
-  return Finding{.weight = Weight::shm_full, .process = process, .verdict = std::move(verdict)};
+  return Finding{.weight = certain ? Weight::shm_full : Weight::probably_shm_full,
+                 .process = process,
+                 .verdict = std::move(verdict)};
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ enum class Weight {
   out_of_memory,
   probably_out_of_memory,
   shm_full,
+  probably_shm_full,
   crash,
   own_account,  ///< A runtime process said what was wrong.
   lost_host,

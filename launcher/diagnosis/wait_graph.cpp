@@ -22,6 +22,7 @@ std::string awaited_peer(const Plan& plan, const ProcessSample& sample) {
     case Activity::awaiting_server:
       return process_name(Role::server, peer);
     case Activity::awaiting_probe:
+    case Activity::awaiting_piece:
       return process_name(Role::trainer, peer);
     default:
       return "";

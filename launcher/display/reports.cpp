@@ -19,24 +19,40 @@ std::string labelled(std::string_view label, std::string_view text) {
   return block;
 }
 
-std::string host_list(const Status& status, bool only_uncleared) {
-  std::vector<std::string> names;
-  for (size_t host = 0; host < status.created.hosts.size(); ++host) {
-    if (!only_uncleared || !status.cleared.contains(host)) {
-      names.push_back(status.created.hosts[host].name);
-    }
-  }
+std::string host_list(const std::vector<HostSpec>& hosts) {
+  std::vector<std::string> names(hosts.size());
+  std::ranges::transform(hosts, names.begin(), &HostSpec::name);
   return fold_hosts(names);
 }
 
 std::string accuracies(const Status& status) {
-  const auto best = status.best_epoch();
-  if (!best) return "";
+  if (!status.ended || !status.ended->trained) return "";
+  const Score& best = status.ended->trained->best;
   std::vector<std::string> clauses;
-  if (best->valid) clauses.push_back(strf("valid accuracy {:.4f}", *best->valid));
-  if (best->test) clauses.push_back(strf("test accuracy {:.4f}", *best->test));
-  if (clauses.empty()) clauses.push_back(strf("training accuracy {:.4f}", best->train));
-  return strf("{} (epoch {})", join(clauses, ", "), best->epoch);
+  if (best.valid) clauses.push_back(strf("valid accuracy {:.4f}", *best.valid));
+  if (best.test) clauses.push_back(strf("test accuracy {:.4f}", *best.test));
+  if (best.epoch == 0) return join(clauses, ", ");
+  if (clauses.empty()) clauses.push_back(strf("training accuracy {:.4f}", best.train));
+  return strf("{} (epoch {})", join(clauses, ", "), best.epoch);
+}
+
+/// How to go on from a job that did not finish, if that is worth it.
+std::string resumption(const Status& status) {
+  const auto step = status.saved_step();
+  if (!step) return "";
+  return labelled("resume", strf("drover launch {} --resume {}  (from step {})",
+                                 shell_quote(status.created.file), status.created.job, *step));
+}
+
+std::string attempt_table(const Status& status) {
+  Table table({"ATTEMPT", "BEGAN AT", "FROM STEP", "VERDICT"});
+  for (size_t index = 0; index < status.attempts.size(); ++index) {
+    const auto& [started_at, opened, first_step_at, resumed_step, verdict] = status.attempts[index];
+    table.add({std::to_string(index + 1), format_duration(Duration(started_at - status.created_at)),
+               resumed_step ? std::to_string(*resumed_step) : "-",
+               verdict ? strf("{}: {}", name(verdict->cause), verdict->summary) : "-"});
+  }
+  return table.text();
 }
 
 /// What the job is at, or why it ended.
@@ -46,7 +62,7 @@ std::string reason(const Status& status) {
     return verdict ? strf("{}: {}", name(verdict->cause), verdict->summary) : accuracies(status);
   }
   if (status.launcher_lost) return "its launcher died";
-  if (status.barrier_at) return status.live.progress;
+  if (status.attempts.back().opened) return status.live.progress;
   if (status.pids.empty()) return "checking the hosts";
   const auto arrived = std::ranges::count_if(status.processes(), [](const ProcessStatus& process) {
     return process.live.arrived && process.listed.role != Role::server;
@@ -123,29 +139,37 @@ std::string describe_ending(const Status& status, const Terminal& terminal) {
   const std::string job = printable(status.created.job);
   const std::string time = format_duration(status.seconds());
   if (!status.ended) {
-    const std::string doubtful = host_list(status, true);
+    const std::string doubtful = host_list(status.doubtful_hosts());
     return strf("job {} was {} after {}: its launcher (pid {} on {}) died\n", job,
                 terminal.paint(Colour::red, "lost"), time, status.created.pid,
                 printable(status.created.machine)) +
            labelled("then", doubtful.empty() ? "nothing is left running"
                                              : strf("the supervisors end their processes by "
                                                     "themselves; `drover kill {}` makes sure",
-                                                    job));
+                                                    job)) +
+           resumption(status);
   }
   const Ended& ended = *status.ended;
   if (const auto& verdict = ended.verdict) {
     return strf("job {} {} after {}: {}\n{}", job, terminal.paint(Colour::red, "failed"), time,
-                printable(verdict->summary), describe_verdict(*verdict, job));
+                printable(verdict->summary), describe_verdict(*verdict, job)) +
+           resumption(status);
   }
   if (ended.state == JobState::killed) {
     return strf("job {} was {} after {}; {}\n", job, terminal.paint(Colour::yellow, "killed"), time,
-                printable(ended.leftovers));
+                printable(ended.leftovers)) +
+           resumption(status);
   }
   const std::string result = accuracies(status);
   return strf("job {} {} in {}{}\n", job, terminal.paint(Colour::green, "succeeded"), time,
               result.empty() ? "" : ": " + result) +
          labelled("results", ended.trained ? ended.trained->output : "") +
-         labelled("then", host_list(status, true).empty() ? "" : ended.leftovers);
+         labelled("then", status.doubtful_hosts().empty() ? "" : ended.leftovers);
+}
+
+std::string describe_failed_attempt(int attempt, const Verdict& verdict) {
+  return strf("drover: attempt {} failed: {}\n{}", attempt, printable(verdict.summary),
+              labelled("evidence", join(verdict.evidence, "\n")));
 }
 
 std::string describe_job(const Status& status, const Terminal& terminal) {
@@ -160,6 +184,10 @@ std::string describe_job(const Status& status, const Terminal& terminal) {
     text += "\n" + host_table(status) + "\n";
   }
   text += process_table(status);
+  if (status.attempts.size() > 1) text += "\n" + attempt_table(status);
+  if (const auto& last = status.checkpoint; last && !status.over()) {
+    text += strf("\nthe last checkpoint is of step {}\n", last->step);
+  }
   const size_t shown = std::min<size_t>(status.warnings.size(), 5);
   if (shown > 0) text += '\n';
   for (const std::string& warning : std::span(status.warnings).last(shown)) {
@@ -173,7 +201,7 @@ std::string describe_jobs(std::span<const Status> jobs) {
   for (const Status& job : jobs) {
     table.add({job.created.job, std::string(name(job.state())),
                format_duration(Duration(std::max<WallTime>(wall_time() - job.created_at, 0))),
-               format_duration(job.seconds()), host_list(job, false), reason(job)});
+               format_duration(job.seconds()), host_list(job.created.hosts), reason(job)});
   }
   return table.text();
 }

@@ -11,6 +11,9 @@ namespace drover {
 std::string describe_verdict(const Verdict& verdict, const std::string& job);
 /// How a job that is over has ended: the last thing on the screen.
 std::string describe_ending(const Status& status, const Terminal& terminal);
+/// For one that is followed by another.
+std::string describe_failed_attempt(int attempt, const Verdict& verdict);
+
 /// `drover status JOB`.
 std::string describe_job(const Status& status, const Terminal& terminal);
 /// `drover status`.

@@ -12,6 +12,7 @@ struct Tick {};
 
 struct Reported {
   size_t host = 0;
+  int attempt = 1;
   Report report;
 };
 
@@ -26,6 +27,9 @@ struct Interrupted {
   bool terminated = false;  ///< By SIGTERM, which a scheduler sends to everything at once.
 };
 
+/// SIGUSR1.
+struct CheckpointWanted {};
+
 /// Answers Collect.
 struct Collected {
   std::variant<Trained, LocalFault> outcome;
@@ -37,8 +41,8 @@ struct Copied {
 };
 
 /// An Obstacle says that a supervisor could not be started, and a Hangup that its stream has ended.
-using Event = std::variant<Tick, Reported, Obstacle, Hangup, Swept, Interrupted, Copied, Collected,
-                           LocalFault>;
+using Event = std::variant<Tick, Reported, Obstacle, Hangup, Swept, Interrupted, CheckpointWanted,
+                           Copied, Collected, LocalFault>;
 
 struct Send {
   std::optional<size_t> host;  ///< None: to every host that is connected.
@@ -50,25 +54,33 @@ struct Drop {
   size_t host = 0;
 };
 
+/// Start a supervisor, over a new connection, on the host that the plan now has in that place.
+struct Connect {
+  size_t host = 0;
+  bool sweep = false;  ///< The job has had one there before.
+};
+
 /// Clear the host over a new connection, and answer with Swept.
 struct Sweep {
   size_t host = 0;
 };
 
-/// Send a host the files of the graph that it lacks.
+/// Send a host the files of the graph, or the model, that it lacks.
 struct Copy {
   size_t host = 0;
-  GraphStock stock;
+  std::vector<Stock> stocks;
   bool rehearsal = false;  ///< Only see that they are there to be sent.
 };
 
 /// End the copies early. Each is still answered.
 struct Recall {};
 
-/// Bring the model home from the first host.
+/// Bring the results home.
 struct Collect {
-  std::string path;
-  Finished finished;
+  Score best;
+  std::string weights_digest;
+  bool checkpointed = false;  ///< The last checkpoint has all that they are made of.
+  std::vector<std::pair<size_t, ResultFile>> files;  ///< Each with its host.
 };
 
 struct Say {
@@ -76,6 +88,7 @@ struct Say {
 };
 
 /// A Fact goes into the record, and Ended is the last action of all.
-using Action = std::variant<Send, Drop, Sweep, Copy, Recall, Collect, Say, StepReport, Fact>;
+using Action =
+    std::variant<Send, Drop, Connect, Sweep, Copy, Recall, Collect, Say, StepReport, Fact>;
 
 }  // namespace drover

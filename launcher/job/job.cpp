@@ -53,6 +53,9 @@ void Job::on(Tick /*unused*/) {
                       : "it does not answer");
     if (explains) fail(Silence{.host = host, .length = patience.value_or(0ms)});
   }
+  if (phase_ == Phase::saving && attempt_->watchdog.given_up_saving(now_)) {
+    return end_saving("the trainers make no progress");
+  }
   if (phase_ != Phase::gathering && phase_ != Phase::running) return;
   if (patience && !roster_.silent(now_, suspect_silence).empty()) {
     attempt_->watchdog.progress(now_);  // If it comes back, the others get their time again.
@@ -73,17 +76,26 @@ void Job::on(const Reported& reported) {
   Roster::Host& host = roster_[reported.host];
   if (host.state > State::connected) return;
   host.heard = now_;
+  // A new supervisor does not know the attempt until it has had an order.
+  if (reported.attempt < attempt() && !std::holds_alternative<Hello>(reported.report)) return;
   on_report(reported.host, reported.report);
 }
 
 void Job::on(const Obstacle& obstacle) {
-  if (roster_[obstacle.host].state != State::connecting) return;
-  clear(obstacle.host);
-  continue_preflight(preflight_.note(obstacle));
+  Roster::Host& host = roster_[obstacle.host];
+  if (host.state != State::connecting) return;
+  host.cut_off = host.lost = true;
+  if (host.doubt.empty()) {
+    clear(obstacle.host);
+  } else {
+    host.state = State::unconfirmed;  // As it was after the attempt before.
+  }
+  continue_preflight(preflight_->note(obstacle));
 }
 
 void Job::on(const Hangup& hangup) {
   Roster::Host& host = roster_[hangup.host];
+  host.cut_off = true;
   if (host.state != State::connected) return;
   if (hangup.status && hangup.status->code == worker_died_code) {
     clear(hangup.host);  // The keeper has done it.
@@ -103,9 +115,10 @@ void Job::on(const Swept& swept) {
 void Job::on(const Interrupted& interruption) {
   if (interruption.terminated) return terminate("the launcher");
   const bool now = interruption.now || std::exchange(interrupted_, true);
+  unwanted_ = true;
   if (phase_ < Phase::ending) {
     act(Say{now ? "killing the job" : "stopping the job; a second Ctrl-C kills it"});
-    stop(JobState::killed, {.now = now});
+    now ? stop(JobState::killed, {.now = true}) : wind_down();
   } else if (now && !hurried_) {
     act(Say{"killing the job"});
     act(Send{.order = Stop{.now = true}});
@@ -134,19 +147,23 @@ void Job::on(const LocalFault& fault) {
 void Job::continue_preflight(const std::optional<Probe>& probe) {
   if (phase_ != Phase::preflight) return;
   if (probe) {
-    for (const size_t host : preflight_.probers()) act(Send{.host = host, .order = *probe});
+    for (const size_t host : preflight_->probers()) act(Send{.host = host, .order = *probe});
   }
-  if (!preflight_.done()) return;
+  if (!preflight_->done()) return;
   act(Fact(listing(plan_)));
-  for (const std::string& warning : preflight_.warnings()) warn(warning);
-  if (!preflight_.problems().empty()) {
-    incidents_ = preflight_.problems();
+  for (const std::string& warning : preflight_->warnings()) warn(warning);
+  if (!preflight_->problems().empty()) {
+    incidents_ = preflight_->problems();
     return stop(JobState::failed, {});
   }
-  Addressed addressed;
-  for (const Site& site : preflight_.sites()) addressed.addresses.push_back(site.data.address);
+  placed_ = true;
+  plan_.choices.clear();
+  for (const HostLayout& host : plan_.hosts)
+    plan_.choices.push_back({host.threads, host.cache_limit});
+  Addressed addressed{.choices = plan_.choices};
+  for (const Site& site : preflight_->sites()) addressed.addresses.push_back(site.data.address);
   act(Fact(std::move(addressed)));
-  copy_graph();
+  copy_cargo();
 }
 
 void Job::start_processes() {
@@ -155,11 +172,11 @@ void Job::start_processes() {
   if (attempt() == 1) act(Say{client_sum(plan_)});
   for (size_t host = 0; host < plan_.hosts.size(); ++host) {
     act(Send{.host = host,
-             .order = start_order(plan_, identity_, preflight_.sites(), host, rung_)});
+             .order = start_order(plan_, identity_, preflight_->sites(), host, rung_)});
   }
   if (!plan_.bundled()) return;
   for (size_t process = 0; process < plan_.processes.size(); ++process) {
-    instruct(process, assignment(plan_, preflight_.sites(), process));
+    instruct(process, assignment(plan_, preflight_->sites(), process));
   }
   instruct(std::nullopt, briefing(plan_, identity_));
 }
@@ -172,26 +189,29 @@ void Job::arrive(size_t process, const Reached& reached) {
   if (!release || (release->gate == Gate::probed && !accept_probe())) return;
   if (plan_.bundled()) instruct(std::nullopt, *release);
   if (!attempt_->barrier.open()) return;
+  opened_ = true;
+  attempt_->opened = now_;
   act(Fact(BarrierOpened{}));
   if (phase_ == Phase::gathering) phase_ = Phase::running;
 }
 
 void Job::finish(size_t trainer) {
   attempt_->finished.insert(trainer);
-  if (phase_ > Phase::running || std::ssize(attempt_->finished) < plan_.ranks()) return;
+  if (phase_ > Phase::saving || std::ssize(attempt_->finished) < plan_.ranks()) return;
   if (plan_.bundled()) {
     collecting_ = true;
-    act(Collect{.path = model_path(preflight_.sites()[0]), .finished = result_});
+    act(attempt_->results);
     instruct(std::nullopt, Dismiss{});
   }
   stop(JobState::succeeded, {.patience = plan_.dgl() != nullptr ? dgl_parting : parting});
 }
 
 void Job::fail(Incident incident) {
+  if (phase_ == Phase::saving && unwanted_) return end_saving("a process or a host has failed");
   if (phase_ == Phase::ending && outcome_ != JobState::failed) return;
   incidents_.push_back(std::move(incident));
   if (phase_ == Phase::ending) return;
-  act(Say{"a failure ends the job; stopping everything"});
+  act(Say{strf("a failure ends the {}; stopping everything", may_restart() ? "attempt" : "job")});
   stop(JobState::failed, {});
 }
 
@@ -202,42 +222,42 @@ void Job::stop(JobState outcome, Stop how) {
   act(Send{.order = how});
   if (copies_ > 0) act(Recall{});
   for (const size_t host : roster_.in(State::connecting)) {
+    roster_[host].cut_off = true;
+    if (!roster_[host].doubt.empty()) {
+      give_up(host, roster_[host].doubt);
+      continue;
+    }
     act(Drop{host});
     clear(host);
   }
 }
 
-void Job::terminate(const std::string& who) {
-  // What a scheduler's signal ended elsewhere may have been heard of first.
-  const bool same_signal = outcome_ == JobState::failed &&
-                           plan_.config.access.transport == Transport::slurm &&
-                           now_ < stopped_at_ + 2s;
-  if (phase_ == Phase::ending && !same_signal) return;
-  act(Say{who + " got SIGTERM; stopping the job"});
-  stop(JobState::killed, {});
-}
-
 void Job::conclude() {
-  phase_ = Phase::ended;
   Ended ended{.state = outcome_, .trained = trained_, .leftovers = roster_.leftovers()};
   if (outcome_ == JobState::killed) ended.exit_code = exit_code::killed;
   if (outcome_ == JobState::failed) {
-    ended.exit_code = attempt_->barrier.open() ? exit_code::failed : exit_code::never_started;
+    if (may_restart() && now_ < all_quiet_at_) return;
     Verdict verdict = diagnose(evidence());
+    if (may_restart() && restart(verdict)) return;
+    ended.exit_code = opened_ ? exit_code::failed : exit_code::never_started;
     verdict.aftermath += (verdict.aftermath.empty() ? "" : "; ") + ended.leftovers;
     ended.verdict = std::move(verdict);
   }
+  phase_ = Phase::ended;
   act(Fact(std::move(ended)));
 }
 
 void Job::clear(size_t host) {
   roster_[host].state = State::cleared;
-  act(Fact(HostCleared{host}));
+  act(Fact(HostCleared{plan_.config.hosts[host].number}));
 }
 
 void Job::give_up(size_t host, std::string doubt) {
   roster_[host].state = State::unconfirmed;
   roster_[host].doubt = std::move(doubt);
+  roster_[host].cut_off = roster_[host].lost = true;
+  // The runtime's attempts cannot disturb one another, but a command's could.
+  if (!plan_.bundled()) all_quiet_at_ = now_ + plan_.config.timeouts.stop.value_or(1min) + 1s;
   act(Drop{host});
 }
 

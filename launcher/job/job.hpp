@@ -4,6 +4,7 @@
 
 #include "launcher/job/forecast.hpp"
 #include "launcher/job/preflight.hpp"
+#include "launcher/job/restarts.hpp"
 #include "launcher/job/roster.hpp"
 #include "launcher/job/watchdog.hpp"
 
@@ -18,10 +19,13 @@ Planned listing(const Plan& plan);
 ///   copying     every host has its parts                 processes are started
 ///   gathering   all have passed the last gate            the job is running
 ///   regrouping  a gang whose NCCL hung is gone           the next is started, and gathers
-///   running     every trainer has finished               the model is collected; all is stopped
-///   ending      every host is cleared or given up        Ended, with the verdict if it failed
+///   running     every trainer has finished               the results are collected; all is stopped
+///   saving      a last checkpoint is written or given up all is stopped
+///   ending      every host is cleared or given up        Ended; or after a failure, preflight
+///   again
 ///
-/// A failure or an interruption leads from any phase straight to `ending`.
+/// A failure leads from any phase straight to `ending`. So does an interruption, unless there is
+/// training to be saved.
 class Job {
  public:
   enum class Goal { run, check };
@@ -39,23 +43,25 @@ class Job {
 
   const Plan& plan() const { return plan_; }
   Case evidence() const {
-    return {.plan = plan_, .sites = preflight_.sites(), .incidents = incidents_};
+    return {.plan = plan_, .sites = preflight_->sites(), .incidents = incidents_};
   }
-  int attempt() const { return attempt_->number; }
+  int attempt() const { return identity_.attempt; }
   Live live() const;
 
  private:
-  enum class Phase { preflight, copying, gathering, regrouping, running, ending, ended };
+  enum class Phase { preflight, copying, gathering, regrouping, running, saving, ending, ended };
 
   /// What starts afresh with each gang of processes.
   struct Attempt {
-    Attempt(const Plan& plan, Instant now, int ordinal)
-        : number(ordinal), barrier(plan), watchdog(plan, now), forecast(plan) {}
-    int number;
+    Attempt(const Plan& plan, Instant now) : barrier(plan), watchdog(plan, now), forecast(plan) {}
+
     Barrier barrier;
     Watchdog watchdog;
     Forecast forecast;
     std::set<size_t> finished;
+    Collect results;
+    std::optional<Instant> opened;
+    bool stepped = false;
   };
 
   /// A stall for which the hosts have been asked for stacks.
@@ -73,6 +79,7 @@ class Job {
   void on(const Hangup& hangup);
   void on(const Swept& swept);
   void on(const Interrupted& interruption);
+  void on(CheckpointWanted);
   void on(const Copied& copied);
   void on(const Collected& collected);
   void on(const LocalFault& fault);
@@ -86,15 +93,33 @@ class Job {
 
   // Transitions.
   void continue_preflight(const std::optional<Probe>& probe);
-  void copy_graph();
+  void copy_cargo();
   void leave_preflight();
   void start_processes();
   void arrive(size_t process, const Reached& reached);
   void finish(size_t trainer);
   void fail(Incident incident);
   void stop(JobState outcome, Stop how);
-  void terminate(const std::string& who);
   void conclude();
+
+  // Checkpoints, and the orderly stop.
+  void terminate(const std::string& who);
+  void on_signalled(size_t host);
+  /// Ends the job as killed, after a last checkpoint if it can have one.
+  void wind_down();
+  /// False if there is nothing to save.
+  bool begin_saving();
+  void end_saving(const std::string& failure);
+  void on_saved(const Saved& saved);
+  void on_restored(const Restored& restored);
+
+  // Restarts.
+  bool may_restart() const;
+  /// False if it gives up, and then the verdict says why.
+  bool restart(Verdict& verdict);
+  /// By host: the spare that takes its place, if one does.
+  std::map<size_t, HostSpec> choose_spares() const;
+  void begin_attempt(Restarted fact);
 
   // Stalls of a user's command.
   void inquire(Stall stall, bool fatal);
@@ -112,7 +137,10 @@ class Job {
   void give_up(size_t host, std::string doubt);
   void instruct(std::optional<size_t> process, const Instruction& instruction);
   void warn(std::string text) { act(Fact(Warned{std::move(text)})); }
-  void act(Action action) { actions_.push_back(std::move(action)); }
+  template <class Kind>
+  void act(Kind action) {
+    actions_.emplace_back(std::move(action));
+  }
 
   Plan plan_;
   Identity identity_;
@@ -123,19 +151,23 @@ class Job {
 
   Phase phase_ = Phase::preflight;
   Roster roster_{plan_};
-  Preflight preflight_{plan_, identity_};
-  std::unique_ptr<Attempt> attempt_ = std::make_unique<Attempt>(plan_, now_, 1);
+  std::unique_ptr<Preflight> preflight_ = std::make_unique<Preflight>(plan_, identity_, false);
+  std::unique_ptr<Attempt> attempt_ = std::make_unique<Attempt>(plan_, now_);
+  Restarts restarts_{plan_.config.restarts};
+  size_t spares_used_ = 0;
+  bool placed_ = false;   ///< Some preflight has passed.
+  bool opened_ = false;   ///< Some attempt's barrier has.
+  Instant all_quiet_at_;  ///< When a host that was given up will have ended its processes.
   std::set<size_t> regrouped_;
   size_t rung_ = 0;  ///< Of nccl_ladder().
   std::optional<NcclHang> nccl_hang_;
-  Finished result_;  ///< Rank 0's.
-  bool stepped_ = false;
-
   JobState outcome_ = JobState::succeeded;
   std::vector<Incident> incidents_;
   std::optional<Inquiry> inquiry_;
   Instant stopped_at_;
   bool interrupted_ = false;
+  bool unwanted_ = false;               ///< Somebody has asked for the job's end.
+  std::optional<Desertion> departure_;  ///< A supervisor that waits for the last checkpoint.
   bool hurried_ = false;
   size_t copies_ = 0;  ///< Those not yet answered.
   bool collecting_ = false;

@@ -1,24 +1,33 @@
-// Between preflight and the start, hosts get the parts of the graph that they lack.
+// Between preflight and the start, hosts get the parts of the graph, or of the model, that they
+// lack.
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "launcher/job/job.hpp"
 
 namespace drover {
 
-void Job::copy_graph() {
+void Job::copy_cargo() {
   phase_ = Phase::copying;
   std::vector<size_t> hosts;
   uint64_t bytes = 0;
+  std::set<std::string> kinds;
   for (size_t host = 0; host < plan_.hosts.size(); ++host) {
-    const GraphStock& stock = preflight_.sites()[host].prepared.graph;
-    if (stock.lacking.empty()) continue;
+    Copy copy{.host = host, .rehearsal = goal_ == Goal::check};
+    for (const Stock& stock : preflight_->sites()[host].prepared.stocks) {
+      if (stock.lacking.empty()) continue;
+      bytes += stock.lacking_bytes;
+      kinds.insert("the " + stock.kind);
+      copy.stocks.push_back(stock);
+    }
+    if (copy.stocks.empty()) continue;
     hosts.push_back(host);
-    bytes += stock.lacking_bytes;
-    act(Copy{.host = host, .stock = stock, .rehearsal = goal_ == Goal::check});
+    act(copy);
   }
   copies_ = hosts.size();
   if (hosts.empty()) return leave_preflight();
-  const std::string what = strf("{} of the graph to {}, under {}", format_size(bytes),
+  const std::string what = strf("{} of {} to {}, under {}", format_size(bytes),
+                                listed(std::vector(kinds.begin(), kinds.end())),
                                 plan_.host_names(hosts), plan_.config.access.scratch);
   if (goal_ == Goal::check) return warn("a launch will first copy " + what);
   act(Say{"copying " + what});

@@ -28,8 +28,7 @@ bool Job::climb_ladder(const Incident& alarm) {
 void Job::regroup(size_t host) {
   regrouped_.insert(host);
   if (regrouped_.size() < plan_.hosts.size()) return;
-  attempt_ = std::make_unique<Attempt>(plan_, now_, attempt_->number + 1);
-  act(Fact(Restarted{.attempt = attempt_->number}));
+  begin_attempt({});
   start_processes();
 }
 

@@ -39,13 +39,14 @@ void Job::on_report(size_t host, const Report& report) {
           [&](const Hello& hello) {
             roster_[host].state = Roster::State::connected;
             roster_[host].supervisor = hello;
+            roster_[host].doubt.clear();
             act(Send{.host = host, .order = prepare_order(plan_, identity_, host)});
           },
           [&](const Prepared& prepared) {
             roster_[host].memory = prepared.memory;
-            continue_preflight(preflight_.note(host, prepared));
+            continue_preflight(preflight_->note(host, prepared));
           },
-          [&](const Probed& probed) { continue_preflight(preflight_.note(host, probed)); },
+          [&](const Probed& probed) { continue_preflight(preflight_->note(host, probed)); },
           [&](const Started& started) {
             act(Fact(ProcessStarted{.process = started.process, .pid = started.pid}));
             if (!plan_.bundled() && plan_.dgl() == nullptr) {
@@ -64,7 +65,9 @@ void Job::on_report(size_t host, const Report& report) {
             warn(strf("{}: {}", finding->verdict.summary, finding->verdict.evidence.at(0)));
             attempt_->watchdog.observe(loss, now_);
           },
+          [&](Signalled) { on_signalled(host); },
           [&](const Stopping& why) {
+            roster_[host].cut_off |= why.reason != StopReason::ordered;
             roster_[host].took_stop =
                 phase_ != Phase::regrouping || why.reason != StopReason::ordered;
             if (why.signal == SIGTERM && plan_.config.access.transport == Transport::slurm) {
@@ -100,6 +103,8 @@ void Job::on_sample(size_t host, const Sample& sample) {
 void Job::on_exit(const Exited& end) {
   if (phase_ == Phase::regrouping) return;
   attempt_->watchdog.exited(end, now_);
+  if (plan_.processes[end.process].role == Role::trainer)
+    restarts_.note_step(end.last.step.value_or(0));
   act(Fact(ProcessExited{
       .process = end.process,
       .exit_code = end.status.code,
@@ -150,7 +155,7 @@ void Job::on_notice(size_t process, const Notice& notice) {
             }
           },
           [&](const StepReport& step) {
-            if (!std::exchange(stepped_, true)) act(Fact(FirstStep{}));
+            if (!std::exchange(attempt_->stepped, true)) act(Fact(FirstStep{}));
             act(step);
           },
           [&](const EpochReport& epoch) {
@@ -165,8 +170,16 @@ void Job::on_notice(size_t process, const Notice& notice) {
                                .costs = epoch.costs,
                                .advice = tuning_advice(plan_, epoch)}));
           },
+          [&](const Restored& restored) { on_restored(restored); },
+          [&](const Saved& saved) { on_saved(saved); },
           [&](const Finished& finished) {
-            if (plan_.processes[process].number == 0) result_ = finished;
+            Collect& results = attempt_->results;
+            results.best = finished.best;
+            results.checkpointed = finished.checkpointed;
+            results.weights_digest = finished.weights_digest;
+            for (const ResultFile& file : finished.files) {
+              results.files.emplace_back(plan_.processes[process].host, file);
+            }
             finish(process);
           },
           [&](const Failure& failure) { fail(Complaint{.process = process, .failure = failure}); },

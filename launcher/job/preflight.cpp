@@ -10,8 +10,8 @@
 
 namespace drover {
 
-Preflight::Preflight(Plan& plan, const Identity& identity)
-    : plan_(plan), identity_(identity), sites_(plan.hosts.size()) {}
+Preflight::Preflight(Plan& plan, const Identity& identity, bool placed)
+    : plan_(plan), identity_(identity), placed_(placed), sites_(plan.hosts.size()) {}
 
 std::optional<Probe> Preflight::note(size_t host, const Prepared& prepared) {
   sites_[host].prepared = prepared;
@@ -30,13 +30,17 @@ std::optional<Probe> Preflight::answered(size_t host) {
   std::vector<int> gpus(sites_.size());
   std::ranges::transform(sites_, gpus.begin(),
                          [](const Site& site) { return gpus_of(site.prepared); });
-  plan_.place(gpus);
-  for (const size_t ready : prepared_) examine(ready);
-  for (const size_t ready : prepared_) {
-    if (!plan_.bundled() || plan_.config.cache_bytes) break;
-    plan_.hosts[ready].cache_limit =
-        automatic_cache_limit(plan_, ready, sites_[ready].prepared.memory);
+  if (!placed_) plan_.place(gpus);
+  for (HostLayout& layout : plan_.hosts) {
+    layout.cache_limit = plan_.config.cache_bytes.value_or(0);
+    layout.parts_fit = true;
+    layout.disk_backlog.reset();
   }
+  for (const size_t ready : prepared_) {
+    std::ranges::move(fit_to_host(plan_, ready, sites_[ready].prepared),
+                      std::back_inserter(warnings_));
+  }
+  for (const size_t ready : prepared_) examine(ready);
   return next_round();
 }
 

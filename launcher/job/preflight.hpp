@@ -8,7 +8,8 @@ namespace drover {
 /// past a problem, so that all of them are reported at once.
 class Preflight {
  public:
-  Preflight(Plan& plan, const Identity& identity);
+  /// A later attempt keeps the first one's trainers and device.
+  Preflight(Plan& plan, const Identity& identity, bool placed);
 
   // Each of these returns the probe that the hosts should run next, if it is time for one.
   std::optional<Probe> note(size_t host, const Prepared& prepared);
@@ -29,6 +30,7 @@ class Preflight {
 
   Plan& plan_;
   const Identity& identity_;
+  bool placed_;
   std::vector<Site> sites_;
   std::set<size_t> answered_;
   std::set<size_t> prepared_;

@@ -25,13 +25,20 @@ bool Roster::settled() const {
   return std::ranges::all_of(hosts_, [](const Host& host) { return host.state >= State::cleared; });
 }
 
+void Roster::retire(size_t host) {
+  if (hosts_[host].state != State::unconfirmed) return;
+  retired_[hosts_[host].doubt].push_back(plan_.host_name(host));
+}
+
 std::string Roster::leftovers() const {
-  std::map<std::string, std::vector<size_t>> by_doubt;
-  for (const size_t host : in(State::unconfirmed)) by_doubt[hosts_[host].doubt].push_back(host);
+  auto by_doubt = retired_;
+  for (const size_t host : in(State::unconfirmed)) {
+    by_doubt[hosts_[host].doubt].push_back(plan_.host_name(host));
+  }
   std::vector<std::string> clauses;
   clauses.reserve(by_doubt.size());
   for (const auto& [doubt, hosts] : by_doubt) {
-    clauses.push_back(strf("{} could not be confirmed clean ({})", plan_.host_names(hosts), doubt));
+    clauses.push_back(strf("{} could not be confirmed clean ({})", fold_hosts(hosts), doubt));
   }
   return clauses.empty() ? "nothing is left running" : join(clauses, "; ");
 }

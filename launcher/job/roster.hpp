@@ -17,6 +17,8 @@ class Roster {
     State state = State::connecting;
     Instant heard;
     bool took_stop = false;  ///< Whatever happens to it afterwards did not end the job.
+    bool cut_off = false;    ///< Another attempt would need a new supervisor there.
+    bool lost = false;       ///< And probably another host.
     std::string doubt;       ///< Why it is unconfirmed.
     Hello supervisor;
     HostMemory memory;
@@ -25,12 +27,15 @@ class Roster {
   explicit Roster(const Plan& plan) : plan_(plan), hosts_(plan.hosts.size()) {}
 
   Host& operator[](size_t host) { return hosts_.at(host); }
+  const Host& operator[](size_t host) const { return hosts_.at(host); }
   std::vector<size_t> in(State state) const;
   /// The connected ones that have been silent for this long.
   std::vector<size_t> silent(Instant now, Duration length) const;
   /// Whether there is nothing more to wait for from any of them.
   bool settled() const;
 
+  /// Call before a spare takes the host's place.
+  void retire(size_t host);
   /// "nothing is left running", or what may be.
   std::string leftovers() const;
   std::vector<LiveHost> live(Instant now) const;
@@ -38,6 +43,7 @@ class Roster {
  private:
   const Plan& plan_;
   std::vector<Host> hosts_;
+  std::map<std::string, std::vector<std::string>> retired_;  ///< The unconfirmed ones, by doubt.
 };
 
 }  // namespace drover

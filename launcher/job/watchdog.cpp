@@ -98,6 +98,12 @@ std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) con
   return std::nullopt;
 }
 
+bool Watchdog::given_up_saving(Instant now) const {
+  const Duration patience =
+      std::max<Duration>({plan_.config.timeouts.stop.value_or(24h), 5s, 3 * longest_gap_});
+  return between(moved_, now) >= patience;
+}
+
 std::optional<Stall> Watchdog::suspicion(Instant now) {
   const Duration still = between(moved_, now);
   if (plan_.bundled() || !plan_.config.timeouts.learn_stall) return std::nullopt;

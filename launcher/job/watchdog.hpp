@@ -28,6 +28,8 @@ class Watchdog {
   /// For a user's command under "auto": a stall to warn of, at growing intervals.
   std::optional<Stall> suspicion(Instant now);
 
+  /// Whether a last checkpoint, which has been asked for, is not coming.
+  bool given_up_saving(Instant now) const;
   const ProcessSample* sample(size_t process) const;
 
  private:

@@ -62,8 +62,8 @@ void add_torch_variables(Variables& variables, const Plan& plan, const Identity&
   variables.set("MASTER_ADDR", first.data.address);
   variables.suggest("MASTER_PORT", first.prepared.free_port);
   variables.set("TORCHELASTIC_RUN_ID", identity.job);
-  variables.set("TORCHELASTIC_RESTART_COUNT", 0);
-  variables.set("TORCHELASTIC_MAX_RESTARTS", 0);
+  variables.set("TORCHELASTIC_RESTART_COUNT", identity.attempt - 1);
+  variables.set("TORCHELASTIC_MAX_RESTARTS", plan.config.restarts);
   variables.suggest("TORCH_NCCL_ASYNC_ERROR_HANDLING", 1);
 }
 
@@ -140,6 +140,9 @@ void specify_command(const Plan& plan, const Identity& identity, std::span<const
   variables.suggest("GLOO_SOCKET_IFNAME", interface);
   variables.suggest("NCCL_SOCKET_IFNAME", "=" + interface);
   variables.suggest("PYTHONUNBUFFERED", 1);
+  if (const auto& stores = sites[process.host].prepared.stores; !stores.empty()) {
+    variables.set("DROVER_JOB_DIR", stores[0]);
+  }
   if (process.role == Role::trainer) {
     add_torch_variables(variables, plan, identity, sites[0], process);
     if (plan.command().local_rank_flag) {

@@ -16,11 +16,13 @@ std::string span_of(std::string_view prefix, Range range) {
 }
 
 Footprint host_footprint(const Plan& plan, size_t host) {
+  if (!plan.bundled()) return {};
   return footprint(plan.config.train, plan.graph, plan.hosts[host], plan.config.samplers);
 }
 
 std::string host_table(const Plan& plan) {
   Table::Row heading{"HOST", "TRAINERS", "SERVERS", "SAMPLERS", "PARTS", "MEMORY", "MAPPED GRAPH"};
+  if (plan.config.train.embedding_dim > 0) heading.emplace_back("EMBEDDINGS");
   if (!plan.bundled()) heading.resize(plan.dgl() != nullptr ? 4 : 2);
   Table table(heading);
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
@@ -32,7 +34,8 @@ std::string host_table(const Plan& plan) {
                    std::to_string(layout.ranks.size() * plan.config.samplers),
                    span_of("", layout.parts),
                    format_size(memory.required()),
-                   format_size(memory.graph)};
+                   format_size(memory.graph),
+                   format_size(memory.embeddings)};
     row.resize(heading.size());
     table.add(row);
   }
@@ -84,7 +87,11 @@ std::string explain(const Plan& plan) {
         "each.\n";
   }
   if (plan.bundled()) {
-    text += "MEMORY is what must be free at the start. Activations come on top of it.\n";
+    text +=
+        plan.config.train.embedding_dim == 0
+            ? "MEMORY is what must be free at the start. Activations come on top of it.\n"
+            : "MEMORY is what must be free at the start. It includes EMBEDDINGS, the rows with "
+              "their optimizer's state,\nwhich go to a file on a local disk if they do not fit.\n";
     if (!plan.config.cache_bytes && plan.hosts.size() > 1) {
       text += "graph.cache is \"auto\", and takes up to half of what is left.\n";
     }
@@ -108,6 +115,8 @@ std::string explain_as_json(const Plan& plan) {
     if (plan.bundled()) {
       entry["memory_bytes"] = host_footprint(plan, host).required();
       entry["graph_bytes"] = host_footprint(plan, host).graph;
+      entry["embedding_bytes"] = host_footprint(plan, host).embeddings;
+      entry["checkpoint_bytes"] = host_footprint(plan, host).checkpoint;
     }
     json["hosts"].push_back(entry);
   }

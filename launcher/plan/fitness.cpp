@@ -4,42 +4,132 @@
 
 #include "base/format.hpp"
 #include "launcher/plan/gpus.hpp"
+#include "launcher/plan/orders.hpp"
 #include "protocol/footprint.hpp"
 
 namespace drover {
 namespace {
 
-/// Under the local transport, all hosts draw on one machine's memory.
-Footprint machine_footprint(const Plan& plan, size_t host) {
+/// The host's, or with `shared` that of all hosts.
+Footprint footprint_of(const Plan& plan, size_t host, bool shared) {
+  const auto of = [&](const HostLayout& layout) {
+    return footprint(plan.config.train, plan.graph, layout, plan.config.samplers);
+  };
+  if (!shared) return of(plan.hosts[host]);
   Footprint all;
-  for (size_t other = 0; other < plan.hosts.size(); ++other) {
-    if (other != host && plan.config.access.transport != Transport::local) continue;
-    const Footprint one =
-        footprint(plan.config.train, plan.graph, plan.hosts[other], plan.config.samplers);
-    all.programs += one.programs;
-    all.rings += one.rings;
-    all.tables += one.tables;
-    all.cache += one.cache;
-    all.graph += one.graph;
-  }
+  for (const HostLayout& layout : plan.hosts) all += of(layout);
   return all;
+}
+
+/// Under the local transport, all hosts draw on one machine's memory.
+bool one_memory(const Plan& plan) {
+  return plan.config.access.transport == Transport::local;
+}
+
+Footprint machine_footprint(const Plan& plan, size_t host) {
+  return footprint_of(plan, host, one_memory(plan));
+}
+
+std::string describe_room(const HostMemory& memory) {
+  return strf("{} is free {}", format_size(memory.room()),
+              memory.cgroup_limit ? "under a cgroup limit of " + format_size(*memory.cgroup_limit)
+                                  : "of " + format_size(memory.total));
+}
+
+/// What is left for each host's cache, once all else and its parts are in memory.
+uint64_t spare_memory(const Plan& plan, size_t host, const HostMemory& memory) {
+  const Footprint needed = machine_footprint(plan, host);
+  if (needed.embeddings_on_disk) return 0;
+  const uint64_t sharing = one_memory(plan) ? plan.hosts.size() : 1;
+  const uint64_t taken = needed.required() - needed.cache + needed.graph +
+                         sharing * ranking_bytes * plan.graph.nodes();
+  return (memory.room() - std::min(memory.room(), taken)) / sharing;
+}
+
+/// Returns a notice if they go to the disk.
+std::optional<std::string> place_embeddings(Plan& plan, size_t host, const Prepared& prepared) {
+  const Footprint needed = machine_footprint(plan, host);
+  const uint64_t rest = needed.required() - (needed.embeddings_on_disk ? 0 : needed.embeddings);
+  const uint64_t room = prepared.memory.room();
+  // Page tables, and the files on their way to the disk, need memory too.
+  const uint64_t margin = needed.embeddings / 64 + 32 * mib;
+  if (needed.embeddings == 0 || rest + needed.embeddings + margin <= room) return std::nullopt;
+  const uint64_t writers = plan.config.servers * (one_memory(plan) ? plan.hosts.size() : 1);
+  plan.hosts[host].disk_backlog = std::max((room - std::min(room, rest)) / 4 / writers, 8 * mib);
+  if (rest > room) return std::nullopt;
+  return strf(
+      "{} keeps {} of embeddings and their state in a file under {}, which is slower: the "
+      "rest of the job needs {} of memory, and {}",
+      plan.host_name(host), format_size(needed.embeddings), plan.config.access.scratch,
+      format_size(rest), describe_room(prepared.memory));
 }
 
 std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMemory& memory) {
   const Footprint needed = machine_footprint(plan, host);
   if (needed.required() <= memory.room()) return std::nullopt;
+  const std::string embeddings =
+      needed.steps == 0 ? ""
+                        : strf(", {} for steps, and none for its {} of embeddings",
+                               format_size(needed.steps), format_size(needed.embeddings));
   return Problem{.what = strf("the job needs {} of memory ({} for programs, {} for batch rings, {} "
-                              "for tables, {} for the cache), "
-                              "and {} is free {}",
+                              "for tables, {} for the cache{}), and {}",
                               format_size(needed.required()), format_size(needed.programs),
                               format_size(needed.rings), format_size(needed.tables),
-                              format_size(needed.cache), format_size(memory.room()),
-                              memory.cgroup_limit
-                                  ? "under a cgroup limit of " + format_size(*memory.cgroup_limit)
-                                  : "of " + format_size(memory.total)),
+                              format_size(needed.cache), embeddings, describe_room(memory)),
+                 .advice = strf("fewer roles.trainers, a smaller graph.cache, train.ring_size or "
+                                "train.{}, or more hosts",
+                                needed.steps == 0 ? "hidden" : "batch_size")};
+}
+
+/// On a file system that the hosts may share, each must find room for all.
+Footprint disk_footprint(const Plan& plan, size_t host, const Disk& disk) {
+  return footprint_of(plan, host, one_memory(plan) || disk.kind == Disk::Kind::network);
+}
+
+uint64_t scratch_bytes(const Plan& plan, size_t host, const Prepared& prepared) {
+  const Footprint needed = disk_footprint(plan, host, prepared.scratch_disk);
+  uint64_t bytes = needed.best + (needed.embeddings_on_disk ? needed.embeddings : 0);
+  for (const Stock& stock : prepared.stocks) bytes += stock.lacking_bytes;
+  return bytes;
+}
+
+std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepared& prepared) {
+  const Disk& disk = prepared.scratch_disk;
+  const Footprint needed = machine_footprint(plan, host);
+  if (needed.embeddings == 0) return std::nullopt;
+  const std::string advice =
+      "set cluster.scratch to a local disk that has room; or more hosts, a smaller "
+      "train.embedding_dim, or train.embedding_optimizer = \"adagrad\"";
+  const std::string unfit = strf("{} of embeddings and their state do not fit in memory, where {}",
+                                 format_size(needed.embeddings), describe_room(prepared.memory));
+  if (needed.embeddings_on_disk && disk.kind != Disk::Kind::local) {
+    return Problem{
+        .what = strf("{}, and {} is not on a local disk", unfit, plan.config.access.scratch),
+        .advice = advice};
+  }
+  const uint64_t bytes = scratch_bytes(plan, host, prepared);
+  if (bytes <= disk.free) return std::nullopt;
+  return Problem{
+      .what = strf("{} {} in {}, which has {} free",
+                   needed.embeddings_on_disk ? unfit + ", and on disk the job needs"
+                                             : "the best model's embeddings need",
+                   format_size(bytes), plan.config.access.scratch, format_size(disk.free)),
+      .advice = advice};
+}
+
+std::optional<Problem> check_store(const Plan& plan, size_t host, const Prepared& prepared) {
+  const Disk& disk = prepared.store_disk;
+  // The last two, and the one that is being written.
+  const uint64_t bytes = 3 * disk_footprint(plan, host, disk).checkpoint;
+  const uint64_t taken =
+      disk.device == prepared.scratch_disk.device ? scratch_bytes(plan, host, prepared) : 0;
+  const uint64_t free = disk.free - std::min(disk.free, taken);
+  if (bytes <= free) return std::nullopt;
+  return Problem{.what = strf("three checkpoints need {} in {}, which has {} free for them",
+                              format_size(bytes), plan.lineage.root, format_size(free)),
                  .advice =
-                     "fewer roles.trainers, a smaller graph.cache, train.ring_size or "
-                     "train.hidden, or more hosts"};
+                     "set job.checkpoint_dir to a larger disk, make room with `drover clean`, "
+                     "or train.checkpoint_every = \"off\""};
 }
 
 std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t limit) {
@@ -57,12 +147,35 @@ std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t
 }  // namespace
 
 uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory) {
-  const Footprint needed = machine_footprint(plan, host);
-  const uint64_t sharing = plan.config.access.transport == Transport::local ? plan.hosts.size() : 1;
-  const uint64_t taken = needed.required() - needed.cache + needed.graph +
-                         sharing * ranking_bytes * plan.graph.nodes();
   // A power of two, so that a little more or less free memory does not change the result's bits.
-  return std::bit_floor((memory.room() - std::min(memory.room(), taken)) / 2 / sharing);
+  return std::bit_floor(spare_memory(plan, host, memory) / 2);
+}
+
+std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared) {
+  const Config& config = plan.config;
+  HostLayout& layout = plan.hosts[host];
+  const Choice* kept = plan.choices.size() == plan.hosts.size() ? &plan.choices[host] : nullptr;
+  const bool threads_set = config.threads || config.hosts[host].threads;
+  layout.threads = kept != nullptr && !threads_set
+                       ? kept->threads
+                       : threads_per_trainer(plan, host, prepared.cores);
+  std::vector<std::string> notices;
+  if (!plan.bundled()) return notices;
+  if (auto notice = place_embeddings(plan, host, prepared)) notices.push_back(std::move(*notice));
+  if (config.cache_bytes) return notices;
+
+  layout.cache_limit = automatic_cache_limit(plan, host, prepared.memory);
+  if (kept == nullptr) return notices;
+  if (CacheLayout(plan.graph, layout.parts, kept->cache_limit).bytes <=
+      spare_memory(plan, host, prepared.memory)) {
+    layout.cache_limit = kept->cache_limit;
+  } else {
+    notices.push_back(
+        strf("{} has no room for the cache that it had before, so the result's last "
+             "bits may change",
+             plan.host_name(host)));
+  }
+  return notices;
 }
 
 std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared) {
@@ -74,6 +187,8 @@ std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared
   if (plan.bundled()) {
     if (plan.config.train.on_gpus) add(check_gpus(plan, host, prepared));
     add(check_memory(plan, host, prepared.memory));
+    add(check_scratch(plan, host, prepared));
+    add(check_store(plan, host, prepared));
   }
   return problems;
 }

@@ -4,11 +4,15 @@
 
 namespace drover {
 
+/// Makes the choices that depend on the host: its threads, where its embeddings lie, and its cache.
+/// Returns what the user should know of them.
+std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared);
+
 /// For graph.cache = "auto": at most half of what is left once the job and the host's parts are in
 /// memory. The other half is for activations.
 uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory);
 
-/// Why the host cannot run its share of the plan: devices, memory, descriptors.
+/// Why the host cannot run its share of the plan: devices, memory, disks, descriptors.
 std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared);
 /// Why it would run it badly.
 std::optional<std::string> fitness_warning(const Plan& plan, size_t host, const Prepared& prepared);

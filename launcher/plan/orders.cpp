@@ -28,8 +28,13 @@ std::vector<RequiredFile> runtime_files(const Plan& plan) {
   return files;
 }
 
-GraphNeeds graph_needs(const Plan& plan, size_t host) {
-  GraphNeeds needs{.path = plan.config.graph};
+std::string stock_path(const Site& site, std::string_view kind) {
+  const auto found = std::ranges::find(site.prepared.stocks, kind, &Stock::kind);
+  return found == site.prepared.stocks.end() ? "" : found->path;
+}
+
+Cargo graph_needs(const Plan& plan, size_t host) {
+  Cargo needs{.kind = "graph", .path = plan.config.graph};
   const Range parts = plan.hosts[host].parts;
   for (int part = parts.begin; part < parts.end; ++part) {
     for (const auto& [array, spec] : plan.graph.parts[part].arrays) {
@@ -60,8 +65,19 @@ int threads_per_trainer(const Plan& plan, size_t host, int cores) {
       plan.config.threads.value_or(std::max(cores / sharing / 2, 1)));
 }
 
-std::string model_path(const Site& first) {
-  return first.prepared.directory + "/model.safetensors";
+std::vector<Cargo> cargo_for(const Plan& plan, size_t host) {
+  if (!plan.bundled()) return {};
+  std::vector<Cargo> cargo{graph_needs(plan, host)};
+  if (!plan.inference) return cargo;
+  const std::vector<CargoFile>& files = plan.inference->files;
+  Cargo model{.kind = "model", .path = plan.inference->model_path, .files = {files.front()}};
+  if (const Range parts = plan.hosts[host].parts; plan.config.train.embedding_dim > 0) {
+    model.files.insert(model.files.end(), files.begin() + 1 + parts.begin,
+                       files.begin() + 1 + parts.end);
+  }
+  model.files.push_back(files.back());
+  cargo.push_back(std::move(model));
+  return cargo;
 }
 
 Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
@@ -74,11 +90,16 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
                 .setup_timeout = config.timeouts.rendezvous,
                 .host_timeout = config.timeouts.host,
                 .stop_timeout = config.timeouts.stop};
+  order.restartable = config.restarts > 0;
+  if (!plan.inference) {
+    order.stores = plan.lineage.earlier;
+    order.stores.insert(order.stores.begin(), plan.lineage.store(identity.job));
+  }
   if (config.command) {
     prepare_command(plan, host, order);
   } else {
     order.files = runtime_files(plan);
-    order.graph = graph_needs(plan, host);
+    order.cargo = cargo_for(plan, host);
     if (config.device != DeviceChoice::cpu) {
       order.gpu_survey = {plan.runtime.program(Role::trainer), "--gpus"};
     }
@@ -90,7 +111,7 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
 Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
                   size_t host, size_t rung) {
   Start order{.servers = server_endpoints(plan)};
-  const int threads = threads_per_trainer(plan, host, sites[host].prepared.cores);
+  const int threads = plan.hosts[host].threads;
   for (size_t index = 0; index < plan.processes.size(); ++index) {
     const PlannedProcess& process = plan.processes[index];
     if (process.host != host) continue;
@@ -109,8 +130,9 @@ Start start_order(const Plan& plan, const Identity& identity, std::span<const Si
     } else {
       spec.argv = {plan.runtime.program(process.role)};
       if (plan.config.train.on_gpus) add_nccl_variables(variables, sites[host], rung);
-      spec.buffers = {"tables", "cache"};
-      if (process.role != Role::server) spec.buffers.push_back(strf("ring-{}", process.number));
+      spec.buffers = {
+          {"tables"}, {"cache"}, {"embeddings", plan.hosts[host].disk_backlog.has_value()}};
+      if (process.role != Role::server) spec.buffers.push_back({strf("ring-{}", process.number)});
     }
     spec.environment = std::move(variables.edits);
     order.processes.push_back(std::move(spec));
@@ -124,22 +146,32 @@ Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t proc
   return {.host = static_cast<int>(planned.host),
           .number = planned.number,
           .sampler = planned.sampler,
-          .threads = threads_per_trainer(plan, planned.host, site.prepared.cores),
+
           .gpu = plan.config.train.on_gpus
                      ? std::optional(gpu_of_rank(plan, planned.host, planned.number))
                      : std::nullopt,
           .address = site.data.address,
-          .graph_path = site.prepared.graph.path,
-          .model_path = model_path(sites[0])};
+          .graph_path = stock_path(site, "graph"),
+          .model_path = stock_path(site, "model"),
+          .results_path = strf("{}/{}", site.prepared.directory, results_directory),
+          .stores = site.prepared.stores};
 }
 
 Briefing briefing(const Plan& plan, const Identity& identity) {
-  return {.secret = identity.secret,
-
-          .graph_id = plan.graph.id,
-          .hosts = plan.hosts,
-          .samplers = plan.config.samplers,
-          .train = plan.config.train};
+  // Each attempt has a secret of its own, so that no server answers a process of an earlier one.
+  Briefing all{.secret = strf("{}-{}", identity.secret, identity.attempt),
+               .graph_id = plan.graph.id,
+               .hosts = plan.hosts,
+               .samplers = plan.config.samplers,
+               .train = plan.config.train,
+               .generation = plan.lineage.attempts_before + identity.attempt,
+               .saved_step = plan.lineage.saved_step};
+  for (const HostSpec& host : plan.config.hosts) all.host_names.push_back(host.name);
+  if (plan.inference) all.predict = plan.inference->spec;
+  if (all.predict && !all.predict->shard_directory.empty()) {
+    all.predict->shard_directory += "/" + identity.job;
+  }
+  return all;
 }
 
 }  // namespace drover

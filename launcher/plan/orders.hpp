@@ -17,14 +17,15 @@ struct Site {
 struct Identity {
   std::string job;
   std::string secret;  ///< For the runtime's gRPC calls.
+  int attempt = 1;
 };
 
 std::string probe_token(const Identity& identity, size_t host);
 /// Whether all of the job's processes can meet on the loopback address.
 bool on_one_machine(const Plan& plan);
 int threads_per_trainer(const Plan& plan, size_t host, int cores);
-/// Where rank 0 leaves the model, on the first host.
-std::string model_path(const Site& first);
+/// What the host needs of the graph, and for `predict` of the model.
+std::vector<Cargo> cargo_for(const Plan& plan, size_t host);
 
 Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host);
 /// `rung` is of nccl_ladder().

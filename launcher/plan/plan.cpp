@@ -9,11 +9,17 @@
 namespace drover {
 namespace {
 
-void check_trainable(const Manifest& graph, const std::string& path) {
+void check_graph(const Plan& plan) {
+  const Manifest& graph = plan.graph;
+  const std::string& path = plan.config.graph;
   if (graph.node_types.size() != 1 || graph.edge_types.size() != 1) {
     fail("the graph {} has several node or edge types, and the model takes one of each", path);
   }
-  if (graph.feature_width() == 0) fail("the graph {} has no node features to train on", path);
+  if (plan.inference) return;
+  if (graph.feature_width() == 0 && plan.config.train.embedding_dim == 0) {
+    fail("the graph {} has no node features to train on; train.embedding_dim = 64 learns some",
+         path);
+  }
   if (graph.classes() == 0) fail("the graph {} has no class labels to train on", path);
   if (graph.split_size(Split::train) == 0) {
     fail("the graph {} has no training nodes; partition it with --split or --split-ratios", path);
@@ -61,8 +67,10 @@ void Plan::place(std::span<const int> gpus) {
     config.train.on_gpus = config.device == DeviceChoice::cuda ||
                            (config.device == DeviceChoice::automatic && present);
     config.train.ring_bytes =
-        config.ring_bytes.value_or(default_ring_bytes(config.train, graph, config.samplers)) / 64 *
-        64;
+        inference
+            ? 0
+            : config.ring_bytes.value_or(default_ring_bytes(config.train, graph, config.samplers)) /
+                  64 * 64;
   }
   const auto count = static_cast<int>(config.hosts.size());
   const auto parts = static_cast<int>(graph.parts.size());
@@ -99,9 +107,14 @@ void Plan::place(std::span<const int> gpus) {
   }
 }
 
-Plan make_plan(Config config, Manifest graph, RuntimeBuild runtime) {
-  Plan plan{.config = std::move(config), .graph = std::move(graph), .runtime = std::move(runtime)};
-  if (plan.bundled()) check_trainable(plan.graph, plan.config.graph);
+Plan make_plan(Config config, Manifest graph, RuntimeBuild runtime,
+               std::optional<Inference> inference) {
+  Plan plan{.config = std::move(config),
+            .graph = std::move(graph),
+            .runtime = std::move(runtime),
+            .inference = std::move(inference)};
+  plan.lineage.root = plan.config.checkpoint_dir;
+  if (plan.bundled()) check_graph(plan);
   plan.place({});
   return plan;
 }

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "launcher/config/config.hpp"
+#include "launcher/plan/lineage.hpp"
 #include "protocol/manifest.hpp"
 
 namespace drover {
@@ -25,15 +26,27 @@ struct RuntimeBuild {
   std::string program(Role role) const;
 };
 
+/// What `drover predict` adds to a plan.
+struct Inference {
+  PredictSpec spec;
+  std::string model_path;
+  std::vector<CargoFile> files;  ///< The model's, and then its description.
+  std::string output;            ///< Empty: under job.output.
+};
+
 struct Plan {
   Config config;
   Manifest graph;  ///< Empty for a user's command.
   RuntimeBuild runtime;
+  std::optional<Inference> inference;
+  Lineage lineage;
+  std::vector<Choice> choices;  ///< By host: those of an earlier attempt, if it had as many hosts.
   std::vector<HostLayout> hosts;
   std::vector<PlannedProcess>
       processes;  ///< Host by host: servers, then each trainer and its samplers.
 
   bool bundled() const { return !config.command; }
+  bool trains() const { return bundled() && !inference; }
   /// There must be one.
   const Command& command() const;
   /// Null unless the protocol is DGL's.
@@ -57,6 +70,7 @@ struct Plan {
 };
 
 /// Assumes that no host has a GPU. Throws if the graph cannot be trained on.
-Plan make_plan(Config config, Manifest graph = {}, RuntimeBuild runtime = {});
+Plan make_plan(Config config, Manifest graph = {}, RuntimeBuild runtime = {},
+               std::optional<Inference> inference = {});
 
 }  // namespace drover

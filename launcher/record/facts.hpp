@@ -7,6 +7,7 @@
 
 #include "launcher/config/config.hpp"
 #include "launcher/diagnosis/verdict.hpp"
+#include "launcher/plan/lineage.hpp"
 #include "protocol/epoch_costs.hpp"
 
 namespace drover {
@@ -34,6 +35,9 @@ struct Created {
   Access access;
   std::vector<HostSpec> hosts;
   int epochs = 0;
+  Settings settings;
+  Lineage lineage;
+  std::vector<std::string> staged;  ///< What hosts may get copies of, under their scratch.
 };
 
 struct Listed {
@@ -51,7 +55,9 @@ struct Planned {
 
 struct Addressed {
   static constexpr std::string_view tag = "addressed";
-  std::vector<std::string> addresses;  ///< By host.
+  // By host.
+  std::vector<std::string> addresses;
+  std::vector<Choice> choices;
 };
 
 struct ProcessStarted {
@@ -60,10 +66,31 @@ struct ProcessStarted {
   int pid = 0;
 };
 
+struct Substitution {
+  size_t host = 0;
+  HostSpec spare;
+};
+
 /// The processes so far are gone, and others take their place.
 struct Restarted {
   static constexpr std::string_view tag = "restarted";
   int attempt = 0;
+  std::optional<Verdict> verdict;  ///< Of the attempt before; none if it only tried a setting.
+  std::vector<Substitution> spares;
+};
+
+struct Checkpointed {
+  static constexpr std::string_view tag = "checkpoint";
+  uint64_t step = 0;
+  uint64_t bytes = 0;
+  double seconds = 0;
+};
+
+/// The attempt goes on from a checkpoint. Any later epochs in the record will be trained again.
+struct Resumed {
+  static constexpr std::string_view tag = "resumed";
+  uint64_t step = 0;
+  int epochs = 0;
 };
 
 struct BarrierOpened {
@@ -105,13 +132,13 @@ struct Warned {
 /// Nothing of the job is left on it.
 struct HostCleared {
   static constexpr std::string_view tag = "host-cleared";
-  size_t host = 0;
+  size_t host = 0;  ///< Its HostSpec's number.
 };
 
 struct Trained {
-  int best_epoch = 0;
+  Score best;
   std::string weights_digest;
-  std::string output;  ///< The directory with the model and the metrics.
+  std::string output;  ///< The directory with the results.
 };
 
 struct Ended {
@@ -123,8 +150,9 @@ struct Ended {
   std::string leftovers;  ///< "nothing is left running", or what may be.
 };
 
-using Fact = std::variant<Created, Planned, Addressed, ProcessStarted, Restarted, BarrierOpened,
-                          FirstStep, EpochDone, ProcessExited, Warned, HostCleared, Ended>;
+using Fact =
+    std::variant<Created, Planned, Addressed, ProcessStarted, Restarted, BarrierOpened, FirstStep,
+                 Checkpointed, Resumed, EpochDone, ProcessExited, Warned, HostCleared, Ended>;
 
 struct Entry {
   WallTime time = 0;

@@ -9,26 +9,55 @@ namespace drover {
 void Status::apply(const Entry& entry) {
   // A sweep adds to the record long after the job has ended.
   if (!ended && !std::holds_alternative<HostCleared>(entry.fact)) last_at = entry.time;
+  const auto forget_epochs_after = [&](int last) {
+    while (!epochs.empty() && epochs.back().epoch > last) epochs.pop_back();
+  };
   std::visit(Overloaded{
                  [&](const Created& fact) {
                    created = fact;
-                   created_at = entry.time;
+                   attempts[0].started_at = created_at = entry.time;
                  },
                  [&](const Planned& fact) { planned = fact; },
-                 [&](const Addressed& fact) { addresses = fact.addresses; },
+                 [&](const Addressed& fact) {
+                   addresses = fact.addresses;
+                   choices = fact.choices;
+                 },
                  [&](const ProcessStarted& fact) { pids[fact.process] = fact.pid; },
                  [&](const Restarted& fact) {
-                   attempt = fact.attempt;
+                   attempts.back().verdict = fact.verdict;
+                   attempts.push_back({.started_at = entry.time});
+                   for (const auto& [host, spare] : fact.spares) {
+                     if (host >= created.hosts.size()) continue;
+                     replaced.push_back(std::exchange(created.hosts[host], spare));
+                   }
+                   for (const HostSpec& host : created.hosts) cleared.erase(host.number);
                    pids.clear();
                    exits.clear();
                  },
-                 [&](BarrierOpened) { barrier_at = entry.time; },
-                 [&](FirstStep) { first_step_at = entry.time; },
-                 [&](const EpochDone& fact) { epochs.push_back(fact); },
+                 [&](BarrierOpened) {
+                   if (!barrier_at) barrier_at = entry.time;
+                   attempts.back().opened = true;
+                 },
+                 [&](FirstStep) {
+                   if (!first_step_at) first_step_at = entry.time;
+                   attempts.back().first_step_at = entry.time;
+                 },
+                 [&](const Checkpointed& fact) { checkpoint = fact; },
+                 [&](const Resumed& fact) {
+                   attempts.back().resumed_step = fact.step;
+                   forget_epochs_after(fact.epochs);
+                 },
+                 [&](const EpochDone& fact) {
+                   forget_epochs_after(fact.epoch - 1);
+                   epochs.push_back(fact);
+                 },
                  [&](const ProcessExited& fact) { exits[fact.process] = fact; },
                  [&](const Warned& fact) { warnings.push_back(fact.text); },
                  [&](const HostCleared& fact) { cleared.insert(fact.host); },
-                 [&](const Ended& fact) { ended = fact; },
+                 [&](const Ended& fact) {
+                   ended = fact;
+                   attempts.back().verdict = fact.verdict;
+                 },
              },
              entry.fact);
 }
@@ -64,12 +93,12 @@ std::vector<ProcessStatus> Status::processes() const {
       process.live.peak_memory = exit->second.peak_memory;
     } else if (!process.pid) {
       process.state = "pending";
-    } else if (cleared.contains(process.listed.host)) {
+    } else if (is_cleared(process.listed.host)) {
       process.state = "exited";
     } else if (over()) {
       process.state = "lost";
     } else {
-      const char* alive = barrier_at ? "running" : "starting";
+      const char* alive = attempts.back().opened ? "running" : "starting";
       process.state = process.live.stopped ? "stopped" : alive;
       continue;
     }
@@ -78,10 +107,16 @@ std::vector<ProcessStatus> Status::processes() const {
   return all;
 }
 
-std::optional<EpochDone> Status::best_epoch() const {
-  if (!ended || !ended->trained) return std::nullopt;
-  const auto found = std::ranges::find(epochs, ended->trained->best_epoch, &EpochDone::epoch);
-  return found == epochs.end() ? std::nullopt : std::optional(*found);
+std::vector<HostSpec> Status::all_hosts() const {
+  std::vector<HostSpec> all = created.hosts;
+  all.insert(all.end(), replaced.begin(), replaced.end());
+  return all;
+}
+
+std::vector<HostSpec> Status::doubtful_hosts() const {
+  std::vector<HostSpec> all = all_hosts();
+  std::erase_if(all, [&](const HostSpec& host) { return cleared.contains(host.number); });
+  return all;
 }
 
 }  // namespace drover

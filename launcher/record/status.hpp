@@ -18,20 +18,31 @@ struct ProcessStatus {
   std::optional<std::string> signal;
 };
 
+struct AttemptStatus {
+  WallTime started_at = 0;
+  bool opened = false;  ///< Its barrier.
+  std::optional<WallTime> first_step_at;
+  std::optional<uint64_t> resumed_step;
+  std::optional<Verdict> verdict;
+};
+
 /// A job's facts, added up.
 struct Status {
-  Created created;
+  Created created;  ///< With spares in the places that they have taken.
+  std::vector<HostSpec> replaced;
   WallTime created_at = 0;
   Planned planned;
-  int attempt = 1;
+  std::vector<AttemptStatus> attempts{1};
   std::vector<std::string> addresses;
+  std::vector<Choice> choices;
+  std::optional<Checkpointed> checkpoint;  ///< The last.
   std::map<size_t, int> pids;
   std::map<size_t, ProcessExited> exits;
   std::optional<WallTime> barrier_at;
   std::optional<WallTime> first_step_at;
   std::vector<EpochDone> epochs;
   std::vector<std::string> warnings;
-  std::set<size_t> cleared;
+  std::set<size_t> cleared;  ///< By their HostSpecs' numbers.
   std::optional<Ended> ended;
   WallTime last_at = 0;  ///< Of the last fact, up to the end.
 
@@ -46,8 +57,14 @@ struct Status {
   int exit_code() const;
   double seconds() const;
   std::vector<ProcessStatus> processes() const;
-  /// The epoch whose model was kept.
-  std::optional<EpochDone> best_epoch() const;
+  /// Every host that the job has been on, and those of them that may still have something of it.
+  std::vector<HostSpec> all_hosts() const;
+  std::vector<HostSpec> doubtful_hosts() const;
+  bool is_cleared(size_t host) const { return cleared.contains(created.hosts.at(host).number); }
+  /// That of the newest checkpoint that a resumed job would find.
+  std::optional<uint64_t> saved_step() const {
+    return checkpoint ? checkpoint->step : created.lineage.saved_step;
+  }
 };
 
 /// What `status JOB --json` prints, and `status --json` for each job.

@@ -28,7 +28,7 @@ Json describe(const Status& status, const ProcessStatus& process) {
           {"host", status.created.hosts.at(process.listed.host).name},
           {"pid", process.pid},
           {"state", process.state},
-          {"arrived", process.live.arrived || status.barrier_at},
+          {"arrived", process.live.arrived || status.attempts.back().opened},
           {"connected_to", process.live.connected_to},
           {"step", process.live.step},
           {"doing", text_or_null(process.live.doing)},
@@ -47,7 +47,7 @@ Json describe_host(const Status& status, size_t index) {
   return {{"host", status.created.hosts[index].name},
           {"address", index < status.addresses.size() ? Json(status.addresses[index]) : Json()},
           {"link", status.over() ? "closed" : host.link},
-          {"cleared", status.cleared.contains(index)},
+          {"cleared", status.is_cleared(index)},
           {"supervisor_pids",
            host.keeper_pid == 0 ? Json::array() : Json{host.keeper_pid, host.worker_pid}},
           {"memory_limit_bytes", host.memory_limit},
@@ -65,19 +65,34 @@ Json describe(const Verdict& verdict) {
 
 Json describe_result(const Status& status, const Trained& trained) {
   Json json{{"metric", "accuracy"},
-            {"valid", nullptr},
-            {"test", nullptr},
-            {"best_epoch", trained.best_epoch},
+            {"valid", trained.best.valid},
+            {"test", trained.best.test},
+            {"best_epoch", trained.best.epoch == 0 ? Json() : Json(trained.best.epoch)},
             {"epoch_seconds", Json::array()},
-            {"weights_digest", trained.weights_digest},
+            {"weights_digest", text_or_null(trained.weights_digest)},
             {"output", trained.output}};
-  for (const EpochDone& epoch : status.epochs) {
-    json["epoch_seconds"].push_back(epoch.seconds);
-    if (epoch.epoch != trained.best_epoch) continue;
-    json["valid"] = epoch.valid;
-    json["test"] = epoch.test;
-  }
+  for (const EpochDone& epoch : status.epochs) json["epoch_seconds"].push_back(epoch.seconds);
   return json;
+}
+
+Json describe_attempts(const Status& status) {
+  Json all = Json::array();
+  for (const AttemptStatus& attempt : status.attempts) {
+    all.push_back({{"attempt", all.size() + 1},
+                   {"started_seconds", seconds_until(status, attempt.started_at)},
+                   {"first_step_seconds", seconds_until(status, attempt.first_step_at)},
+                   {"resumed_step", attempt.resumed_step},
+                   {"verdict", attempt.verdict ? describe(*attempt.verdict) : Json()}});
+  }
+  return all;
+}
+
+Json describe_checkpoint(const Status& status) {
+  if (!status.checkpoint) return {};
+  return {{"step", status.checkpoint->step},
+          {"bytes", status.checkpoint->bytes},
+          {"seconds", status.checkpoint->seconds},
+          {"directory", status.created.lineage.store(status.created.job)}};
 }
 
 Json describe(const Status& status) {
@@ -85,7 +100,10 @@ Json describe(const Status& status) {
   Json json{{"job", status.created.job},
             {"name", status.created.name},
             {"state", name(status.state())},
-            {"attempt", status.attempt},
+            {"attempt", status.attempts.size()},
+            {"attempts", describe_attempts(status)},
+            {"resumed_from", status.created.lineage.resumed_from},
+            {"checkpoint", describe_checkpoint(status)},
             {"clients", status.planned.clients},
             {"exit_code", status.over() ? Json(status.exit_code()) : Json()},
             {"file", status.created.file},

@@ -9,10 +9,25 @@ namespace {
 /// Delivery ends here, and the stream's ending says why.
 struct Broken : std::exception {};
 
-[[noreturn]] void blame_source(const std::string& what, const fs::path& graph) {
-  throw HostError(
-      Cause::bad_data, "on the launch machine, " + what,
-      strf("`drover inspect {} --verify`; then copy or partition the graph again", graph.native()));
+[[noreturn]] void blame_source(const std::string& what, const Stock& stock) {
+  throw HostError(Cause::bad_data, "on the launch machine, " + what,
+                  stock.kind == "graph"
+                      ? strf("`drover inspect {} --verify`; then copy or partition the graph again",
+                             stock.source)
+                      : "copy or train the model again");
+}
+
+void check_source(const Stock& stock, const CargoFile& file) {
+  const fs::path path = fs::path(stock.source) / file.name;
+  std::error_code error;
+  const uint64_t size = fs::file_size(path, error);
+  if (error) {
+    blame_source(system_failure(error.value(), "cannot read " + path.native()).what(), stock);
+  }
+  if (size != file.size) {
+    blame_source(strf("{} has {} bytes, and should have {}", path.native(), size, file.size),
+                 stock);
+  }
 }
 
 }  // namespace
@@ -20,10 +35,10 @@ struct Broken : std::exception {};
 /// The conversation with one receiver.
 class Courier::Session {
  public:
-  Session(Courier& courier, Remote& remote, Remote::Running receiver)
-      : courier_(courier), remote_(remote), receiver_(std::move(receiver)) {}
+  Session(Courier& courier, Remote& remote, const Stock& stock, Remote::Running receiver)
+      : courier_(courier), remote_(remote), stock_(stock), receiver_(std::move(receiver)) {}
 
-  Task<> send(GraphFile file) {
+  Task<> send(CargoFile file) {
     // What an earlier launch left may have been damaged, and is gone after the first try.
     for (int tries = 0; tries < 2; ++tries) {
       co_await write(strf("{} {} {}\n", file.size, file.hash, file.name));
@@ -38,8 +53,8 @@ class Courier::Session {
       if (answer != copy::bad) throw Broken();
     }
     blame_source(strf("{} is damaged: its checksum is not the manifest's",
-                      (courier_.graph_ / file.name).native()),
-                 courier_.graph_);
+                      (fs::path(stock_.source) / file.name).native()),
+                 stock_);
   }
 
  private:
@@ -65,9 +80,9 @@ class Courier::Session {
     }
   }
 
-  Task<> send_rest(GraphFile file, uint64_t from) {
+  Task<> send_rest(CargoFile file, uint64_t from) {
     if (from == file.size) co_return;
-    const fs::path path = courier_.graph_ / file.name;
+    const fs::path path = fs::path(stock_.source) / file.name;
     // Another process reads, so that a slow disk does not hold up the loop.
     const auto source = std::make_shared<Subprocess>(
         courier_.loop_, Spawn{.argv = {"tail", "-c", strf("+{}", from + 1), path},
@@ -94,7 +109,7 @@ class Courier::Session {
           const std::string_view said = trim(source->errors());
           blame_source(strf("{} cannot be read: {}", path.native(),
                             said.empty() ? "its disk does not answer" : said),
-                       courier_.graph_);
+                       stock_);
         }
         filled += count;
       }
@@ -107,55 +122,50 @@ class Courier::Session {
 
   Courier& courier_;
   Remote& remote_;
+  const Stock& stock_;
   Remote::Running receiver_;
 };
 
-void Courier::check_source(const GraphFile& file) const {
-  const fs::path path = graph_ / file.name;
-  std::error_code error;
-  const uint64_t size = fs::file_size(path, error);
-  if (error)
-    blame_source(system_failure(error.value(), "cannot read " + path.native()).what(), graph_);
-  if (size != file.size) {
-    blame_source(strf("{} has {} bytes, and should have {}", path.native(), size, file.size),
-                 graph_);
-  }
-}
-
-Task<std::optional<Obstacle>> Courier::deliver(Remote& remote, Copy what) {
-  total_ += what.stock.lacking_bytes;
-  while (under_way_ == most_at_once) co_await slot_freed_.wait();
-  ++under_way_;
-  std::optional<Obstacle> obstacle;
-  const auto note = [&](const HostError& error) {
-    if (obstacle) return;
-    obstacle = {.host = what.host,
-                .cause = error.cause,
-                .problem = {.what = error.what(), .advice = error.advice}};
-  };
+Task<std::optional<HostError>> Courier::send(Remote& remote, Stock stock, bool rehearsal) {
+  const std::string what = "cannot copy the " + stock.kind;
+  std::optional<HostError> failure;
   Remote::Running receiver;
   bool broken = false;
   try {
-    for (const GraphFile& file : what.stock.lacking) check_source(file);
-    if (!what.rehearsal && !recalled_) {
-      receiver = co_await remote.receive(what.stock.path);
-      Session session(*this, remote, receiver);
-      for (const GraphFile& file : what.stock.lacking) co_await session.send(file);
+    for (const CargoFile& file : stock.lacking) check_source(stock, file);
+    if (!rehearsal && !recalled_) {
+      receiver = co_await remote.receive(stock.path);
+      Session session(*this, remote, stock, receiver);
+      for (const CargoFile& file : stock.lacking) co_await session.send(file);
     }
   } catch (const HostError& error) {
-    note(error);
+    failure = error;
   } catch (const Error& error) {
-    note(HostError(Cause::preflight, strf("cannot copy the graph: {}", error.what()), ""));
+    failure = HostError(Cause::preflight, error.within(what).what(), "");
   } catch (const Broken&) {
     broken = !recalled_;
   }
   if (receiver.stream) {
     const Ending ending = co_await remote.finish(*receiver.stream);
-    if (broken) note(remote.failure("cannot copy the graph", ending));
+    if (broken) failure = remote.failure(what, ending);
+  }
+  co_return failure;
+}
+
+Task<std::optional<Obstacle>> Courier::deliver(Remote& remote, Copy what) {
+  for (const Stock& stock : what.stocks) total_ += stock.lacking_bytes;
+  while (under_way_ == most_at_once) co_await slot_freed_.wait();
+  ++under_way_;
+  std::optional<HostError> failure;
+  for (const Stock& stock : what.stocks) {
+    if (!failure) failure = co_await send(remote, stock, what.rehearsal);
   }
   --under_way_;
   slot_freed_.notify();
-  co_return obstacle;
+  if (!failure) co_return std::nullopt;
+  co_return Obstacle{.host = what.host,
+                     .cause = failure->cause,
+                     .problem = {.what = failure->what(), .advice = failure->advice}};
 }
 
 void Courier::recall() {

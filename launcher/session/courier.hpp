@@ -6,15 +6,17 @@
 
 namespace drover {
 
-/// Sends hosts the files of the graph that they lack.
+/// Sends hosts the files of a graph or a model that they lack.
 class Courier {
  public:
-  Courier(Loop& loop, fs::path graph) : loop_(loop), graph_(std::move(graph)), slot_freed_(loop) {}
+  explicit Courier(Loop& loop) : loop_(loop), slot_freed_(loop) {}
 
   /// Returns what went wrong, if anything.
   Task<std::optional<Obstacle>> deliver(Remote& remote, Copy what);
   /// Ends every delivery after its current piece. What has arrived is kept for the next launch.
   void recall();
+  /// For the next attempt, once every delivery has ended.
+  void reopen() { recalled_ = false; }
   /// "1.2 GiB of 8.0 GiB", while any delivery goes on.
   std::optional<std::string> progress() const;
 
@@ -23,10 +25,10 @@ class Courier {
   /// All share the launch machine's link, and what they have on their way delays its heartbeats.
   static constexpr int most_at_once = 4;
 
-  void check_source(const GraphFile& file) const;
+  Task<std::optional<HostError>> send(Remote& remote, Stock stock, bool rehearsal);
 
   Loop& loop_;
-  fs::path graph_;
+
   Signal slot_freed_;
   std::vector<std::weak_ptr<Subprocess>> sources_;
   bool recalled_ = false;

@@ -19,12 +19,11 @@ Duration connect_patience(const Timeouts& timeouts) {
   return std::max<Duration>(timeouts.host.value_or(1min), 10s);
 }
 
-Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job,
-                                            size_t host) {
+Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job) {
   Remote remote(dialer, std::move(spec));
   std::optional<std::string> failure;
   try {
-    co_await remote.sweep(job, host);
+    co_await remote.sweep(job);
   } catch (const std::exception& error) {
     failure = error.what();
   }
@@ -39,9 +38,10 @@ Driver::Driver(Loop& loop, Plan plan, const Identity& identity, Job::Goal goal, 
       job_(std::move(plan), identity, goal, Clock::now()),
       audience_(audience),
       dialer_(loop, job_.plan().config.access, connect_patience(job_.plan().config.timeouts)),
-      courier_(loop, job_.plan().config.graph),
+      courier_(loop),
+      links_(job_.plan().hosts.size()),
       owed_(job_.plan().hosts.size()),
-      signals_(loop, SIGINT, SIGTERM),
+      signals_(loop, SIGINT, SIGTERM, SIGUSR1),
       last_wait_(loop) {
   if (!is_ignored(SIGHUP)) signals_.add(SIGHUP);
   // A launcher that is suspended loses its job.
@@ -51,15 +51,12 @@ Driver::Driver(Loop& loop, Plan plan, const Identity& identity, Job::Goal goal, 
 }
 
 Ended Driver::run() {
-  for (const HostSpec& spec : job_.plan().config.hosts) {
-    links_.push_back(std::make_unique<HostLink>(dialer_, spec, links_.size(), job_id_,
-                                                [this](const Event& event) { deliver(event); }));
-    start(loop_, follow(*links_.back()));
-  }
+  for (size_t host = 0; host < links_.size(); ++host) connect({.host = host});
   start(loop_, keep_time());
   await_signal();
   loop_.run();
   signals_.clear();  // Nobody would act on them now.
+  std::signal(SIGUSR1, SIG_IGN);
   for (const auto& link : links_) link->drop();
   return ended_.value_or(Ended{});
 }
@@ -68,12 +65,22 @@ void Driver::await_signal() {
   signals_.async_wait([this](asio::error_code error, int signal) {
     if (error) return;
     await_signal();
+    if (signal == SIGUSR1) return deliver(CheckpointWanted{});
     deliver(Interrupted{.terminated = signal == SIGTERM});
   });
 }
 
-Task<> Driver::follow(HostLink& link) {
-  co_await link.run();
+void Driver::connect(const Connect& what) {
+  std::unique_ptr<HostLink>& link = links_[what.host];
+  if (link) dropped_.emplace_back(std::move(link))->drop();
+  link = std::make_unique<HostLink>(dialer_, job_.plan().config.hosts[what.host], what.host,
+                                    job_id_, [this](const Event& event) { deliver(event); });
+  owed_[what.host] = 0;
+  start(loop_, follow(*link, what.sweep));
+}
+
+Task<> Driver::follow(HostLink& link, bool sweep) {
+  co_await link.run(sweep);
   stop_if_done();
 }
 
@@ -116,6 +123,7 @@ void Driver::carry_out(const Action& action) {
   std::visit(Overloaded{
                  [&](const Send& order) { send(order); },
                  [&](const Drop& drop) { links_[drop.host]->drop(); },
+                 [&](const Connect& what) { connect(what); },
                  [&](const Sweep& what) { start(loop_, sweep(what.host)); },
                  [&](const Copy& what) { start(loop_, copy(what)); },
                  [&](Recall) { courier_.recall(); },
@@ -124,6 +132,7 @@ void Driver::carry_out(const Action& action) {
                  [&](const StepReport& step) { audience_.note(step); },
                  [&](const Fact& fact) {
                    if (const auto* ended = std::get_if<Ended>(&fact)) return hang_up(*ended);
+                   if (std::holds_alternative<Restarted>(fact)) courier_.reopen();
                    audience_.note(fact);
                  },
              },
@@ -137,7 +146,7 @@ void Driver::send(const Send& order) {
 }
 
 Task<> Driver::sweep(size_t host) {
-  const auto failure = co_await sweep_host(dialer_, job_.plan().config.hosts[host], job_id_, host);
+  const auto failure = co_await sweep_host(dialer_, job_.plan().config.hosts[host], job_id_);
   deliver(Swept{.host = host, .clean = !failure});
 }
 
@@ -148,7 +157,11 @@ Task<> Driver::copy(Copy what) {
 }
 
 Task<> Driver::collect(Collect what) {
-  deliver(co_await audience_.collect(links_[0]->remote(), std::move(what)));
+  co_await pause_for(loop_, 0ms);  // As a copy's answer.
+  std::vector<Remote*> hosts;
+  hosts.reserve(links_.size());
+  for (const auto& link : links_) hosts.push_back(&link->remote());
+  deliver(co_await audience_.collect(std::move(hosts), std::move(what)));
 }
 
 void Driver::hang_up(Ended ended) {

@@ -21,7 +21,9 @@ class Audience {
   virtual void look_at(const Job& /*job*/) {}
   /// Whether the hosts should hold their output back.
   virtual bool congested() const { return false; }
-  virtual Task<Collected> collect(Remote& /*remote*/, Collect /*what*/) { co_return Collected{}; }
+  virtual Task<Collected> collect(std::vector<Remote*> /*hosts*/, Collect /*what*/) {
+    co_return Collected{};
+  }
 };
 
 /// Does a job's I/O: it feeds the state machine, and carries out what that decides.
@@ -41,7 +43,8 @@ class Driver {
   void carry_out(const Action& action);
   void send(const Send& order);
   Task<> keep_time();
-  Task<> follow(HostLink& link);
+  void connect(const Connect& what);
+  Task<> follow(HostLink& link, bool sweep);
   Task<> sweep(size_t host);
   Task<> copy(Copy what);
   Task<> collect(Collect what);
@@ -56,6 +59,7 @@ class Driver {
   Dialer dialer_;
   Courier courier_;
   std::vector<std::unique_ptr<HostLink>> links_;
+  std::vector<std::unique_ptr<HostLink>> dropped_;  ///< Tasks of theirs may still be waiting.
   std::vector<int64_t> owed_;  ///< Output taken from each host, and not yet credited.
   asio::signal_set signals_;
   std::optional<Ended> ended_;
@@ -65,7 +69,6 @@ class Driver {
 /// How long a connection may take to answer.
 Duration connect_patience(const Timeouts& timeouts);
 /// Over a connection of its own. Returns why it failed, if it did.
-Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job,
-                                            size_t host);
+Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job);
 
 }  // namespace drover

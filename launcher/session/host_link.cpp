@@ -11,11 +11,12 @@ HostLink::HostLink(Dialer& dialer, HostSpec spec, size_t host, std::string job,
       deliver_(std::move(deliver)),
       outbox_(loop_) {}
 
-Task<> HostLink::run() {
+Task<> HostLink::run(bool sweep) {
   Event last;
   Remote::Running running;
   try {
-    running = co_await remote_.serve(job_, host_);
+    if (sweep) co_await remote_.sweep(job_);
+    running = co_await remote_.serve(job_);
   } catch (const HostError& error) {
     last = Obstacle{.host = host_,
                     .cause = error.cause,
@@ -48,18 +49,19 @@ Task<Ending> HostLink::read_reports(Remote::Running running) {
     std::vector<Event> events;
     try {
       while (auto frame = frames.next()) {
+        auto [attempt, report] = decode_report(std::move(*frame));
         events.emplace_back(
-            Reported{.host = host_, .report = decode_report(std::move(*frame)).message});
+            Reported{.host = host_, .attempt = attempt, .report = std::move(report)});
       }
     } catch (const Error& error) {
-      for (const Event& event : events) deliver_(event);
+      pass_on(events);
       remote_.close();
       co_return Ending{
           .errors =
               strf("something else wrote into the supervisor's stream, such as a login script: {}",
                    error.what())};
     }
-    for (const Event& event : events) deliver_(event);
+    pass_on(events);
     // A host that floods must not starve the others.
     co_await pause_for(loop_, 0ms);
     const size_t count = co_await running.stream->read(buffer);
@@ -67,6 +69,13 @@ Task<Ending> HostLink::read_reports(Remote::Running running) {
     frames.feed({buffer.data(), count});
   }
   co_return co_await running.stream->wait();
+}
+
+void HostLink::pass_on(const std::vector<Event>& events) {
+  // One of them may make the job drop this link, and give its place to another.
+  for (const Event& event : events) {
+    if (!over()) deliver_(event);
+  }
 }
 
 void HostLink::send(std::string_view frame) {

@@ -11,8 +11,9 @@ class HostLink {
   HostLink(Dialer& dialer, HostSpec spec, size_t host, std::string job,
            std::function<void(const Event&)> deliver);
 
-  /// Connects, and delivers events until the stream ends.
-  Task<> run();
+  /// Connects, and delivers events until the stream ends. With `sweep`, it first ends whatever an
+  /// earlier supervisor of the job has left there.
+  Task<> run(bool sweep);
   bool connected() const { return state_ == State::connected; }
   bool over() const { return state_ == State::over; }
   /// Takes an encoded order. It is dropped unless the link is connected.
@@ -28,6 +29,7 @@ class HostLink {
 
   Task<> write_orders(std::shared_ptr<Stream> stream);
   Task<Ending> read_reports(Remote::Running running);
+  void pass_on(const std::vector<Event>& events);
 
   Loop& loop_;
   Remote remote_;

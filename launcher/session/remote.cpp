@@ -186,9 +186,9 @@ Task<bool> Remote::is_our_build(Running& running) {
   }
 }
 
-Task<Remote::Running> Remote::serve(std::string job, size_t host) {
+Task<Remote::Running> Remote::serve(std::string job) {
   for (bool uploaded = false;; uploaded = true) {
-    Running running = co_await run("serve " + job_directory(job, host), "");
+    Running running = co_await run("serve " + job_directory(job, host_.number), "");
     if (co_await is_our_build(running)) co_return running;
     const Ending ending = co_await finish(*running.stream);
     if (uploaded || !ending.status)
@@ -197,28 +197,49 @@ Task<Remote::Running> Remote::serve(std::string job, size_t host) {
   }
 }
 
-Task<> Remote::sweep(std::string job, size_t host) {
-  const Running running = co_await run("sweep " + job_directory(job, host), "");
+Task<> Remote::sweep(std::string job) {
+  const Running running = co_await run("sweep " + job_directory(job, host_.number), "");
   const Ending ending = co_await finish(*running.stream);
   if (!ending.status || !ending.status->success()) throw failure("cannot sweep", ending);
 }
 
-Task<> Remote::fetch(std::string path, std::function<void(std::string_view)> consume) {
+Task<> Remote::fetch(std::string path, std::function<Task<>(std::string_view)> consume) {
   const Running running = co_await run(R"(send "$a")", path);
-  consume(running.unread);
+  co_await consume(running.unread);
   std::vector<char> buffer(65536);
   while (const size_t count = co_await read(*running.stream, buffer)) {
-    consume({buffer.data(), count});
+    co_await consume({buffer.data(), count});
   }
   const Ending ending = co_await finish(*running.stream);
   if (!ending.status || !ending.status->success()) throw failure("cannot fetch " + path, ending);
 }
 
-Task<std::string> Remote::keep(std::string path, std::string name) {
-  const auto stream = co_await open(strf(R"(IFS= read -r a; mv "$a" "$s/{}")", name), path + "\n");
+Task<std::string> Remote::keep_results(std::string job) {
+  const std::string name = strf("results/{}", job);
+  const auto stream = co_await open(strf(R"(mkdir -p "$s/{0}" && mv {1}/{2}/* "$s/{0}")", name,
+                                         job_directory(job, host_.number), results_directory),
+                                    "");
   const Ending ending = co_await finish(*stream);
-  if (!ending.status || !ending.status->success()) throw failure("cannot keep " + path, ending);
+  if (!ending.status || !ending.status->success()) throw failure("cannot keep the results", ending);
   co_return strf("{}/{}", dialer_.access().scratch, name);
+}
+
+Task<std::vector<uint64_t>> Remote::measure(std::vector<std::string> paths, bool remove) {
+  Running running = co_await run(remove ? "remove" : "measure", "");
+  const std::string list = join(paths, "\n") + "\n";
+  co_await write(*running.stream, list);
+  running.stream->end_input();
+  std::vector<char> buffer(4096);
+  while (const size_t count = co_await read(*running.stream, buffer)) {
+    running.unread.append(buffer.data(), count);
+  }
+  const Ending ending = co_await finish(*running.stream);
+  std::vector<uint64_t> sizes;
+  for (const std::string_view word : words(running.unread)) {
+    sizes.push_back(parse_number<uint64_t>(word).value_or(0));
+  }
+  if (sizes.size() != paths.size()) throw failure("cannot clean", ending);
+  co_return sizes;
 }
 
 }  // namespace drover

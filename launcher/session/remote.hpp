@@ -9,6 +9,8 @@ namespace drover {
 /// The supervisor's file on the launch machine.
 struct SupervisorBuild {
   static SupervisorBuild load();
+  /// Where hosts keep it, under their scratch directory.
+  std::string copy_path() const { return "bin/drover-supervisor-" + hash; }
 
   std::string path;
   std::string hash;
@@ -50,13 +52,14 @@ class Remote {
 
   /// Starts the supervisor for a job, uploading it first if the host lacks this exact build. The
   /// first frame of `unread` is its Hello.
-  Task<Running> serve(std::string job, size_t host);
+  Task<Running> serve(std::string job);
   /// Ends and removes whatever the job has left there.
-  Task<> sweep(std::string job, size_t host);
-  Task<> fetch(std::string path, std::function<void(std::string_view)> consume);
-  /// Moves a file out of the job's directory, which is about to be removed. Returns where it is.
-  Task<std::string> keep(std::string path, std::string name);
-
+  Task<> sweep(std::string job);
+  Task<> fetch(std::string path, std::function<Task<>(std::string_view)> consume);
+  /// Moves the results out of the job's directory, which is about to be removed. Returns where to.
+  Task<std::string> keep_results(std::string job);
+  /// The bytes under each path, which may start with "~". With `remove`, they are then gone.
+  Task<std::vector<uint64_t>> measure(std::vector<std::string> paths, bool remove);
   /// Starts the supervisor's command that takes files into a directory.
   Task<Running> receive(std::string directory) {
     return run(R"(receive "$a")", std::move(directory));

@@ -9,9 +9,9 @@ namespace drover {
 /// Throws unless results can be put there. Better now than after the training.
 void prepare_output(const fs::path& output);
 
-/// Fetches the model, and makes OUTPUT/JOB appear with it and the metrics. If that fails, the model
-/// is kept on its host, and the fault says where.
-Task<Collected> collect_results(Remote& remote, Collect what, const Status& status,
-                                fs::path output);
+/// Fetches the trainers' files from the hosts, and makes the job's directory of results appear with
+/// them and their description. If that fails they are kept on the hosts, and the fault says where.
+Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect what,
+                                const Plan& plan, const Status& status);
 
 }  // namespace drover

@@ -20,4 +20,16 @@ std::map<pid_t, uint64_t> parse_gpu_memory(std::string_view output) {
   return used;
 }
 
+std::vector<std::string> gpu_use_query() {
+  return {"nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader,nounits"};
+}
+
+uint64_t parse_gpu_use(std::string_view output) {
+  uint64_t used = 0;
+  for (const std::string_view line : lines(output)) {
+    used += parse_number<uint64_t>(trim(line)).value_or(0) * mib;
+  }
+  return used;
+}
+
 }  // namespace drover

@@ -14,4 +14,8 @@ std::vector<std::string> gpu_memory_query();
 /// Bytes by pid, over all GPUs.
 std::map<pid_t, uint64_t> parse_gpu_memory(std::string_view output);
 
+/// The same for what is in use on all GPUs together, whoever uses it.
+std::vector<std::string> gpu_use_query();
+uint64_t parse_gpu_use(std::string_view output);
+
 }  // namespace drover

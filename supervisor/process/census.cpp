@@ -39,8 +39,8 @@ std::vector<Member> Census::update() {
       member.owner = session->second;
     }
     const bool was_dead = member.stat.status.has_value();
-    // A forked child takes its new name only when it executes something.
-    if (member.command.empty() || member.stat.name != stat.name) {
+    // A forked child takes its new name only when it executes something, and its arguments after.
+    if (member.command.empty() || member.command == stat.name || member.stat.name != stat.name) {
       member.command = proc_.command(stat);
     }
     member.stat = stat;

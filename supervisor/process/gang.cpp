@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "supervisor/host/sockets.hpp"
+#include "supervisor/host/storage.hpp"
 #include "supervisor/process/environment.hpp"
 
 namespace drover {
@@ -45,8 +46,11 @@ void Gang::start(const Start& order, const Spawn& base, const fs::path& job_dire
     apply_edits(spec.environment, request.environment);
     try {
       std::vector<int> inherited;
-      for (const std::string& name : spec.buffers) {
-        if (!buffers.contains(name)) buffers[name] = make_memfd("drover-" + name);
+      for (const auto& [name, on_disk] : spec.buffers) {
+        if (!buffers.contains(name)) {
+          buffers[name] =
+              on_disk ? make_nameless_file(job_directory) : make_memfd("drover-" + name);
+        }
         inherited.push_back(buffers[name].get());
       }
       const auto child =

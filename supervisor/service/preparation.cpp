@@ -4,18 +4,18 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "supervisor/host/graph_copy.hpp"
+#include "supervisor/host/cargo.hpp"
+#include "supervisor/host/storage.hpp"
 #include "supervisor/host/survey.hpp"
 #include "supervisor/host/tenancy.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 
 namespace drover {
-namespace {
 
-Task<> run_setup(Errands& errands, const Prepare& order, Preparation& preparation) {
+Task<> Preparation::run_setup(const Prepare& order, std::vector<Problem>& problems) {
   const Fd left_behind = make_memfd("drover-setup-environment");
-  Spawn request = preparation.base;
+  Spawn request = base_;
   // The set-up comes in a variable, so that a script that it sources sees no arguments. Afterwards
   // this program writes out the environment that it left, to a descriptor that it could not touch.
   request.environment["DROVER_SETUP"] = order.setup;
@@ -24,14 +24,14 @@ Task<> run_setup(Errands& errands, const Prepare& order, Preparation& preparatio
                   R"({ eval "$DROVER_SETUP"; } 3>&- && exec "$DROVER_SUPERVISOR" environment >&3)",
                   "job.setup"};
   const auto [status, output] =
-      co_await errands.run(request, order.setup_timeout, left_behind.get());
+      co_await errands_.run(request, order.setup_timeout, left_behind.get());
 
   Environment left = parse_environment(read_back(left_behind, 16 * mib));
   if (status && status->success() && !left.empty()) {
     left.erase("DROVER_SETUP");
     left.erase("DROVER_SUPERVISOR");
-    left["PWD"] = preparation.base.directory;
-    preparation.base.environment = std::move(left);
+    left["PWD"] = base_.directory;
+    base_.environment = std::move(left);
     co_return;
   }
   std::string what = status ? "job.setup " + status->describe()
@@ -40,54 +40,70 @@ Task<> run_setup(Errands& errands, const Prepare& order, Preparation& preparatio
   if (const auto printed = lines(trim(output)); !printed.empty()) {
     what += strf(": {}", printed.back().substr(0, 500));
   }
-  preparation.problems.push_back(
-      {.what = what, .advice = "run the set-up by hand in bash on that host"});
+  problems.push_back({.what = what, .advice = "run the set-up by hand in bash on that host"});
 }
 
-}  // namespace
-
-Task<Preparation> prepare_host(Errands& errands, Prepare order, fs::path job_directory,
-                               std::string tag) {
-  Preparation preparation{.base = {.directory = order.workspace}};
-  Spawn& base = preparation.base;
+Task<> Preparation::set_up(const Prepare& order, std::vector<Problem>& problems) {
+  base_ = {.directory = order.workspace};
   if (access((order.workspace + "/.").c_str(), X_OK) != 0) {
     if (order.workspace_required) {
-      preparation.problems.push_back(
+      problems.push_back(
           {.what = system_failure(errno, "cannot enter the workspace " + order.workspace).what(),
            .advice = "create it on the host, or set job.workspace"});
     }
-    base.directory = job_directory;
+    base_.directory = directory_;
   }
-  base.environment[tag_variable] = tag;
-  base.environment["PWD"] = base.directory;
-  if (!order.setup.empty()) co_await run_setup(errands, order, preparation);
-  apply_edits(order.environment, base.environment);
-  base.environment[tag_variable] = tag;
+  base_.environment[tag_variable] = tag_;
+  base_.environment["PWD"] = base_.directory;
+  if (!order.setup.empty()) co_await run_setup(order, problems);
+  apply_edits(order.environment, base_.environment);
+  base_.environment[tag_variable] = tag_;
+  is_set_up_ = problems.empty();
+}
 
+void Preparation::check_storage(const Prepare& order, Prepared& prepared) {
+  remove_tree(directory_ / results_directory);  // An earlier attempt's.
+  const fs::path scratch = directory_.parent_path().parent_path();
+  for (const Cargo& cargo : order.cargo) {
+    prepared.stocks.push_back(find_cargo(cargo, scratch, prepared.problems));
+  }
+  prepared.scratch_disk = describe_disk(directory_);
+  for (const std::string& store : order.stores) prepared.stores.push_back(expand_home(store));
+  if (prepared.stores.empty()) return;
+  store_ = prepared.stores[0];
+  if (auto problem = make_store(store_)) return prepared.problems.push_back(std::move(*problem));
+  prepared.store_disk = describe_disk(store_);
+  // A user's command may have put any number of files there, and needs no room to be found.
+  if (!order.cargo.empty()) prepared.store_disk.free += tree_bytes(store_);
+}
+
+Task<Prepared> Preparation::run(Prepare order) {
+  Prepared prepared{.directory = directory_, .cores = count_cores()};
+  if (!is_set_up_) co_await set_up(order, prepared.problems);
+  const auto add = [&](const std::vector<Problem>& problems) {
+    prepared.problems.insert(prepared.problems.end(), problems.begin(), problems.end());
+  };
   // Without its set-up or workspace, a program's absence says nothing new.
-  if (!preparation.problems.empty()) order.programs.clear();
-  for (Problem& problem : check_requirements(order, base.environment, base.directory)) {
-    preparation.problems.push_back(std::move(problem));
-  }
-
-  if (order.graph) {
-    const fs::path scratch = job_directory.parent_path().parent_path();
-    preparation.graph = find_graph(*order.graph, scratch, preparation.problems);
-  }
+  if (!is_set_up_) order.programs.clear();
+  add(check_requirements(order, base_.environment, base_.directory));
+  check_storage(order, prepared);
   if (order.tenancy) {
-    for (Problem& problem : check_tenancy(*order.tenancy, ProcFs())) {
-      preparation.problems.push_back(std::move(problem));
-    }
-    preparation.stale_segments = stale_segments(*order.tenancy);
+    add(check_tenancy(*order.tenancy, ProcFs()));
+    prepared.stale_segments = stale_segments(*order.tenancy);
   }
 
-  preparation.gpus = count_gpus(base.environment);
-  if (!order.gpu_survey.empty() && (preparation.gpus > 0 || order.gpus_required)) {
-    Spawn request = base;
+  prepared.gpus = count_gpus(base_.environment);
+  if (prepared.gpus > 0 && order.restartable) co_await gpus_.await_release(base_);
+  if (!order.gpu_survey.empty() && (prepared.gpus > 0 || order.gpus_required)) {
+    Spawn request = base_;
     request.argv = order.gpu_survey;
-    preparation.gpu_survey = co_await errands.run(request, order.setup_timeout);
+    prepared.gpu_survey = co_await errands_.run(request, order.setup_timeout);
   }
-  co_return preparation;
+  co_return prepared;
+}
+
+void Preparation::tidy() const {
+  rmdir(store_.c_str());
 }
 
 }  // namespace drover

@@ -1,22 +1,42 @@
 #pragma once
 
 #include "base/files.hpp"
-#include "supervisor/service/errands.hpp"
+#include "supervisor/service/gpu_watch.hpp"
 
 namespace drover {
 
-struct Preparation {
-  /// The environment and the directory that every process of the job starts from.
-  Spawn base;
-  std::vector<Problem> problems;
-  std::vector<std::string> stale_segments;
-  GraphStock graph;
-  int gpus = 0;
-  std::optional<ErrandResult> gpu_survey;
-};
+/// Makes the host ready for each of the job's attempts.
+class Preparation {
+ public:
+  /// Every process of the job gets `tag`, by which a sweep knows it.
+  Preparation(Errands& errands, GpuWatch& gpus, fs::path job_directory, std::string tag)
+      : errands_(errands),
+        gpus_(gpus),
+        directory_(std::move(job_directory)),
+        tag_(std::move(tag)) {}
 
-/// Runs the user's set-up, and finds what keeps the job's processes from starting on this host.
-Task<Preparation> prepare_host(Errands& errands, Prepare order, fs::path job_directory,
-                               std::string tag);
+  /// Runs the user's set-up unless it has already worked, and finds what keeps the job's processes
+  /// from starting. It leaves memory, addresses and ports to the caller.
+  Task<Prepared> run(Prepare order);
+
+  /// The environment and the directory that every process of the job starts from.
+  const Spawn& base() const { return base_; }
+
+  /// Removes the job's store if nothing was put there.
+  void tidy() const;
+
+ private:
+  Task<> set_up(const Prepare& order, std::vector<Problem>& problems);
+  Task<> run_setup(const Prepare& order, std::vector<Problem>& problems);
+  void check_storage(const Prepare& order, Prepared& prepared);
+
+  Errands& errands_;
+  GpuWatch& gpus_;
+  fs::path directory_;
+  std::string tag_;
+  Spawn base_;
+  bool is_set_up_ = false;
+  std::string store_;
+};
 
 }  // namespace drover

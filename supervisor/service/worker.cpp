@@ -9,7 +9,6 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/overloaded.hpp"
-#include "supervisor/host/gpu_memory.hpp"
 #include "supervisor/host/network.hpp"
 #include "supervisor/host/survey.hpp"
 #include "supervisor/service/preparation.hpp"
@@ -41,6 +40,7 @@ class Worker {
     start(loop_, watch_keeper());
     start(loop_, beat());
     loop_.run();
+    preparation_.tidy();
   }
 
  private:
@@ -88,6 +88,8 @@ class Worker {
       await_signal();
       if (signal == SIGCHLD) {
         collect();
+      } else if (signal == SIGTERM && can_checkpoint_ && !teardown().begun()) {
+        if (!std::exchange(departing_, true)) uplink_.send(Signalled{});
       } else {
         leave(StopReason::signalled, signal);
       }
@@ -130,49 +132,35 @@ class Worker {
   }
 
   Task<> prepare(Prepare order) {
-    if (teardown().begun() || lives_.size() > 1) co_return;
+    const size_t life = lives_.size();
+    if (teardown().begun()) co_return;
     order_ = std::move(order);
     teardown().set_grace(order_.stop_timeout);
-    Preparation preparation = co_await prepare_host(errands_, order_, directory_, ledger_.tag);
-    if (teardown().begun() || lives_.size() > 1) co_return;
-    base_ = std::move(preparation.base);
+    Prepared prepared = co_await preparation_.run(order_);
+    if (teardown().begun() || lives_.size() != life) co_return;
     const Instant now = Clock::now();
     witness_.observe(read_shm_use(), now);
     held_port_ = bind_free_port();
-    uplink_.send(
-        Prepared{.problems = std::move(preparation.problems),
-                 .stale_segments = std::move(preparation.stale_segments),
-                 .graph = std::move(preparation.graph),
-                 .directory = directory_,
-                 .cores = count_cores(),
-                 .gpus = preparation.gpus,
-                 .gpu_survey = std::move(preparation.gpu_survey),
-                 .descriptor_limit = raise_descriptor_limit(),
-                 .memory = witness_.observe(witness_.files().cgroup_of(getpid()), now),
-                 .interfaces = list_interfaces(environment_variable("SSH_CONNECTION").value_or("")),
-                 .probe_port = order_.probe_token.empty()
-                                   ? uint16_t{0}
-                                   : listener_.emplace(loop_, order_.probe_token).port(),
-                 .free_port = held_port_.port});
-    if (preparation.gpus > 0) co_await watch_gpu_memory();
+    prepared.free_port = held_port_.port;
+    prepared.descriptor_limit = raise_descriptor_limit();
+    prepared.memory = witness_.observe(witness_.files().cgroup_of(getpid()), now);
+    prepared.interfaces = list_interfaces(environment_variable("SSH_CONNECTION").value_or(""));
+    if (!order_.probe_token.empty()) {
+      if (!listener_) listener_.emplace(loop_, order_.probe_token);
+      prepared.probe_port = listener_->port();
+    }
+    uplink_.send(prepared);
+    if (prepared.gpus == 0 || std::exchange(follows_gpus_, true)) co_return;
+    start(loop_,
+          gpus_.follow(preparation_.base(), census_, [this] { return !teardown().begun(); }));
   }
 
   Task<> answer(Probe order) {
     uplink_.send(co_await probe(loop_, std::move(order), order_.probe_token));
   }
 
-  Task<> send_stacks() { uplink_.send(co_await dump_stacks(loop_, errands_, census_, base_)); }
-
-  Task<> watch_gpu_memory() {
-    Spawn query = base_;
-    query.argv = gpu_memory_query();
-    for (Duration pause = 2s; !leaving_; pause = std::min<Duration>(2 * pause, 10s)) {
-      co_await pause_for(loop_, pause);
-      if (teardown().begun() || census_.members().empty()) continue;
-      const auto [status, output] = co_await errands_.run(query, 30s);
-      if (!status || status->code == 127) co_return;  // It hangs, or is not installed.
-      census_.set_gpu_memory(parse_gpu_memory(output));
-    }
+  Task<> send_stacks() {
+    uplink_.send(co_await dump_stacks(loop_, errands_, census_, preparation_.base()));
   }
 
   void start_gang(const Start& order) {
@@ -181,7 +169,8 @@ class Worker {
     held_port_ = {};
     witness_.observe(witness_.files().cgroup_of(getpid()), Clock::now());
     shm_.begin();
-    gang().start(order, base_, directory_);
+    can_checkpoint_ = std::ranges::any_of(order.processes, &ProcessSpec::runtime);
+    gang().start(order, preparation_.base(), directory_);
     save_ledger();
   }
 
@@ -222,6 +211,8 @@ class Worker {
     std::erase_if(cleared.stragglers,
                   [&](const Descendant& process) { return errands_.started(process.pid); });
     uplink_.send(cleared);
+    can_checkpoint_ = false;
+    leaving_ |= departing_;
     if (leaving_ || !cleared.survivors.empty()) return exit_if_ready();
     census_ = Census(proc_);
     lives_.emplace_back(*this);
@@ -268,8 +259,9 @@ class Worker {
   Duration silence_{};
 
   Prepare order_{.host_timeout = 1min, .stop_timeout = 5s};
-  Spawn base_;
   Errands errands_{loop_};
+  GpuWatch gpus_{loop_, errands_};
+  Preparation preparation_{errands_, gpus_, directory_, ledger_.tag};
   std::optional<ProbeListener> listener_;
   BoundPort held_port_;
 
@@ -278,6 +270,9 @@ class Worker {
   ShmWatch shm_{loop_, witness_, [this] { save_ledger(); }};
   std::list<Life> lives_;  ///< Earlier ones stay, since tasks of theirs may still be waiting.
   Alarm last_words_{loop_};
+  bool follows_gpus_ = false;
+  bool can_checkpoint_ = false;  ///< The gang is the runtime's.
+  bool departing_ = false;       ///< It will leave once the gang is gone.
   bool leaving_ = false;
   bool reports_written_ = false;
 };

@@ -43,6 +43,30 @@ std::string endless_training(const Cluster& cluster, int parts) {
       make_graph(cluster.files(), parts, {"--nodes", "4000", "--features", "8", "--train", "0.9"}));
 }
 
+std::string short_training(const std::string& graph) {
+  return strf(
+      "[graph]\npath = '{}'\n[train]\ndevice = 'cpu'\nhidden = 16\nbatch_size = 100\nepochs = "
+      "3\neval_every = 2\nlr = 0.02\n",
+      graph);
+}
+
+std::string small_graph(const Cluster& cluster, int parts) {
+  return make_graph(cluster.files(), parts,
+                    {"--nodes", "3000", "--communities", "5", "--features", "16", "--signal", "0.5",
+                     "--train", "0.4", "--valid", "0.2", "--test", "0.2"});
+}
+
+Words launch_with(const std::string& file, const Words& settings) {
+  Words arguments{"launch", file};
+  for (const std::string& setting : settings) arguments = arguments + Words{"--set", setting};
+  return arguments;
+}
+
+Json train(const Cluster& cluster, const std::string& file, const Words& settings) {
+  check_success(cluster, cluster.drover(launch_with(file, settings)));
+  return cluster.status()["result"];
+}
+
 std::string preloaded(const std::string& process, const std::string& fault) {
   return strf("[env]\nLD_PRELOAD = '{}'\nFAULTY_PROCESS = '{}'\nFAULT = '{}'\n",
               built("libpreload.so"), process, fault);

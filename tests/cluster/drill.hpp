@@ -20,6 +20,13 @@ std::string shell_job(const std::string& command);
 std::string rank_one_does(const std::string& deeds);
 /// [graph] and [train] for a small graph, trained until something ends it.
 std::string endless_training(const Cluster& cluster, int parts = 2);
+/// A graph on which a few epochs learn much, and [graph] and [train] for them.
+std::string small_graph(const Cluster& cluster, int parts);
+std::string short_training(const std::string& graph);
+/// The arguments of a launch, with --set before each of the settings.
+Words launch_with(const std::string& file, const Words& settings);
+/// Checks that the launch succeeds, and returns its result.
+Json train(const Cluster& cluster, const std::string& file, const Words& settings = {});
 /// An [env] section that gives a runtime process a fault of faults/preload.cpp.
 std::string preloaded(const std::string& process, const std::string& fault);
 

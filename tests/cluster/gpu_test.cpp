@@ -143,5 +143,25 @@ TEST_CASE("status shows each process's GPU memory where the driver's tool is pre
   check_success(cluster, job.wait());
 }
 
+TEST_CASE("A restart waits until the GPUs' memory is free again") {
+  need_namespaces();
+  const Cluster cluster({.hosts = 1});
+  plant_gpus(cluster.host(1));
+  // The first attempt leaves memory in use, and the driver frees some at each look.
+  fs::permissions(cluster.files().write("tools/nvidia-smi", R"(#!/bin/sh
+      case $1 in --query-gpu=*) ;; *) exit ;; esac
+      used=$(cat used); echo "$used"; echo $((used > 500 ? used - 1000 : used)) > used)"),
+                  fs::perms::owner_all);
+  cluster.files().write("used", "500");
+  const std::string file = cluster.job_file(
+      "job.restarts = 1\nroles.trainers = 1\n" +
+      shell_job(
+          R"([ "$TORCHELASTIC_RESTART_COUNT" = 1 ] && exec cat used; echo 3500 > used; exit 1)") +
+      strf("[env]\nPATH = {{ prepend = '{}' }}", cluster.files().path("tools")));
+  const Outcome outcome = cluster.drover({"launch", file});
+  check_success(cluster, outcome);
+  CHECK_THAT(outcome.out, has("[trainer-0] 500"));
+}
+
 }  // namespace
 }  // namespace drover::testing

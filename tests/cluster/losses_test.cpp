@@ -158,12 +158,22 @@ TEST_CASE("A disk that fills under the results does not cost the model", "[drill
   const Cluster cluster;
   std::string training = endless_training(cluster);
   training.replace(training.find("epochs = 1000000"), 16, "epochs = 1");
-  const Outcome outcome = launch_with_small_disk(cluster, cluster.job_file(training), "out", "4k");
-  CHECK_THAT(check_failure(cluster, outcome, {"disk-full", {}, {}}),
-             has("training finished") && has("the model is kept on host1"));
+  const bool checkpointed = GENERATE(true, false);
+  const std::string file =
+      cluster.job_file(training + (checkpointed ? "" : "checkpoint_every = 'off'"));
+  const std::string verdict = check_failure(
+      cluster, launch_with_small_disk(cluster, file, "out", "4k"), {"disk-full", {}, {}});
   CHECK(list_directory(cluster.files().path("copy")).empty());
-  CHECK(fs::file_size(strf("{}/.cache/drover/{}.safetensors", cluster.host(1).home(),
-                           cluster.status()["job"].get<std::string>())) > 0);
+  if (checkpointed) {
+    CHECK_THAT(verdict, has("training finished") && has("--resume"));
+    check_success(cluster, cluster.drover({"launch", file, "--resume", "last"}));
+    CHECK(cluster.status()["first_step_seconds"].is_null());
+  } else {
+    CHECK_THAT(verdict, has("the model is kept on host1"));
+    CHECK(fs::file_size(strf("{}/.cache/drover/results/{}/model.safetensors",
+                             cluster.host(1).home(), cluster.status()["job"].get<std::string>())) >
+          0);
+  }
 }
 
 TEST_CASE("A command that fills its own disk gets a disk-full verdict", "[drill]") {

@@ -37,6 +37,7 @@ TEST_CASE("Under sbatch the hosts come from Slurm, and scancel is an orderly sto
   const Outcome waited = cluster.drover({"wait", "last"});
   INFO(cluster.drover({"logs", "last"}).out);
   CHECK(waited.code == 130);
+  CHECK(cluster.status()["checkpoint"]["step"] > 0);
   CHECK_THAT(waited.err, has("nothing is left running"));
   await_nothing_left(cluster);
 }

@@ -8,27 +8,6 @@
 namespace drover::testing {
 namespace {
 
-std::string short_training(const std::string& graph) {
-  return strf(
-      "[graph]\npath = '{}'\n[train]\ndevice = 'cpu'\nhidden = 16\nbatch_size = 100\nepochs = "
-      "3\neval_every = 2\nlr = 0.02\n",
-      graph);
-}
-
-std::string small_graph(const Cluster& cluster, int parts) {
-  return make_graph(cluster.files(), parts,
-                    {"--nodes", "3000", "--communities", "5", "--features", "16", "--signal", "0.5",
-                     "--train", "0.4", "--valid", "0.2", "--test", "0.2"});
-}
-
-/// Returns the result.
-Json train(const Cluster& cluster, const std::string& file, const Words& settings = {}) {
-  Words arguments{"launch", file};
-  for (const std::string& setting : settings) arguments = arguments + Words{"--set", setting};
-  check_success(cluster, cluster.drover(arguments));
-  return cluster.status()["result"];
-}
-
 TEST_CASE("Cora reaches a mean test accuracy of 0.79 over five seeds, on 2 and on 4 hosts") {
   need(path_exists(shared_data("cora")), "the Cora graph");
   const int hosts = GENERATE(2, 4);
@@ -149,7 +128,7 @@ TEST_CASE("The best model and the metrics arrive in the output directory, over e
 
   const Json status = cluster.status();
   const std::string output = cluster.files().path("out/" + status["job"].get<std::string>());
-  CHECK(list_directory(output) == Words{"metrics.json", "model.safetensors"});
+  CHECK(list_directory(output) == Words{"metrics.json", "model.json", "model.safetensors"});
   const Json metrics = Json::parse(read_file(output + "/metrics.json"));
   CHECK(metrics["test"] == status["result"]["test"]);
   CHECK(metrics["epochs"][0]["valid"].is_null());
@@ -206,6 +185,11 @@ TEST_CASE("The demo's cluster file trains, and the other examples are valid") {
   const Outcome sage = cluster.drover(
       {"plan", source_path("configs/sage.toml"), "--set", "graph.path=" + graph, "--json"});
   CHECK(Json::parse(sage.out)["clients"] == (4 * 2 + 8) * (1 + 2));
+  CHECK_THAT(
+      cluster
+          .drover({"plan", source_path("configs/embeddings.toml"), "--set", "graph.path=" + graph})
+          .out,
+      has("EMBEDDINGS"));
   CHECK_THAT(cluster.drover({"plan", source_path("configs/command.toml")}).out, has("16 clients"));
 }
 

@@ -7,7 +7,6 @@
 #include <cstdio>
 
 #include "base/files.hpp"
-#include "base/hash.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/process/member.hpp"
@@ -30,8 +29,7 @@ void pretend(Link& link) {
   if (const auto failure = environment_variable("FAILURE"); failure && member.self.number == 1) {
     throw std::runtime_error(*failure);
   }
-  if (member.self.number == 0) write_file(member.self.model_path, "");
-  link.send(Finished{.model_hash = hash_bytes("")});
+  link.send(Finished{});
   finish(link);
 }
 

@@ -124,6 +124,48 @@ std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
   return halves;
 }
 
+/// Of one step on a ring of nodes with no features, and then of the same after saving and loading.
+std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
+  ProgressPage page{};
+  OwnBulletin bulletin;
+  Group group(bulletin, 0, 1, "127.0.0.1", {page, page.main});
+  if (gpu) group.add_gpu(*gpu);
+  const SageSpec spec{.embedding = width, .classes = classes, .layers = 1};
+  const BatchShape shape{.labels = seeds,
+                         .global_seeds = seeds,
+                         .inputs = seeds,
+                         .block_count = 1,
+                         .blocks = {{{.targets = seeds, .sources = seeds, .edges = seeds}}}};
+  alignas(Batch::alignment) static std::array<std::byte, 1 << 16> memory;
+  memory.fill({});
+  Ring ring(memory);
+  for (uint64_t step = 0; step < 2; ++step) {
+    const Batch batch = Batch::create(shape, ring.reserve(step, shape.bytes()));
+    for (int32_t at = 0; std::cmp_less(at, seeds); ++at) {
+      batch.labels[at] = at % static_cast<int32_t>(classes);
+      batch.blocks[0].offsets[at + 1] = at + 1;
+      batch.blocks[0].sources[at] = (at + 1) % static_cast<int32_t>(seeds);
+    }
+    ring.publish(step);
+  }
+  const auto batches = device != nullptr ? make_pipeline(ring, *device) : make_pipeline(ring);
+  std::vector<float> rows(size_t{seeds} * width);
+  write_features(0, rows);
+  std::vector<NamedArray> saved;
+  std::vector<float> gradients;
+  for (uint64_t step = 0; step < 2; ++step) {
+    Learner learner(make_sage(spec), {.lr = 0.1, .gpu = gpu}, group);
+    if (step > 0) learner.load(saved, step);
+    learner.compute_gradient(batches->next(), Key(), rows);
+    batches->done();
+    std::ranges::copy(learner.embedding_gradient(), std::back_inserter(gradients));
+    learner.update();
+    saved = learner.weights();
+    std::ranges::move(learner.moments(), std::back_inserter(saved));
+  }
+  return gradients;
+}
+
 }  // namespace
 
 void check_pipeline(const Subject& subject) {
@@ -159,6 +201,14 @@ void check_training(const Subject& subject) {
            "the loss follows the CPU's");
     expect(halves[1].correct > 0.95 * seeds * steps / 2, "the model learns");
   }
+  const std::vector<float> expected = embedding_gradient({}, nullptr);
+  const std::vector<float> found =
+      embedding_gradient(subject.gpu != nullptr ? std::optional(0) : std::nullopt, subject.gpu);
+  expect(
+      expected[0] != expected[expected.size() / 2] &&
+          std::ranges::equal(found, expected,
+                             [](float one, float other) { return std::abs(one - other) < 1e-5; }),
+      "embeddings get the CPU's gradient, also from weights that were saved and loaded");
 }
 
 }  // namespace drover::testing

@@ -178,7 +178,7 @@ TEST_CASE("A gRPC call without the job's secret is refused") {
 TEST_CASE("A server trusts nothing in a request") {
   const ServedGraph graph = three_parts();
   const auto ask = [&](wire::Method method, const std::vector<uint32_t>& words) {
-    return answer(graph.shards[0], "", method, std::as_bytes(std::span(words)));
+    return answer({.shard = graph.shards[0]}, method, std::as_bytes(std::span(words)));
   };
   CHECK(ask(wire::Method::rows, {0, 1, 2}).size() == 10);
   CHECK_THROWS_WITH(ask(wire::Method::rows, {0, 1999}), has("not on this host"));

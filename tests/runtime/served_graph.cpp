@@ -22,7 +22,7 @@ ServedGraph::ServedGraph(int parts, const Words& generate_flags)
   for (const HostLayout& host : hosts) shards.emplace_back(path, manifest, host.parts);
   for (const Shard& shard : shards) {
     servers.push_back(std::make_unique<StoreServer>("127.0.0.1", secret));
-    servers.back()->serve(shard, manifest.id);
+    servers.back()->serve({.shard = shard, .graph_id = manifest.id});
     peers.push_back(
         {.server = static_cast<int>(peers.size()), .endpoint = servers.back()->endpoint()});
   }

@@ -1,5 +1,8 @@
+#include <thread>
+
 #include "protocol/control.hpp"
 #include "tests/harness/checks.hpp"
+#include "tests/harness/program.hpp"
 
 namespace drover::testing {
 namespace {
@@ -40,6 +43,16 @@ TEST_CASE("A file that is not committed leaves the old one, and nothing else") {
   AtomicFile(path).write("half");
   CHECK(read_file(path) == "old");
   CHECK(list_directory(files.path()) == Words{"result"});
+}
+
+TEST_CASE("A tree is gone after two have removed it at once") {
+  const TemporaryDirectory files;
+  for (int round = 0; round < 30; ++round) {
+    for (int file = 0; file < 40; ++file) files.write(strf("tree/{}/{}", file % 4, file), "");
+    const std::jthread other([&] { remove_tree(files.path("tree")); });
+    remove_tree(files.path("tree"));
+    REQUIRE_FALSE(path_exists(files.path("tree")));
+  }
 }
 
 TEST_CASE("Messages survive any cutting of their stream, with their raw bytes and their attempt") {

@@ -29,6 +29,19 @@ std::string traceback(const std::string& error, const std::string& prefix = "") 
       prefix, error);
 }
 
+TEST_CASE("On a full /dev/shm, a SIGBUS outweighs a neighbour whose child has merely gone") {
+  const Circumstances full{.shm_full = true};
+  Circumstances bereft = full;
+  bereft.ended = {{.pid = 7, .command = "helper"}};
+  for (const bool asked : {false, true}) {
+    const std::string verdict =
+        told(command_file(2),
+             {Exited{.process = 0, .status = {.code = 1}, .asked = asked, .circumstances = bereft},
+              Exited{.process = 1, .status = {.signal = SIGBUS}, .circumstances = full}});
+    CHECK_THAT(verdict, has("shm-full: trainer-1 on gpu2 ran out") && !has("failed too"));
+  }
+}
+
 TEST_CASE("A SIGKILL is called out-of-memory only as far as the counters go") {
   const auto killed = [](std::optional<Counter> cgroup, std::optional<Counter> machine) {
     return told(

@@ -108,6 +108,91 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("However events are delayed, each failure costs one restart, and has its own verdict") {
+  constexpr std::array<size_t, 9> kinds{0, 1, 2, 4, 5, 7, 8, 9, 10};
+  for (unsigned seed = 0; seed < 300; ++seed) {
+    CAPTURE(seed);
+    const std::string keys = "job.restarts = 2\ncluster.spares = ['spare[1-2]']\n";
+    Simulation world(plan_of(keys + (seed % 2 == 0 ? runtime_file(3) : command_file(3))), seed);
+    for (size_t failures = 1; failures <= 2; ++failures) {
+      world.run_until_running();
+      const size_t kind = kinds.at(world.random_below(kinds.size()));
+      const std::vector<HostSpec> hosts = world.plan().config.hosts;
+      const Fate fate = befall(world, kind);
+      for (int seconds = 0; world.restarts.size() < failures && seconds < 30; ++seconds)
+        world.run_for(1s);
+      REQUIRE(world.restarts.size() == failures);
+      const Verdict verdict = must(world.restarts.back().verdict);
+      REQUIRE(name(verdict.cause) == name(must(fate.cause)));
+      REQUIRE(verdict.host == hosts[must(fate.host)].name);
+      REQUIRE(world.restarts.back().spares.size() == (verdict.cause == Cause::host_lost ? 1 : 0));
+    }
+    world.run_until_running();
+    const Fate last = befall(world, seed % 3 == 0 ? 0 : 12);
+    world.run_for(20s);
+    REQUIRE(world.endings.size() == 1);
+    REQUIRE(world.endings[0].exit_code == last.exit_code);
+    REQUIRE(world.job().attempt() == 3);
+    REQUIRE_FALSE(world.job().next_tick());
+  }
+}
+
+TEST_CASE("Restarts end early for one failure without progress, and for one that would last") {
+  Simulation world(plan_of("job.restarts = 9\n" + runtime_file(2)), 1, 5ms);
+  const auto crash_at = [&](uint64_t step, const std::optional<Failure>& complaint = {}) {
+    world.run_until_running();
+    world.die({.process = must(world.plan().find("trainer-1")),
+               .status = {.code = 1},
+               .last = {.step = step}},
+              complaint);
+    world.run_for(1s);
+  };
+  SECTION("The same again") {
+    for (const uint64_t step : {10, 20, 30, 40, 40}) crash_at(step);
+    CHECK(world.endings.empty());
+    crash_at(40);
+    CHECK_THAT(verdict_of(world).evidence.back(), has("3 attempts in a row"));
+  }
+  SECTION("Bad data") {
+    crash_at(10, Failure{.cause = Cause::bad_data});
+    CHECK(verdict_of(world).cause == Cause::bad_data);
+    CHECK(world.restarts.empty());
+  }
+  SECTION("A lost host that stays away, with no spare") {
+    world.run_until_running();
+    world.set_link(1, false);
+    world.run_for(30s);
+    CHECK(verdict_of(world).cause == Cause::unreachable);
+    CHECK(world.endings[0].exit_code == 1);
+    CHECK_THAT(world.endings[0].leftovers, has("gpu2 could not be confirmed"));
+  }
+}
+
+TEST_CASE("A last checkpoint is waited for as long as it progresses, and no longer") {
+  Simulation world(plan_of("job.restarts = 1\n" + runtime_file(2)), 1, 5ms);
+  world.checkpoint_time = 1h;
+  world.run_until_running();
+  world.deliver(Interrupted{});
+  world.run_for(59min);
+  CHECK(world.endings.empty());
+  size_t warnings = 0;
+  SECTION("It is written") {
+    world.run_for(2min);
+  }
+  SECTION("It stops moving") {
+    world.working = false;
+    world.run_for(7s);
+    warnings = 1;
+  }
+  SECTION("A second Ctrl-C") {
+    world.deliver(Interrupted{});
+    world.run_for(1s);
+  }
+  REQUIRE(world.endings.size() == 1);
+  CHECK(world.endings[0].state == JobState::killed);
+  CHECK(world.warnings.size() == warnings);
+}
+
 TEST_CASE("An interruption at any moment of the start ends the job as killed") {
   for (unsigned seed = 0; seed < 100; ++seed) {
     Simulation world(plan_of(runtime_file(3)), seed);

@@ -48,20 +48,29 @@ void Simulation::deliver(const Event& event) {
                    [&](const Send& send) {
                      for (size_t host = 0; host < hosts_.size(); ++host) {
                        if (send.host.value_or(host) == host) {
-                         carry(host, &Host::last_down, [=, this] { obey(host, send.order); });
+                         carry(host, &Host::last_down, [=, this, attempt = job_.attempt()] {
+                           hosts_[host].attempt = attempt;
+                           obey(host, send.order);
+                         });
                        }
                      }
                    },
                    [&](const Drop& drop) { hosts_[drop.host].gone = true; },
+                   [&](const Connect& what) { connect(what.host, what.sweep); },
                    [&](const Sweep& sweep) {
                      later(after_delay(),
                            [=, this] { deliver(Swept{.host = sweep.host, .clean = true}); });
                    },
                    [&](const Collect&) {
-                     later(after_delay(), [this] { deliver(Collected{Trained{.best_epoch = 1}}); });
+                     later(after_delay(), [this] { deliver(Collected{Trained{}}); });
                    },
                    [&](const Fact& fact) {
                      running_ |= std::holds_alternative<BarrierOpened>(fact);
+                     if (const auto* restarted = std::get_if<Restarted>(&fact)) {
+                       restarts.push_back(*restarted);
+                       running_ = false;
+                       working = true;
+                     }
                      if (const auto* ended = std::get_if<Ended>(&fact)) endings.push_back(*ended);
                      if (const auto* warned = std::get_if<Warned>(&fact)) {
                        warnings.push_back(warned->text);
@@ -73,12 +82,24 @@ void Simulation::deliver(const Event& event) {
   }
 }
 
+void Simulation::connect(size_t host, bool same_machine) {
+  hosts_[host] = {.cut = same_machine && hosts_[host].cut,
+                  .connection = hosts_[host].connection + 1};
+  for (size_t process = 0; process < processes_.size(); ++process) {
+    if (plan().processes[process].host == host) processes_[process] = {};
+  }
+  if (!hosts_[host].cut) return report(host, Hello{});
+  later(now_ + 10s, [=, this] { deliver(Obstacle{.host = host, .cause = Cause::unreachable}); });
+}
+
 void Simulation::carry(size_t host, Instant Host::* direction,
                        const std::function<void()>& arrival) {
   if (hosts_[host].cut || hosts_[host].gone) return;
   Instant& last = hosts_[host].*direction;
   last = std::max(last, after_delay());
-  later(last, arrival);
+  later(last, [=, this, connection = hosts_[host].connection] {
+    if (connection == hosts_[host].connection) arrival();
+  });
 }
 
 void Simulation::report(size_t host, const Event& event) {
@@ -94,6 +115,7 @@ void Simulation::obey(size_t host, const Order& order) {
   if (hosts_[host].gone) return;
   std::visit(Overloaded{
                  [&](const Prepare&) {
+                   hosts_[host].stopping = false;
                    report(host, Prepared{.descriptor_limit = 4096,
                                          .memory = memory,
                                          .interfaces = {{.name = "eth0",
@@ -102,6 +124,7 @@ void Simulation::obey(size_t host, const Order& order) {
                  [&](const Probe&) { report(host, Probed{}); },
                  [&](const Start& start) {
                    for (const ProcessSpec& spec : start.processes) {
+                     if (hosts_[host].attempt > 1) processes_[spec.process] = {};
                      processes_[spec.process].alive = true;
                      processes_[spec.process].sample.process = spec.process;
                      report(host, Started{.process = spec.process, .pid = 100});
@@ -128,6 +151,11 @@ void Simulation::obey(size_t host, const Order& order) {
 
 void Simulation::instruct(size_t process, const Instruction& instruction) {
   if (std::holds_alternative<Briefing>(instruction)) notify(process, Reached{});
+  if (const auto* save = std::get_if<Save>(&instruction);
+      save != nullptr && plan().processes[process].name == "trainer-0") {
+    later(now_ + checkpoint_time,
+          [=, this, stop = save->stop] { notify(process, Saved{.stopping = stop}); });
+  }
   if (std::holds_alternative<Dismiss>(instruction)) {
     exit({.process = process, .status = {.code = 0}});
   }
@@ -158,7 +186,8 @@ void Simulation::stop(size_t host, StopReason reason) {
 void Simulation::lose_peers() {
   for (size_t process = 0; process < processes_.size(); ++process) {
     if (plan().processes[process].role == Role::server || processes_[process].frozen) continue;
-    later(now_ + Duration(random_below(100)), [=, this] {
+    later(now_ + Duration(random_below(100)), [=, this, attempt = job_.attempt()] {
+      if (attempt != job_.attempt()) return;
       if (plan().bundled()) {
         notify(process, Failure{.cause = Cause::network, .message = "lost a peer"});
       }

@@ -35,6 +35,8 @@ class Simulation {
 
   std::vector<Ended> endings;
   std::vector<std::string> warnings;
+  std::vector<Restarted> restarts;
+  Duration checkpoint_time = 1s;
   bool working = true;  ///< Whether processes make progress.
   HostMemory memory{.total = 64 * gib, .available = 60 * gib};
   /// May change each sample on its way out.
@@ -47,6 +49,8 @@ class Simulation {
     bool cut = false;
     bool gone = false;
     bool stopping = false;
+    int attempt = 1;
+    int connection = 0;  ///< What is still on its way over an earlier one is lost.
   };
   struct Process {
     bool alive = false;
@@ -61,13 +65,14 @@ class Simulation {
   void carry(size_t host, Instant Host::* direction, const std::function<void()>& arrival);
   void report(size_t host, const Event& event);
   void report(size_t host, const Report& message) {
-    report(host, Event(Reported{.host = host, .report = message}));
+    report(host, Event(Reported{.host = host, .attempt = hosts_[host].attempt, .report = message}));
   }
   void notify(size_t process, const Notice& notice);
   void obey(size_t host, const Order& order);
   void instruct(size_t process, const Instruction& instruction);
   void exit(Exited end);
   void stop(size_t host, StopReason reason);
+  void connect(size_t host, bool same_machine);
   void lose_peers();
   void beat(size_t host);
   void tick();

@@ -1,4 +1,4 @@
-#include "supervisor/host/graph_copy.hpp"
+#include "supervisor/host/cargo.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -122,19 +122,18 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size,
 
 }  // namespace
 
-GraphStock find_graph(const GraphNeeds& needs, const fs::path& scratch,
-                      std::vector<Problem>& problems) {
-  const auto is_in = [](const fs::path& graph, const GraphFile& file) {
-    return size_of(graph / file.name) == file.size;
+Stock find_cargo(const Cargo& needs, const fs::path& scratch, std::vector<Problem>& problems) {
+  const auto is_in = [](const fs::path& directory, const CargoFile& file) {
+    return size_of(directory / file.name) == file.size;
   };
-  const GraphFile& manifest = needs.files.back();
+  const CargoFile& manifest = needs.files.back();
   if (std::ranges::all_of(needs.files, std::bind_front(is_in, needs.path)) &&
       hash_bytes(try_read_file(fs::path(needs.path) / manifest.name).value_or("")) ==
           manifest.hash) {
-    return {.path = needs.path};
+    return {.kind = needs.kind, .source = needs.path, .path = needs.path};
   }
-  GraphStock stock{.path = scratch / "graphs" / manifest.hash};
-  for (const GraphFile& file : needs.files) {
+  Stock stock{.kind = needs.kind, .source = needs.path, .path = scratch / needs.copy_path()};
+  for (const CargoFile& file : needs.files) {
     if (is_in(stock.path, file)) continue;
     stock.lacking.push_back(file);
     const uint64_t begun = size_of(partial(fs::path(stock.path) / file.name)).value_or(0);
@@ -143,10 +142,9 @@ GraphStock find_graph(const GraphNeeds& needs, const fs::path& scratch,
   std::error_code unknown;
   if (const uint64_t free = fs::space(scratch, unknown).available; stock.lacking_bytes > free) {
     problems.push_back(
-        {.what = strf("its parts of the graph need {} more in {}, which has {} free",
+        {.what = strf("its parts of the {} need {} more in {}, which has {} free", needs.kind,
                       format_size(stock.lacking_bytes), scratch.native(), format_size(free)),
-         .advice = "set cluster.scratch to a larger disk, or remove the copies of "
-                   "earlier graphs from its graphs/"});
+         .advice = "set cluster.scratch to a larger disk, or make room with `drover clean`"});
   }
   return stock;
 }

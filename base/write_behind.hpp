@@ -1,0 +1,30 @@
+#pragma once
+
+#include <fcntl.h>
+
+#include "base/units.hpp"
+
+namespace drover {
+
+/// Keeps a file's unwritten pages few. Left to itself the kernel lets them fill the memory, which
+/// under a cgroup's limit can get the writer killed, and makes a later fsync long and silent.
+class WriteBehind {
+ public:
+  /// With no descriptor it does nothing.
+  WriteBehind() = default;
+  explicit WriteBehind(int fd, uint64_t backlog = 16 * mib) : fd_(fd), backlog_(backlog) {}
+
+  /// Waits, now and then, until the disk has what was noted before the last time.
+  void note(uint64_t bytes) {
+    if (fd_ < 0 || (pending_ += bytes) < backlog_ / 2) return;
+    pending_ = 0;
+    sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
+  }
+
+ private:
+  int fd_ = -1;
+  uint64_t backlog_ = 0;
+  uint64_t pending_ = 0;
+};
+
+}  // namespace drover

@@ -1,0 +1,54 @@
+#include "dist-runtime/checkpoint/catalog.hpp"
+
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "protocol/json.hpp"
+
+namespace drover {
+
+DROVER_JSON(Position, steps, epochs, step, loss, correct, seconds, ranks, batch_size, best)
+DROVER_JSON(CheckpointFile, name, size, hash, host)
+DROVER_JSON(Catalog, version, graph, position, files)
+
+std::string to_text(const Catalog& catalog) {
+  Json json = catalog;
+  json["checksum"] = hash_bytes(dump(json));
+  return dump(json, 2) + "\n";
+}
+
+Catalog parse_catalog(std::string_view text) {
+  try {
+    Json json = Json::parse(text);
+    const auto checksum = json.at("checksum").get<std::string>();
+    json.erase("checksum");
+    if (json.at("version") > Catalog::current_version) fail("is from a later release of Drover");
+    if (hash_bytes(dump(json)) != checksum) fail("is damaged");
+    return json.get<Catalog>();
+  } catch (const Json::exception&) {
+    fail("is damaged");
+  }
+}
+
+std::optional<CheckpointName> CheckpointName::parse(std::string_view text) {
+  const auto fields = split(text, '-');
+  const auto order = split(fields[0], '.');
+  if (fields.size() != 3 || order.size() != 2) return std::nullopt;
+  const CheckpointName name{.generation = parse_number<int>(order[0]).value_or(0),
+                            .serial = parse_number<int>(order[1]).value_or(0),
+                            .step = parse_number<uint64_t>(fields[2]).value_or(0)};
+  return name.text() == text ? std::optional(name) : std::nullopt;
+}
+
+std::string CheckpointName::text() const {
+  return strf("{}.{}-step-{}", generation, serial, step);
+}
+
+std::vector<CheckpointName> list_checkpoints(const fs::path& store) {
+  std::vector<CheckpointName> names;
+  for (const std::string& entry : list_directory(store)) {
+    if (const auto name = CheckpointName::parse(entry)) names.push_back(*name);
+  }
+  return names;
+}
+
+}  // namespace drover

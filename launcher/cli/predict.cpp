@@ -1,0 +1,65 @@
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/cli/load_plan.hpp"
+#include "launcher/plan/model_card.hpp"
+#include "launcher/record/store.hpp"
+
+namespace drover {
+namespace {
+
+fs::path find_model(const std::string& model) {
+  if (contains(model, "/") || path_exists(fs::path(model) / ModelCard::file_name)) {
+    return fs::absolute(model).lexically_normal();
+  }
+  const auto output_of = [](const Status& status) {
+    const bool trained = status.created.epochs > 0 && status.ended && status.ended->trained;
+    return trained ? status.ended->trained->output : "";
+  };
+  // `last` passes over the predictions that have been made with it.
+  const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
+  for (auto paths = jobs.rbegin(); paths != jobs.rend(); ++paths) {
+    const Status status = RecordReader(*paths).refresh();
+    if (status.created.epochs == 0) continue;
+    if (!output_of(status).empty()) return output_of(status);
+    return find_model(status.created.job);
+  }
+  const Status status = RecordReader(find_job(model)).refresh();
+  if (!output_of(status).empty()) return output_of(status);
+  if (status.created.epochs == 0) fail("job {} trained no model of Drover's", status.created.job);
+  fail("job {} has no model yet: its state is {}", status.created.job, name(status.state()));
+}
+
+}  // namespace
+
+int predict_command(const ClusterFile& file, const PredictRequest& request) {
+  Config config = load_config(file.path, file.overrides);
+  if (config.command) fail("{} has a [command], and `predict` needs a [graph]", config.file);
+  Manifest graph = load_manifest(config.graph);
+  for (const Split split : all_splits) {
+    if (name(split) == request.split && graph.split_size(split) == 0) {
+      fail("the graph {} has no nodes in the split {}", config.graph, request.split);
+    }
+  }
+  Inference inference =
+      take_model(find_model(request.model),
+                 {.split = request.split == "all" ? "" : request.split,
+                  .npy = request.format == "npy",
+                  .predictions = request.only != "embeddings",
+                  .embeddings = request.only != "predictions",
+                  .shard_directory = request.on_hosts ? config.output + "/shards" : ""},
+                 graph, config);
+  if (!request.out.empty()) {
+    const fs::path out = (fs::absolute(request.out) / "").lexically_normal().parent_path();
+    if (path_exists(out) && (!fs::is_directory(out) || !fs::is_empty(out))) {
+      fail("{} is already there; name a new directory with --out", out.native());
+    }
+    inference.output = out;
+    config.output = out.parent_path();
+  }
+  config.name += "-predict";
+  return launch(
+      make_plan(std::move(config), std::move(graph), load_runtime(), std::move(inference)),
+      request.detach);
+}
+
+}  // namespace drover

@@ -1,0 +1,36 @@
+#pragma once
+
+// What a job takes over from the one that it resumes. It is kept in the job's record.
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace drover {
+
+/// What decides a job's result, by the cluster file's keys.
+using Settings = std::map<std::string, std::string>;
+
+/// What "auto" chose for a host, and has a bearing on the result's last bits.
+struct Choice {
+  int threads = 1;
+  uint64_t cache_limit = 0;
+};
+
+struct Lineage {
+  std::optional<std::string> resumed_from;
+  /// The job's store, where its checkpoints go, is `root`/`owner`.
+  std::string root;
+  std::string owner;                 ///< Empty: the job itself.
+  std::vector<std::string> earlier;  ///< Stores that it only reads, the newest first.
+  int attempts_before = 0;           ///< Of other jobs, in the same store.
+  std::optional<uint64_t> saved_step;
+
+  std::string store(const std::string& job) const {
+    return root + "/" + (owner.empty() ? job : owner);
+  }
+};
+
+}  // namespace drover

@@ -1,0 +1,37 @@
+#pragma once
+
+// model.json, which describes a trained model. docs/training.md specifies it.
+
+#include "launcher/plan/plan.hpp"
+
+namespace drover {
+
+struct ModelCard {
+  static constexpr int current_version = 1;
+  static constexpr const char* file_name = "model.json";
+
+  int version = current_version;
+  std::string model = "sage";
+  std::string graph;
+  uint64_t features = 0;
+  uint64_t classes = 0;
+  std::vector<std::string> class_names;
+  int hidden = 0;
+  int embedding_dim = 0;
+  bool normalize_features = false;
+  std::vector<int> fanout;
+  std::vector<int> eval_fanout;
+  uint64_t seed = 0;
+  std::vector<CargoFile> files;
+};
+
+/// Of the model that the plan trains, without its files.
+ModelCard describe_model(const Plan& plan);
+std::string to_text(const ModelCard& card);
+
+/// Reads the description in a model's directory, and makes the configuration that model's. Throws
+/// if the model does not fit the graph.
+Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest& graph,
+                     Config& config);
+
+}  // namespace drover

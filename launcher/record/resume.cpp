@@ -1,0 +1,73 @@
+#include "launcher/record/resume.hpp"
+
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/plan/settings.hpp"
+#include "launcher/record/store.hpp"
+
+namespace drover {
+namespace {
+
+/// A launcher that died on another machine seems to live until it has been silent for a while.
+Status await_end(RecordReader reader) {
+  const WallTime written = reader.refresh().live.time;
+  while (!reader.refresh().over()) {
+    const Status& status = reader.refresh();
+    if (status.live.time != written || reader.launcher_holds_lock()) {
+      fail("job {0} is still running; `drover kill {0}` stops it", status.created.job);
+    }
+    std::this_thread::sleep_for(100ms);
+  }
+  return reader.refresh();
+}
+
+}  // namespace
+
+std::optional<Status> find_unfinished(const Plan& plan) {
+  const Settings settings = settings_of(plan);
+  const std::vector<RecordPaths> jobs = list_jobs();
+  for (auto paths = jobs.rbegin(); paths != jobs.rend(); ++paths) {
+    RecordReader reader(*paths);
+    try {
+      const Created& created = reader.refresh().created;
+      if (created.name != plan.config.name || created.settings != settings) continue;
+    } catch (const Error&) {
+      continue;  // `drover status` names a damaged record.
+    }
+    Status status = await_end(std::move(reader));
+    if (status.state() == JobState::succeeded) break;
+    return status;
+  }
+  return std::nullopt;
+}
+
+Status find_ended(const std::string& job) {
+  return await_end(RecordReader(find_job(job)));
+}
+
+std::vector<std::string> resume(Plan& plan, const Status& earlier, bool continues) {
+  const Created& created = earlier.created;
+  Differences differences = compare(created.settings, settings_of(plan));
+  if (!differences.of_model.empty()) {
+    fail("cannot resume {}: {}", created.job, join(differences.of_model, "; "));
+  }
+  const Lineage& theirs = created.lineage;
+  Lineage& ours = plan.lineage;
+  ours.resumed_from = created.job;
+  ours.saved_step = earlier.saved_step();
+  ours.earlier = theirs.earlier;
+  // A user's command has one directory, and looks in no other.
+  if (!plan.bundled()) ours.root = theirs.root;
+  if ((continues || !plan.bundled()) && ours.root == theirs.root) {
+    ours.owner = theirs.owner.empty() ? created.job : theirs.owner;
+    ours.attempts_before = theirs.attempts_before + static_cast<int>(earlier.attempts.size());
+  } else {
+    ours.earlier.insert(ours.earlier.begin(), theirs.store(created.job));
+  }
+  plan.choices = earlier.choices;
+  return std::move(differences.others);
+}
+
+}  // namespace drover

@@ -1,0 +1,84 @@
+#include "supervisor/host/storage.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+Disk::Kind kind_of(uint32_t magic) {
+  // tmpfs and ramfs; then NFS, Lustre, GPFS, BeeGFS, Ceph, CIFS, SMB2, AFS, PanFS, WekaFS and FUSE.
+  constexpr std::array<uint32_t, 2> memory{0x01021994, 0x858458f6};
+  constexpr std::array<uint32_t, 11> network{0x6969,     0x0bd00bd0, 0x47504653, 0x19830326,
+                                             0x00c36400, 0xff534d42, 0xfe534d42, 0x5346414f,
+                                             0xaad7aaea, 0x18031977, 0x65735546};
+  if (std::ranges::count(memory, magic) > 0) return Disk::Kind::memory;
+  return std::ranges::count(network, magic) > 0 ? Disk::Kind::network : Disk::Kind::local;
+}
+
+}  // namespace
+
+std::string expand_home(std::string path) {
+  if (path == "~" || path.starts_with("~/")) {
+    path.replace(0, 1, environment_variable("HOME").value_or("~"));
+  }
+  return path;
+}
+
+Disk describe_disk(const fs::path& directory) {
+  struct statfs system{};
+  struct stat status{};
+  if (statfs(directory.c_str(), &system) != 0 || stat(directory.c_str(), &status) != 0) return {};
+  return {.kind = kind_of(static_cast<uint32_t>(system.f_type)),
+          .device = status.st_dev,
+          .free = system.f_bavail * static_cast<uint64_t>(system.f_frsize)};
+}
+
+std::optional<Problem> make_store(const fs::path& store) {
+  try {
+    make_directories(store.parent_path());
+    if (mkdir(store.c_str(), 0700) != 0 && errno != EEXIST) {
+      fail_errno("cannot create {}", store.native());
+    }
+    if (access(store.c_str(), W_OK | X_OK) != 0) fail_errno("cannot write to {}", store.native());
+    return std::nullopt;
+  } catch (const Error& error) {
+    return Problem{.what = error.what(),
+                   .advice = "set job.checkpoint_dir to a directory that every host can write"};
+  }
+}
+
+Fd make_nameless_file(const fs::path& directory) {
+  const fs::path path = directory / random_hex(8);
+  Fd file = open_file(path, O_RDWR | O_CREAT | O_EXCL, 0600);
+  unlink(path.c_str());
+  return file;
+}
+
+void measure_paths(bool remove) {
+  const std::string input = read_to_end(STDIN_FILENO, "from the launcher");
+  for (const std::string_view line : lines(input)) {
+    const fs::path path = expand_home(std::string(line));
+    if (!path.is_absolute()) fail("{} is not an absolute path", path.native());
+    const uint64_t bytes = tree_bytes(path);
+    std::error_code error;
+    if (remove) fs::remove_all(path, error);
+    // Hosts that share it remove it at the same time.
+    if (error == std::errc::no_such_file_or_directory) remove_tree(path);
+    if (error && error != std::errc::no_such_file_or_directory) {
+      throw system_failure(error.value(), "cannot remove " + path.native());
+    }
+    write_all(STDOUT_FILENO, strf("{}\n", bytes), "to the launcher");
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,24 @@
+#pragma once
+
+// What jobs keep on a host's disks beyond their own lives.
+
+#include "base/files.hpp"
+#include "protocol/control.hpp"
+
+namespace drover {
+
+/// Makes a leading "~" this host's home.
+std::string expand_home(std::string path);
+
+Disk describe_disk(const fs::path& directory);
+
+/// Makes the directory that outlives the job's attempts. It is a problem if it cannot be written.
+std::optional<Problem> make_store(const fs::path& store);
+
+/// A file in the directory that has no name, and so is gone with its last descriptor.
+Fd make_nameless_file(const fs::path& directory);
+
+/// Takes a path from each line of stdin, and answers with a line that has the bytes under it.
+void measure_paths(bool remove);
+
+}  // namespace drover

@@ -1,0 +1,37 @@
+#include "supervisor/service/gpu_watch.hpp"
+
+#include "supervisor/host/gpu_memory.hpp"
+
+namespace drover {
+
+Task<std::optional<std::string>> GpuWatch::ask(Spawn base, std::vector<std::string> query) {
+  base.argv = std::move(query);
+  const auto [status, output] = co_await errands_.run(std::move(base), 30s);
+  if (!status || status->code == 127) co_return std::nullopt;
+  co_return output;
+}
+
+Task<> GpuWatch::await_release(Spawn base) {
+  constexpr uint64_t slack = 128 * mib;  // Less than one process's context takes.
+  for (const Instant deadline = Clock::now() + 1min; Clock::now() < deadline;) {
+    const auto output = co_await ask(base, gpu_use_query());
+    if (!output) co_return;
+    const uint64_t used = parse_gpu_use(*output);
+    if (!used_before_) used_before_ = used;
+    if (used <= used_before_.value_or(0) + slack) co_return;
+    co_await pause_for(loop_, 250ms);
+  }
+  used_before_.reset();
+}
+
+Task<> GpuWatch::follow(Spawn base, Census& census, std::function<bool()> wanted) {
+  for (Duration pause = 2s;; pause = std::min<Duration>(2 * pause, 10s)) {
+    co_await pause_for(loop_, pause);
+    if (!wanted() || census.members().empty()) continue;
+    const auto output = co_await ask(base, gpu_memory_query());
+    if (!output) co_return;
+    census.set_gpu_memory(parse_gpu_memory(*output));
+  }
+}
+
+}  // namespace drover
