@@ -21,7 +21,7 @@ add_subdirectory(launcher)
 
 add_custom_target(programs)
 add_dependencies(programs
-  drover drover-supervisor drover-graph drover-server drover-sampler drover-trainer)
+  drover drover-supervisor drover-graph drover-server drover-sampler drover-trainer drover_api)
 
 add_subdirectory(man)
 if(BUILD_TESTING)

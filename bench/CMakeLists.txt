@@ -1,5 +1,5 @@
 drover_program(drover-bench
-  SOURCES delayed_link.cpp graphs.cpp growth.cpp main.cpp partitioning.cpp recovery.cpp
+  SOURCES delayed_link.cpp graphs.cpp growth.cpp main.cpp models.cpp partitioning.cpp recovery.cpp
           sampling.cpp supervision.cpp training.cpp workload.cpp
   USES drover_harness drover_sampling)
 set_source_files_properties(partitioning.cpp

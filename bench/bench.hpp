@@ -27,6 +27,8 @@ void partitioning();
 void sampling();
 void small_workload();
 void large_workload();
+void other_workloads();
+void accuracy();
 void growth();
 void crash_to_verdict();
 void supervisor_cost();

@@ -7,14 +7,14 @@ import json
 import os
 import resource
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import dgl
 import numpy as np
 import torch
-from dgl.nn import SAGEConv
+from dgl.nn import GATConv, SAGEConv
 
 SPLITS = ("train", "valid", "test")
 
@@ -118,6 +118,19 @@ class Sage(torch.nn.Module):
         return rows
 
 
+class Gat(torch.nn.Module):
+    """Two layers of four heads. Blocks have no loops, which spares DGL some work."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        super().__init__()
+        self.first = GATConv(args.features, args.hidden // 4, 4, allow_zero_in_degree=True)
+        self.last = GATConv(args.hidden, args.classes, 4, allow_zero_in_degree=True)
+
+    def forward(self, blocks: Sequence[dgl.DGLGraph], rows: torch.Tensor) -> torch.Tensor:
+        rows = self.first(blocks[0], rows).flatten(1).relu()
+        return self.last(blocks[1], torch.nn.functional.dropout(rows, 0.5, self.training)).mean(1)
+
+
 def bytes_sent() -> int:
     line = next(line for line in Path("/proc/net/dev").read_text().splitlines() if "eth0" in line)
     return int(line.split(":")[1].split()[8])
@@ -130,23 +143,20 @@ def steps(loader: Any, epoch: int) -> Iterator[Any]:
             report("first_step", 1)
 
 
-def train(args: argparse.Namespace) -> None:
+def join_job() -> dgl.distributed.DistGraph:
     dgl.distributed.initialize("ip_config.txt")
     importlib.import_module("torch._dynamo")  # Or DDP's import of it races with the samplers.
     torch.distributed.init_process_group("gloo")
-    graph = dgl.distributed.DistGraph("graph")
-    seeds = dgl.distributed.node_split(graph.ndata["train_mask"], force_even=True)
-    sampler = dgl.dataloading.NeighborSampler(args.fanout)
-    loader = dgl.dataloading.DistNodeDataLoader(
-        graph, seeds, sampler, batch_size=1000, shuffle=True
-    )
-    model = torch.nn.parallel.DistributedDataParallel(Sage(args))
+    return dgl.distributed.DistGraph("graph")
+
+
+def fit(args: argparse.Namespace, loader: Any, loss_of: Callable[..., torch.Tensor]) -> None:
+    model = torch.nn.parallel.DistributedDataParallel((Gat if args.model == "gat" else Sage)(args))
     optimizer = torch.optim.Adam(model.parameters(), lr=args.lr)
     for epoch in range(args.epochs):
         start, sent = time.perf_counter(), bytes_sent()
-        for inputs, outputs, blocks in steps(loader, epoch):
-            scores = model(blocks, graph.ndata["features"][inputs])
-            loss = torch.nn.functional.cross_entropy(scores, graph.ndata["labels"][outputs])
+        for batch in steps(loader, epoch):
+            loss = loss_of(model, *batch)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
@@ -155,6 +165,53 @@ def train(args: argparse.Namespace) -> None:
             report("epoch_seconds", time.perf_counter() - start)
     if os.environ["RANK"] == "0":
         torch.save(model.module.state_dict(), args.out)
+
+
+def train(args: argparse.Namespace) -> None:
+    graph = join_job()
+    seeds = dgl.distributed.node_split(graph.ndata["train_mask"], force_even=True)
+    sampler = dgl.dataloading.NeighborSampler(args.fanout)
+    loader = dgl.dataloading.DistNodeDataLoader(
+        graph, seeds, sampler, batch_size=1000, shuffle=True
+    )
+
+    def loss_of(model: Any, inputs: Any, outputs: Any, blocks: Any) -> torch.Tensor:
+        scores = model(blocks, graph.ndata["features"][inputs])
+        return torch.nn.functional.cross_entropy(scores, graph.ndata["labels"][outputs])
+
+    fit(args, loader, loss_of)
+
+
+def shared_negatives(graph: Any, edges: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """As edges from each of them to itself, so that they cost only their 32 nodes."""
+    nodes = torch.randint(graph.num_nodes(), (32,))
+    return nodes, nodes
+
+
+def train_links(args: argparse.Namespace) -> None:
+    """Each edge is left out of its neighbourhood. Its reverse is not, which spares DGL some work."""
+    graph = join_job()
+    args.classes = args.hidden
+    book = graph.get_partition_book()
+    own = book.partid2eids(book.partid)
+    loader = dgl.dataloading.DistEdgeDataLoader(
+        graph,
+        own[torch.randperm(len(own))[:20_000]],
+        dgl.dataloading.NeighborSampler(args.fanout),
+        exclude="self",
+        negative_sampler=shared_negatives,
+        batch_size=1000,
+        shuffle=True,
+    )
+
+    def loss_of(model: Any, inputs: Any, pairs: Any, negatives: Any, blocks: Any) -> torch.Tensor:
+        out = model(blocks, graph.ndata["features"][inputs])
+        sources, targets = (out[ends] for ends in pairs.edges())
+        right = (sources * targets).sum(1, keepdim=True)
+        scores = torch.cat([right, sources @ out[negatives.edges()[0]].T], 1)
+        return -scores.log_softmax(1)[:, 0].mean()
+
+    fit(args, loader, loss_of)
 
 
 def evaluate(args: argparse.Namespace) -> None:
@@ -169,7 +226,8 @@ def evaluate(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    commands = {command.__name__: command for command in (partition, sample, train, evaluate)}
+    functions = (partition, sample, train, train_links, evaluate)
+    commands = {command.__name__: command for command in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("--raw", type=Path)
@@ -177,6 +235,7 @@ def main() -> None:
     parser.add_argument("--like", type=Path, help="a graph of Drover's, whose parts to take")
     parser.add_argument("--metis", help="METIS's shared library")
     parser.add_argument("--fanout", type=lambda text: [int(part) for part in text.split(",")])
+    parser.add_argument("--model", choices=("sage", "gat"), default="sage")
     parser.add_argument("--hidden", type=int)
     parser.add_argument("--features", type=int, default=100)
     parser.add_argument("--classes", type=int, default=47)

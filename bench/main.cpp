@@ -21,6 +21,8 @@ constexpr std::array benchmarks{
     Benchmark{"sampling", "one thread's sampling with ids relabelled, beside DGL's", sampling},
     Benchmark{"small", "fanout 10,25 and hidden 16 on 2 hosts, beside DistDGL", small_workload},
     Benchmark{"large", "fanout 5,10,15 and hidden 256 on 2 hosts, beside DistDGL", large_workload},
+    Benchmark{"models", "GAT and link prediction on 2 hosts, beside DistDGL", other_workloads},
+    Benchmark{"accuracy", "the settings of configs/standards on real graphs", accuracy},
     Benchmark{"growth", "a larger graph, more threads, more hosts and a slower link", growth},
     Benchmark{"crash", "a trainer's crash to the verdict, on 4 hosts", crash_to_verdict},
     Benchmark{"supervisor", "a supervisor's memory and CPU, on 4 hosts", supervisor_cost},

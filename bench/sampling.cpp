@@ -1,7 +1,7 @@
 #include "base/format.hpp"
 #include "bench/workload.hpp"
 #include "dist-runtime/sampling/batch_builder.hpp"
-#include "dist-runtime/sampling/producer.hpp"
+#include "dist-runtime/sampling/examples.hpp"
 
 namespace drover::bench {
 
@@ -25,8 +25,8 @@ void sampling() {
                                 "MALLOC_TRIM_THRESHOLD_=8000000000"} +
                  distdgl({"sample", "--raw", raw_graph(), "--fanout", workload.fanout_text(),
                           "--epochs", std::to_string(epochs)}));
-    BatchBuilder builder(graph,
-                         {.fanout = workload.fanout, .payload = Payload::none, .labels = false});
+    BatchBuilder builder(
+        graph, {.fanout = workload.fanout, .payload = Payload::none, .labels = std::nullopt});
     Buffer<std::byte> memory;
     Figure theirs;
     Figure ours;

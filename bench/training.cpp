@@ -33,18 +33,6 @@ std::string fifth_of_a_part() {
   return strf("graph.cache={}KiB", load_manifest(standard_graph()).parts[0].bytes() / 5 / kib);
 }
 
-int best_sampler_count(const Cluster& cluster, Workload workload, int most) {
-  workload.epochs = std::max(workload.epochs / 2, 2);
-  std::pair<double, int> best{1e300, 0};
-  for (int samplers = 0; samplers <= most; ++samplers) {
-    const double step = run_dgl(cluster, workload, samplers, true).step_ms;
-    print("a trial of DistDGL with " + counted(samplers, "sampler"),
-          strf("{:.0f} ms a step", step));
-    best = std::min(best, {step, samplers});
-  }
-  return best.second;
-}
-
 void race(const Cluster& cluster, const Workload& workload, int samplers,
           std::vector<Contender> ours) {
   Contender dgl{.name = "DistDGL, tuned, with " + counted(samplers, "sampler")};

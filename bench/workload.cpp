@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <csignal>
 #include <numeric>
 #include <thread>
 
@@ -51,8 +52,38 @@ double mean_step_ms(const std::vector<double>& epochs, double steps_per_epoch) {
 }
 
 Words model_flags(const Cluster& cluster, const Workload& workload) {
-  return {"--fanout", workload.fanout_text(),          "--hidden", std::to_string(workload.hidden),
+  return {"--model",  workload.model,
+          "--fanout", workload.fanout_text(),
+          "--hidden", std::to_string(workload.hidden),
           "--out",    cluster.files().path("model.pt")};
+}
+
+Words launch_arguments(const Cluster& cluster, const Workload& workload, const Words& settings) {
+  Words arguments{"launch",
+                  cluster.job_file(strf(R"(
+      graph.path = '{}'
+      roles = {{ servers = 1, trainers = 1, threads = 1 }}
+      train = {{ device = 'cpu', model = '{}', hidden = {}, fanout = [{}], lr = {}, epochs = {}, eval_every = 1000 }})",
+                                        standard_graph(), workload.model, workload.hidden,
+                                        workload.fanout_text(), workload.lr, workload.epochs))};
+  for (const std::string& setting : settings) arguments = arguments + Words{"--set", setting};
+  return arguments;
+}
+
+/// An epoch of all edges takes minutes, so the job is stopped after some seconds. Its checkpoint
+/// says how many steps it took, and in what time.
+Run run_drover_links(const Cluster& cluster, const Workload& workload) {
+  Program launch =
+      cluster.start(launch_arguments(cluster, workload, {"train.task=link-prediction"}));
+  eventually("the first step",
+             [&] { return contains(launch.err(), "step 1/") || !launch.running(); });
+  std::this_thread::sleep_for(10s);
+  launch.signal(SIGINT);
+  expect_clean_end(cluster, launch.wait(), 130);
+  const fs::path store = cluster.status()["checkpoint"]["directory"].get<std::string>();
+  const Json position =
+      Json::parse(read_file(store / list_directory(store).at(0) / "checkpoint.json"))["position"];
+  return {.step_ms = 1000 * position["seconds"].get<double>() / position["step"].get<double>()};
 }
 
 double busy_ms() {
@@ -74,15 +105,8 @@ std::string Workload::fanout_text() const {
 
 Run run_drover(const Cluster& cluster, const Workload& workload, const Words& settings,
                Watch watch) {
-  Words arguments{"launch",
-                  cluster.job_file(strf(R"(
-      graph.path = '{}'
-      roles = {{ servers = 1, trainers = 1, threads = 1 }}
-      train = {{ device = 'cpu', hidden = {}, fanout = [{}], lr = {}, epochs = {}, eval_every = 1000 }})",
-                                        standard_graph(), workload.hidden, workload.fanout_text(),
-                                        workload.lr, workload.epochs))};
-  for (const std::string& setting : settings) arguments = arguments + Words{"--set", setting};
-  Run run = follow(cluster, arguments, "step 1/", watch);
+  if (workload.links) return run_drover_links(cluster, workload);
+  Run run = follow(cluster, launch_arguments(cluster, workload, settings), "step 1/", watch);
   const Json status = cluster.status();
   run.accuracy = status["result"]["test"];
   run.step_ms =
@@ -96,9 +120,10 @@ Run run_dgl(const Cluster& cluster, const Workload& workload, int samplers, bool
   for (const int host : {1, 2}) cluster.host(host).shell("mount -o remount,size=2g /dev/shm");
   cluster.files().write("ip_config.txt",
                         cluster.host(1).address() + "\n" + cluster.host(2).address() + "\n");
-  Words command = distdgl(
-      Words{"train", "--lr", strf("{}", workload.lr), "--epochs", std::to_string(workload.epochs)} +
-      model_flags(cluster, workload));
+  Words command =
+      distdgl(Words{workload.links ? "train_links" : "train", "--lr", strf("{}", workload.lr),
+                    "--epochs", std::to_string(workload.epochs)} +
+              model_flags(cluster, workload));
   for (std::string& word : command) word = shell_quote(word);
   const Words allocator{"--extra_envs", "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=8000000000"};
   Run run = follow(
@@ -113,6 +138,18 @@ Run run_dgl(const Cluster& cluster, const Workload& workload, int samplers, bool
   const auto sent = figures_in(run.output, "sent");
   run.epoch_bytes = std::reduce(sent.begin(), sent.end()) / workload.epochs;
   return run;
+}
+
+int best_sampler_count(const Cluster& cluster, Workload workload, int most) {
+  workload.epochs = std::max(workload.epochs / 2, 2);
+  std::pair<double, int> best{1e300, 0};
+  for (int samplers = 0; samplers <= most; ++samplers) {
+    const double step = run_dgl(cluster, workload, samplers, true).step_ms;
+    print("a trial of DistDGL with " + counted(samplers, "sampler"),
+          strf("{:.0f} ms a step", step));
+    best = std::min(best, {step, samplers});
+  }
+  return best.second;
 }
 
 double dgl_accuracy(const Cluster& cluster, const Workload& workload) {

@@ -4,12 +4,15 @@
 
 namespace drover::bench {
 
-/// GraphSAGE with batches of 1,000, and one thread a trainer.
+/// A model with batches of 1,000, and one thread a trainer.
 struct Workload {
   std::vector<int> fanout;
   int hidden = 0;
   double lr = 0;
   int epochs = 0;
+  std::string model = "sage";
+  /// Link prediction, with a dot decoder and 32 shared negatives. An "epoch" is then 20 steps.
+  bool links = false;
 
   std::string fanout_text() const;
 };
@@ -36,6 +39,8 @@ Run run_drover(const Cluster& cluster, const Workload& workload, const Words& se
 /// Leaves the model as "model.pt" in the cluster's files.
 Run run_dgl(const Cluster& cluster, const Workload& workload, int samplers, bool tuned,
             Watch watch = Watch::time);
+/// Tries DistDGL with none up to `most`.
+int best_sampler_count(const Cluster& cluster, Workload workload, int most);
 /// Of the last run_dgl().
 double dgl_accuracy(const Cluster& cluster, const Workload& workload);
 

@@ -4,6 +4,7 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 cmake_path(GET CMAKE_CURRENT_LIST_DIR PARENT_PATH drover_root)
 
@@ -14,7 +15,7 @@ target_compile_options(drover_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wnon-virtual-dtor>"
   # Designated initialisers leave out the fields whose defaults are wanted.
   "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>"
-  "$<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections;-fdata-sections>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
   "$<$<COMPILE_LANGUAGE:CXX>:-ffile-prefix-map=${drover_root}/=>")
 target_link_options(drover_options INTERFACE "LINKER:--gc-sections,--as-needed")
 

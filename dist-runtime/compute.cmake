@@ -26,10 +26,13 @@ set_source_files_properties(${here}/kernels/dense.cpp ${here}/kernels/kernels.cp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-trapping-math")
 
 drover_library(drover_models
-  SOURCES ${here}/models/dense_layer.cpp ${here}/models/gradient_buckets.cpp
-          ${here}/models/group.cpp ${here}/models/learner.cpp ${here}/models/operators.cpp
-          ${here}/models/sage.cpp ${here}/models/tensor_pool.cpp
+  SOURCES ${here}/models/builtin.cpp ${here}/models/dense_layer.cpp
+          ${here}/models/edge_operators.cpp ${here}/models/gradient_buckets.cpp
+          ${here}/models/group.cpp ${here}/models/learner.cpp ${here}/models/network.cpp
+          ${here}/models/objective.cpp ${here}/models/operators.cpp ${here}/models/tensor_pool.cpp
   USES drover_batch torch OpenMP::OpenMP_CXX)
+set_source_files_properties(${here}/models/edge_operators.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-math-errno")
 
 find_path(GLOO_INCLUDE_DIR gloo/context.h HINTS ${TORCH_INSTALL_PREFIX}/include)
 if(NOT GLOO_INCLUDE_DIR)

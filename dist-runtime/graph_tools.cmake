@@ -9,7 +9,7 @@ find_library(DUCKDB_LIBRARY duckdb REQUIRED)
 find_path(METIS_INCLUDE_DIR metis.h REQUIRED)
 find_library(METIS_LIBRARY metis REQUIRED)
 
-set(graph graph/part.cpp graph/placement.cpp graph/shard.cpp graph/verify.cpp)
+set(graph graph/edge_split.cpp graph/part.cpp graph/placement.cpp graph/shard.cpp graph/verify.cpp)
 set(formats
   formats/array_rows.cpp formats/bytes.cpp formats/cell.cpp formats/decompress.cpp
   formats/dgl_files.cpp formats/dialect.cpp formats/fields.cpp formats/matrix_market.cpp

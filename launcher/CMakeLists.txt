@@ -13,7 +13,7 @@ drover_library(drover_decisions
           job/job_probe.cpp job/job_reports.cpp job/job_restarts.cpp job/job_stalls.cpp
           job/preflight.cpp job/restarts.cpp job/roster.cpp job/tuning.cpp job/watchdog.cpp
           plan/addresses.cpp plan/command.cpp plan/explain.cpp plan/fitness.cpp plan/gpus.cpp
-          plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp
+          plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp plan/task.cpp
   USES drover_protocol drover_document)
 
 drover_library(drover_record

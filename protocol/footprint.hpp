@@ -9,10 +9,17 @@
 
 namespace drover {
 
+/// Whether a node's input row is all that stands for it in a link, with no layer after it.
+bool passes_rows_on(const TrainSpec& train, const Manifest& graph);
+
 /// The floats that a node has in each writable table. Evaluation keeps hidden layers' outputs in up
-/// to two, used in turn, and `predict` keeps its results in one more.
+/// to two, used in turn. One more has the last layer's, for links and for `predict`.
 std::vector<size_t> table_widths(const TrainSpec& train);
 uint64_t table_bytes(const TrainSpec& train, uint64_t nodes);
+
+/// A part's edges without those that the job itself holds out, at the most. They lie behind the
+/// tables: offsets, sources and then types. 0 for a job that uses the edges as they are stored.
+uint64_t split_edges_bytes(const TrainSpec& train, const Manifest& graph, Range parts);
 
 /// The bytes of one node's embedding, with its optimizer's state behind it.
 size_t embedding_stride(const TrainSpec& train);
@@ -28,22 +35,26 @@ inline constexpr uint64_t ranking_bytes = 12;
 
 /// How a host's cache is used: the features of some of the other hosts' nodes and, if that takes at
 /// most half of it, the edges and labels of all. Only having all of those saves a round trip.
+/// Of a graph with several node types it holds no features.
 struct CacheLayout {
   CacheLayout() = default;
   CacheLayout(const Manifest& graph, Range own_parts, uint64_t limit);
 
-  uint64_t nodes = 0;  ///< Of the other hosts.
-  uint64_t edges = 0;
+  uint64_t nodes = 0;         ///< Of the other hosts.
+  uint64_t edges = 0;         ///< At the most.
   uint64_t edges_before = 0;  ///< Those of the hosts before this one.
   uint64_t row_bytes = 0;
   uint64_t rows = 0;
   bool structure = false;
+  bool labels = false;     ///< Whether that has them, as it does where all nodes have a class.
+  bool relations = false;  ///< And the edges' types.
 
   // The rows come first.
   uint64_t members_at = 0;
   uint64_t offsets_at = 0;
   uint64_t labels_at = 0;
   uint64_t sources_at = 0;
+  uint64_t relations_at = 0;
   uint64_t bytes = 0;  ///< At most the limit, and 0 if nothing fits.
 };
 

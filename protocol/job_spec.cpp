@@ -11,6 +11,11 @@ std::string_view name(Role role) {
   return names.at(static_cast<size_t>(role));
 }
 
+std::string_view name(Objective objective) {
+  static constexpr std::array names{"multi-class", "multi-label", "regression", "links"};
+  return names.at(static_cast<size_t>(objective));
+}
+
 std::string process_name(Role role, int number, int sampler) {
   if (role == Role::sampler) return strf("sampler-{}.{}", number, sampler);
   return strf("{}-{}", name(role), number);

@@ -8,12 +8,14 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "protocol/task.hpp"
 
 namespace drover {
 
 enum class Role { server, trainer, sampler };
 
 std::string_view name(Role role);
+std::string_view name(Objective objective);
 /// "server-1", "trainer-3", "sampler-3.0".
 std::string process_name(Role role, int number, int sampler = 0);
 
@@ -21,15 +23,20 @@ enum class RowOptimizer { adam, adagrad };
 
 /// The cluster file's [train], with its defaults.
 struct TrainSpec {
+  TaskSpec task;
+  Architecture architecture;
   int hidden = 64;
-  std::vector<int> fanout = {10, 25};  ///< Input layer first; -1 takes every neighbour.
-  std::vector<int> eval_fanout;        ///< As long as `fanout`.
+  /// Input layer first; -1 takes every neighbour. A plain model has one layer, which takes 0.
+  std::vector<int> fanout = {10, 25};
+  std::vector<int> eval_fanout;  ///< As long as `fanout`.
   int batch_size = 1000;
   int epochs = 30;
   int eval_every = 5;
+  int patience = 0;  ///< In evaluations; 0 never stops early.
   double lr = 0.003;
   double weight_decay = 0;
   double dropout = 0.5;
+  double input_dropout = 0;
   bool normalize_features = false;
   uint64_t seed = 0;
   bool bf16 = false;
@@ -43,10 +50,9 @@ struct TrainSpec {
   // The plan settles these.
   bool on_gpus = false;
   uint64_t ring_bytes = 0;  ///< A multiple of 64.
-  int result_width = 0;     ///< The floats that `predict` keeps for each node; 0 in training.
+  bool predicts = false;
 
-  bool predicts() const { return result_width > 0; }
-  bool has_checkpoints() const { return !predicts() && (checkpoint_every || checkpoint_steps > 0); }
+  bool has_checkpoints() const { return !predicts && (checkpoint_every || checkpoint_steps > 0); }
 };
 
 /// What `drover predict` is asked for, and what it knows of the model.
@@ -57,7 +63,6 @@ struct PredictSpec {
   bool embeddings = true;
   std::string shard_directory;  ///< Where results stay on the hosts; empty if they come home.
   bool own_graph = true;        ///< Whether this is the graph that the model was trained on.
-  uint64_t classes = 0;
   std::vector<std::string> class_names;
   std::map<std::string, std::string> hashes;  ///< Of the model's files, by name.
 };
@@ -73,12 +78,15 @@ struct CargoFile {
 inline constexpr const char* weights_file = "model.safetensors";
 std::string embeddings_file(int part);
 
-/// How one epoch's model did. An accuracy is absent for an empty split.
+/// How one epoch's model did. An empty split has no figures.
 struct Score {
   int epoch = 0;  ///< 0: none has been evaluated.
+  std::string metric = "accuracy";
   double train = 0;
   std::optional<double> valid;
   std::optional<double> test;
+  Metrics all_valid;
+  Metrics all_test;
 };
 
 /// Consecutive numbers, from `begin` up to but not including `end`.

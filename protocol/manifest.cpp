@@ -50,6 +50,12 @@ void check_part(const Manifest& manifest, const PartSpec& part) {
   expect_array(part, array::offsets, part.node_count() + 1, 1);
   expect_array(part, array::sources, part.edge_count(), 1);
   if (part.edges.size() > 1) expect_array(part, array::edge_types, part.edge_count(), 1);
+  if (manifest.has_inverses()) {
+    const std::string two_way = array::two_way;
+    expect_array(part, two_way + array::offsets, part.node_count() + 1, 1);
+    expect_array(part, two_way + array::sources, part.message_count(), 1);
+    expect_array(part, two_way + array::edge_types, part.message_count(), 1);
+  }
   for (const Split split : {Split::valid, Split::test}) {
     const std::string edges = array::held_out_edges(split);
     if (part.arrays.contains(edges)) expect_array(part, edges, part.rows(edges), 3);
@@ -115,6 +121,10 @@ uint64_t PartSpec::edge_count() const {
   return std::reduce(edges.begin(), edges.end());
 }
 
+uint64_t PartSpec::message_count() const {
+  return std::max(edge_count(), rows(std::string(array::two_way) + array::sources));
+}
+
 uint64_t PartSpec::bytes() const {
   uint64_t total = 0;
   for (const auto& [array, spec] : arrays) total += spec.bytes();
@@ -172,18 +182,34 @@ uint64_t Manifest::rows(const std::string& array) const {
   return total;
 }
 
-uint64_t Manifest::split_size(Split split) const {
-  return rows(array::split(split));
+uint64_t Manifest::split_size(Split split, size_t node_type) const {
+  return rows(array::split(split, node_type));
 }
 
-uint64_t Manifest::feature_width() const {
-  const auto& sets = node_types.at(0).features;
+uint64_t Manifest::nodes_of(size_t node_type) const {
+  uint64_t total = 0;
+  for (const PartSpec& part : parts) total += part.nodes.at(node_type);
+  return total;
+}
+
+uint64_t Manifest::feature_width(size_t node_type) const {
+  const auto& sets = node_types.at(node_type).features;
   return sets.empty() ? 0 : sets[0].width;
 }
 
-uint64_t Manifest::classes() const {
-  const auto& sets = node_types.at(0).labels;
+uint64_t Manifest::classes(size_t node_type) const {
+  const auto& sets = node_types.at(node_type).labels;
   return sets.empty() || sets[0].kind != "class" ? 0 : sets[0].classes;
+}
+
+bool Manifest::has_inverses() const {
+  return !parts.empty() && parts[0].arrays.contains(std::string(array::two_way) + array::offsets);
+}
+
+uint64_t Manifest::messages(Range range) const {
+  uint64_t total = 0;
+  for (int part = range.begin; part < range.end; ++part) total += parts.at(part).message_count();
+  return total;
 }
 
 fs::path manifest_path(const fs::path& graph) {

@@ -65,6 +65,8 @@ struct PartSpec {
 
   uint64_t node_count() const;
   uint64_t edge_count() const;
+  /// The edges that carry messages: those, and their inverses if the graph has them.
+  uint64_t message_count() const;
   uint64_t bytes() const;
   /// 0 when there is no such array.
   uint64_t rows(const std::string& array) const;
@@ -75,6 +77,9 @@ namespace array {
 inline constexpr const char* offsets = "offsets";
 inline constexpr const char* sources = "sources";
 inline constexpr const char* edge_types = "edge_types";
+/// Before each of those three names, it names the edges together with their inverses. The inverse
+/// of type T has the type T + the number of types.
+inline constexpr const char* two_way = "two_way.";
 /// Rows of source, type and target, for the valid and test splits.
 std::string held_out_edges(Split split);
 /// Ids are either integers, or text with the end of each in it.
@@ -106,10 +111,16 @@ struct Manifest {
   uint64_t edges() const;
   /// Of an array, over all parts.
   uint64_t rows(const std::string& array) const;
-  uint64_t split_size(Split split) const;
-  /// Of the first node type's first set; 0 when it has none, or its labels are not classes.
-  uint64_t feature_width() const;
-  uint64_t classes() const;
+  uint64_t split_size(Split split, size_t node_type = 0) const;
+  uint64_t nodes_of(size_t node_type) const;
+  /// Of the node type's first set; 0 when it has none, or its labels are not classes.
+  uint64_t feature_width(size_t node_type = 0) const;
+  uint64_t classes(size_t node_type = 0) const;
+  bool has_node_types() const { return node_types.size() > 1; }
+  bool has_inverses() const;
+  /// The types of the edges that carry messages, with those of their inverses.
+  uint64_t relations() const { return edge_types.size() * (has_inverses() ? 2 : 1); }
+  uint64_t messages(Range range) const;
 };
 
 fs::path manifest_path(const fs::path& graph);

@@ -4,18 +4,19 @@
 
 namespace drover {
 
-DROVER_JSON(TrainSpec, hidden, fanout, eval_fanout, batch_size, epochs, eval_every, lr,
-            weight_decay, dropout, normalize_features, seed, bf16, gpu_cache_bytes, embedding_dim,
-            embedding_lr, embedding_optimizer, checkpoint_every, checkpoint_steps, on_gpus,
-            ring_bytes, result_width)
-DROVER_JSON(PredictSpec, split, npy, predictions, embeddings, shard_directory, own_graph, classes,
+DROVER_JSON(Architecture, model, heads, bases, residual, layer_norm, options)
+DROVER_JSON(TrainSpec, task, architecture, hidden, fanout, eval_fanout, batch_size, epochs,
+            eval_every, patience, lr, weight_decay, dropout, input_dropout, normalize_features,
+            seed, bf16, gpu_cache_bytes, embedding_dim, embedding_lr, embedding_optimizer,
+            checkpoint_every, checkpoint_steps, on_gpus, ring_bytes, predicts)
+DROVER_JSON(PredictSpec, split, npy, predictions, embeddings, shard_directory, own_graph,
             class_names, hashes)
 DROVER_JSON(Range, begin, end)
 DROVER_JSON(HostLayout, parts, servers, ranks, cache_limit, parts_fit, threads, disk_backlog)
 DROVER_JSON(Assignment, host, number, sampler, gpu, address, graph_path, model_path, results_path,
             stores)
-DROVER_JSON(Briefing, secret, graph_id, hosts, host_names, samplers, train, predict, generation,
-            saved_step)
+DROVER_JSON(Briefing, secret, graph_id, library_hash, hosts, host_names, samplers, train, predict,
+            generation, saved_step)
 DROVER_JSON(Save, stop)
 DROVER_JSON(Release, gate, servers)
 DROVER_JSON(Reached, gate, address)

@@ -55,6 +55,7 @@ struct Briefing {
   static constexpr std::string_view tag = "briefing";
   std::string secret;
   std::string graph_id;
+  std::string library_hash;  ///< Of the libdrover.so that a user's trainer must have loaded.
   std::vector<HostLayout> hosts;
   std::vector<std::string> host_names;
   int samplers = 0;
@@ -119,8 +120,8 @@ struct StepReport {
   double samples_per_second = 0;
 };
 
-/// From rank 0, about the whole job. Accuracies are absent for an empty split, and for an epoch
-/// that was not evaluated.
+/// From rank 0, about the whole job. The metric's figures are absent for an empty split, and for an
+/// epoch that was not evaluated.
 struct EpochReport {
   static constexpr std::string_view tag = "epoch";
   int epoch = 0;

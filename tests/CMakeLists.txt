@@ -12,8 +12,9 @@ add_library(preload MODULE faults/preload.cpp)
 target_link_libraries(preload PRIVATE drover_options)
 
 drover_library(drover_harness
-  SOURCES harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/memory_limit.cpp
-          harness/network.cpp harness/program.cpp harness/slurm.cpp
+  SOURCES harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/graphs.cpp
+          harness/memory_limit.cpp harness/network.cpp harness/program.cpp harness/slurm.cpp
+          harness/standards.cpp
   USES drover_supervision)
 set_source_files_properties(harness/program.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
@@ -31,7 +32,7 @@ drover_tests(cluster-tests
           cluster/dgl_test.cpp cluster/drill.cpp cluster/embeddings_test.cpp cluster/gpu_test.cpp
           cluster/hangs_test.cpp cluster/losses_test.cpp cluster/preflight_test.cpp
           cluster/recovery_test.cpp cluster/results_test.cpp cluster/ssh_test.cpp
-          cluster/sites_test.cpp cluster/training_test.cpp)
+          cluster/sites_test.cpp cluster/tasks_test.cpp cluster/training_test.cpp)
 # A real OOM kill raises a count that every supervisor on the machine sees.
 catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
 
@@ -44,10 +45,11 @@ drover_tests(unit-tests
 drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_harness drover_sampling)
 drover_tests(runtime-tests
   SOURCES runtime/cache_test.cpp runtime/embedding_test.cpp runtime/kernels_test.cpp
-          runtime/partition_test.cpp runtime/ring_test.cpp runtime/sampling_test.cpp
+          runtime/link_test.cpp runtime/partition_test.cpp runtime/ring_test.cpp runtime/sampling_test.cpp
   USES drover_served_graph)
 # Apart, so that the others start without loading LibTorch.
-drover_tests(model-tests SOURCES runtime/model_test.cpp USES drover_served_graph drover_models)
+drover_tests(model-tests SOURCES runtime/dense_reference.cpp runtime/model_test.cpp
+  USES drover_served_graph drover_models)
 
 drover_tests(input-tests
   SOURCES fuzz/targets.cpp inputs/fixtures.cpp inputs/layouts_test.cpp inputs/property_test.cpp

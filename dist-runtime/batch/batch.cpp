@@ -16,19 +16,23 @@ Batch::Batch(const BatchShape& batch_shape, std::byte* start) : shape(batch_shap
   std::span<BatchShape> head;
   place(head, 1);
   place(input_ids, shape.inputs);
-  place(labels, shape.labels);
+  place(labels, size_t{shape.labels} * shape.label_words);
+  place(negatives, shape.negatives);
+  place(degrees, shape.degrees ? shape.inputs : 0);
+  place(by_type, shape.payload == Payload::by_type ? shape.inputs : 0);
   for (size_t layer = 0; layer < shape.block_count; ++layer) {
     BlockArrays& block = blocks.at(layer);
     block.shape = shape.blocks.at(layer);
     place(block.offsets, size_t{block.shape.targets} + 1);
     place(block.sources, block.shape.edges);
-    place(block.edge_types, block.shape.typed ? block.shape.edges : 0);
+    place(block.relations, block.shape.typed ? block.shape.edges : 0);
+    place(block.shares, block.shape.typed ? block.shape.edges : 0);
   }
   if (shape.referenced) {
     place(references, size_t{shape.inputs} + shape.input_edges);
     place(reference_offsets, shape.payload == Payload::aggregated ? size_t{shape.inputs} + 1 : 0);
   }
-  place(payload, size_t{shape.payload_rows()} * shape.payload_width);
+  place(payload, size_t{shape.payload_rows()} * shape.payload_width + shape.typed_floats);
 }
 
 Batch Batch::create(const BatchShape& shape, std::span<std::byte> bytes) {

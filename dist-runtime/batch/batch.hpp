@@ -16,6 +16,23 @@ enum class Payload : uint32_t {
   /// Each one's row and the mean of its sampled neighbours' rows, side by side. The input layer's
   /// aggregation is then done, and its block is left out.
   aggregated,
+  /// The rows of the inputs of each node type in turn, each type's as wide as its features.
+  by_type,
+};
+
+/// What a model asks of its batches.
+struct Wants {
+  Payload payload = Payload::aggregated;
+  bool degrees = false;
+  bool relations = false;
+};
+
+/// The label of an example of link prediction. Its nodes have local ids.
+struct LinkLabel {
+  LocalId source;
+  LocalId target;
+  int32_t relation;
+  int32_t negatives;  ///< Which of the batch's sets of them stands against the target.
 };
 
 /// The size of one layer's sampled graph. Its targets are the first of its sources.
@@ -43,13 +60,19 @@ struct Traffic {
 
 struct BatchShape {
   static constexpr size_t max_blocks = 8;
+  static constexpr size_t max_node_types = 64;
 
   BatchTag tag;
-  uint32_t labels = 0;        ///< One for each seed, or none.
-  uint64_t global_seeds = 0;  ///< Over all ranks in this step.
+  uint32_t labels = 0;       ///< One for each example, or none.
+  uint32_t label_words = 1;  ///< Each is a class, or floats, or a LinkLabel.
+  uint32_t negatives = 0;
+  uint64_t global_seeds = 0;  ///< The examples of all ranks in this step.
+  bool degrees = false;
   uint32_t inputs = 0;
   Payload payload = Payload::none;
-  uint32_t payload_width = 0;  ///< In floats.
+  uint32_t payload_width = 0;                      ///< In floats; 0 if it is by type.
+  std::array<uint32_t, max_node_types> of_type{};  ///< Then: the inputs of each,
+  uint64_t typed_floats = 0;                       ///< and the size of all their rows.
   /// For a GPU, which makes the payload itself. The batch then has a reference for each input and
   /// each edge into one, and only the `cold_rows` that the GPU does not hold.
   bool referenced = false;
@@ -69,7 +92,8 @@ struct BlockArrays {
   BlockShape shape;
   std::span<int32_t> offsets;
   std::span<LocalId> sources;
-  std::span<uint16_t> edge_types;
+  std::span<int32_t> relations;
+  std::span<float> shares;  ///< 1 over the number of the target's edges that have this relation.
 };
 
 /// A view of a batch: one run of bytes, so that it moves to a device in one copy. It starts with
@@ -87,6 +111,9 @@ class Batch {
   BatchShape shape;
   std::span<NodeId> input_ids;
   std::span<int32_t> labels;
+  std::span<LocalId> negatives;
+  std::span<float> degrees;    ///< Each input's in the whole graph.
+  std::span<LocalId> by_type;  ///< The inputs, in the order of such a payload.
   std::array<BlockArrays, BatchShape::max_blocks> blocks;
   /// A reference r >= 0 is the hot row r, and any other is row ~r of the payload. The inputs' come
   /// first; of those after them, input i's edges have reference_offsets[i] up to [i + 1].

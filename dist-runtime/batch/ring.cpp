@@ -42,7 +42,7 @@ constexpr size_t slot_count = 32;
 }  // namespace
 
 struct alignas(Batch::alignment) Ring::Header {
-  Payload payload;
+  Wants wants;
   Beginning beginning;
   std::atomic<bool> closed;
   std::atomic<uint64_t> reserved;  ///< How many batches have been given room.
@@ -60,12 +60,12 @@ Ring::Ring(std::span<std::byte> memory) : header_(reinterpret_cast<Header*>(memo
   data_ = memory.subspan(sizeof(Header), bytes - bytes % Batch::alignment);
 }
 
-void Ring::request(Payload payload) {
-  header_->payload = payload;
+void Ring::request(Wants wants) {
+  header_->wants = wants;
 }
 
-Payload Ring::requested() const {
-  return header_->payload;
+Wants Ring::requested() const {
+  return header_->wants;
 }
 
 void Ring::begin_at(Beginning beginning) {
@@ -76,8 +76,9 @@ Ring::Beginning Ring::beginning() const {
   return header_->beginning;
 }
 
-void Ring::await_turn(uint64_t number) {
-  header_->turn.wait_until([&] { return header_->reserved == number; });
+bool Ring::await_turn(uint64_t number) {
+  header_->turn.wait_until([&] { return header_->reserved == number || header_->closed; });
+  return !header_->closed;
 }
 
 std::span<std::byte> Ring::reserve(uint64_t number, size_t bytes) {
@@ -86,10 +87,12 @@ std::span<std::byte> Ring::reserve(uint64_t number, size_t bytes) {
   if (position % capacity() + bytes > capacity()) position += capacity() - position % capacity();
   header_->room.wait_until([&] {
     const uint64_t oldest = header_->released;
-    return oldest == number ||
+    return oldest == number || header_->closed ||
            (number - oldest < slot_count &&
             position + bytes <= header_->slots[oldest % slot_count].position + capacity());
   });
+  if (header_->closed) return {};
+
   Slot& slot = header_->slots[number % slot_count];
   slot.position = position;
   slot.bytes = bytes;
@@ -118,7 +121,7 @@ void Ring::release(uint64_t number) {
 
 void Ring::close() {
   header_->closed = true;
-  header_->batch.ring();
+  for (Bell* bell : {&header_->turn, &header_->room, &header_->batch}) bell->ring();
 }
 
 }  // namespace drover

@@ -22,8 +22,8 @@ class Ring {
   size_t capacity() const { return data_.size(); }
 
   /// The trainer says what its model wants, before any sampler starts.
-  void request(Payload payload);
-  Payload requested() const;
+  void request(Wants wants);
+  Wants requested() const;
   /// And where in the job the ring's first batch is. The two differ once a job has been resumed
   /// with another number of steps to an epoch.
   struct Beginning {
@@ -33,9 +33,10 @@ class Ring {
   void begin_at(Beginning beginning);
   Beginning beginning() const;
 
-  /// Waits until every batch before this one has its room.
-  void await_turn(uint64_t number);
-  /// In the batch's turn: waits for room, which may not exceed capacity().
+  /// Waits until every batch before this one has its room. False if the ring was closed.
+  bool await_turn(uint64_t number);
+  /// In the batch's turn: waits for room, which may not exceed capacity(). Returns no bytes if the
+  /// ring was closed.
   std::span<std::byte> reserve(uint64_t number, size_t bytes);
   void publish(uint64_t number);
 
@@ -43,7 +44,7 @@ class Ring {
   std::span<std::byte> take(uint64_t number);
   /// Lets the batch's memory be overwritten. Batches are released in order.
   void release(uint64_t number);
-  /// Ends a wait in take(), now and from now on.
+  /// Ends every wait, now and from now on.
   void close();
 
  private:

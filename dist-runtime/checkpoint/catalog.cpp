@@ -6,7 +6,7 @@
 
 namespace drover {
 
-DROVER_JSON(Position, steps, epochs, step, loss, correct, seconds, ranks, batch_size, best)
+DROVER_JSON(Position, steps, epochs, step, loss, correct, seconds, ranks, batch_size, best, stale)
 DROVER_JSON(CheckpointFile, name, size, hash, host)
 DROVER_JSON(Catalog, version, graph, position, files)
 

@@ -21,6 +21,7 @@ struct Position {
   int batch_size = 0;
 
   Score best;
+  int stale = 0;  ///< The evaluations since one was better than all before it.
 };
 
 struct CheckpointFile {

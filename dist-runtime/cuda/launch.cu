@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dist-runtime/kernels/items.hpp"
+#include "dist-runtime/kernels/edge_items.hpp"
 
 namespace drover::items {
 namespace {
@@ -39,5 +39,10 @@ template void launch(const Gather&, void*);
 template void launch(const GatherBackward&, void*);
 template void launch(const ReluDropout&, void*);
 template void launch(const ReluDropoutBackward&, void*);
+template void launch(const WeightedSums&, void*);
+template void launch(const WeightedSumsBackward&, void*);
+template void launch(const SumWeightsBackward&, void*);
+template void launch(const Attention&, void*);
+template void launch(const AttentionBackward&, void*);
 
 }  // namespace drover::items

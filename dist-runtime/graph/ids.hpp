@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 
 namespace drover {
@@ -23,6 +24,15 @@ constexpr uint32_t index(NodeId node) {
 constexpr uint32_t index(InputId node) {
   return static_cast<uint32_t>(node);
 }
+
+/// An edge of a partitioned graph, as the arrays of held-out ones have it.
+struct Triple {
+  NodeId source;
+  uint32_t relation;
+  NodeId target;
+
+  auto operator<=>(const Triple&) const = default;
+};
 
 struct NodeRange {
   uint32_t begin = 0;

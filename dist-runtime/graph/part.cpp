@@ -25,8 +25,22 @@ Part::Part(const fs::path& graph, const Manifest& manifest, int number)
     }
     arrays_.emplace(name, Array{.type = spec.type, .mapping = std::move(mapping)});
   }
-  offsets_ = array<uint64_t>(array::offsets, ElementType::u64);
-  sources_ = array<NodeId>(array::sources, ElementType::u32);
+  uint32_t next = nodes_.begin;
+  for (const uint64_t count : manifest.parts[number].nodes) {
+    by_type_.push_back({.begin = next, .end = static_cast<uint32_t>(next + count)});
+    next = by_type_.back().end;
+  }
+  const auto lists = [this](const std::string& prefix) {
+    return EdgeLists{.offsets = array<uint64_t>(prefix + array::offsets, ElementType::u64),
+                     .sources = array<NodeId>(prefix + array::sources, ElementType::u32),
+                     .relations = array<uint16_t>(prefix + array::edge_types, ElementType::u16)};
+  };
+  edges_ = lists("");
+  messages_ = two_way_ = manifest.has_inverses() ? lists(array::two_way) : edges_;
+}
+
+std::span<const Triple> Part::held_out(Split split) const {
+  return array<Triple>(array::held_out_edges(split), ElementType::u32);
 }
 
 void Part::prefer_huge_pages() const {

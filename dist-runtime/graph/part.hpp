@@ -18,6 +18,17 @@ std::span<const Element> view_as(std::span<const std::byte> bytes) {
 /// The nodes of consecutive parts.
 NodeRange node_range(const Manifest& manifest, Range parts);
 
+/// For each of a part's nodes, the edges that end in it, by relation and then by source.
+struct EdgeLists {
+  std::span<const uint64_t> offsets;
+  std::span<const NodeId> sources;
+  std::span<const uint16_t> relations;  ///< Empty if there is one relation.
+
+  /// The arrays may have room for more.
+  uint64_t count() const { return offsets.back(); }
+  uint32_t relation(uint64_t edge) const { return relations.empty() ? 0 : relations[edge]; }
+};
+
 /// One part's arrays, mapped read-only.
 class Part {
  public:
@@ -30,6 +41,7 @@ class Part {
 
   int number() const { return number_; }
   NodeRange nodes() const { return nodes_; }
+  NodeRange nodes_of(size_t node_type) const { return by_type_[node_type]; }
   fs::path path(const std::string& array) const { return array_path(graph_, number_, array); }
 
   /// No bytes if the part has no such array.
@@ -41,12 +53,15 @@ class Part {
     return view_as<Element>(bytes(name));
   }
 
-  /// The sources of the edges that end in the part's node number `row`.
-  std::span<const NodeId> neighbours(size_t row) const {
-    return {sources_.data() + offsets_[row], offsets_[row + 1] - offsets_[row]};
-  }
-  std::span<const uint64_t> offsets() const { return offsets_; }
-  std::span<const NodeId> sources() const { return sources_; }
+  /// The graph's edges, without those that it holds out.
+  const EdgeLists& edges() const { return edges_; }
+  /// The same, with their inverses if it has those.
+  const EdgeLists& two_way() const { return two_way_; }
+  /// Those that carry this job's messages, which are two_way() unless it holds some out itself.
+  const EdgeLists& messages() const { return messages_; }
+  void set_messages(EdgeLists lists) { messages_ = lists; }
+  std::span<const Triple> held_out(Split split) const;
+
   /// In ascending order.
   std::span<const NodeId> split(Split split, size_t node_type = 0) const;
   /// The id that the input gave the part's node number `row` of that type.
@@ -63,9 +78,11 @@ class Part {
   fs::path graph_;
   int number_;
   NodeRange nodes_;
+  std::vector<NodeRange> by_type_;
   std::map<std::string, Array> arrays_;
-  std::span<const uint64_t> offsets_;
-  std::span<const NodeId> sources_;
+  EdgeLists edges_;
+  EdgeLists two_way_;
+  EdgeLists messages_;
 };
 
 }  // namespace drover

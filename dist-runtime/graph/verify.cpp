@@ -18,34 +18,33 @@ void in_pieces(std::span<const Element> array, const std::function<void()>& beat
   }
 }
 
-void verify_edges(const Part& part, uint64_t nodes, const std::function<void()>& beat) {
-  const auto offsets = part.offsets();
-  if (offsets.front() != 0 || offsets.back() != part.sources().size() ||
-      !std::ranges::is_sorted(offsets)) {
-    fail("{} does not rise from 0 to the number of edges", part.path(array::offsets).native());
+void verify_edges(const Part& part, const EdgeLists& edges, const std::string& prefix,
+                  uint64_t nodes, uint64_t types, const std::function<void()>& beat) {
+  const auto file = [&](const char* array) { return part.path(prefix + array).native(); };
+  if (edges.offsets.front() != 0 || edges.offsets.back() != edges.sources.size() ||
+      !std::ranges::is_sorted(edges.offsets)) {
+    fail("{} does not rise from 0 to the number of edges", file(array::offsets));
   }
-  in_pieces(part.sources(), beat, [&](std::span<const NodeId> sources) {
+  in_pieces(edges.sources, beat, [&](std::span<const NodeId> sources) {
     const uint32_t largest = index(std::ranges::max(sources));
     if (largest >= nodes) {
-      fail("{} has an edge from node {}, but the graph has {} nodes",
-           part.path(array::sources).native(), largest, nodes);
+      fail("{} has an edge from node {}, but the graph has {} nodes", file(array::sources), largest,
+           nodes);
     }
   });
+  if (!edges.relations.empty() && std::ranges::max(edges.relations) >= types) {
+    fail("{} has a type that the manifest does not list", file(array::edge_types));
+  }
 }
 
-void verify_edge_types(const Part& part, const Manifest& manifest) {
-  const size_t types = manifest.edge_types.size();
-  const auto of_edges = part.array<uint16_t>(array::edge_types, ElementType::u16);
-  if (!of_edges.empty() && std::ranges::max(of_edges) >= types) {
-    fail("{} has a type that the manifest does not list", part.path(array::edge_types).native());
-  }
+void verify_held_out(const Part& part, const Manifest& manifest) {
   const uint64_t nodes = manifest.nodes();
   for (const Split split : {Split::valid, Split::test}) {
-    const std::string name = array::held_out_edges(split);
-    for (const auto [source, type, target] :
-         part.array<std::array<uint32_t, 3>>(name, ElementType::u32)) {
-      if (source >= nodes || type >= types || !part.nodes().contains(NodeId{target})) {
-        fail("{} has an edge that does not end in this part", part.path(name).native());
+    for (const auto [source, type, target] : part.held_out(split)) {
+      if (index(source) >= nodes || type >= manifest.edge_types.size() ||
+          !part.nodes().contains(target)) {
+        fail("{} has an edge that does not end in this part",
+             part.path(array::held_out_edges(split)).native());
       }
     }
   }
@@ -85,12 +84,14 @@ void verify_classes(const Part& part, size_t type, NodeRange own, uint64_t class
 
 void verify(const Part& part, const Manifest& manifest, const std::function<void()>& beat) {
   // Contents first, since "label 9 is out of range" says more than "the checksum differs".
-  verify_edges(part, manifest.nodes(), beat);
-  verify_edge_types(part, manifest);
-  NodeRange own{.end = part.nodes().begin};
+  verify_edges(part, part.edges(), "", manifest.nodes(), manifest.edge_types.size(), beat);
+  if (manifest.has_inverses()) {
+    verify_edges(part, part.two_way(), array::two_way, manifest.nodes(), manifest.relations(),
+                 beat);
+  }
+  verify_held_out(part, manifest);
   for (size_t type = 0; type < manifest.node_types.size(); ++type) {
-    const auto count = static_cast<uint32_t>(manifest.parts.at(part.number()).nodes[type]);
-    own = {.begin = own.end, .end = own.end + count};
+    const NodeRange own = part.nodes_of(type);
     verify_splits(part, type, own);
     const auto& labels = manifest.node_types[type].labels;
     if (!labels.empty() && labels[0].kind == "class")

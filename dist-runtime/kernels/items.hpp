@@ -237,8 +237,13 @@ void run_in_packs(const Runner& runner, const Job& job) {
 /// Chooses the type and the widest pack, and has `runner` do the items.
 template <class Runner, class Job>
 void dispatch(const Runner& runner, const Job& job) {
-  if (job.extent.element == Element::f32) return run_in_packs<float, 4>(runner, job);
-  run_in_packs<Bf16, 8>(runner, job);
+  if constexpr (requires { Job::fp32_pack; }) {
+    run_in_packs<float, Job::fp32_pack>(runner, job);
+  } else if (job.extent.element == Element::f32) {
+    run_in_packs<float, 4>(runner, job);
+  } else {
+    run_in_packs<Bf16, 8>(runner, job);
+  }
 }
 
 struct HostRunner {
@@ -248,7 +253,7 @@ struct HostRunner {
   }
 };
 
-/// Queues the job on a CUDA stream. Defined for each of the jobs above.
+/// Queues the job on a CUDA stream. Defined for each job here and in edge_items.hpp.
 template <class Job>
 void launch(const Job& job, void* stream);
 

@@ -24,6 +24,8 @@ enum class Purpose : uint64_t {
   trial,
   partition,
   embeddings,
+  edge_split,
+  negatives,
 };
 
 /// Names a sequence of random numbers. All randomness comes from keys, never from state, so a
@@ -57,6 +59,21 @@ template <class Item>
 void shuffle(std::span<Item> items, Key key) {
   for (size_t count = items.size(); count > 1; --count) {
     std::swap(items[count - 1], items[key.at(count).below(count)]);
+  }
+}
+
+/// Where a shuffle of `count` items, which are never listed, takes one of them. It is a Feistel
+/// network over a few bits more than are needed, run again until it gives a number in range.
+constexpr uint64_t permuted(uint64_t item, uint64_t count, Key key) {
+  int half = 1;
+  while (half < 32 && uint64_t{1} << 2 * half < count) ++half;
+  const uint64_t mask = (uint64_t{1} << half) - 1;
+  for (;;) {
+    for (uint64_t round = 0; round < 6; ++round) {
+      const uint64_t low = item & mask;
+      item = low << half | ((item >> half ^ key.at(round).at(low).bits()) & mask);
+    }
+    if (item < count) return item;
   }
 }
 

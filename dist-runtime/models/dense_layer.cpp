@@ -5,7 +5,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dist-runtime/kernels/dense.hpp"
-#include "dist-runtime/models/operators.hpp"
+#include "drover/operators.hpp"
 
 namespace drover {
 namespace {
@@ -43,7 +43,7 @@ struct FusedDense : torch::autograd::Function<FusedDense> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& rows,
                             const at::Tensor& weight, const at::Tensor& bias,
                             const DenseOptions& options) {
-    const Dropout dropout = Dropout::with_rate(options.dropout, options.key.bits());
+    const Dropout dropout = Dropout::with_rate(options.dropout, options.key);
     const DenseLayer layer = layer_of(rows, weight, options.activated, dropout);
     at::Tensor out = at::empty({rows.size(0), weight.size(1)}, rows.options());
     const auto* offsets = bias.const_data_ptr<float>();
@@ -97,7 +97,8 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const at::Ten
   if (rows.is_cpu() && rows.scalar_type() == at::kFloat && dense_kernels(options.bf16) != nullptr) {
     return FusedDense::apply(rows.contiguous(), weight.contiguous(), bias.contiguous(), options);
   }
-  at::Tensor out = at::addmm(bias.to(rows.scalar_type()), rows, weight.to(rows.scalar_type()));
+  const at::ScalarType type = options.bf16 && rows.is_cuda() ? at::kBFloat16 : rows.scalar_type();
+  at::Tensor out = at::addmm(bias.to(type), rows.to(type), weight.to(type)).to(rows.scalar_type());
   return options.activated ? relu_dropout(out, options.dropout, options.key) : out;
 }
 

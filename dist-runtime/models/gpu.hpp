@@ -9,7 +9,7 @@
 #include <variant>
 
 #include "dist-runtime/batch/device.hpp"
-#include "dist-runtime/kernels/items.hpp"
+#include "dist-runtime/kernels/edge_items.hpp"
 #include "protocol/gpu_survey.hpp"
 
 namespace c10d {
@@ -33,8 +33,10 @@ GpuSurvey survey_gpus();
 /// Also selects it for the calling thread.
 std::unique_ptr<Gpu> open_gpu(int index);
 
-using KernelJob = std::variant<items::Gather, items::GatherBackward, items::ReluDropout,
-                               items::ReluDropoutBackward>;
+using KernelJob =
+    std::variant<items::Gather, items::GatherBackward, items::ReluDropout,
+                 items::ReluDropoutBackward, items::WeightedSums, items::WeightedSumsBackward,
+                 items::SumWeightsBackward, items::Attention, items::AttentionBackward>;
 /// On the calling thread's GPU and stream.
 void run_on_gpu(const KernelJob& job);
 

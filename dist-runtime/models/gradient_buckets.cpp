@@ -7,13 +7,15 @@
 namespace drover {
 
 GradientBuckets::GradientBuckets(const std::vector<at::Tensor>& parameters, int64_t extras,
-                                 size_t bytes, Group& group)
+                                 size_t bytes, at::Device device, Group& group)
     : group_(group) {
   using torch::autograd::variable_list;
   int64_t size = extras;
   for (const at::Tensor& parameter : parameters) size += parameter.numel();
-  buffer_ = at::zeros({size}, parameters.at(0).options());
+  buffer_ = at::zeros({size}, at::TensorOptions(at::kFloat).device(device));
   extras_ = buffer_.narrow(0, 0, extras);
+
+  if (parameters.empty()) buckets_.push_back({.values = buffer_});
 
   int64_t begin = 0;
   int64_t end = extras;

@@ -13,7 +13,7 @@ class GradientBuckets {
  public:
   /// `extras` more floats travel with the first bucket. A bucket is closed once it has `bytes`.
   GradientBuckets(const std::vector<at::Tensor>& parameters, int64_t extras, size_t bytes,
-                  Group& group);
+                  at::Device device, Group& group);
   GradientBuckets(const GradientBuckets&) = delete;
   GradientBuckets& operator=(const GradientBuckets&) = delete;
   ~GradientBuckets();

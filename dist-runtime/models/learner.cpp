@@ -1,22 +1,23 @@
 #include "dist-runtime/models/learner.hpp"
 
+#include <ATen/Context.h>
 #include <ATen/Parallel.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/cross_entropy_loss.h>
-#include <ATen/ops/empty.h>
-#include <ATen/ops/from_blob.h>
 #include <ATen/ops/zeros.h>
 #include <torch/optim/adam.h>
 
 #include "dist-runtime/models/gradient_buckets.hpp"
-#include "dist-runtime/models/model.hpp"
+#include "dist-runtime/models/network.hpp"
+#include "dist-runtime/models/objective.hpp"
 
 namespace drover {
 namespace {
 
-std::vector<at::Tensor> parameters_on(Model& model, at::Device device) {
-  model.to(device);
-  return model.parameters();
+std::vector<at::Tensor> trained(const Network& network) {
+  std::vector<at::Tensor> tensors;
+  for (const auto& [name, values] : network.parameters()) {
+    if (values.requires_grad()) tensors.push_back(values);
+  }
+  return tensors;
 }
 
 NamedArray to_array(std::string name, const at::Tensor& tensor) {
@@ -37,48 +38,27 @@ at::Tensor from_arrays(std::span<const NamedArray> arrays, const std::string& na
   return values.to(like.device());
 }
 
-/// Makes tensors of a batch's arrays, and copies them only if the batch lies elsewhere.
-struct Viewer {
-  at::Device from;
-  at::Device to;
-
-  template <class Element>
-  at::Tensor operator()(std::span<Element> values) const {
-    const auto options = at::TensorOptions(c10::CppTypeToScalarType<Element>::value).device(from);
-    if (values.empty()) return at::empty({0}, options.device(to));
-    return at::for_blob(values.data(), {std::ssize(values)})
-        .options(options)
-        .target_device(from)
-        .make_tensor()
-        .to(to);
-  }
-};
-
 }  // namespace
 
 struct Learner::State {
-  State(std::shared_ptr<Model> trained, const LearnerSpec& spec, Group& ranks)
-      : model(std::move(trained)),
+  State(const ModelFactory& make_model, const LearnerSpec& spec, Group& ranks)
+      : task(spec.task),
         group(ranks),
         device(spec.gpu ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(*spec.gpu))
                         : at::Device(at::kCPU)),
-        precision(spec.bf16 && spec.gpu ? at::kBFloat16 : at::kFloat),
-        optimizer(parameters_on(*model, device),
+        network(make_model, spec, device),
+        optimizer(trained(network),
                   torch::optim::AdamOptions(spec.lr).weight_decay(spec.weight_decay)),
-        buckets(model->parameters(), 2, spec.bucket_bytes, group),
-        totals(at::zeros({2}, at::TensorOptions(at::kDouble).device(device))) {
-    model->bf16_products = spec.bf16;
-  }
+        buckets(trained(network), 2, spec.bucket_bytes, device, group),
+        totals(at::zeros({2}, at::TensorOptions(at::kDouble).device(device))) {}
 
-  std::shared_ptr<Model> model;
+  TaskSpec task;
   Group& group;
   at::Device device;
-  at::ScalarType precision;
+  Network network;
   torch::optim::Adam optimizer;
-  GradientBuckets buckets;  ///< Its extras are the step's loss and its correct answers.
+  GradientBuckets buckets;  ///< Its extras are the step's loss and merit.
   at::Tensor totals;
-  at::Tensor hot;
-  int64_t hot_filled = 0;
   at::Tensor embedded;
   at::Tensor brought_back;  ///< What the last span that was returned points into.
 
@@ -92,64 +72,25 @@ struct Learner::State {
     if (rows.empty()) return;
     embedded = Viewer{.from = at::kCPU, .to = device}(rows).view({batch.shape.inputs, -1}).detach();
   }
-
-  at::Tensor payload_rows(const Batch& batch, const Viewer& view) const {
-    const at::Tensor payload =
-        view(batch.payload).view({batch.shape.payload_rows(), batch.shape.payload_width});
-    if (!batch.shape.referenced) return payload.to(precision);
-    const at::Tensor references = view(batch.references);
-    const int64_t inputs = batch.shape.inputs;
-    const Block edges{.offsets = view(batch.reference_offsets),
-                      .sources = references.slice(0, inputs)};
-    return gather(hot, payload, references.slice(0, 0, inputs),
-                  batch.shape.payload == Payload::aggregated ? &edges : nullptr);
-  }
-
-  at::Tensor input_rows(const Batch& batch, const Viewer& view) const {
-    if (!embedded.defined()) return payload_rows(batch, view);
-    if (batch.shape.payload == Payload::none) return embedded.to(precision);
-    return at::cat({payload_rows(batch, view), embedded.to(precision)}, 1);
-  }
-
-  /// Runs the layers that the batch has, the first of which is the model's `layer`.
-  at::Tensor forward(const Batch& batch, const Viewer& view, size_t layer, Key key) const {
-    at::Tensor rows = input_rows(batch, view);
-    if (batch.shape.payload == Payload::aggregated) {
-      rows = model->layer(layer, rows, nullptr, key.at(layer));
-      ++layer;
-    }
-    for (const BlockArrays& arrays : std::span(batch.blocks).first(batch.shape.block_count)) {
-      const Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
-      rows = model->layer(layer, rows, &block, key.at(layer));
-      ++layer;
-    }
-    return rows.to(at::kFloat);
-  }
 };
 
-Learner::Learner(std::shared_ptr<Model> model, const LearnerSpec& spec, Group& group) {
+Learner::Learner(const ModelFactory& make_model, const LearnerSpec& spec, Group& group) {
   at::set_num_threads(spec.threads);
-  state_ = std::make_unique<State>(std::move(model), spec, group);
+  state_ = std::make_unique<State>(make_model, spec, group);
 }
 
 Learner::~Learner() = default;
 
-Payload Learner::payload(size_t layer) const {
-  return state_->model->payload(layer);
+Wants Learner::wants(size_t layer) const {
+  return state_->network.wants(layer);
 }
 
 void Learner::reserve_hot_rows(int64_t count, int64_t width) {
-  state_->hot =
-      at::empty({count, width}, at::TensorOptions(state_->precision).device(state_->device));
-  state_->hot_filled = 0;
+  state_->network.reserve_hot_rows(count, width);
 }
 
 void Learner::add_hot_rows(std::span<float> rows) {
-  const int64_t width = state_->hot.size(1);
-  const int64_t count = std::ssize(rows) / width;
-  state_->hot.narrow(0, state_->hot_filled, count)
-      .copy_(at::from_blob(rows.data(), {count, width}, at::kFloat));
-  state_->hot_filled += count;
+  state_->network.add_hot_rows(rows);
 }
 
 void Learner::compute_gradient(const Batch& batch, Key dropout_key, std::span<float> embedded) {
@@ -157,21 +98,27 @@ void Learner::compute_gradient(const Batch& batch, Key dropout_key, std::span<fl
   state_->embed(batch, embedded);
   if (batch.labels.empty()) return;
   if (!embedded.empty()) state_->embedded.requires_grad_();
-  state_->model->train();
+
+  Network& network = state_->network;
+  network.set_training(true);
+  at::manual_seed(dropout_key.bits());
   const Viewer view{.from = state_->device, .to = state_->device};
-  const at::Tensor scores = state_->forward(batch, view, 0, dropout_key);
-  const at::Tensor labels = view(batch.labels).to(at::kLong);
-  const at::Tensor loss = at::cross_entropy_loss(scores, labels, {}, at::Reduction::Sum);
+  const at::Tensor out = network.forward(batch, view, state_->embedded, 0, dropout_key);
+  const at::Tensor labels = view(batch.labels).view({batch.shape.labels, batch.shape.label_words});
+  const auto [loss, merit] =
+      state_->task.links()
+          ? judge_links(state_->task, out, labels, view(batch.negatives), network.decoder())
+          : judge_nodes(state_->task.objective, out, labels);
   {
     const at::NoGradGuard no_gradient;
     state_->buckets.extras()[0].copy_(loss);
-    state_->buckets.extras()[1].copy_(scores.argmax(1).eq(labels).sum());
+    state_->buckets.extras()[1].copy_(merit);
   }
   loss.div(static_cast<double>(batch.shape.global_seeds)).backward();
 }
 
 std::span<const float> Learner::embedding_gradient() {
-  if (!state_->embedded.defined()) return {};
+  if (!state_->embedded.defined() || !state_->embedded.grad().defined()) return {};
   return state_->bring_back(state_->embedded.grad());
 }
 
@@ -191,42 +138,54 @@ Totals Learner::take_totals() {
 
 std::span<const float> Learner::infer(size_t layer, const Batch& batch, std::span<float> embedded) {
   const at::NoGradGuard no_gradient;
-  state_->model->eval();
+  state_->network.set_training(false);
   state_->embed(batch, embedded);
-  return state_->bring_back(
-      state_->forward(batch, {.from = at::kCPU, .to = state_->device}, layer, Key()));
+  return state_->bring_back(state_->network.forward(batch, {.from = at::kCPU, .to = state_->device},
+                                                    state_->embedded, layer, Key()));
+}
+
+void Learner::count_rivals(const Contest& contest, std::span<int64_t> counts) {
+  const at::NoGradGuard no_gradient;
+  const Viewer view{.from = at::kCPU, .to = state_->device};
+  const auto rows = [&](std::span<float> values) {
+    return view(values).view({-1, static_cast<int64_t>(state_->task.outputs)});
+  };
+  const at::Tensor queries =
+      link_queries(rows(contest.sources), view(contest.relations), state_->network.decoder());
+  const at::Tensor more = drover::count_rivals(queries, rows(contest.targets),
+                                               rows(contest.candidates), view(contest.known));
+  Viewer{.from = at::kCPU, .to = at::kCPU}(counts).add_(more.flatten().cpu());
 }
 
 std::vector<NamedArray> Learner::weights() const {
   std::vector<NamedArray> arrays;
-  for (const auto& parameter : state_->model->named_parameters()) {
-    arrays.push_back(to_array(parameter.key(), parameter.value()));
-  }
+  for (const auto& [name, values] : state_->network.parameters())
+    arrays.push_back(to_array(name, values));
   return arrays;
 }
 
 std::vector<NamedArray> Learner::moments() const {
   std::vector<NamedArray> arrays;
-  for (const auto& parameter : state_->model->named_parameters()) {
-    const auto found = state_->optimizer.state().find(parameter->unsafeGetTensorImpl());
+  for (const auto& [name, values] : state_->network.parameters()) {
+    const auto found = state_->optimizer.state().find(values.unsafeGetTensorImpl());
     if (found == state_->optimizer.state().end()) continue;
     const auto& adam = static_cast<const torch::optim::AdamParamState&>(*found->second);
-    arrays.push_back(to_array("first." + parameter.key(), adam.exp_avg()));
-    arrays.push_back(to_array("second." + parameter.key(), adam.exp_avg_sq()));
+    arrays.push_back(to_array("first." + name, adam.exp_avg()));
+    arrays.push_back(to_array("second." + name, adam.exp_avg_sq()));
   }
   return arrays;
 }
 
 void Learner::load(std::span<const NamedArray> arrays, uint64_t steps) {
   const at::NoGradGuard no_gradient;
-  for (const auto& parameter : state_->model->named_parameters()) {
-    parameter->copy_(from_arrays(arrays, parameter.key(), *parameter));
-    if (steps == 0) continue;
+  for (const auto& [name, values] : state_->network.parameters()) {
+    values.copy_(from_arrays(arrays, name, values));
+    if (steps == 0 || !values.requires_grad()) continue;
     auto adam = std::make_unique<torch::optim::AdamParamState>();
     adam->step(static_cast<int64_t>(steps));
-    adam->exp_avg(from_arrays(arrays, "first." + parameter.key(), *parameter));
-    adam->exp_avg_sq(from_arrays(arrays, "second." + parameter.key(), *parameter));
-    state_->optimizer.state()[parameter->unsafeGetTensorImpl()] = std::move(adam);
+    adam->exp_avg(from_arrays(arrays, "first." + name, values));
+    adam->exp_avg_sq(from_arrays(arrays, "second." + name, values));
+    state_->optimizer.state()[values.unsafeGetTensorImpl()] = std::move(adam);
   }
 }
 

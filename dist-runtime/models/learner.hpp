@@ -10,34 +10,49 @@
 #include "dist-runtime/kernels/random.hpp"
 #include "dist-runtime/models/group.hpp"
 #include "dist-runtime/models/named_array.hpp"
+#include "drover/trainer.hpp"
+#include "protocol/task.hpp"
 
 namespace drover {
 
-class Model;
-
 struct LearnerSpec {
+  ModelSpec model;
+  TaskSpec task;
+  std::vector<int64_t> features;  ///< By node type.
+  int64_t embedding = 0;          ///< The width of the learned row that follows a node's features.
+  double input_dropout = 0;
   double lr = 0;
   double weight_decay = 0;
   int threads = 1;
   std::optional<int> gpu;  ///< The group must have been given it.
-  bool bf16 = false;       ///< For products, and a GPU's rows. Weights and sums stay in fp32.
+  bool bf16_rows = false;  ///< On a GPU. Weights and sums stay in fp32.
   size_t bucket_bytes = 256 << 10;
 };
 
 /// Sums over the examples of all ranks.
 struct Totals {
   double loss = 0;
-  double correct = 0;
+  double correct = 0;  ///< Or the objective's other merit.
 };
 
-/// Trains a model to classify nodes, with Adam, in step with the other ranks. It is all that the
+/// Edges whose targets are to be ranked among some candidates, as rows of the model's output.
+struct Contest {
+  std::span<float> sources;
+  std::span<int32_t> relations;
+  std::span<float> targets;
+  std::span<float> candidates;
+  std::span<int64_t> known;  ///< Places in the matrix of edges by candidates that do not count.
+};
+
+/// Trains a model with Adam, in step with the other ranks. It is all that the
 /// rest of the trainer sees of LibTorch. On a GPU, a step only queues work.
 class Learner {
  public:
-  Learner(std::shared_ptr<Model> model, const LearnerSpec& spec, Group& group);
+  Learner(const ModelFactory& make_model, const LearnerSpec& spec, Group& group);
   ~Learner();
 
-  Payload payload(size_t layer) const;
+  /// Of a batch that the layer is the first to see.
+  Wants wants(size_t layer) const;
 
   /// Makes room, where the model computes, for the rows that batches with references leave out.
   void reserve_hot_rows(int64_t count, int64_t width);
@@ -58,6 +73,9 @@ class Learner {
   /// One layer's output, without dropout, for a batch of one hop in the host's memory. Valid until
   /// the next call.
   std::span<const float> infer(size_t layer, const Batch& batch, std::span<float> embedded = {});
+
+  /// Adds to each edge's count of candidates that score higher, and behind those of ties.
+  void count_rivals(const Contest& contest, std::span<int64_t> counts);
 
   std::vector<NamedArray> weights() const;
   /// Adam's, as "first.NAME" and "second.NAME".

@@ -7,7 +7,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dist-runtime/kernels/kernels.hpp"
-#include "dist-runtime/models/gpu.hpp"
+#include "dist-runtime/models/jobs.hpp"
 
 namespace drover {
 namespace {
@@ -40,23 +40,6 @@ items::Extent extent_of(const at::Tensor& tensor, int64_t rows, int64_t width) {
 
 items::Extent extent_of(const at::Tensor& tensor) {
   return extent_of(tensor, tensor.numel() / std::max<int64_t>(tensor.size(-1), 1), tensor.size(-1));
-}
-
-template <class Job>
-void run_beside(const at::Tensor& tensor, const Job& job) {
-  if (tensor.is_cuda()) return run_on_gpu(job);
-  items::dispatch(items::HostRunner(), job);
-}
-
-/// Contiguous, and aligned for the widest loads.
-at::Tensor packed(const at::Tensor& tensor) {
-  const at::Tensor contiguous = tensor.contiguous();
-  return reinterpret_cast<uintptr_t>(contiguous.const_data_ptr()) % 16 == 0 ? contiguous
-                                                                            : contiguous.clone();
-}
-
-const int32_t* indices(const at::Tensor& tensor) {
-  return tensor.const_data_ptr<int32_t>();
 }
 
 struct SelfAndMean : torch::autograd::Function<SelfAndMean> {
@@ -157,7 +140,15 @@ struct ReluDropout : torch::autograd::Function<ReluDropout> {
 
 }  // namespace
 
+// A block with no edges stands for rows that have been aggregated already.
+
+at::Tensor own_rows(const at::Tensor& rows, const Block& block) {
+  if (!block.offsets.defined()) return rows.narrow(1, 0, rows.size(1) / 2);
+  return rows.narrow(0, 0, block.offsets.size(0) - 1);
+}
+
 at::Tensor self_and_mean(const at::Tensor& rows, const Block& block) {
+  if (!block.offsets.defined()) return rows;
   return SelfAndMean::apply(packed(rows), block.offsets, block.sources);
 }
 
@@ -177,8 +168,8 @@ at::Tensor gather(const at::Tensor& hot, const at::Tensor& cold, const at::Tenso
   return out;
 }
 
-at::Tensor relu_dropout(const at::Tensor& values, double rate, Key key) {
-  return ReluDropout::apply(packed(values), Dropout::with_rate(rate, key.bits()));
+at::Tensor relu_dropout(const at::Tensor& values, double rate, uint64_t key) {
+  return ReluDropout::apply(packed(values), Dropout::with_rate(rate, key));
 }
 
 }  // namespace drover

@@ -29,7 +29,8 @@ class Sorter {
  public:
   Sorter(const InputGraph& graph, Directions directions, const Workspace& workspace)
       : graph_(graph),
-        both_(directions != Directions::as_given),
+        inverses_(directions == Directions::with_inverses),
+        both_(directions != Directions::as_given && !inverses_),
         workspace_(workspace),
         sorted_(workspace) {
     for (const EdgeType& type : graph.edge_types) {
@@ -38,6 +39,7 @@ class Sorter {
           {.source = graph.nodes[graph.node_type(type.source)].first,
            .target = graph.nodes[graph.node_type(type.target)].first,
            .reverse = mirrored ? types_.size() : find_type(graph.edge_types, reverse_of(type))});
+      if (inverses_) types_.back().reverse += graph.edge_types.size();
     }
   }
 
@@ -75,7 +77,7 @@ class Sorter {
           const Type& type = types_[edge.tag.type()];
           const Arc arc{edge.source + type.source, edge.target + type.target, edge.tag};
           visit(arc);
-          if (!both_ || arc.source == arc.target) return;
+          if (!inverses_ && (!both_ || arc.source == arc.target)) return;
           visit(Arc{arc.target, arc.source, EdgeTag(type.reverse, edge.tag.split())});
         },
         [&](uint64_t done) { workspace_.progress(doing, done, graph_.edges.size()); });
@@ -156,6 +158,7 @@ class Sorter {
   }
 
   const InputGraph& graph_;
+  bool inverses_;
   bool both_;
   const Workspace& workspace_;
   std::vector<Type> types_;
@@ -177,7 +180,8 @@ void add_reverse_types(std::vector<EdgeType>& types) {
 Adjacency build_adjacency(const InputGraph& graph, Directions directions, uint64_t room,
                           const Workspace& workspace) {
   if (directions != Directions::both_untagged &&
-      (graph.edge_types.size() > 1 || graph.has_edge_splits)) {
+      (graph.edge_types.size() > 1 || graph.has_edge_splits ||
+       directions == Directions::with_inverses)) {
     return Sorter<uint64_t>(graph, directions, workspace).sort(room);
   }
   return Sorter<uint32_t>(graph, directions, workspace).sort(room);

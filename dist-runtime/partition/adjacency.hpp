@@ -37,6 +37,8 @@ enum class Directions {
   both,
   /// The same, without regard to types and splits.
   both_untagged,
+  /// As given, and each one's inverse, with a type of its own.
+  with_inverses,
 };
 
 /// Gives each type of edge between two node types a type for its reverse, as Directions::both

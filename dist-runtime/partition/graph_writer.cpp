@@ -42,6 +42,7 @@ class GraphWriter {
       write_splits(type);
     }
     write_edges();
+    if (graph_.two_way != nullptr) write_two_way(*graph_.two_way);
     save_manifest(directory_, manifest_);
     return std::move(manifest_);
   }
@@ -120,20 +121,20 @@ class GraphWriter {
     }
   }
 
-  void write_edges() {
-    ArrayWriter offsets = writer(array::offsets, ElementType::u64);
-    ArrayWriter sources = writer(array::sources, ElementType::u32);
-    ArrayWriter types = writer(array::edge_types, ElementType::u16);
-    std::array held_out{writer(array::held_out_edges(Split::valid), ElementType::u32, 3),
-                        writer(array::held_out_edges(Split::test), ElementType::u32, 3)};
+  /// Calls `visit` with each edge's tag, source and target, in the order in which they are stored,
+  /// and stores those for which it returns true.
+  template <class Visit>
+  void write_lists(const Adjacency& edges, const std::string& prefix, bool typed, Visit visit) {
+    ArrayWriter offsets = writer(prefix + array::offsets, ElementType::u64);
+    ArrayWriter sources = writer(prefix + array::sources, ElementType::u32);
+    ArrayWriter types = writer(prefix + array::edge_types, ElementType::u16);
     for (int part = 0; part < graph_.parts; ++part) offsets.append_one(part, uint64_t{0});
-    const bool typed = manifest_.edge_types.size() > 1;
 
-    const bool tagged = graph_.edges.tags.size() > 0;
-    Spill<EdgeTag>::Reader tags(graph_.edges.tags);
+    const bool tagged = edges.tags.size() > 0;
+    Spill<EdgeTag>::Reader tags(edges.tags);
     std::vector<uint64_t> renamed;  // A tag above a source.
     std::vector<NodeId> kept;
-    graph_.edges.for_each(workspace_, "writing edges", [&](uint32_t node, auto neighbours) {
+    edges.for_each(workspace_, "writing edges", [&](uint32_t node, auto neighbours) {
       const uint16_t part = graph_.part_of[node];
       const auto their_tags = tags.take(tagged ? neighbours.size() : 0);
       renamed.clear();
@@ -145,25 +146,43 @@ class GraphWriter {
       kept.clear();
       for (const uint64_t edge : renamed) {
         const auto tag = std::bit_cast<EdgeTag>(static_cast<uint32_t>(edge >> 32));
-        const auto source = static_cast<uint32_t>(edge);
-        if (tag.split() != Split::train) {
-          held_out.at(static_cast<size_t>(tag.split()) - 1)
-              .append_one(part, std::array<uint32_t, 3>{source, tag.type(), index(new_id_[node])});
-          continue;
-        }
-        kept.push_back(NodeId{source});
-        ++manifest_.parts[part].edges[tag.type()];
-        if (!ranges_[part].contains(kept.back())) ++manifest_.cut_edges;
+        const NodeId source{static_cast<uint32_t>(edge)};
+        if (!visit(tag, source, node)) continue;
+        kept.push_back(source);
         if (typed) types.append_one(part, tag.type());
       }
       sources.append<NodeId>(part, kept);
       offsets.append_one(part, sources.bytes(part) / sizeof(NodeId));
-      manifest_.max_degree = std::max<uint64_t>(manifest_.max_degree, kept.size());
+      if (prefix.empty())
+        manifest_.max_degree = std::max<uint64_t>(manifest_.max_degree, kept.size());
     });
     offsets.finish();
     sources.finish();
     if (typed) types.finish();
+  }
+
+  void write_edges() {
+    std::array held_out{writer(array::held_out_edges(Split::valid), ElementType::u32, 3),
+                        writer(array::held_out_edges(Split::test), ElementType::u32, 3)};
+    const auto sort_out = [&](EdgeTag tag, NodeId source, uint32_t target) {
+      const uint16_t part = graph_.part_of[target];
+      if (tag.split() != Split::train) {
+        held_out.at(static_cast<size_t>(tag.split()) - 1)
+            .append_one(part,
+                        std::array<uint32_t, 3>{index(source), tag.type(), index(new_id_[target])});
+        return false;
+      }
+      ++manifest_.parts[part].edges[tag.type()];
+      if (!ranges_[part].contains(source)) ++manifest_.cut_edges;
+      return true;
+    };
+    write_lists(graph_.edges, "", manifest_.edge_types.size() > 1, sort_out);
     if (graph_.input.has_edge_splits) std::ranges::for_each(held_out, &ArrayWriter::finish);
+  }
+
+  void write_two_way(const Adjacency& edges) {
+    write_lists(edges, array::two_way, true,
+                [](EdgeTag tag, NodeId, uint32_t) { return tag.split() == Split::train; });
   }
 
   fs::path directory_;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "dist-runtime/graph/edge_split.hpp"
 #include "dist-runtime/graph/verify.hpp"
 #include "dist-runtime/process/fault.hpp"
 #include "protocol/footprint.hpp"
@@ -43,6 +44,16 @@ std::vector<Peer> choose_peers(const Member& member, const std::vector<std::stri
   return peers;
 }
 
+/// Where a part's split edges lie.
+std::span<std::byte> edge_memory(const Member& member, const HostData& data, int part) {
+  const auto bytes = [&](int begin, int end) {
+    return split_edges_bytes(member.job.train, data.manifest, {.begin = begin, .end = end});
+  };
+  return data.tables.bytes().subspan(table_bytes(member.job.train, data.shard.nodes().size()) +
+                                         bytes(member.host().parts.begin, part),
+                                     bytes(part, part + 1));
+}
+
 }  // namespace
 
 Member::Member(Link& link) : self(link.receive<Assignment>()), job(link.receive<Briefing>()) {}
@@ -67,11 +78,15 @@ HostData::HostData(const Member& member)
   if (member.host().parts_fit) std::ranges::for_each(shard.parts(), &Part::prefer_huge_pages);
 }
 
-void HostData::verify_share(const Member& member, Progress progress) const {
+void HostData::prepare_share(const Member& member, Progress progress) {
   const Range servers = member.host().servers;
+  const EdgeSplit& split = member.job.train.task.edge_split;
+  const auto beat = [&] { progress.beat(); };
   for (const Part& part : shard.parts()) {
     if (servers.begin + part.number() % servers.size() != member.self.number) continue;
-    reading_graph(member, [&] { verify(part, manifest, [&] { progress.beat(); }); });
+    reading_graph(member, [&] { verify(part, manifest, beat); });
+    if (split.any())
+      write_training_edges(part, split, edge_memory(member, *this, part.number()), beat);
   }
 }
 
@@ -79,6 +94,9 @@ void HostData::map_tables(const Member& member) {
   tables = Mapping(inherited::tables, Mapping::Access::write, "the host's tables");
   const TrainSpec& train = member.job.train;
   shard.add_tables(tables.bytes(), table_widths(train));
+  for (Part& part : train.task.edge_split.any() ? shard.parts() : std::span<Part>()) {
+    part.set_messages(read_training_edges(part, edge_memory(member, *this, part.number())));
+  }
   embeddings = Mapping(inherited::embeddings, Mapping::Access::write, "the host's embeddings");
   shard.add_embeddings(embeddings.bytes(), train.embedding_dim, embedding_stride(train));
   // Or each row that is read from the disk would bring its neighbours with it.
@@ -127,15 +145,13 @@ SamplingTask::SamplingTask(const Member& member, const HostData& data,
     : member_(member),
       progress_(progress),
       connections_(member, data, servers, progress),
-      schedule_(make_schedule(member, data.manifest)),
-      examples_(fetch_split(connections_.graph(), data.manifest, member.job.hosts, Split::train,
-                            schedule_.share(member.self.number))) {}
+      examples_(make_examples(member, data.manifest, connections_.graph())) {}
 
 void SamplingTask::run(BatchMemory& memory) {
   produce(connections_.cached_graph(),
           {.train = member_.job.train,
-           .schedule = schedule_,
-           .examples = examples_,
+           .schedule = make_schedule(member_, *examples_),
+           .examples = *examples_,
            .rank = member_.self.number,
            .producer = member_.self.sampler,
            .producers = std::max(member_.job.samplers, 1),
@@ -144,8 +160,13 @@ void SamplingTask::run(BatchMemory& memory) {
           memory.ring, progress_);
 }
 
-Schedule make_schedule(const Member& member, const Manifest& manifest) {
-  return {manifest.split_size(Split::train), member.ranks(), member.job.train.batch_size};
+std::unique_ptr<Examples> make_examples(const Member& member, const Manifest& manifest,
+                                        GraphAccess graph) {
+  return make_examples(graph, manifest, member.job.hosts, member.job.train);
+}
+
+Schedule make_schedule(const Member& member, const Examples& examples) {
+  return {examples.count(), member.ranks(), member.job.train.batch_size};
 }
 
 }  // namespace drover

@@ -29,8 +29,10 @@ struct Member {
 struct HostData {
   explicit HostData(const Member& member);
 
-  /// Checks this server's share of the host's parts. Between them, the host's servers check all.
-  void verify_share(const Member& member, Progress progress) const;
+  /// Checks this server's share of the host's parts, and splits their edges if the job does that.
+  /// Between them, the host's servers do all. The tables must be mapped.
+  void prepare_share(const Member& member, Progress progress);
+
   // Once the host's servers have reserved them.
   void map_tables(const Member& member);
   void map_cache();
@@ -76,7 +78,7 @@ struct BatchMemory {
 /// A sampler process's work, or that of a trainer's own sampling thread.
 class SamplingTask {
  public:
-  /// Connects, and fetches the rank's training examples.
+  /// Connects to the servers.
   SamplingTask(const Member& member, const HostData& data, const std::vector<std::string>& servers,
                Progress progress);
   void run(BatchMemory& memory);
@@ -85,10 +87,11 @@ class SamplingTask {
   const Member& member_;
   Progress progress_;
   Connections connections_;
-  Schedule schedule_;
-  std::vector<NodeId> examples_;
+  std::unique_ptr<Examples> examples_;
 };
 
-Schedule make_schedule(const Member& member, const Manifest& manifest);
+std::unique_ptr<Examples> make_examples(const Member& member, const Manifest& manifest,
+                                        GraphAccess graph);
+Schedule make_schedule(const Member& member, const Examples& examples);
 
 }  // namespace drover

@@ -12,7 +12,9 @@ void sample(Link& link) {
 
   link.main_progress().set({.activity = Activity::loading});
   HostData data(member);
+
   link.pass(Gate::loaded);
+  data.map_tables(member);
 
   data.map_cache();
   BatchMemory memory(member, data.manifest);

@@ -15,11 +15,16 @@ namespace drover {
 struct Recipe {
   std::vector<int> fanout;  ///< Input layer first.
   Payload payload = Payload::aggregated;
+  bool degrees = false;
+  bool relations = false;
   ColumnId column = ColumnId::features;  ///< Where the payload's rows come from.
   bool normalize = false;
-  bool labels = true;
+  std::optional<ColumnId> labels = ColumnId::labels;
   std::optional<HotSet> hot;  ///< With it, batches have references in place of these rows.
 };
+
+/// Edges that a batch must not have: for a seed, by its place among the seeds, a source.
+using LeftOut = std::pair<LocalId, NodeId>;
 
 /// Makes a batch in two stages, since its size must be known before it is given room.
 /// Its buffers are kept from one batch to the next.
@@ -29,8 +34,8 @@ class BatchBuilder {
 
   /// Samples around the seeds, which are distinct, and fetches the rows that the batch needs.
   /// Its nodes and edges depend on the seeds and the key alone; its sums, to rounding, also on
-  /// the host and its cache.
-  BatchShape sample(std::span<const NodeId> seeds, Key key);
+  /// the host and its cache. `left_out` is in ascending order.
+  BatchShape sample(std::span<const NodeId> seeds, Key key, std::span<const LeftOut> left_out = {});
   /// Writes the arrays of what was last sampled.
   void fill(const Batch& batch) const;
   std::span<const NodeId> inputs() const { return ids_.nodes(); }
@@ -39,23 +44,34 @@ class BatchBuilder {
   struct Block {
     Buffer<int32_t> offsets;
     Buffer<LocalId> sources;
+    Buffer<int32_t> relations;
   };
 
+  /// Calls `take` with each node's sampled sources that are not left out, and their relations.
+  template <class Take>
+  void sample_hop(int fanout, Key key, Take take);
   BlockShape sample_block(int fanout, Key key, Block& block);
   void sample_unlabelled_hop(int fanout, Key key);
   void refer(const HotSet& hot, BatchShape& shape);
+  void fetch_rows(Key key, BatchShape& shape);
+  void fetch_by_type(BatchShape& shape);
+  void fill_payload(const Batch& batch) const;
 
   GraphAccess graph_;
   Recipe recipe_;
   HopSampler hops_;
   IdMap ids_;
   std::vector<Block> blocks_;
+  std::span<const LeftOut> left_out_;
+  Buffer<uint32_t> kept_;
+  Buffer<float> degrees_;
+  Buffer<LocalId> by_type_;
   /// The input nodes; for an aggregated payload their neighbours follow, one for each edge.
   Buffer<NodeId> row_nodes_;
   Buffer<int32_t> input_offsets_;
   std::optional<IdMap> cold_;
   Buffer<int32_t> references_;
-  RowFetcher rows_;
+  std::vector<RowFetcher> rows_;  ///< For a payload by type, one for each.
   RowFetcher labels_;
 };
 

@@ -34,7 +34,8 @@ Cache::Cache(std::span<std::byte> memory, const CacheLayout& layout, NodeRange o
       rows_(memory.data()),
       offsets_(reinterpret_cast<uint64_t*>(memory.data() + layout.offsets_at)),
       labels_(reinterpret_cast<int32_t*>(memory.data() + layout.labels_at)),
-      sources_(reinterpret_cast<NodeId*>(memory.data() + layout.sources_at)) {}
+      sources_(reinterpret_cast<NodeId*>(memory.data() + layout.sources_at)),
+      relations_(reinterpret_cast<uint16_t*>(memory.data() + layout.relations_at)) {}
 
 void Cache::fill(GraphAccess graph, std::span<const NodeId> nodes) {
   if (nodes.size() != layout_.rows) fail("the cache has room for {} rows", layout_.rows);
@@ -45,12 +46,12 @@ void Cache::fill(GraphAccess graph, std::span<const NodeId> nodes) {
   fetch_rows(graph, ColumnId::features, nodes.subspan(before), rows_ + before * layout_.row_bytes);
   fetch_rows(graph, ColumnId::features, nodes.first(before), rows_);
   if (!layout_.structure) return;
-  offsets_[own_.begin] = layout_.edges_before;
-  fill_structure(graph, own_.begin, layout_.nodes);
-  fill_structure(graph, 0, own_.begin);
+  offsets_[own_.begin + 1] = layout_.edges_before;
+  fill_structure(graph, own_.begin, layout_.nodes, offsets_ + own_.begin + 1);
+  fill_structure(graph, 0, own_.begin, offsets_);
 }
 
-void Cache::fill_structure(GraphAccess graph, size_t begin, size_t end) {
+void Cache::fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t* offset) {
   constexpr size_t at_once = 32768;
   HopSampler hops(graph);
   std::vector<NodeId> nodes;
@@ -59,12 +60,17 @@ void Cache::fill_structure(GraphAccess graph, size_t begin, size_t end) {
     for (size_t at = first; at < std::min(first + at_once, end); ++at) {
       nodes.push_back(static_cast<NodeId>(at < own_.begin ? at : at + own_.size()));
     }
-    uint64_t* offset = offsets_ + first;
-    hops.sample(nodes, -1, Key(), [&](std::span<const uint32_t> neighbours) {
-      offset[1] = offset[0] + neighbours.size();
+    const auto keep = [&](std::span<const uint32_t> words) {
+      const size_t count = words.size() / (layout_.relations ? 2 : 1);
+      offset[1] = offset[0] + count;
       if (offset[1] > layout_.edges) fail("the servers have more edges than the manifest says");
-      std::ranges::copy(neighbours, reinterpret_cast<uint32_t*>(sources_) + *offset++);
-    });
+      std::ranges::copy(words.first(count), reinterpret_cast<uint32_t*>(sources_) + *offset);
+      if (layout_.relations) std::ranges::copy(words.subspan(count), relations_ + *offset);
+      ++offset;
+    };
+    hops.sample(nodes, -1, Key(), keep,
+                layout_.relations ? wire::Detail::relations : wire::Detail::neighbours);
+    if (!layout_.labels) continue;
     fetch_rows(graph, ColumnId::labels, nodes, reinterpret_cast<std::byte*>(labels_ + first));
   }
 }

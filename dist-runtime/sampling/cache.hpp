@@ -28,27 +28,31 @@ class Cache {
       const auto row = members_.row_of(node);
       return row ? rows_ + *row * layout_.row_bytes : nullptr;
     }
-    const bool held = column == ColumnId::labels && layout_.structure;
+    const bool held = column == ColumnId::labels && layout_.structure && layout_.labels;
     return held ? reinterpret_cast<const std::byte*>(labels_ + place(node)) : nullptr;
   }
   /// If the layout has the structure: where the node's edges start in sources(), and then end.
-  const uint64_t* offsets(NodeId node) const { return offsets_ + place(node); }
+  const uint64_t* offsets(NodeId node) const {
+    return offsets_ + place(node) + (index(node) < own_.begin ? 0 : 1);
+  }
   const NodeId* sources() const { return sources_; }
+  const uint16_t* relations() const { return layout_.relations ? relations_ : nullptr; }
 
  private:
   size_t place(NodeId node) const {
     return index(node) < own_.begin ? index(node) : index(node) - own_.size();
   }
-  /// For the places from `begin` up to `end`, given the first one's offset.
-  void fill_structure(GraphAccess graph, size_t begin, size_t end);
+  /// For the places from `begin` up to `end`, whose offsets start at `offset` with the first one's.
+  void fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t* offset);
 
   CacheLayout layout_;
   NodeRange own_;
   HotSet members_;
   std::byte* rows_;
-  uint64_t* offsets_;
+  uint64_t* offsets_;  ///< Those of the nodes before this host's, and then of those after them.
   int32_t* labels_;
   NodeId* sources_;
+  uint16_t* relations_;
 };
 
 }  // namespace drover

@@ -6,7 +6,7 @@ namespace drover {
 
 HopSampler::HopSampler(GraphAccess graph) : graph_(graph), lanes_(graph.placement.hosts()) {}
 
-void HopSampler::collect(std::span<const NodeId> nodes, int fanout, Key key) {
+void HopSampler::collect(std::span<const NodeId> nodes, wire::Sample head) {
   for (Lane& lane : lanes_) {
     lane.nodes.clear();
     lane.reply = lane.cursor = 0;
@@ -22,7 +22,7 @@ void HopSampler::collect(std::span<const NodeId> nodes, int fanout, Key key) {
   }
 
   constexpr size_t nodes_per_call = 8192;
-  const wire::Sample head{.key = key, .fanout = fanout};
+
   for (size_t host = 0; host < lanes_.size(); ++host) {
     if (host == graph_.host) continue;
     Lane& lane = lanes_[host];
@@ -37,8 +37,8 @@ void HopSampler::collect(std::span<const NodeId> nodes, int fanout, Key key) {
 
   Lane& own = lanes_[graph_.host];
   own.replies.resize(1);
-  sample_neighbours(graph_.shard, cached ? graph_.cache : nullptr, own.nodes, fanout, key,
-                    INT32_MAX, own.replies[0]);
+  sample_neighbours(graph_.shard, cached ? graph_.cache : nullptr, own.nodes, head, INT32_MAX,
+                    own.replies[0]);
   graph_.servers.wait();
 }
 

@@ -12,11 +12,12 @@ class HopSampler {
  public:
   explicit HopSampler(GraphAccess graph);
 
-  /// Calls `visit` with each node's sampled neighbours, in the nodes' order. `nodes` is not read
+  /// Calls `visit` with the detail of each node, in the nodes' order. `nodes` is not read
   /// after the first call, so `visit` may move it.
   template <class Visit>
-  void sample(std::span<const NodeId> nodes, int fanout, Key key, Visit visit) {
-    collect(nodes, fanout, key);
+  void sample(std::span<const NodeId> nodes, int fanout, Key key, Visit visit,
+              wire::Detail detail = wire::Detail::neighbours) {
+    collect(nodes, {.key = key, .fanout = fanout, .detail = detail});
     for (const uint32_t host : host_of_) {
       Lane& lane = lanes_[host];
       if (lane.cursor == lane.replies[lane.reply].size()) {
@@ -38,7 +39,7 @@ class HopSampler {
     size_t cursor = 0;
   };
 
-  void collect(std::span<const NodeId> nodes, int fanout, Key key);
+  void collect(std::span<const NodeId> nodes, wire::Sample head);
 
   GraphAccess graph_;
   std::vector<uint32_t> host_of_;

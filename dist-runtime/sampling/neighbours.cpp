@@ -23,13 +23,50 @@ void pick_positions(uint32_t degree, uint32_t count, Key key, uint64_t* taken, u
 struct Location {
   const uint64_t* offsets;
   const NodeId* sources;
+  const uint16_t* relations;  ///< Null if there is one.
 };
 
 Location locate(const Shard& shard, const Cache* cache, NodeId node) {
   if (cache != nullptr && !shard.nodes().contains(node))
-    return {cache->offsets(node), cache->sources()};
+    return {cache->offsets(node), cache->sources(), cache->relations()};
   const Part& part = shard.part_of(node);
-  return {&part.offsets()[index(node) - part.nodes().begin], part.sources().data()};
+  const EdgeLists& edges = part.messages();
+  return {&edges.offsets[index(node) - part.nodes().begin], edges.sources.data(),
+          edges.relations.empty() ? nullptr : edges.relations.data()};
+}
+
+void sample_in_detail(const Shard& shard, const Cache* cache, std::span<const NodeId> nodes,
+                      wire::Sample how, size_t max_words, Words& out) {
+  constexpr size_t lookahead = 16;
+  std::vector<uint64_t> taken;
+  for (size_t at = 0; at < nodes.size(); ++at) {
+    if (at + lookahead < nodes.size())
+      __builtin_prefetch(locate(shard, cache, nodes[at + lookahead]).offsets);
+    const auto [offsets, sources, relations] = locate(shard, cache, nodes[at]);
+    const auto degree = static_cast<uint32_t>(offsets[1] - offsets[0]);
+    if (how.detail == wire::Detail::degree) {
+      out.push_back(1);
+      out.push_back(degree);
+      continue;
+    }
+    const uint32_t count = std::min(degree, static_cast<uint32_t>(how.fanout));
+    if (out.size() + 1 + 2 * size_t{count} > max_words)
+      fail("the sampled neighbourhoods are too large");
+    out.push_back(2 * count);
+    out.resize(out.size() + 2 * size_t{count});
+    const auto words = std::span(out).last(2 * size_t{count});
+    const auto picks = words.first(count);
+    if (count < degree) {
+      if (taken.size() * 64 < degree) taken.resize(degree / 64 + 1);
+      pick_positions(degree, count, how.key.at(index(nodes[at])), taken.data(), picks.data());
+      std::ranges::sort(picks);
+    }
+    for (uint32_t pick = 0; pick < count; ++pick) {
+      const uint64_t edge = offsets[0] + (count < degree ? picks[pick] : pick);
+      picks[pick] = index(sources[edge]);
+      words[count + pick] = relations != nullptr ? relations[edge] : 0;
+    }
+  }
 }
 
 }  // namespace
@@ -37,13 +74,16 @@ Location locate(const Shard& shard, const Cache* cache, NodeId node) {
 // The work is nearly all waiting for memory, so it is done in three passes, each of which requests
 // what the next one will read.
 void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const NodeId> nodes,
-                       int fanout, Key key, size_t max_words, Words& out) {
+                       wire::Sample how, size_t max_words, Words& out) {
+  out.clear();
+  if (how.detail != wire::Detail::neighbours)
+    return sample_in_detail(shard, cache, nodes, how, max_words, out);
+
   constexpr size_t group = 32;
-  const auto most = static_cast<uint32_t>(fanout);  // -1 becomes "no limit".
+  const auto most = static_cast<uint32_t>(how.fanout);  // -1 becomes "no limit".
   std::array<std::span<const NodeId>, group> lists;
   std::array<Location, group> next{};
   std::vector<uint64_t> taken;
-  out.clear();
 
   for (size_t first = 0; first < nodes.size(); first += group) {
     const auto members = nodes.subspan(first, std::min(group, nodes.size() - first));
@@ -70,7 +110,7 @@ void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const N
       const uint32_t count = *cursor++ = std::min(degree, most);
       if (count < degree) {
         if (taken.size() * 64 < degree) taken.resize(degree / 64 + 1);
-        pick_positions(degree, count, key.at(index(members[at])), taken.data(), cursor);
+        pick_positions(degree, count, how.key.at(index(members[at])), taken.data(), cursor);
         for (uint32_t pick = 0; pick < count; ++pick) __builtin_prefetch(&lists[at][cursor[pick]]);
       } else {
         prefetch(lists[at].data(), lists[at].size_bytes());

@@ -6,15 +6,16 @@
 #include "dist-runtime/kernels/random.hpp"
 #include "dist-runtime/sampling/cache.hpp"
 #include "dist-runtime/store/buffer.hpp"
+#include "dist-runtime/store/wire.hpp"
 
 namespace drover {
 
 /// Picks `fanout` of each node's incoming edges, uniformly and without replacement; all of them if
 /// it has no more, or if `fanout` is -1. `out` gets a count for each node, followed by that many
-/// neighbours. A node's picks depend on the key and the node alone.
+/// words of the detail that is asked for. A node's picks depend on the key and the node alone.
 /// The nodes are the shard's, or any if there is a cache with the structure. Throws if `out` would
 /// exceed `max_words`.
 void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const NodeId> nodes,
-                       int fanout, Key key, size_t max_words, Words& out);
+                       wire::Sample how, size_t max_words, Words& out);
 
 }  // namespace drover

@@ -5,20 +5,17 @@
 
 #include "dist-runtime/batch/hot_set.hpp"
 #include "dist-runtime/batch/ring.hpp"
+#include "dist-runtime/sampling/examples.hpp"
 #include "dist-runtime/sampling/schedule.hpp"
 #include "dist-runtime/store/graph_access.hpp"
 
 namespace drover {
 
-/// A run of a split's nodes, in order of id, from whichever hosts hold them.
-std::vector<NodeId> fetch_split(GraphAccess graph, const Manifest& manifest,
-                                std::span<const HostLayout> hosts, Split split, Share share);
-
 /// One of a trainer's producers: it makes every `producers`-th batch, from number `producer` on.
 struct Production {
   const TrainSpec& train;
   const Schedule& schedule;
-  std::span<const NodeId> examples;  ///< The rank's share.
+  Examples& examples;
   int rank = 0;
   int producer = 0;
   int producers = 1;
@@ -26,7 +23,8 @@ struct Production {
   std::optional<HotSet> hot;
 };
 
-/// Fills the ring with this producer's batches, from the ring's beginning to the last epoch.
+/// Fills the ring with this producer's batches, from the ring's beginning to the last epoch, or
+/// until it is closed.
 void produce(GraphAccess graph, const Production& production, Ring& ring, Progress progress);
 
 }  // namespace drover

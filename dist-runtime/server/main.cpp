@@ -17,15 +17,15 @@ void fill_cache(const Member& member, HostData& data, const Release& started, Pr
   data.map_cache();
   if (!data.cache) return;
   Connections connections(member, data, started.servers, progress);
-  const Schedule schedule = make_schedule(member, data.manifest);
+  const auto examples = make_examples(member, data.manifest, connections.graph());
+  const Schedule schedule = make_schedule(member, *examples);
   const Share first = schedule.share(member.host().ranks.begin);
   const Share last = schedule.share(member.host().ranks.end - 1);
-  const auto examples =
-      fetch_split(connections.graph(), data.manifest, member.job.hosts, Split::train,
-                  {.first = first.first, .count = last.first + last.count - first.first});
+  const auto seeds = examples->likely_seeds(
+      {.first = first.first, .count = last.first + last.count - first.first});
   const CacheLayout& layout = data.cache_layout;
   data.cache->fill(connections.graph(),
-                   choose_hot_nodes(connections.graph(), member.job.train, examples, layout.rows,
+                   choose_hot_nodes(connections.graph(), member.job.train, seeds, layout.rows,
                                     progress, data.shard.nodes()));
   if (member.self.host > 0) return;
   const std::string held =
@@ -50,20 +50,23 @@ void serve(Link& link) {
   HostData data(member);
   const auto beat = [&] { progress.beat(); };
   // Each of the host's servers does this, and those after the first find the pages there.
-  reserve(inherited::tables, table_bytes(member.job.train, data.shard.nodes().size()),
+  const TrainSpec& train = member.job.train;
+  reserve(inherited::tables,
+          table_bytes(train, data.shard.nodes().size()) +
+              split_edges_bytes(train, data.manifest, member.host().parts),
           "the host's tables", beat);
   reserve(inherited::cache, data.cache_layout.bytes, "the host's cache", beat);
-  const TrainSpec& train = member.job.train;
   reserve(inherited::embeddings, data.shard.nodes().size() * embedding_stride(train),
           "the host's embeddings", beat);
   data.map_tables(member);
-  data.verify_share(member, progress);
+  data.prepare_share(member, progress);
+
   RowOwner owner(train, data.shard,
                  owned_nodes(data.shard.nodes(), member.host().servers, member.self.number),
                  member.ranks(), member.embeddings_disk(), progress);
   server.serve({.shard = data.shard,
                 .graph_id = data.manifest.id,
-                .embeddings = train.embedding_dim > 0 && !train.predicts() ? &owner : nullptr});
+                .embeddings = train.embedding_dim > 0 && !train.predicts ? &owner : nullptr});
   link.pass(Gate::loaded);
 
   // Guarded here, so that a failure does not unmap what gRPC's threads are serving.

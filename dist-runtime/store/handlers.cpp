@@ -38,6 +38,14 @@ Buffer<NodeId> take_nodes(std::span<const std::byte> request, const Shard& shard
   return nodes;
 }
 
+void check_rows(std::span<const NodeId> nodes, const Shard& shard, ColumnId column) {
+  for (const NodeId node : nodes) {
+    if (shard.has(column, node)) continue;
+    check_nodes({&node, 1}, shard);
+    fail("node {} has no row in column {}", index(node), static_cast<uint32_t>(column));
+  }
+}
+
 ColumnId take_column(std::span<const std::byte>& request, const Shard& shard) {
   const ColumnId column = take_head<wire::Rows>(request).column;
   if (!shard.has(column)) fail("there is no column {}", static_cast<uint32_t>(column));
@@ -57,16 +65,18 @@ Words as_words(std::span<const std::byte> bytes) {
 
 Words sample(const Shard& shard, std::span<const std::byte> request) {
   const auto head = take_head<wire::Sample>(request);
-  if (head.fanout < -1 || head.fanout > INT32_MAX) fail("{} is not a fanout", head.fanout);
+  if (head.fanout < -1) fail("{} is not a fanout", head.fanout);
+  if (head.detail > wire::Detail::degree) fail("there is no such detail");
   Words reply;
-  sample_neighbours(shard, nullptr, take_nodes(request, shard), static_cast<int>(head.fanout),
-                    head.key, wire::max_reply_bytes / sizeof(uint32_t), reply);
+  sample_neighbours(shard, nullptr, take_nodes(request, shard), head,
+                    wire::max_reply_bytes / sizeof(uint32_t), reply);
   return reply;
 }
 
 Words rows(const Shard& shard, std::span<const std::byte> request) {
   const ColumnId column = take_column(request, shard);
-  const Buffer<NodeId> nodes = take_nodes(request, shard);
+  const Buffer<NodeId> nodes = take_words(request);
+  check_rows(nodes, shard, column);
   const size_t bytes = shard.row_bytes(column);
   Words reply = room_for(nodes.size(), bytes);
   auto* out = reinterpret_cast<std::byte*>(reply.data());
@@ -87,7 +97,7 @@ Words sums(const Shard& shard, std::span<const std::byte> request) {
     const size_t count = index(rest[0]);
     if (count >= rest.size()) fail("the request ends within a sum");
     const auto nodes = rest.subspan(1, count);
-    check_nodes(nodes, shard);
+    check_rows(nodes, shard, column);
     for (const NodeId node : nodes)
       terms.push_back(reinterpret_cast<const float*>(shard.row(column, node)));
     offsets.push_back(static_cast<int32_t>(terms.size()));
@@ -107,9 +117,21 @@ Words split(const Shard& shard, std::span<const std::byte> request) {
   if (slice.split < 0 || std::cmp_greater_equal(slice.split, all_splits.size())) {
     fail("there is no split {}", slice.split);
   }
-  const auto nodes = part->split(static_cast<Split>(slice.split));
+  const auto nodes = part->split(static_cast<Split>(slice.split), slice.node_type);
   if (uint64_t{slice.first} + slice.count > nodes.size()) fail("the slice runs past the split");
   return as_words(std::as_bytes(nodes.subspan(slice.first, slice.count)));
+}
+
+Words edges(const Shard& shard, std::span<const std::byte> request) {
+  const uint64_t count = shard.message_count();
+  if (request.empty()) return as_words(std::as_bytes(std::span(&count, 1)));
+  std::vector<Triple> found;
+  while (!request.empty()) {
+    const auto position = take_head<uint64_t>(request);
+    if (position >= count) fail("this host has no edge {}", position);
+    found.push_back(shard.message(position));
+  }
+  return as_words(std::as_bytes(std::span(found)));
 }
 
 Words gradients(RowOwner* owner, std::span<const std::byte> request) {
@@ -136,6 +158,8 @@ Words answer(const Served& served, wire::Method method, std::span<const std::byt
       return split(shard, request);
     case wire::Method::gradients:
       return gradients(served.embeddings, request);
+    case wire::Method::edges:
+      return edges(shard, request);
   }
   fail("there is no such method");
 }

@@ -13,11 +13,11 @@
 
 namespace drover::wire {
 
-enum class Method { hello, sample, rows, sums, split, gradients };
+enum class Method { hello, sample, rows, sums, split, gradients, edges };
 
-inline constexpr std::array<std::string_view, 6> method_paths{
-    "/drover.Store/Hello", "/drover.Store/Sample", "/drover.Store/Rows",
-    "/drover.Store/Sums",  "/drover.Store/Split",  "/drover.Store/Gradients"};
+inline constexpr std::array<std::string_view, 7> method_paths{
+    "/drover.Store/Hello", "/drover.Store/Sample",    "/drover.Store/Rows", "/drover.Store/Sums",
+    "/drover.Store/Split", "/drover.Store/Gradients", "/drover.Store/Edges"};
 
 /// The metadata key under which every call carries the job's secret.
 inline constexpr const char* secret_key = "drover-secret";
@@ -32,10 +32,18 @@ constexpr size_t rows_per_call(size_t row_bytes) {
 
 // Hello takes nothing, and answers with the graph's id.
 
-/// Followed by node ids. The reply has, for each, a count and that many neighbours.
+/// What is told of a node.
+enum class Detail : uint32_t {
+  neighbours,
+  relations,  ///< The neighbours in order of relation, and then each one's relation.
+  degree,     ///< That alone.
+};
+
+/// Followed by node ids. The reply has, for each, a count and that many words.
 struct Sample {
   Key key;
-  int64_t fanout = 0;
+  int32_t fanout = 0;
+  Detail detail = Detail::neighbours;
 };
 
 /// Followed by node ids, and the reply is their rows. For Sums it is followed by runs of a count
@@ -50,7 +58,11 @@ struct SplitSlice {
   int32_t split = 0;
   uint32_t first = 0;
   uint32_t count = 0;
+  uint32_t node_type = 0;
 };
+
+// Edges takes 64-bit positions among the host's edges that carry messages, and answers with a
+// Triple for each. To no positions it answers with the 64-bit count of those edges.
 
 /// One of the `pieces` in which a rank sends a step's gradients of a server's embeddings. It is
 /// followed by node ids, and then by a gradient for each. The reply is empty.

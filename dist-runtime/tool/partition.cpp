@@ -65,6 +65,10 @@ std::vector<bool> find_training_nodes(const InputGraph& graph, int parts, Worksp
   return count >= 4 * parts ? training : std::vector<bool>();
 }
 
+bool has_inverses(const InputGraph& graph, bool undirected) {
+  return !undirected && (graph.edge_types.size() > 1 || graph.nodes.size() > 1);
+}
+
 void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjacency& symmetric,
                   bool undirected, Workspace& workspace) {
   size_t isolated = 0;
@@ -77,7 +81,7 @@ void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjace
                       counted(stored.loops, "self-loop"), counted(isolated, "isolated node")));
   // The symmetric graph has each pair that lacks its reverse twice, and the others once.
   const uint64_t returned = 2 * stored.pairs - symmetric.pairs;
-  if (10 * returned < stored.pairs) {
+  if (10 * returned < stored.pairs && !has_inverses(graph, undirected)) {
     workspace.warn(
         "almost no edge has its reverse, and messages pass only along the edges given; "
         "if the graph is undirected, use --undirected");
@@ -127,6 +131,11 @@ Manifest partition(const PartitionOptions& options, const fs::path& directory,
   }
   const Adjacency& symmetric = other ? *other : stored;
   report_edges(input, stored, symmetric, options.undirected, workspace);
+  std::optional<Adjacency> two_way;
+  if (has_inverses(input, options.undirected)) {
+    two_way = build_adjacency(input, Directions::with_inverses, room, workspace);
+    workspace.note("added", "each relation's inverse, which carries messages too");
+  }
   input.edges = Spill<Edge>(workspace);
 
   const Cutting cutting{.symmetric = symmetric,
@@ -143,6 +152,7 @@ Manifest partition(const PartitionOptions& options, const fs::path& directory,
   return write_graph(directory,
                      {.input = input,
                       .edges = stored,
+                      .two_way = two_way ? &*two_way : nullptr,
                       .undirected = options.undirected,
                       .part_of = part_of,
                       .parts = parts},

@@ -31,7 +31,8 @@ EmbeddingFiles::EmbeddingFiles(const Rank& rank)
   for (const Part& part : rank.data.shard.parts()) {
     if (width == 0 || !rank.keeps(part)) continue;
     const int64_t nodes = part.nodes().size();
-    const std::span<const std::byte> ids = part.bytes(array::original_ids());
+    const auto ids = rank.data.manifest.has_node_types() ? std::span<const std::byte>()
+                                                         : part.bytes(array::original_ids());
     std::vector<TensorSpec> tensors{{.name = "embeddings", .shape = {nodes, width}}};
     if (!ids.empty()) tensors.insert(tensors.begin(), {"ids", {nodes}, true});
     const std::string header = safetensors_header(tensors, {{"part", strf("{}", part.number())}});
@@ -50,13 +51,17 @@ EmbeddingFiles::EmbeddingFiles(const Rank& rank)
 
 void EmbeddingFiles::initialise() {
   for (const Kept& kept : kept_) {
-    const NodeRange nodes = kept.part.nodes();
-    for (uint32_t at = 0; at < nodes.size(); ++at) {
-      const auto row =
-          rank_.data.shard.writable_row(ColumnId::embeddings, NodeId{nodes.begin + at});
-      initialise_row(rank_.train(), kept.part.original_id(0, at), row);
-      table_disk_.note(row.size_bytes());
-      if (at % 1024 == 0) rank_.progress.beat();
+    const Manifest& graph = rank_.data.manifest;
+    for (size_t type = 0; type < graph.node_types.size(); ++type) {
+      const NodeRange nodes = kept.part.nodes_of(type);
+      const std::string prefix = graph.has_node_types() ? graph.node_types[type].name + '\0' : "";
+      for (uint32_t at = 0; at < nodes.size(); ++at) {
+        const auto row =
+            rank_.data.shard.writable_row(ColumnId::embeddings, NodeId{nodes.begin + at});
+        initialise_row(rank_.train(), prefix + kept.part.original_id(type, at), row);
+        table_disk_.note(row.size_bytes());
+        if (at % 1024 == 0) rank_.progress.beat();
+      }
     }
   }
 }

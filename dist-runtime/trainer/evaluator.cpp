@@ -1,13 +1,9 @@
 #include "dist-runtime/trainer/evaluator.hpp"
 
-#include <cstring>
-
 #include "dist-runtime/sampling/schedule.hpp"
 
 namespace drover {
 namespace {
-
-constexpr std::array evaluated_splits{Split::valid, Split::test};
 
 class NodeSet {
  public:
@@ -20,9 +16,9 @@ class NodeSet {
   std::vector<uint8_t> bits_;
 };
 
-std::optional<double> ratio(int64_t part, int64_t whole) {
-  if (whole == 0) return std::nullopt;
-  return static_cast<double>(part) / static_cast<double>(whole);
+std::optional<double> figure(const Metrics& metrics, const std::string& name) {
+  const auto found = metrics.find(name);
+  return found == metrics.end() ? std::nullopt : std::optional(found->second);
 }
 
 }  // namespace
@@ -33,11 +29,17 @@ Key Evaluator::layer_key(size_t layer) const {
 
 void Evaluator::find_targets() {
   NodeSet needed(rank_.graph.placement.nodes());
-  for (const Part& part : rank_.graph.shard.parts()) {
+  const TaskSpec& task = rank_.train().task;
+  for (const Part& part : task.links() ? std::span<const Part>() : rank_.graph.shard.parts()) {
     for (const Split split : splits_) {
-      for (const NodeId node : part.split(split)) needed.insert(index(node));
+      for (const NodeId node : part.split(split, task.target)) needed.insert(index(node));
     }
+    const NodeRange all = splits_.empty() ? part.nodes_of(task.target) : NodeRange();
+    for (uint32_t node = all.begin; node < all.end; ++node) needed.insert(node);
   }
+  const bool everything =
+      task.links() || (splits_.empty() && !rank_.data.manifest.has_node_types());
+
   const Range ranks = rank_.member.host().ranks;
   HopSampler hops(rank_.graph);
   targets_.resize(rank_.train().eval_fanout.size());
@@ -45,12 +47,12 @@ void Evaluator::find_targets() {
     std::vector<NodeId> own;
     for (uint32_t node = rank_.graph.shard.nodes().begin; node < rank_.graph.shard.nodes().end;
          ++node) {
-      if (splits_.empty() || needed.contains(node)) own.push_back(NodeId{node});
+      if (everything || needed.contains(node)) own.push_back(NodeId{node});
     }
     const Share share = share_of(own.size(), rank_.number() - ranks.begin, ranks.size());
     const auto mine = std::span(own).subspan(share.first, share.count);
     targets_[layer].assign(mine.begin(), mine.end());
-    if (layer == 0 || splits_.empty()) continue;
+    if (layer == 0 || everything) continue;
 
     for (const auto chunk : chunks(layer)) {
       // The key is the one that a batch of one hop gives its only layer.
@@ -65,9 +67,12 @@ void Evaluator::find_targets() {
 }
 
 std::vector<std::span<const NodeId>> Evaluator::chunks(size_t layer) const {
-  const size_t row_bytes = layer == 0 ? rank_.graph.shard.row_bytes(ColumnId::features) +
-                                            rank_.graph.shard.row_bytes(ColumnId::embeddings)
-                                      : rank_.train().hidden * sizeof(float);
+  const Shard& shard = rank_.graph.shard;
+  size_t row_bytes = rank_.train().hidden * sizeof(float);
+  for (size_t type = 0; layer == 0 && type < rank_.graph.placement.node_types(); ++type) {
+    row_bytes = std::max(
+        row_bytes, shard.row_bytes(features_of(type)) + shard.row_bytes(ColumnId::embeddings));
+  }
   const size_t most_rows = evaluation_chunk_bytes(rank_.train()) / std::max<size_t>(row_bytes, 256);
   const auto fanout = static_cast<size_t>(rank_.train().eval_fanout[layer]);  // -1: no limit.
   const std::span<const NodeId> nodes = targets_[layer];
@@ -85,32 +90,16 @@ std::vector<std::span<const NodeId>> Evaluator::chunks(size_t layer) const {
   return runs;
 }
 
-void Evaluator::score(std::span<const NodeId> nodes, std::span<const float> scores,
-                      std::span<int64_t> counts) const {
-  if (rank_.graph.shard.row_bytes(ColumnId::labels) == 0) return;
-  const size_t classes = scores.size() / nodes.size();
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    const auto row = scores.subspan(at * classes, classes);
-    int32_t label = 0;
-    std::memcpy(&label, rank_.graph.shard.row(ColumnId::labels, nodes[at]), sizeof label);
-    const bool correct = std::ranges::max_element(row) - row.begin() == label;
-    for (size_t split = 0; split < evaluated_splits.size(); ++split) {
-      if (std::ranges::binary_search(
-              rank_.graph.shard.part_of(nodes[at]).split(evaluated_splits[split]), nodes[at])) {
-        counts[2 * split] += correct ? 1 : 0;
-        counts[2 * split + 1] += 1;
-      }
-    }
-  }
-}
-
 bool Evaluator::run_layer(size_t layer, const Sink& sink) {
+  const Wants wants = rank_.learner.wants(layer);
   BatchBuilder builder(rank_.graph,
                        {.fanout = {rank_.train().eval_fanout[layer]},
-                        .payload = rank_.learner.payload(layer),
+                        .payload = wants.payload,
+                        .degrees = wants.degrees,
+                        .relations = wants.relations,
                         .column = layer == 0 ? ColumnId::features : output_of(layer - 1),
                         .normalize = layer == 0 && rank_.train().normalize_features,
-                        .labels = false});
+                        .labels = std::nullopt});
   Buffer<std::byte> memory;
   for (const auto nodes : chunks(layer)) {
     if (rank_.link.stop_requested()) return false;
@@ -125,16 +114,17 @@ bool Evaluator::run_layer(size_t layer, const Sink& sink) {
   return true;
 }
 
-std::optional<Accuracy> Evaluator::evaluate(const Sink& sink) {
+std::optional<Score> Evaluator::evaluate(const Sink& sink) {
   const Waiting evaluating(rank_.progress, Activity::evaluating);
   if (targets_.empty()) find_targets();
-  // Correct and all, for each split; and then the ranks that stopped.
-  std::array<int64_t, 5> counts{};
+  const TaskSpec& task = rank_.train().task;
+  const auto judge =
+      task.links() ? make_link_judge(rank_, splits_) : make_node_judge(rank_, splits_);
   for (size_t layer = 0; layer < targets_.size(); ++layer) {
     const bool whole =
         run_layer(layer, [&](std::span<const NodeId> nodes, std::span<const float> out) {
           if (layer + 1 == targets_.size()) {
-            score(nodes, out, counts);
+            judge->take(nodes, out);
             if (sink) sink(nodes, out);
             return;
           }
@@ -143,13 +133,19 @@ std::optional<Accuracy> Evaluator::evaluate(const Sink& sink) {
             std::ranges::copy(out.subspan(at * row.size(), row.size()), row.begin());
           }
         });
-    counts.back() = whole ? 0 : 1;
-    // After the last layer this sums the counts. Before it they are zero, and it is the barrier
-    // after which this layer's table may be read, and the other one overwritten.
-    rank_.group.sum(counts, Activity::reducing_evaluation);
-    if (counts.back() > 0) return std::nullopt;
+    // This is also the barrier after which the layer's table may be read, and the other
+    // overwritten.
+    int64_t stopped = whole ? 0 : 1;
+    rank_.group.sum({&stopped, 1}, Activity::reducing_evaluation);
+    if (stopped > 0) return std::nullopt;
   }
-  return Accuracy{.valid = ratio(counts[0], counts[1]), .test = ratio(counts[2], counts[3])};
+  const std::optional<Findings> findings = judge->conclude();
+  if (!findings) return std::nullopt;
+  return Score{.metric = task.metric,
+               .valid = figure(findings->valid, task.metric),
+               .test = figure(findings->test, task.metric),
+               .all_valid = findings->valid,
+               .all_test = findings->test};
 }
 
 }  // namespace drover

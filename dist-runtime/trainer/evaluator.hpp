@@ -1,15 +1,9 @@
 #pragma once
 
 #include "dist-runtime/sampling/batch_builder.hpp"
-#include "dist-runtime/trainer/rank.hpp"
+#include "dist-runtime/trainer/judge.hpp"
 
 namespace drover {
-
-/// None for a split that is empty, or was left out.
-struct Accuracy {
-  std::optional<double> valid;
-  std::optional<double> test;
-};
 
 /// Runs the model layer by layer, so that no node's output is computed twice, and only for the
 /// nodes that are wanted and those that they reach. A host computes its own nodes' outputs into its
@@ -19,12 +13,12 @@ class Evaluator {
   /// Gets some of this host's nodes, and a row of the last layer's output for each.
   using Sink = std::function<void(std::span<const NodeId>, std::span<const float>)>;
 
-  /// With no splits, all nodes are wanted.
+  /// With no splits, all nodes of the target type are wanted; for links, all nodes in any case.
   Evaluator(const Rank& rank, std::vector<Split> splits)
       : rank_(rank), splits_(std::move(splits)) {}
 
   /// None, on all ranks, if any was asked to stop meanwhile.
-  std::optional<Accuracy> evaluate(const Sink& sink = {});
+  std::optional<Score> evaluate(const Sink& sink = {});
 
   /// The table that has a hidden layer's output, until the layer after the next.
   static ColumnId output_of(size_t layer) { return table_column(static_cast<int>(layer % 2)); }
@@ -37,8 +31,6 @@ class Evaluator {
   std::vector<std::span<const NodeId>> chunks(size_t layer) const;
   /// False if it was cut short.
   bool run_layer(size_t layer, const Sink& sink);
-  void score(std::span<const NodeId> nodes, std::span<const float> scores,
-             std::span<int64_t> counts) const;
 
   const Rank& rank_;
   std::vector<Split> splits_;

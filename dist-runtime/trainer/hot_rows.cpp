@@ -13,10 +13,11 @@ void load_hot_rows(const Member& member, const HostData& data, GraphAccess graph
   const uint64_t row_bytes = width * (train.bf16 ? 2 : 4);
   // The other half is for activations, batches on their way, and evaluation.
   const uint64_t budget = train.gpu_cache_bytes.value_or(gpu.free_memory() / 2);
-  const auto examples = fetch_split(graph, data.manifest, member.job.hosts, Split::train,
-                                    make_schedule(member, data.manifest).share(member.self.number));
+  const auto examples = make_examples(member, data.manifest, graph);
+  const auto seeds =
+      examples->likely_seeds(make_schedule(member, *examples).share(member.self.number));
   const std::vector<NodeId> nodes =
-      choose_hot_nodes(graph, train, examples, budget / row_bytes, progress);
+      choose_hot_nodes(graph, train, seeds, budget / row_bytes, progress);
 
   learner.reserve_hot_rows(std::ssize(nodes), static_cast<int64_t>(width));
   fetch_features(graph, nodes, train.normalize_features, [&](std::span<float> rows) {

@@ -20,7 +20,8 @@ Instant after(const Timeout& time) {
 
 Training::Training(const Rank& rank)
     : rank_(rank),
-      schedule_(make_schedule(rank.member, rank.data.manifest)),
+      schedule_(
+          make_schedule(rank.member, *make_examples(rank.member, rank.data.manifest, rank.graph))),
       evaluator_(rank, {Split::valid, Split::test}),
       embeddings_(rank),
       checkpoints_(rank.member, rank.group, rank.progress) {
@@ -33,7 +34,14 @@ Training::Training(const Rank& rank)
 void Training::restore() {
   Restored restored;
   const auto state = checkpoints_.restore(embeddings_.holdings(true), restored.warnings);
-  if (!state) return embeddings_.initialise();
+  if (!state) {
+    // A user's model may begin differently on hosts of different kinds.
+    const std::string first =
+        rank_.number() == 0 ? to_safetensors(rank_.learner.weights(), {}) : "";
+    rank_.learner.load(
+        from_safetensors(rank_.group.gather(first, Activity::reducing_checkpoint)[0]), 0);
+    return embeddings_.initialise();
+  }
   position_ = state->position;
   saved_ = true;
   const std::vector<NamedArray> arrays = from_safetensors(state->model);
@@ -49,7 +57,10 @@ void Training::restore() {
     restored.warnings.push_back(strf(
         "epoch {} begins again with the saved weights, since it was cut into batches of {} for {}",
         position_.epochs + 1, position_.batch_size, counted(position_.ranks, "trainer")));
-    position_ = {.steps = position_.steps, .epochs = position_.epochs, .best = position_.best};
+    position_ = {.steps = position_.steps,
+                 .epochs = position_.epochs,
+                 .best = position_.best,
+                 .stale = position_.stale};
   }
   if (position_.epochs >= rank_.train().epochs && position_.best.epoch == 0) {
     throw Fault(Cause::bad_data,
@@ -71,7 +82,8 @@ std::optional<Finished> Training::run(Pipeline& batches) {
   const TrainSpec& train = rank_.train();
   rank_.progress.set({.activity = Activity::computing});
   next_checkpoint_ = after(train.checkpoint_every);
-  while (position_.epochs < train.epochs) {
+  while (position_.epochs < train.epochs &&
+         (train.patience == 0 || position_.stale < train.patience)) {
     EpochReport report{.epoch = position_.epochs + 1};
     const bool evaluated = report.epoch % train.eval_every == 0 || report.epoch == train.epochs;
     if (!train_epoch(batches, report) || (evaluated && !evaluate(report))) {
@@ -142,6 +154,7 @@ bool Training::train_epoch(Pipeline& batches, EpochReport& report) {
   report.seconds = seconds_before + to_seconds(Clock::now() - start);
   report.loss = position_.loss / examples;
   report.train = position_.correct / examples;
+  if (rank_.train().task.objective == Objective::values) report.train = std::sqrt(report.train);
   report.samples_per_second = examples / report.seconds;
   return true;
 }
@@ -215,14 +228,19 @@ uint8_t Training::confer() {
 
 bool Training::evaluate(EpochReport& report) {
   const Instant start = Clock::now();
-  const std::optional<Accuracy> accuracy = evaluator_.evaluate();
-  if (!accuracy) return false;
-  report.valid = accuracy->valid;
-  report.test = accuracy->test;
+  std::optional<Score> score = evaluator_.evaluate();
+  if (!score) return false;
+  report.valid = score->valid;
+  report.test = score->test;
   // Among equals, and with no validation split, the latest wins.
-  if (accuracy->valid >= position_.best.valid) {
-    position_.best = {
-        .epoch = report.epoch, .train = report.train, .valid = report.valid, .test = report.test};
+  const std::optional<double> best = position_.best.valid;
+  const double gain =
+      score->valid && best ? (*score->valid - *best) * (score->metric == "rmse" ? -1 : 1) : 1;
+  position_.stale = gain > 0 ? 0 : position_.stale + 1;
+  if (gain >= 0) {
+    score->epoch = report.epoch;
+    score->train = report.train;
+    position_.best = *score;
     best_ = rank_.learner.weights();
     embeddings_.keep_best();
   }
@@ -241,7 +259,7 @@ void Training::checkpoint(uint8_t wishes) {
     }
     state.model = to_safetensors(arrays, {{"graph", rank_.member.job.graph_id}});
   }
-  Saved saved = checkpoints_.save(state, embeddings_.holdings(!best_.empty()));
+  Saved saved = checkpoints_.save(state, embeddings_.holdings(position_.best.epoch > 0));
   saved.asked = (wishes & asked) != 0;
   saved.stopping = (wishes & stop) != 0;
   saved_ = saved.failure.empty();
@@ -270,7 +288,7 @@ Finished Training::save_results() {
 
   if (rank_.number() == 0) {
     const std::string bytes = to_safetensors(
-        best_, {{"model", "sage"},
+        best_, {{"model", rank_.train().architecture.model},
                 {"graph", rank_.member.job.graph_id},
                 {"epoch", std::to_string(position_.best.epoch)},
                 {"normalize_features", rank_.train().normalize_features ? "true" : "false"}});

@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include "base/error.hpp"
 #include "base/hash.hpp"
 #include "launcher/cli/load_plan.hpp"
 #include "launcher/display/reports.hpp"
@@ -11,11 +14,17 @@ Plan load_plan(const ClusterFile& file) {
   if (config.command) return make_plan(std::move(config));
 
   Manifest graph = load_manifest(config.graph);
-  return make_plan(std::move(config), std::move(graph), load_runtime());
+  RuntimeBuild runtime = load_runtime(config);
+  return make_plan(std::move(config), std::move(graph), std::move(runtime));
 }
 
-RuntimeBuild load_runtime() {
-  RuntimeBuild runtime{.directory = program_directory()};
+RuntimeBuild load_runtime(const Config& config) {
+  RuntimeBuild runtime{.directory = program_directory(), .own_trainer = config.program};
+  if (!config.program.empty()) {
+    if (access(config.program.c_str(), X_OK) != 0)
+      fail_errno("train.program: cannot run {}", config.program);
+    runtime.library_hash = hash_file(runtime.directory + "/../lib/libdrover.so");
+  }
   for (const Role role : {Role::server, Role::trainer, Role::sampler}) {
     runtime.hashes[role] = hash_file(runtime.program(role));
   }

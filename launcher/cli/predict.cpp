@@ -35,11 +35,6 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
   Config config = load_config(file.path, file.overrides);
   if (config.command) fail("{} has a [command], and `predict` needs a [graph]", config.file);
   Manifest graph = load_manifest(config.graph);
-  for (const Split split : all_splits) {
-    if (name(split) == request.split && graph.split_size(split) == 0) {
-      fail("the graph {} has no nodes in the split {}", config.graph, request.split);
-    }
-  }
   Inference inference =
       take_model(find_model(request.model),
                  {.split = request.split == "all" ? "" : request.split,
@@ -48,6 +43,19 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
                   .embeddings = request.only != "predictions",
                   .shard_directory = request.on_hosts ? config.output + "/shards" : ""},
                  graph, config);
+  const TaskSpec& task = config.train.task;
+  for (const Split split : all_splits) {
+    if (name(split) == request.split && !task.links() &&
+        graph.split_size(split, task.target) == 0) {
+      fail("the graph {} has no nodes in the split {}", config.graph, request.split);
+    }
+  }
+  if (task.links() && request.only == "predictions") {
+    fail(
+        "a model of links has no predictions for nodes; its embeddings and model.safetensors score "
+        "any edge");
+  }
+  inference.spec.predictions &= !task.links();
   if (!request.out.empty()) {
     const fs::path out = (fs::absolute(request.out) / "").lexically_normal().parent_path();
     if (path_exists(out) && (!fs::is_directory(out) || !fs::is_empty(out))) {
@@ -57,8 +65,9 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
     config.output = out.parent_path();
   }
   config.name += "-predict";
+  RuntimeBuild runtime = load_runtime(config);
   return launch(
-      make_plan(std::move(config), std::move(graph), load_runtime(), std::move(inference)),
+      make_plan(std::move(config), std::move(graph), std::move(runtime), std::move(inference)),
       request.detach);
 }
 

@@ -23,9 +23,22 @@ const std::map<std::string, Words>& section_keys() {
       {"graph", {"path", "cache"}},
       {"train",
        {"task",
+        "target",
+        "metric",
+        "patience",
         "decoder",
         "negatives",
+        "negative_sampling",
+        "eval_negatives",
+        "edge_split",
+        "split_seed",
         "model",
+        "program",
+        "options",
+        "heads",
+        "bases",
+        "residual",
+        "layer_norm",
         "hidden",
         "fanout",
         "batch_size",
@@ -35,6 +48,7 @@ const std::map<std::string, Words>& section_keys() {
         "lr",
         "weight_decay",
         "dropout",
+        "input_dropout",
         "normalize_features",
         "seed",
         "device",
@@ -95,7 +109,7 @@ class Reader {
       read_command(source_, config_);
     } else {
       read_graph(source_.section("graph"));
-      read_train(source_.section("train"), config_);
+      read_train(source_, config_);
     }
     read_cluster(source_, config_);
     const Value* checkpoints = source_.section("job").find("checkpoint_dir");

@@ -2,6 +2,7 @@
 
 // The cluster file, checked, with its defaults filled in and its paths made absolute.
 
+#include <array>
 #include <span>
 
 #include "base/files.hpp"
@@ -53,6 +54,16 @@ struct Command {
 };
 
 enum class DeviceChoice { automatic, cpu, cuda };
+enum class TaskChoice { node_classification, node_regression, link_prediction };
+
+/// The keys of [train] that mean something only beside the graph. Those not given are empty.
+struct Wishes {
+  TaskChoice task = TaskChoice::node_classification;
+  std::string target;
+  std::string metric;
+  std::optional<bool> distmult;
+  std::optional<std::array<double, 3>> edge_split;
+};
 
 struct Config {
   std::string file;
@@ -76,6 +87,8 @@ struct Config {
 
   std::string graph;
   TrainSpec train;
+  Wishes wishes;
+  std::string program;  ///< The user's own trainer, if there is one.
   DeviceChoice device = DeviceChoice::automatic;
   bool nccl_fallback = false;
   std::optional<uint64_t> cache_bytes;  ///< None for "auto".

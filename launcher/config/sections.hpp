@@ -24,14 +24,12 @@ struct Source {
   std::string path_on_hosts(const Value& value) const;
 };
 
-void read_train(const Value& section, Config& config);
+void read_train(const Source& source, Config& config);
 void read_command(const Source& source, Config& config);
 /// After [command], which may name the hosts.
 void read_cluster(const Source& source, Config& config);
 
 /// An array is executed as it is; a string goes to a shell.
 std::vector<std::string> read_program(const Value& value);
-/// For a setting that the cluster file's format has and this release cannot honour.
-[[noreturn]] void refuse_as_unavailable(const Value& value, std::string_view instead);
 
 }  // namespace drover

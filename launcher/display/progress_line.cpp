@@ -32,7 +32,7 @@ bool ProgressLine::note(const StepReport& step, Instant now) {
 
 bool ProgressLine::note(const EpochDone& epoch, Instant now) {
   costs_ = describe_costs(epoch);
-  if (epoch.valid) accuracies_ = strf("  valid {:.3f}", *epoch.valid);
+  if (epoch.valid) valid_ = strf("  valid {:.3f}", *epoch.valid);
   return compose(
       strf("epoch {}/{}  loss {:.4f}  train {:.3f}", epoch.epoch, epochs_, epoch.loss, epoch.train),
       epoch.epoch, epoch.samples_per_second, epoch.valid || epoch.epoch == epochs_ ? 0s : 2s, now);
@@ -40,7 +40,7 @@ bool ProgressLine::note(const EpochDone& epoch, Instant now) {
 
 bool ProgressLine::compose(const std::string& head, double done, double samples_per_second,
                            Duration spacing, Instant now) {
-  text_ = strf("{}{}  {} samples/s", head, accuracies_,
+  text_ = strf("{}{}  {} samples/s", head, valid_,
                format_count(static_cast<uint64_t>(samples_per_second)));
   const bool keep = !first_ || now - kept_ >= spacing;
   if (!first_) first_.emplace(now, done);

@@ -22,7 +22,7 @@ class ProgressLine {
   int epochs_;
   std::optional<std::pair<Instant, double>>
       first_;  ///< The first report, and the epochs done by then.
-  std::string accuracies_;
+  std::string valid_;
   std::string costs_;
   std::string text_;
   Instant kept_;

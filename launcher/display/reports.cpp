@@ -25,14 +25,14 @@ std::string host_list(const std::vector<HostSpec>& hosts) {
   return fold_hosts(names);
 }
 
-std::string accuracies(const Status& status) {
+std::string figures(const Status& status) {
   if (!status.ended || !status.ended->trained) return "";
   const Score& best = status.ended->trained->best;
   std::vector<std::string> clauses;
-  if (best.valid) clauses.push_back(strf("valid accuracy {:.4f}", *best.valid));
-  if (best.test) clauses.push_back(strf("test accuracy {:.4f}", *best.test));
+  if (best.valid) clauses.push_back(strf("valid {} {:.4f}", best.metric, *best.valid));
+  if (best.test) clauses.push_back(strf("test {} {:.4f}", best.metric, *best.test));
   if (best.epoch == 0) return join(clauses, ", ");
-  if (clauses.empty()) clauses.push_back(strf("training accuracy {:.4f}", best.train));
+  if (clauses.empty()) clauses.push_back(strf("train {:.4f}", best.train));
   return strf("{} (epoch {})", join(clauses, ", "), best.epoch);
 }
 
@@ -59,7 +59,7 @@ std::string attempt_table(const Status& status) {
 std::string reason(const Status& status) {
   if (status.ended) {
     const auto& verdict = status.ended->verdict;
-    return verdict ? strf("{}: {}", name(verdict->cause), verdict->summary) : accuracies(status);
+    return verdict ? strf("{}: {}", name(verdict->cause), verdict->summary) : figures(status);
   }
   if (status.launcher_lost) return "its launcher died";
   if (status.attempts.back().opened) return status.live.progress;
@@ -160,7 +160,7 @@ std::string describe_ending(const Status& status, const Terminal& terminal) {
                 printable(ended.leftovers)) +
            resumption(status);
   }
-  const std::string result = accuracies(status);
+  const std::string result = figures(status);
   return strf("job {} {} in {}{}\n", job, terminal.paint(Colour::green, "succeeded"), time,
               result.empty() ? "" : ": " + result) +
          labelled("results", ended.trained ? ended.trained->output : "") +

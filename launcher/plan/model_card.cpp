@@ -1,12 +1,14 @@
 #include "launcher/plan/model_card.hpp"
 
 #include "base/hash.hpp"
+#include "base/text.hpp"
 #include "protocol/json.hpp"
 
 namespace drover {
 
-DROVER_JSON(ModelCard, version, model, graph, features, classes, class_names, hidden, embedding_dim,
-            normalize_features, fanout, eval_fanout, seed, files)
+DROVER_JSON(ModelCard, version, model, heads, bases, residual, layer_norm, options, task, graph,
+            node_types, features, relations, class_names, hidden, embedding_dim, normalize_features,
+            fanout, eval_fanout, seed, files)
 
 namespace {
 
@@ -20,17 +22,45 @@ ModelCard parse_card(std::string_view text, const fs::path& path) {
   if (card.version > ModelCard::current_version) {
     fail("{} was written by a later release of Drover", path.native());
   }
-  const bool sound = card.hidden > 0 && card.classes > 0 && card.embedding_dim >= 0 &&
+  const bool sound = card.hidden > 0 && card.task.outputs > 0 &&
+                     card.task.target < card.features.size() &&
+                     card.features.size() == card.node_types.size() &&
+                     (card.model != "gat" || card.heads > 0) && card.embedding_dim >= 0 &&
                      !card.fanout.empty() && card.eval_fanout.size() == card.fanout.size() &&
-                     (card.class_names.empty() || card.class_names.size() == card.classes);
+                     (card.class_names.empty() || card.class_names.size() == card.task.outputs);
   if (!sound) fail("{} is damaged: it describes no model", path.native());
   return card;
 }
 
+ModelCard describe_graph(const Manifest& graph) {
+  ModelCard card{.graph = graph.id};
+  for (size_t type = 0; type < graph.node_types.size(); ++type) {
+    card.node_types.push_back(graph.node_types[type].name);
+    card.features.push_back(graph.feature_width(type));
+  }
+  for (size_t relation = 0; relation < graph.relations(); ++relation) {
+    const EdgeType& type = graph.edge_types[relation % graph.edge_types.size()];
+    const std::string name =
+        graph.has_node_types() ? strf("{}:{}:{}", type.source, type.name, type.target) : type.name;
+    card.relations.push_back(relation < graph.edge_types.size() ? name : "the inverse of " + name);
+  }
+  return card;
+}
+
 void check_fit(const ModelCard& card, const Manifest& graph, const std::string& graph_path) {
-  if (card.features != graph.feature_width()) {
-    fail("the model takes {} features a node, and the graph {} has {}", card.features, graph_path,
-         graph.feature_width());
+  const ModelCard other = describe_graph(graph);
+  const auto check_names = [&](const char* what, const auto& ours, const auto& theirs) {
+    if (ours == theirs || (ours.size() == 1 && theirs.size() == 1)) return;
+    fail("the model's {} are {}, and those of the graph {} are {}", what, listed(ours), graph_path,
+         listed(theirs));
+  };
+  check_names("node types", card.node_types, other.node_types);
+  if (card.task.distmult || card.model == "rgcn" || card.model == "own")
+    check_names("relations", card.relations, other.relations);
+  for (size_t type = 0; type < card.features.size(); ++type) {
+    if (card.features[type] == other.features[type]) continue;
+    fail("the model takes {} features a {}, and the graph {} has {}", card.features[type],
+         graph.has_node_types() ? card.node_types[type] : "node", graph_path, other.features[type]);
   }
   if (card.embedding_dim > 0 && card.graph != graph.id) {
     fail("the model's embeddings are of the graph with id {}, and {} has id {}", card.graph,
@@ -42,10 +72,22 @@ void check_fit(const ModelCard& card, const Manifest& graph, const std::string& 
 
 ModelCard describe_model(const Plan& plan) {
   const TrainSpec& train = plan.config.train;
-  return {.graph = plan.graph.id,
-          .features = plan.graph.feature_width(),
-          .classes = plan.graph.classes(),
-          .class_names = plan.graph.node_types.at(0).labels.at(0).class_names,
+  const Architecture& shape = train.architecture;
+  const ModelCard graph = describe_graph(plan.graph);
+  return {.model = shape.model,
+          .heads = shape.heads,
+          .bases = shape.bases,
+          .residual = shape.residual,
+          .layer_norm = shape.layer_norm,
+          .options = shape.options,
+          .task = train.task,
+          .graph = graph.graph,
+          .node_types = graph.node_types,
+          .features = graph.features,
+          .relations = graph.relations,
+          .class_names = train.task.links()
+                             ? std::vector<std::string>()
+                             : plan.graph.node_types.at(train.task.target).labels.at(0).class_names,
           .hidden = train.hidden,
           .embedding_dim = train.embedding_dim,
           .normalize_features = train.normalize_features,
@@ -65,18 +107,32 @@ Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest
   const ModelCard card = parse_card(text, path);
   check_fit(card, graph, config.graph);
 
+  if (card.model == "own" && config.program.empty())
+    fail("the model in {} is of a program of your own; name that with train.program",
+         directory.native());
+  if (card.model != "own") config.program.clear();
+
   TrainSpec& train = config.train;
-  if (train.eval_fanout.size() != card.fanout.size()) train.eval_fanout = card.eval_fanout;
+  if (train.eval_fanout.size() != card.fanout.size() || train.eval_fanout[0] == 0 ||
+      card.fanout[0] == 0)
+    train.eval_fanout = card.eval_fanout;
+  train.task = card.task;
+  train.architecture = {.model = card.model,
+                        .heads = card.heads,
+                        .bases = card.bases,
+                        .residual = card.residual,
+                        .layer_norm = card.layer_norm,
+                        .options = card.options};
   train.fanout = card.fanout;
   train.hidden = card.hidden;
   train.embedding_dim = card.embedding_dim;
   train.normalize_features = card.normalize_features;
   train.seed = card.seed;
-  train.result_width = 2 + (card.fanout.size() == 1 ? static_cast<int>(card.classes) : 0);
+  train.predicts = true;
   config.samplers = 0;
 
   spec.own_graph = card.graph == graph.id;
-  spec.classes = card.classes;
+  if (!spec.own_graph) train.task.edge_split = {};
   spec.class_names = card.class_names;
   Inference inference{.spec = std::move(spec), .model_path = directory};
   // The weights, and then each part's embeddings.

@@ -12,9 +12,16 @@ struct ModelCard {
 
   int version = current_version;
   std::string model = "sage";
+  int heads = 0;
+  int bases = 0;
+  bool residual = false;
+  bool layer_norm = false;
+  std::map<std::string, std::string> options;
+  TaskSpec task;
   std::string graph;
-  uint64_t features = 0;
-  uint64_t classes = 0;
+  std::vector<std::string> node_types;
+  std::vector<uint64_t> features;  ///< By node type.
+  std::vector<std::string> relations;
   std::vector<std::string> class_names;
   int hidden = 0;
   int embedding_dim = 0;

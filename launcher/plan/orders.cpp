@@ -23,7 +23,10 @@ std::vector<RequiredFile> runtime_files(const Plan& plan) {
   std::vector<RequiredFile> files;
   files.reserve(plan.runtime.hashes.size());
   for (const auto& [role, hash] : plan.runtime.hashes) {
-    files.push_back({.path = plan.runtime.program(role), .what = "Drover's runtime", .hash = hash});
+    const std::string path = plan.runtime.program(role);
+    files.push_back({.path = path,
+                     .what = path == plan.config.program ? "train.program" : "Drover's runtime",
+                     .hash = hash});
   }
   return files;
 }
@@ -161,6 +164,7 @@ Briefing briefing(const Plan& plan, const Identity& identity) {
   // Each attempt has a secret of its own, so that no server answers a process of an earlier one.
   Briefing all{.secret = strf("{}-{}", identity.secret, identity.attempt),
                .graph_id = plan.graph.id,
+               .library_hash = plan.runtime.library_hash,
                .hosts = plan.hosts,
                .samplers = plan.config.samplers,
                .train = plan.config.train,

@@ -4,31 +4,13 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launcher/plan/task.hpp"
 #include "protocol/footprint.hpp"
 
 namespace drover {
-namespace {
-
-void check_graph(const Plan& plan) {
-  const Manifest& graph = plan.graph;
-  const std::string& path = plan.config.graph;
-  if (graph.node_types.size() != 1 || graph.edge_types.size() != 1) {
-    fail("the graph {} has several node or edge types, and the model takes one of each", path);
-  }
-  if (plan.inference) return;
-  if (graph.feature_width() == 0 && plan.config.train.embedding_dim == 0) {
-    fail("the graph {} has no node features to train on; train.embedding_dim = 64 learns some",
-         path);
-  }
-  if (graph.classes() == 0) fail("the graph {} has no class labels to train on", path);
-  if (graph.split_size(Split::train) == 0) {
-    fail("the graph {} has no training nodes; partition it with --split or --split-ratios", path);
-  }
-}
-
-}  // namespace
 
 std::string RuntimeBuild::program(Role role) const {
+  if (role == Role::trainer && !own_trainer.empty()) return own_trainer;
   return strf("{}/drover-{}", directory, name(role));
 }
 
@@ -114,7 +96,7 @@ Plan make_plan(Config config, Manifest graph, RuntimeBuild runtime,
             .runtime = std::move(runtime),
             .inference = std::move(inference)};
   plan.lineage.root = plan.config.checkpoint_dir;
-  if (plan.bundled()) check_graph(plan);
+  if (plan.trains()) settle_task(plan.config, plan.graph);
   plan.place({});
   return plan;
 }

@@ -22,6 +22,8 @@ struct PlannedProcess {
 struct RuntimeBuild {
   std::string directory;
   std::map<Role, std::string> hashes;
+  std::string own_trainer;   ///< train.program, which takes drover-trainer's place,
+  std::string library_hash;  ///< and the hash of the library that it must load.
 
   std::string program(Role role) const;
 };

@@ -29,7 +29,27 @@ Settings settings_of(const Plan& plan) {
   const TrainSpec& train = config.train;
   set("the job", plan.trains() ? "training" : "a prediction");
   set("the graph's id", plan.graph.id);
-  set("train.model", "sage");
+  const Architecture& shape = train.architecture;
+  const TaskSpec& task = train.task;
+  set("train.model", shape.model);
+  if (shape.model == "gat") set("train.heads", shape.heads);
+  if (shape.model == "rgcn") set("train.bases", shape.bases);
+  set("train.residual", shape.residual);
+  set("train.layer_norm", shape.layer_norm);
+  for (const auto& [key, value] : shape.options) settings["train.options." + key] = value;
+  set("the task", name(task.objective));
+  set("train.target", plan.graph.node_types.at(task.target).name);
+  set("train.metric", task.metric);
+  set("train.patience", train.patience);
+  if (task.links()) {
+    set("train.decoder", task.distmult ? "distmult" : "dot");
+    set("the split of the edges", strf("{} and {} by seed {}", task.edge_split.valid,
+                                       task.edge_split.test, task.edge_split.seed));
+    set("train.negatives", task.negatives);
+    set("train.negative_sampling", task.shared_negatives ? "shared" : "uniform");
+    set("train.eval_negatives",
+        task.eval_negatives == 0 ? "all" : std::to_string(task.eval_negatives));
+  }
   set("train.hidden", train.hidden);
   set("the length of train.fanout", train.fanout.size());
   set("train.normalize_features", train.normalize_features);
@@ -47,20 +67,32 @@ Settings settings_of(const Plan& plan) {
   set("train.lr", train.lr);
   set("train.weight_decay", train.weight_decay);
   set("train.dropout", train.dropout);
+  set("train.input_dropout", train.input_dropout);
   set("train.seed", train.seed);
   set("train.precision", train.bf16 ? "bf16" : "fp32");
   return settings;
 }
 
 Differences compare(const Settings& before, const Settings& now) {
-  constexpr std::array<std::string_view, 8> of_model{"the job",
-                                                     "the graph's id",
-                                                     "train.model",
-                                                     "train.hidden",
-                                                     "the length of train.fanout",
-                                                     "train.normalize_features",
-                                                     "train.embedding_dim",
-                                                     "train.embedding_optimizer"};
+  // The best validation so far is part of a model, and so is what it was measured on.
+  const std::vector<std::string_view> of_model{"the job",
+                                               "the graph's id",
+                                               "the task",
+                                               "the split of the edges",
+                                               "train.target",
+                                               "train.metric",
+                                               "train.eval_negatives",
+                                               "train.decoder",
+                                               "train.model",
+                                               "train.heads",
+                                               "train.bases",
+                                               "train.residual",
+                                               "train.layer_norm",
+                                               "train.hidden",
+                                               "the length of train.fanout",
+                                               "train.normalize_features",
+                                               "train.embedding_dim",
+                                               "train.embedding_optimizer"};
   Differences differences;
   for (const auto& [key, value] : now) {
     const auto old = before.find(key);

@@ -64,9 +64,10 @@ Json describe(const Verdict& verdict) {
 }
 
 Json describe_result(const Status& status, const Trained& trained) {
-  Json json{{"metric", "accuracy"},
+  Json json{{"metric", trained.best.metric},
             {"valid", trained.best.valid},
             {"test", trained.best.test},
+            {"metrics", {{"valid", trained.best.all_valid}, {"test", trained.best.all_test}}},
             {"best_epoch", trained.best.epoch == 0 ? Json() : Json(trained.best.epoch)},
             {"epoch_seconds", Json::array()},
             {"weights_digest", text_or_null(trained.weights_digest)},

@@ -7,5 +7,6 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
 endif()
 
 drover_program(gpu-checks
-  SOURCES kernels.cpp main.cpp training.cpp ../pipeline/stress.cpp ../pipeline/threaded_device.cpp
+  SOURCES kernels.cpp main.cpp models.cpp training.cpp
+          ../pipeline/stress.cpp ../pipeline/threaded_device.cpp
   USES drover_models)

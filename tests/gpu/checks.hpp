@@ -35,6 +35,7 @@ struct AtenAggregation {
 
 void check_kernels(const Subject& subject);
 void check_pipeline(const Subject& subject);
+void check_models(const Subject& subject);
 void check_training(const Subject& subject);
 /// Prints a table.
 void time_kernels(const Subject& subject);

@@ -60,7 +60,7 @@ void check_dropout(at::Device device, at::ScalarType type, int64_t width) {
   const at::Tensor values = at::randn({97, width}).to(type);
   const auto apply = [&](const at::Tensor& copy) {
     const at::Tensor input = copy.clone().requires_grad_();
-    const at::Tensor out = relu_dropout(input * 1, 0.3, Key(4, Purpose::dropout));
+    const at::Tensor out = relu_dropout(input * 1, 0.3, 4);
     out.backward(copy);
     return at::cat({out.detach(), input.grad()});
   };

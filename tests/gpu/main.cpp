@@ -28,6 +28,7 @@ int run(bool on_cpu) {
   int failures = 0;
   for (const auto& [name, check] :
        {std::pair("kernels against the CPU reference", &check_kernels),
+        {"each model and objective against the CPU", &check_models},
         {"the pipeline under stress", &check_pipeline},
         {"a one-rank group, and a short training run", &check_training}}) {
     try {

@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "dist-runtime/batch/pipeline.hpp"
+#include "dist-runtime/models/builtin.hpp"
 #include "dist-runtime/models/learner.hpp"
-#include "dist-runtime/models/sage.hpp"
 #include "tests/gpu/checks.hpp"
 #include "tests/pipeline/stress.hpp"
 #include "tests/pipeline/threaded_device.hpp"
@@ -90,13 +90,19 @@ std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
   Group group(bulletin, 0, 1, "127.0.0.1", {page, page.main});
   group.probe();
   if (gpu != nullptr) group.add_gpu(0);
-  Learner learner(
-      make_sage({.features = width, .hidden = 32, .classes = classes, .layers = 2, .dropout = 0.2}),
-      {.lr = 0.01,
-       .gpu = gpu != nullptr ? std::optional(0) : std::nullopt,
-       .bf16 = bf16,
-       .bucket_bytes = 256},
-      group);
+  Learner learner(std::bind_front(make_builtin, Architecture()),
+                  {.model = {.layers = 2,
+                             .inputs = width,
+                             .hidden = 32,
+                             .outputs = classes,
+                             .dropout = 0.2,
+                             .bf16 = bf16},
+                   .features = {width},
+                   .lr = 0.01,
+                   .gpu = gpu != nullptr ? std::optional(0) : std::nullopt,
+                   .bf16_rows = bf16,
+                   .bucket_bytes = 256},
+                  group);
   std::vector<float> hot(size_t{hot_nodes} * width);
   write_features(0, hot);
   learner.reserve_hot_rows(hot_nodes, width);
@@ -130,7 +136,11 @@ std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
   OwnBulletin bulletin;
   Group group(bulletin, 0, 1, "127.0.0.1", {page, page.main});
   if (gpu) group.add_gpu(*gpu);
-  const SageSpec spec{.embedding = width, .classes = classes, .layers = 1};
+  const LearnerSpec spec{.model = {.layers = 1, .inputs = width, .outputs = classes},
+                         .features = {0},
+                         .embedding = width,
+                         .lr = 0.1,
+                         .gpu = gpu};
   const BatchShape shape{.labels = seeds,
                          .global_seeds = seeds,
                          .inputs = seeds,
@@ -154,7 +164,7 @@ std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
   std::vector<NamedArray> saved;
   std::vector<float> gradients;
   for (uint64_t step = 0; step < 2; ++step) {
-    Learner learner(make_sage(spec), {.lr = 0.1, .gpu = gpu}, group);
+    Learner learner(std::bind_front(make_builtin, Architecture()), spec, group);
     if (step > 0) learner.load(saved, step);
     learner.compute_gradient(batches->next(), Key(), rows);
     batches->done();

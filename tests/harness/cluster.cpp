@@ -167,12 +167,4 @@ const Json& process_in(const Json& status, const std::string& name) {
   fail("the job has no process {}", name);
 }
 
-std::string make_graph(const TemporaryDirectory& directory, int parts, const Words& flags) {
-  const std::string graph = directory.path("graph-" + random_hex(4));
-  must_run(Words{built("drover"), "generate", "--out", graph + "-raw"} + flags);
-  must_run({built("drover"), "partition", graph + "-raw", "--undirected", "--parts",
-            std::to_string(parts), "--out", graph});
-  return graph;
-}
-
 }  // namespace drover::testing

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "tests/harness/graphs.hpp"
 #include "tests/harness/slurm.hpp"
 
 namespace drover::testing {
@@ -65,8 +66,5 @@ class Cluster {
 
 /// The entry of a status's "processes".
 const Json& process_in(const Json& status, const std::string& name);
-
-/// Generates a graph and partitions it. `flags` are for `drover generate`. Returns its path.
-std::string make_graph(const TemporaryDirectory& directory, int parts, const Words& flags);
 
 }  // namespace drover::testing

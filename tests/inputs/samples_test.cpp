@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tests/harness/checks.hpp"
+#include "tests/harness/graphs.hpp"
 #include "tests/inputs/stored_graph.hpp"
 
 namespace drover::testing {
@@ -132,24 +133,10 @@ TEST_CASE("UMLS and FB15k-237 read back whole, in their splits") {
 TEST_CASE("AIFB, as rows, reads back whole with its labels") {
   Partitioning input;
   const std::string folder = sample("aifb");
-  const std::string statements = must_run({"gzip", "-dc", folder + "/aifb_stripped.nt.gz"});
-  std::string rows;
   Lines triples;
-  for (const std::string_view line : lines(statements)) {
-    if (trim(line).empty()) continue;
-    const auto terms = words(line);
-    Words row{std::string(terms[0]), std::string(terms[1]),
-              std::string(trim({terms[2].data(), terms.back().data()}))};
-    for (std::string& term : row) {
-      if (term.starts_with('<')) term = term.substr(1, term.size() - 2);
-    }
-    triples.insert(join(row, " "));
-    std::string quoted;
-    for (const char letter : row[2]) quoted.append(letter == '"' ? 2 : 1, letter);
-    rows += strf("{}\t{}\t\"{}\"\n", row[0], row[1], quoted);
-  }
+  for (const Words& triple : aifb_triples()) triples.insert(join(triple, " "));
   const StoredGraph graph = input.graph(
-      {input.write("aifb.tsv", rows), "--labels", folder + "/*Set.tsv", "--split", folder});
+      {input.write("aifb.tsv", aifb_rows()), "--labels", folder + "/*Set.tsv", "--split", folder});
   CHECK(counts(input, {"nodes", "relations", "edges", "classes", "splits/train", "splits/test"}) ==
         Json{8285, 45, 29043, 4, 140, 36});
   CHECK((graph.edges == triples));

@@ -63,8 +63,8 @@ StoredGraph::StoredGraph(const fs::path& directory) {
   for (const Part& part : parts) {
     const auto types = part.array<uint16_t>(array::edge_types, ElementType::u16);
     for (uint32_t row = 0; row < part.nodes().size(); ++row) {
-      for (uint64_t at = part.offsets()[row]; at < part.offsets()[row + 1]; ++at) {
-        edges.insert(edge(index(part.sources()[at]), types.empty() ? 0 : types[at],
+      for (uint64_t at = part.edges().offsets[row]; at < part.edges().offsets[row + 1]; ++at) {
+        edges.insert(edge(index(part.edges().sources[at]), types.empty() ? 0 : types[at],
                           part.nodes().begin + row));
       }
     }

@@ -1,27 +1,34 @@
-#include "dist-runtime/models/model.hpp"
-
+#include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/cross_entropy_loss.h>
 #include <ATen/ops/from_blob.h>
+#include <ATen/ops/log_sigmoid.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
+#undef CHECK  // LibTorch has one too.
+
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 
 #include <condition_variable>
+#include <mutex>
 #include <thread>
 
-#undef CHECK  // LibTorch has one too.
-#include "dist-runtime/models/learner.hpp"
-#include "dist-runtime/models/sage.hpp"
+#include "dist-runtime/models/builtin.hpp"
+#include "dist-runtime/models/objective.hpp"
 #include "dist-runtime/sampling/batch_builder.hpp"
 #include "dist-runtime/sampling/hot_nodes.hpp"
-#include "tests/harness/checks.hpp"
-#include "tests/runtime/served_graph.hpp"
+#include "drover/operators.hpp"
+#include "tests/harness/graphs.hpp"
+#include "tests/runtime/dense_reference.hpp"
 
 namespace drover::testing {
 namespace {
 
 constexpr int64_t nodes = 300;
 constexpr int64_t features = 19;
-constexpr size_t layers = 3;
+constexpr int layers = 3;
 
 class SharedBulletin final : public Bulletin {
  public:
@@ -42,20 +49,47 @@ class SharedBulletin final : public Bulletin {
   std::map<std::string, std::string> values_;
 };
 
-std::shared_ptr<Model> new_model() {
-  return make_sage({.features = features, .hidden = 37, .classes = 4, .layers = layers, .seed = 3});
-}
-
 ServedGraph sparse_graph() {
   return {2,
           {"--nodes", std::to_string(nodes), "--degree", "4", "--communities", "4", "--features",
            std::to_string(features)}};
 }
 
+LearnerSpec spec_for(const ServedGraph& graph, int depth = layers) {
+  const Manifest& manifest = graph.manifest;
+  LearnerSpec spec{.model = {.layers = depth,
+                             .inputs = manifest.has_node_types() ? 39 : features,
+                             .hidden = 39,
+                             .outputs = 4,
+                             .relations = static_cast<int64_t>(manifest.relations()),
+                             .seed = 3},
+                   .lr = 0.1,
+                   .bucket_bytes = 1024};
+  for (size_t type = 0; type < manifest.node_types.size(); ++type)
+    spec.features.push_back(static_cast<int64_t>(manifest.feature_width(type)));
+  return spec;
+}
+
+/// A learner with no other ranks.
+struct Alone {
+  Alone(const Architecture& shape, const LearnerSpec& spec)
+      : learner(std::bind_front(make_builtin, shape), spec, group) {}
+
+  at::Tensor infer(const Batch& batch) {
+    const auto out = learner.infer(0, batch);
+    return at::tensor(at::ArrayRef(out.data(), out.size())).view({-1, 4});
+  }
+
+  SharedBulletin bulletin;
+  UnreadPage unread;
+  Group group{bulletin, 0, 1, "127.0.0.1", unread.progress};
+  Learner learner;
+};
+
 Batch build(ServedGraph& graph, const Recipe& recipe, std::span<const NodeId> seeds,
-            size_t global_seeds, Buffer<std::byte>& memory) {
+            size_t global_seeds, Buffer<std::byte>& memory, uint64_t seed = 5) {
   BatchBuilder builder(graph.from(0), recipe);
-  BatchShape shape = builder.sample(seeds, Key(5, Purpose::sampling));
+  BatchShape shape = builder.sample(seeds, Key(seed, Purpose::sampling));
   shape.global_seeds = global_seeds;
   memory.resize(shape.bytes());
   const Batch batch = Batch::create(shape, memory);
@@ -63,75 +97,54 @@ Batch build(ServedGraph& graph, const Recipe& recipe, std::span<const NodeId> se
   return batch;
 }
 
+using Gradient = std::map<std::string, at::Tensor>;
+
 /// The summed gradient of ranks that each take one share of the seeds, through real all-reduces.
-std::vector<at::Tensor> distributed_gradient(ServedGraph& graph, const Recipe& recipe,
-                                             const std::vector<std::span<const NodeId>>& shares,
-                                             std::span<float> hot_rows = {}) {
+Gradient distributed_gradient(ServedGraph& graph, const Recipe& recipe,
+                              const std::vector<std::span<const NodeId>>& shares,
+                              std::span<float> hot_rows = {}, const Architecture& shape = {}) {
   size_t total = 0;
   for (const auto share : shares) total += share.size();
   std::vector<Buffer<std::byte>> memory(shares.size());
   SharedBulletin bulletin;
-  std::vector<std::shared_ptr<Model>> models;
+  std::vector<NamedArray> moments;
   {
     std::vector<std::jthread> ranks;
     ranks.reserve(shares.size());
     for (size_t rank = 0; rank < shares.size(); ++rank) {
-      ranks.emplace_back([&, rank, model = models.emplace_back(new_model()),
-                          batch = build(graph, recipe, shares[rank], total, memory[rank])] {
-        UnreadPage unread;
-        Group group(bulletin, static_cast<int>(rank), static_cast<int>(shares.size()), "127.0.0.1",
-                    unread.progress);
-        Learner learner(model, {.lr = 0.1, .bucket_bytes = 1024}, group);
-        learner.reserve_hot_rows(std::ssize(hot_rows) / features, features);
-        learner.add_hot_rows(hot_rows);
-        learner.compute_gradient(batch, Key());
-        learner.update();
-      });
+      ranks.emplace_back(
+          [&, rank, batch = build(graph, recipe, shares[rank], total, memory[rank])] {
+            UnreadPage unread;
+            Group group(bulletin, static_cast<int>(rank), static_cast<int>(shares.size()),
+                        "127.0.0.1", unread.progress);
+            Learner learner(std::bind_front(make_builtin, shape), spec_for(graph), group);
+            learner.reserve_hot_rows(std::ssize(hot_rows) / features, features);
+            learner.add_hot_rows(hot_rows);
+            learner.compute_gradient(batch, Key());
+            learner.update();
+            if (rank + 1 == shares.size()) moments = learner.moments();
+          });
     }
   }
-  std::vector<at::Tensor> gradient;
-  for (const at::Tensor& parameter : models.back()->parameters()) {
-    gradient.push_back(parameter.grad());
+  Gradient gradient;
+  for (const auto& [name, sizes, values] : moments) {
+    // After one step, Adam's first moment is a tenth of the gradient.
+    if (name.starts_with("first.")) gradient[name.substr(6)] = at::tensor(values).view(sizes) * 10;
   }
   return gradient;
 }
 
-/// GraphSAGE on the whole graph as dense matrices, with nothing of Drover's but the weights.
-struct DenseReference {
-  DenseReference(const ServedGraph& graph, bool normalize) {
-    at::Tensor mean = at::zeros({nodes, nodes}, at::kDouble);
-    at::Tensor rows = at::zeros({nodes, features}, at::kDouble);
-    for (uint32_t number = 0; number < nodes; ++number) {
-      const auto neighbours = graph.whole.neighbours(NodeId{number});
-      for (const NodeId source : neighbours) {
-        mean[number][index(source)] = 1.0 / static_cast<double>(neighbours.size());
-      }
-      for (int64_t column = 0; column < features; ++column) {
-        rows[number][column] = graph.features(NodeId{number})[column];
-      }
-      labels[number] =
-          *reinterpret_cast<const int32_t*>(graph.whole.row(ColumnId::labels, NodeId{number}));
-    }
-    if (normalize) rows = rows / rows.sum(1, true);
-    for (const at::Tensor& parameter : new_model()->parameters()) {
-      parameters.push_back(parameter.detach().to(at::kDouble).requires_grad_());
-    }
-    for (size_t layer = 0; layer < layers; ++layer) {
-      rows =
-          at::cat({rows, mean.mm(rows)}, 1).mm(parameters[2 * layer]) + parameters[2 * layer + 1];
-      if (layer + 1 < layers) rows = rows.relu();
-    }
-    scores = rows;
-  }
-
-  std::vector<at::Tensor> parameters;
-  at::Tensor scores;
-  at::Tensor labels = at::zeros({nodes}, at::kLong);
-};
-
-bool agree(const at::Tensor& ours, const at::Tensor& reference) {
+bool agree(const at::Tensor& ours, const at::Tensor& reference, double error = 1e-4) {
   return (ours - reference).abs().max().item<double>() <
-         1e-4 * reference.abs().max().item<double>();
+         error * reference.abs().max().item<double>();
+}
+
+void check_agree(const Gradient& ours, const Gradient& reference) {
+  CHECK(ours.size() == reference.size());
+  for (const auto& [name, values] : reference) {
+    CAPTURE(name);
+    CHECK(agree(ours.at(name), values));
+  }
 }
 
 std::vector<NodeId> nodes_from(uint32_t first, uint32_t count) {
@@ -140,31 +153,77 @@ std::vector<NodeId> nodes_from(uint32_t first, uint32_t count) {
   return run;
 }
 
-TEST_CASE("Outputs and gradients match a plain dense reference, with either payload") {
+void check_against_reference(ServedGraph& graph, const Architecture& shape, Recipe recipe) {
+  const size_t target = graph.manifest.node_types.size() - 1;
+  std::vector<NodeId> seeds;
+  std::vector<int64_t> rows;
+  for (uint32_t number = 40; number < 200; ++number) {
+    rows.push_back(index(seeds.emplace_back(graph.placement.nth_of(target, number))));
+  }
+  LearnerSpec spec = spec_for(graph);
+  spec.threads = 2;
+  Alone alone(shape, spec);
+  const Wants wants = alone.learner.wants(0);
+  recipe.fanout.assign(layers, -1);
+  if (recipe.payload == Payload::aggregated) recipe.payload = wants.payload;
+  recipe.degrees = wants.degrees;
+  recipe.relations = wants.relations;
+  recipe.labels = labels_of(target);
+  Buffer<std::byte> memory;
+  const Batch batch = build(graph, recipe, seeds, seeds.size(), memory);
+
+  const DenseReference reference(graph, shape, spec.model, alone.learner.weights(),
+                                 recipe.normalize);
+  const at::Tensor expected = reference.out.index_select(0, at::tensor(rows));
+  CHECK(agree(alone.infer(batch), expected));
+  at::cross_entropy_loss(
+      expected, at::tensor(at::ArrayRef(batch.labels.data(), batch.labels.size())).to(at::kLong))
+      .backward();
+  Gradient gradient;
+  for (const auto& [name, values] : reference.parameters) gradient[name] = values.grad();
+  check_agree(distributed_gradient(graph, recipe, {seeds}, {}, shape), gradient);
+}
+
+TEST_CASE("SAGE's outputs and gradients match a plain dense reference, with either payload") {
   ServedGraph graph = sparse_graph();
-  const auto seeds = nodes_from(100, 120);
-  for (const auto& [payload, normalize] : {std::pair(Payload::aggregated, false),
-                                           {Payload::aggregated, true},
-                                           {Payload::rows, true}}) {
-    const Recipe recipe{
-        .fanout = std::vector(layers, -1), .payload = payload, .normalize = normalize};
-    const DenseReference reference(graph, normalize);
-    const at::Tensor expected = reference.scores.narrow(0, 100, 120);
+  check_against_reference(graph, {}, {.normalize = true});
+  check_against_reference(graph, {}, {.payload = Payload::rows, .normalize = true});
+}
 
-    SharedBulletin bulletin;
-    Group alone(bulletin, 0, 1, "127.0.0.1", graph.unread.progress);
-    Learner learner(new_model(), {.lr = 0.1, .threads = 2}, alone);
-    Buffer<std::byte> memory;
-    const auto out = learner.infer(0, build(graph, recipe, seeds, seeds.size(), memory));
-    std::vector<float> scores(out.begin(), out.end());
-    CHECK(agree(at::from_blob(scores.data(), {120, 4}), expected));
-
-    at::cross_entropy_loss(expected, reference.labels.narrow(0, 100, 120)).backward();
-    const auto gradient = distributed_gradient(graph, recipe, {seeds});
-    for (size_t at = 0; at < gradient.size(); ++at) {
-      CHECK(agree(gradient[at], reference.parameters[at].grad()));
+TEST_CASE("Each model's outputs and gradients match a dense reference, also with two node types") {
+  const bool typed = GENERATE(false, true);
+  ServedGraph graph =
+      typed ? ServedGraph([](const TemporaryDirectory& files) { return make_shop(files, 2); })
+            : sparse_graph();
+  for (const char* model : {"sage", "gcn", "gat", "rgcn"}) {
+    for (const bool options : {false, true}) {
+      CAPTURE(typed, model, options);
+      check_against_reference(graph,
+                              {.model = model,
+                               .heads = 3,
+                               .bases = options ? 3 : 8,
+                               .residual = options,
+                               .layer_norm = options},
+                              {});
     }
   }
+}
+
+TEST_CASE("GCN's layer is unbiased under sampling") {
+  ServedGraph graph{2,
+                    {"--nodes", "300", "--degree", "12", "--communities", "4", "--features", "19"}};
+  Alone alone({.model = "gcn"}, spec_for(graph, 1));
+  const auto seeds = nodes_from(140, 20);
+  const auto out = [&](int fanout, uint64_t seed) {
+    Buffer<std::byte> memory;
+    return alone.infer(build(graph, {.fanout = {fanout}, .payload = Payload::rows, .degrees = true},
+                             seeds, 1, memory, seed));
+  };
+  constexpr int draws = 2000;
+  at::Tensor sum = out(3, 0);
+  CHECK_FALSE(agree(sum, out(-1, 0), 0.3));
+  for (int draw = 1; draw < draws; ++draw) sum += out(3, draw);
+  CHECK(agree(sum / draws, out(-1, 0), 0.06));
 }
 
 TEST_CASE("The gradient over several ranks equals one process's on the same global batch") {
@@ -172,10 +231,41 @@ TEST_CASE("The gradient over several ranks equals one process's on the same glob
   const auto all = nodes_from(50, 200);
   const std::span seeds(all);
   const Recipe recipe{.fanout = {2, 3, 2}};
-  const auto one = distributed_gradient(graph, recipe, {seeds});
-  const auto several = distributed_gradient(
-      graph, recipe, {seeds.first(150), seeds.subspan(150, 1), seeds.subspan(151), {}});
-  for (size_t at = 0; at < one.size(); ++at) CHECK(agree(several[at], one[at]));
+  check_agree(distributed_gradient(
+                  graph, recipe, {seeds.first(150), seeds.subspan(150, 1), seeds.subspan(151), {}}),
+              distributed_gradient(graph, recipe, {seeds}));
+}
+
+TEST_CASE("The losses of labels, values and links are those of their formulas") {
+  const at::Tensor out =
+      at::tensor({0.5F, -1.0F, 2.0F, 0.25F, -0.5F, 1.5F, 1.0F, 1.0F}).view({4, 2});
+  const at::Tensor given = at::tensor({1.0F, 0.0F, 0.0F, NAN}).view({2, 2}).view(at::kInt);
+  const Judgement labels = judge_nodes(Objective::many_labels, out.slice(0, 0, 2), given);
+  CHECK(agree(labels.loss, -at::log_sigmoid(at::tensor({0.5, 1.0, -2.0})).sum() / 2));
+  CHECK(labels.merit.item<float>() == 1);
+  CHECK(judge_nodes(Objective::values, out.slice(0, 0, 2), given).loss.item<float>() ==
+        (0.25 + 1 + 4) / 2);
+
+  const at::Tensor decoder = at::tensor({1.0F, 2.0F, -1.0F, 0.5F}).view({2, 2});
+  const auto loss = [&](int source, int relation, const std::vector<int>& targets) {
+    return -out.index_select(0, at::tensor(targets))
+                .mv(out[source] * decoder[relation])
+                .log_softmax(0)[0];
+  };
+  const at::Tensor edges = at::tensor({0, 1, 1, 0, 3, 2, 0, 1}).view({2, 4});
+  for (const bool shared : {true, false}) {
+    const TaskSpec task{.negatives = 2, .shared_negatives = shared};
+    CHECK(agree(judge_links(task, out, edges, at::tensor({2, 3, 2, 0}), decoder).loss,
+                loss(0, 1, {1, 2, 3}) + loss(3, 0, {2, 0})));
+  }
+}
+
+TEST_CASE("Ranking leaves out known edges, counts ties apart, and lets a NaN lose") {
+  const at::Tensor candidates = at::tensor({3.0F, 2.0F, 2.0F, 1.0F, 5.0F}).view({5, 1});
+  const at::Tensor queries = at::tensor({1.0F, 0.0F, NAN}).view({3, 1});
+  const at::Tensor counts =
+      count_rivals(queries, at::zeros({3, 1}) + 2, candidates, at::tensor({1L, 4L, 6L}));
+  CHECK(counts.equal(at::tensor({1L, 0L, 5L, 1L, 4L, 0L}).view({2, 3})));
 }
 
 TEST_CASE("The gradient is the same however many rows are hot, and the likeliest rows are chosen") {
@@ -197,8 +287,7 @@ TEST_CASE("The gradient is the same however many rows are hot, and the likeliest
         rows.insert(rows.end(), some.begin(), some.end());
       });
 
-      const auto gradient = distributed_gradient(graph, recipe, {seeds}, rows);
-      for (size_t at = 0; at < plain.size(); ++at) CHECK(agree(gradient[at], plain[at]));
+      check_agree(distributed_gradient(graph, recipe, {seeds}, rows), plain);
       Buffer<std::byte> memory;
       cold_rows[capacity] = build(graph, recipe, seeds, seeds.size(), memory).shape.cold_rows;
     }
@@ -210,7 +299,7 @@ TEST_CASE("The gradient is the same however many rows are hot, and the likeliest
 
 TEST_CASE("Dropout's backward pass uses its forward mask and scale") {
   const at::Tensor input = (at::zeros({1000}) + 1).requires_grad_();
-  const at::Tensor out = relu_dropout(input * 1, 0.5, Key(1, Purpose::dropout));
+  const at::Tensor out = relu_dropout(input * 1, 0.5, 1);
   out.sum().backward();
   CHECK(agree(input.grad(), out));
 }

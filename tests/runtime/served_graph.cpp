@@ -14,9 +14,14 @@ std::vector<HostLayout> one_part_each(int parts) {
 }  // namespace
 
 ServedGraph::ServedGraph(int parts, const Words& generate_flags)
-    : path(make_graph(files, parts, generate_flags)),
+    : ServedGraph([&](const TemporaryDirectory& place) {
+        return make_graph(place, parts, generate_flags);
+      }) {}
+
+ServedGraph::ServedGraph(const std::function<std::string(const TemporaryDirectory&)>& make)
+    : path(make(files)),
       manifest(load_manifest(path)),
-      hosts(one_part_each(parts)),
+      hosts(one_part_each(static_cast<int>(manifest.parts.size()))),
       placement(manifest, hosts),
       whole(path, manifest, manifest.all_parts()) {
   for (const HostLayout& host : hosts) shards.emplace_back(path, manifest, host.parts);

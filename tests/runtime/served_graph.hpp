@@ -12,11 +12,13 @@ struct UnreadPage {
   Progress progress{page, page.main};
 };
 
-/// A generated graph with each part on a host of its own, served over gRPC on loopback.
+/// A graph with each part on a host of its own, served over gRPC on loopback.
 struct ServedGraph {
   static constexpr const char* secret = "the secret";
 
   ServedGraph(int parts, const Words& generate_flags);
+  /// `make` partitions a graph, and returns its path.
+  explicit ServedGraph(const std::function<std::string(const TemporaryDirectory&)>& make);
 
   /// As a client on that host has it.
   GraphAccess from(size_t host) {

@@ -1,0 +1,163 @@
+#include "dist-runtime/models/network.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/dropout.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/zeros.h>
+
+#include <charconv>
+
+#include "dist-runtime/models/initial.hpp"
+#include "dist-runtime/models/operators.hpp"
+#include "drover/model.hpp"
+
+namespace drover {
+
+double ModelSpec::number(const std::string& option, double otherwise) const {
+  const auto found = options.find(option);
+  if (found == options.end()) return otherwise;
+  const std::string& text = found->second;
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  TORCH_CHECK(error == std::errc() && end == text.data() + text.size(), "train.options.", option,
+              " must be a number, not \"", text, "\"");
+  return value;
+}
+
+Network::Network(const ModelFactory& make_model, const LearnerSpec& spec, at::Device device)
+    : spec_(spec),
+      device_(device),
+      precision_(spec.bf16_rows && spec.gpu ? at::kBFloat16 : at::kFloat) {
+  const Key key = Key(spec.model.seed, Purpose::weights).at(~0ULL);
+  for (size_t type = 0; type < spec.features.size() && spec.features.size() > 1; ++type) {
+    const std::string name = "input" + std::to_string(type);
+    at::Tensor weight = add(name + "_weight", initial_matrix(spec.features[type] + spec.embedding,
+                                                             spec.model.inputs, key.at(type)));
+    projections_.emplace_back(std::move(weight),
+                              add(name + "_bias", at::zeros({spec.model.inputs})));
+  }
+
+  at::manual_seed(key.bits());
+  model_ = make_model(spec.model);
+  TORCH_CHECK(model_ != nullptr, "the program made no model");
+  TORCH_CHECK(model_->buffers().empty(), "the model has the buffer ",
+              model_->named_buffers().front().key(),
+              ", which would differ from rank to rank; in place of a batch norm, use a layer norm");
+  const Model::Needs needs = model_->needs();
+  TORCH_CHECK(!needs.means_only || (!needs.degrees && !needs.relations),
+              "a model that promises means_only cannot need degrees or relations");
+  model_->to(device);
+  for (const auto& parameter : model_->named_parameters()) {
+    TORCH_CHECK(parameter->scalar_type() == at::kFloat, "the parameter ", parameter.key(),
+                " is not fp32");
+    parameters_.push_back({parameter.key(), parameter.value()});
+  }
+  if (spec.task.distmult)
+    decoder_ = add("decoder_relations", at::ones({spec.model.relations, spec.model.outputs}));
+}
+
+at::Tensor Network::add(std::string name, const at::Tensor& values) {
+  return parameters_.emplace_back(Parameter{std::move(name), values.to(device_).requires_grad_()})
+      .values;
+}
+
+Wants Network::wants(size_t layer) const {
+  const Model::Needs needs = model_->needs();
+  Wants wants{.payload = Payload::rows, .degrees = needs.degrees, .relations = needs.relations};
+  if (layer == 0 && !projections_.empty()) {
+    wants.payload = Payload::by_type;
+  } else if (layer == 0 && spec_.features.at(0) == 0) {
+    wants.payload = Payload::none;
+  } else if (needs.means_only &&
+             (layer > 0 || (spec_.embedding == 0 && spec_.input_dropout == 0))) {
+    wants.payload = Payload::aggregated;
+  }
+  return wants;
+}
+
+void Network::set_training(bool on) {
+  model_->train(on);
+}
+
+void Network::reserve_hot_rows(int64_t count, int64_t width) {
+  hot_ = at::empty({count, width}, at::TensorOptions(precision_).device(device_));
+  hot_filled_ = 0;
+}
+
+void Network::add_hot_rows(std::span<float> rows) {
+  const int64_t width = hot_.size(1);
+  const int64_t count = std::ssize(rows) / width;
+  hot_.narrow(0, hot_filled_, count).copy_(at::from_blob(rows.data(), {count, width}, at::kFloat));
+  hot_filled_ += count;
+}
+
+at::Tensor Network::payload_rows(const Batch& batch, const Viewer& view) const {
+  const at::Tensor payload =
+      view(batch.payload).view({batch.shape.payload_rows(), batch.shape.payload_width});
+  if (!batch.shape.referenced) return payload.to(precision_);
+  const at::Tensor references = view(batch.references);
+  const int64_t inputs = batch.shape.inputs;
+  const Block edges{.offsets = view(batch.reference_offsets),
+                    .sources = references.slice(0, inputs)};
+  return gather(hot_, payload, references.slice(0, 0, inputs),
+                batch.shape.payload == Payload::aggregated ? &edges : nullptr);
+}
+
+at::Tensor Network::projected_rows(const Batch& batch, const Viewer& view,
+                                   const at::Tensor& embedded) const {
+  const at::Tensor order = view(batch.by_type).to(at::kLong);
+  const std::vector<int64_t> counts(batch.shape.of_type.begin(),
+                                    batch.shape.of_type.begin() + std::ssize(projections_));
+  const auto embeddings = embedded.defined()
+                              ? embedded.index_select(0, order).split_with_sizes(counts)
+                              : std::vector<at::Tensor>();
+  at::Tensor features = view(batch.payload);
+  std::vector<at::Tensor> by_type;
+  for (size_t type = 0; type < projections_.size(); ++type) {
+    const int64_t width = spec_.features[type];
+    at::Tensor rows = features.narrow(0, 0, counts[type] * width).view({counts[type], width});
+    features = features.slice(0, rows.numel());
+    if (embedded.defined()) rows = at::cat({rows, embeddings[type]}, 1);
+    if (counts[type] == 0) continue;
+    by_type.push_back(dense(rows, projections_[type].first, projections_[type].second,
+                            {.bf16 = spec_.model.bf16}));
+  }
+  const at::Tensor sorted = at::cat(by_type);
+  return sorted.new_empty(sorted.sizes()).index_copy_(0, order, sorted).to(precision_);
+}
+
+at::Tensor Network::input_rows(const Batch& batch, const Viewer& view,
+                               const at::Tensor& embedded) const {
+  if (batch.shape.payload == Payload::by_type) return projected_rows(batch, view, embedded);
+  if (!embedded.defined()) return payload_rows(batch, view);
+  if (batch.shape.payload == Payload::none) return embedded.to(precision_);
+  return at::cat({payload_rows(batch, view), embedded.to(precision_)}, 1);
+}
+
+at::Tensor Network::forward(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
+                            size_t layer, Key key) const {
+  at::Tensor rows =
+      at::dropout(input_rows(batch, view, embedded), spec_.input_dropout, model_->is_training());
+  const auto run = [&](Block block, int64_t targets) {
+    const auto number = static_cast<int>(layer);
+    block.key = key.at(layer++).bits();
+    rows = model_->layer(number, block, rows);
+    const std::array expected{targets, spec_.model.outputs_of(number)};
+    TORCH_CHECK(rows.sizes() == expected, "the model's layer ", number, " gave ", rows.sizes(),
+                ", and must give a row for each target: ", at::IntArrayRef(expected));
+  };
+  if (batch.shape.payload == Payload::aggregated) run({}, batch.shape.inputs);
+  for (const BlockArrays& arrays : std::span(batch.blocks).first(batch.shape.block_count)) {
+    Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
+    if (batch.shape.degrees) block.degrees = view(batch.degrees.first(arrays.shape.sources));
+    if (arrays.shape.typed) {
+      block.relations = view(arrays.relations);
+      block.shares = view(arrays.shares);
+    }
+    run(std::move(block), arrays.shape.targets);
+  }
+  return rows.to(at::kFloat);
+}
+
+}  // namespace drover

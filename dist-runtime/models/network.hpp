@@ -1,0 +1,71 @@
+#pragma once
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+
+#include "dist-runtime/models/learner.hpp"
+#include "drover/operators.hpp"
+
+namespace drover {
+
+/// Makes tensors of a batch's arrays, and copies them only if the batch lies elsewhere.
+struct Viewer {
+  at::Device from;
+  at::Device to;
+
+  template <class Element>
+  at::Tensor operator()(std::span<Element> values) const {
+    const auto options = at::TensorOptions(c10::CppTypeToScalarType<Element>::value).device(from);
+    if (values.empty()) return at::empty({0}, options.device(to));
+    return at::for_blob(values.data(), {std::ssize(values)})
+        .options(options)
+        .target_device(from)
+        .make_tensor()
+        .to(to);
+  }
+};
+
+/// A model, with what Drover puts around it: its input rows, a projection of those for each node
+/// type where there are several, and DistMult's relations.
+class Network {
+ public:
+  struct Parameter {
+    std::string name;
+    at::Tensor values;
+  };
+
+  Network(const ModelFactory& make_model, const LearnerSpec& spec, at::Device device);
+
+  /// In the order in which a step uses them.
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  Wants wants(size_t layer) const;
+  const at::Tensor& decoder() const { return decoder_; }
+  void set_training(bool on);
+
+  void reserve_hot_rows(int64_t count, int64_t width);
+  void add_hot_rows(std::span<float> rows);
+
+  /// Runs the layers that the batch has, the first of which is the model's `layer`. `embedded` has
+  /// the inputs' embeddings, or is undefined.
+  at::Tensor forward(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
+                     size_t layer, Key key) const;
+
+ private:
+  at::Tensor add(std::string name, const at::Tensor& values);
+  at::Tensor payload_rows(const Batch& batch, const Viewer& view) const;
+  at::Tensor projected_rows(const Batch& batch, const Viewer& view,
+                            const at::Tensor& embedded) const;
+  at::Tensor input_rows(const Batch& batch, const Viewer& view, const at::Tensor& embedded) const;
+
+  LearnerSpec spec_;
+  at::Device device_;
+  at::ScalarType precision_;
+  std::shared_ptr<Model> model_;
+  std::vector<std::pair<at::Tensor, at::Tensor>> projections_;  ///< Weight and bias, by node type.
+  at::Tensor decoder_;
+  std::vector<Parameter> parameters_;
+  at::Tensor hot_;
+  int64_t hot_filled_ = 0;
+};
+
+}  // namespace drover

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+
+#include "dist-runtime/trainer/rank.hpp"
+
+namespace drover {
+
+/// The valid and the test split's figures. A split that is empty, or was left out, has none.
+struct Findings {
+  Metrics valid;
+  Metrics test;
+};
+
+/// Works out the metrics of one evaluation, exactly, over all ranks.
+class Judge {
+ public:
+  virtual ~Judge() = default;
+  /// Gets some of this host's nodes, and a row of the last layer's output for each.
+  virtual void take(std::span<const NodeId> nodes, std::span<const float> out) = 0;
+  /// All ranks call it, once all have taken all. None, on all, if any was asked to stop meanwhile.
+  virtual std::optional<Findings> conclude() = 0;
+};
+
+/// Of the splits that are among `splits`, or with none of both.
+std::unique_ptr<Judge> make_node_judge(const Rank& rank, std::span<const Split> splits);
+std::unique_ptr<Judge> make_link_judge(const Rank& rank, std::span<const Split> splits);
+
+inline bool is_judged(Split split, std::span<const Split> splits) {
+  return splits.empty() || std::ranges::count(splits, split) > 0;
+}
+
+/// All ranks' values, in the order of the ranks.
+template <class Value>
+std::vector<Value> gather_all(Group& group, std::span<const Value> own) {
+  std::vector<Value> all;
+  const std::string_view bytes(reinterpret_cast<const char*>(own.data()), own.size_bytes());
+  for (const std::string& said : group.gather(bytes, Activity::reducing_evaluation)) {
+    const size_t count = said.size() / sizeof(Value);
+    all.resize(all.size() + count);
+    std::ranges::copy(std::as_bytes(std::span(said)),
+                      std::as_writable_bytes(std::span(all).last(count)).begin());
+  }
+  return all;
+}
+
+/// The table that has the last layer's output for links, and the results of `predict`.
+inline ColumnId result_column(const TrainSpec& train) {
+  return table_column(static_cast<int>(table_widths(train).size() - 1));
+}
+
+}  // namespace drover

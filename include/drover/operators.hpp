@@ -1,0 +1,52 @@
+#pragma once
+
+// What layers are made of. Each works on the CPU and on a GPU, has a gradient, and makes nothing
+// that has a whole row for each edge.
+
+#include <ATen/core/Tensor.h>
+
+namespace drover {
+
+/// One layer's sampled graph. Its targets are the first of its sources.
+struct Block {
+  at::Tensor offsets;  ///< int32. Target t has the edges from offsets[t] up to offsets[t + 1].
+  at::Tensor sources;  ///< int32. Each edge's row.
+
+  // Only for a model that needs them.
+  at::Tensor degrees;    ///< float. How many edges end in each source, in the whole graph.
+  at::Tensor relations;  ///< int32. Each edge's.
+  at::Tensor shares;     ///< float. 1 over the number of its target's edges of that relation.
+
+  uint64_t key = 0;  ///< Random bits, which are this layer's in this step.
+};
+
+/// The targets' own rows.
+at::Tensor own_rows(const at::Tensor& rows, const Block& block);
+
+/// [targets, 2 x width]: each target's row, and the mean of its sources' rows or else zeros.
+at::Tensor self_and_mean(const at::Tensor& rows, const Block& block);
+
+/// [targets, sums x width], from `weights` of [edges, sums]: for each column of those, the
+/// weighted sum of the target's sources' rows.
+at::Tensor weighted_sums(const at::Tensor& rows, const Block& block, const at::Tensor& weights);
+
+/// Graph attention. A row has each head's values, then each head's score for the node as a source,
+/// and then as a target. For each head, a target gets the mean of its own and its sources' values,
+/// weighted by the softmax of leaky_relu(source's score + target's score, 0.2).
+at::Tensor attend(const at::Tensor& rows, const Block& block, int64_t heads);
+
+/// ReLU and then dropout, in place and in one pass. The key decides what is dropped.
+at::Tensor relu_dropout(const at::Tensor& values, double rate, uint64_t key);
+
+struct DenseOptions {
+  bool activated = false;  ///< By ReLU and then dropout.
+  double dropout = 0;
+  uint64_t key = 0;
+  bool bf16 = false;  ///< Lets it round the factors to bf16, where that is faster.
+};
+
+/// rows x weight + bias, and its activation, which on the CPU are one pass over the rows.
+at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const at::Tensor& bias,
+                 const DenseOptions& options = {});
+
+}  // namespace drover

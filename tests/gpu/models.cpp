@@ -1,0 +1,82 @@
+// Each model's step with each objective, on the device and on the CPU.
+
+#include <ATen/ops/rand.h>
+#include <ATen/ops/randint.h>
+#include <ATen/ops/randn.h>
+
+#include "dist-runtime/models/builtin.hpp"
+#include "dist-runtime/models/objective.hpp"
+#include "drover/model.hpp"
+#include "tests/gpu/checks.hpp"
+
+namespace drover::testing {
+namespace {
+
+constexpr int64_t rows = 300;
+constexpr int64_t targets = 120;
+constexpr int64_t width = 12;
+
+struct Inputs {
+  Block block = random_block(targets, rows, 9, false, at::kCPU);
+  at::Tensor features = at::randn({rows, width});
+  at::Tensor degrees = at::randint(9, 20, {rows}, at::kFloat);
+  at::Tensor relations = at::randint(5, block.sources.sizes(), at::kInt);
+  at::Tensor shares = at::rand(block.sources.sizes());
+  at::Tensor labels = at::randint(2, {targets, 4}, at::kInt);
+  at::Tensor negatives = at::randint(targets, {6}, at::kInt);
+};
+
+/// Of the features, and then of each parameter.
+std::vector<at::Tensor> gradients(const Inputs& inputs, const char* name, Objective objective,
+                                  const Subject& subject) {
+  const at::Device device = subject.device();
+  const auto model = make_builtin(
+      {.model = name, .heads = 3, .bases = 2, .residual = true, .layer_norm = true},
+      {.layers = 2, .inputs = width, .hidden = 9, .outputs = 4, .relations = 5, .dropout = 0.2});
+  model->to(device);
+  const Block block{.offsets = inputs.block.offsets.to(device),
+                    .sources = inputs.block.sources.to(device),
+                    .degrees = inputs.degrees.to(device),
+                    .relations = inputs.relations.to(device),
+                    .shares = inputs.shares.to(device)};
+  const at::Tensor features = inputs.features.clone().to(device).requires_grad_();
+  const at::Tensor labels = inputs.labels.to(device);
+  const at::Tensor negatives = inputs.negatives.to(device);
+
+  if (subject.gpu != nullptr) subject.gpu->forbid_synchronising(true);
+  const at::Tensor out = model->layer(0, block, features).narrow(1, 0, 4);
+  const at::Tensor answers = objective == Objective::one_class
+                                 ? labels.narrow(1, 0, 1)
+                                 : labels.to(at::kFloat).view(at::kInt);
+  const Judgement judgement = objective == Objective::links
+                                  ? judge_links({.negatives = 3}, out, labels, negatives, out)
+                                  : judge_nodes(objective, out, answers);
+  judgement.loss.backward();
+  if (subject.gpu != nullptr) subject.gpu->forbid_synchronising(false);
+
+  std::vector<at::Tensor> all{features.grad().cpu()};
+  for (const at::Tensor& parameter : model->parameters()) {
+    if (parameter.grad().defined()) all.push_back(parameter.grad().cpu());
+  }
+  return all;
+}
+
+}  // namespace
+
+void check_models(const Subject& subject) {
+  const Inputs inputs;
+  for (const char* name : {"sage", "gcn", "gat", "rgcn"}) {
+    for (const Objective objective :
+         {Objective::one_class, Objective::many_labels, Objective::values, Objective::links}) {
+      const auto expected = gradients(inputs, name, objective, {});
+      const auto found = gradients(inputs, name, objective, subject);
+      for (size_t at = 0; at < expected.size(); ++at) {
+        const auto largest = expected[at].abs().max().item<double>();
+        expect(largest > 0 && found.at(at).allclose(expected[at], 0, 1e-3 * largest),
+               std::string(name) + " gets the CPU's gradient");
+      }
+    }
+  }
+}
+
+}  // namespace drover::testing
