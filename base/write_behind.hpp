@@ -16,7 +16,8 @@ class WriteBehind {
 
   /// Waits, now and then, until the disk has what was noted before the last time.
   void note(uint64_t bytes) {
-    if (fd_ < 0 || (pending_ += bytes) < backlog_ / 2) return;
+    pending_ += bytes;
+    if (fd_ < 0 || pending_ < backlog_ / 2) return;
     pending_ = 0;
     sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE);
   }

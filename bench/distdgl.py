@@ -189,7 +189,7 @@ def shared_negatives(graph: Any, edges: torch.Tensor) -> tuple[torch.Tensor, tor
 
 
 def train_links(args: argparse.Namespace) -> None:
-    """Each edge is left out of its neighbourhood. Its reverse is not, which spares DGL some work."""
+    """Each edge is left out of its neighbourhood. Its reverse is not, which spares DGL work."""
     graph = join_job()
     args.classes = args.hidden
     book = graph.get_partition_book()

@@ -25,7 +25,7 @@ drover_library(drover_training
           trainer/link_judge.cpp trainer/node_judge.cpp trainer/prediction.cpp
           trainer/result_table.cpp trainer/training.cpp
   USES drover_process drover_models)
-add_library(drover_trainer OBJECT trainer/trainer.cpp)
+add_library(drover_trainer OBJECT trainer/openmp_registration.cpp trainer/trainer.cpp)
 target_link_libraries(drover_trainer PUBLIC drover_training rt ${CMAKE_DL_LIBS})
 
 drover_program(drover-graph SOURCES tool/main.cpp USES drover_partition CLI11::CLI11)

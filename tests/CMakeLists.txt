@@ -68,6 +68,10 @@ target_compile_options(pipeline-tests-tsan PRIVATE -fsanitize=thread -O1 -g1)
 target_link_options(pipeline-tests-tsan PRIVATE -fsanitize=thread)
 add_test(NAME "ThreadSanitizer finds no race in the pipeline" COMMAND pipeline-tests-tsan [intact])
 
+# A test builds the example as a user would. This tells clang-tidy how it is compiled.
+add_library(example-for-lint OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/gin/gin.cpp)
+target_link_libraries(example-for-lint PRIVATE drover_options drover_api)
+
 add_subdirectory(gpu)
 add_test(NAME "The GPU's checks pass with its kernels run on the host" COMMAND gpu-checks --cpu)
 

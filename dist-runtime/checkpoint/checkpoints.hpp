@@ -64,6 +64,7 @@ class Checkpoints {
   Progress progress_;
   fs::path store_;
   bool first_of_host_;
+  int generation_;
   int serial_ = 0;
   std::optional<CheckpointName> last_;  ///< The newest in the store that is known to be whole.
 };

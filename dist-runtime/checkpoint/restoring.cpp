@@ -141,6 +141,15 @@ std::optional<Checkpoints::State> Checkpoints::restore(std::span<const Holding> 
   std::optional<Flaw> newest;
   for (const fs::path store : member_.self.stores) {
     const std::vector<CheckpointName> committed = find_committed(store);
+    if (store == store_ && !committed.empty()) {
+      if (generation_ == 1) {
+        throw Fault(Cause::bad_data,
+                    strf("{} has the checkpoints of another job that had this id", store.native()),
+                    "launch the job again, which gives it another");
+      }
+      // A job whose record is gone may have written here since the one that is resumed.
+      generation_ = std::max(generation_, committed.front().generation + 1);
+    }
     if (store == store_) {
       for (const CheckpointName& name : list_checkpoints(store)) {
         if (std::ranges::count(committed, name) == 0) remove(name);

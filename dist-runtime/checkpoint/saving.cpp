@@ -17,7 +17,8 @@ Checkpoints::Checkpoints(const Member& member, Group& group, Progress progress)
       group_(group),
       progress_(progress),
       store_(member.self.stores.at(0)),
-      first_of_host_(member.self.number == member.host().ranks.begin) {}
+      first_of_host_(member.self.number == member.host().ranks.begin),
+      generation_(member.job.generation) {}
 
 std::vector<std::string> Checkpoints::together(const std::function<std::string()>& work) {
   std::string own;
@@ -98,7 +99,7 @@ Saved Checkpoints::save(const State& state, std::span<const Holding> holdings) {
   const Waiting saving(progress_, Activity::checkpointing);
   const Instant start = Clock::now();
   const CheckpointName name{
-      .generation = member_.job.generation, .serial = ++serial_, .step = state.position.steps};
+      .generation = generation_, .serial = ++serial_, .step = state.position.steps};
   const fs::path directory = store_ / name.text();
   Saved saved{.step = name.step};
   try {

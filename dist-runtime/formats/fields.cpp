@@ -87,7 +87,11 @@ void Fields::split_plain(std::string_view line) {
 std::optional<size_t> Fields::read_quoted(size_t offset) {
   const size_t before = unquoted_.size();
   uint64_t breaks = 0;
-  for (++offset; at(offset) != '"' || at(++offset) == '"'; ++offset) {
+  for (++offset;; ++offset) {
+    if (at(offset) == '"') {
+      ++offset;
+      if (at(offset) != '"') break;
+    }
     if (at(offset) == end_of_text) refuse("a quote in this row is never closed");
     if (at(offset) == '\n' || (at(offset) == '\r' && at(offset + 1) != '\n')) ++breaks;
     unquoted_ += static_cast<char>(at(offset));

@@ -221,6 +221,7 @@ class Partition {
                              .target = plain_name(pieces[2])});
     }
     std::vector<RowsOpener> openers;
+    openers.reserve(parts_);
     for (size_t part = 0; part < parts_; ++part) {
       openers.emplace_back([file = path(part, "part_graph"), part, numbering = numbering_,
                             &in = workspace_](const TableShape*) {

@@ -124,6 +124,7 @@ class EdgeReader {
 
   void read_positions(const EdgeFiles& files) {
     std::vector<size_t> types;
+    types.reserve(files.types.size());
     for (const EdgeType& type : files.types) types.push_back(number(type));
     for (const auto rows = files.table.open(); rows->next();) {
       const auto at = [&](size_t column) {

@@ -19,7 +19,7 @@ Cell canonical(const Cell& id, std::string& spelled) {
     return integer && (*text)[0] != '-' && !is_padded(*text) ? Cell(*integer) : id;
   }
   const auto integer = whole_number_in(id);
-  if (integer >= 0) return *integer;
+  if (integer && *integer >= 0) return *integer;
   return std::string_view(spelled = text_of(integer ? Cell(*integer) : id));
 }
 

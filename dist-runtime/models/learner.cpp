@@ -89,6 +89,10 @@ void Learner::reserve_hot_rows(int64_t count, int64_t width) {
   state_->network.reserve_hot_rows(count, width);
 }
 
+uint64_t Learner::hot_element_bytes() const {
+  return at::elementSize(state_->network.precision());
+}
+
 void Learner::add_hot_rows(std::span<float> rows) {
   state_->network.add_hot_rows(rows);
 }

@@ -56,6 +56,7 @@ class Learner {
 
   /// Makes room, where the model computes, for the rows that batches with references leave out.
   void reserve_hot_rows(int64_t count, int64_t width);
+  uint64_t hot_element_bytes() const;
   /// Fills the next of them.
   void add_hot_rows(std::span<float> rows);
 

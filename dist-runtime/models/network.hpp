@@ -40,6 +40,7 @@ class Network {
   const std::vector<Parameter>& parameters() const { return parameters_; }
   Wants wants(size_t layer) const;
   const at::Tensor& decoder() const { return decoder_; }
+  at::ScalarType precision() const { return precision_; }
   void set_training(bool on);
 
   void reserve_hot_rows(int64_t count, int64_t width);

@@ -18,7 +18,8 @@ Judgement judge_nodes(Objective objective, const at::Tensor& out, const at::Tens
   }
   const at::Tensor given = labels.view(at::kFloat);
   const at::Tensor values = given.nan_to_num(0);
-  const at::Tensor weights = given.eq(given).to(at::kFloat) / out.size(1);
+  const at::Tensor present = given.eq(given).to(at::kFloat);
+  const at::Tensor weights = present / present.sum(1, true).clamp_min(1);
   if (objective == Objective::values) {
     const at::Tensor loss = ((out - values).square() * weights).sum();
     return {.loss = loss, .merit = loss};

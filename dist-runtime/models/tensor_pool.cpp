@@ -38,7 +38,8 @@ class TensorPool final : public c10::Allocator {
     if (fitting != idle_.end() && fitting->first <= 2 * bytes)
       return idle_.extract(fitting).mapped();
     // A block that is a little too small has been outgrown.
-    if (fitting != idle_.begin() && 2 * (--fitting)->first > bytes) {
+    if (fitting != idle_.begin() && 2 * std::prev(fitting)->first > bytes) {
+      --fitting;
       munmap(fitting->second, fitting->first);
       sizes_.erase(idle_.extract(fitting).mapped());
     }

@@ -2,14 +2,24 @@
 
 #include <bit>
 
+#include "base/text.hpp"
 #include "dist-runtime/partition/array_writer.hpp"
 
 namespace drover {
 namespace {
 
+/// `list` is sorted, and has a tag above each source.
+bool is_also_held_out(std::span<const uint64_t> list, EdgeTag tag, NodeId source) {
+  const auto has = [&](Split split) {
+    return std::ranges::binary_search(
+        list, uint64_t{EdgeTag(tag.type(), split).bits} << 32 | index(source));
+  };
+  return tag.split() == Split::train && (has(Split::valid) || has(Split::test));
+}
+
 class GraphWriter {
  public:
-  GraphWriter(fs::path directory, const CutGraph& graph, const Workspace& workspace)
+  GraphWriter(fs::path directory, const CutGraph& graph, Workspace& workspace)
       : directory_(std::move(directory)),
         graph_(graph),
         workspace_(workspace),
@@ -147,6 +157,10 @@ class GraphWriter {
       for (const uint64_t edge : renamed) {
         const auto tag = std::bit_cast<EdgeTag>(static_cast<uint32_t>(edge >> 32));
         const NodeId source{static_cast<uint32_t>(edge)};
+        if (graph_.input.has_edge_splits && is_also_held_out(renamed, tag, source)) {
+          also_held_out_ += prefix.empty() ? 1 : 0;
+          continue;
+        }
         if (!visit(tag, source, node)) continue;
         kept.push_back(source);
         if (typed) types.append_one(part, tag.type());
@@ -178,6 +192,11 @@ class GraphWriter {
     };
     write_lists(graph_.edges, "", manifest_.edge_types.size() > 1, sort_out);
     if (graph_.input.has_edge_splits) std::ranges::for_each(held_out, &ArrayWriter::finish);
+    if (also_held_out_ > 0) {
+      workspace_.warn(strf("left {} out of the train split, since valid or test has the same{}",
+                           counted(also_held_out_, "edge"),
+                           graph_.undirected ? ", either way round" : ""));
+    }
   }
 
   void write_two_way(const Adjacency& edges) {
@@ -187,15 +206,16 @@ class GraphWriter {
 
   fs::path directory_;
   const CutGraph& graph_;
-  const Workspace& workspace_;
+  Workspace& workspace_;
   Manifest manifest_;
   std::vector<NodeRange> ranges_;  ///< By part.
   std::vector<NodeId> new_id_;
+  uint64_t also_held_out_ = 0;
 };
 
 }  // namespace
 
-Manifest write_graph(const fs::path& directory, const CutGraph& graph, const Workspace& workspace) {
+Manifest write_graph(const fs::path& directory, const CutGraph& graph, Workspace& workspace) {
   return GraphWriter(directory, graph, workspace).write();
 }
 

@@ -15,6 +15,6 @@ struct CutGraph {
 
 /// Writes a partitioned graph into an empty directory. Nodes are numbered part by part, and keep
 /// their order within each.
-Manifest write_graph(const fs::path& directory, const CutGraph& graph, const Workspace& workspace);
+Manifest write_graph(const fs::path& directory, const CutGraph& graph, Workspace& workspace);
 
 }  // namespace drover

@@ -110,6 +110,7 @@ std::string describe_graph(const Manifest& manifest) {
       manifest.undirected ? "both directions" : "as given", 100 * cut_share(manifest));
   if (manifest.edge_types.size() > 1) {
     std::vector<std::string> names;
+    names.reserve(manifest.edge_types.size());
     for (const EdgeType& type : manifest.edge_types) names.push_back(printable(type.name));
     text += strf("relations {}: {}\n", format_count(names.size()), listed(names, 3));
   }

@@ -86,11 +86,6 @@ void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjace
         "almost no edge has its reverse, and messages pass only along the edges given; "
         "if the graph is undirected, use --undirected");
   }
-  if (undirected && graph.has_edge_splits) {
-    workspace.warn(
-        "with --undirected, a held-out edge whose reverse is in the train split is seen "
-        "in training");
-  }
 }
 
 PartMap given_parts(const InputGraph& graph) {

@@ -73,6 +73,12 @@ std::vector<std::span<const NodeId>> Evaluator::chunks(size_t layer) const {
     row_bytes = std::max(
         row_bytes, shard.row_bytes(features_of(type)) + shard.row_bytes(ColumnId::embeddings));
   }
+  // What a layer makes on its way counts too: every head's outputs, or each basis's sum twice.
+  const Architecture& shape = rank_.train().architecture;
+  if (shape.model == "gat")
+    row_bytes = std::max(row_bytes, shape.heads * rank_.train().task.outputs * sizeof(float));
+  const size_t sums =
+      shape.model == "rgcn" ? std::min<size_t>(shape.bases, rank_.data.manifest.relations()) : 0;
   const size_t most_rows = evaluation_chunk_bytes(rank_.train()) / std::max<size_t>(row_bytes, 256);
   const auto fanout = static_cast<size_t>(rank_.train().eval_fanout[layer]);  // -1: no limit.
   const std::span<const NodeId> nodes = targets_[layer];
@@ -80,7 +86,7 @@ std::vector<std::span<const NodeId>> Evaluator::chunks(size_t layer) const {
   size_t begin = 0;
   size_t rows = 0;
   for (size_t end = 1; end <= nodes.size(); ++end) {
-    rows += 2 + std::min(rank_.graph.shard.neighbours(nodes[end - 1]).size(), fanout);
+    rows += 2 + 2 * sums + std::min(rank_.graph.shard.neighbours(nodes[end - 1]).size(), fanout);
     if (rows >= most_rows || end == nodes.size()) {
       runs.push_back(nodes.subspan(begin, end - begin));
       begin = end;

@@ -10,7 +10,7 @@ void load_hot_rows(const Member& member, const HostData& data, GraphAccess graph
                    Learner& learner, HotSet hot, Progress progress) {
   const TrainSpec& train = member.job.train;
   const uint64_t width = data.manifest.feature_width();
-  const uint64_t row_bytes = width * (train.bf16 ? 2 : 4);
+  const uint64_t row_bytes = width * learner.hot_element_bytes();
   // The other half is for activations, batches on their way, and evaluation.
   const uint64_t budget = train.gpu_cache_bytes.value_or(gpu.free_memory() / 2);
   const auto examples = make_examples(member, data.manifest, graph);

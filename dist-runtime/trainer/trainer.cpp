@@ -3,9 +3,6 @@
 #include "drover/trainer.hpp"
 
 #include <dlfcn.h>
-#include <omp.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <thread>
@@ -99,13 +96,6 @@ std::vector<RowExchange::Owner> list_owners(const Briefing& job, const Manifest&
   return owners;
 }
 
-/// LLVM's OpenMP keeps a file in /dev/shm, to notice a second copy of itself in the process, and
-/// removes it only on an orderly exit.
-void drop_openmp_registration() {
-  omp_get_max_threads();
-  shm_unlink(strf("/__KMP_REGISTERED_LIB_{}_{}", getpid(), getuid()).c_str());
-}
-
 /// From the gate at which all is loaded, to the end.
 void train(const Rank& rank, Connections& connections, BatchMemory& memory, Gpu* gpu,
            const std::vector<std::string>& servers) {
@@ -142,7 +132,6 @@ void train(const Rank& rank, Connections& connections, BatchMemory& memory, Gpu*
 }
 
 void run(const ModelFactory& make_model, Link& link) {
-  drop_openmp_registration();
   const Member member(link);
   check_library(member.job);
   const TrainSpec& spec = member.job.train;

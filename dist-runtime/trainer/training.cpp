@@ -68,6 +68,9 @@ void Training::restore() {
                      position_.epochs),
                 strf("train.epochs = {}, or more", position_.epochs + 1));
   }
+  if (const int patience = rank_.train().patience; patience > 0 && position_.stale >= patience) {
+    restored.warnings.emplace_back("training had stopped early; to train on, raise train.patience");
+  }
   restored.step = position_.steps;
   restored.epochs = position_.epochs;
   if (rank_.number() == 0) rank_.link.send(restored);

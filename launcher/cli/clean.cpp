@@ -54,7 +54,8 @@ std::vector<Candidate> choose(const CleanRequest& request, std::set<std::string>
     try {
       status = RecordReader(record).refresh();
     } catch (const Error& error) {
-      show(2, describe_notice("drover", error.what()));
+      if (!request.force)
+        fail("{}; nothing tells what that job uses, so only --force goes on", error.what());
       continue;
     }
     if (!status.over() && named.contains(record.directory)) {
@@ -65,9 +66,17 @@ std::vector<Candidate> choose(const CleanRequest& request, std::set<std::string>
       continue;
     }
     for (std::string& path : paths_of(status.created)) used.insert(std::move(path));
+    // By these names too, since one scratch directory can be spelt in two ways.
+    used.insert(status.created.staged.begin(), status.created.staged.end());
     used.insert(status.created.lineage.earlier.begin(), status.created.lineage.earlier.end());
   }
   return chosen;
+}
+
+bool is_used(const std::string& path, const Created& job, const std::set<std::string>& used) {
+  const std::string scratch = job.access.scratch + "/";
+  return used.contains(path) ||
+         (path.starts_with(scratch) && used.contains(path.substr(scratch.size())));
 }
 
 std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::string>& used) {
@@ -95,7 +104,7 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
       std::vector<std::string> paths = paths_of(job);
       paths.insert(paths.end(), job.lineage.earlier.begin(), job.lineage.earlier.end());
       for (std::string& path : paths) {
-        if (used.contains(path) || std::ranges::count(place.paths, path) > 0) continue;
+        if (is_used(path, job, used) || std::ranges::count(place.paths, path) > 0) continue;
         place.paths.push_back(std::move(path));
       }
     }
@@ -193,6 +202,11 @@ int clean_command(const CleanRequest& request) {
   if (!confirmed(request)) {
     show(1, "nothing was removed; --yes removes all of this\n");
     return exit_code::succeeded;
+  }
+  choose(request, used);  // A job may have been launched while the question stood.
+  for (Place& place : places) {
+    std::erase_if(place.paths,
+                  [&](const std::string& path) { return is_used(path, place.job, used); });
   }
   visit_places(places, true);
   size_t removed = 0;

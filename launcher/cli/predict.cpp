@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/cli/load_plan.hpp"
@@ -17,8 +19,8 @@ fs::path find_model(const std::string& model) {
   };
   // `last` passes over the predictions that have been made with it.
   const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
-  for (auto paths = jobs.rbegin(); paths != jobs.rend(); ++paths) {
-    const Status status = RecordReader(*paths).refresh();
+  for (const RecordPaths& paths : std::views::reverse(jobs)) {
+    const Status status = RecordReader(paths).refresh();
     if (status.created.epochs == 0) continue;
     if (!output_of(status).empty()) return output_of(status);
     return find_model(status.created.job);

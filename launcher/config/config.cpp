@@ -115,6 +115,7 @@ class Reader {
     const Value* checkpoints = source_.section("job").find("checkpoint_dir");
     config_.checkpoint_dir = checkpoints != nullptr ? source_.path_on_hosts(*checkpoints)
                                                     : config_.access.scratch + "/checkpoints";
+    if (checkpoints != nullptr) keep_apart(*checkpoints);
     read_roles(source_.section("roles"));
     read_timeouts(source_.section("timeouts"));
     for (const Value& variable : source_.section("env").table()) read_variable(variable);
@@ -131,6 +132,16 @@ class Reader {
     if (const Value* value = job.find("setup")) config_.setup = trim(value->text());
     if (const Value* value = job.find("on_exit")) config_.on_exit = read_program(*value);
     if (const Value* value = job.find("restarts")) config_.restarts = value->count(0, 1'000'000);
+  }
+
+  /// Each has a directory for each job, and `drover clean` removes those of one of them.
+  void keep_apart(const Value& checkpoints) const {
+    const auto plain = [](const std::string& path) {
+      return (fs::path(path) / "").lexically_normal();
+    };
+    if (plain(source_.path(checkpoints)) == plain(config_.output)) {
+      checkpoints.refuse("must not be job.output too; \"checkpoints\", for one, would do");
+    }
   }
 
   void read_graph(const Value& graph) {

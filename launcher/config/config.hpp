@@ -62,6 +62,7 @@ struct Wishes {
   std::string target;
   std::string metric;
   std::optional<bool> distmult;
+  bool eval_fanout = false;
   std::optional<std::array<double, 3>> edge_split;
 };
 

@@ -179,6 +179,7 @@ void read_train(const Source& source, Config& config) {
   train.eval_fanout.assign(train.fanout.size(), plain ? 0 : -1);
   if (const Value* value = section.find("eval_fanout")) {
     train.eval_fanout = read_fanout(*value);
+    config.wishes.eval_fanout = true;
     if (train.eval_fanout.size() != train.fanout.size() || plain != (train.eval_fanout[0] == 0)) {
       value->refuse(
           strf("must have {} numbers, as train.fanout has", plain ? 0 : train.fanout.size()));

@@ -113,8 +113,8 @@ Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest
   if (card.model != "own") config.program.clear();
 
   TrainSpec& train = config.train;
-  if (train.eval_fanout.size() != card.fanout.size() || train.eval_fanout[0] == 0 ||
-      card.fanout[0] == 0)
+  if (!config.wishes.eval_fanout || train.eval_fanout.size() != card.fanout.size() ||
+      train.eval_fanout[0] == 0 || card.fanout[0] == 0)
     train.eval_fanout = card.eval_fanout;
   train.task = card.task;
   train.architecture = {.model = card.model,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 
 namespace drover {
@@ -24,6 +25,12 @@ Settings settings_of(const Plan& plan) {
     set("the job", "a command");
     set("command.run", command->shell ? command->argv.back() : join(command->argv, " "));
     set("job.workspace", config.workspace);
+    // Hashed, since they may hold secrets.
+    std::string edits;
+    for (const EnvironmentEdit& edit : config.environment)
+      edits += strf("{}={}\n", edit.name, edit.value);
+    set("the hash of [env]", hash_bytes(edits));
+    set("the hash of job.setup", hash_bytes(config.setup));
     return settings;
   }
   const TrainSpec& train = config.train;
@@ -36,7 +43,13 @@ Settings settings_of(const Plan& plan) {
   if (shape.model == "rgcn") set("train.bases", shape.bases);
   set("train.residual", shape.residual);
   set("train.layer_norm", shape.layer_norm);
-  for (const auto& [key, value] : shape.options) settings["train.options." + key] = value;
+  if (!config.program.empty()) {
+    std::vector<std::string> options;
+    options.reserve(shape.options.size());
+    for (const auto& [key, value] : shape.options) options.push_back(strf("{} = {}", key, value));
+    set("train.program", fs::path(config.program).filename().native());
+    set("train.options", strf("{{{}}}", join(options, ", ")));
+  }
   set("the task", name(task.objective));
   set("train.target", plan.graph.node_types.at(task.target).name);
   set("train.metric", task.metric);
@@ -84,6 +97,8 @@ Differences compare(const Settings& before, const Settings& now) {
                                                "train.eval_negatives",
                                                "train.decoder",
                                                "train.model",
+                                               "train.program",
+                                               "train.options",
                                                "train.heads",
                                                "train.bases",
                                                "train.residual",

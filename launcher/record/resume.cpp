@@ -1,5 +1,6 @@
 #include "launcher/record/resume.hpp"
 
+#include <ranges>
 #include <thread>
 
 #include "base/error.hpp"
@@ -23,13 +24,24 @@ Status await_end(RecordReader reader) {
   return reader.refresh();
 }
 
+/// A job that failed in preflight made none, and stands for the one that it resumed.
+std::vector<Choice> choices_of(const Status& job) {
+  const std::optional<std::string>& before = job.created.lineage.resumed_from;
+  if (!job.choices.empty() || !before) return job.choices;
+  try {
+    return choices_of(RecordReader(find_job(*before)).refresh());
+  } catch (const Error&) {
+    return {};  // Its record has been removed.
+  }
+}
+
 }  // namespace
 
 std::optional<Status> find_unfinished(const Plan& plan) {
   const Settings settings = settings_of(plan);
   const std::vector<RecordPaths> jobs = list_jobs();
-  for (auto paths = jobs.rbegin(); paths != jobs.rend(); ++paths) {
-    RecordReader reader(*paths);
+  for (const RecordPaths& paths : std::views::reverse(jobs)) {
+    RecordReader reader(paths);
     try {
       const Created& created = reader.refresh().created;
       if (created.name != plan.config.name || created.settings != settings) continue;
@@ -66,7 +78,7 @@ std::vector<std::string> resume(Plan& plan, const Status& earlier, bool continue
   } else {
     ours.earlier.insert(ours.earlier.begin(), theirs.store(created.job));
   }
-  plan.choices = earlier.choices;
+  plan.choices = choices_of(earlier);
   return std::move(differences.others);
 }
 

@@ -16,7 +16,9 @@ namespace {
 class Draft {
  public:
   explicit Draft(const fs::path& name)
-      : path(name.parent_path() / strf(".{}.draft", name.filename().native())) {}
+      : path(name.parent_path() / strf(".{}.draft", name.filename().native())) {
+    remove_tree(path);
+  }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() { remove_tree(path); }

@@ -77,6 +77,7 @@ struct Endless {
       by_serial[std::stoi(name.substr(name.find('.') + 1))] = store / name;
     }
     std::vector<fs::path> all;
+    all.reserve(by_serial.size());
     for (const auto& [serial, path] : by_serial) all.push_back(path);
     return all;
   }
@@ -284,6 +285,16 @@ TEST_CASE("A changed graph or model is not resumed, and auto takes only the same
   CHECK(again["attempts"][0]["resumed_step"] == stopped["checkpoint"]["step"]);
 }
 
+TEST_CASE("New checkpoints are the newest, also after those of a job whose record is gone") {
+  const Endless job;
+  job.stop(job.start());
+  const std::string second = job.stop(job.start({"train.checkpoint_steps=3"}, "auto"))["job"];
+  remove_tree(job.cluster.files().path("state/jobs/" + second));
+  const Json third = job.stop(job.start({}, "auto"));
+  const Json fourth = job.stop(job.start({}, "auto"));
+  CHECK(fourth["attempts"][0]["resumed_step"] == third["checkpoint"]["step"]);
+}
+
 TEST_CASE("A command restarts with its count and its directory, over every transport") {
   const Cluster cluster(every_transport());
   const std::string file =
@@ -299,8 +310,12 @@ TEST_CASE("A command restarts with its count and its directory, over every trans
   CHECK_THAT(check_failure(cluster, cluster.drover(launch_with(file, {"env.LUCKY=5"})),
                            {"exit", "trainer-1", "host2"}),
              has("3 attempts in a row failed this way"));
-  CHECK_THAT(cluster.drover(launch_with(file, {"env.LUCKY=0"}) + Words{"--resume", "auto"}).out,
-             has("0/5 1/5 2/5 0/5"));
+  const std::string unlucky = cluster.status()["job"];
+  const auto resume = [&](const std::string& job) {
+    return cluster.drover(launch_with(file, {"env.LUCKY=0"}) + Words{"--resume", job});
+  };
+  CHECK_THAT(resume("auto").err, has("starting afresh"));
+  CHECK_THAT(resume(unlucky).out, has("0/5 1/5 2/5 0/5"));
 }
 
 }  // namespace

@@ -124,6 +124,7 @@ TEST_CASE("The filtered MRR and Hits@k are those of the embeddings, and ties gai
       const int other = (node + hop) % count;
       const size_t split = hop == 2 ? node % 3 : 0;
       splits.at(split) += strf("n{} n{}\n", node, other);
+      if (split == 2) splits[0] += strf("n{} n{}\n", other, node);  // It must not leak.
       known.insert({{node, other}, {other, node}});
       if (split == 2) tested.insert(tested.end(), {{node, other}, {other, node}});
     }
@@ -134,11 +135,15 @@ TEST_CASE("The filtered MRR and Hits@k are those of the embeddings, and ties gai
   must_run({built("drover"), "partition", cluster.files().path("ring"), "--features",
             cluster.files().write("same.txt", features), "--undirected", "--parts", "2", "--out",
             cluster.files().path("graph")});
+  const Json graph = Json::parse(cluster.drover({"inspect", "graph", "--json"}).out);
+  CHECK(graph["edges"] == known.size());
   const std::string file = cluster.job_file(
       "graph.path = 'graph'\nroles.trainers = 2\ntrain = {device = 'cpu', task = "
       "'link-prediction', hidden = 8, lr = 0.03, epochs = 40, dropout = 0}");
 
-  const Json result = train(cluster, file, {"train.embedding_dim=8", "train.metric=hits@2"});
+  const Json result = train(
+      cluster, file,
+      {"train.embedding_dim=8", "train.metric=hits@2", "train.batch_size=8", "train.epochs=10"});
   const Rows rows = predicted(cluster, file, "embeddings");
   const auto score = [&](int one, int other) {
     const auto& row = rows.at(strf("n{}", one));

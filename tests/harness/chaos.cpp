@@ -11,6 +11,7 @@
 
 namespace drover::testing {
 
+// NOLINTNEXTLINE(bugprone-random-generator-seed): each round seeds it.
 Chaos::Chaos() {
   const std::string graph =
       make_graph(cluster_.files(), 4, {"--nodes", "4000", "--features", "8", "--train", "0.5"});

@@ -82,7 +82,7 @@ std::vector<Words> aifb_triples() {
     const auto terms = words(line);
     Words& row =
         triples.emplace_back(Words{std::string(terms[0]), std::string(terms[1]),
-                                   std::string(trim({terms[2].data(), terms.back().data()}))});
+                                   std::string(trim({terms[2].begin(), terms.back().begin()}))});
     for (std::string& term : row) {
       if (term.starts_with('<')) term = term.substr(1, term.size() - 2);
     }

@@ -65,7 +65,7 @@ TEST_CASE("Any cache gives the same neighbours, and the same rows to rounding, i
         return std::abs(ours - theirs) < 1e-5;
       }));
       CHECK(batch.shape.traffic.bytes < std::exchange(bytes, batch.shape.traffic.bytes));
-      if (limit > 0) CHECK(host.cache.value().layout().structure == (limit >= 700 * kib));
+      if (host.cache && limit > 0) CHECK(host.cache->layout().structure == (limit >= 700 * kib));
     }
     CHECK(bytes == 0);
   }

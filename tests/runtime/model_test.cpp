@@ -241,10 +241,10 @@ TEST_CASE("The losses of labels, values and links are those of their formulas") 
       at::tensor({0.5F, -1.0F, 2.0F, 0.25F, -0.5F, 1.5F, 1.0F, 1.0F}).view({4, 2});
   const at::Tensor given = at::tensor({1.0F, 0.0F, 0.0F, NAN}).view({2, 2}).view(at::kInt);
   const Judgement labels = judge_nodes(Objective::many_labels, out.slice(0, 0, 2), given);
-  CHECK(agree(labels.loss, -at::log_sigmoid(at::tensor({0.5, 1.0, -2.0})).sum() / 2));
+  CHECK(agree(labels.loss, -at::log_sigmoid(at::tensor({0.5, 1.0, -2.0, -2.0})).sum() / 2));
   CHECK(labels.merit.item<float>() == 1);
   CHECK(judge_nodes(Objective::values, out.slice(0, 0, 2), given).loss.item<float>() ==
-        (0.25 + 1 + 4) / 2);
+        (0.25 + 1) / 2 + 4);
 
   const at::Tensor decoder = at::tensor({1.0F, 2.0F, -1.0F, 0.5F}).view({2, 2});
   const auto loss = [&](int source, int relation, const std::vector<int>& targets) {

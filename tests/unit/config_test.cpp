@@ -52,6 +52,7 @@ TEST_CASE("A bad key or value is refused with the file, the line and the nearest
       {"[train]\neval_fanout = [1]", "must have 2 numbers"},
       {"[train]\ndropout = 1.0", "below 1"},
       {"[train]\nlr = nan", "must be a number"},
+      {"[job]\ncheckpoint_dir = './out/'", "must not be job.output"},
       {"[roles]\ntrainers = 0", "roles.trainers must be a whole number from 1"},
       {"[timeouts]\nhost = 10", "a duration with its unit"},
       {"[env]\nA = { prepnd = 'x' }", "did you mean env.A.prepend?"},
