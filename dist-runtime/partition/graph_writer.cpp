@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/partition/array_writer.hpp"
 
