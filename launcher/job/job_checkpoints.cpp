@@ -17,7 +17,7 @@ void Job::on(CheckpointWanted /*unused*/) {
 void Job::terminate(const std::string& who) {
   // What a scheduler's signal ended elsewhere may have been heard of first.
   const bool same_signal = outcome_ == JobState::failed &&
-                           plan_.config.access.transport == Transport::slurm &&
+                           (departure_ || plan_.config.access.transport == Transport::slurm) &&
                            now_ < stopped_at_ + 2s;
   const bool known = std::exchange(unwanted_, true);
   if (phase_ == Phase::ending ? !same_signal : known) return;

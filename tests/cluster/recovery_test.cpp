@@ -103,10 +103,11 @@ TEST_CASE("A graceful stop writes a checkpoint, from which the job goes on to th
     CHECK(job.cluster.drover({"kill", "last"}).code == 0);
   }
   SECTION("SIGTERM to every process, as a scheduler sends it") {
-    for (const int host : {1, 2}) {
-      for (const pid_t pid : job.cluster.supervisor_pids(host)) kill(pid, SIGTERM);
+    // All are found first, since a checkpoint takes less time than the search.
+    for (const auto& pids :
+         {job.cluster.supervisor_pids(1), job.cluster.supervisor_pids(2), {launch.pid()}}) {
+      for (const pid_t pid : pids) kill(pid, SIGTERM);
     }
-    launch.signal(SIGTERM);
   }
   const Outcome outcome = launch.wait();
   CHECK(outcome.code == 130);
