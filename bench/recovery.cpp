@@ -33,13 +33,10 @@ void crash_to_next_step(const Cluster& cluster) {
     cluster.await("there is progress",
                   [&](const Json& job) { return job["checkpoint"]["step"] > saved; });
     const pid_t victim = cluster.pid_of(attempt % 2 == 0 ? "server-0" : "trainer-1");
-    const size_t printed = launch.err().size();
+
     const Instant start = Clock::now();
     kill(victim, SIGKILL);
-    eventually("the next step", [&] {
-      const std::string since = launch.err().substr(printed);
-      return since.find("  step ", since.find("going on from")) != std::string::npos;
-    });
+    await_step(cluster, attempt + 1);
     time.add(milliseconds_since(start));
   }
   launch.signal(SIGINT);
