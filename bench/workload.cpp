@@ -73,14 +73,15 @@ Words launch_arguments(const Cluster& cluster, const Workload& workload, const W
 /// An epoch of all edges takes minutes, so the job is stopped after some seconds. Its checkpoint
 /// says how many steps it took, and in what time.
 Run run_drover_links(const Cluster& cluster, const Workload& workload) {
-  Program launch =
-      cluster.start(launch_arguments(cluster, workload, {"train.task=link-prediction"}));
+  Program launch = cluster.start(launch_arguments(
+      cluster, workload, {"train.task=link-prediction", "job.checkpoint_dir=checkpoints"}));
   eventually("the first step",
              [&] { return contains(launch.err(), "step 1/") || !launch.running(); });
   std::this_thread::sleep_for(10s);
   launch.signal(SIGINT);
   expect_clean_end(cluster, launch.wait(), 130);
-  const fs::path store = cluster.status()["checkpoint"]["directory"].get<std::string>();
+  const fs::path store =
+      cluster.files().path("checkpoints") / fs::path(cluster.status()["job"].get<std::string>());
   const Json position =
       Json::parse(read_file(store / list_directory(store).at(0) / "checkpoint.json"))["position"];
   return {.step_ms = 1000 * position["seconds"].get<double>() / position["step"].get<double>()};

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <utility>
 
 #include "dist-runtime/kernels/random.hpp"
 
@@ -56,29 +57,83 @@ void add_scaled(const float* row, float weight, size_t column, size_t width, flo
   if constexpr (Lanes > 1) add_scaled<(Lanes > 4 ? 4 : 1), Keep>(row, weight, column, width, out);
 }
 
+/// One target's edges, whose rows are to be added up.
+template <class SourceRow>
+struct Terms {
+  SourceRow row;
+  size_t begin;
+  size_t end;
+  size_t last;  ///< The end of all targets' edges, up to which rows are requested ahead.
+  float weight;
+};
+
+/// Columns `column` to `width` of `out` become the weighted sum of the terms. Count vectors at a
+/// time stay in registers, which leaves the CPU's queues free for the loads.
+template <size_t Lanes, size_t Count, class SourceRow>
+void sum_terms(const Terms<SourceRow>& terms, size_t column, size_t width, float* out) {
+  using Floats = typename Vector<Lanes>::Type;
+  for (; column + Count * Lanes <= width; column += Count * Lanes) {
+    Floats sums[Count] = {};
+    for (size_t edge = terms.begin; edge < terms.end; ++edge) {
+      if (edge + lookahead < terms.last) {
+        prefetch_row(terms.row(edge + lookahead) + column, Count * Lanes);
+      }
+      const float* row = terms.row(edge) + column;
+#pragma GCC unroll 12
+      for (size_t at = 0; at < Count; ++at) {
+        Floats value;
+        std::memcpy(&value, row + at * Lanes, sizeof value);
+        sums[at] += value * terms.weight;
+      }
+    }
+#pragma GCC unroll 12
+    for (size_t at = 0; at < Count; ++at) {
+      const Floats sum = sums[at];
+      std::memcpy(out + column + at * Lanes, &sum, sizeof sum);
+    }
+  }
+  if (column == width) return;
+  if constexpr (Count > 1) {
+    sum_terms<Lanes, (Count > 3 ? Count / 2 : Count - 1)>(terms, column, width, out);
+  } else if constexpr (Lanes > 1) {
+    sum_terms<(Lanes > 4 ? 4 : 1), 3>(terms, column, width, out);
+  }
+}
+
+template <size_t Lanes, class SourceRow>
+void sum_edges(SourceRow row, Targets targets, size_t target, float weight, size_t width,
+               float* out) {
+  const Terms<SourceRow> terms{.row = row,
+                               .begin = static_cast<size_t>(targets.offsets[target]),
+                               .end = static_cast<size_t>(targets.offsets[target + 1]),
+                               .last = static_cast<size_t>(targets.offsets[targets.end]),
+                               .weight = weight};
+  sum_terms<Lanes, (Lanes > 8 ? 6 : 12)>(terms, 0, width, out);
+}
+
 template <size_t Lanes, class TargetRow, class SourceRow>
 void aggregate(TargetRow target_row, SourceRow source_row, bool normalize, Targets targets,
                size_t width, float* out) {
-  const auto weight = [&](const float* row) { return normalize ? normalizer(row, width) : 1.0F; };
-  const auto last_edge = static_cast<size_t>(targets.offsets[targets.end]);
   for (size_t target = targets.begin; target < targets.end; ++target) {
     if (target + 2 < targets.end) prefetch_row(target_row(target + 2), width);
     float* self = out + target * 2 * width;
     float* mean = self + width;
-    add_scaled<Lanes, false>(target_row(target), weight(target_row(target)), 0, width, self);
-
-    const auto begin = static_cast<size_t>(targets.offsets[target]);
-    const auto end = static_cast<size_t>(targets.offsets[target + 1]);
-    if (begin == end) std::fill_n(mean, width, 0.0F);
-    const float share = 1.0F / static_cast<float>(std::max<size_t>(end - begin, 1));
-    for (size_t edge = begin; edge < end; ++edge) {
-      if (edge + lookahead < last_edge) prefetch_row(source_row(edge + lookahead), width);
-      const float* row = source_row(edge);
-      if (edge == begin) {
-        add_scaled<Lanes, false>(row, share * weight(row), 0, width, mean);
-      } else {
-        add_scaled<Lanes, true>(row, share * weight(row), 0, width, mean);
+    const float* own = target_row(target);
+    add_scaled<Lanes, false>(own, normalize ? normalizer(own, width) : 1, 0, width, self);
+    const int32_t begin = targets.offsets[target];
+    const int32_t end = targets.offsets[target + 1];
+    const float share = 1.0F / static_cast<float>(std::max(end - begin, 1));
+    if (!normalize) {
+      sum_edges<Lanes>(source_row, targets, target, share, width, mean);
+      continue;
+    }
+    std::fill_n(mean, width, 0.0F);
+    for (size_t edge = begin; std::cmp_less(edge, end); ++edge) {
+      if (std::cmp_less(edge + lookahead, targets.offsets[targets.end])) {
+        prefetch_row(source_row(edge + lookahead), width);
       }
+      const float* row = source_row(edge);
+      add_scaled<Lanes, true>(row, share * normalizer(row, width), 0, width, mean);
     }
   }
 }
@@ -115,14 +170,9 @@ struct Loops {
   }
 
   static void sum_rows(const float* const* rows, Targets targets, size_t width, float* out) {
-    const auto last = static_cast<size_t>(targets.offsets[targets.end]);
     for (size_t target = targets.begin; target < targets.end; ++target) {
-      std::fill_n(out + target * width, width, 0.0F);
-      const auto end = static_cast<size_t>(targets.offsets[target + 1]);
-      for (auto edge = static_cast<size_t>(targets.offsets[target]); edge < end; ++edge) {
-        if (edge + lookahead < last) prefetch_row(rows[edge + lookahead], width);
-        add_scaled<Lanes, true>(rows[edge], 1, 0, width, out + target * width);
-      }
+      sum_edges<Lanes>([&](size_t edge) { return rows[edge]; }, targets, target, 1, width,
+                       out + target * width);
     }
   }
 

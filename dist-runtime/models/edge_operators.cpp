@@ -6,6 +6,7 @@
 #include <ATen/ops/zeros_like.h>
 #include <torch/csrc/autograd/custom_function.h>
 
+#include "dist-runtime/kernels/kernels.hpp"
 #include "dist-runtime/models/jobs.hpp"
 #include "drover/operators.hpp"
 
@@ -70,18 +71,49 @@ struct WeightedSums : torch::autograd::Function<WeightedSums> {
   }
 };
 
+/// On the CPU, an attention kernel would wait for each source's row in turn. This asks memory for
+/// those of a later target, a head's share of them with each item.
+template <class Job>
+struct Foresighted : Job {
+  std::array<const float*, 2> matrices{};  ///< Those whose rows it visits; the second may be null.
+
+  template <class T, int N>
+  void item(uint32_t index) const {
+    constexpr size_t targets_ahead = 2;
+    const size_t heads = this->extent.width;
+    const size_t target = index / heads + targets_ahead;
+    if (target < this->extent.rows) {
+      const size_t stride = heads * (this->width + 2);
+      const auto end = static_cast<size_t>(this->edges.offsets[target + 1]);
+      for (size_t edge = this->edges.offsets[target] + index % heads; edge < end; edge += heads) {
+        for (const float* matrix : matrices) {
+          if (matrix != nullptr) {
+            prefetch(matrix + this->edges.sources[edge] * stride, stride * sizeof(float));
+          }
+        }
+      }
+    }
+    Job::template item<T, N>(index);
+  }
+};
+
 struct Attention : torch::autograd::Function<Attention> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& rows,
                             const at::Tensor& offsets, const at::Tensor& sources, int64_t heads) {
     const int64_t targets = offsets.size(0) - 1;
     const at::Tensor weights = at::empty({sources.size(0) + targets, heads}, rows.options());
     at::Tensor out = at::zeros({targets, rows.size(1) - 2 * heads}, rows.options());
-    run_in_threads_beside(rows, items::Attention{.extent = per_target(offsets, heads),
-                                                 .edges = {indices(offsets), indices(sources)},
-                                                 .width = static_cast<size_t>(out.size(1) / heads),
-                                                 .rows = floats(rows),
-                                                 .weights = weights.data_ptr<float>(),
-                                                 .out = out.data_ptr<float>()});
+    const items::Attention job{.extent = per_target(offsets, heads),
+                               .edges = {indices(offsets), indices(sources)},
+                               .width = static_cast<size_t>(out.size(1) / heads),
+                               .rows = floats(rows),
+                               .weights = weights.data_ptr<float>(),
+                               .out = out.data_ptr<float>()};
+    if (rows.is_cuda()) {
+      run_on_gpu(job);
+    } else {
+      items::dispatch(ThreadedRunner(), Foresighted<items::Attention>{job, {job.rows}});
+    }
     context->save_for_backward({rows, offsets, sources, weights, out});
     return out;
   }
@@ -91,15 +123,20 @@ struct Attention : torch::autograd::Function<Attention> {
     const at::Tensor of_out = packed(gradients[0]);
     const at::Tensor of_rows = at::zeros_like(saved[0]);
     const int64_t heads = saved[3].size(1);
-    run_beside(of_rows,
-               items::AttentionBackward{.extent = per_target(saved[1], heads),
-                                        .edges = {indices(saved[1]), indices(saved[2])},
-                                        .width = static_cast<size_t>(of_out.size(1) / heads),
-                                        .rows = floats(saved[0]),
-                                        .weights = floats(saved[3]),
-                                        .out = floats(saved[4]),
-                                        .out_gradient = floats(of_out),
-                                        .gradient = of_rows.data_ptr<float>()});
+    const items::AttentionBackward job{.extent = per_target(saved[1], heads),
+                                       .edges = {indices(saved[1]), indices(saved[2])},
+                                       .width = static_cast<size_t>(of_out.size(1) / heads),
+                                       .rows = floats(saved[0]),
+                                       .weights = floats(saved[3]),
+                                       .out = floats(saved[4]),
+                                       .out_gradient = floats(of_out),
+                                       .gradient = of_rows.data_ptr<float>()};
+    if (of_rows.is_cuda()) {
+      run_on_gpu(job);
+    } else {
+      items::dispatch(items::HostRunner(),
+                      Foresighted<items::AttentionBackward>{job, {job.rows, job.gradient}});
+    }
     return {of_rows, {}, {}, {}};
   }
 };
