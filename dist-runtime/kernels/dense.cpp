@@ -12,72 +12,19 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+
+#include "dist-runtime/kernels/sparse_gradient.hpp"
 #endif
 
 namespace drover {
 namespace {
 
+using namespace tiles;
+
 using Word = float;
 
 /// How many rows go through at a time, in words. Every tile's height divides it.
 constexpr size_t chunk_words = 96;
-
-constexpr size_t divide_up(size_t count, size_t by) {
-  return (count + by - 1) / by;
-}
-
-/// Zeroed, and aligned to a cache line.
-class Scratch {
- public:
-  explicit Scratch(size_t words) : lines_(divide_up(words, 16)) {}
-  Word* data() { return reinterpret_cast<Word*>(lines_.data()); }
-
- private:
-  struct alignas(64) Line {
-    std::array<Word, 16> words;
-  };
-  std::vector<Line> lines_;
-};
-
-/// Element (row, column) is at row x `row_stride` + column x `column_stride`.
-struct Matrix {
-  const float* data;
-  size_t rows;
-  size_t columns;
-  size_t row_stride;
-  size_t column_stride = 1;
-
-  Matrix transposed() const { return {data, columns, rows, column_stride, row_stride}; }
-};
-
-/// Asks memory for the next chunk of up to three arrays, a little after each tile of this one. The
-/// hardware does not, since tiles cut across the rows.
-class Lookahead {
- public:
-  void add(const float* chunk, size_t floats) { arrays_.at(count_++) = {chunk, floats}; }
-
-  /// Requests the share of each that goes with so much of the work.
-  void advance(float share) {
-    done_ += share;
-    for (Array& array : std::span(arrays_).first(count_)) {
-      const auto end =
-          std::min(static_cast<size_t>(done_ * static_cast<float>(array.size)), array.size);
-      for (; array.asked < end; array.asked += 16)
-        __builtin_prefetch(array.data + array.asked, 0, 2);
-    }
-  }
-
- private:
-  struct Array {
-    const float* data = nullptr;
-    size_t size = 0;
-    size_t asked = 0;
-  };
-
-  std::array<Array, 3> arrays_;
-  size_t count_ = 0;
-  float done_ = 0;
-};
 
 /// To the nearest bf16, in the upper half.
 uint32_t rounded(float value) {
@@ -262,14 +209,14 @@ struct Products {
 
   /// The gradient before the activation, which is also added to that of the bias.
   static void unmask(const DenseLayer& layer, const DenseGradients& gradients, size_t first,
-                     size_t rows, float* out) {
+                     size_t rows, float* out, size_t stride) {
     const size_t width = layer.outputs;
     const float scale = layer.dropout.scale;
     float* __restrict of_bias = gradients.of_bias;
     for (size_t row = 0; row < rows; ++row) {
       const float* __restrict from = gradients.of_out + (first + row) * width;
       const float* __restrict mask = gradients.out + (first + row) * width;
-      float* __restrict to = out + row * width;
+      float* __restrict to = out + row * stride;
       if (layer.activated) {
         for (size_t at = 0; at < width; ++at)
           of_bias[at] += to[at] = from[at] * (mask[at] > 0 ? scale : 0.0F);
@@ -279,43 +226,77 @@ struct Products {
     }
   }
 
-  static void backward(DenseLayer layer, DenseGradients gradients, size_t begin, size_t end) {
+  /// The gradient of the weights, as one more matrix product.
+  class DenseGradient {
+   public:
+    static constexpr size_t chunk_rows = chunk_words * terms;
+
+    DenseGradient(size_t inputs, size_t outputs)
+        : inputs_(inputs),
+          outputs_(outputs),
+          right_(chunk_words * padded(outputs)),
+          left_(Set::bf16 ? chunk_words * inputs : 0),
+          sums_(inputs * padded(outputs)) {}
+
+    void add(Matrix rows, Matrix gradient, const Lookahead& ahead) {
+      pack_right(gradient, right_.data());
+      if constexpr (Set::bf16) {
+        const size_t depth = divide_up(rows.rows, terms);
+        for (size_t word = 0; word < depth; ++word) {
+          pack_row(rows, word, 0, inputs_, left_.data() + word * inputs_);
+        }
+        rows = {left_.data(), depth, inputs_, inputs_};
+      }
+      multiply(rows.transposed(), right_.data(), outputs_, true, sums_.data(), ahead);
+    }
+
+    void write(float* out) { copy({sums_.data(), inputs_, outputs_, padded(outputs_)}, out); }
+
+   private:
+    size_t inputs_;
+    size_t outputs_;
+    Scratch right_;
+    Scratch left_;
+    Scratch sums_;
+  };
+
+  template <class Gradient>
+  static void backward_with(DenseLayer layer, DenseGradients gradients, size_t begin, size_t end) {
+    constexpr size_t height = Gradient::chunk_rows;
     const size_t width = layer.outputs;
+    // An odd number of cache lines, so that a column does not crowd into a few of the cache's sets.
+    const size_t stride = (divide_up(width, 16) | 1) * 16;
     const Matrix weights{layer.weights, gradients.of_rows != nullptr ? layer.inputs : 0, width,
                          width};
     Multiplier by_weights(weights.transposed());
-    Scratch unmasked(chunk_words * terms * width);
-    Scratch right(chunk_words * padded(width));
-    Scratch left(Set::bf16 ? chunk_words * layer.inputs : 0);
-    Scratch sums(layer.inputs * padded(width));
+    Scratch unmasked(height * stride);
+    Gradient of_weights(layer.inputs, width);
     std::fill_n(gradients.of_bias, width, 0.0F);
-
-    for (size_t first = begin; first < end; first += chunk_words * terms) {
-      Matrix rows = chunk_of(layer.rows, layer.inputs, first, end);
-      unmask(layer, gradients, first, rows.rows, unmasked.data());
-      const Matrix gradient{unmasked.data(), rows.rows, width, width};
+    for (size_t first = begin; first < end; first += height) {
+      const Matrix rows = chunk_of(layer.rows, layer.inputs, first, std::min(end, first + height));
+      unmask(layer, gradients, first, rows.rows, unmasked.data(), stride);
+      const Matrix gradient{unmasked.data(), rows.rows, width, stride};
       if (gradients.of_rows != nullptr) {
         Lookahead result;
         result.add(gradients.of_rows + first * layer.inputs, rows.rows * layer.inputs);
         copy(by_weights(gradient, result), gradients.of_rows + first * layer.inputs);
       }
       const size_t after = first + rows.rows;
-      const Matrix next = chunk_of(layer.rows, layer.inputs, after, end);
+      const size_t next = std::min(height, end - after);
       Lookahead ahead;
-      ahead.add(next.data, next.rows * layer.inputs);
-      ahead.add(gradients.of_out + after * width, next.rows * width);
-      if (layer.activated) ahead.add(gradients.out + after * width, next.rows * width);
-      pack_right(gradient, right.data());
-      if constexpr (Set::bf16) {
-        const size_t depth = divide_up(rows.rows, terms);
-        for (size_t word = 0; word < depth; ++word) {
-          pack_row(rows, word, 0, layer.inputs, left.data() + word * layer.inputs);
-        }
-        rows = {left.data(), depth, layer.inputs, layer.inputs};
-      }
-      multiply(rows.transposed(), right.data(), width, true, sums.data(), ahead);
+      ahead.add(layer.rows + after * layer.inputs, next * layer.inputs);
+      ahead.add(gradients.of_out + after * width, next * width);
+      if (layer.activated) ahead.add(gradients.out + after * width, next * width);
+      of_weights.add(rows, gradient, ahead);
     }
-    copy({sums.data(), layer.inputs, width, padded(width)}, gradients.of_weights);
+    of_weights.write(gradients.of_weights);
+  }
+
+  static void backward(DenseLayer layer, DenseGradients gradients, size_t begin, size_t end) {
+    if constexpr (Set::skips_zeros) {
+      if (layer.activated) return backward_with<SparseGradient<Set>>(layer, gradients, begin, end);
+    }
+    backward_with<DenseGradient>(layer, gradients, begin, end);
   }
 };
 
@@ -324,13 +305,14 @@ struct Avx2 {
   using Vector = __m256;
   static constexpr size_t panel_vectors = 2;
   static constexpr bool bf16 = false;
+  static constexpr bool skips_zeros = true;
 
   [[gnu::target("avx2,fma")]] static void add_product(Vector& sum, const Word& left,
                                                       const Vector& right) {
     sum = _mm256_fmadd_ps(_mm256_set1_ps(left), right, sum);
   }
   template <auto Loop, class... Args>
-  [[gnu::flatten, gnu::target("avx2,fma")]] static void run(Args... arguments) {
+  [[gnu::flatten, gnu::target("avx2,fma,bmi")]] static void run(Args... arguments) {
     Loop(arguments...);
   }
 };
@@ -339,6 +321,7 @@ struct Avx512 {
   using Vector = __m512;
   static constexpr size_t panel_vectors = 4;
   static constexpr bool bf16 = false;
+  static constexpr bool skips_zeros = false;  ///< It has not been timed with these.
 
   [[gnu::target("avx512f")]] static void add_product(Vector& sum, const Word& left,
                                                      const Vector& right) {
@@ -383,7 +366,9 @@ std::vector<const DenseKernels*> supported_dense_kernels() {
   static constexpr DenseKernels avx2 = compile_for<Avx2>("avx2");
   if (__builtin_cpu_supports("avx512bf16")) sets.push_back(&bf16);
   if (__builtin_cpu_supports("avx512vl")) sets.push_back(&avx512);
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets.push_back(&avx2);
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi"))
+    sets.push_back(&avx2);
 #endif
   return sets;
 }

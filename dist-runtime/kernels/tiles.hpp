@@ -1,0 +1,70 @@
+#pragma once
+
+// What the matrix products on the CPU are built from.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace drover::tiles {
+
+constexpr size_t divide_up(size_t count, size_t by) {
+  return (count + by - 1) / by;
+}
+
+/// Zeroed, and aligned to a cache line.
+class Scratch {
+ public:
+  explicit Scratch(size_t floats) : lines_(divide_up(floats, 16)) {}
+  float* data() { return reinterpret_cast<float*>(lines_.data()); }
+
+ private:
+  struct alignas(64) Line {
+    std::array<float, 16> floats;
+  };
+  std::vector<Line> lines_;
+};
+
+/// Element (row, column) is at row x `row_stride` + column x `column_stride`.
+struct Matrix {
+  const float* data;
+  size_t rows;
+  size_t columns;
+  size_t row_stride;
+  size_t column_stride = 1;
+
+  Matrix transposed() const { return {data, columns, rows, column_stride, row_stride}; }
+};
+
+/// Asks memory for the next chunk of up to three arrays, a little after each tile of this one. The
+/// hardware does not, since tiles cut across the rows.
+class Lookahead {
+ public:
+  void add(const float* chunk, size_t floats) { arrays_.at(count_++) = {chunk, floats}; }
+
+  /// Requests the share of each that goes with so much of the work.
+  void advance(float share) {
+    done_ += share;
+    for (Array& array : std::span(arrays_).first(count_)) {
+      const auto end =
+          std::min(static_cast<size_t>(done_ * static_cast<float>(array.size)), array.size);
+      for (; array.asked < end; array.asked += 16)
+        __builtin_prefetch(array.data + array.asked, 0, 2);
+    }
+  }
+
+ private:
+  struct Array {
+    const float* data = nullptr;
+    size_t size = 0;
+    size_t asked = 0;
+  };
+
+  std::array<Array, 3> arrays_;
+  size_t count_ = 0;
+  float done_ = 0;
+};
+
+}  // namespace drover::tiles
