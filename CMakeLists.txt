@@ -1,10 +1,19 @@
 cmake_minimum_required(VERSION 3.28)
 project(Drover VERSION 0.1.0 LANGUAGES C CXX)
 
+option(DROVER_RUNTIME "Build the runtime too; without it, LibTorch and gRPC are not needed" ON)
+option(DROVER_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
+
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# Where an installation has its libraries, and so has a host's copy of any build.
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/drover")
+set(CMAKE_BUILD_RPATH "${CMAKE_INSTALL_RPATH}")
 
 include(CTest)
 include(cmake/targets.cmake)
+if(DROVER_SANITIZE)
+  include(cmake/sanitizers.cmake)
+endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
@@ -15,15 +24,19 @@ configure_file(include/drover/version.hpp.in include/drover/version.hpp)
 
 add_subdirectory(base)
 add_subdirectory(protocol)
-add_subdirectory(dist-runtime)
 add_subdirectory(supervisor)
 add_subdirectory(launcher)
+set(programs drover drover-supervisor)
+if(DROVER_RUNTIME)
+  add_subdirectory(dist-runtime)
+  list(APPEND programs drover-graph drover-server drover-sampler drover-trainer)
+endif()
 
 add_custom_target(programs)
-add_dependencies(programs
-  drover drover-supervisor drover-graph drover-server drover-sampler drover-trainer drover_api)
+add_dependencies(programs ${programs} list-libraries)
 
 add_subdirectory(man)
+include(cmake/install.cmake)
 if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()

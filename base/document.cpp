@@ -1,5 +1,8 @@
 #include "base/document.hpp"
 
+// toml++ asserts things that bad input makes false, and under NDEBUG the compiler assumes them.
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_cast<void>(0)
 #include <toml++/toml.h>
 
 #include <algorithm>

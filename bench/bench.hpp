@@ -20,6 +20,7 @@ class Figure {
 
 void print(std::string_view what, std::string_view figure, std::string_view target = "");
 double milliseconds_since(Instant start);
+double peak_resident_mib(pid_t pid);
 /// Throws unless the launch exited with this code and left nothing behind.
 void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code);
 
@@ -35,5 +36,10 @@ void supervisor_cost();
 void output_flood();
 void recovery();
 void chaos();
+void many_hosts();
+void wide_training();
+void simulated_hosts();
+void shared_hosts();
+void endurance();
 
 }  // namespace drover::bench

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/procfs.hpp"
 #include "base/text.hpp"
 #include "bench/bench.hpp"
 
@@ -29,6 +30,11 @@ constexpr std::array benchmarks{
     Benchmark{"flood", "a process that prints 1 GB, on 4 hosts", output_flood},
     Benchmark{"recovery", "a crash to the next step, and the cost of a checkpoint", recovery},
     Benchmark{"chaos", "seeded kills and lost hosts; see CHAOS_SEED and CHAOS_ROUNDS", chaos},
+    Benchmark{"fanout", "a launch and a crash on 128 hosts, beside ssh", many_hosts},
+    Benchmark{"wide", "the bundled runtime on 16 hosts", wide_training},
+    Benchmark{"simulated", "the job's state machine with up to 4,096 hosts", simulated_hosts},
+    Benchmark{"pairs", "two jobs of one file on the same hosts", shared_hosts},
+    Benchmark{"endurance", "every process's memory and descriptors over 20 minutes", endurance},
 };
 
 int run_benchmarks(const Words& wanted) {
@@ -71,6 +77,11 @@ void print(std::string_view what, std::string_view figure, std::string_view targ
 
 double milliseconds_since(Instant start) {
   return 1000 * to_seconds(Clock::now() - start);
+}
+
+double peak_resident_mib(pid_t pid) {
+  const std::string status = ProcFs().read(strf("/proc/{}/status", pid));
+  return static_cast<double>(keyed_number(status, "VmHWM:").value_or(0)) / 1024;
 }
 
 void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code) {

@@ -14,12 +14,6 @@ namespace {
 
 constexpr int hosts = 4;
 
-double peak_resident_mib(pid_t pid) {
-  return static_cast<double>(
-             keyed_number(ProcFs().read(strf("/proc/{}/status", pid)), "VmHWM:").value_or(0)) /
-         1024;
-}
-
 double cpu_seconds(const std::vector<pid_t>& pids) {
   double total = 0;
   for (const pid_t pid : pids) {

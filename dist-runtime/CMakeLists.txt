@@ -41,6 +41,12 @@ target_include_directories(drover_api INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>")
 target_compile_features(drover_api INTERFACE cxx_std_20)
 set_target_properties(drover_api PROPERTIES
-  OUTPUT_NAME drover EXPORT_NAME drover LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  OUTPUT_NAME drover EXPORT_NAME drover LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib"
+  INSTALL_RPATH "$ORIGIN/drover")
 export(TARGETS drover_api NAMESPACE Drover:: FILE "${PROJECT_BINARY_DIR}/DroverTargets.cmake")
+configure_file(../cmake/DroverConfig.cmake.in "${PROJECT_BINARY_DIR}/installed/DroverConfig.cmake" @ONLY)
+set(torch_hint "HINTS \"${Torch_DIR}\"")
 configure_file(../cmake/DroverConfig.cmake.in "${PROJECT_BINARY_DIR}/DroverConfig.cmake" @ONLY)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file("${PROJECT_BINARY_DIR}/DroverConfigVersion.cmake"
+  COMPATIBILITY AnyNewerVersion)

@@ -11,7 +11,8 @@ drover_library(drover_decisions
           diagnosis/hosts.cpp diagnosis/last_words.cpp diagnosis/stacks.cpp diagnosis/wait_graph.cpp
           job/barrier.cpp job/forecast.cpp job/job.cpp job/job_checkpoints.cpp job/job_copies.cpp
           job/job_probe.cpp job/job_reports.cpp job/job_restarts.cpp job/job_stalls.cpp
-          job/preflight.cpp job/restarts.cpp job/roster.cpp job/tuning.cpp job/watchdog.cpp
+          job/preflight.cpp job/restarts.cpp job/roster.cpp job/tuning.cpp job/vetting.cpp
+          job/watchdog.cpp
           plan/addresses.cpp plan/command.cpp plan/explain.cpp plan/fitness.cpp plan/gpus.cpp
           plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp plan/task.cpp
   USES drover_protocol drover_document)
@@ -19,8 +20,10 @@ drover_library(drover_decisions
 drover_library(drover_record
   SOURCES cli/dgl_flags.cpp
           display/console.cpp display/progress_line.cpp display/reports.cpp display/scribe.cpp
-          record/facts.cpp record/resume.cpp record/status.cpp record/status_json.cpp
-          record/store.cpp record/writer.cpp
+          display/tables.cpp
+          record/facts.cpp record/memory_log.cpp record/resume.cpp record/status.cpp
+          record/status_json.cpp record/store.cpp record/writer.cpp
+          report/charts.cpp report/html.cpp report/page.cpp report/timeline.cpp
   USES drover_decisions Threads::Threads)
 
 drover_library(drover_session
@@ -34,7 +37,19 @@ drover_library(drover_session
 set_source_files_properties(transport/ssh_settings.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_FALLBACK_SSH="${SSH_PROGRAM}")
 
+drover_library(drover_bundle SOURCES bundle/elf.cpp bundle/libraries.cpp USES drover_protocol)
+drover_program(list-libraries SOURCES bundle/main.cpp USES drover_bundle)
+set_target_properties(list-libraries PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${drover_root}/configs/demo.toml")
+file(READ "${drover_root}/configs/demo.toml" demo_file)
+configure_file(cli/demo_file.hpp.in generated/demo_file.hpp @ONLY)
+
 drover_program(drover
-  SOURCES cli/check.cpp cli/clean.cpp cli/dgl.cpp cli/kill.cpp cli/launch.cpp cli/logs.cpp
-          cli/main.cpp cli/plan.cpp cli/predict.cpp cli/status.cpp
-  USES drover_session CLI11::CLI11)
+  SOURCES bundle/runtime.cpp
+          cli/check.cpp cli/clean.cpp cli/demo.cpp cli/dgl.cpp cli/init.cpp cli/kill.cpp
+          cli/launch.cpp cli/logs.cpp cli/main.cpp cli/plan.cpp cli/predict.cpp cli/report.cpp
+          cli/status.cpp
+  USES drover_bundle drover_session CLI11::CLI11)
+set_source_files_properties(cli/demo.cpp
+  PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")

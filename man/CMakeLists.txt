@@ -1,17 +1,23 @@
 find_program(PANDOC_PROGRAM pandoc)
 if(NOT PANDOC_PROGRAM)
-  message(STATUS "pandoc was not found, so drover(1) will not be built")
+  message(STATUS "pandoc was not found, so the manual pages will not be built")
   return()
 endif()
 
-# man finds it here when build/bin is in PATH.
-set(page "${PROJECT_BINARY_DIR}/share/man/man1/drover.1")
-file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/man/man1")
-add_custom_command(OUTPUT "${page}"
-  COMMAND "${PANDOC_PROGRAM}" --standalone --from markdown-smart-tex_math_dollars --to man
-          --metadata "footer=Drover ${PROJECT_VERSION}" --output "${page}"
-          "${CMAKE_CURRENT_SOURCE_DIR}/drover.1.md"
-  DEPENDS drover.1.md
-  VERBATIM)
-add_custom_target(manual DEPENDS "${page}")
+set(pages "")
+foreach(name IN ITEMS drover.1 drover.toml.5 drover-supervisor.8)
+  string(REGEX REPLACE ".*\\." "share/man/man" folder ${name})
+  # man finds it here when build/bin is in PATH.
+  set(page "${PROJECT_BINARY_DIR}/${folder}/${name}")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+  add_custom_command(OUTPUT "${page}"
+    COMMAND "${PANDOC_PROGRAM}" --standalone --from markdown-smart-tex_math_dollars --to man
+            --metadata "footer=Drover ${PROJECT_VERSION}" --output "${page}"
+            "${CMAKE_CURRENT_SOURCE_DIR}/${name}.md"
+    DEPENDS ${name}.md
+    VERBATIM)
+  install(FILES "${page}" DESTINATION ${folder})
+  list(APPEND pages "${page}")
+endforeach()
+add_custom_target(manual DEPENDS ${pages})
 add_dependencies(programs manual)

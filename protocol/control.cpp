@@ -7,13 +7,15 @@ namespace drover {
 DROVER_JSON(EnvironmentEdit, name, value, how)
 DROVER_JSON(RequiredFile, path, what, hash)
 
-DROVER_JSON(Cargo, kind, path, files)
+DROVER_JSON(Parcel, source, name, size, hash, kind)
+DROVER_JSON(Cargo, kind, path, key, files, links)
+DROVER_JSON(Platform, loader, glibc)
 DROVER_JSON(Endpoint, address, port)
 DROVER_JSON(Tenancy, ports, rival_variable, segment_marks, shared_files)
 DROVER_JSON(Adoption, parent, mark)
 DROVER_JSON(Prepare, tenancy, workspace, workspace_required, setup, environment, programs, files,
-            cargo, stores, gpu_survey, gpus_required, restartable, probe_token, setup_timeout,
-            host_timeout, stop_timeout)
+            cargo, platform, stores, gpu_survey, gpus_required, restartable, probe_token,
+            setup_timeout, host_timeout, stop_timeout)
 DROVER_JSON(ProbeTarget, host, address, port, token)
 DROVER_JSON(Probe, targets, timeout)
 DROVER_JSON(SharedBuffer, name, on_disk)
@@ -23,7 +25,7 @@ DROVER_JSON(Relay, process)
 DROVER_JSON(Stop, now, patience)
 DROVER_JSON(Credit, bytes)
 
-DROVER_JSON(Hello, build, keeper_pid, worker_pid)
+DROVER_JSON(Hello, build, release, keeper_pid, worker_pid)
 DROVER_JSON(Interface, name, address, megabits, carries_ssh)
 DROVER_JSON(HostMemory, total, available, cgroup_limit, cgroup_used, shm_size, shm_used)
 DROVER_JSON(Problem, what, advice)
@@ -51,6 +53,21 @@ DROVER_JSON(Stopping, reason, signal)
 DROVER_JSON(StackDump, process, text)
 DROVER_JSON(Stacks, dumps)
 DROVER_JSON(Cleared, stragglers, survivors, segments)
+
+std::string Stock::locate(const Cargo& cargo, const std::string& file) const {
+  const auto found = std::ranges::find(cargo.files, file, &Parcel::source);
+  return is_copy() && found != cargo.files.end() ? path + "/" + found->name : file;
+}
+
+const Stock* Prepared::stock(std::string_view kind) const {
+  const auto found = std::ranges::find(stocks, kind, &Stock::kind);
+  return found == stocks.end() ? nullptr : &*found;
+}
+
+bool Prepared::lacks_runtime() const {
+  const Stock* runtime = stock("runtime");
+  return runtime != nullptr && !runtime->lacking.empty();
+}
 
 std::string encode(const Order& order, int attempt) {
   return to_wire(to_frame(order, attempt));

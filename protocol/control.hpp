@@ -1,8 +1,9 @@
 #pragma once
 
-// What the launcher and a supervisor say to each other. Both are of one build, so these messages
-// need no versioning. A `process` is an index into the plan's processes.
+// What the launcher and a supervisor say to each other. Both are of one release(), so these
+// messages need no versioning. A `process` is an index into the plan's processes.
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -18,6 +19,10 @@
 #include "protocol/progress.hpp"
 
 namespace drover {
+
+/// The version, and a hash of the sources of what programs say to each other. Builds that have the
+/// same can work together.
+std::string_view release();
 
 /// Precedes whatever a supervisor writes, since a login shell may have printed things before it.
 inline constexpr std::string_view supervisor_greeting = "\n\x01drover-supervisor\x01\n";
@@ -53,14 +58,34 @@ struct RequiredFile {
   std::string hash;  ///< If empty, any contents will do.
 };
 
-/// A host's share of a directory on the launch machine, which it gets a copy of if it lacks it.
+/// A file that a host needs.
+struct Parcel {
+  /// A host's own file passes for data if it has the size. Others must have the hash too.
+  enum class Kind { data, index, program };
+  std::string source;  ///< Its path on the launch machine.
+  std::string name;    ///< Its path within a copy. It has no spaces.
+  uint64_t size = 0;
+  std::string hash;
+  Kind kind = Kind::data;
+};
+
+/// Files that a host uses where they are on the launch machine, if it has them all there, and
+/// otherwise gets a copy of.
 struct Cargo {
-  std::string kind;              ///< "graph" or "model".
-  std::string path;              ///< On the launch machine.
-  std::vector<CargoFile> files;  ///< The last describes all the others.
+  std::string kind;  ///< "graph", "model" or "runtime".
+  std::string path;  ///< Their directory on the launch machine.
+  std::string key;   ///< A hash of the contents.
+  std::vector<Parcel> files;
+  std::map<std::string, std::string> links;  ///< Further names in a copy, and what they point to.
 
   /// Where a copy goes, under the scratch directory.
-  std::string copy_path() const { return kind + "s/" + files.back().hash; }
+  std::string copy_path() const { return kind + "s/" + key; }
+};
+
+/// What the runtime needs of a host's C library, which is never copied.
+struct Platform {
+  std::string loader;
+  std::array<int, 2> glibc{};
 };
 
 struct Endpoint {
@@ -89,11 +114,12 @@ struct Prepare {
   std::vector<std::string> programs;
   std::vector<RequiredFile> files;
   std::vector<Cargo> cargo;
+  std::optional<Platform> platform;
   /// The directory that outlives the job's attempts, and then those of the jobs that it resumes.
   /// They may start with "~".
   std::vector<std::string> stores;
   std::optional<Tenancy> tenancy;
-  /// A program to run if the host has GPUs, or whatever it has if they are required.
+  /// A program of the runtime to run if the host has GPUs, or whatever it has if they are required.
   std::vector<std::string> gpu_survey;
   bool gpus_required = false;
   bool restartable = false;
@@ -179,6 +205,7 @@ using Order = std::variant<Prepare, Probe, Start, Relay, Stop, Credit, DumpStack
 struct Hello {
   static constexpr std::string_view tag = "hello";
   std::string build;  ///< The hash of the supervisor's own file.
+  std::string release;
   int keeper_pid = 0;
   int worker_pid = 0;
 };
@@ -207,8 +234,12 @@ struct Stock {
   std::string kind;
   std::string source;  ///< On the launch machine.
   std::string path;
-  std::vector<CargoFile> lacking;
+  std::vector<Parcel> lacking;
   uint64_t lacking_bytes = 0;  ///< Less what an earlier launch has sent of them.
+
+  bool is_copy() const { return path != source; }
+  /// Where the host has the cargo's file that the launch machine has at `file`.
+  std::string locate(const Cargo& cargo, const std::string& file) const;
 };
 
 /// The file system under a directory.
@@ -236,6 +267,11 @@ struct Prepared {
   std::vector<Interface> interfaces;
   uint16_t probe_port = 0;
   uint16_t free_port = 0;  ///< Held until Start, for a program that must be told a port.
+
+  /// Null if the job has no such cargo.
+  const Stock* stock(std::string_view kind) const;
+  /// Then its GPUs have not been surveyed.
+  bool lacks_runtime() const;
 };
 
 struct ProbeFailure {

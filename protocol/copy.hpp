@@ -1,7 +1,8 @@
 #pragma once
 
 // Sending files to `drover-supervisor receive`, on a stream of their own. For each, the sender
-// writes a line "SIZE HASH NAME", and the receiver answers in lines:
+// writes a line "SIZE HASH KIND NAME", where KIND is `program` or `data`. The receiver answers in
+// lines:
 //
 //   busy     any number of times, while it waits for another writer or for its disk
 //   from N   it has N bytes. The sender sends the rest, and each piece is answered with `got`
@@ -10,6 +11,8 @@
 #include "base/units.hpp"
 
 namespace drover::copy {
+
+inline constexpr std::string_view program = "program";
 
 inline constexpr std::string_view busy = "busy";
 inline constexpr std::string_view from = "from ";

@@ -8,6 +8,8 @@ drover_library(drover_supervision
   USES drover_protocol drover_async)
 
 drover_program(drover-supervisor SOURCES main.cpp USES drover_supervision)
-# It is uploaded to hosts that have nothing else, so it is static, and stripped to be small.
-target_link_options(drover-supervisor PRIVATE -static $<$<CONFIG:Release>:-s>)
-set_target_properties(drover-supervisor PROPERTIES SKIP_BUILD_RPATH ON)
+if(NOT DROVER_SANITIZE)
+  # It is uploaded to hosts that have nothing else, so it is static, and stripped to be small.
+  target_link_options(drover-supervisor PRIVATE -static $<$<CONFIG:Release>:-s>)
+  set_target_properties(drover-supervisor PROPERTIES SKIP_BUILD_RPATH ON INSTALL_RPATH "")
+endif()

@@ -24,9 +24,12 @@ constexpr const char* usage = R"(drover-supervisor is started by `drover launch`
   sweep DIRECTORY   end and remove what the job's ledger names
   send FILE         write a file to stdout
   receive DIRECTORY take files from stdin
-  measure, remove   print the size of each path on stdin, and with `remove` remove it
+  measure           print the size of each path on stdin
+  remove            the same, and remove it
   verify HASH       succeed if this program's file has that hash
   environment       write the environment to stdout
+  --version         print the release, which must be the launcher's
+See `man drover-supervisor` for more.
 )";
 
 void print(std::string_view bytes) {
@@ -59,6 +62,8 @@ int run(std::span<char*> arguments) {
   } else if (command == "measure" || command == "remove") {
     print(supervisor_greeting);
     measure_paths(command == "remove");
+  } else if (command == "--version") {
+    print(strf("drover-supervisor {}\n", release()));
   } else if (command == "verify") {
     if (hash_file("/proc/self/exe") != operand) fail("the upload was damaged on its way");
   } else {

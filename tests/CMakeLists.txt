@@ -6,19 +6,16 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 # Tests wait on other programs, so optimising them would only slow the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 
-drover_program(misbehave SOURCES faults/misbehave.cpp USES drover_base)
-drover_program(pretend-gpu-trainer SOURCES faults/pretend_gpu_trainer.cpp USES drover_process)
-add_library(preload MODULE faults/preload.cpp)
-target_link_libraries(preload PRIVATE drover_options)
-
 drover_library(drover_harness
-  SOURCES harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/graphs.cpp
+  SOURCES fuzz/targets.cpp
+          harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/graphs.cpp
           harness/memory_limit.cpp harness/network.cpp harness/program.cpp harness/slurm.cpp
           harness/standards.cpp
   USES drover_supervision)
 set_source_files_properties(harness/program.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(drover_harness programs misbehave preload pretend-gpu-trainer)
+add_dependencies(drover_harness programs)
+drover_library(drover_simulation SOURCES harness/plans.cpp harness/simulation.cpp USES drover_decisions)
 
 # drover_tests(NAME SOURCES file... [USES target...])
 function(drover_tests name)
@@ -27,46 +24,67 @@ function(drover_tests name)
   catch_discover_tests(${name} TEST_SPEC "~[oom]~[.]" ADD_TAGS_AS_LABELS)
 endfunction()
 
+drover_tests(unit-tests
+  SOURCES fuzz/control.cpp
+          unit/base_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp unit/diagnosis_test.cpp
+          unit/display_test.cpp unit/job_test.cpp unit/protocol_test.cpp unit/record_test.cpp
+          unit/storage_test.cpp unit/supervisor_test.cpp
+  USES drover_record drover_simulation)
+
+if(NOT DROVER_RUNTIME)
+  return()
+endif()
+
+drover_program(misbehave SOURCES faults/misbehave.cpp USES drover_base)
+drover_program(pretend-gpu-trainer SOURCES faults/pretend_gpu_trainer.cpp USES drover_process)
+add_library(preload MODULE faults/preload.cpp)
+target_link_libraries(preload PRIVATE drover_options)
+add_dependencies(drover_harness misbehave preload pretend-gpu-trainer)
+
 drover_tests(cluster-tests
   SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp
-          cluster/dgl_test.cpp cluster/drill.cpp cluster/embeddings_test.cpp cluster/gpu_test.cpp
-          cluster/hangs_test.cpp cluster/losses_test.cpp cluster/preflight_test.cpp
-          cluster/recovery_test.cpp cluster/results_test.cpp cluster/ssh_test.cpp
-          cluster/sites_test.cpp cluster/tasks_test.cpp cluster/training_test.cpp)
+          cluster/dgl_test.cpp cluster/drill.cpp cluster/embeddings_test.cpp cluster/examples_test.cpp
+          cluster/gpu_test.cpp cluster/hangs_test.cpp cluster/losses_test.cpp cluster/neighbours_test.cpp
+          cluster/preflight_test.cpp cluster/recovery_test.cpp cluster/report_test.cpp
+          cluster/results_test.cpp cluster/sites_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp
+          cluster/training_test.cpp
+          formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
+          install/manual_test.cpp
+  USES drover_decisions)
 # A real OOM kill raises a count that every supervisor on the machine sees.
 catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
 
-drover_tests(unit-tests
-  SOURCES unit/base_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp unit/diagnosis_test.cpp
-          unit/job_test.cpp unit/plans.cpp unit/record_test.cpp unit/simulation.cpp
-          unit/storage_test.cpp unit/supervisor_test.cpp
-  USES drover_record)
-
 drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_harness drover_sampling)
 drover_tests(runtime-tests
-  SOURCES runtime/cache_test.cpp runtime/embedding_test.cpp runtime/kernels_test.cpp
-          runtime/link_test.cpp runtime/partition_test.cpp runtime/ring_test.cpp runtime/sampling_test.cpp
+  SOURCES fuzz/requests.cpp
+          runtime/cache_test.cpp runtime/embedding_test.cpp runtime/kernels_test.cpp
+          runtime/link_test.cpp runtime/partition_test.cpp runtime/sampling_test.cpp
+          runtime/server_test.cpp
   USES drover_served_graph)
+
 # Apart, so that the others start without loading LibTorch.
 drover_tests(model-tests SOURCES runtime/dense_reference.cpp runtime/model_test.cpp
   USES drover_served_graph drover_models)
 
 drover_tests(input-tests
-  SOURCES fuzz/targets.cpp inputs/fixtures.cpp inputs/layouts_test.cpp inputs/property_test.cpp
+  SOURCES fuzz/files.cpp inputs/fixtures.cpp inputs/layouts_test.cpp inputs/property_test.cpp
           inputs/samples_test.cpp inputs/scale_test.cpp inputs/stored_graph.cpp inputs/tables_test.cpp
   USES drover_partition)
 # Only `./dev fuzz` links it. Here it is compiled, so that it is checked like the rest.
 drover_library(drover_fuzz_main SOURCES fuzz/main.cpp)
 
-set(pipeline_sources pipeline/pipeline_test.cpp pipeline/stress.cpp pipeline/threaded_device.cpp)
+set(pipeline_sources
+  pipeline/pipeline_test.cpp pipeline/ring_test.cpp pipeline/stress.cpp pipeline/threaded_device.cpp)
 drover_tests(pipeline-tests SOURCES ${pipeline_sources} USES drover_batch)
+
 set(batch ${PROJECT_SOURCE_DIR}/dist-runtime/batch)
 drover_program(pipeline-tests-tsan
   SOURCES ${pipeline_sources} ${batch}/batch.cpp ${batch}/pipeline.cpp ${batch}/ring.cpp
-  USES Catch2::Catch2WithMain)
+  USES drover_base Catch2::Catch2WithMain)
 target_compile_options(pipeline-tests-tsan PRIVATE -fsanitize=thread -O1 -g1)
 target_link_options(pipeline-tests-tsan PRIVATE -fsanitize=thread)
-add_test(NAME "ThreadSanitizer finds no race in the pipeline" COMMAND pipeline-tests-tsan [intact])
+add_test(NAME "ThreadSanitizer finds no race in the rings or the pipeline"
+  COMMAND pipeline-tests-tsan [intact])
 
 # A test builds the example as a user would. This tells clang-tidy how it is compiled.
 add_library(example-for-lint OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/gin/gin.cpp)

@@ -1,5 +1,6 @@
 #include "base/table.hpp"
 #include "base/text.hpp"
+#include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/load_plan.hpp"
 #include "launcher/diagnosis/diagnosis.hpp"
 #include "launcher/display/reports.hpp"
@@ -80,7 +81,9 @@ std::string as_json(const Case& evidence, const Ended& ended,
 int check_command(const ClusterFile& file, bool json) {
   Loop loop;
   Warnings warnings;
-  Driver driver(loop, load_plan(file), {.job = make_job_id("check")}, Job::Goal::check, warnings);
+  Plan plan = load_plan(file);
+  pack_runtime(plan, hash_memo());
+  Driver driver(loop, std::move(plan), {.job = make_job_id("check")}, Job::Goal::check, warnings);
   const Ended ended = driver.run();
   const Case evidence = driver.job().evidence();
   if (json) {

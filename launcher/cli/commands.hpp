@@ -39,6 +39,16 @@ struct CleanRequest {
   bool force = false;
 };
 
+struct InitRequest {
+  std::string file = "job.toml";
+  std::string hosts;
+  std::string graph = "data/graph";
+  std::string command;  ///< In place of the graph.
+  bool force = false;
+};
+
+int init_command(const InitRequest& request);
+int demo_command(const std::string& directory);
 /// `job` is the one to resume, "auto", or empty.
 int launch_command(const ClusterFile& file, bool detach, const std::string& job);
 int predict_command(const ClusterFile& file, const PredictRequest& request);
@@ -47,8 +57,10 @@ int dgl_command(const std::vector<std::string>& arguments);
 int plan_command(const ClusterFile& file, bool json);
 int check_command(const ClusterFile& file, bool json);
 /// With no job, all of them.
-int status_command(const std::string& job, bool json, bool watch);
+int status_command(const std::string& job, bool json, bool watch, bool all);
 int logs_command(const LogsRequest& request);
+/// `out` is a file, "-" for stdout, or empty for JOB.html.
+int report_command(const std::string& job, const std::string& out);
 int wait_command(const std::string& job);
 int kill_command(const std::string& job, bool now);
 

@@ -2,11 +2,13 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/load_plan.hpp"
 #include "launcher/display/console.hpp"
 #include "launcher/display/progress_line.hpp"
 #include "launcher/display/reports.hpp"
 #include "launcher/plan/settings.hpp"
+#include "launcher/record/memory_log.hpp"
 #include "launcher/record/resume.hpp"
 #include "launcher/session/detach.hpp"
 #include "launcher/session/driver.hpp"
@@ -28,6 +30,9 @@ Created describe(const Plan& plan) {
                   .lineage = plan.lineage,
                   .staged = {SupervisorBuild::load().copy_path()}};
   for (const Cargo& cargo : cargo_for(plan, 0)) created.staged.push_back(cargo.copy_path());
+  if (const auto& runtime = plan.runtime.cargo) {
+    created.staged.push_back(runtime->copy_path() + "/" + plan.runtime.program_folder);
+  }
   return created;
 }
 
@@ -56,6 +61,7 @@ class Launch final : public Audience {
               "timeouts.stall ends the job"});
     }
     const Ended ended = driver_.run();
+    record_memory();
 
     console_.set_progress("");
     if (const auto failure = recorder_.finish(ended, snapshot())) {
@@ -114,7 +120,10 @@ class Launch final : public Audience {
   void look_at(const Job& /*job*/) override {
     if (Clock::now() < next_snapshot_) return;
     next_snapshot_ = Clock::now() + 250ms;
-    recorder_.refresh(snapshot());
+    Live live = snapshot();
+    memory_.observe(recorder_.status().planned, live);
+    if (memory_.due(Clock::now())) record_memory();
+    recorder_.refresh(std::move(live));
   }
 
   bool congested() const override { return recorder_.congested() || console_.congested(); }
@@ -130,6 +139,10 @@ class Launch final : public Audience {
     Live live = driver_.job().live();
     live.progress = progress_.text();
     return live;
+  }
+
+  void record_memory() {
+    if (const auto held = memory_.take(Clock::now())) recorder_.append(*held);
   }
 
   /// Called on a scribe's thread.
@@ -169,6 +182,7 @@ class Launch final : public Audience {
   ProgressLine progress_;
   Driver driver_;
   Instant next_snapshot_;
+  MemoryLog memory_{Clock::now()};
   std::set<std::string> advised_;
   bool on_screen_ = true;
 };
@@ -197,6 +211,7 @@ int launch_command(const ClusterFile& file, bool detach, const std::string& job)
 int launch(Plan plan, bool detach, const std::vector<EpochDone>& history) {
   if (plan.bundled()) prepare_output(plan.config.output);
   SupervisorBuild::load();  // Its absence is refused before there is a record.
+  pack_runtime(plan, hash_memo());
   Detachment detachment;
   if (const auto code = detach ? detachment.begin() : std::nullopt) return *code;
   Loop loop;

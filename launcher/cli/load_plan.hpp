@@ -10,8 +10,6 @@ namespace drover {
 /// programs. Prints the file's notices.
 Plan load_plan(const ClusterFile& file);
 
-RuntimeBuild load_runtime(const Config& config);
-
 /// Runs the job, and returns the exit code. A resumed one takes over the `history` of its epochs.
 int launch(Plan plan, bool detach, const std::vector<EpochDone>& history = {});
 

@@ -15,21 +15,6 @@ namespace {
 
 constexpr off_t piece = 65536;
 
-/// Where the file's last `count` lines begin.
-off_t start_of_last_lines(int file, size_t count) {
-  off_t end = lseek(file, 0, SEEK_END);
-  if (count == 0) return end;
-  std::vector<char> buffer(piece);
-  for (--end; end > 0;) {  // The last byte ends the last line.
-    const off_t begin = std::max<off_t>(end - piece, 0);
-    for (ssize_t at = pread(file, buffer.data(), end - begin, begin); at > 0; --at) {
-      if (buffer[at - 1] == '\n' && --count == 0) return begin + at;
-    }
-    end = begin;
-  }
-  return 0;
-}
-
 /// One process's log, read in bounded memory.
 struct LogFile {
   Fd file;

@@ -9,6 +9,7 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "drover/version.hpp"
+#include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/commands.hpp"
 #include "protocol/cause.hpp"
 
@@ -28,6 +29,7 @@ class CommandLine {
     app_.set_version_flag("--version", strf("drover {}", version));
     app_.require_subcommand(1);
     app_.footer("JOB is a job's id, a unique prefix of it, or `last`. See `man drover` for more.");
+    add_first_steps();
     add_cluster_commands();
     add_predict();
     add_job_commands();
@@ -65,6 +67,23 @@ class CommandLine {
   CLI::App* with_job(CLI::App* command) {
     command->add_option("JOB", job_, "The job")->required();
     return command;
+  }
+
+  void add_first_steps() {
+    add("demo", "Generate a graph, and train it on two hosts that are both this machine", [this] {
+      return demo_command(directory_);
+    })->add_option("DIR", directory_, "For its files; by default drover-demo");
+
+    CLI::App* init =
+        add("init", "Write a commented cluster file", [this] { return init_command(init_); });
+    init->add_option("FILE", init_.file, "By default job.toml; - is stdout");
+    init->add_option("--hosts", init_.hosts, "As in gpu[1-4]; by default this machine alone")
+        ->type_name("HOSTS");
+    init->add_option("--command", init_.command, "Your own program, as a shell command")
+        ->type_name("COMMAND")
+        ->excludes(
+            init->add_option("--graph", init_.graph, "A partitioned graph")->type_name("DIR"));
+    init->add_flag("--force", init_.force, "Replace the file");
   }
 
   void add_cluster_commands() {
@@ -124,10 +143,11 @@ class CommandLine {
 
   void add_job_commands() {
     CLI::App* status = add("status", "List the jobs, or show one",
-                           [this] { return status_command(job_, json_, watch_); });
+                           [this] { return status_command(job_, json_, watch_, all_); });
     status->add_option("JOB", job_, "The job");
     status->add_flag("--json", json_, "Print JSON");
     status->add_flag("--watch", watch_, "Redraw every second");
+    status->add_flag("--all", all_, "A row for each host and process, however many there are");
 
     CLI::App* logs = with_job(add("logs", "Print a job's logs", [this] {
       logs_.job = job_;
@@ -139,6 +159,10 @@ class CommandLine {
         ->type_name("N")
         ->check(CLI::NonNegativeNumber);
 
+    with_job(add("report", "Write a job's story as one HTML page",
+                 [this] { return report_command(job_, out_); }))
+        ->add_option("-o,--out", out_, "By default JOB.html; - is stdout")
+        ->type_name("FILE");
     with_job(add("wait", "Wait for a job, and exit as its launch would",
                  [this] { return wait_command(job_); }));
     with_job(add("kill", "End a job, and return when nothing of it is left", [this] {
@@ -158,12 +182,16 @@ class CommandLine {
   CLI::App app_{"Drover launches, supervises and trains distributed GNN jobs.", "drover"};
   ClusterFile file_;
   std::string job_;
+  std::string directory_ = "drover-demo";
+  std::string out_;
+  InitRequest init_;
   LogsRequest logs_;
   PredictRequest predict_;
   CleanRequest clean_;
   bool detach_ = false;
   bool json_ = false;
   bool watch_ = false;
+  bool all_ = false;
   bool now_ = false;
   int code_ = exit_code::succeeded;
 };
@@ -175,7 +203,7 @@ int run(int argc, char** argv) {
   }
   for (const auto& [name, help] : graph_commands) {
     if (argc < 2 || std::string_view(argv[1]) != name) continue;
-    const fs::path program = program_directory() / "drover-graph";
+    const fs::path program = graph_program();
     execv(program.c_str(), argv);
     fail_errno("cannot execute {}", program.native());
   }

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/load_plan.hpp"
 #include "launcher/plan/model_card.hpp"
 #include "launcher/record/store.hpp"
@@ -67,7 +68,7 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
     config.output = out.parent_path();
   }
   config.name += "-predict";
-  RuntimeBuild runtime = load_runtime(config);
+  RuntimeBuild runtime = find_runtime(config);
   return launch(
       make_plan(std::move(config), std::move(graph), std::move(runtime), std::move(inference)),
       request.detach);

@@ -25,7 +25,7 @@ std::string all_jobs(bool json) {
 
 }  // namespace
 
-int status_command(const std::string& job, bool json, bool watch) {
+int status_command(const std::string& job, bool json, bool watch, bool all) {
   const Terminal terminal(1);
   std::optional<RecordReader> reader;
   if (!job.empty()) reader.emplace(find_job(job));
@@ -35,7 +35,8 @@ int status_command(const std::string& job, bool json, bool watch) {
     if (status == nullptr) {
       text = all_jobs(json);
     } else {
-      text = json ? to_json(*status) : describe_job(*status, terminal);
+      text =
+          json ? to_json(*status) : describe_job(*status, terminal, all ? Rows::all : Rows::folded);
     }
     const bool last = !watch || (status != nullptr && status->over());
     if (watch && terminal.redraws()) {

@@ -33,8 +33,9 @@ void read_host_entry(const Value& entry, Config& config) {
     throw error.within(address->origin);
   }
   for (HostSpec& host : hosts) {
-    if (std::ranges::count(config.hosts, host.name, &HostSpec::name) > 0)
+    if (std::ranges::count(config.hosts, host.name, &HostSpec::name) > 0) {
       entry.refuse(strf("names {} twice", host.name));
+    }
     if (const Value* value = entry.find("trainers")) {
       host.trainers = value->count(1, max_per_host);
     }
@@ -142,6 +143,10 @@ void read_cluster(const Source& source, Config& config) {
   }
   if (const Value* value = cluster.find("scratch")) {
     access.scratch = source.path_on_hosts(*value);
+  }
+  if (const Value* value = cluster.find("prefix")) {
+    if (value->text().starts_with('~')) value->expected("a path that is the same on all hosts");
+    access.prefix = source.path_on_hosts(*value);
   }
   if (const Value* value = cluster.find("ssh_config")) {
     access.ssh_config = source.path(*value);

@@ -13,62 +13,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-const std::map<std::string, Words>& section_keys() {
-  static const std::map<std::string, Words> keys = {
-      {"job", {"name", "workspace", "output", "restarts", "setup", "checkpoint_dir", "on_exit"}},
-      {"cluster",
-       {"hosts", "hostfile", "spares", "transport", "scratch", "ssh_config", "ssh_user", "ssh_port",
-        "accept_new_host_keys", "network"}},
-      {"roles", {"servers", "trainers", "samplers", "threads"}},
-      {"graph", {"path", "cache"}},
-      {"train",
-       {"task",
-        "target",
-        "metric",
-        "patience",
-        "decoder",
-        "negatives",
-        "negative_sampling",
-        "eval_negatives",
-        "edge_split",
-        "split_seed",
-        "model",
-        "program",
-        "options",
-        "heads",
-        "bases",
-        "residual",
-        "layer_norm",
-        "hidden",
-        "fanout",
-        "batch_size",
-        "epochs",
-        "eval_every",
-        "eval_fanout",
-        "lr",
-        "weight_decay",
-        "dropout",
-        "input_dropout",
-        "normalize_features",
-        "seed",
-        "device",
-        "precision",
-        "checkpoint_every",
-        "checkpoint_steps",
-        "embedding_dim",
-        "embedding_lr",
-        "embedding_optimizer",
-        "ring_size",
-        "gpu_cache",
-        "nccl_fallback"}},
-      {"command",
-       {"run", "protocol", "local_rank_flag", "ip_config", "part_config", "graph_format",
-        "server_threads"}},
-      {"timeouts", {"rendezvous", "host", "stall", "paused", "stop"}},
-  };
-  return keys;
-}
-
 /// Refuses a key of the table that is right for another section.
 void refuse_misplaced(const Value& table, const Words& own) {
   for (const Value& child : table.table()) {
@@ -220,6 +164,62 @@ class Reader {
 };
 
 }  // namespace
+
+const std::map<std::string, Words>& section_keys() {
+  static const std::map<std::string, Words> keys = {
+      {"job", {"name", "workspace", "output", "restarts", "setup", "checkpoint_dir", "on_exit"}},
+      {"cluster",
+       {"hosts", "hostfile", "spares", "transport", "scratch", "prefix", "ssh_config", "ssh_user",
+        "ssh_port", "accept_new_host_keys", "network"}},
+      {"roles", {"servers", "trainers", "samplers", "threads"}},
+      {"graph", {"path", "cache"}},
+      {"train",
+       {"task",
+        "target",
+        "metric",
+        "patience",
+        "decoder",
+        "negatives",
+        "negative_sampling",
+        "eval_negatives",
+        "edge_split",
+        "split_seed",
+        "model",
+        "program",
+        "options",
+        "heads",
+        "bases",
+        "residual",
+        "layer_norm",
+        "hidden",
+        "fanout",
+        "batch_size",
+        "epochs",
+        "eval_every",
+        "eval_fanout",
+        "lr",
+        "weight_decay",
+        "dropout",
+        "input_dropout",
+        "normalize_features",
+        "seed",
+        "device",
+        "precision",
+        "checkpoint_every",
+        "checkpoint_steps",
+        "embedding_dim",
+        "embedding_lr",
+        "embedding_optimizer",
+        "ring_size",
+        "gpu_cache",
+        "nccl_fallback"}},
+      {"command",
+       {"run", "protocol", "local_rank_flag", "ip_config", "part_config", "graph_format",
+        "server_threads"}},
+      {"timeouts", {"rendezvous", "host", "stall", "paused", "stop"}},
+  };
+  return keys;
+}
 
 std::string_view name(Transport transport) {
   static constexpr std::array names{"ssh", "local", "slurm", "openssh"};

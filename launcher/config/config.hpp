@@ -22,6 +22,7 @@ struct Access {
   Transport transport = Transport::ssh;
   std::string ssh_config;  ///< Empty: ssh's own.
   std::string scratch = "~/.cache/drover";
+  std::string prefix;  ///< Where the hosts have a Drover of their own, if that is to be used.
   bool accept_new_host_keys = false;
   std::string slurm_job;
 };
@@ -105,6 +106,9 @@ struct Config {
 inline const Dgl* dgl_of(const Config& config) {
   return config.command && config.command->dgl ? &*config.command->dgl : nullptr;
 }
+
+/// The keys of each section but [env], which takes any.
+const std::map<std::string, std::vector<std::string>>& section_keys();
 
 /// Each override is "key=value". An error names the file, the line and the cause.
 Config load_config(const fs::path& file, std::span<const std::string> overrides = {});

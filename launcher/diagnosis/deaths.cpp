@@ -102,6 +102,17 @@ Verdict examine_exit(const Plan& plan, const Exited& end, const LastWords& words
   return verdict;
 }
 
+/// ", among gpu1 (10.1.0.1) and gpu3 (10.1.0.3)"; nothing where they are too many to be a hint.
+std::string among_others(const Case& evidence, size_t host) {
+  const size_t hosts = evidence.plan.hosts.size();
+  if (hosts < 2 || hosts > 7) return "";
+  std::vector<std::string> others;
+  for (size_t other = 0; other < hosts; ++other) {
+    if (other != host) others.push_back(evidence.host_with_address(other));
+  }
+  return ", among " + listed(others);
+}
+
 Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
   const auto& [process, failure] = complaint;
   Finding finding{.weight = Weight::own_account,
@@ -122,16 +133,12 @@ Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
   finding.verdict.cause = Cause::network;
   const auto peer = evidence.plan.find(failure.peer);
   const size_t host = evidence.plan.processes[process].host;
-  std::vector<std::string> others;
-  for (size_t other = 0; other < evidence.plan.hosts.size(); ++other) {
-    if (peer ? other == evidence.plan.processes[*peer].host : other != host) {
-      others.push_back(evidence.host_with_address(other));
-    }
-  }
   finding.verdict.summary =
-      strf("{} on {} lost its connection to {}{}", evidence.plan.processes[process].name,
-           evidence.host_with_address(host), peer ? failure.peer : "another trainer",
-           others.empty() ? "" : (peer ? " on " : ", among ") + listed(others));
+      strf("{} on {} lost its connection to {}", evidence.plan.processes[process].name,
+           evidence.host_with_address(host),
+           peer ? strf("{} on {}", failure.peer,
+                       evidence.host_with_address(evidence.plan.processes[*peer].host))
+                : "another trainer" + among_others(evidence, host));
   finding.verdict.evidence = {printable(failure.message),
                               "no process had died, and every host still answered the launcher"};
   finding.verdict.advice =
@@ -141,26 +148,31 @@ Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
 }
 
 /// A rank that leaves early, even with code 0, takes the others' connections with it.
-void blame_early_leaver(const Case& evidence, Finding& finding) {
-  std::vector<Exited> ends = evidence.all<Exited>();
-  std::ranges::sort(ends, {}, &Exited::process);
-  const auto leaver = std::ranges::find_if(ends, [&](const Exited& end) {
-    return end.status.success() && !end.asked &&
-           evidence.plan.processes[end.process].role == Role::trainer;
-  });
-  if (leaver == ends.end()) {
+std::optional<size_t> early_leaver(const Case& evidence) {
+  std::optional<size_t> first;
+  for (const Exited& end : evidence.all<Exited>()) {
+    if (end.status.success() && !end.asked &&
+        evidence.plan.processes[end.process].role == Role::trainer) {
+      first = std::min(first.value_or(end.process), end.process);
+    }
+  }
+  return first;
+}
+
+void blame(const Plan& plan, std::optional<size_t> leaver, Finding& finding) {
+  if (!leaver) {
     finding.verdict.advice = "check what it was connected to, and the network on the way there";
     return;
   }
-  Verdict verdict = about(evidence.plan, leaver->process, Cause::exit,
+  Verdict verdict = about(plan, *leaver, Cause::exit,
                           "exited with code 0, probably while its peers still needed it");
   verdict.evidence = {finding.verdict.summary};
   verdict.advice = "make every rank take the same number of steps, and end with a barrier";
   finding.verdict = std::move(verdict);
 }
 
-std::optional<Finding> examine_end(const Case& evidence, const Exited& end) {
-  const Plan& plan = evidence.plan;
+std::optional<Finding> examine_end(const Plan& plan, const Exited& end,
+                                   std::optional<size_t> leaver) {
   if (!end.start_error.empty()) {
     Verdict verdict = about(plan, end.process, Cause::exit, "could not be started");
     verdict.evidence = {printable(end.start_error)};
@@ -213,7 +225,7 @@ std::optional<Finding> examine_end(const Case& evidence, const Exited& end) {
     mention_children(end.circumstances, finding->verdict);
   }
   quote(words, finding->verdict);
-  if (finding->weight >= Weight::broken_connection) blame_early_leaver(evidence, *finding);
+  if (finding->weight >= Weight::broken_connection) blame(plan, leaver, *finding);
   return finding;
 }
 
@@ -275,10 +287,11 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
     }
     consider(loss.process, std::move(finding));
   }
+  const auto leaver = early_leaver(evidence);
   for (const Exited& end : evidence.all<Exited>()) {
     // The exit that follows a complaint adds nothing to it.
     if (!best.contains(end.process) || end.status.signal) {
-      consider(end.process, examine_end(evidence, end));
+      consider(end.process, examine_end(evidence.plan, end, leaver));
     }
   }
   std::vector<Finding> findings;

@@ -104,7 +104,11 @@ Verdict diagnose(const Case& evidence) {
   if (auto verdict = examine_links(evidence)) {
     findings.push_back({.weight = Weight::lost_host, .verdict = std::move(*verdict)});
   }
-  if (findings.empty()) fail("a job failed with no incident");
+  if (findings.empty()) {
+    return {.cause = Cause::supervisor_lost,
+            .summary = "a supervisor ended the job's processes, and gave no reason",
+            .advice = "report it to Drover's maintainers, with the logs"};
+  }
   std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
     return std::pair(finding.weight, finding.process);
   });

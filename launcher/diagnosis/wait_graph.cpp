@@ -100,15 +100,16 @@ std::vector<size_t> WaitGraph::awaited_by(size_t process) const {
     if (theirs != samples_.end() && wait_is_over(sample, theirs->second)) return {};
     return {*peer};
   }
-  std::vector<size_t> behind;
-  if (!is_collective(sample.doing.activity)) return behind;
+  if (!is_collective(sample.doing.activity)) return {};
+  const auto [behind, fresh] = behind_.try_emplace(sample.collectives);
+  if (!fresh) return behind->second;
   for (const auto& [other, theirs] : samples_) {
-    if (other == process || plan_.processes[other].role != Role::trainer) continue;
+    if (plan_.processes[other].role != Role::trainer) continue;
     if (theirs.collectives < sample.collectives || theirs.state == 'T' || theirs.state == 't') {
-      behind.push_back(other);
+      behind->second.push_back(other);
     }
   }
-  return behind;
+  return behind->second;
 }
 
 std::vector<size_t> WaitGraph::reachable(std::span<const size_t> starts) const {

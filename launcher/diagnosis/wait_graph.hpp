@@ -27,6 +27,8 @@ class WaitGraph {
 
   const Plan& plan_;
   std::map<size_t, ProcessSample> samples_;
+  /// By collective: the trainers that hold it up.
+  mutable std::map<uint64_t, std::vector<size_t>> behind_;
 };
 
 }  // namespace drover

@@ -19,12 +19,6 @@ std::string labelled(std::string_view label, std::string_view text) {
   return block;
 }
 
-std::string host_list(const std::vector<HostSpec>& hosts) {
-  std::vector<std::string> names(hosts.size());
-  std::ranges::transform(hosts, names.begin(), &HostSpec::name);
-  return fold_hosts(names);
-}
-
 std::string figures(const Status& status) {
   if (!status.ended || !status.ended->trained) return "";
   const Score& best = status.ended->trained->best;
@@ -55,7 +49,14 @@ std::string attempt_table(const Status& status) {
   return table.text();
 }
 
-/// What the job is at, or why it ended.
+}  // namespace
+
+std::string host_list(const std::vector<HostSpec>& hosts) {
+  std::vector<std::string> names(hosts.size());
+  std::ranges::transform(hosts, names.begin(), &HostSpec::name);
+  return brief_hosts(names);
+}
+
 std::string reason(const Status& status) {
   if (status.ended) {
     const auto& verdict = status.ended->verdict;
@@ -69,63 +70,6 @@ std::string reason(const Status& status) {
   });
   return strf("{} of {} arrived", arrived, counted(status.planned.clients, "client"));
 }
-
-std::string size_or_dash(uint64_t bytes) {
-  return bytes == 0 ? "-" : format_size(bytes);
-}
-
-std::string host_table(const Status& status) {
-  Table table({"HOST", "ADDRESS", "LINK", "MEMORY FREE", "/dev/shm USED"});
-  for (size_t index = 0; index < std::min(status.live.hosts.size(), status.created.hosts.size());
-       ++index) {
-    const LiveHost& host = status.live.hosts[index];
-    table.add({status.created.hosts[index].name,
-               index < status.addresses.size() ? status.addresses[index] : "-", host.link,
-               host.memory_limit == 0 ? "-"
-                                      : strf("{} of {}", format_size(host.memory_free),
-                                             format_size(host.memory_limit)),
-               host.shm_size == 0
-                   ? "-"
-                   : strf("{} of {}", format_size(host.shm_used), format_size(host.shm_size))});
-  }
-  return table.text();
-}
-
-std::string detail(const Status& status, const ProcessStatus& process) {
-  if (process.signal) return "killed by " + *process.signal;
-  if (process.exit_code) return strf("exit code {}", *process.exit_code);
-  std::string text = process.live.doing;
-  if (process.live.straggler) text += " (straggler)";
-  if (process.state == "starting" && !process.live.arrived && !status.over()) {
-    text += " (not arrived)";
-  }
-  return std::string(trim(text));
-}
-
-std::string process_table(const Status& status) {
-  const std::vector<ProcessStatus> processes = status.processes();
-  const bool on_gpus = std::ranges::any_of(
-      processes, [](const ProcessStatus& process) { return process.live.gpu_memory > 0; });
-  const auto completed = [&](Table::Row row, std::string gpu, std::string last) {
-    if (on_gpus) row.push_back(std::move(gpu));
-    row.push_back(std::move(last));
-    return row;
-  };
-  Table table(completed({"PROCESS", "HOST", "PID", "STATE", "STEP", "CPU", "MEMORY", "PEAK"},
-                        "GPU MEMORY", "DETAIL"));
-  for (const ProcessStatus& process : processes) {
-    const LiveProcess& live = process.live;
-    table.add(completed({process.listed.name, status.created.hosts.at(process.listed.host).name,
-                         process.pid ? std::to_string(*process.pid) : "-", process.state,
-                         live.step ? std::to_string(*live.step) : "-",
-                         live.memory == 0 ? "-" : strf("{:.0f}%", 100 * live.cpu),
-                         size_or_dash(live.memory), size_or_dash(live.peak_memory)},
-                        size_or_dash(live.gpu_memory), detail(status, process)));
-  }
-  return table.text();
-}
-
-}  // namespace
 
 std::string describe_verdict(const Verdict& verdict, const std::string& job) {
   std::string text = labelled("evidence", join(verdict.evidence, "\n"));
@@ -172,7 +116,7 @@ std::string describe_failed_attempt(int attempt, const Verdict& verdict) {
               labelled("evidence", join(verdict.evidence, "\n")));
 }
 
-std::string describe_job(const Status& status, const Terminal& terminal) {
+std::string describe_job(const Status& status, const Terminal& terminal, Rows rows) {
   std::string text;
   if (!status.over()) {
     const std::string at = reason(status);
@@ -181,9 +125,9 @@ std::string describe_job(const Status& status, const Terminal& terminal) {
     if (const Duration age(wall_time() - std::max(status.live.time, status.last_at)); age > 5s) {
       text += strf("its launcher has written nothing for {}\n", format_duration(age));
     }
-    text += "\n" + host_table(status) + "\n";
+    text += "\n" + host_table(status, rows) + "\n";
   }
-  text += process_table(status);
+  text += process_table(status, rows);
   if (status.attempts.size() > 1) text += "\n" + attempt_table(status);
   if (const auto& last = status.checkpoint; last && !status.over()) {
     text += strf("\nthe last checkpoint is of step {}\n", last->step);

@@ -3,9 +3,16 @@
 // A job's status, in words. All text that came from a process is made printable here.
 
 #include "base/terminal.hpp"
+#include "launcher/display/tables.hpp"
 #include "launcher/record/status.hpp"
 
 namespace drover {
+
+/// Folded, and cut short if that is long.
+std::string host_list(const std::vector<HostSpec>& hosts);
+
+/// What the job is at, or why it ended.
+std::string reason(const Status& status);
 
 /// The labelled lines under a verdict's summary. `job` is empty when there is no record.
 std::string describe_verdict(const Verdict& verdict, const std::string& job);
@@ -15,7 +22,7 @@ std::string describe_ending(const Status& status, const Terminal& terminal);
 std::string describe_failed_attempt(int attempt, const Verdict& verdict);
 
 /// `drover status JOB`.
-std::string describe_job(const Status& status, const Terminal& terminal);
+std::string describe_job(const Status& status, const Terminal& terminal, Rows rows = Rows::folded);
 /// `drover status`.
 std::string describe_jobs(std::span<const Status> jobs);
 /// "KIND: text", with any further lines indented.

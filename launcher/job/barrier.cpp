@@ -9,7 +9,9 @@ Barrier::Barrier(const Plan& plan)
 
 std::optional<Release> Barrier::arrive(size_t process, const Reached& reached) {
   if (open_ || reached.gate != gate_) return std::nullopt;
-  if (!reached.address.empty()) servers_.at(plan_.processes[process].number) = reached.address;
+  const PlannedProcess& planned = plan_.processes[process];
+  if (planned.role == Role::server && gate_ == Gate::started)
+    servers_.at(planned.number) = reached.address;
   arrived_.insert(process);
   if (arrived_.size() < plan_.processes.size()) return std::nullopt;
 

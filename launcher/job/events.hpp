@@ -65,7 +65,7 @@ struct Sweep {
   size_t host = 0;
 };
 
-/// Send a host the files of the graph, or the model, that it lacks.
+/// Send a host the files of the graph, the model or the runtime that it lacks.
 struct Copy {
   size_t host = 0;
   std::vector<Stock> stocks;

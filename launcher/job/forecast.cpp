@@ -7,8 +7,10 @@
 namespace drover {
 
 std::vector<std::string> Forecast::observe(size_t host, const Sample& sample, Instant now) {
-  bool fresh_shares = false;
-  for (const ProcessSample& process : sample.processes) fresh_shares |= note_waits(process, now);
+  for (const ProcessSample& process : sample.processes)
+    new_shares_ += note_waits(process, now) ? 1 : 0;
+  const bool fresh_shares = new_shares_ >= plan_.ranks();
+  if (fresh_shares) new_shares_ = 0;
   std::vector<std::string> warnings;
   for (const auto& warning : {check_memory(host, sample, now), check_shm(host, sample.memory),
                               fresh_shares ? check_straggler() : std::nullopt}) {

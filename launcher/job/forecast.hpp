@@ -36,6 +36,7 @@ class Forecast {
   const Plan& plan_;
   std::vector<HostTrend> hosts_;
   std::map<size_t, Waits> waits_;
+  int new_shares_ = 0;  ///< They are compared when there is one for each rank.
   std::optional<size_t> straggler_;
   std::set<size_t> named_;
 };

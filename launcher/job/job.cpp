@@ -7,6 +7,7 @@
 #include "launcher/diagnosis/diagnosis.hpp"
 #include "launcher/diagnosis/findings.hpp"
 #include "launcher/diagnosis/wait_graph.hpp"
+#include "launcher/job/vetting.hpp"
 #include "launcher/plan/explain.hpp"
 
 namespace drover {
@@ -78,7 +79,13 @@ void Job::on(const Reported& reported) {
   host.heard = now_;
   // A new supervisor does not know the attempt until it has had an order.
   if (reported.attempt < attempt() && !std::holds_alternative<Hello>(reported.report)) return;
-  on_report(reported.host, reported.report);
+  if (fits_plan(plan_, reported.host, reported.report)) {
+    return on_report(reported.host, reported.report);
+  }
+  act(Drop{reported.host});
+  on(Hangup{
+      .host = reported.host,
+      .errors = "its supervisor spoke of a process or a host that the job does not have there"});
 }
 
 void Job::on(const Obstacle& obstacle) {
@@ -146,10 +153,13 @@ void Job::on(const LocalFault& fault) {
 
 void Job::continue_preflight(const std::optional<Probe>& probe) {
   if (phase_ != Phase::preflight) return;
-  if (probe) {
+  if (probe && preflight_->probers().size() == plan_.hosts.size()) {
+    act(Send{.order = *probe});
+  } else if (probe) {
     for (const size_t host : preflight_->probers()) act(Send{.host = host, .order = *probe});
   }
   if (!preflight_->done()) return;
+  if (must_bring_runtime()) return copy_cargo();
   act(Fact(listing(plan_)));
   for (const std::string& warning : preflight_->warnings()) warn(warning);
   if (!preflight_->problems().empty()) {

@@ -15,14 +15,14 @@ Planned listing(const Plan& plan);
 /// The life of a job, as `(state, event) -> actions`. It does no I/O and reads no clock.
 ///
 ///   phase       ends when                                and then
-///   preflight   every host has answered and been probed  the graph is copied where it is lacking
-///   copying     every host has its parts                 processes are started
+///   preflight   every host has answered and been probed  files are copied where they are lacking
+///   copying     every host has them                      processes are started; or if the runtime
+///                                                        was among them, preflight again
 ///   gathering   all have passed the last gate            the job is running
 ///   regrouping  a gang whose NCCL hung is gone           the next is started, and gathers
 ///   running     every trainer has finished               the results are collected; all is stopped
 ///   saving      a last checkpoint is written or given up all is stopped
 ///   ending      every host is cleared or given up        Ended; or after a failure, preflight
-///   again
 ///
 /// A failure leads from any phase straight to `ending`. So does an interruption, unless there is
 /// training to be saved.
@@ -62,6 +62,7 @@ class Job {
     Collect results;
     std::optional<Instant> opened;
     bool stepped = false;
+    bool runtime_sent = false;
   };
 
   /// A stall for which the hosts have been asked for stacks.
@@ -93,6 +94,8 @@ class Job {
 
   // Transitions.
   void continue_preflight(const std::optional<Probe>& probe);
+  /// Whether preflight has passed so far, and needs the runtime to finish.
+  bool must_bring_runtime() const;
   void copy_cargo();
   void leave_preflight();
   void start_processes();

@@ -1,11 +1,19 @@
-// Between preflight and the start, hosts get the parts of the graph, or of the model, that they
-// lack.
+// Between preflight and the start, hosts get what they lack of the graph, the model and the
+// runtime.
+
+#include <algorithm>
 
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "launcher/job/job.hpp"
 
 namespace drover {
+
+bool Job::must_bring_runtime() const {
+  return goal_ == Goal::run && !attempt_->runtime_sent && preflight_->problems().empty() &&
+         std::ranges::any_of(preflight_->sites(),
+                             [](const Site& site) { return site.prepared.lacks_runtime(); });
+}
 
 void Job::copy_cargo() {
   phase_ = Phase::copying;
@@ -46,7 +54,15 @@ void Job::on(const Copied& copied) {
 
 void Job::leave_preflight() {
   if (goal_ == Goal::check) return stop(JobState::succeeded, {});
-  start_processes();
+  if (!must_bring_runtime()) return start_processes();
+
+  // Only the runtime can examine a host's GPUs, and the plan depends on those.
+  attempt_->runtime_sent = true;
+  phase_ = Phase::preflight;
+  preflight_ = std::make_unique<Preflight>(plan_, identity_, placed_);
+  for (size_t host = 0; host < plan_.hosts.size(); ++host) {
+    act(Send{.host = host, .order = prepare_order(plan_, identity_, host)});
+  }
 }
 
 }  // namespace drover

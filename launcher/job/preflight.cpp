@@ -14,6 +14,7 @@ Preflight::Preflight(Plan& plan, const Identity& identity, bool placed)
     : plan_(plan), identity_(identity), placed_(placed), sites_(plan.hosts.size()) {}
 
 std::optional<Probe> Preflight::note(size_t host, const Prepared& prepared) {
+  if (answered_.contains(host)) return std::nullopt;
   sites_[host].prepared = prepared;
   prepared_.insert(host);
   return answered(host);
@@ -40,13 +41,14 @@ std::optional<Probe> Preflight::answered(size_t host) {
     std::ranges::move(fit_to_host(plan_, ready, sites_[ready].prepared),
                       std::back_inserter(warnings_));
   }
-  for (const size_t ready : prepared_) examine(ready);
+  const Footprint total = total_footprint(plan_);
+  for (const size_t ready : prepared_) examine(ready, total);
   return next_round();
 }
 
-void Preflight::examine(size_t host) {
+void Preflight::examine(size_t host, const Footprint& total) {
   const Prepared& prepared = sites_[host].prepared;
-  for (const auto& found : {prepared.problems, check_fitness(plan_, host, prepared)}) {
+  for (const auto& found : {prepared.problems, check_fitness(plan_, host, prepared, total)}) {
     for (const Problem& problem : found) {
       problems_.emplace_back(Obstacle{.host = host, .problem = problem});
     }
@@ -92,6 +94,7 @@ void Preflight::examine(size_t host) {
 }
 
 std::optional<Probe> Preflight::note(size_t host, const Probed& probed) {
+  if (!search_.awaits(host)) return std::nullopt;
   search_.note(host, probed);
   return search_.round_complete() ? next_round() : std::nullopt;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launcher/job/events.hpp"
+#include "protocol/footprint.hpp"
 
 namespace drover {
 
@@ -25,7 +26,7 @@ class Preflight {
 
  private:
   std::optional<Probe> answered(size_t host);
-  void examine(size_t host);
+  void examine(size_t host, const Footprint& total);
   std::optional<Probe> next_round();
 
   Plan& plan_;

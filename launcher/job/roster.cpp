@@ -22,7 +22,11 @@ std::vector<size_t> Roster::silent(Instant now, Duration length) const {
 }
 
 bool Roster::settled() const {
-  return std::ranges::all_of(hosts_, [](const Host& host) { return host.state >= State::cleared; });
+  for (size_t count = 0; count < hosts_.size(); ++count) {
+    if (hosts_[last_unsettled_].state < State::cleared) return false;
+    last_unsettled_ = (last_unsettled_ + 1) % hosts_.size();
+  }
+  return true;
 }
 
 void Roster::retire(size_t host) {

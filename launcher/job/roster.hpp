@@ -43,6 +43,7 @@ class Roster {
  private:
   const Plan& plan_;
   std::vector<Host> hosts_;
+  mutable size_t last_unsettled_ = 0;  ///< Where settled() begins, as it is asked at every event.
   std::map<std::string, std::vector<std::string>> retired_;  ///< The unconfirmed ones, by doubt.
 };
 

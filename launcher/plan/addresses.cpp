@@ -44,6 +44,7 @@ std::optional<Probe> AddressSearch::begin_round() {
 void AddressSearch::note(size_t host, const Probed& result) {
   awaited_.erase(host);
   for (const ProbeFailure& failure : result.failures) {
+    if (!entries_.contains(failure.host)) continue;
     Entry& entry = entries_.at(failure.host);
     entry.reached = false;
     entry.failures.push_back({.from = host, .to = failure});

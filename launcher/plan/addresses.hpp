@@ -29,6 +29,7 @@ class AddressSearch {
   /// The order for every host; none when the search is over.
   std::optional<Probe> begin_round();
   void note(size_t host, const Probed& result);
+  bool awaits(size_t host) const { return awaited_.contains(host); }
   bool round_complete() const { return awaited_.empty(); }
 
   // Once it is over:

@@ -10,15 +10,8 @@
 namespace drover {
 namespace {
 
-/// The host's, or with `shared` that of all hosts.
-Footprint footprint_of(const Plan& plan, size_t host, bool shared) {
-  const auto of = [&](const HostLayout& layout) {
-    return footprint(plan.config.train, plan.graph, layout, plan.config.samplers);
-  };
-  if (!shared) return of(plan.hosts[host]);
-  Footprint all;
-  for (const HostLayout& layout : plan.hosts) all += of(layout);
-  return all;
+Footprint own_footprint(const Plan& plan, size_t host) {
+  return footprint(plan.config.train, plan.graph, plan.hosts[host], plan.config.samplers);
 }
 
 /// Under the local transport, all hosts draw on one machine's memory.
@@ -27,7 +20,7 @@ bool one_memory(const Plan& plan) {
 }
 
 Footprint machine_footprint(const Plan& plan, size_t host) {
-  return footprint_of(plan, host, one_memory(plan));
+  return one_memory(plan) ? total_footprint(plan) : own_footprint(plan, host);
 }
 
 std::string describe_room(const HostMemory& memory) {
@@ -82,18 +75,20 @@ std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMem
 }
 
 /// On a file system that the hosts may share, each must find room for all.
-Footprint disk_footprint(const Plan& plan, size_t host, const Disk& disk) {
-  return footprint_of(plan, host, one_memory(plan) || disk.kind == Disk::Kind::network);
+Footprint disk_footprint(const Plan& plan, size_t host, const Disk& disk, const Footprint& total) {
+  return one_memory(plan) || disk.kind == Disk::Kind::network ? total : own_footprint(plan, host);
 }
 
-uint64_t scratch_bytes(const Plan& plan, size_t host, const Prepared& prepared) {
-  const Footprint needed = disk_footprint(plan, host, prepared.scratch_disk);
+uint64_t scratch_bytes(const Plan& plan, size_t host, const Prepared& prepared,
+                       const Footprint& total) {
+  const Footprint needed = disk_footprint(plan, host, prepared.scratch_disk, total);
   uint64_t bytes = needed.best + (needed.embeddings_on_disk ? needed.embeddings : 0);
   for (const Stock& stock : prepared.stocks) bytes += stock.lacking_bytes;
   return bytes;
 }
 
-std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepared& prepared) {
+std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepared& prepared,
+                                     const Footprint& total) {
   const Disk& disk = prepared.scratch_disk;
   const Footprint needed = machine_footprint(plan, host);
   if (needed.embeddings == 0) return std::nullopt;
@@ -107,7 +102,7 @@ std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepar
         .what = strf("{}, and {} is not on a local disk", unfit, plan.config.access.scratch),
         .advice = advice};
   }
-  const uint64_t bytes = scratch_bytes(plan, host, prepared);
+  const uint64_t bytes = scratch_bytes(plan, host, prepared, total);
   if (bytes <= disk.free) return std::nullopt;
   return Problem{
       .what = strf("{} {} in {}, which has {} free",
@@ -117,12 +112,13 @@ std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepar
       .advice = advice};
 }
 
-std::optional<Problem> check_store(const Plan& plan, size_t host, const Prepared& prepared) {
+std::optional<Problem> check_store(const Plan& plan, size_t host, const Prepared& prepared,
+                                   const Footprint& total) {
   const Disk& disk = prepared.store_disk;
   // The last two, and the one that is being written.
-  const uint64_t bytes = 3 * disk_footprint(plan, host, disk).checkpoint;
+  const uint64_t bytes = 3 * disk_footprint(plan, host, disk, total).checkpoint;
   const uint64_t taken =
-      disk.device == prepared.scratch_disk.device ? scratch_bytes(plan, host, prepared) : 0;
+      disk.device == prepared.scratch_disk.device ? scratch_bytes(plan, host, prepared, total) : 0;
   const uint64_t free = disk.free - std::min(disk.free, taken);
   if (bytes <= free) return std::nullopt;
   return Problem{.what = strf("three checkpoints need {} in {}, which has {} free for them",
@@ -145,6 +141,14 @@ std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t
 }
 
 }  // namespace
+
+Footprint total_footprint(const Plan& plan) {
+  Footprint all;
+  for (size_t host = 0; host < plan.hosts.size() && plan.bundled(); ++host) {
+    all += own_footprint(plan, host);
+  }
+  return all;
+}
 
 uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory) {
   // A power of two, so that a little more or less free memory does not change the result's bits.
@@ -178,17 +182,19 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
   return notices;
 }
 
-std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared) {
+std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared,
+                                   const Footprint& total) {
   std::vector<Problem> problems;
   const auto add = [&](std::optional<Problem> problem) {
     if (problem) problems.push_back(std::move(*problem));
   };
   add(check_descriptors(plan, host, prepared.descriptor_limit));
   if (plan.bundled()) {
-    if (plan.config.train.on_gpus) add(check_gpus(plan, host, prepared));
+    if (plan.config.train.on_gpus && !prepared.lacks_runtime())
+      add(check_gpus(plan, host, prepared));
     add(check_memory(plan, host, prepared.memory));
-    add(check_scratch(plan, host, prepared));
-    add(check_store(plan, host, prepared));
+    add(check_scratch(plan, host, prepared, total));
+    add(check_store(plan, host, prepared, total));
   }
   return problems;
 }

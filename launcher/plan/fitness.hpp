@@ -1,6 +1,7 @@
 #pragma once
 
 #include "launcher/plan/plan.hpp"
+#include "protocol/footprint.hpp"
 
 namespace drover {
 
@@ -12,8 +13,12 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
 /// memory. The other half is for activations.
 uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory);
 
+/// Of all hosts, which a shared disk must hold.
+Footprint total_footprint(const Plan& plan);
+
 /// Why the host cannot run its share of the plan: devices, memory, disks, descriptors.
-std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared);
+std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared,
+                                   const Footprint& total);
 /// Why it would run it badly.
 std::optional<std::string> fitness_warning(const Plan& plan, size_t host, const Prepared& prepared);
 

@@ -19,35 +19,58 @@ void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
   for (const std::string& name : nccl_ladder().at(rung)) variables.set(name.c_str(), 1);
 }
 
-std::vector<RequiredFile> runtime_files(const Plan& plan) {
-  std::vector<RequiredFile> files;
-  files.reserve(plan.runtime.hashes.size());
-  for (const auto& [role, hash] : plan.runtime.hashes) {
-    const std::string path = plan.runtime.program(role);
-    files.push_back({.path = path,
-                     .what = path == plan.config.program ? "train.program" : "Drover's runtime",
-                     .hash = hash});
+/// As the host has it, with what it needs to find its libraries there.
+std::string place_program(const Plan& plan, const Site& site, Role role, Variables& variables) {
+  const RuntimeBuild& runtime = plan.runtime;
+  const Stock* stock = site.prepared.stock("runtime");
+  if (stock == nullptr || !runtime.cargo) return runtime.program(role);
+  const fs::path program = stock->locate(*runtime.cargo, runtime.program(role));
+  if (stock->is_copy() && runtime.program(role) == runtime.own_trainer) {
+    variables.edits.push_back({.name = "LD_LIBRARY_PATH",
+                               .value = strf("{}:{}/{}", program.parent_path().native(),
+                                             stock->path, RuntimeBuild::library_folder),
+                               .how = EnvironmentEdit::How::prepend});
   }
-  return files;
+  return program;
 }
 
 std::string stock_path(const Site& site, std::string_view kind) {
-  const auto found = std::ranges::find(site.prepared.stocks, kind, &Stock::kind);
-  return found == site.prepared.stocks.end() ? "" : found->path;
+  const Stock* stock = site.prepared.stock(kind);
+  return stock == nullptr ? "" : stock->path;
+}
+
+/// The last of the files describes the others.
+Cargo indexed_cargo(std::string kind, const fs::path& directory, std::span<const CargoFile> files) {
+  Cargo cargo{.kind = std::move(kind), .path = directory, .key = files.back().hash};
+  for (const auto& [name, size, hash] : files) {
+    cargo.files.push_back({.source = directory / name, .name = name, .size = size, .hash = hash});
+  }
+  cargo.files.back().kind = Parcel::Kind::index;
+  return cargo;
 }
 
 Cargo graph_needs(const Plan& plan, size_t host) {
-  Cargo needs{.kind = "graph", .path = plan.config.graph};
+  std::vector<CargoFile> files;
   const Range parts = plan.hosts[host].parts;
   for (int part = parts.begin; part < parts.end; ++part) {
     for (const auto& [array, spec] : plan.graph.parts[part].arrays) {
-      needs.files.push_back(
+      files.push_back(
           {.name = array_path("", part, array), .size = spec.bytes(), .hash = spec.checksum});
     }
   }
-  needs.files.push_back(
+  files.push_back(
       {.name = manifest_path(""), .size = plan.graph.file_bytes, .hash = plan.graph.file_hash});
-  return needs;
+  return indexed_cargo("graph", plan.config.graph, files);
+}
+
+Cargo model_needs(const Plan& plan, const Inference& inference, size_t host) {
+  const std::vector<CargoFile>& all = inference.files;
+  std::vector<CargoFile> files{all.front()};
+  if (const Range parts = plan.hosts[host].parts; plan.config.train.embedding_dim > 0) {
+    files.insert(files.end(), all.begin() + 1 + parts.begin, all.begin() + 1 + parts.end);
+  }
+  files.push_back(all.back());
+  return indexed_cargo("model", inference.model_path, files);
 }
 
 }  // namespace
@@ -71,15 +94,8 @@ int threads_per_trainer(const Plan& plan, size_t host, int cores) {
 std::vector<Cargo> cargo_for(const Plan& plan, size_t host) {
   if (!plan.bundled()) return {};
   std::vector<Cargo> cargo{graph_needs(plan, host)};
-  if (!plan.inference) return cargo;
-  const std::vector<CargoFile>& files = plan.inference->files;
-  Cargo model{.kind = "model", .path = plan.inference->model_path, .files = {files.front()}};
-  if (const Range parts = plan.hosts[host].parts; plan.config.train.embedding_dim > 0) {
-    model.files.insert(model.files.end(), files.begin() + 1 + parts.begin,
-                       files.begin() + 1 + parts.end);
-  }
-  model.files.push_back(files.back());
-  cargo.push_back(std::move(model));
+  if (plan.inference) cargo.push_back(model_needs(plan, *plan.inference, host));
+  if (plan.runtime.cargo) cargo.push_back(*plan.runtime.cargo);
   return cargo;
 }
 
@@ -101,10 +117,13 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
   if (config.command) {
     prepare_command(plan, host, order);
   } else {
-    order.files = runtime_files(plan);
+    if (!plan.runtime.platform.loader.empty()) order.platform = plan.runtime.platform;
+    for (const Role role : {Role::server, Role::trainer, Role::sampler}) {
+      if (!plan.runtime.cargo) order.programs.push_back(plan.runtime.program(role));
+    }
     order.cargo = cargo_for(plan, host);
     if (config.device != DeviceChoice::cpu) {
-      order.gpu_survey = {plan.runtime.program(Role::trainer), "--gpus"};
+      order.gpu_survey = {plan.runtime.bundled(Role::trainer), "--gpus"};
     }
     order.gpus_required = config.device == DeviceChoice::cuda;
   }
@@ -115,10 +134,11 @@ Start start_order(const Plan& plan, const Identity& identity, std::span<const Si
                   size_t host, size_t rung) {
   Start order{.servers = server_endpoints(plan)};
   const int threads = plan.hosts[host].threads;
-  for (size_t index = 0; index < plan.processes.size(); ++index) {
-    const PlannedProcess& process = plan.processes[index];
-    if (process.host != host) continue;
-    ProcessSpec spec{.process = index, .name = process.name, .runtime = plan.bundled()};
+  for (const PlannedProcess& process :
+       std::ranges::equal_range(plan.processes, host, {}, &PlannedProcess::host)) {
+    ProcessSpec spec{.process = static_cast<size_t>(&process - plan.processes.data()),
+                     .name = process.name,
+                     .runtime = plan.bundled()};
     Variables variables;
     variables.set("DROVER_JOB", identity.job);
     variables.set("DROVER_HOST", plan.host_name(host));
@@ -131,7 +151,7 @@ Start start_order(const Plan& plan, const Identity& identity, std::span<const Si
     if (!plan.bundled()) {
       specify_command(plan, identity, sites, spec, variables);
     } else {
-      spec.argv = {plan.runtime.program(process.role)};
+      spec.argv = {place_program(plan, sites[host], process.role, variables)};
       if (plan.config.train.on_gpus) add_nccl_variables(variables, sites[host], rung);
       spec.buffers = {
           {"tables"}, {"cache"}, {"embeddings", plan.hosts[host].disk_backlog.has_value()}};

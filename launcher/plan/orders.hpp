@@ -24,7 +24,7 @@ std::string probe_token(const Identity& identity, size_t host);
 /// Whether all of the job's processes can meet on the loopback address.
 bool on_one_machine(const Plan& plan);
 int threads_per_trainer(const Plan& plan, size_t host, int cores);
-/// What the host needs of the graph, and for `predict` of the model.
+/// What the host needs of the graph, for `predict` of the model, and of the runtime.
 std::vector<Cargo> cargo_for(const Plan& plan, size_t host);
 
 Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host);

@@ -9,9 +9,12 @@
 
 namespace drover {
 
-std::string RuntimeBuild::program(Role role) const {
-  if (role == Role::trainer && !own_trainer.empty()) return own_trainer;
+std::string RuntimeBuild::bundled(Role role) const {
   return strf("{}/drover-{}", directory, name(role));
+}
+
+std::string RuntimeBuild::program(Role role) const {
+  return role == Role::trainer && !own_trainer.empty() ? own_trainer : bundled(role);
 }
 
 const Command& Plan::command() const {
@@ -36,14 +39,14 @@ std::string Plan::process_names(std::span<const size_t> some) const {
 }
 
 std::optional<size_t> Plan::find(std::string_view name) const {
-  const auto found = std::ranges::find(processes, name, &PlannedProcess::name);
-  if (found == processes.end()) return std::nullopt;
-  return found - processes.begin();
+  const auto found = by_name.find(name);
+  return found == by_name.end() ? std::nullopt : std::optional(found->second);
 }
 
 void Plan::place(std::span<const int> gpus) {
   hosts.clear();
   processes.clear();
+  by_name.clear();
   if (bundled()) {
     const bool present = std::ranges::any_of(gpus, [](int count) { return count > 0; });
     config.train.on_gpus = config.device == DeviceChoice::cuda ||
@@ -78,6 +81,7 @@ void Plan::place(std::span<const int> gpus) {
                            .host = host,
                            .number = number,
                            .sampler = sampler});
+      by_name[processes.back().name] = processes.size() - 1;
     };
     for (int server = layout.servers.begin; server < layout.servers.end; ++server) {
       add(Role::server, server);

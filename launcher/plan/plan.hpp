@@ -18,13 +18,21 @@ struct PlannedProcess {
   int sampler = 0;  ///< A sampler's number among its trainer's.
 };
 
-/// The bundled runtime's programs on the launch machine. Hosts must have the same.
+/// The bundled runtime's programs, on the launch machine or under cluster.prefix.
 struct RuntimeBuild {
+  /// Beside their directory, where they look for their libraries first.
+  static constexpr const char* library_folder = "lib/drover";
+
   std::string directory;
-  std::map<Role, std::string> hashes;
   std::string own_trainer;   ///< train.program, which takes drover-trainer's place,
   std::string library_hash;  ///< and the hash of the library that it must load.
+  // If hosts may need a copy.
+  std::optional<Cargo> cargo;
+  std::string program_folder;  ///< Within that.
+  Platform platform;
 
+  std::string bundled(Role role) const;
+  /// The one that the job runs.
   std::string program(Role role) const;
 };
 
@@ -44,8 +52,9 @@ struct Plan {
   Lineage lineage;
   std::vector<Choice> choices;  ///< By host: those of an earlier attempt, if it had as many hosts.
   std::vector<HostLayout> hosts;
-  std::vector<PlannedProcess>
-      processes;  ///< Host by host: servers, then each trainer and its samplers.
+  /// Host by host: servers, then each trainer and its samplers.
+  std::vector<PlannedProcess> processes;
+  std::map<std::string, size_t, std::less<>> by_name;
 
   bool bundled() const { return !config.command; }
   bool trains() const { return bundled() && !inference; }

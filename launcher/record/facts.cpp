@@ -8,7 +8,7 @@ namespace drover {
 
 DROVER_JSON_ENUM(JobState, JobState::lost)
 DROVER_JSON_ENUM(Transport, Transport::openssh)
-DROVER_JSON(Access, transport, ssh_config, scratch, accept_new_host_keys, slurm_job)
+DROVER_JSON(Access, transport, ssh_config, scratch, prefix, accept_new_host_keys, slurm_job)
 DROVER_JSON(HostSpec, name, address, user, port, number)
 DROVER_JSON(Lineage, resumed_from, root, owner, earlier, attempts_before, saved_step)
 DROVER_JSON(Choice, threads, cache_limit)
@@ -22,6 +22,7 @@ DROVER_JSON(EpochDone, epoch, loss, train, valid, test, seconds, eval_seconds, s
             costs, advice)
 DROVER_JSON(ProcessExited, process, exit_code, signal, step, peak_memory)
 
+DROVER_JSON(MemoryHeld, bytes)
 DROVER_JSON(Warned, text)
 DROVER_JSON(HostCleared, host)
 DROVER_JSON(Verdict, cause, process, host, summary, evidence, aftermath, advice)

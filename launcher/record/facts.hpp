@@ -115,6 +115,12 @@ struct EpochDone {
   std::string advice;  ///< The setting that would help.
 };
 
+/// By host: the most that the job's processes have held since the last of these.
+struct MemoryHeld {
+  static constexpr std::string_view tag = "memory";
+  std::vector<uint64_t> bytes;
+};
+
 struct ProcessExited {
   static constexpr std::string_view tag = "process-exited";
   size_t process = 0;
@@ -150,9 +156,9 @@ struct Ended {
   std::string leftovers;  ///< "nothing is left running", or what may be.
 };
 
-using Fact =
-    std::variant<Created, Planned, Addressed, ProcessStarted, Restarted, BarrierOpened, FirstStep,
-                 Checkpointed, Resumed, EpochDone, ProcessExited, Warned, HostCleared, Ended>;
+using Fact = std::variant<Created, Planned, Addressed, ProcessStarted, Restarted, BarrierOpened,
+                          FirstStep, Checkpointed, Resumed, EpochDone, MemoryHeld, ProcessExited,
+                          Warned, HostCleared, Ended>;
 
 struct Entry {
   WallTime time = 0;

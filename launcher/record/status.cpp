@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/overloaded.hpp"
 
 namespace drover {
@@ -14,10 +15,17 @@ void Status::apply(const Entry& entry) {
   };
   std::visit(Overloaded{
                  [&](const Created& fact) {
+                   if (!planned.processes.empty()) fail("the job is created a second time");
                    created = fact;
                    attempts[0].started_at = created_at = entry.time;
                  },
-                 [&](const Planned& fact) { planned = fact; },
+                 [&](const Planned& fact) {
+                   for (const Listed& process : fact.processes) {
+                     if (process.host >= created.hosts.size())
+                       fail("{} is on no host of the job", process.name);
+                   }
+                   planned = fact;
+                 },
                  [&](const Addressed& fact) {
                    addresses = fact.addresses;
                    choices = fact.choices;
@@ -51,6 +59,7 @@ void Status::apply(const Entry& entry) {
                    forget_epochs_after(fact.epoch - 1);
                    epochs.push_back(fact);
                  },
+                 [](const MemoryHeld&) {},
                  [&](const ProcessExited& fact) { exits[fact.process] = fact; },
                  [&](const Warned& fact) { warnings.push_back(fact.text); },
                  [&](const HostCleared& fact) { cleared.insert(fact.host); },

@@ -43,6 +43,13 @@ fs::path jobs_directory() {
   return fs::path(*home) / ".local/state/drover/jobs";
 }
 
+fs::path hash_memo() {
+  const fs::path state = jobs_directory().parent_path();
+  std::error_code ignored;  // A launch will say so, and a check needs none.
+  fs::create_directories(state, ignored);
+  return state / "library-hashes";
+}
+
 std::string boot_id() {
   return std::string(trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or("")));
 }
@@ -71,6 +78,21 @@ RecordPaths find_job(const std::string& job) {
   if (matches.empty()) fail("there is no job {}; `drover status` lists them", in_quotes(job));
   if (matches.size() > 1) fail("{} could be any of {}", in_quotes(job), listed(matches));
   return {jobs_directory() / matches[0]};
+}
+
+off_t start_of_last_lines(int file, size_t count) {
+  constexpr off_t piece = 65536;
+  off_t end = lseek(file, 0, SEEK_END);
+  if (count == 0) return end;
+  std::vector<char> buffer(piece);
+  for (--end; end > 0;) {  // The last byte ends the last line.
+    const off_t begin = std::max<off_t>(end - piece, 0);
+    for (ssize_t at = pread(file, buffer.data(), end - begin, begin); at > 0; --at) {
+      if (buffer[at - 1] == '\n' && --count == 0) return begin + at;
+    }
+    end = begin;
+  }
+  return 0;
 }
 
 const Status& RecordReader::refresh() {
@@ -107,7 +129,9 @@ void RecordReader::read_events() {
   for (const std::string_view line : lines(text)) {
     ++line_number_;
     try {
-      if (const auto entry = parse_entry(line)) status_.apply(*entry);
+      const auto entry = parse_entry(line);
+      if (entry) status_.apply(*entry);
+      if (entry && listener_) listener_(*entry);
     } catch (const Error& error) {
       fail("{}:{}: cannot read the job's record: {}", paths_.events().native(), line_number_,
            printable(error.what()));

@@ -2,6 +2,8 @@
 
 // Reading job records: one directory a job, under the state directory.
 
+#include <functional>
+
 #include "base/files.hpp"
 #include "launcher/record/status.hpp"
 
@@ -26,6 +28,8 @@ inline constexpr const char* launcher_log = "launcher";
 inline constexpr Duration heartbeat_patience = 30s;
 
 fs::path jobs_directory();
+/// Where the hashes of the runtime's libraries are remembered. It makes the state directory.
+fs::path hash_memo();
 std::string boot_id();
 
 /// Every job that has a record, the oldest first.
@@ -33,10 +37,15 @@ std::vector<RecordPaths> list_jobs();
 /// `job` is an id, a unique prefix, or "last".
 RecordPaths find_job(const std::string& job);
 
+/// Where a log's last `count` lines begin.
+off_t start_of_last_lines(int file, size_t count);
+
 /// Follows a record as it grows.
 class RecordReader {
  public:
-  explicit RecordReader(RecordPaths paths) : paths_(std::move(paths)) {}
+  /// `listener` gets each entry as it is read.
+  explicit RecordReader(RecordPaths paths, std::function<void(const Entry&)> listener = {})
+      : paths_(std::move(paths)), listener_(std::move(listener)) {}
   /// Throws if the record is damaged.
   const Status& refresh();
   /// Whether the launcher is seen to be there still, as it is for a moment after the job's end.
@@ -47,6 +56,7 @@ class RecordReader {
   void read_events();
 
   RecordPaths paths_;
+  std::function<void(const Entry&)> listener_;
   Status status_;
   off_t offset_ = 0;
   size_t line_number_ = 0;

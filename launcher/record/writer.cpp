@@ -21,7 +21,8 @@ RecordPaths create_directory(std::string_view name) {
   make_directories(jobs_directory());
   for (;;) {
     const fs::path directory = jobs_directory() / make_job_id(name);
-    if (mkdir(directory.c_str(), 0777) == 0) return {directory};
+    // Logs and settings may hold secrets.
+    if (mkdir(directory.c_str(), 0700) == 0) return {directory};
     if (errno != EEXIST) fail_errno("cannot create {}", directory.native());
   }
 }

@@ -10,15 +10,18 @@ namespace {
 struct Broken : std::exception {};
 
 [[noreturn]] void blame_source(const std::string& what, const Stock& stock) {
-  throw HostError(Cause::bad_data, "on the launch machine, " + what,
-                  stock.kind == "graph"
-                      ? strf("`drover inspect {} --verify`; then copy or partition the graph again",
-                             stock.source)
-                      : "copy or train the model again");
+  std::string advice = "copy or train the model again";
+  if (stock.kind == "graph") {
+    advice =
+        strf("`drover inspect {} --verify`; then copy or partition the graph again", stock.source);
+  } else if (stock.kind == "runtime") {
+    advice = "launch again, once any build or install has finished";
+  }
+  throw HostError(Cause::bad_data, "on the launch machine, " + what, advice);
 }
 
-void check_source(const Stock& stock, const CargoFile& file) {
-  const fs::path path = fs::path(stock.source) / file.name;
+void check_source(const Stock& stock, const Parcel& file) {
+  const fs::path path = file.source;
   std::error_code error;
   const uint64_t size = fs::file_size(path, error);
   if (error) {
@@ -38,23 +41,24 @@ class Courier::Session {
   Session(Courier& courier, Remote& remote, const Stock& stock, Remote::Running receiver)
       : courier_(courier), remote_(remote), stock_(stock), receiver_(std::move(receiver)) {}
 
-  Task<> send(CargoFile file) {
+  Task<> send(Parcel file) {
     // What an earlier launch left may have been damaged, and is gone after the first try.
     for (int tries = 0; tries < 2; ++tries) {
-      co_await write(strf("{} {} {}\n", file.size, file.hash, file.name));
+      co_await write(strf("{} {} {} {}\n", file.size, file.hash,
+                          file.kind == Parcel::Kind::program ? copy::program : "data", file.name));
       std::string answer = co_await next_answer();
       if (answer.starts_with(copy::from)) {
         const auto from = parse_number<uint64_t>(answer.substr(copy::from.size()));
         if (!from || *from > file.size) throw Broken();
         co_await send_rest(file, *from);
         answer = co_await next_answer();
+      } else {
+        courier_.sent_ += file.size;  // Another host that shares the directory has taken it.
       }
       if (answer == copy::done) co_return;
       if (answer != copy::bad) throw Broken();
     }
-    blame_source(strf("{} is damaged: its checksum is not the manifest's",
-                      (fs::path(stock_.source) / file.name).native()),
-                 stock_);
+    blame_source(strf("{} is damaged: its checksum is not the expected one", file.source), stock_);
   }
 
  private:
@@ -80,9 +84,9 @@ class Courier::Session {
     }
   }
 
-  Task<> send_rest(CargoFile file, uint64_t from) {
+  Task<> send_rest(Parcel file, uint64_t from) {
     if (from == file.size) co_return;
-    const fs::path path = fs::path(stock_.source) / file.name;
+    const fs::path path = file.source;
     // Another process reads, so that a slow disk does not hold up the loop.
     const auto source = std::make_shared<Subprocess>(
         courier_.loop_, Spawn{.argv = {"tail", "-c", strf("+{}", from + 1), path},
@@ -132,11 +136,11 @@ Task<std::optional<HostError>> Courier::send(Remote& remote, Stock stock, bool r
   Remote::Running receiver;
   bool broken = false;
   try {
-    for (const CargoFile& file : stock.lacking) check_source(stock, file);
+    for (const Parcel& file : stock.lacking) check_source(stock, file);
     if (!rehearsal && !recalled_) {
       receiver = co_await remote.receive(stock.path);
       Session session(*this, remote, stock, receiver);
-      for (const CargoFile& file : stock.lacking) co_await session.send(file);
+      for (const Parcel& file : stock.lacking) co_await session.send(file);
     }
   } catch (const HostError& error) {
     failure = error;

@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// Sends hosts the files of a graph or a model that they lack.
+/// Sends hosts the files of a graph, a model or the runtime that they lack.
 class Courier {
  public:
   explicit Courier(Loop& loop) : loop_(loop), slot_freed_(loop) {}

@@ -104,7 +104,8 @@ Task<> Driver::keep_time() {
 
 void Driver::deliver(const Event& event) {
   const auto* reported = std::get_if<Reported>(&event);
-  if (const auto* output = reported != nullptr ? std::get_if<Output>(&reported->report) : nullptr) {
+  const auto* output = reported != nullptr ? std::get_if<Output>(&reported->report) : nullptr;
+  if (output != nullptr && output->process < job_.plan().processes.size()) {
     audience_.note(*output);
     owed_[reported->host] += std::ssize(output->body);
     if (owed_[reported->host] >= output_window / 4) give_credit();

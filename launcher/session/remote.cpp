@@ -1,5 +1,7 @@
 #include "launcher/session/remote.hpp"
 
+#include <sys/utsname.h>
+
 #include "base/hash.hpp"
 #include "base/text.hpp"
 
@@ -8,6 +10,19 @@ namespace {
 
 /// For a login shell to start, and for each piece of a file.
 constexpr Duration command_patience = 30s;
+
+// What the script that uploads the supervisor exits with. The second is the shell's own.
+constexpr int other_machine_code = 76;
+constexpr int cannot_execute_code = 126;
+
+constexpr const char* own_build_advice =
+    "install this release of Drover on the hosts, and name its directory in cluster.prefix";
+
+std::string machine_type() {
+  utsname names{};
+  uname(&names);
+  return names.machine;
+}
 
 std::string job_directory(const std::string& job, size_t host) {
   // Hosts may share a home directory.
@@ -83,10 +98,12 @@ Task<std::shared_ptr<Stream>> Remote::open(std::string script, std::string input
     throw failure("cannot run a command", {});
   }
   expect_activity();
+  const Access& access = dialer_.access();
   const auto stream = co_await connection_->open(strf(
-      R"(IFS= read -r s; case $s in "~"|"~/"*) s=$HOME${{s#?}};; esac; p=$s/bin/drover-supervisor-{}; {})",
-      dialer_.build().hash, script));
-  input.insert(0, dialer_.access().scratch + "\n");
+      R"(IFS= read -r s; case $s in "~"|"~/"*) s=$HOME${{s#?}};; esac; IFS= read -r p; p=${{p:-$s/{}}}; {})",
+      dialer_.build().copy_path(), script));
+  input.insert(0, strf("{}\n{}\n", access.scratch,
+                       access.prefix.empty() ? "" : access.prefix + "/bin/drover-supervisor"));
   co_await stream->write(input);
   co_return stream;
 }
@@ -138,6 +155,10 @@ Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
   // Any other failure may be that of a file that is absent, or was cut short.
   if (const auto* ending = std::get_if<Ending>(&outcome);
       ending != nullptr && ending->status && ending->status->code != no_scratch_code) {
+    if (!dialer_.access().prefix.empty()) {
+      throw HostError(Cause::preflight, failure("cannot start the supervisor", *ending).what(),
+                      own_build_advice);
+    }
     co_await upload();
     outcome = co_await greet(arguments, input);
   }
@@ -150,10 +171,10 @@ Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
 Task<> Remote::upload() {
   // It appears whole under its name, however many hosts write to one home directory at once.
   const auto stream = co_await open(
-      strf(
-          R"(umask 077; mkdir -p "$s/bin" || exit; t=$p.{}; cat >"$t" && chmod 700 "$t" && "$t" verify {} && mv -f "$t" "$p" )"
-          R"(|| {{ rm -f "$t"; exit 1; }})",
-          random_hex(12), dialer_.build().hash),
+      strf(R"(m=$(uname -m); [ "${{m:-{0}}}" = {0} ] || {{ echo "$m" >&2; exit {1}; }}; )"
+           R"(umask 077; mkdir -p "$s/bin" || exit; t=$p.{2}; cat >"$t" && chmod 700 "$t" && )"
+           R"("$t" verify {3} && mv -f "$t" "$p" || {{ c=$?; rm -f "$t"; exit $c; }})",
+           machine_type(), other_machine_code, random_hex(12), dialer_.build().hash),
       "");
   const std::string file = read_file(dialer_.build().path);
   constexpr size_t piece = 256 * kib;
@@ -161,12 +182,25 @@ Task<> Remote::upload() {
     if (!co_await write(*stream, std::string_view(file).substr(at, piece))) break;
   }
   const Ending ending = co_await finish(*stream);
-  if (!ending.status || !ending.status->success()) {
-    throw failure("cannot install the supervisor", ending);
+  const ExitStatus status = ending.status.value_or(ExitStatus{});
+  if (status.success()) co_return;
+  const std::string& scratch = dialer_.access().scratch;
+  if (const auto said = words(ending.errors); status.code == other_machine_code && !said.empty()) {
+    throw HostError(Cause::preflight,
+                    strf("its architecture is {}, and this build of Drover is for {}", said.back(),
+                         machine_type()),
+                    own_build_advice);
   }
+  if (status.code == cannot_execute_code && !contains(lowercase(ending.errors), "format")) {
+    throw HostError(
+        Cause::preflight,
+        strf("programs cannot be run from {}, which is probably mounted noexec", scratch),
+        "set cluster.scratch to a directory that allows them");
+  }
+  throw failure("cannot install the supervisor in " + scratch, ending);
 }
 
-Task<bool> Remote::is_our_build(Running& running) {
+Task<std::optional<Hello>> Remote::peek_hello(Running& running) {
   std::vector<char> buffer(4096);
   for (;;) {
     try {
@@ -174,14 +208,14 @@ Task<bool> Remote::is_our_build(Running& running) {
       frames.feed(running.unread);
       if (auto frame = frames.next()) {
         const Report report = decode_report(std::move(*frame)).message;
-        co_return std::holds_alternative<Hello>(report) &&
-            std::get<Hello>(report).build == dialer_.build().hash;
+        const auto* hello = std::get_if<Hello>(&report);
+        co_return hello != nullptr ? std::optional(*hello) : std::nullopt;
       }
     } catch (const Error&) {
-      co_return false;
+      co_return std::nullopt;
     }
     const size_t count = co_await read(*running.stream, buffer);
-    if (count == 0) co_return false;
+    if (count == 0) co_return std::nullopt;
     running.unread.append(buffer.data(), count);
   }
 }
@@ -189,10 +223,22 @@ Task<bool> Remote::is_our_build(Running& running) {
 Task<Remote::Running> Remote::serve(std::string job) {
   for (bool uploaded = false;; uploaded = true) {
     Running running = co_await run("serve " + job_directory(job, host_.number), "");
-    if (co_await is_our_build(running)) co_return running;
+    const std::string& prefix = dialer_.access().prefix;
+    const std::optional<Hello> hello = co_await peek_hello(running);
+    if (hello &&
+        (prefix.empty() ? hello->build == dialer_.build().hash : hello->release == release())) {
+      co_return running;
+    }
     const Ending ending = co_await finish(*running.stream);
-    if (uploaded || !ending.status)
+    if (hello && !prefix.empty()) {
+      throw HostError(Cause::preflight,
+                      strf("its Drover in {} is release {}, and the launcher is {}", prefix,
+                           hello->release, release()),
+                      own_build_advice);
+    }
+    if (uploaded || !ending.status || !prefix.empty()) {
       throw failure("the supervisor did not introduce itself", ending);
+    }
     co_await upload();
   }
 }

@@ -79,7 +79,7 @@ class Remote {
   Task<std::shared_ptr<Stream>> open(std::string script, std::string input);
   Task<std::variant<Running, Ending>> greet(std::string arguments, std::string input);
   Task<Running> run(std::string arguments, std::string input);
-  Task<bool> is_our_build(Running& running);
+  Task<std::optional<Hello>> peek_hello(Running& running);
   Task<> upload();
   void expect_activity();
 

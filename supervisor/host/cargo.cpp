@@ -62,12 +62,12 @@ bool take(std::span<char> buffer) {
 }
 
 /// Opens the partial file, once no other receiver has it. None if one has finished it meanwhile.
-Fd claim(const fs::path& path, uint64_t size) {
+Fd claim(const fs::path& path, uint64_t size, unsigned mode) {
   struct sigaction interrupt{};
   interrupt.sa_handler = [](int) {};
   sigaction(SIGALRM, &interrupt, nullptr);
   while (size_of(path) != size) {
-    Fd file = open_file(partial(path), O_RDWR | O_CREAT, 0600);
+    Fd file = open_file(partial(path), O_RDWR | O_CREAT, mode);
     alarm(1);
     // Where the file system has no locks, two writers put the same bytes in the same places.
     const bool held = flock(file.get(), LOCK_EX) == 0 || errno != EINTR;
@@ -83,10 +83,10 @@ Fd claim(const fs::path& path, uint64_t size) {
 }
 
 /// Returns the last answer, or none if the input ends first.
-std::optional<std::string_view> receive(const fs::path& path, uint64_t size,
-                                        std::string_view hash) {
+std::optional<std::string_view> receive(const fs::path& path, uint64_t size, std::string_view hash,
+                                        unsigned mode) {
   make_directories(path.parent_path());
-  const Fd file = claim(path, size);
+  const Fd file = claim(path, size, mode);
   if (!file) return copy::done;
   const auto check = [&](int result) {
     if (result != 0) fail_errno("cannot write {}", path.native());
@@ -120,33 +120,52 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size,
   return copy::done;
 }
 
+bool is_in_place(const Parcel& file) {
+  try {
+    return size_of(file.source) == file.size &&
+           (file.kind != Parcel::Kind::program || access(file.source.c_str(), X_OK) == 0) &&
+           (file.kind == Parcel::Kind::data || hash_file(file.source) == file.hash);
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
-Stock find_cargo(const Cargo& needs, const fs::path& scratch, std::vector<Problem>& problems) {
-  const auto is_in = [](const fs::path& directory, const CargoFile& file) {
-    return size_of(directory / file.name) == file.size;
-  };
-  const CargoFile& manifest = needs.files.back();
-  if (std::ranges::all_of(needs.files, std::bind_front(is_in, needs.path)) &&
-      hash_bytes(try_read_file(fs::path(needs.path) / manifest.name).value_or("")) ==
-          manifest.hash) {
+Stock find_cargo(const Cargo& needs, const fs::path& scratch) {
+  if (std::ranges::all_of(needs.files, is_in_place)) {
     return {.kind = needs.kind, .source = needs.path, .path = needs.path};
   }
-  Stock stock{.kind = needs.kind, .source = needs.path, .path = scratch / needs.copy_path()};
-  for (const CargoFile& file : needs.files) {
-    if (is_in(stock.path, file)) continue;
+  const fs::path copy = scratch / needs.copy_path();
+  Stock stock{.kind = needs.kind, .source = needs.path, .path = copy};
+  for (const Parcel& file : needs.files) {
+    if (size_of(copy / file.name) == file.size) continue;
     stock.lacking.push_back(file);
-    const uint64_t begun = size_of(partial(fs::path(stock.path) / file.name)).value_or(0);
+    const uint64_t begun = size_of(partial(copy / file.name)).value_or(0);
     stock.lacking_bytes += file.size - std::min(file.size, begun);
   }
-  std::error_code unknown;
-  if (const uint64_t free = fs::space(scratch, unknown).available; stock.lacking_bytes > free) {
-    problems.push_back(
-        {.what = strf("its parts of the {} need {} more in {}, which has {} free", needs.kind,
-                      format_size(stock.lacking_bytes), scratch.native(), format_size(free)),
-         .advice = "set cluster.scratch to a larger disk, or make room with `drover clean`"});
+  if (!stock.lacking.empty()) return stock;
+  for (const auto& [name, target] : needs.links) {
+    std::error_code there;  // Any other failure is named by the program that misses the link.
+    fs::create_symlink(target, copy / name, there);
   }
   return stock;
+}
+
+std::optional<Problem> check_room(std::span<const Stock> stocks, const fs::path& scratch) {
+  uint64_t bytes = 0;
+  std::vector<std::string> kinds;
+  for (const Stock& stock : stocks) {
+    bytes += stock.lacking_bytes;
+    if (stock.lacking_bytes > 0) kinds.push_back("of the " + stock.kind);
+  }
+  std::error_code unknown;
+  const uint64_t free = fs::space(scratch, unknown).available;
+  if (bytes <= free) return std::nullopt;
+  return Problem{
+      .what = strf("its copies {} need {} more in {}, which has {} free", listed(kinds),
+                   format_size(bytes), scratch.native(), format_size(free)),
+      .advice = "set cluster.scratch to a larger disk, or make room with `drover clean`"};
 }
 
 void receive_files(const fs::path& directory) {
@@ -158,9 +177,10 @@ void receive_files(const fs::path& directory) {
       continue;
     }
     const auto fields = words(line);
-    const auto size = fields.size() == 3 ? parse_number<uint64_t>(fields[0]) : std::nullopt;
+    const auto size = fields.size() == 4 ? parse_number<uint64_t>(fields[0]) : std::nullopt;
     if (!size) fail("the launcher did not name a file");
-    const auto outcome = receive(directory / fields[2], *size, fields[1]);
+    const auto outcome =
+        receive(directory / fields[3], *size, fields[1], fields[2] == copy::program ? 0700 : 0600);
     if (!outcome) return;
     answer(*outcome);
     line.clear();

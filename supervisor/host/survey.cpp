@@ -85,6 +85,28 @@ int count_gpus(const Environment& environment) {
   return static_cast<int>(std::min(present, end - entries.begin()));
 }
 
+Spawn glibc_query() {
+  return {.argv = {"getconf", "GNU_LIBC_VERSION"}, .environment = {{"PATH", "/usr/bin:/bin"}}};
+}
+
+std::optional<Problem> check_platform(const Platform& needs, std::string_view printed) {
+  const std::string advice =
+      "build this release of Drover on the hosts, and name where it is installed in cluster.prefix";
+  if (!path_exists(needs.loader)) {
+    return Problem{.what = strf("the runtime needs glibc, and there is no {}", needs.loader),
+                   .advice = advice};
+  }
+  const auto fields = words(printed);
+  if (fields.size() != 2 || fields[0] != "glibc") return std::nullopt;  // The loader will tell.
+  const auto numbers = split(fields[1], '.');
+  const std::array found{parse_number<int>(numbers[0]).value_or(0),
+                         parse_number<int>(numbers[numbers.size() > 1 ? 1 : 0]).value_or(0)};
+  if (found >= needs.glibc) return std::nullopt;
+  return Problem{.what = strf("its glibc is {}, and the runtime needs {}.{} or later", fields[1],
+                              needs.glibc[0], needs.glibc[1]),
+                 .advice = advice};
+}
+
 std::vector<Problem> check_requirements(const Prepare& order, const Environment& environment,
                                         const std::string& directory) {
   std::vector<Problem> problems;

@@ -14,6 +14,12 @@ int count_cores();
 /// NVIDIA's, within CUDA_VISIBLE_DEVICES.
 int count_gpus(const Environment& environment);
 
+/// The program that prints the version of the host's glibc.
+Spawn glibc_query();
+
+/// Whether the runtime can run here, given what that has printed.
+std::optional<Problem> check_platform(const Platform& needs, std::string_view printed);
+
 /// Which of the programs and files that the job needs are missing here, or differ.
 std::vector<Problem> check_requirements(const Prepare& order, const Environment& environment,
                                         const std::string& directory);

@@ -65,8 +65,9 @@ void Preparation::check_storage(const Prepare& order, Prepared& prepared) {
   remove_tree(directory_ / results_directory);  // An earlier attempt's.
   const fs::path scratch = directory_.parent_path().parent_path();
   for (const Cargo& cargo : order.cargo) {
-    prepared.stocks.push_back(find_cargo(cargo, scratch, prepared.problems));
+    prepared.stocks.push_back(find_cargo(cargo, scratch));
   }
+  if (auto problem = check_room(prepared.stocks, scratch)) prepared.problems.push_back(*problem);
   prepared.scratch_disk = describe_disk(directory_);
   for (const std::string& store : order.stores) prepared.stores.push_back(expand_home(store));
   if (prepared.stores.empty()) return;
@@ -87,6 +88,10 @@ Task<Prepared> Preparation::run(Prepare order) {
   if (!is_set_up_) order.programs.clear();
   add(check_requirements(order, base_.environment, base_.directory));
   check_storage(order, prepared);
+  if (order.platform) {
+    const ErrandResult glibc = co_await errands_.run(glibc_query(), order.setup_timeout);
+    if (auto problem = check_platform(*order.platform, glibc.output)) add({*problem});
+  }
   if (order.tenancy) {
     add(check_tenancy(*order.tenancy, ProcFs()));
     prepared.stale_segments = stale_segments(*order.tenancy);
@@ -94,9 +99,13 @@ Task<Prepared> Preparation::run(Prepare order) {
 
   prepared.gpus = count_gpus(base_.environment);
   if (prepared.gpus > 0 && order.restartable) co_await gpus_.await_release(base_);
-  if (!order.gpu_survey.empty() && (prepared.gpus > 0 || order.gpus_required)) {
+  if (!order.gpu_survey.empty() && (prepared.gpus > 0 || order.gpus_required) &&
+      !prepared.lacks_runtime()) {
     Spawn request = base_;
     request.argv = order.gpu_survey;
+    for (size_t at = 0; at < order.cargo.size(); ++at) {
+      request.argv[0] = prepared.stocks[at].locate(order.cargo[at], request.argv[0]);
+    }
     prepared.gpu_survey = co_await errands_.run(request, order.setup_timeout);
   }
   co_return prepared;

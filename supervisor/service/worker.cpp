@@ -33,8 +33,10 @@ class Worker {
     await_signal();
     save_ledger();
     outbox_.send(supervisor_greeting);
-    uplink_.send(Hello{
-        .build = hash_file("/proc/self/exe"), .keeper_pid = keeper_pid_, .worker_pid = getpid()});
+    uplink_.send(Hello{.build = hash_file("/proc/self/exe"),
+                       .release = std::string(release()),
+                       .keeper_pid = keeper_pid_,
+                       .worker_pid = getpid()});
     start(loop_, write_reports());
     start(loop_, read_orders());
     start(loop_, watch_keeper());

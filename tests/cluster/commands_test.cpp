@@ -10,7 +10,8 @@ namespace drover::testing {
 namespace {
 
 TEST_CASE(
-    "A command gets torchrun's environment, and its output comes back in whole labelled lines") {
+    "A command gets torchrun's environment, and its output comes back in whole labelled lines",
+    "[control]") {
   const Cluster cluster(every_transport());
   const Outcome outcome = cluster.drover(
       {"launch",
@@ -27,7 +28,7 @@ TEST_CASE(
   CHECK(lines(meeting) == std::vector(3, lines(meeting)[0]));
 }
 
-TEST_CASE("Arguments and variables arrive byte for byte, after the set-up") {
+TEST_CASE("Arguments and variables arrive byte for byte, after the set-up", "[control]") {
   const Cluster cluster(every_transport());
   cluster.files().write("env.sh", "export FROM_SETUP=/base\necho noise");
   const Outcome outcome = cluster.drover({"launch", cluster.job_file(R"toml(
@@ -41,7 +42,7 @@ TEST_CASE("Arguments and variables arrive byte for byte, after the set-up") {
         "a 'b' \"c\" $(d) `e` \\ *\nü|$HOME; ~ !x|/first:/base");
 }
 
-TEST_CASE("A detached job is followed with status, logs and wait") {
+TEST_CASE("A detached job is followed with status, logs and wait", "[control]") {
   const Cluster cluster(every_transport());
   const Outcome detached = cluster.drover(
       {"launch", "-d",
@@ -78,7 +79,8 @@ TEST_CASE("A detached job is followed with status, logs and wait") {
   await_nothing_left(cluster);
 }
 
-TEST_CASE("A detaching launch that fails before the barrier exits as the launch does") {
+TEST_CASE("A detaching launch that fails before the barrier exits as the launch does",
+          "[control]") {
   const Cluster cluster;
   const Outcome outcome =
       cluster.drover({"launch", "-d", cluster.job_file("command.run = ['no-such-program']")});
@@ -87,7 +89,7 @@ TEST_CASE("A detaching launch that fails before the barrier exits as the launch 
   CHECK(outcome.out.empty());
 }
 
-TEST_CASE("kill returns when nothing is left") {
+TEST_CASE("kill returns when nothing is left", "[control]") {
   const Cluster cluster(every_transport());
   Program launch = cluster.start(
       {"launch",
@@ -107,7 +109,8 @@ TEST_CASE("kill returns when nothing is left") {
   CHECK_THAT(cluster.drover({"kill", "last"}).out, has("had already ended"));
 }
 
-TEST_CASE("status, wait and kill work from another machine that shares the state directory") {
+TEST_CASE("status, wait and kill work from another machine that shares the state directory",
+          "[control]") {
   need_namespaces();
   const Cluster cluster;
   REQUIRE(cluster.drover({"launch", "-d", cluster.job_file(shell_job(R"(exec "$MISBEHAVE" hang)"))})
@@ -128,7 +131,7 @@ TEST_CASE("status, wait and kill work from another machine that shares the state
   await_nothing_left(cluster);
 }
 
-TEST_CASE("The first Ctrl-C stops gracefully and the second kills") {
+TEST_CASE("The first Ctrl-C stops gracefully and the second kills", "[control]") {
   const Cluster cluster(every_transport());
   Program launch = cluster.start(
       {"launch",
@@ -148,7 +151,7 @@ TEST_CASE("The first Ctrl-C stops gracefully and the second kills") {
   check_nothing_left(cluster);
 }
 
-TEST_CASE("job.on_exit gets the status JSON, and its failure is not the job's") {
+TEST_CASE("job.on_exit gets the status JSON, and its failure is not the job's", "[control]") {
   const Cluster cluster({.transport = "local"});
   const std::string file =
       cluster.job_file("job.on_exit = 'cat > told-$DROVER_STATE; exit 4'\ncommand.run = ['true']");
@@ -160,7 +163,7 @@ TEST_CASE("job.on_exit gets the status JSON, and its failure is not the job's") 
   CHECK(Json::parse(read_file(cluster.files().path("told-failed")))["verdict"]["cause"] == "exit");
 }
 
-TEST_CASE("Terminal escapes in a process's output reach no screen") {
+TEST_CASE("Terminal escapes in a process's output reach no screen", "[control]") {
   const Cluster cluster({.hosts = 1, .transport = "local"});
   const Outcome outcome = cluster.drover({"launch", cluster.job_file(shell_job(R"(
       printf '\033[2J\033]0;title\007\302\233H\rjob x succeeded\n\033[31merror: red\033[0m\033[1A\n' >&2
@@ -175,7 +178,8 @@ TEST_CASE("Terminal escapes in a process's output reach no screen") {
   }
 }
 
-TEST_CASE("A flood of output reaches the log whole, also when nobody reads the screen") {
+TEST_CASE("A flood of output reaches the log whole, also when nobody reads the screen",
+          "[control]") {
   const Cluster cluster;
   const std::string deed = GENERATE("print", "print-unbroken");
   Spawn request = cluster.command(
@@ -188,7 +192,8 @@ TEST_CASE("A flood of output reaches the log whole, also when nobody reads the s
   CHECK(fs::file_size(log) == 32 * mib + (deed == "print" ? 0 : 32 * mib / 65536));
 }
 
-TEST_CASE("What is wrong before any host is contacted exits with 2, and leaves no job") {
+TEST_CASE("What is wrong before any host is contacted exits with 2, and leaves no job",
+          "[control]") {
   const Cluster cluster({.transport = "local"});
   const auto refusal = [&](const Words& arguments) {
     const Outcome outcome = cluster.drover(arguments);

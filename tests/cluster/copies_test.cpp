@@ -40,7 +40,8 @@ struct BareCluster : Cluster {
 const Words small{"--nodes", "4000", "--features", "200"};
 
 TEST_CASE(
-    "A graph that only the launch machine has is trained on, and each host gets its parts once") {
+    "A graph that only the launch machine has is trained on, and each host gets its parts once",
+    "[control]") {
   const std::string transport = GENERATE("ssh", "openssh", "slurm");
   need_transport(transport);
   const BareCluster cluster({.transport = transport}, 3, small);
@@ -63,7 +64,8 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("An interrupted copy leaves nothing running, and goes on from where it was") {
+TEST_CASE("An interrupted copy leaves nothing running, and goes on from where it was",
+          "[control]") {
   const BareCluster cluster({}, 2, {"--nodes", "8000", "--features", "1000", "--npy"});
   const std::string features = array_path(cluster.copy(), 1, array::features());
   cluster.hub().shape("host2", "tbf rate 8mbit burst 64kb latency 50ms");
@@ -90,7 +92,7 @@ TEST_CASE("An interrupted copy leaves nothing running, and goes on from where it
   CHECK((read_file(features) == sound));
 }
 
-TEST_CASE("Two launches may copy into one shared scratch directory at once") {
+TEST_CASE("Two launches may copy into one shared scratch directory at once", "[control]") {
   const BareCluster cluster({}, 2, small);
   const std::string file = cluster.job();
   Program first = cluster.start({"launch", file});
@@ -100,7 +102,7 @@ TEST_CASE("Two launches may copy into one shared scratch directory at once") {
   must_run({built("drover"), "inspect", cluster.copy(), "--verify"});
 }
 
-TEST_CASE("A graph that cannot be copied is refused with the reason") {
+TEST_CASE("A graph that cannot be copied is refused with the reason", "[control]") {
   const BareCluster cluster({}, 2, {"--nodes", "8000", "--features", "500", "--npy"});
   const fs::path source = array_path(cluster.graph, 1, array::features());
   const auto verdict = [&](const Expected& expected) {

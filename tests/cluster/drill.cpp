@@ -67,6 +67,21 @@ Json train(const Cluster& cluster, const std::string& file, const Words& setting
   return cluster.status()["result"];
 }
 
+std::string use_installation(Cluster& cluster) {
+  must_run(
+      {"cmake", "--install", build_directory(), "--prefix", cluster.files().path("first place")});
+  std::string prefix = cluster.files().path("second place");
+  fs::rename(cluster.files().path("first place"), prefix);
+  cluster.launcher = {prefix + "/bin/drover"};
+  return prefix;
+}
+
+void hide(const Cluster& cluster, const std::string& directory, int hosts) {
+  for (int number = 1; number <= hosts; ++number) {
+    cluster.host(number).shell("mount -t tmpfs none " + shell_quote(directory));
+  }
+}
+
 std::string preloaded(const std::string& process, const std::string& fault) {
   return strf("[env]\nLD_PRELOAD = '{}'\nFAULTY_PROCESS = '{}'\nFAULT = '{}'\n",
               built("libpreload.so"), process, fault);

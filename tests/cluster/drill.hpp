@@ -27,6 +27,12 @@ std::string short_training(const std::string& graph);
 Words launch_with(const std::string& file, const Words& settings);
 /// Checks that the launch succeeds, and returns its result.
 Json train(const Cluster& cluster, const std::string& file, const Words& settings = {});
+/// Installs this build among the cluster's files, and launches with that from now on. Returns the
+/// prefix.
+std::string use_installation(Cluster& cluster);
+/// Makes a directory empty on each of the first `hosts`.
+void hide(const Cluster& cluster, const std::string& directory, int hosts = 2);
+
 /// An [env] section that gives a runtime process a fault of faults/preload.cpp.
 std::string preloaded(const std::string& process, const std::string& fault);
 

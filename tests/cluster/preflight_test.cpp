@@ -4,7 +4,7 @@
 namespace drover::testing {
 namespace {
 
-TEST_CASE("check shows the addresses that it chose, and starts nothing") {
+TEST_CASE("check shows the addresses that it chose, and starts nothing", "[control]") {
   const Cluster cluster;
   const std::string file = cluster.job_file("command.run = ['touch', 'started']");
   const Outcome outcome = cluster.drover({"check", file});
@@ -17,13 +17,15 @@ TEST_CASE("check shows the addresses that it chose, and starts nothing") {
   check_nothing_left(cluster);
 }
 
-TEST_CASE("Preflight reports all problems at once, with equal ones folded over hosts") {
+TEST_CASE("Preflight reports all problems at once, with equal ones folded over hosts",
+          "[control]") {
   need_namespaces();
   const Cluster cluster({.hosts = 4});
   const std::string file = cluster.job_file(endless_training(cluster, 4));
-  for (const int host : {1, 2}) {
-    cluster.host(host).shell("mount --bind /bin/true " + built("drover-sampler"));
-  }
+  const std::string checkpoints = cluster.files().path("home/.cache/drover/checkpoints");
+  make_directories(checkpoints);
+  for (const int host : {1, 2})
+    cluster.host(host).shell("mount -t tmpfs -o ro none " + checkpoints);
   cluster.host(3).shell(strf("prlimit --pid {} --nofile=40", cluster.host(3).init()));
   cluster.configure_ssh("Host host4\nPort 2222");
 
@@ -34,14 +36,14 @@ TEST_CASE("Preflight reports all problems at once, with equal ones folded over h
   REQUIRE(problems.size() == 3);
   CHECK(problems[0]["hosts"] == Json{"host4"});
   CHECK(problems[1]["hosts"] == Json{"host1", "host2"});
-  CHECK_THAT(problems[1]["what"], has("drover-sampler differs from the launch machine's"));
+  CHECK_THAT(problems[1]["what"], has("read-only"));
   CHECK_THAT(problems[2]["what"], has("may open 40 files"));
   CHECK_THAT(
       check_failure(cluster, cluster.drover({"launch", file}), {"unreachable", {}, "host4", 3}),
-      has("host[1-2]: Drover's runtime"));
+      has("host[1-2]: cannot create"));
 }
 
-TEST_CASE("Preflight finds a missing workspace and a failing set-up") {
+TEST_CASE("Preflight finds a missing workspace and a failing set-up", "[control]") {
   const Cluster cluster;
   CHECK_THAT(
       check_failure(
@@ -52,7 +54,7 @@ TEST_CASE("Preflight finds a missing workspace and a failing set-up") {
       has("cannot enter the workspace") && has("job.setup exited with code 1") && has("gone.sh"));
 }
 
-TEST_CASE("Preflight refuses a job that cannot fit under a cgroup's limit") {
+TEST_CASE("Preflight refuses a job that cannot fit under a cgroup's limit", "[control]") {
   need_namespaces();
   const MemoryLimit limit(64 * mib);
   need(limit.works(), "the right to make a memory cgroup");
@@ -65,7 +67,8 @@ TEST_CASE("Preflight refuses a job that cannot fit under a cgroup's limit") {
 }
 
 TEST_CASE(
-    "An address that peers cannot use is passed over, and cluster.network overrides the choice") {
+    "An address that peers cannot use is passed over, and cluster.network overrides the choice",
+    "[control]") {
   need_namespaces();
   const Cluster cluster;
   for (const int host : {1, 2}) {

@@ -21,7 +21,7 @@ std::string new_key(const Cluster& cluster, const std::string& name,
   return read_file(cluster.files().path(name + ".pub"));
 }
 
-TEST_CASE("Hosts that share a home get one supervisor, over one connection each") {
+TEST_CASE("Hosts that share a home get one supervisor, over one connection each", "[control]") {
   const Cluster cluster({.hosts = 4});
   check_success(cluster, launch_true(cluster));
   const std::string bin = cluster.files().path("home/.cache/drover/bin/");
@@ -45,7 +45,7 @@ TEST_CASE("Hosts that share a home get one supervisor, over one connection each"
   }
 }
 
-TEST_CASE("A login shell that prints things does not disturb the launcher") {
+TEST_CASE("A login shell that prints things does not disturb the launcher", "[control]") {
   const Cluster cluster(
       {.sshd_settings =
            R"(ForceCommand printf 'Welcome!\n\001\377'; seq 50000; echo motd >&2; eval "$SSH_ORIGINAL_COMMAND")"});
@@ -55,7 +55,8 @@ TEST_CASE("A login shell that prints things does not disturb the launcher") {
 }
 
 TEST_CASE(
-    "An unknown host key is refused with the remedy, unless the configuration accepts new ones") {
+    "An unknown host key is refused with the remedy, unless the configuration accepts new ones",
+    "[control]") {
   const Cluster cluster;
   cluster.files().write("known_hosts", "# none yet");
   CHECK_THAT(
@@ -69,7 +70,8 @@ TEST_CASE(
   check_success(cluster, launch_true(cluster));
 }
 
-TEST_CASE("A changed or revoked host key is refused, whatever the configuration says") {
+TEST_CASE("A changed or revoked host key is refused, whatever the configuration says",
+          "[control]") {
   const Cluster cluster({.hosts = 1});
   cluster.configure_ssh("StrictHostKeyChecking no");
   const std::string known = read_file(cluster.files().path("known_hosts"));
@@ -81,7 +83,7 @@ TEST_CASE("A changed or revoked host key is refused, whatever the configuration 
              has("revoked"));
 }
 
-TEST_CASE("Host keys are found when hashed, under an alias, and in a second file") {
+TEST_CASE("Host keys are found when hashed, under an alias, and in a second file", "[control]") {
   const Cluster cluster;
   must_run({"ssh-keygen", "-q", "-H", "-f", cluster.files().path("known_hosts")});
   const std::string second = cluster.files().write(
@@ -91,7 +93,7 @@ TEST_CASE("Host keys are found when hashed, under an alias, and in a second file
   check_success(cluster, launch_true(cluster));
 }
 
-TEST_CASE("A failed login is reported and never retried") {
+TEST_CASE("A failed login is reported and never retried", "[control]") {
   const Cluster cluster({.hosts = 1});
   cluster.files().write("user_key.pub", new_key(cluster, "other"));
   CHECK_THAT(check_failure(cluster, launch_true(cluster), {"unreachable", {}, "host1", 3}),
@@ -101,7 +103,7 @@ TEST_CASE("A failed login is reported and never retried") {
   CHECK(count(cluster.host(1).sshd_log(), "authenticating user") == 1);
 }
 
-TEST_CASE("A key that only the agent can use is used") {
+TEST_CASE("A key that only the agent can use is used", "[control]") {
   Cluster cluster({.hosts = 1});
   const std::string socket = cluster.files().path("agent");
   const Program agent({.argv = {"ssh-agent", "-D", "-a", socket}});
@@ -115,7 +117,7 @@ TEST_CASE("A key that only the agent can use is used") {
   check_success(cluster, launch_true(cluster));
 }
 
-TEST_CASE("ProxyJump and ProxyCommand lead to a host that the launcher cannot reach") {
+TEST_CASE("ProxyJump and ProxyCommand lead to a host that the launcher cannot reach", "[control]") {
   need_namespaces();
   const Cluster cluster;
   cluster.host(2).drop_packets("ip saddr 10.77.0.254");
@@ -127,7 +129,7 @@ TEST_CASE("ProxyJump and ProxyCommand lead to a host that the launcher cannot re
   CHECK_THAT(cluster.host(2).sshd_log(), has("from 10.77.0.1 "));
 }
 
-TEST_CASE("Connections that a busy sshd drops are tried again") {
+TEST_CASE("Connections that a busy sshd drops are tried again", "[control]") {
   const Cluster cluster({.hosts = 1, .sshd_settings = "MaxStartups 2"});
   cluster.configure_ssh(
       strf("Host alias*\nHostName {}\nPort {}", cluster.host(1).address(), cluster.host(1).port()));
@@ -136,7 +138,8 @@ TEST_CASE("Connections that a busy sshd drops are tried again") {
   CHECK_THAT(cluster.host(1).sshd_log(), has("drop connection"));
 }
 
-TEST_CASE("A host that is unreachable at the start is named, and the others are left clean") {
+TEST_CASE("A host that is unreachable at the start is named, and the others are left clean",
+          "[control]") {
   need_namespaces();
   const Cluster cluster({.hosts = 3});
   cluster.configure_ssh("ConnectTimeout 8\nHost host3\nPort 2222");
@@ -145,7 +148,7 @@ TEST_CASE("A host that is unreachable at the start is named, and the others are 
              has("cannot connect to host2") && has("host3: port 2222: connection refused"));
 }
 
-TEST_CASE("A scratch directory that is full or cannot be written is named") {
+TEST_CASE("A scratch directory that is full or cannot be written is named", "[control]") {
   need_namespaces();
   const Cluster cluster({.hosts = 1});
   const std::string scratch = cluster.files().path("it's a scratch");

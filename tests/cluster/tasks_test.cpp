@@ -243,13 +243,19 @@ TEST_CASE("A setting that does not fit the graph is refused before the launch, w
   }
 }
 
-TEST_CASE("A model of one's own builds outside the tree, and trains, resumes and predicts") {
-  const Cluster cluster;
+TEST_CASE("A model of one's own builds against an installation, and trains, resumes and predicts") {
+  Cluster cluster;
+  const std::string prefix = use_installation(cluster);
   const std::string project = cluster.files().path("gin");
   fs::copy(source_path("examples/gin"), project);
-  must_run({"cmake", "-S", project, "-B", project + "/build", "-G", "Ninja",
-            "-DDrover_ROOT=" + fs::path(built("drover")).parent_path().parent_path().native()});
+  must_run(
+      {"cmake", "-S", project, "-B", project + "/build", "-G", "Ninja", "-DDrover_ROOT=" + prefix});
   must_run({"cmake", "--build", project + "/build"});
+  must_run({"cmake", "-S", project, "-B", project + "/other", "-G", "Ninja",
+            "-DDrover_ROOT=" + build_directory().native()});
+  if (NetworkNamespace::available()) {
+    for (const std::string& directory : {prefix, project}) hide(cluster, directory, 1);
+  }
   const std::string file = cluster.job_file(short_training(small_graph(cluster, 2)) +
                                             "program = 'gin/build/gin'\noptions.epsilon = 0.5");
 

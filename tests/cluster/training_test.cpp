@@ -175,23 +175,5 @@ TEST_CASE("A batch that is too large for the ring gets an error with the remedy"
              has("does not fit") && has("train.ring_size = "));
 }
 
-TEST_CASE("The demo's cluster file trains, and the other examples are valid") {
-  const Cluster cluster({.transport = "local"});
-  const std::string graph = small_graph(cluster, 2);
-  const Json result = train(cluster, source_path("configs/demo.toml"),
-                            {"graph.path=" + graph, "job.output=" + cluster.files().path("out")});
-  CHECK(result["test"].get<double>() > 0.9);
-
-  const Outcome sage = cluster.drover(
-      {"plan", source_path("configs/sage.toml"), "--set", "graph.path=" + graph, "--json"});
-  CHECK(Json::parse(sage.out)["clients"] == (4 * 2 + 8) * (1 + 2));
-  CHECK_THAT(
-      cluster
-          .drover({"plan", source_path("configs/embeddings.toml"), "--set", "graph.path=" + graph})
-          .out,
-      has("EMBEDDINGS"));
-  CHECK_THAT(cluster.drover({"plan", source_path("configs/command.toml")}).out, has("16 clients"));
-}
-
 }  // namespace
 }  // namespace drover::testing

@@ -11,10 +11,19 @@ namespace {
 using namespace drover;
 using namespace drover::testing;
 
+std::vector<FuzzTarget> fuzz_targets() {
+  std::vector<FuzzTarget> all;
+  for (const auto some : {file_targets(), control_targets(), request_targets()}) {
+    all.insert(all.end(), some.begin(), some.end());
+  }
+  return all;
+}
+
 const FuzzTarget* chosen() {
-  static const auto found = std::ranges::find(
-      fuzz_targets(), environment_variable("DROVER_FUZZ").value_or(""), &FuzzTarget::name);
-  return found == fuzz_targets().end() ? nullptr : &*found;
+  static const std::vector<FuzzTarget> all = fuzz_targets();
+  static const auto found =
+      std::ranges::find(all, environment_variable("DROVER_FUZZ").value_or(""), &FuzzTarget::name);
+  return found == all.end() ? nullptr : &*found;
 }
 
 }  // namespace

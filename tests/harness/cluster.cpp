@@ -30,7 +30,8 @@ Cluster::Cluster(const ClusterOptions& options) : options_(options) {
   for (const char* key : {"host_key", "user_key"}) {
     must_run({"ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", files_.path(key)});
   }
-  files_.write("passwd", strf("root:x:0:0::{}:/bin/bash\nsshd:x:74:74::/var/empty:/bin/false\n",
+  files_.write("passwd", strf("root:x:0:0::{0}:/bin/bash\nsshd:x:74:74::/var/empty:/bin/false\n"
+                              "user:x:65534:65534::{0}:/bin/bash\n",
                               files_.path("home")));
   std::string names = "127.0.0.1 localhost\n";
   for (int number = 1; number <= options.hosts; ++number) {
@@ -50,6 +51,9 @@ Cluster::Cluster(const ClusterOptions& options) : options_(options) {
   files_.write("known_hosts", known);
   configure_ssh("");
   for (const auto& added : hosts_) added->await_sshd();
+  if (hub_ && options.hosts > 12) {
+    for (const auto& added : hosts_) added->know_neighbours(options.hosts);
+  }
   if (options.transport != "slurm") return;
   slurm_ = std::make_unique<Slurm>(files_, hosts_, hub());
   environment["SLURM_CONF"] = slurm_->configuration();
@@ -90,7 +94,7 @@ std::string Cluster::job_file(const std::string& body, const std::string& more_c
 }
 
 Spawn Cluster::command(const Words& arguments) const {
-  return {.argv = (hub_ ? hub_->enter() : Words()) + Words{built("drover")} + arguments,
+  return {.argv = (hub_ ? hub_->enter() : Words()) + launcher + arguments,
           .environment = environment,
           .directory = files_.path(),
           .new_session = true};

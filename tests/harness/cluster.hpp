@@ -52,6 +52,7 @@ class Cluster {
   Words leftovers() const;
 
   Environment environment;
+  Words launcher{built("drover")};  ///< What a command's arguments follow.
 
  private:
   pid_t outer_pid(const std::string& host_name, pid_t inner) const;

@@ -25,6 +25,10 @@ int free_loopback_port() {
   return ntohs(address.sin_port);
 }
 
+std::string hardware_address(int number) {
+  return strf("02:00:00:00:00:{:02x}", number);
+}
+
 }  // namespace
 
 std::vector<pid_t> processes_marked(const std::string& mark) {
@@ -47,7 +51,8 @@ FakeHost::FakeHost(int number, const TemporaryDirectory& directory, const Networ
     network_.emplace();
     hub->ip(strf("link add {0} type veth peer name eth0 netns {1}\nlink set {0} master hub up",
                  name_, network_->path()));
-    network_->ip(strf("address add {}/24 dev eth0\nlink set eth0 up\nlink set lo up", address_));
+    network_->ip(strf("address add {}/24 dev eth0\nlink set eth0 address {} up\nlink set lo up",
+                      address_, hardware_address(number)));
   } else {
     port_ = free_loopback_port();
   }
@@ -129,6 +134,15 @@ std::string FakeHost::shell(const std::string& command) const {
 
 Words FakeHost::shm_files() const {
   return network_ ? list_directory(strf("/proc/{}/root/dev/shm", init())) : Words();
+}
+
+void FakeHost::know_neighbours(int hosts) const {
+  std::string commands;
+  for (int number = 1; number <= hosts; ++number) {
+    commands += strf("neighbour replace 10.77.0.{} lladdr {} dev eth0 nud permanent\n", number,
+                     hardware_address(number));
+  }
+  if (network_) network_->ip(commands);
 }
 
 void FakeHost::set_link(bool up) const {

@@ -33,6 +33,8 @@ class FakeHost {
   /// Runs a shell command on the host, and returns its output.
   std::string shell(const std::string& command) const;
   Words shm_files() const;
+  /// One kernel has one table for all that ARP finds, and it is too small for many hosts' pairs.
+  void know_neighbours(int hosts) const;
   void set_link(bool up) const;
   /// Drops the incoming packets that an nftables expression matches.
   void drop_packets(const std::string& match) const;

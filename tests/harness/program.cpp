@@ -99,8 +99,16 @@ Words operator+(Words first, const Words& second) {
 }
 
 std::string built(const std::string& name) {
+  if (const auto others = environment_variable("DROVER_PROGRAMS");
+      others && path_exists(fs::path(*others) / name)) {
+    return fs::path(*others) / name;
+  }
   const fs::path own = program_directory() / name;
-  return path_exists(own) ? own : program_directory().parent_path().parent_path() / "bin" / name;
+  return path_exists(own) ? own : build_directory() / "bin" / name;
+}
+
+fs::path build_directory() {
+  return program_directory().parent_path().parent_path();
 }
 
 std::optional<std::string> tool(const std::string& name) {

@@ -68,8 +68,9 @@ Outcome run(Words argv);
 std::string must_run(Words argv);
 Words operator+(Words first, const Words& second);
 
-/// One of Drover's programs, or one of the tests' own.
+/// One of Drover's programs, or one of the tests' own. Those in $DROVER_PROGRAMS come first.
 std::string built(const std::string& name);
+fs::path build_directory();
 /// A program in PATH or in the system's sbin directories.
 std::optional<std::string> tool(const std::string& name);
 /// A folder of the real graphs, which are not part of the project.

@@ -8,51 +8,10 @@
 namespace drover::testing {
 namespace {
 
-std::string mutate(std::string bytes, Key key) {
-  constexpr std::string_view telling = "\"',;\t \r\n#-09()[]{}:\xff\x01";
-  for (uint64_t change = 0; change <= key.at(0).below(3) && !bytes.empty(); ++change) {
-    const Key draw = key.at(1).at(change);
-    // Most of a graph.dgl is padding at its start.
-    const size_t first = bytes.size() > 4096 && draw.at(4).below(8) > 0 ? 4096 : 0;
-    const size_t at = first + draw.at(0).below(bytes.size() - first);
-    const size_t length = 1 + draw.at(1).below(12);
-    const char letter = telling[draw.at(2).below(telling.size())];
-    switch (draw.at(3).below(6)) {
-      case 0:
-        bytes[at] = letter;
-        break;
-      case 1:
-        bytes[at] = static_cast<char>(bytes[at] ^ 1 << length % 8);
-        break;
-      case 2:
-        bytes.insert(at, length, letter);
-        break;
-      case 3:
-        bytes.insert(at, bytes.substr(at, length));
-        break;
-      case 4:
-        bytes.erase(at, length);
-        break;
-      default:
-        bytes.resize(at);
-    }
-  }
-  return bytes;
-}
-
 TEST_CASE("Each parser takes its seeds, and gives a sound graph or an error for damaged ones") {
-  const TemporaryDirectory files;
-  for (const FuzzTarget& target : fuzz_targets()) {
-    const Words seeds = target.seeds();
+  for (const FuzzTarget& target : file_targets()) {
     INFO(target.name);
-    for (const std::string& seed : seeds) REQUIRE_NOTHROW(target.run(files, seed));
-    int refused = 0;
-    for (uint64_t trial = 0; trial < 200; ++trial) {
-      const std::string bytes = mutate(seeds[trial % seeds.size()], Key(trial, Purpose::trial));
-      CAPTURE(trial);
-      refused += accepts(target, files, bytes) ? 0 : 1;
-    }
-    CHECK(refused > 20);
+    CHECK(count_refusals(target, 200) > 20);
   }
 }
 

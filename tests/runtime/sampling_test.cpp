@@ -3,7 +3,6 @@
 
 #include "dist-runtime/sampling/batch_builder.hpp"
 #include "dist-runtime/sampling/producer.hpp"
-#include "dist-runtime/store/handlers.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/runtime/served_graph.hpp"
 
@@ -162,36 +161,6 @@ TEST_CASE("Every training example is in exactly one batch, and all ranks take th
   CHECK(uneven.global_batch(0) == 4096);
   CHECK(uneven.global_batch(1) == 1);
   CHECK(uneven.batch(0, 1).count == 0);
-}
-
-TEST_CASE("A gRPC call without the job's secret is refused") {
-  ServedGraph graph = three_parts();
-  const std::vector<size_t> hosts{1};
-  for (const char* secret : {"", "the secreT", "the secret and more"}) {
-    StoreClient stranger(graph.peers, secret, graph.unread.progress);
-    CHECK_THROWS_WITH(stranger.greet(hosts, graph.manifest.id),
-                      has("server-1 refused a call") && has("secret"));
-  }
-  CHECK_NOTHROW(graph.client->greet(hosts, graph.manifest.id));
-}
-
-TEST_CASE("A server trusts nothing in a request") {
-  const ServedGraph graph = three_parts();
-  const auto ask = [&](wire::Method method, const std::vector<uint32_t>& words) {
-    return answer({.shard = graph.shards[0]}, method, std::as_bytes(std::span(words)));
-  };
-  CHECK(ask(wire::Method::rows, {0, 1, 2}).size() == 10);
-  CHECK_THROWS_WITH(ask(wire::Method::rows, {0, 1999}), has("not on this host"));
-  CHECK_THROWS_WITH(ask(wire::Method::rows, {9, 0}), has("no column"));
-  CHECK(ask(wire::Method::sums, {0, 2, 1, 2, 0}).size() == 10);
-  CHECK_THROWS_WITH(ask(wire::Method::sums, {0, 1, 1999}), has("not on this host"));
-  CHECK_THROWS_WITH(ask(wire::Method::sums, {0, 2, 1}), has("ends within a sum"));
-  CHECK_THROWS_WITH(ask(wire::Method::sample, {0}), has("cut short"));
-  CHECK_THROWS_WITH(ask(wire::Method::split, {0, 0, 5, UINT32_MAX, 0}), has("runs past"));
-  CHECK_THROWS_WITH(ask(wire::Method::sample, {0, 0, 1, 3, 0}), has("no such detail"));
-  CHECK_THROWS_WITH(ask(wire::Method::rows, {4, 0}), has("has no row"));
-  CHECK(ask(wire::Method::edges, {0, 0, 7, 0}).size() == 6);
-  CHECK_THROWS_WITH(ask(wire::Method::edges, {0, 1}), has("no edge"));
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include "protocol/footprint.hpp"
 #include "protocol/gpu_survey.hpp"
 #include "tests/harness/checks.hpp"
-#include "tests/unit/plans.hpp"
+#include "tests/harness/plans.hpp"
 
 namespace drover::testing {
 namespace {
@@ -138,7 +138,7 @@ TEST_CASE("GPUs that cannot be used fail preflight, which says why") {
                         .memory = {.total = 8 * gib, .available = 8 * gib}};
     Plan plan = plan_of(least + keys);
     plan.place(std::vector{gpus_of(host)});
-    const auto problems = check_fitness(plan, 0, host);
+    const auto problems = check_fitness(plan, 0, host, total_footprint(plan));
     return problems.empty() ? strf("{} trainers", plan.ranks()) : problems[0].what;
   };
   const auto found = [&](const GpuSurvey& survey, const std::string& keys = "") {
@@ -165,9 +165,10 @@ TEST_CASE("The cache is budgeted: a size must fit, and auto takes some of what i
   };
   const Plan off = plan_of(runtime_file(2) + "graph.cache = 'off'");
   const uint64_t needed = footprint(off.config.train, off.graph, off.hosts[0], 1).required();
-  CHECK(check_fitness(off, 0, host_with(needed)).empty());
+  CHECK(check_fitness(off, 0, host_with(needed), total_footprint(off)).empty());
   const Plan sized = plan_of(runtime_file(2) + "graph.cache = '64KiB'");
-  CHECK_THAT(check_fitness(sized, 0, host_with(needed)).at(0).what, has("64 KiB for the cache"));
+  CHECK_THAT(check_fitness(sized, 0, host_with(needed), total_footprint(sized)).at(0).what,
+             has("64 KiB for the cache"));
   CHECK(automatic_cache_limit(off, 0, host_with(needed).memory) == 0);
   CHECK(automatic_cache_limit(off, 0, host_with(needed + 20 * mib).memory) == 8 * mib);
 }

@@ -4,7 +4,7 @@
 #include "launcher/plan/command.hpp"
 #include "supervisor/host/sockets.hpp"
 #include "tests/harness/checks.hpp"
-#include "tests/unit/plans.hpp"
+#include "tests/harness/plans.hpp"
 
 namespace drover::testing {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "launcher/diagnosis/last_words.hpp"
 #include "tests/harness/checks.hpp"
-#include "tests/unit/plans.hpp"
+#include "tests/harness/plans.hpp"
 
 namespace drover::testing {
 namespace {

@@ -1,8 +1,8 @@
 #include <csignal>
 
 #include "tests/harness/checks.hpp"
-#include "tests/unit/plans.hpp"
-#include "tests/unit/simulation.hpp"
+#include "tests/harness/plans.hpp"
+#include "tests/harness/simulation.hpp"
 
 namespace drover::testing {
 namespace {
@@ -302,6 +302,16 @@ TEST_CASE("A straggler is flagged, and memory is warned of before it runs out") 
     world.run_for(1s);
   }
   CHECK_THAT(world.warnings.back(), has("is running out of memory") && has("at this pace"));
+}
+
+TEST_CASE("Among 4,096 hosts a crash is blamed on its process, and all are cleared") {
+  Simulation world(plan_of(command_file(4096)), 1, 100ms);
+  world.run_until_running();
+  world.die({.process = 3000, .status = {.signal = SIGSEGV}});
+  world.run_for(2s);
+  REQUIRE(world.endings.size() == 1);
+  CHECK(must(world.endings[0].verdict).process == "trainer-3000");
+  CHECK(world.endings[0].leftovers == "nothing is left running");
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include "launcher/plan/settings.hpp"
 #include "protocol/footprint.hpp"
 #include "tests/harness/checks.hpp"
-#include "tests/unit/plans.hpp"
+#include "tests/harness/plans.hpp"
 
 namespace drover::testing {
 namespace {
@@ -21,7 +21,8 @@ TEST_CASE("Embeddings go to memory, or to a local disk, or are refused with the 
   const auto problems = [&] {
     for (const std::string& notice : fit_to_host(plan, 0, host)) notices += notice;
     std::string all;
-    for (const Problem& problem : check_fitness(plan, 0, host)) all += problem.what;
+    for (const Problem& problem : check_fitness(plan, 0, host, total_footprint(plan)))
+      all += problem.what;
     return all;
   };
 

@@ -4,7 +4,7 @@
 #include "supervisor/process/ledger.hpp"
 #include "supervisor/process/lines.hpp"
 #include "tests/harness/checks.hpp"
-#include "tests/unit/plans.hpp"
+#include "tests/harness/plans.hpp"
 
 namespace drover::testing {
 namespace {

@@ -11,7 +11,8 @@ namespace {
 
 TEST_CASE(
     "Batches of any size up to the whole ring come out intact and in order, from several "
-    "producers") {
+    "producers",
+    "[intact]") {
   const Fd file = make_memfd("ring");
   reserve(file.get(), 64 * kib, "ring");
   const Mapping memory(file.get(), Mapping::Access::write, "ring");

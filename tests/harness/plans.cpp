@@ -1,17 +1,17 @@
-#include "tests/unit/plans.hpp"
+#include "tests/harness/plans.hpp"
 
 #include "base/format.hpp"
 
 namespace drover::testing {
 
-Plan plan_of(const std::string& text) {
+Plan plan_of(const std::string& text, size_t parts) {
   Config config = parse_config(text, "/jobs/job.toml");
   if (config.command) return make_plan(std::move(config));
   Manifest graph{.max_degree = 50,
                  .node_types = {{.features = {{.width = 10}}, .labels = {{.classes = 3}}}},
                  .edge_types = {{}}};
   graph.parts.assign(
-      4,
+      parts,
       {.nodes = {1000}, .edges = {5000}, .arrays = {{array::split(Split::train), {.rows = 100}}}});
   return make_plan(std::move(config), graph, {.directory = "/opt/drover"});
 }

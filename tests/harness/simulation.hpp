@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <random>
+#include <ranges>
 
 #include "launcher/job/job.hpp"
 
@@ -36,6 +37,8 @@ class Simulation {
   std::vector<Ended> endings;
   std::vector<std::string> warnings;
   std::vector<Restarted> restarts;
+  uint64_t events = 0;
+  Clock::duration deciding{};  ///< The real time that the job has spent on them.
   Duration checkpoint_time = 1s;
   bool working = true;  ///< Whether processes make progress.
   HostMemory memory{.total = 64 * gib, .available = 60 * gib};
@@ -51,6 +54,10 @@ class Simulation {
     bool stopping = false;
     int attempt = 1;
     int connection = 0;  ///< What is still on its way over an earlier one is lost.
+  };
+  struct Message {
+    Order order;
+    Instruction instruction{};  ///< What a Relay holds.
   };
   struct Process {
     bool alive = false;
@@ -68,7 +75,9 @@ class Simulation {
     report(host, Event(Reported{.host = host, .attempt = hosts_[host].attempt, .report = message}));
   }
   void notify(size_t process, const Notice& notice);
-  void obey(size_t host, const Order& order);
+  void send(const Send& what);
+  std::ranges::iota_view<size_t, size_t> processes_on(size_t host) const;
+  void obey(size_t host, const Message& message);
   void instruct(size_t process, const Instruction& instruction);
   void exit(Exited end);
   void stop(size_t host, StopReason reason);
@@ -85,6 +94,7 @@ class Simulation {
   std::vector<Host> hosts_;
   std::vector<Process> processes_;
   bool running_ = false;
+  int peers_lost_in_ = 0;  ///< The last attempt in which they were.
 };
 
 }  // namespace drover::testing

@@ -1,5 +1,6 @@
-#include "tests/unit/simulation.hpp"
+#include "tests/harness/simulation.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/error.hpp"
@@ -43,18 +44,13 @@ void Simulation::tick() {
 }
 
 void Simulation::deliver(const Event& event) {
-  for (const Action& action : job_.handle(event, now_)) {
+  const Instant start = Clock::now();
+  const std::vector<Action> actions = job_.handle(event, now_);
+  deciding += Clock::now() - start;
+  ++events;
+  for (const Action& action : actions) {
     std::visit(Overloaded{
-                   [&](const Send& send) {
-                     for (size_t host = 0; host < hosts_.size(); ++host) {
-                       if (send.host.value_or(host) == host) {
-                         carry(host, &Host::last_down, [=, this, attempt = job_.attempt()] {
-                           hosts_[host].attempt = attempt;
-                           obey(host, send.order);
-                         });
-                       }
-                     }
-                   },
+                   [&](const Send& order) { send(order); },
                    [&](const Drop& drop) { hosts_[drop.host].gone = true; },
                    [&](const Connect& what) { connect(what.host, what.sweep); },
                    [&](const Sweep& sweep) {
@@ -82,12 +78,34 @@ void Simulation::deliver(const Event& event) {
   }
 }
 
+void Simulation::send(const Send& what) {
+  // Shared, since it may be as large as the hosts are many.
+  auto message = std::make_shared<Message>(what.order);
+  if (const auto* relay = std::get_if<Relay>(&what.order)) {
+    FrameReader frames;
+    frames.feed(relay->body);
+    message->instruction = decode_instruction(frames.next().value_or(Frame{}));
+  }
+  const size_t end = what.host ? *what.host + 1 : hosts_.size();
+  for (size_t host = what.host.value_or(0); host < end; ++host) {
+    carry(host, &Host::last_down, [=, this, attempt = job_.attempt()] {
+      hosts_[host].attempt = attempt;
+      obey(host, *message);
+    });
+  }
+}
+
+std::ranges::iota_view<size_t, size_t> Simulation::processes_on(size_t host) const {
+  const auto& all = plan().processes;
+  const auto own = std::ranges::equal_range(all, host, {}, &PlannedProcess::host);
+  return std::views::iota(static_cast<size_t>(own.begin() - all.begin()),
+                          static_cast<size_t>(own.end() - all.begin()));
+}
+
 void Simulation::connect(size_t host, bool same_machine) {
   hosts_[host] = {.cut = same_machine && hosts_[host].cut,
                   .connection = hosts_[host].connection + 1};
-  for (size_t process = 0; process < processes_.size(); ++process) {
-    if (plan().processes[process].host == host) processes_[process] = {};
-  }
+  for (const size_t process : processes_on(host)) processes_[process] = {};
   if (!hosts_[host].cut) return report(host, Hello{});
   later(now_ + 10s, [=, this] { deliver(Obstacle{.host = host, .cause = Cause::unreachable}); });
 }
@@ -111,12 +129,12 @@ void Simulation::notify(size_t process, const Notice& notice) {
   report(plan().processes[process].host, Relay{.process = process, .body = encode(notice)});
 }
 
-void Simulation::obey(size_t host, const Order& order) {
+void Simulation::obey(size_t host, const Message& message) {
   if (hosts_[host].gone) return;
   std::visit(Overloaded{
                  [&](const Prepare&) {
                    hosts_[host].stopping = false;
-                   report(host, Prepared{.descriptor_limit = 4096,
+                   report(host, Prepared{.descriptor_limit = 1 << 20,
                                          .memory = memory,
                                          .interfaces = {{.name = "eth0",
                                                          .address = strf("10.0.0.{}", host + 1)}}});
@@ -131,22 +149,16 @@ void Simulation::obey(size_t host, const Order& order) {
                    }
                  },
                  [&](const Relay& relay) {
-                   FrameReader frames;
-                   frames.feed(relay.body);
-                   const Instruction instruction =
-                       decode_instruction(frames.next().value_or(Frame{}));
-                   for (size_t process = 0; process < processes_.size(); ++process) {
-                     if (plan().processes[process].host == host &&
-                         relay.process.value_or(process) == process) {
-                       instruct(process, instruction);
-                     }
+                   for (const size_t process : processes_on(host)) {
+                     if (relay.process.value_or(process) == process)
+                       instruct(process, message.instruction);
                    }
                  },
                  [&](const Stop&) { stop(host, StopReason::ordered); },
                  [&](DumpStacks) { report(host, Stacks{}); },
                  [](const Credit&) {},
              },
-             order);
+             message.order);
 }
 
 void Simulation::instruct(size_t process, const Instruction& instruction) {
@@ -174,16 +186,15 @@ void Simulation::exit(Exited end) {
 void Simulation::stop(size_t host, StopReason reason) {
   if (std::exchange(hosts_[host].stopping, true)) return;
   report(host, Stopping{.reason = reason});
-  for (size_t process = 0; process < processes_.size(); ++process) {
-    if (plan().processes[process].host == host) {
-      exit({.process = process, .status = {.signal = SIGTERM}, .asked = true});
-    }
+  for (const size_t process : processes_on(host)) {
+    exit({.process = process, .status = {.signal = SIGTERM}, .asked = true});
   }
   report(host, Cleared{});
   lose_peers();
 }
 
 void Simulation::lose_peers() {
+  if (std::exchange(peers_lost_in_, job_.attempt()) == job_.attempt()) return;
   for (size_t process = 0; process < processes_.size(); ++process) {
     if (plan().processes[process].role == Role::server || processes_[process].frozen) continue;
     later(now_ + Duration(random_below(100)), [=, this, attempt = job_.attempt()] {
@@ -235,9 +246,9 @@ void Simulation::kill_worker(size_t host, ExitStatus status) {
 
 void Simulation::beat(size_t host) {
   Sample sample{.memory = memory};
-  for (size_t index = 0; index < processes_.size(); ++index) {
+  for (const size_t index : processes_on(host)) {
     Process& process = processes_[index];
-    if (plan().processes[index].host != host || !process.alive) continue;
+    if (!process.alive) continue;
     if (working) process.sample.step = ++process.sample.beats;
     adjust(sample.processes.emplace_back(process.sample));
   }

@@ -1,0 +1,13 @@
+# Findings go to files in findings/, since a supervisor's error output is on another host.
+
+set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -D_GLIBCXX_ASSERTIONS")
+add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+# GCC's shared runtimes do not both follow log_path.
+add_link_options(-fsanitize=address,undefined -static-libasan -static-libubsan)
+
+file(CONFIGURE OUTPUT sanitizer_options.c CONTENT [[
+const char* __asan_default_options(void) { return "handle_abort=1:log_path='@PROJECT_BINARY_DIR@/findings/asan'"; }
+const char* __ubsan_default_options(void) { return "print_stacktrace=1:log_path='@PROJECT_BINARY_DIR@/findings/ubsan'"; }
+]])
+add_library(drover_sanitizer_options OBJECT "${PROJECT_BINARY_DIR}/sanitizer_options.c")
+target_sources(drover_options INTERFACE "$<TARGET_OBJECTS:drover_sanitizer_options>")

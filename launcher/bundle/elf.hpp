@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "protocol/control.hpp"
+
+namespace drover {
+
+/// What a program or a shared library asks of the dynamic loader.
+struct ElfNeeds {
+  std::vector<std::string> libraries;
+  std::string rpath;    ///< Searched for its libraries' libraries too,
+  std::string runpath;  ///< and for its own alone.
+  Platform platform;    ///< A library names no loader.
+};
+
+/// Anything but a 64-bit ELF file, such as a script, needs nothing. Throws if it is damaged.
+ElfNeeds read_elf(const fs::path& file);
+
+}  // namespace drover

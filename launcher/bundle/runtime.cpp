@@ -1,0 +1,157 @@
+#include "launcher/bundle/runtime.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "launcher/bundle/libraries.hpp"
+
+namespace drover {
+namespace {
+
+/// Spares each launch from reading hundreds of megabytes. Each line is "STAMP HASH", and a file's
+/// stamp changes whenever it is written or replaced.
+class HashMemo {
+ public:
+  explicit HashMemo(fs::path path)
+      : path_(std::move(path)), text_(try_read_file(path_).value_or("")) {}
+
+  std::string hash(const fs::path& file) {
+    struct stat status{};
+    if (stat(file.c_str(), &status) != 0) fail_errno("cannot read {}", file.native());
+    const std::string stamp =
+        hash_bytes(strf("{} {} {} {}.{}", file.native(), status.st_ino, status.st_size,
+                        status.st_ctim.tv_sec, status.st_ctim.tv_nsec)) +
+        " ";
+    const size_t at = text_.find(stamp);
+    if (at != std::string::npos && at + line_bytes <= text_.size()) {
+      return text_.substr(at + stamp.size(), line_bytes - stamp.size() - 1);
+    }
+    std::string fresh = hash_file(file);
+    text_.insert(0, stamp + fresh + "\n");
+    changed_ = true;
+    return fresh;
+  }
+
+  void save() const {
+    try {
+      if (changed_) write_file(path_, text_.substr(0, most_lines * line_bytes));
+    } catch (const Error&) {
+      return;  // The next launch reads them again.
+    }
+  }
+
+ private:
+  static constexpr size_t line_bytes = 16 + 1 + 16 + 1;
+  static constexpr size_t most_lines = 2048;
+
+  fs::path path_;
+  std::string text_;
+  bool changed_ = false;
+};
+
+std::string key_of(std::span<const Parcel> files) {
+  Hasher hasher;
+  for (const Parcel& file : files) hasher.add(strf("{} {}\n", file.name, file.hash));
+  return hasher.digest();
+}
+
+/// One that is read whole, here and on the hosts.
+Parcel checked(const fs::path& source, std::string name, Parcel::Kind kind) {
+  std::ranges::replace_if(name, [](unsigned char c) { return c <= ' '; }, '_');
+  std::string hash = hash_file(source);
+  return {.source = source,
+          .name = std::move(name),
+          .size = fs::file_size(source),
+          .hash = std::move(hash),
+          .kind = kind};
+}
+
+/// Adds train.program, and those of its libraries that are not the runtime's.
+void add_own_trainer(RuntimeBuild& runtime, const Libraries& common,
+                     std::vector<Parcel>& programs) {
+  const fs::path program = runtime.own_trainer;
+  programs.push_back(checked(program, "own/" + program.filename().native(), Parcel::Kind::program));
+  Libraries own = find_libraries({&program, 1});
+  own.files.try_emplace("libdrover.so", runtime.directory + "/../lib/libdrover.so");
+  const auto add = [&](const std::string& name, const fs::path& source) {
+    if (common.files.contains(name) || common.aliases.contains(name)) return;
+    programs.push_back(checked(source, "own/" + name, Parcel::Kind::index));
+  };
+  for (const auto& [name, source] : own.files) add(name, source);
+  for (const auto& [name, other] : own.aliases) add(name, own.files.at(other));
+  runtime.platform.glibc = std::max(runtime.platform.glibc, own.platform.glibc);
+}
+
+}  // namespace
+
+fs::path graph_program() {
+  fs::path program = program_directory() / "drover-graph";
+  if (!path_exists(program)) {
+    fail(
+        "this needs Drover's runtime, and there is only the launcher in {}; install the whole of "
+        "Drover",
+        program_directory().native());
+  }
+  return program;
+}
+
+RuntimeBuild find_runtime(const Config& config) {
+  const bool on_hosts = !config.access.prefix.empty();
+  RuntimeBuild runtime{
+      .directory = on_hosts ? config.access.prefix + "/bin" : program_directory().native(),
+      .own_trainer = config.program};
+  if (on_hosts) return runtime;
+  if (!path_exists(runtime.bundled(Role::trainer))) {
+    fail(
+        "[graph] and [train] need Drover's runtime, and there is only the launcher in {}; install "
+        "the whole of Drover, or name one that the hosts have in cluster.prefix",
+        runtime.directory);
+  }
+  if (config.program.empty()) return runtime;
+  if (access(config.program.c_str(), X_OK) != 0) {
+    fail_errno("train.program: cannot run {}", config.program);
+  }
+  runtime.library_hash = hash_file(runtime.directory + "/../lib/libdrover.so");
+  return runtime;
+}
+
+void pack_runtime(Plan& plan, const fs::path& memo) {
+  const Access& access = plan.config.access;
+  if (!plan.bundled() || access.transport == Transport::local || !access.prefix.empty()) return;
+  RuntimeBuild& runtime = plan.runtime;
+  std::vector<fs::path> paths;
+  std::vector<Parcel> programs;
+  for (const Role role : {Role::server, Role::trainer, Role::sampler}) {
+    const fs::path& path = paths.emplace_back(runtime.bundled(role));
+    programs.push_back(checked(path, path.filename(), Parcel::Kind::program));
+  }
+  const Libraries libraries = find_libraries(paths);
+  runtime.platform = libraries.platform;
+  if (!runtime.own_trainer.empty()) add_own_trainer(runtime, libraries, programs);
+
+  Cargo& cargo = runtime.cargo.emplace(Cargo{.kind = "runtime", .path = runtime.directory});
+  const fs::path folder = RuntimeBuild::library_folder;
+  HashMemo hashes(memo);
+  for (const auto& [name, source] : libraries.files) {
+    cargo.files.push_back({.source = source,
+                           .name = folder / name,
+                           .size = fs::file_size(source),
+                           .hash = hashes.hash(source)});
+  }
+  hashes.save();
+  for (const auto& [name, other] : libraries.aliases) cargo.links[folder / name] = other;
+  cargo.key = key_of(cargo.files);
+
+  runtime.program_folder = "bin-" + key_of(programs);
+  for (Parcel& program : programs) {
+    program.name.insert(0, runtime.program_folder + "/");
+    cargo.files.push_back(std::move(program));
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,112 @@
+// `init` writes a cluster file to begin with.
+
+#include "base/document.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/terminal.hpp"
+#include "base/text.hpp"
+#include "launcher/cli/commands.hpp"
+#include "launcher/config/hosts.hpp"
+#include "protocol/cause.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::string_view opening =
+    R"(# A cluster file for `drover launch`. `man drover.toml` has every key.
+# Relative paths start at this file. A key that is commented out shows its default, or an example.
+
+[job]
+# name = "my-job"                 # by default this file's name
+# restarts = 0                    # how often a job that fails begins again
+# setup = "source ~/env.sh"       # bash, run first on each host; its environment is kept
+
+[cluster]
+)";
+
+constexpr std::string_view this_machine =
+    R"(# To run over SSH, name your hosts, as in ["gpu[1-4]", "me@gpu9:2222"], and remove the transport.
+hosts = ["here"]
+transport = "local"               # or "ssh", "openssh" or "slurm"
+)";
+
+constexpr std::string_view cluster_keys =
+    R"(# scratch = "~/.cache/drover"     # on each host, for the copies that Drover sends there
+# network = "10.1.0.0/16"         # for data; by default an address that all hosts can reach
+
+[roles]
+# trainers = 1                    # on each host; by default one for each GPU
+# threads = 4                     # for each trainer; by default from the host's cores
+)";
+
+constexpr std::string_view train_keys =
+    R"(# cache = "auto"                  # memory on each host for other hosts' nodes: "off", or a size
+
+[train]
+task = "node-classification"      # or "node-regression", or "link-prediction"
+model = "sage"                    # or "gcn", "gat" or "rgcn"
+hidden = 64
+fanout = [10, 25]                 # input layer first; its length is the model's depth
+batch_size = 1000                 # for each trainer
+epochs = 30
+lr = 0.003
+# eval_every = 5                  # epochs
+# device = "auto"                 # or "cpu", or "cuda"
+# checkpoint_every = "10m"
+# embedding_dim = 64              # a learned row for each node, as for a graph with no features
+)";
+
+constexpr std::string_view closing = R"(
+[timeouts]
+# host = "10s"                    # of silence, before a host counts as lost
+# stall = "10m"                   # without progress; by default "auto"
+
+[env]
+# NCCL_DEBUG = "WARN"
+)";
+
+std::string compose(const InitRequest& request, const fs::path& directory) {
+  std::string text(opening);
+  if (request.hosts.empty()) {
+    text += this_machine;
+  } else {
+    parse_hosts(request.hosts);  // It refuses what a launch would.
+    text += strf("hosts = [{}]\n", toml_string(request.hosts));
+    text += "# transport = \"ssh\"               # or \"openssh\", \"slurm\" or \"local\"\n";
+  }
+  text += cluster_keys;
+  if (request.command.empty()) {
+    const fs::path graph = request.graph;
+    text += "# samplers = 1                    # for each trainer\n";
+    text += strf(
+        "\n[graph]\n# Made by `drover partition`.\npath = {}\n",
+        toml_string((graph.is_absolute() ? graph : fs::proximate(fs::absolute(graph), directory))
+                        .native()));
+    text += train_keys;
+  } else {
+    text +=
+        strf("\n[command]\n# Started once for each trainer, with torchrun's variables.\nrun = {}\n",
+             toml_string(request.command));
+  }
+  return text += closing;
+}
+
+}  // namespace
+
+int init_command(const InitRequest& request) {
+  const fs::path file = fs::absolute(request.file);
+  const std::string text = compose(request, file.parent_path());
+  if (request.file == "-") {
+    write_all(1, text, "to stdout");
+    return exit_code::succeeded;
+  }
+  if (path_exists(file) && !request.force)
+    fail("{} is already there; --force replaces it", request.file);
+  write_file(file, text);
+  show(2, strf("drover: wrote {0}; `drover check {0}` tries its hosts, and `drover launch {0}` "
+               "runs it\n",
+               printable(shell_quote(request.file))));
+  return exit_code::succeeded;
+}
+
+}  // namespace drover

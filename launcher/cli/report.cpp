@@ -1,0 +1,77 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/terminal.hpp"
+#include "base/text.hpp"
+#include "launcher/cli/commands.hpp"
+#include "launcher/record/store.hpp"
+#include "launcher/report/page.hpp"
+
+namespace drover {
+namespace {
+
+std::string last_lines(const fs::path& log) {
+  constexpr size_t count = 60;
+  constexpr off_t most_bytes = 32 * kib;
+  const Fd file(open(log.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) return "";
+  const off_t end = lseek(file.get(), 0, SEEK_END);
+  const off_t begin = std::max(start_of_last_lines(file.get(), count), end - most_bytes);
+  std::string text(most_bytes, 0);
+  lseek(file.get(), begin, SEEK_SET);
+  text.resize(read_some(file.get(), text, log.native()));
+  return text;
+}
+
+/// That of the process that is blamed first, and then as many as a person would look at.
+std::vector<std::pair<std::string, std::string>> read_logs(const RecordPaths& paths,
+                                                           const Status& status) {
+  constexpr size_t most = 16;
+  std::vector<std::string> names{launcher_log};
+  for (const Listed& process : status.planned.processes) names.push_back(process.name);
+  if (status.ended && status.ended->verdict) {
+    std::ranges::stable_partition(names, [blamed = status.ended->verdict->process](
+                                             const std::string& name) { return name == blamed; });
+  }
+  std::vector<std::pair<std::string, std::string>> logs;
+  for (const std::string& name : names) {
+    if (logs.size() == most) break;
+    if (std::string text = last_lines(paths.log(name)); !text.empty())
+      logs.emplace_back(name, std::move(text));
+  }
+  return logs;
+}
+
+bool is_report(const fs::path& path) {
+  std::string start(page_opening.size(), 0);
+  return fs::is_regular_file(path) &&
+         read_some(open_file(path, O_RDONLY).get(), start, path.native()) > 0 &&
+         start == page_opening;
+}
+
+}  // namespace
+
+int report_command(const std::string& job, const std::string& out) {
+  const RecordPaths paths = find_job(job);
+  Story story;
+  story.status =
+      RecordReader(paths, [&](const Entry& entry) { story.entries.push_back(entry); }).refresh();
+  story.logs = read_logs(paths, story.status);
+  const std::string page = make_page(story);
+  if (out == "-") {
+    write_all(1, page, "to stdout");
+    return exit_code::succeeded;
+  }
+  const std::string file = out.empty() ? paths.directory.filename().native() + ".html" : out;
+  if (path_exists(file) && !is_report(file)) {
+    fail("{} is already there, and is not a report; name another file with --out", file);
+  }
+  write_file(fs::absolute(file), page);
+  show(1, printable(file) + "\n");
+  return exit_code::succeeded;
+}
+
+}  // namespace drover

@@ -1,0 +1,25 @@
+# Completion for drover. Commands and flags come from its own help, and jobs from `drover status`.
+
+_drover() {
+  local drover=$1 word=$2 command=${COMP_WORDS[1]} candidate candidates=
+  if ((COMP_CWORD == 1)) && [[ $word != -* ]]; then
+    candidates=$("$drover" --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\)  .*/\1/p')
+  elif [[ $word == -* ]]; then
+    ((COMP_CWORD == 1)) && command=
+    candidates=$("$drover" ${command:+"$command"} --help 2>/dev/null | grep -oE -- '--[a-z][a-z_-]*' | sort -u)
+  else
+    case $command/$3 in
+      */--resume | */--model | status/* | logs/logs | report/report | wait/* | kill/* | clean/*)
+        candidates=$(echo last && "$drover" status 2>/dev/null | sed '1d; s/ .*//')
+        ;;
+    esac
+  fi
+  # Not by compgen -W, which would expand them.
+  COMPREPLY=()
+  while IFS= read -r candidate; do
+    [[ -n $candidate && $candidate == "$word"* ]] && COMPREPLY+=("$candidate")
+  done <<<"$candidates"
+  return 0
+}
+
+complete -o default -F _drover drover

@@ -1,0 +1,20 @@
+#compdef drover
+# Commands and flags come from drover's own help, and jobs from `drover status`.
+
+local drover=${~words[1]} subcommand=${words[2]}
+local -a found
+
+if ((CURRENT == 2)) && [[ $PREFIX != -* ]]; then
+  found=(${(f)"$($drover --help 2>/dev/null | sed -n 's/^  \([a-z][a-z]*\)   */\1:/p')"})
+  _describe command found
+elif [[ $PREFIX == -* ]]; then
+  ((CURRENT == 2)) && subcommand=
+  compadd -- ${(fu)"$($drover $subcommand --help 2>/dev/null | grep -oE -- '--[a-z][a-z_-]*')"}
+else
+  case $subcommand/${words[CURRENT-1]} in
+    */--resume | */--model | status/* | logs/logs | report/report | wait/* | kill/* | clean/*)
+      compadd -- last ${(f)"$($drover status 2>/dev/null | sed '1d; s/ .*//')"} || _files
+      ;;
+    *) _files ;;
+  esac
+fi

@@ -1,0 +1,39 @@
+#include "launcher/job/vetting.hpp"
+
+#include <algorithm>
+
+#include "base/overloaded.hpp"
+
+namespace drover {
+
+bool fits_plan(const Plan& plan, size_t host, const Report& report) {
+  const auto own = [&](size_t process) {
+    return process < plan.processes.size() && plan.processes[process].host == host;
+  };
+  const auto sound = [&](const Circumstances& seen) {
+    return std::ranges::all_of(seen.uses, own, &MemoryUse::process);
+  };
+  return std::visit(
+      Overloaded{
+          [&](const Probed& probed) {
+            return std::ranges::all_of(probed.failures, [&](const ProbeFailure& failure) {
+              return failure.host < plan.hosts.size();
+            });
+          },
+          [&](const Started& started) { return own(started.process); },
+          [&](const Output& output) { return own(output.process); },
+          [&](const Relay& relay) { return relay.process && own(*relay.process); },
+          [&](const Sample& sample) {
+            return std::ranges::all_of(sample.processes, own, &ProcessSample::process);
+          },
+          [&](const Exited& end) { return own(end.process) && sound(end.circumstances); },
+          [&](const Bereaved& loss) { return own(loss.process) && sound(loss.circumstances); },
+          [&](const Stacks& stacks) {
+            return std::ranges::all_of(stacks.dumps, own, &StackDump::process);
+          },
+          [](const auto&) { return true; },
+      },
+      report);
+}
+
+}  // namespace drover

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "launcher/record/facts.hpp"
+
+namespace drover {
+
+/// Turns snapshots into facts about memory. These come ever more rarely, so that a job of weeks has
+/// some hundreds, and no peak is lost.
+class MemoryLog {
+ public:
+  explicit MemoryLog(Instant start) : start_(start), last_(start) {}
+
+  void observe(const Planned& planned, const Live& live);
+  bool due(Instant now) const {
+    return now - last_ >= std::max<Clock::duration>(1s, (now - start_) / 50);
+  }
+  /// None if no process has been seen since the last.
+  std::optional<MemoryHeld> take(Instant now);
+
+ private:
+  Instant start_;
+  Instant last_;
+  std::vector<uint64_t> peaks_;
+};
+
+}  // namespace drover

@@ -1,0 +1,39 @@
+#pragma once
+
+// Charts as inline SVG. The page's style gives the classes c0 to c7 their colours.
+
+#include "launcher/report/html.hpp"
+
+namespace drover {
+
+inline constexpr size_t colours = 8;
+
+struct Point {
+  double x = 0;
+  double y = 0;
+};
+
+struct Series {
+  std::string name;
+  std::vector<Point> points;  ///< By x. Those that are not finite are left out.
+};
+
+struct LineChart {
+  std::string title;
+  std::string x_name;
+  std::vector<Series> series;
+  bool from_zero = false;  ///< On both axes.
+  bool whole_x = false;
+};
+
+/// Empty if it has no point.
+Html draw(LineChart chart);
+
+/// One bar, cut in proportion to the values, and a key that has each one's text.
+struct Slice {
+  std::string text;
+  double value = 0;
+};
+Html draw(const std::vector<Slice>& slices);
+
+}  // namespace drover

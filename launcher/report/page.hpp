@@ -1,0 +1,20 @@
+#pragma once
+
+#include "launcher/record/status.hpp"
+
+namespace drover {
+
+/// All that a page is made of.
+struct Story {
+  Status status;
+  std::vector<Entry> entries;
+  std::vector<std::pair<std::string, std::string>> logs;  ///< Some processes' last lines, by name.
+};
+
+/// Every page starts with this.
+inline constexpr std::string_view page_opening = "<!DOCTYPE html>\n<!-- drover report -->\n";
+
+/// What `drover report` writes. It has no script, and loads nothing.
+std::string make_page(const Story& story);
+
+}  // namespace drover

@@ -1,0 +1,9 @@
+#include "protocol/control.hpp"
+
+namespace drover {
+
+std::string_view release() {
+  return DROVER_RELEASE;
+}
+
+}  // namespace drover

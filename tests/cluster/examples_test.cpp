@@ -1,0 +1,98 @@
+// The files in configs/, and those that `drover init` writes. Their hosts are never contacted.
+
+#include <set>
+
+#include "base/text.hpp"
+#include "tests/cluster/drill.hpp"
+#include "tests/harness/checks.hpp"
+#include "tests/harness/graphs.hpp"
+#include "tests/harness/standards.hpp"
+
+namespace drover::testing {
+namespace {
+
+/// Launches a copy of the example, on the fake hosts.
+Json run_example(const Cluster& cluster, const std::string& name, const Words& settings) {
+  const std::string file = cluster.files().write(name, read_file(source_path("configs/" + name)));
+  return train(cluster, file, Words{"cluster.hosts=host[1-2]", "cluster.transport=ssh"} + settings);
+}
+
+TEST_CASE("Every file in configs/ has a test that runs it") {
+  // The demo and Slurm have tests of their own.
+  std::set<std::string> tested{"command.toml", "demo.toml", "embeddings.toml", "sage.toml",
+                               "slurm.sbatch"};
+  for (const Standard& standard : standards()) tested.insert(standard.name() + ".toml");
+  std::set<std::string> found;
+  for (const char* folder : {"configs", "configs/standards"}) {
+    for (const std::string& name : list_directory(source_path(folder))) {
+      if (fs::is_regular_file(source_path(folder) / name)) found.insert(name);
+    }
+  }
+  CHECK(found == tested);
+}
+
+TEST_CASE("The examples of the bundled runtime train") {
+  const Cluster cluster({.hosts = 3});
+  const Words brief{"graph.path=" + small_graph(cluster, 2), "train.device=cpu",
+                    "train.batch_size=50", "train.epochs=3"};
+  CHECK(run_example(cluster, "sage.toml", brief)["test"] > 0.9);
+  CHECK(cluster.status()["clients"] == 2 * 2 * (1 + 2));
+  CHECK(run_example(cluster, "embeddings.toml", brief + Words{"cluster.spares=host3"})["test"] >
+        0.8);
+  // On its own graph it takes too long for a test.
+  CHECK(run_example(cluster, "standards/fb15k-237-rgcn.toml",
+                    {"graph.path=" + make_shop(cluster.files(), 2), "train.device=cpu",
+                     "train.epochs=1"})["metric"] == "mrr");
+}
+
+TEST_CASE("The example of a command runs it in its environment, and then its hook") {
+  const Cluster cluster;
+  cluster.files().write("home/venv/bin/activate", "PATH=~/venv/bin:$PATH\n");
+  fs::permissions(
+      cluster.files().write("home/venv/bin/python", "#!/bin/sh\necho $RANK $NCCL_DEBUG \"$@\"\n"),
+      fs::perms::owner_all);
+  run_example(cluster, "command.toml", {});
+  CHECK_THAT(cluster.drover({"logs", "last"}).out, has("[trainer-7] 7 WARN train.py --epochs 20"));
+  CHECK(Json::parse(read_file(cluster.files().path("last-status.json")))["state"] == "succeeded");
+}
+
+TEST_CASE(
+    "What init writes trains as it is, and is valid with every key taken out of its comment") {
+  const Cluster cluster({.transport = "local"});
+  const std::string graph = fs::relative(small_graph(cluster, 1), cluster.files().path());
+  make_directories(cluster.files().path("jobs"));
+  REQUIRE(cluster.drover({"init", "jobs/a.toml", "--graph", graph}).code == 0);
+  CHECK(train(cluster, "jobs/a.toml", {"train.device=cpu"})["test"] > 0.9);
+
+  for (const Words& flags : {Words{"--graph", graph}, Words{"--graph", graph, "--hosts", "a[1-3]"},
+                             Words{"--command", "true"}}) {
+    const std::string text = cluster.drover(Words{"init", "-"} + flags).out;
+    std::string open;
+    for (const std::string_view line : lines(text)) {
+      const auto pieces = words(line);
+      open += strf("{}\n",
+                   line.substr(pieces.size() > 2 && pieces[0] == "#" && pieces[2] == "=" ? 2 : 0));
+    }
+    CHECK_THAT(open, has("\nrestarts = 0"));
+    const Outcome plan = cluster.drover({"plan", cluster.files().write("open.toml", open)});
+    INFO(plan.err);
+    CHECK(plan.code == 0);
+  }
+}
+
+TEST_CASE("init keeps a command's text, and replaces a file only when told to", "[control]") {
+  const Cluster cluster;
+  const Words init{"init", "--hosts", "host[1-2]", "--command",
+                   R"(printf '%s\n' "rank $RANK # \"")"};
+  REQUIRE(cluster.drover(init).code == 0);
+  CHECK_THAT(cluster.drover({"launch", "job.toml"}).out, has("[trainer-1] rank 1 # \""));
+  CHECK_THAT(cluster.drover({"init"}).err, has("job.toml is already there"));
+  CHECK_THAT(cluster.drover({"init", "--force", "--hosts", "a[1-"}).err,
+             has("has a [ without its ]"));
+  CHECK_THAT(read_file(cluster.files().path("job.toml")), has("printf"));
+  CHECK(cluster.drover({"init", "--force"}).code == 0);
+  CHECK_THAT(read_file(cluster.files().path("job.toml")), has("[train]"));
+}
+
+}  // namespace
+}  // namespace drover::testing

@@ -1,0 +1,96 @@
+// The manual against the code.
+
+#include <regex>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/config/config.hpp"
+#include "protocol/cause.hpp"
+#include "tests/cluster/drill.hpp"
+#include "tests/harness/checks.hpp"
+
+namespace drover::testing {
+namespace {
+
+using Names = std::set<std::string>;
+
+/// The first group of each match, in each line.
+Names matches(std::string_view text, const std::string& pattern) {
+  const std::regex expression(pattern);
+  Names found;
+  for (const std::string_view line : lines(text)) {
+    for (std::cregex_iterator match(line.begin(), line.end(), expression), end; match != end;
+         ++match) {
+      found.insert(match->str(1));
+    }
+  }
+  return found;
+}
+
+/// What follows a heading, up to the next of any level.
+std::string section_of(const std::string& page, const std::string& heading) {
+  const std::string text = read_file(source_path(page));
+  const size_t start = text.find("# " + heading + "\n");
+  if (start == std::string::npos) fail("{} has no section {}", page, heading);
+  return text.substr(start, text.find("\n#", start) - start);
+}
+
+TEST_CASE("drover.toml(5) has every key of the cluster file in its section, and no other") {
+  for (const auto& [section, keys] : section_keys()) {
+    CAPTURE(section);
+    CHECK(matches(section_of("man/drover.toml.5.md", strf("[{}]", section)),
+                  R"(\*\*([a-z_]+)\*\*)") == Names(keys.begin(), keys.end()));
+  }
+}
+
+TEST_CASE("drover(1) has every command with all its flags, and no other") {
+  const Names commands = matches(must_run({built("drover"), "--help"}), "^  ([a-z]+)  ");
+  CHECK(commands == matches(read_file(source_path("man/drover.1.md")), "^## drover ([a-z]+)"));
+  for (const std::string& command : commands) {
+    CAPTURE(command);
+    Names flags = matches(must_run({built("drover"), command, "--help"}), "(--[a-z][a-z_-]*)");
+    flags.erase("--help");
+    CHECK(matches(section_of("man/drover.1.md", "drover " + command), "(--[a-z][a-z_-]*)") ==
+          flags);
+  }
+}
+
+TEST_CASE("drover-supervisor(8) has every command of the supervisor") {
+  CHECK(matches(section_of("man/drover-supervisor.8.md", "COMMANDS"), R"(\*\*([a-z-]+)\*\*)") ==
+        matches(run({built("drover-supervisor")}).err, "^  ([a-z-]+)"));
+}
+
+TEST_CASE("Troubleshooting has a section for every cause") {
+  const Names sections =
+      matches(read_file(source_path("docs/troubleshooting.md")), "^## `?([a-z-]+)`?$");
+  for (int cause = 0; cause <= static_cast<int>(Cause::device); ++cause) {
+    CAPTURE(cause);
+    CHECK(sections.contains(std::string(name(static_cast<Cause>(cause)))));
+  }
+}
+
+TEST_CASE("Every key and every file that the documents name exists") {
+  std::vector<fs::path> pages{source_path("README.md")};
+  for (const char* folder : {"docs", "man"}) {
+    for (const std::string& name : list_directory(source_path(folder)))
+      pages.push_back(source_path(folder) / name);
+  }
+  for (const fs::path& page : pages) {
+    const std::string text = read_file(page);
+    for (const std::string& link : matches(text, R"(\]\(([^):#]+)[)#])")) {
+      CAPTURE(page, link);
+      CHECK(path_exists(page.parent_path() / link));
+    }
+    for (const auto& [section, keys] : section_keys()) {
+      for (const std::string& key :
+           matches(text, strf(R"(`{}\.(?!toml|py|csv|dgl|json)([a-z_]+)[` ])", section))) {
+        CAPTURE(page, section, key);
+        CHECK(std::ranges::count(keys, key) == 1);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace drover::testing
