@@ -7,7 +7,9 @@ option(DROVER_SANITIZE "Build with the address and undefined-behaviour sanitizer
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 # Where an installation has its libraries, and so has a host's copy of any build.
 set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib/drover")
-set(CMAKE_BUILD_RPATH "${CMAKE_INSTALL_RPATH}")
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# Or CMake would pad the rpath with an empty entry, which means the current directory.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 
 include(CTest)
 include(cmake/targets.cmake)

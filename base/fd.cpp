@@ -48,12 +48,6 @@ Fd duplicate(int fd) {
   return copy;
 }
 
-void set_nonblocking(int fd) {
-  if (fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK) != 0) {
-    fail_errno("cannot make descriptor {} non-blocking", fd);
-  }
-}
-
 void write_all(int fd, std::string_view bytes, std::string_view name) {
   while (!bytes.empty()) {
     const ssize_t count = write(fd, bytes.data(), bytes.size());

@@ -40,7 +40,6 @@ std::pair<Fd, Fd> make_socket_pair();
 Fd make_memfd(const std::string& name);
 Fd open_file(const std::string& path, int flags, unsigned mode = 0666);
 Fd duplicate(int fd);
-void set_nonblocking(int fd);
 
 /// Writes every byte, waiting if need be. `name` is what an error calls the descriptor.
 void write_all(int fd, std::string_view bytes, std::string_view name);

@@ -30,7 +30,7 @@ constexpr std::array benchmarks{
     Benchmark{"flood", "a process that prints 1 GB, on 4 hosts", output_flood},
     Benchmark{"recovery", "a crash to the next step, and the cost of a checkpoint", recovery},
     Benchmark{"chaos", "seeded kills and lost hosts; see CHAOS_SEED and CHAOS_ROUNDS", chaos},
-    Benchmark{"fanout", "a launch and a crash on 128 hosts, beside ssh", many_hosts},
+    Benchmark{"hosts", "a launch and a crash on 128 hosts, beside ssh", many_hosts},
     Benchmark{"wide", "the bundled runtime on 16 hosts", wide_training},
     Benchmark{"simulated", "the job's state machine with up to 4,096 hosts", simulated_hosts},
     Benchmark{"pairs", "two jobs of one file on the same hosts", shared_hosts},

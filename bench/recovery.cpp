@@ -19,7 +19,7 @@ void await_step(const Cluster& cluster, int attempt) {
 
 void crash_to_next_step(const Cluster& cluster) {
   constexpr int crashes = 9;
-  must_run({built("drover"), "partition", shared_data("cora"), "--undirected", "--parts", "2",
+  must_run({built("drover"), "partition", real_data("cora"), "--undirected", "--parts", "2",
             "--out", cluster.files().path("cora")});
   Program launch = cluster.start({"launch", cluster.job_file(strf(R"(
       job.restarts = {}

@@ -85,7 +85,7 @@ void many_hosts() {
         strf("{:.0f} ms", time_launch(cluster, file)));
   Figure ssh;
   Figure ours;
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < 9; ++round) {
     ssh.add(time_ssh(cluster));
     ours.add(time_launch(cluster, file));
   }

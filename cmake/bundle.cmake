@@ -28,7 +28,15 @@ foreach(line IN LISTS listing)
   list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_PREFIX}/lib/drover/${name}")
 endforeach()
 
-# Conda's compiler adds its own directory to every rpath, and CMake takes out only what it put in.
+# A launcher alone must not be left with the runtime of an earlier installation.
+if(NOT programs MATCHES drover-trainer)
+  foreach(name IN ITEMS bin/drover-graph bin/drover-server bin/drover-sampler bin/drover-trainer
+                        lib/libdrover.so lib/cmake/Drover include/drover)
+    file(REMOVE_RECURSE "${prefix}/${name}")
+  endforeach()
+endif()
+
+# As they were built, their rpaths go on to the environment.
 foreach(program IN LISTS programs)
   cmake_path(GET program FILENAME name)
   if(NOT name STREQUAL drover-supervisor)

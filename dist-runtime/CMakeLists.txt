@@ -37,6 +37,8 @@ drover_program(drover-trainer SOURCES trainer/main.cpp USES drover_trainer)
 add_library(drover_api SHARED)
 target_link_libraries(drover_api PRIVATE drover_trainer PUBLIC torch)
 target_link_options(drover_api PRIVATE "LINKER:-Bsymbolic-functions,--no-undefined")
+# So that on a host, the copies that the launcher names come before what lies at the program's rpath.
+target_link_options(drover_api INTERFACE "LINKER:--enable-new-dtags")
 target_include_directories(drover_api INTERFACE
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_BINARY_DIR}/include>")
 target_compile_features(drover_api INTERFACE cxx_std_20)

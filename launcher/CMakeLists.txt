@@ -5,8 +5,8 @@ find_program(SSH_PROGRAM ssh)
 # What decides. It does no I/O beyond reading the user's files.
 drover_library(drover_decisions
   SOURCES config/cluster_section.cpp config/command_section.cpp config/config.cpp
-          config/dgl_files.cpp config/hosts.cpp config/source.cpp config/subnet.cpp
-          config/train_section.cpp
+          config/dgl_files.cpp config/dgl_flags.cpp config/hosts.cpp config/source.cpp
+          config/subnet.cpp config/train_section.cpp
           diagnosis/deaths.cpp diagnosis/diagnosis.cpp diagnosis/exhaustion.cpp diagnosis/hangs.cpp
           diagnosis/hosts.cpp diagnosis/last_words.cpp diagnosis/stacks.cpp diagnosis/wait_graph.cpp
           job/barrier.cpp job/forecast.cpp job/job.cpp job/job_checkpoints.cpp job/job_copies.cpp
@@ -17,23 +17,23 @@ drover_library(drover_decisions
           plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp plan/task.cpp
   USES drover_protocol drover_document)
 
-drover_library(drover_record
-  SOURCES cli/dgl_flags.cpp
-          display/console.cpp display/progress_line.cpp display/reports.cpp display/scribe.cpp
-          display/tables.cpp
+# What tells of a job: its record, the screen and the report.
+drover_library(drover_telling
+  SOURCES display/console.cpp display/descriptions.cpp display/progress_line.cpp
+          display/scribe.cpp display/tables.cpp
           record/facts.cpp record/memory_log.cpp record/resume.cpp record/status.cpp
           record/status_json.cpp record/store.cpp record/writer.cpp
           report/charts.cpp report/html.cpp report/page.cpp report/timeline.cpp
   USES drover_decisions Threads::Threads)
 
 drover_library(drover_session
-  SOURCES session/courier.cpp session/detach.cpp session/driver.cpp session/exit_hook.cpp
-          session/host_link.cpp session/recorder.cpp session/remote.cpp session/results.cpp
-          session/visits.cpp
+  SOURCES session/courier.cpp session/detach.cpp session/dialer.cpp session/driver.cpp
+          session/exit_hook.cpp session/host_link.cpp session/recorder.cpp session/remote.cpp
+          session/results.cpp session/visits.cpp
           transport/dial.cpp transport/host_keys.cpp transport/openssh.cpp transport/slurm.cpp
           transport/ssh.cpp transport/ssh_session.cpp transport/ssh_settings.cpp
           transport/subprocess.cpp transport/transport.cpp
-  USES drover_record drover_async ssh)
+  USES drover_telling drover_async ssh)
 set_source_files_properties(transport/ssh_settings.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_FALLBACK_SSH="${SSH_PROGRAM}")
 
@@ -48,8 +48,8 @@ configure_file(cli/demo_file.hpp.in generated/demo_file.hpp @ONLY)
 drover_program(drover
   SOURCES bundle/runtime.cpp
           cli/check.cpp cli/clean.cpp cli/demo.cpp cli/dgl.cpp cli/init.cpp cli/kill.cpp
-          cli/launch.cpp cli/logs.cpp cli/main.cpp cli/plan.cpp cli/predict.cpp cli/report.cpp
-          cli/status.cpp
+          cli/launch.cpp cli/load_plan.cpp cli/logs.cpp cli/main.cpp cli/plan.cpp cli/predict.cpp
+          cli/report.cpp cli/status.cpp
   USES drover_bundle drover_session CLI11::CLI11)
 set_source_files_properties(cli/demo.cpp
   PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")

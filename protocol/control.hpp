@@ -20,10 +20,6 @@
 
 namespace drover {
 
-/// The version, and a hash of the sources of what programs say to each other. Builds that have the
-/// same can work together.
-std::string_view release();
-
 /// Precedes whatever a supervisor writes, since a login shell may have printed things before it.
 inline constexpr std::string_view supervisor_greeting = "\n\x01drover-supervisor\x01\n";
 /// How often each side shows the other that it is alive.

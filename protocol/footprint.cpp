@@ -22,17 +22,18 @@ uint64_t widest_features(const Manifest& graph) {
 }
 
 /// Of the largest batch that has the layers from `first_layer` on.
-BatchBound bound_batch(const TrainSpec& train, const Manifest& graph, size_t first_layer) {
+BatchBound bound_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                       size_t first_layer) {
   const TaskSpec& task = train.task;
-  const uint64_t messages = graph.messages(graph.all_parts());
-  uint64_t nodes = std::min<uint64_t>(
-      train.batch_size, task.links() ? messages : graph.split_size(Split::train, task.target));
+  const uint64_t messages = sums.messages();
+  uint64_t nodes = std::min<uint64_t>(train.batch_size,
+                                      task.links() ? messages : sums.training_nodes(task.target));
   uint64_t indices = nodes * (task.objective == Objective::one_class ? 1 : task.outputs);
   if (task.links()) {
     const uint64_t negatives =
         task.negatives * (task.shared_negatives ? graph.node_types.size() : nodes);
     indices = 4 * nodes + negatives;
-    nodes = std::min(2 * nodes + negatives, graph.nodes());
+    nodes = std::min(2 * nodes + negatives, sums.nodes());
   }
   const uint64_t degree = graph.has_inverses() ? messages : graph.max_degree;
   const bool typed = train.architecture.model == "rgcn" || train.architecture.model == "own";
@@ -40,7 +41,7 @@ BatchBound bound_batch(const TrainSpec& train, const Manifest& graph, size_t fir
     const auto fanout = static_cast<uint64_t>(train.fanout[layer]);  // -1 becomes "no limit".
     const uint64_t edges = std::min(nodes * std::min(fanout, degree), messages);
     indices += nodes + edges * (typed ? 3 : 1);
-    nodes = std::min(nodes + edges, graph.nodes());
+    nodes = std::min(nodes + edges, sums.nodes());
   }
   return {.inputs = nodes, .indices = indices + 3 * nodes};  // Ids, degrees and types.
 }
@@ -62,11 +63,11 @@ uint64_t weight_bytes(const TrainSpec& train, const Manifest& graph) {
 }
 
 /// A row is copied on its way to the model, and its gradient on the way to its owner.
-uint64_t step_bytes(const TrainSpec& train, const Manifest& graph) {
+uint64_t step_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums) {
   const uint64_t floats = 8 * train.embedding_dim + 3 * widest_features(graph) + train.hidden;
-  const uint64_t inputs = train.predicts ? 0 : bound_batch(train, graph, 0).inputs;
+  const uint64_t inputs = train.predicts ? 0 : bound_batch(train, graph, sums, 0).inputs;
   return inputs * floats * sizeof(float) +
-         8 * std::min(evaluation_chunk_bytes(train), graph.nodes() * floats);
+         8 * std::min(evaluation_chunk_bytes(train), sums.nodes() * floats);
 }
 
 }  // namespace
@@ -119,7 +120,7 @@ uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int s
   // Fixed rows arrive on the CPU already aggregated, without the input layer's edges.
   const bool aggregated = !train.on_gpus && train.embedding_dim == 0 && train.input_dropout == 0 &&
                           train.architecture.model == "sage" && !graph.has_node_types();
-  const BatchBound bound = bound_batch(train, graph, aggregated ? 1 : 0);
+  const BatchBound bound = bound_batch(train, graph, PartSums(graph), aggregated ? 1 : 0);
   const uint64_t floats = bound.inputs * (aggregated ? 2 : 1) * widest_features(graph);
   // A user's model may take either kind of payload.
   const uint64_t largest =
@@ -127,15 +128,26 @@ uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int s
   return std::min(batches * largest + mib, gib);
 }
 
-CacheLayout::CacheLayout(const Manifest& graph, Range own_parts, uint64_t limit)
-    : nodes(graph.nodes() - graph.nodes(own_parts)),
-      edges(graph.messages(graph.all_parts()) - graph.messages(own_parts)),
-      edges_before(graph.messages({.begin = 0, .end = own_parts.begin})),
+PartSums::PartSums(const Manifest& graph) {
+  for (const PartSpec& part : graph.parts) {
+    nodes_.push_back(nodes() + part.node_count());
+    messages_.push_back(messages() + part.message_count());
+  }
+  for (size_t type = 0; type < graph.node_types.size(); ++type) {
+    training_nodes_.push_back(graph.split_size(Split::train, type));
+  }
+}
+
+CacheLayout::CacheLayout(const Manifest& graph, const PartSums& sums, Range own_parts,
+                         uint64_t limit)
+    : nodes(sums.nodes() - sums.nodes(own_parts)),
+      edges(sums.messages() - sums.messages(own_parts)),
+      edges_before(sums.messages({.begin = 0, .end = own_parts.begin})),
       row_bytes(graph.node_types.size() == 1 ? graph.feature_width() * sizeof(float) : 0),
       labels(graph.node_types.size() == 1 && graph.classes() > 0),
       relations(graph.relations() > 1) {
   constexpr uint64_t padding = 8;
-  const uint64_t member_bytes = (graph.nodes() / 32 + 1) * 8;
+  const uint64_t member_bytes = (sums.nodes() / 32 + 1) * 8;
   const uint64_t structure_bytes = (nodes + 2) * 8 + nodes * 4 + edges * (relations ? 6 : 4);
   if (nodes == 0 || limit < member_bytes + padding + row_bytes) return;
   uint64_t room = limit - member_bytes - padding;
@@ -162,24 +174,24 @@ Footprint& Footprint::operator+=(const Footprint& other) {
   return *this;
 }
 
-Footprint footprint(const TrainSpec& train, const Manifest& graph, const HostLayout& host,
-                    int samplers) {
+Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                    const HostLayout& host, int samplers) {
   // Private memory, which the kernel cannot reclaim; most of a trainer's is LibTorch's.
   constexpr uint64_t trainer_bytes = 64 * mib;
   constexpr uint64_t helper_bytes = 8 * mib;
   const uint64_t trainers = host.ranks.size();
-  const CacheLayout cache(graph, host.parts, host.cache_limit);
+  const CacheLayout cache(graph, sums, host.parts, host.cache_limit);
   Footprint needs{.programs = trainers * trainer_bytes +
                               (trainers * samplers + host.servers.size()) * helper_bytes,
-                  .rings = trainers * (train.ring_bytes + (train.on_gpus ? graph.nodes() / 4 : 0)),
-                  .tables = table_bytes(train, graph.nodes(host.parts)) +
+                  .rings = trainers * (train.ring_bytes + (train.on_gpus ? sums.nodes() / 4 : 0)),
+                  .tables = table_bytes(train, sums.nodes(host.parts)) +
                             split_edges_bytes(train, graph, host.parts),
                   .cache = cache.bytes,
-                  .embeddings = graph.nodes(host.parts) * embedding_stride(train),
+                  .embeddings = sums.nodes(host.parts) * embedding_stride(train),
                   .embeddings_on_disk = host.disk_backlog.has_value()};
-  if (train.embedding_dim > 0) needs.steps = trainers * step_bytes(train, graph);
+  if (train.embedding_dim > 0) needs.steps = trainers * step_bytes(train, graph, sums);
   if (train.embedding_dim > 0 && !train.predicts) {
-    needs.best = graph.nodes(host.parts) * (train.embedding_dim * sizeof(float) + sizeof(int64_t));
+    needs.best = sums.nodes(host.parts) * (train.embedding_dim * sizeof(float) + sizeof(int64_t));
   }
   // The weights, the best ones so far, and Adam's two moments.
   if (train.has_checkpoints()) {
@@ -187,7 +199,7 @@ Footprint footprint(const TrainSpec& train, const Manifest& graph, const HostLay
   }
   const uint64_t rankers =
       (cache.rows > 0 && cache.rows < cache.nodes ? 1 : 0) + (train.on_gpus ? trainers : 0);
-  needs.programs += rankers * ranking_bytes * graph.nodes();
+  needs.programs += rankers * ranking_bytes * sums.nodes();
   for (int part = host.parts.begin; part < host.parts.end; ++part) {
     needs.graph += graph.parts.at(part).bytes();
   }

@@ -33,12 +33,35 @@ uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int s
 /// What choosing the likeliest nodes takes for each node of the graph, for a while.
 inline constexpr uint64_t ranking_bytes = 12;
 
+/// Sums over a graph's parts, taken once, so that sizing every host takes linear time.
+class PartSums {
+ public:
+  PartSums() = default;
+  explicit PartSums(const Manifest& graph);
+
+  uint64_t nodes() const { return nodes_.back(); }
+  uint64_t nodes(Range parts) const { return nodes_.at(parts.end) - nodes_.at(parts.begin); }
+  uint64_t messages() const { return messages_.back(); }
+  uint64_t messages(Range parts) const {
+    return messages_.at(parts.end) - messages_.at(parts.begin);
+  }
+  uint64_t training_nodes(size_t node_type) const { return training_nodes_.at(node_type); }
+
+ private:
+  // Before each part, and after the last.
+  std::vector<uint64_t> nodes_{0};
+  std::vector<uint64_t> messages_{0};
+  std::vector<uint64_t> training_nodes_;
+};
+
 /// How a host's cache is used: the features of some of the other hosts' nodes and, if that takes at
 /// most half of it, the edges and labels of all. Only having all of those saves a round trip.
 /// Of a graph with several node types it holds no features.
 struct CacheLayout {
   CacheLayout() = default;
-  CacheLayout(const Manifest& graph, Range own_parts, uint64_t limit);
+  CacheLayout(const Manifest& graph, const PartSums& sums, Range own_parts, uint64_t limit);
+  CacheLayout(const Manifest& graph, Range own_parts, uint64_t limit)
+      : CacheLayout(graph, PartSums(graph), own_parts, limit) {}
 
   uint64_t nodes = 0;         ///< Of the other hosts.
   uint64_t edges = 0;         ///< At the most.
@@ -82,7 +105,7 @@ struct Footprint {
   Footprint& operator+=(const Footprint& other);
 };
 
-Footprint footprint(const TrainSpec& train, const Manifest& graph, const HostLayout& host,
-                    int samplers);
+Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                    const HostLayout& host, int samplers);
 
 }  // namespace drover

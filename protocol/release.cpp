@@ -1,4 +1,4 @@
-#include "protocol/control.hpp"
+#include "protocol/release.hpp"
 
 namespace drover {
 

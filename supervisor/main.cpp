@@ -10,6 +10,7 @@
 #include "base/hash.hpp"
 #include "protocol/cause.hpp"
 #include "protocol/control.hpp"
+#include "protocol/release.hpp"
 #include "supervisor/host/cargo.hpp"
 #include "supervisor/host/storage.hpp"
 #include "supervisor/process/environment.hpp"

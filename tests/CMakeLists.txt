@@ -28,8 +28,8 @@ drover_tests(unit-tests
   SOURCES fuzz/control.cpp
           unit/base_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp unit/diagnosis_test.cpp
           unit/display_test.cpp unit/job_test.cpp unit/protocol_test.cpp unit/record_test.cpp
-          unit/storage_test.cpp unit/supervisor_test.cpp
-  USES drover_record drover_simulation)
+          unit/plan_test.cpp unit/supervisor_test.cpp
+  USES drover_telling drover_simulation)
 
 if(NOT DROVER_RUNTIME)
   return()
@@ -44,9 +44,9 @@ add_dependencies(drover_harness misbehave preload pretend-gpu-trainer)
 drover_tests(cluster-tests
   SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp
           cluster/dgl_test.cpp cluster/drill.cpp cluster/embeddings_test.cpp cluster/examples_test.cpp
-          cluster/gpu_test.cpp cluster/hangs_test.cpp cluster/losses_test.cpp cluster/neighbours_test.cpp
+          cluster/gpu_test.cpp cluster/hangs_test.cpp cluster/losses_test.cpp cluster/shared_hosts_test.cpp
           cluster/preflight_test.cpp cluster/recovery_test.cpp cluster/report_test.cpp
-          cluster/results_test.cpp cluster/sites_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp
+          cluster/results_test.cpp cluster/transports_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp
           cluster/training_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
@@ -58,7 +58,7 @@ drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_
 drover_tests(runtime-tests
   SOURCES fuzz/requests.cpp
           runtime/cache_test.cpp runtime/embedding_test.cpp runtime/kernels_test.cpp
-          runtime/link_test.cpp runtime/partition_test.cpp runtime/sampling_test.cpp
+          runtime/link_prediction_test.cpp runtime/partition_test.cpp runtime/sampling_test.cpp
           runtime/server_test.cpp
   USES drover_served_graph)
 

@@ -2,7 +2,7 @@
 
 // The stages of read_graph().
 
-#include "dist-runtime/ingest/roll.hpp"
+#include "dist-runtime/ingest/node_roll.hpp"
 
 namespace drover {
 

@@ -7,7 +7,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dist-runtime/kernels/kernels.hpp"
-#include "dist-runtime/models/jobs.hpp"
+#include "dist-runtime/models/run_kernel.hpp"
 #include "drover/operators.hpp"
 
 namespace drover {

@@ -8,8 +8,8 @@
 
 #include <charconv>
 
+#include "dist-runtime/models/gather.hpp"
 #include "dist-runtime/models/initial.hpp"
-#include "dist-runtime/models/operators.hpp"
 #include "drover/model.hpp"
 
 namespace drover {

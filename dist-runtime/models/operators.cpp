@@ -1,5 +1,3 @@
-#include "dist-runtime/models/operators.hpp"
-
 #include <ATen/Parallel.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
@@ -7,7 +5,8 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dist-runtime/kernels/kernels.hpp"
-#include "dist-runtime/models/jobs.hpp"
+#include "dist-runtime/models/gather.hpp"
+#include "dist-runtime/models/run_kernel.hpp"
 
 namespace drover {
 namespace {

@@ -3,7 +3,7 @@
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/load_plan.hpp"
 #include "launcher/diagnosis/diagnosis.hpp"
-#include "launcher/display/reports.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/plan/explain.hpp"
 #include "launcher/plan/gpus.hpp"
 #include "launcher/record/writer.hpp"

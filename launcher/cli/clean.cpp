@@ -8,7 +8,7 @@
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/display/reports.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/record/store.hpp"
 #include "launcher/session/visits.hpp"
 
@@ -38,6 +38,13 @@ std::vector<std::string> paths_of(const Created& job) {
   return paths;
 }
 
+/// Names a path on one host. Slurm's are visited as this machine, and a local job's are.
+std::string on_host(const Created& job, const HostSpec& host, const std::string& path) {
+  const bool here =
+      job.access.transport == Transport::local || job.access.transport == Transport::slurm;
+  return strf("{}:{}", here ? "" : host.name, path);
+}
+
 /// Splits the recorded jobs into those to remove, and the paths that the others still use.
 std::vector<Candidate> choose(const CleanRequest& request, std::set<std::string>& used) {
   const std::string fallback = request.jobs.empty() ? "7d" : "0s";
@@ -65,17 +72,21 @@ std::vector<Candidate> choose(const CleanRequest& request, std::set<std::string>
       chosen.push_back({.record = record, .status = std::move(status)});
       continue;
     }
-    for (std::string& path : paths_of(status.created)) used.insert(std::move(path));
-    // By these names too, since one scratch directory can be spelt in two ways.
-    used.insert(status.created.staged.begin(), status.created.staged.end());
+    const Created& job = status.created;
+    if (!job.lineage.root.empty()) used.insert(job.lineage.store(job.job));
+    // A job that runs keeps its copies under any name of a host, or of the scratch directory.
+    if (!status.over()) used.insert(job.staged.begin(), job.staged.end());
+    for (const HostSpec& host : status.all_hosts()) {
+      for (const std::string& path : paths_of(job)) used.insert(on_host(job, host, path));
+    }
     used.insert(status.created.lineage.earlier.begin(), status.created.lineage.earlier.end());
   }
   return chosen;
 }
 
-bool is_used(const std::string& path, const Created& job, const std::set<std::string>& used) {
-  const std::string scratch = job.access.scratch + "/";
-  return used.contains(path) ||
+bool is_used(const std::string& path, const Place& place, const std::set<std::string>& used) {
+  const std::string scratch = place.job.access.scratch + "/";
+  return used.contains(path) || used.contains(on_host(place.job, place.host, path)) ||
          (path.starts_with(scratch) && used.contains(path.substr(scratch.size())));
 }
 
@@ -86,17 +97,20 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
     used.insert(job.access.scratch + "/" + SupervisorBuild::load().copy_path());
     // An allocation does not outlast its job. What its nodes share with this machine can still go.
     const bool allocated = job.access.transport == Transport::slurm;
-    if (allocated) job.access.transport = Transport::local;
-    if (allocated) job.machine = host_name();
+    if (allocated) {
+      job.access.transport = Transport::local;
+      job.access.prefix.clear();
+      job.machine = host_name();
+    }
     const bool here = job.access.transport == Transport::local;
 
     for (HostSpec host : candidate.status.all_hosts()) {
       const bool unswept = !allocated && !candidate.status.cleared.contains(host.number);
       if (here) host.name = job.machine;
       // A sweep goes by the host's number.
-      Place& place =
-          places[strf("{} {} {} {} {}", name(job.access.transport), job.access.ssh_config,
-                      job.access.scratch, host.name, here && !unswept ? 0 : host.number)];
+      Place& place = places[strf("{} {} {} {} {} {}", name(job.access.transport),
+                                 job.access.ssh_config, job.access.prefix, job.access.scratch,
+                                 host.name, here && !unswept ? 0 : host.number)];
       place.job = job;
       place.host = host;
       place.owners.push_back(&candidate);
@@ -104,7 +118,7 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
       std::vector<std::string> paths = paths_of(job);
       paths.insert(paths.end(), job.lineage.earlier.begin(), job.lineage.earlier.end());
       for (std::string& path : paths) {
-        if (is_used(path, job, used) || std::ranges::count(place.paths, path) > 0) continue;
+        if (is_used(path, place, used) || std::ranges::count(place.paths, path) > 0) continue;
         place.paths.push_back(std::move(path));
       }
     }
@@ -129,7 +143,8 @@ Task<> work_on(Dialer& dialer, Place& place, bool remove) {
 void visit_places(std::vector<Place>& places, bool remove) {
   const auto way = [](const Place& place) {
     const Access& access = place.job.access;
-    return std::tuple(access.transport, access.ssh_config, access.scratch, place.job.machine);
+    return std::tuple(access.transport, access.ssh_config, access.scratch, access.prefix,
+                      place.job.machine);
   };
   std::ranges::stable_sort(places, {}, way);
   std::vector<Place> reached;
@@ -205,8 +220,7 @@ int clean_command(const CleanRequest& request) {
   }
   choose(request, used);  // A job may have been launched while the question stood.
   for (Place& place : places) {
-    std::erase_if(place.paths,
-                  [&](const std::string& path) { return is_used(path, place.job, used); });
+    std::erase_if(place.paths, [&](const std::string& path) { return is_used(path, place, used); });
   }
   visit_places(places, true);
   size_t removed = 0;

@@ -1,6 +1,7 @@
 #include "base/terminal.hpp"
-#include "launcher/cli/dgl_flags.hpp"
+#include "launcher/cli/launch.hpp"
 #include "launcher/cli/load_plan.hpp"
+#include "launcher/config/dgl_flags.hpp"
 #include "protocol/cause.hpp"
 
 namespace drover {

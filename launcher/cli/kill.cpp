@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "launcher/cli/commands.hpp"
-#include "launcher/display/reports.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/record/writer.hpp"
 #include "launcher/session/driver.hpp"
 #include "launcher/session/visits.hpp"

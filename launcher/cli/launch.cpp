@@ -1,3 +1,5 @@
+#include "launcher/cli/launch.hpp"
+
 #include <asio/post.hpp>
 
 #include "base/hash.hpp"
@@ -5,8 +7,8 @@
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/load_plan.hpp"
 #include "launcher/display/console.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/display/progress_line.hpp"
-#include "launcher/display/reports.hpp"
 #include "launcher/plan/settings.hpp"
 #include "launcher/record/memory_log.hpp"
 #include "launcher/record/resume.hpp"

@@ -3,7 +3,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/bundle/runtime.hpp"
-#include "launcher/cli/load_plan.hpp"
+#include "launcher/cli/commands.hpp"
+#include "launcher/cli/launch.hpp"
 #include "launcher/plan/model_card.hpp"
 #include "launcher/record/store.hpp"
 

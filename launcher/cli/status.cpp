@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/display/reports.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/record/store.hpp"
 
 namespace drover {

@@ -1,4 +1,6 @@
-#include "launcher/config/sections.hpp"
+#include "launcher/config/source.hpp"
+
+#include "base/process.hpp"
 
 namespace drover {
 

@@ -158,9 +158,10 @@ class Job {
   std::unique_ptr<Attempt> attempt_ = std::make_unique<Attempt>(plan_, now_);
   Restarts restarts_{plan_.config.restarts};
   size_t spares_used_ = 0;
-  bool placed_ = false;   ///< Some preflight has passed.
-  bool opened_ = false;   ///< Some attempt's barrier has.
-  Instant all_quiet_at_;  ///< When a host that was given up will have ended its processes.
+  bool placed_ = false;         ///< Some preflight has passed.
+  bool copying_began_ = false;  ///< Or has passed as far as it can without the runtime.
+  bool opened_ = false;         ///< Some attempt's barrier has.
+  Instant all_quiet_at_;        ///< When a host that was given up will have ended its processes.
   std::set<size_t> regrouped_;
   size_t rung_ = 0;  ///< Of nccl_ladder().
   std::optional<NcclHang> nccl_hang_;

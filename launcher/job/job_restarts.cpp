@@ -39,7 +39,7 @@ std::map<size_t, HostSpec> Job::choose_spares() const {
   // When all go silent together it is the launcher's link, and spares would be no better.
   if (lost.size() > 1 && evidence().all<Silence>().size() == plan_.hosts.size()) return {};
   for (const Obstacle& obstacle : evidence().all<Obstacle>()) {
-    if (placed_) lost.insert(obstacle.host);
+    if (placed_ || copying_began_) lost.insert(obstacle.host);
   }
   std::map<size_t, HostSpec> spares;
   for (const size_t host : lost) {

@@ -15,11 +15,6 @@ std::string span_of(std::string_view prefix, Range range) {
   return strf(R"({}[{}-{}])", prefix, range.begin, range.end - 1);
 }
 
-Footprint host_footprint(const Plan& plan, size_t host) {
-  if (!plan.bundled()) return {};
-  return footprint(plan.config.train, plan.graph, plan.hosts[host], plan.config.samplers);
-}
-
 std::string host_table(const Plan& plan) {
   Table::Row heading{"HOST", "TRAINERS", "SERVERS", "SAMPLERS", "PARTS", "MEMORY", "MAPPED GRAPH"};
   if (plan.config.train.embedding_dim > 0) heading.emplace_back("EMBEDDINGS");
@@ -27,7 +22,7 @@ std::string host_table(const Plan& plan) {
   Table table(heading);
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
     const HostLayout& layout = plan.hosts[host];
-    const Footprint memory = host_footprint(plan, host);
+    const Footprint memory = plan.needs(host);
     Table::Row row{plan.host_name(host),
                    span_of("trainer-", layout.ranks),
                    span_of("server-", layout.servers),
@@ -113,10 +108,10 @@ std::string explain_as_json(const Plan& plan) {
       entry["parts"].push_back(part);
     }
     if (plan.bundled()) {
-      entry["memory_bytes"] = host_footprint(plan, host).required();
-      entry["graph_bytes"] = host_footprint(plan, host).graph;
-      entry["embedding_bytes"] = host_footprint(plan, host).embeddings;
-      entry["checkpoint_bytes"] = host_footprint(plan, host).checkpoint;
+      entry["memory_bytes"] = plan.needs(host).required();
+      entry["graph_bytes"] = plan.needs(host).graph;
+      entry["embedding_bytes"] = plan.needs(host).embeddings;
+      entry["checkpoint_bytes"] = plan.needs(host).checkpoint;
     }
     json["hosts"].push_back(entry);
   }

@@ -10,17 +10,13 @@
 namespace drover {
 namespace {
 
-Footprint own_footprint(const Plan& plan, size_t host) {
-  return footprint(plan.config.train, plan.graph, plan.hosts[host], plan.config.samplers);
-}
-
 /// Under the local transport, all hosts draw on one machine's memory.
 bool one_memory(const Plan& plan) {
   return plan.config.access.transport == Transport::local;
 }
 
 Footprint machine_footprint(const Plan& plan, size_t host) {
-  return one_memory(plan) ? total_footprint(plan) : own_footprint(plan, host);
+  return one_memory(plan) ? total_footprint(plan) : plan.needs(host);
 }
 
 std::string describe_room(const HostMemory& memory) {
@@ -34,8 +30,8 @@ uint64_t spare_memory(const Plan& plan, size_t host, const HostMemory& memory) {
   const Footprint needed = machine_footprint(plan, host);
   if (needed.embeddings_on_disk) return 0;
   const uint64_t sharing = one_memory(plan) ? plan.hosts.size() : 1;
-  const uint64_t taken = needed.required() - needed.cache + needed.graph +
-                         sharing * ranking_bytes * plan.graph.nodes();
+  const uint64_t taken =
+      needed.required() - needed.cache + needed.graph + sharing * ranking_bytes * plan.sums.nodes();
   return (memory.room() - std::min(memory.room(), taken)) / sharing;
 }
 
@@ -76,7 +72,7 @@ std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMem
 
 /// On a file system that the hosts may share, each must find room for all.
 Footprint disk_footprint(const Plan& plan, size_t host, const Disk& disk, const Footprint& total) {
-  return one_memory(plan) || disk.kind == Disk::Kind::network ? total : own_footprint(plan, host);
+  return one_memory(plan) || disk.kind == Disk::Kind::network ? total : plan.needs(host);
 }
 
 uint64_t scratch_bytes(const Plan& plan, size_t host, const Prepared& prepared,
@@ -145,7 +141,7 @@ std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t
 Footprint total_footprint(const Plan& plan) {
   Footprint all;
   for (size_t host = 0; host < plan.hosts.size() && plan.bundled(); ++host) {
-    all += own_footprint(plan, host);
+    all += plan.needs(host);
   }
   return all;
 }
@@ -170,7 +166,7 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
 
   layout.cache_limit = automatic_cache_limit(plan, host, prepared.memory);
   if (kept == nullptr) return notices;
-  if (CacheLayout(plan.graph, layout.parts, kept->cache_limit).bytes <=
+  if (CacheLayout(plan.graph, plan.sums, layout.parts, kept->cache_limit).bytes <=
       spare_memory(plan, host, prepared.memory)) {
     layout.cache_limit = kept->cache_limit;
   } else {
@@ -190,8 +186,7 @@ std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared
   };
   add(check_descriptors(plan, host, prepared.descriptor_limit));
   if (plan.bundled()) {
-    if (plan.config.train.on_gpus && !prepared.lacks_runtime())
-      add(check_gpus(plan, host, prepared));
+    if (plan.config.train.on_gpus) add(check_gpus(plan, host, prepared));
     add(check_memory(plan, host, prepared.memory));
     add(check_scratch(plan, host, prepared, total));
     add(check_store(plan, host, prepared, total));

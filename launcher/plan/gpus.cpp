@@ -66,8 +66,11 @@ int gpu_of_rank(const Plan& plan, size_t host, int rank) {
 }
 
 std::optional<Problem> check_gpus(const Plan& plan, size_t host, const Prepared& prepared) {
+  if (prepared.gpus > 0 && prepared.lacks_runtime()) return std::nullopt;
   if (!prepared.gpu_survey) {
-    return Problem{.what = "it has no GPU, and other hosts have",
+    return Problem{.what = plan.config.device == DeviceChoice::cuda
+                               ? "train.device is \"cuda\", but it has no GPU"
+                               : "it has no GPU, and other hosts have",
                    .advice = "leave the host out, or train.device = \"cpu\""};
   }
   const auto survey = survey_of(prepared);

@@ -23,14 +23,19 @@ void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
 std::string place_program(const Plan& plan, const Site& site, Role role, Variables& variables) {
   const RuntimeBuild& runtime = plan.runtime;
   const Stock* stock = site.prepared.stock("runtime");
-  if (stock == nullptr || !runtime.cargo) return runtime.program(role);
-  const fs::path program = stock->locate(*runtime.cargo, runtime.program(role));
-  if (stock->is_copy() && runtime.program(role) == runtime.own_trainer) {
-    variables.edits.push_back({.name = "LD_LIBRARY_PATH",
-                               .value = strf("{}:{}/{}", program.parent_path().native(),
-                                             stock->path, RuntimeBuild::library_folder),
-                               .how = EnvironmentEdit::How::prepend});
-  }
+  const bool copied = stock != nullptr && runtime.cargo && stock->is_copy();
+  const fs::path program =
+      copied ? stock->locate(*runtime.cargo, runtime.program(role)) : runtime.program(role);
+  if (runtime.program(role) != runtime.own_trainer) return program;
+
+  // Its rpath may lead to the environment that it was built in.
+  const fs::path prefix =
+      copied ? fs::path(stock->path) : fs::path(runtime.directory).parent_path();
+  const fs::path own = copied ? program.parent_path() : prefix / "lib";
+  variables.edits.push_back(
+      {.name = "LD_LIBRARY_PATH",
+       .value = strf("{}:{}", own.native(), (prefix / RuntimeBuild::library_folder).native()),
+       .how = EnvironmentEdit::How::prepend});
   return program;
 }
 

@@ -6,6 +6,7 @@
 
 #include "launcher/config/config.hpp"
 #include "launcher/plan/lineage.hpp"
+#include "protocol/footprint.hpp"
 #include "protocol/manifest.hpp"
 
 namespace drover {
@@ -47,6 +48,7 @@ struct Inference {
 struct Plan {
   Config config;
   Manifest graph;  ///< Empty for a user's command.
+  PartSums sums{graph};
   RuntimeBuild runtime;
   std::optional<Inference> inference;
   Lineage lineage;
@@ -66,6 +68,9 @@ struct Plan {
   /// Each trainer and each sampler is one.
   int clients() const { return ranks() * (1 + config.samplers); }
 
+  Footprint needs(size_t host) const {
+    return footprint(config.train, graph, sums, hosts[host], config.samplers);
+  }
   const std::string& host_name(size_t host) const { return config.hosts[host].name; }
   /// "gpu[1-3],big".
   std::string host_names(std::span<const size_t> some) const;

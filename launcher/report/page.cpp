@@ -7,7 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "drover/version.hpp"
-#include "launcher/display/reports.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/report/charts.hpp"
 #include "launcher/report/style.hpp"
 #include "launcher/report/timeline.hpp"

@@ -19,6 +19,8 @@
 namespace drover {
 namespace {
 
+constexpr const char* in_use_file = ".in-use";
+
 std::optional<uint64_t> size_of(const fs::path& path) {
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || access(path.c_str(), R_OK) != 0) return std::nullopt;
@@ -166,6 +168,18 @@ std::optional<Problem> check_room(std::span<const Stock> stocks, const fs::path&
       .what = strf("its copies {} need {} more in {}, which has {} free", listed(kinds),
                    format_size(bytes), scratch.native(), format_size(free)),
       .advice = "set cluster.scratch to a larger disk, or make room with `drover clean`"};
+}
+
+Fd hold_copy(const fs::path& copy) {
+  Fd lock(open((copy / in_use_file).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+  return lock && flock(lock.get(), LOCK_SH | LOCK_NB) == 0 ? std::move(lock) : Fd();
+}
+
+bool is_held(const fs::path& path) {
+  return std::ranges::any_of(std::array{path, path.parent_path()}, [](const fs::path& copy) {
+    const Fd lock(open((copy / in_use_file).c_str(), O_RDWR | O_CLOEXEC));
+    return lock && flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  });
 }
 
 void receive_files(const fs::path& directory) {

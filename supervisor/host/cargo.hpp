@@ -16,6 +16,12 @@ Stock find_cargo(const Cargo& needs, const fs::path& scratch);
 /// It is a problem if what is lacking will not fit.
 std::optional<Problem> check_room(std::span<const Stock> stocks, const fs::path& scratch);
 
+/// Keeps `drover clean`, from any machine, away from a copy for as long as the descriptor is open.
+/// There is none if the copy is not there, or its file system has no locks.
+Fd hold_copy(const fs::path& copy);
+/// Whether some job holds the copy that `path` is, or is a folder of.
+bool is_held(const fs::path& path);
+
 /// Takes files on stdin as protocol/copy.hpp says, until that ends. Hosts and jobs that share the
 /// directory may do so at once.
 void receive_files(const fs::path& directory);

@@ -2,8 +2,10 @@
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
@@ -25,31 +27,46 @@ Task<> answer_probes(std::shared_ptr<Descriptor> listener, std::string token) {
   while (co_await listener->readable()) {
     while (
         const Fd peer{accept4(listener->get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-      send(peer.get(), token.data(), token.size(), MSG_NOSIGNAL);
+      // In one packet with the close.
+      send(peer.get(), token.data(), token.size(), MSG_NOSIGNAL | MSG_MORE);
     }
   }
 }
 
+/// A knock only sees that the connection is taken, in three packets that wake nobody. A greeting
+/// also sees by whom.
+enum class Call { knock, greeting };
+
 /// Throws what went wrong.
-Task<> greet(Loop& loop, const ProbeTarget& target, Duration timeout) {
+Task<> call_on(Loop& loop, const ProbeTarget& target, Call call, Duration timeout) {
   Address address{.six = {.sin6_family = AF_INET6, .sin6_port = htons(target.port)}};
   if (inet_pton(AF_INET6, target.address.c_str(), &address.six.sin6_addr) != 1) {
     address.four = {.sin_family = AF_INET, .sin_port = htons(target.port)};
     inet_pton(AF_INET, target.address.c_str(), &address.four.sin_addr);
   }
   Fd fd = make_socket(address.any.sa_family);
+  const int acknowledge_at_once = 0;
+  if (call == Call::knock) {
+    setsockopt(fd.get(), IPPROTO_TCP, TCP_QUICKACK, &acknowledge_at_once,
+               sizeof acknowledge_at_once);
+  }
   if (!fd || (connect(fd.get(), &address.any, sizeof address) != 0 && errno != EINPROGRESS)) {
     fail_errno("connecting");
   }
+  // One packet ends it, and the peer keeps no socket in TIME_WAIT.
+  const linger reset{.l_onoff = 1, .l_linger = 0};
+  setsockopt(fd.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
   Descriptor peer(loop, std::move(fd));
   Alarm deadline(loop);
   deadline.set(timeout, [&] { peer.close(); });
-  if (!co_await peer.readable()) fail("no answer in {}", format_duration(timeout));
+  const bool answered = co_await (call == Call::knock ? peer.writable() : peer.readable());
+  if (!answered) fail("no answer in {}", format_duration(timeout));
 
   std::array<char, 128> token{};
   const ssize_t count = recv(peer.get(), token.data(), token.size(), 0);
-  if (count < 0) fail_errno("connecting");
-  if (std::string_view(token.data(), static_cast<size_t>(count)) != target.token) {
+  if (count < 0 && errno != EAGAIN) fail_errno("connecting");
+  if (call == Call::knock) co_return;
+  if (count < 0 || std::string_view(token.data(), static_cast<size_t>(count)) != target.token) {
     fail("something else answered");
   }
 }
@@ -60,9 +77,10 @@ struct Round {
   Signal finished;
 };
 
-Task<> try_target(Loop& loop, const ProbeTarget& target, Duration timeout, Round& round) {
+Task<> try_target(Loop& loop, const ProbeTarget& target, Call call, Duration timeout,
+                  Round& round) {
   try {
-    co_await greet(loop, target, timeout);
+    co_await call_on(loop, target, call, timeout);
   } catch (const Error& error) {
     round.result.failures.push_back(
         {.host = target.host, .address = target.address, .reason = error.what()});
@@ -101,12 +119,16 @@ ProbeListener::ProbeListener(Loop& loop, std::string token) {
 
 Task<Probed> probe(Loop& loop, Probe order, std::string own_token) {
   constexpr size_t most_at_once = 512;
+  constexpr size_t most_greetings = 8;  // And so each address is greeted by as many hosts.
+  const auto own = std::ranges::find(order.targets, own_token, &ProbeTarget::token);
+  const bool among_them = own != order.targets.end();
+  std::ranges::rotate(order.targets, own);
   Round round{.finished = Signal(loop)};
-  for (const ProbeTarget& target : order.targets) {
-    if (target.token == own_token) continue;
+  for (size_t at = among_them ? 1 : 0; at < order.targets.size(); ++at) {
     while (round.pending == most_at_once) co_await round.finished.wait();
     ++round.pending;
-    start(loop, try_target(loop, target, order.timeout, round));
+    const Call call = among_them && at > most_greetings ? Call::knock : Call::greeting;
+    start(loop, try_target(loop, order.targets[at], call, order.timeout, round));
   }
   while (round.pending > 0) co_await round.finished.wait();
   co_return round.result;

@@ -11,6 +11,7 @@
 #include "base/hash.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "supervisor/host/cargo.hpp"
 
 namespace drover {
 namespace {
@@ -69,9 +70,10 @@ void measure_paths(bool remove) {
   for (const std::string_view line : lines(input)) {
     const fs::path path = expand_home(std::string(line));
     if (!path.is_absolute()) fail("{} is not an absolute path", path.native());
-    const uint64_t bytes = tree_bytes(path);
+    const bool held = is_held(path);
+    const uint64_t bytes = held ? 0 : tree_bytes(path);
     std::error_code error;
-    if (remove) fs::remove_all(path, error);
+    if (remove && !held) fs::remove_all(path, error);
     // Hosts that share it remove it at the same time.
     if (error == std::errc::no_such_file_or_directory) remove_tree(path);
     if (error && error != std::errc::no_such_file_or_directory) {

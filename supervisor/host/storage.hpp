@@ -18,7 +18,8 @@ std::optional<Problem> make_store(const fs::path& store);
 /// A file in the directory that has no name, and so is gone with its last descriptor.
 Fd make_nameless_file(const fs::path& directory);
 
-/// Takes a path from each line of stdin, and answers with a line that has the bytes under it.
+/// Takes a path from each line of stdin, and answers with a line that has the bytes under it. A
+/// copy that a job holds is left alone, and counts as nothing.
 void measure_paths(bool remove);
 
 }  // namespace drover

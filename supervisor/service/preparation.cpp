@@ -65,8 +65,10 @@ void Preparation::check_storage(const Prepare& order, Prepared& prepared) {
   remove_tree(directory_ / results_directory);  // An earlier attempt's.
   const fs::path scratch = directory_.parent_path().parent_path();
   for (const Cargo& cargo : order.cargo) {
-    prepared.stocks.push_back(find_cargo(cargo, scratch));
+    const Stock& stock = prepared.stocks.emplace_back(find_cargo(cargo, scratch));
+    if (stock.is_copy()) copies_.try_emplace(stock.path);
   }
+  hold_copies();
   if (auto problem = check_room(prepared.stocks, scratch)) prepared.problems.push_back(*problem);
   prepared.scratch_disk = describe_disk(directory_);
   for (const std::string& store : order.stores) prepared.stores.push_back(expand_home(store));
@@ -109,6 +111,12 @@ Task<Prepared> Preparation::run(Prepare order) {
     prepared.gpu_survey = co_await errands_.run(request, order.setup_timeout);
   }
   co_return prepared;
+}
+
+void Preparation::hold_copies() {
+  for (auto& [path, lock] : copies_) {
+    if (!lock) lock = hold_copy(path);
+  }
 }
 
 void Preparation::tidy() const {

@@ -22,6 +22,8 @@ class Preparation {
   /// The environment and the directory that every process of the job starts from.
   const Spawn& base() const { return base_; }
 
+  /// Of those that have arrived by now.
+  void hold_copies();
   /// Removes the job's store if nothing was put there.
   void tidy() const;
 
@@ -37,6 +39,7 @@ class Preparation {
   Spawn base_;
   bool is_set_up_ = false;
   std::string store_;
+  std::map<std::string, Fd> copies_;
 };
 
 }  // namespace drover

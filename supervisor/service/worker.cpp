@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/overloaded.hpp"
+#include "protocol/release.hpp"
 #include "supervisor/host/network.hpp"
 #include "supervisor/host/survey.hpp"
 #include "supervisor/service/preparation.hpp"
@@ -168,6 +169,7 @@ class Worker {
   void start_gang(const Start& order) {
     if (teardown().begun()) return;
     listener_.reset();
+    preparation_.hold_copies();
     held_port_ = {};
     witness_.observe(witness_.files().cgroup_of(getpid()), Clock::now());
     shm_.begin();

@@ -50,7 +50,7 @@ TEST_CASE("Embeddings on several hosts follow PyTorch in one process, which load
 }
 
 TEST_CASE("LastFM Asia, which has no features, reaches a test accuracy of 0.83 on two hosts") {
-  const fs::path data = shared_data("lastfm-asia");
+  const fs::path data = real_data("lastfm-asia");
   need(path_exists(data), "the LastFM Asia graph");
   const Cluster cluster;
   must_run({built("drover"), "partition", data / "lastfm_asia_edges.csv", "--labels",

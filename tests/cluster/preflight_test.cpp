@@ -43,6 +43,20 @@ TEST_CASE("Preflight reports all problems at once, with equal ones folded over h
       has("host[1-2]: cannot create"));
 }
 
+TEST_CASE("Among many hosts, one broken direction between any two is found") {
+  need_namespaces();
+  const Cluster cluster({.hosts = 12});
+  const std::string file = cluster.job_file("command.run = 'true'");
+  CHECK(cluster.drover({"check", file}).code == 0);
+  cluster.host(12).drop_packets("ip saddr 10.77.0.1 tcp flags syn / syn,ack");
+  cluster.host(11).shell(
+      "nft 'add table ip t; add chain ip t in { type filter hook input priority 0; }; "
+      "add rule ip t in ip saddr 10.77.0.1 tcp flags syn / syn,ack reject with tcp reset'");
+  const Outcome outcome = cluster.drover({"check", file});
+  CHECK(outcome.code == 3);
+  CHECK_THAT(outcome.out, has("10.77.0.12") && has("no answer") && has("connection refused"));
+}
+
 TEST_CASE("Preflight finds a missing workspace and a failing set-up", "[control]") {
   const Cluster cluster;
   CHECK_THAT(

@@ -46,7 +46,7 @@ int number_in(const std::string& id) {
 TEST_CASE("The shipped settings reach their figures on real graphs, as means over five seeds") {
   // Cora with SAGE has a test of its own, and FB15k-237 takes too long for one.
   const Standard standard = GENERATE(from_range(standards().begin() + 1, standards().end() - 1));
-  need(path_exists(shared_data(standard.graph)), "the real graphs");
+  need(path_exists(real_data(standard.graph)), "the real graphs");
   double sum = 0;
   for (const Json& result : standard.run(Cluster())) sum += result["test"].get<double>();
   CAPTURE(standard.name());
@@ -251,6 +251,7 @@ TEST_CASE("A model of one's own builds against an installation, and trains, resu
   must_run(
       {"cmake", "-S", project, "-B", project + "/build", "-G", "Ninja", "-DDrover_ROOT=" + prefix});
   must_run({"cmake", "--build", project + "/build"});
+  CHECK_THAT(must_run({"readelf", "--dynamic", project + "/build/gin"}), has("RUNPATH"));
   must_run({"cmake", "-S", project, "-B", project + "/other", "-G", "Ninja",
             "-DDrover_ROOT=" + build_directory().native()});
   if (NetworkNamespace::available()) {

@@ -9,10 +9,10 @@ namespace drover::testing {
 namespace {
 
 TEST_CASE("Cora reaches a mean test accuracy of 0.79 over five seeds, on 2 and on 4 hosts") {
-  need(path_exists(shared_data("cora")), "the Cora graph");
+  need(path_exists(real_data("cora")), "the Cora graph");
   const int hosts = GENERATE(2, 4);
   const Cluster cluster({.hosts = hosts});
-  must_run({built("drover"), "partition", shared_data("cora"), "--undirected", "--parts",
+  must_run({built("drover"), "partition", real_data("cora"), "--undirected", "--parts",
             std::to_string(hosts), "--out", cluster.files().path("cora")});
   const std::string file = cluster.job_file(R"(
       graph.path = "cora"

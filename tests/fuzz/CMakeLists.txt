@@ -25,4 +25,4 @@ list(TRANSFORM handlers PREPEND ../../dist-runtime/)
 drover_program(drover-fuzz
   SOURCES control.cpp files.cpp main.cpp requests.cpp targets.cpp ${handlers}
           ../harness/plans.cpp ../harness/program.cpp ../harness/simulation.cpp ../inputs/fixtures.cpp
-  USES drover_partition drover_record)
+  USES drover_partition drover_telling)

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "launcher/display/reports.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/record/store.hpp"
 #include "launcher/report/page.hpp"
 #include "tests/fuzz/targets.hpp"

@@ -75,7 +75,7 @@ std::string make_shop(const TemporaryDirectory& directory, int parts, const std:
 
 std::vector<Words> aifb_triples() {
   const std::string statements =
-      must_run({"gzip", "-dc", shared_data("aifb") / "aifb_stripped.nt.gz"});
+      must_run({"gzip", "-dc", real_data("aifb") / "aifb_stripped.nt.gz"});
   std::vector<Words> triples;
   for (const std::string_view line : lines(statements)) {
     if (trim(line).empty()) continue;
@@ -101,7 +101,7 @@ std::string aifb_rows() {
 }
 
 std::string make_real_graph(const TemporaryDirectory& directory, const std::string& name) {
-  const std::string folder = shared_data(name);
+  const std::string folder = real_data(name);
   if (name == "aifb") {
     return partition(directory, 2,
                      {directory.write("aifb.tsv", aifb_rows()), "--labels", folder + "/*Set.tsv",

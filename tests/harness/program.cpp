@@ -115,7 +115,7 @@ std::optional<std::string> tool(const std::string& name) {
   return find_program(name, environment_variable("PATH").value_or("") + ":/usr/sbin:/sbin");
 }
 
-fs::path shared_data(const std::string& name) {
+fs::path real_data(const std::string& name) {
   return fs::path(environment_variable("DROVER_DATA").value_or(source_path("../shared/data"))) /
          name;
 }

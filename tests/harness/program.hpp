@@ -74,7 +74,7 @@ fs::path build_directory();
 /// A program in PATH or in the system's sbin directories.
 std::optional<std::string> tool(const std::string& name);
 /// A folder of the real graphs, which are not part of the project.
-fs::path shared_data(const std::string& name);
+fs::path real_data(const std::string& name);
 fs::path source_path(const std::string& name);
 
 }  // namespace drover::testing

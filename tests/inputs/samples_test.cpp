@@ -13,8 +13,8 @@ using Json = nlohmann::json;
 using Table = std::vector<Words>;
 
 std::string sample(const std::string& name) {
-  need(path_exists(shared_data(name)), "the real graphs");
-  return shared_data(name);
+  need(path_exists(real_data(name)), "the real graphs");
+  return real_data(name);
 }
 
 Table read(const std::string& file, char separator, size_t skipped = 0) {

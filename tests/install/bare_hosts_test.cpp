@@ -46,6 +46,8 @@ TEST_CASE(
   need_transport(transport);
   const BareHosts cluster({.transport = transport});
   CHECK_THAT(cluster.drover({"check", cluster.file}).out, has("a launch will first copy"));
+  CHECK_THAT(cluster.drover({"check", cluster.file, "--set", "train.device=cuda"}).out,
+             has("it has no GPU"));
   CHECK_FALSE(path_exists(cluster.runtimes));
   const Outcome first = cluster.drover({"launch", cluster.file});
   check_success(cluster, first);
@@ -67,6 +69,30 @@ TEST_CASE(
 
   CHECK(cluster.drover({"clean", "--older-than", "0s", "--yes"}).code == 0);
   if (transport != "slurm") CHECK(list_directory(cluster.runtimes).empty());
+}
+
+TEST_CASE(
+    "clean leaves the copy that a job of another machine runs from, and not one on other hosts") {
+  BareHosts cluster;
+  for (const int number : {1, 2})
+    cluster.host(number).shell("mount -t tmpfs none " + cluster.host(number).home());
+  const auto has_copy = [&](int number) {
+    return !cluster.host(number).shell("ls " + cluster.runtimes).empty();
+  };
+  train(cluster, cluster.file);
+  const std::string first = cluster.status()["job"];
+  train(cluster, cluster.file, {"cluster.hosts=host1"});
+  CHECK(cluster.drover({"clean", first, "--yes"}).code == 0);
+  CHECK(has_copy(1));
+  CHECK_FALSE(has_copy(2));
+
+  Spawn request =
+      cluster.command(launch_with(cluster.file, {"cluster.hosts=host1", "train.epochs=100000"}));
+  request.environment["DROVER_STATE_DIR"] = cluster.files().path("other state");
+  Program other(request);
+  await_output(other, "step 1/");
+  CHECK(cluster.drover({"clean", "last", "--yes"}).code == 0);
+  CHECK(has_copy(1));
 }
 
 TEST_CASE(

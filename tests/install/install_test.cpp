@@ -41,6 +41,9 @@ TEST_CASE(
   for (const std::string& program : list_directory(prefix + "/bin")) {
     CHECK_THAT(must_run({"readelf", "--dynamic", prefix + "/bin/" + program}),
                !has(source_path("")));
+    // An empty entry in an rpath is the current directory.
+    CHECK_THAT(must_run({"readelf", "--dynamic", built(program)}),
+               !has("::") && !has(":]") && !has("[:"));
   }
 }
 

@@ -164,7 +164,7 @@ TEST_CASE("The cache is budgeted: a size must fit, and auto takes some of what i
     return Prepared{.descriptor_limit = 1024, .memory = {.total = gib, .available = free}};
   };
   const Plan off = plan_of(runtime_file(2) + "graph.cache = 'off'");
-  const uint64_t needed = footprint(off.config.train, off.graph, off.hosts[0], 1).required();
+  const uint64_t needed = off.needs(0).required();
   CHECK(check_fitness(off, 0, host_with(needed), total_footprint(off)).empty());
   const Plan sized = plan_of(runtime_file(2) + "graph.cache = '64KiB'");
   CHECK_THAT(check_fitness(sized, 0, host_with(needed), total_footprint(sized)).at(0).what,

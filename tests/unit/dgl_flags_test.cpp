@@ -1,4 +1,4 @@
-#include "launcher/cli/dgl_flags.hpp"
+#include "launcher/config/dgl_flags.hpp"
 
 #include "launcher/diagnosis/stacks.hpp"
 #include "launcher/plan/command.hpp"

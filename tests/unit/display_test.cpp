@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
-#include "launcher/display/reports.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/record/memory_log.hpp"
 #include "launcher/report/charts.hpp"
 #include "tests/harness/checks.hpp"

@@ -1,5 +1,5 @@
+#include "launcher/display/descriptions.hpp"
 #include "launcher/display/progress_line.hpp"
-#include "launcher/display/reports.hpp"
 #include "launcher/record/writer.hpp"
 #include "tests/harness/checks.hpp"
 

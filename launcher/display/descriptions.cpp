@@ -1,4 +1,4 @@
-#include "launcher/display/reports.hpp"
+#include "launcher/display/descriptions.hpp"
 
 #include <algorithm>
 

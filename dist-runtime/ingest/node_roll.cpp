@@ -1,4 +1,4 @@
-#include "dist-runtime/ingest/roll.hpp"
+#include "dist-runtime/ingest/node_roll.hpp"
 
 #include <cmath>
 

@@ -1,7 +1,7 @@
 // Not CLI11: these flags follow Python's argparse, where a list takes every word up to the next
 // flag, and where GraphStorm hands the flags that it does not know to the script.
 
-#include "launcher/cli/dgl_flags.hpp"
+#include "launcher/config/dgl_flags.hpp"
 
 #include <algorithm>
 #include <map>

@@ -12,7 +12,7 @@ namespace {
 TEST_CASE("Embeddings go to memory, or to a local disk, or are refused with the numbers") {
   Plan plan =
       plan_of(runtime_file(2) + "train = {embedding_dim = 16384, fanout = [1], batch_size = 1}");
-  const Footprint needs = footprint(plan.config.train, plan.graph, plan.hosts[0], 1);
+  const Footprint needs = plan.needs(0);
   REQUIRE(needs.embeddings == 2000ULL * 16384 * 3 * sizeof(float));
   Prepared host{.store_disk = {.device = 1},
                 .descriptor_limit = 1024,

@@ -1,0 +1,33 @@
+#include "launcher/session/dialer.hpp"
+
+#include "base/files.hpp"
+#include "base/hash.hpp"
+
+namespace drover {
+
+SupervisorBuild SupervisorBuild::load() {
+  const std::string path = program_directory() / "drover-supervisor";
+  return {.path = path, .hash = hash_file(path)};
+}
+
+Dialer::Dialer(Loop& loop, Access access, Duration patience)
+    : loop_(loop), access_(std::move(access)), patience_(patience), slot_freed_(loop) {}
+
+Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
+  const int most = may_prompt(access_) ? 1 : most_at_once;
+  while (connecting_ >= most) co_await slot_freed_.wait();
+  ++connecting_;
+  std::shared_ptr<Connection> connection;
+  std::exception_ptr failure;
+  try {
+    connection = co_await drover::connect(loop_, access_, std::move(host), patience_);
+  } catch (const std::exception&) {
+    failure = std::current_exception();
+  }
+  --connecting_;
+  slot_freed_.notify();
+  if (failure) std::rethrow_exception(failure);
+  co_return connection;
+}
+
+}  // namespace drover

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "launcher/transport/transport.hpp"
+
+namespace drover {
+
+/// The supervisor's file on the launch machine.
+struct SupervisorBuild {
+  static SupervisorBuild load();
+  /// Where hosts keep it, under their scratch directory.
+  std::string copy_path() const { return "bin/drover-supervisor-" + hash; }
+
+  std::string path;
+  std::string hash;
+};
+
+/// What the connections of one launcher share.
+class Dialer {
+ public:
+  /// sshd and jump hosts drop bursts.
+  static constexpr int most_at_once = 64;
+
+  Dialer(Loop& loop, Access access, Duration patience);
+
+  Task<std::shared_ptr<Connection>> connect(HostSpec host);
+  Loop& loop() const { return loop_; }
+  const Access& access() const { return access_; }
+  const SupervisorBuild& build() const { return build_; }
+
+ private:
+  Loop& loop_;
+  Access access_;
+  Duration patience_;
+  SupervisorBuild build_ = SupervisorBuild::load();
+  int connecting_ = 0;
+  Signal slot_freed_;
+};
+
+}  // namespace drover
