@@ -1,6 +1,6 @@
 # Findings go to files in findings/, since a supervisor's error output is on another host.
 
-set(CMAKE_CXX_FLAGS_RELEASE "-Og -g1 -D_GLIBCXX_ASSERTIONS")
+set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -D_GLIBCXX_ASSERTIONS")
 add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
 # GCC's shared runtimes do not both follow log_path.
 add_link_options(-fsanitize=address,undefined -static-libasan -static-libubsan)

@@ -8,6 +8,7 @@
 #include "launcher/cli/commands.hpp"
 #include "launcher/config/hosts.hpp"
 #include "protocol/cause.hpp"
+#include "protocol/manifest.hpp"
 
 namespace drover {
 namespace {
@@ -100,12 +101,18 @@ int init_command(const InitRequest& request) {
     write_all(1, text, "to stdout");
     return exit_code::succeeded;
   }
+  if (fs::is_directory(file)) fail("{} is a directory; name a file", request.file);
   if (path_exists(file) && !request.force)
     fail("{} is already there; --force replaces it", request.file);
   write_file(file, text);
   show(2, strf("drover: wrote {0}; `drover check {0}` tries its hosts, and `drover launch {0}` "
                "runs it\n",
-               printable(shell_quote(request.file))));
+               printable(shell_quote((request.file.starts_with('-') ? "./" : "") + request.file))));
+  if (request.command.empty() && !path_exists(manifest_path(request.graph))) {
+    show(2, strf("drover: first make the graph, with `drover partition INPUT --parts N --out {}`, "
+                 "or set graph.path to one\n",
+                 printable(shell_quote(request.graph))));
+  }
   return exit_code::succeeded;
 }
 

@@ -31,6 +31,12 @@ Created describe(const Plan& plan) {
                   .settings = settings_of(plan),
                   .lineage = plan.lineage,
                   .staged = {SupervisorBuild::load().copy_path()}};
+  for (const std::string& setting : config.overrides) {
+    const std::string_view key = trim(split(setting, '=')[0]);
+    const bool secret =
+        key.starts_with("env") || key == "job" || key == "job.setup" || key == "job.on_exit";
+    created.overrides.push_back(secret ? strf("{}=...", key) : setting);
+  }
   for (const Cargo& cargo : cargo_for(plan, 0)) created.staged.push_back(cargo.copy_path());
   if (const auto& runtime = plan.runtime.cargo) {
     created.staged.push_back(runtime->copy_path() + "/" + plan.runtime.program_folder);

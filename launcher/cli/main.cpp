@@ -77,7 +77,7 @@ class CommandLine {
     CLI::App* init =
         add("init", "Write a commented cluster file", [this] { return init_command(init_); });
     init->add_option("FILE", init_.file, "By default job.toml; - is stdout");
-    init->add_option("--hosts", init_.hosts, "As in gpu[1-4]; by default this machine alone")
+    init->add_option("--hosts", init_.hosts, "As in gpu[1-4],big; by default this machine alone")
         ->type_name("HOSTS");
     init->add_option("--command", init_.command, "Your own program, as a shell command")
         ->type_name("COMMAND")

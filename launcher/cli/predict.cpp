@@ -11,7 +11,7 @@
 namespace drover {
 namespace {
 
-fs::path find_model(const std::string& model) {
+fs::path find_model(const std::string& model, const fs::path& output) {
   if (contains(model, "/") || path_exists(fs::path(model) / ModelCard::file_name)) {
     return fs::absolute(model).lexically_normal();
   }
@@ -25,11 +25,20 @@ fs::path find_model(const std::string& model) {
     const Status status = RecordReader(paths).refresh();
     if (status.created.epochs == 0) continue;
     if (!output_of(status).empty()) return output_of(status);
-    return find_model(status.created.job);
+    return find_model(status.created.job, output);
   }
+  // Results outlive their job's record.
+  if (!path_exists(jobs_directory() / model) && path_exists(output / model / ModelCard::file_name))
+    return output / model;
   const Status status = RecordReader(find_job(model)).refresh();
   if (!output_of(status).empty()) return output_of(status);
   if (status.created.epochs == 0) fail("job {} trained no model of Drover's", status.created.job);
+  if (status.over() && status.saved_step()) {
+    fail(
+        "job {} has no model yet: its state is {}; resume it, with a smaller train.epochs if it "
+        "has trained enough",
+        status.created.job, name(status.state()));
+  }
   fail("job {} has no model yet: its state is {}", status.created.job, name(status.state()));
 }
 
@@ -40,7 +49,7 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
   if (config.command) fail("{} has a [command], and `predict` needs a [graph]", config.file);
   Manifest graph = load_manifest(config.graph);
   Inference inference =
-      take_model(find_model(request.model),
+      take_model(find_model(request.model, config.output),
                  {.split = request.split == "all" ? "" : request.split,
                   .npy = request.format == "npy",
                   .predictions = request.only != "embeddings",

@@ -45,11 +45,12 @@ std::vector<std::pair<std::string, std::string>> read_logs(const RecordPaths& pa
   return logs;
 }
 
-bool is_report(const fs::path& path) {
+/// A report, or an empty file.
+bool may_replace(const fs::path& path) {
   std::string start(page_opening.size(), 0);
-  return fs::is_regular_file(path) &&
-         read_some(open_file(path, O_RDONLY).get(), start, path.native()) > 0 &&
-         start == page_opening;
+  return fs::is_regular_file(fs::symlink_status(path)) &&
+         (read_some(open_file(path, O_RDONLY).get(), start, path.native()) == 0 ||
+          start == page_opening);
 }
 
 }  // namespace
@@ -66,8 +67,9 @@ int report_command(const std::string& job, const std::string& out) {
     return exit_code::succeeded;
   }
   const std::string file = out.empty() ? paths.directory.filename().native() + ".html" : out;
-  if (path_exists(file) && !is_report(file)) {
-    fail("{} is already there, and is not a report; name another file with --out", file);
+  if (path_exists(file) && !may_replace(file)) {
+    fail("{} is already there, and is not a report; name another file with --out, or - for stdout",
+         file);
   }
   write_file(fs::absolute(file), page);
   show(1, printable(file) + "\n");

@@ -9,8 +9,11 @@ _drover() {
     candidates=$("$drover" ${command:+"$command"} --help 2>/dev/null | grep -oE -- '--[a-z][a-z_-]*' | sort -u)
   else
     case $command/$3 in
-      */--resume | */--model | status/* | logs/logs | report/report | wait/* | kill/* | clean/*)
+      */-o | */--out | */-n | */--lines | */--older-than) ;;
+      */--resume | */--model | status/* | logs/* | report/* | wait/* | kill/* | clean/*)
         candidates=$(echo last && "$drover" status 2>/dev/null | sed '1d; s/ .*//')
+        [[ $3 == --resume ]] && candidates+=$'\nauto'
+        [[ $command == logs && $3 != logs && $3 != -* ]] && candidates+=$'\nlauncher\nserver\ntrainer\nsampler'
         ;;
     esac
   fi

@@ -12,8 +12,12 @@ elif [[ $PREFIX == -* ]]; then
   compadd -- ${(fu)"$($drover $subcommand --help 2>/dev/null | grep -oE -- '--[a-z][a-z_-]*')"}
 else
   case $subcommand/${words[CURRENT-1]} in
-    */--resume | */--model | status/* | logs/logs | report/report | wait/* | kill/* | clean/*)
-      compadd -- last ${(f)"$($drover status 2>/dev/null | sed '1d; s/ .*//')"} || _files
+    */-o | */--out | */-n | */--lines | */--older-than) _files ;;
+    */--resume | */--model | status/* | logs/* | report/* | wait/* | kill/* | clean/*)
+      found=(last ${(f)"$($drover status 2>/dev/null | sed '1d; s/ .*//')"})
+      [[ ${words[CURRENT-1]} == --resume ]] && found+=(auto)
+      [[ $subcommand == logs && ${words[CURRENT-1]} != (logs|-*) ]] && found+=(launcher server trainer sampler)
+      compadd -a found || _files
       ;;
     *) _files ;;
   esac

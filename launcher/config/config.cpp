@@ -228,7 +228,9 @@ std::string_view name(Transport transport) {
 
 Config parse_config(std::string_view text, const fs::path& file,
                     std::span<const std::string> overrides) {
-  return Reader(parse_document(text, file, overrides), file).read();
+  Config config = Reader(parse_document(text, file, overrides), file).read();
+  config.overrides.assign(overrides.begin(), overrides.end());
+  return config;
 }
 
 Config load_config(const fs::path& file, std::span<const std::string> overrides) {

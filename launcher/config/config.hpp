@@ -69,6 +69,7 @@ struct Wishes {
 
 struct Config {
   std::string file;
+  std::vector<std::string> overrides;  ///< As --set gave them.
   std::string name;
   std::string workspace;
   std::string output;

@@ -34,8 +34,11 @@ std::string figures(const Status& status) {
 std::string resumption(const Status& status) {
   const auto step = status.saved_step();
   if (!step) return "";
-  return labelled("resume", strf("drover launch {} --resume {}  (from step {})",
-                                 shell_quote(status.created.file), status.created.job, *step));
+  std::string arguments = shell_quote(status.created.file);
+  for (const std::string& setting : status.created.overrides)
+    arguments += " --set " + shell_quote(setting);
+  return labelled("resume", strf("drover launch {} --resume {}  (from step {})", arguments,
+                                 status.created.job, *step));
 }
 
 std::string attempt_table(const Status& status) {

@@ -10,10 +10,10 @@ std::string describe_costs(const EpochDone& epoch) {
   const auto percent = [](auto part, auto whole) {
     return whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0;
   };
+  const double all = costs.waiting_seconds + costs.compute_seconds + costs.all_reduce_seconds;
   std::string text = strf("  (batches {:.0f}%, compute {:.0f}%, all-reduce {:.0f}%",
-                          percent(costs.waiting_seconds, epoch.seconds),
-                          percent(costs.compute_seconds, epoch.seconds),
-                          percent(costs.all_reduce_seconds, epoch.seconds));
+                          percent(costs.waiting_seconds, all), percent(costs.compute_seconds, all),
+                          percent(costs.all_reduce_seconds, all));
   if (costs.remote_rows > 0) {
     text += strf("; cache hits {:.0f}%, fetched {}", percent(costs.cached_rows, costs.remote_rows),
                  format_size(costs.network_bytes));

@@ -1,6 +1,7 @@
 #include "launcher/job/watchdog.hpp"
 
 #include <csignal>
+#include <utility>
 
 namespace drover {
 namespace {
@@ -12,7 +13,14 @@ Duration between(Instant earlier, Instant later) {
 }  // namespace
 
 void Watchdog::observe(const ProcessSample& sample, Instant now) {
-  Watched& watched = watched_.try_emplace(sample.process, Watched{.moved = now}).first->second;
+  watched_.resize(plan_.processes.size());  // Preflight may have placed them again.
+  Watched& watched = watched_.at(sample.process);
+  if (!std::exchange(watched.alive, true)) watched.moved = now;
+  if (sample.state == 'T') {
+    stopped_.insert(sample.process);
+  } else {
+    stopped_.erase(sample.process);
+  }
   if (sample.stopped_pid != watched.sample.stopped_pid) watched.stopped_since = now;
   if (sample.beats != watched.sample.beats) {
     // How long loading took says nothing of how long a step takes.
@@ -28,19 +36,21 @@ void Watchdog::exited(const Exited& end, Instant now) {
   if (process.role == Role::sampler && end.status.signal == SIGTERM) {
     terminations_.try_emplace(end.process - 1 - process.sampler, end, now);
   }
-  watched_.erase(end.process);
+  if (end.process < watched_.size()) watched_[end.process] = {};
+  stopped_.erase(end.process);
   moved_ = now;
 }
 
 const ProcessSample* Watchdog::sample(size_t process) const {
-  const auto found = watched_.find(process);
-  return found == watched_.end() ? nullptr : &found->second.sample;
+  return process < watched_.size() && watched_[process].alive ? &watched_[process].sample : nullptr;
 }
 
 std::vector<ProcessSample> Watchdog::samples() const {
   std::vector<ProcessSample> all;
   all.reserve(watched_.size());
-  for (const auto& [process, watched] : watched_) all.push_back(watched.sample);
+  for (const Watched& watched : watched_) {
+    if (watched.alive) all.push_back(watched.sample);
+  }
   return all;
 }
 
@@ -53,19 +63,21 @@ Duration Watchdog::learned_limit() const {
 
 std::optional<Incident> Watchdog::process_alarm(Instant now) const {
   const Timeout& paused = plan_.config.timeouts.paused;
-  for (const auto& [process, watched] : watched_) {
+  for (const size_t process : stopped_) {
+    const Watched& watched = watched_[process];
     const Duration stopped_for = between(watched.stopped_since, now);
-    if (watched.sample.state == 'T' && paused && stopped_for >= *paused) {
+    if (paused && stopped_for >= *paused)
       return Pause{.sample = watched.sample, .length = stopped_for};
-    }
-    const auto termination = terminations_.find(process);
-    if (termination != terminations_.end() && now >= termination->second.second + mourning) {
-      return Termination{termination->second.first};
-    }
-    const auto loss = losses_.find(process);
-    if (loss == losses_.end()) continue;
+  }
+  for (const auto& [trainer, termination] : terminations_) {
+    if (sample(trainer) != nullptr && now >= termination.second + mourning)
+      return Termination{termination.first};
+  }
+  for (const auto& [process, loss] : losses_) {
+    if (sample(process) == nullptr) continue;
     // It may complain at once. If it does anything later, it has got over it.
-    const auto& [bereaved, time] = loss->second;
+    const Watched& watched = watched_[process];
+    const auto& [bereaved, time] = loss;
     const bool idle = watched.moved < time + 2s && watched.sample.cpu < 0.1;
     if (idle && now >= time + mourning && now < time + 2 * mourning) return bereaved;
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "launcher/job/barrier.hpp"
 
 namespace drover {
@@ -34,6 +36,7 @@ class Watchdog {
 
  private:
   struct Watched {
+    bool alive = false;  ///< It has been sampled, and has not exited.
     ProcessSample sample;
     Instant moved;
     Instant stopped_since;
@@ -44,7 +47,8 @@ class Watchdog {
   std::optional<Incident> process_alarm(Instant now) const;
 
   const Plan& plan_;
-  std::map<size_t, Watched> watched_;
+  std::vector<Watched> watched_;  ///< By process.
+  std::set<size_t> stopped_;
   std::map<size_t, std::pair<Bereaved, Instant>> losses_;
   std::map<size_t, std::pair<Exited, Instant>> terminations_;  ///< Of samplers, by their trainer.
   Instant moved_;

@@ -86,6 +86,10 @@ Settings settings_of(const Plan& plan) {
   return settings;
 }
 
+bool is_prediction(const Settings& settings) {
+  return settings.contains("the job") && settings.at("the job") == "a prediction";
+}
+
 Differences compare(const Settings& before, const Settings& now) {
   // The best validation so far is part of a model, and so is what it was measured on.
   const std::vector<std::string_view> of_model{"the job",

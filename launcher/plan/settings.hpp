@@ -7,6 +7,8 @@ namespace drover {
 /// Leaves out where and how fast the job runs.
 Settings settings_of(const Plan& plan);
 
+bool is_prediction(const Settings& settings);
+
 /// Each as in "train.hidden was 64, and is 128".
 struct Differences {
   std::vector<std::string> of_model;  ///< Those across which a job cannot be resumed.

@@ -12,8 +12,8 @@ DROVER_JSON(Access, transport, ssh_config, scratch, prefix, accept_new_host_keys
 DROVER_JSON(HostSpec, name, address, user, port, number)
 DROVER_JSON(Lineage, resumed_from, root, owner, earlier, attempts_before, saved_step)
 DROVER_JSON(Choice, threads, cache_limit)
-DROVER_JSON(Created, version, job, name, file, machine, boot_id, locked, pid, access, hosts, epochs,
-            settings, lineage, staged)
+DROVER_JSON(Created, version, job, name, file, overrides, machine, boot_id, locked, pid, access,
+            hosts, epochs, settings, lineage, staged)
 DROVER_JSON(Listed, name, role, host)
 DROVER_JSON(Planned, clients, processes)
 DROVER_JSON(Addressed, addresses, choices)

@@ -28,7 +28,8 @@ struct Created {
   std::string job;
   std::string name;
   std::string file;
-  std::string machine;  ///< The launcher's host name.
+  std::vector<std::string> overrides;  ///< Of --set. Those that may be secret have no value.
+  std::string machine;                 ///< The launcher's host name.
   std::string boot_id;
   bool locked = false;  ///< Whether the file system granted the lock.
   int pid = 0;

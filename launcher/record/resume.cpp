@@ -56,6 +56,12 @@ std::optional<Status> find_unfinished(const Plan& plan) {
 }
 
 Status find_ended(const std::string& job) {
+  // `last` passes over the predictions that have been made since.
+  const std::vector<RecordPaths> jobs = job == "last" ? list_jobs() : std::vector<RecordPaths>();
+  for (const RecordPaths& paths : std::views::reverse(jobs)) {
+    RecordReader reader(paths);
+    if (!is_prediction(reader.refresh().created.settings)) return await_end(std::move(reader));
+  }
   return await_end(RecordReader(find_job(job)));
 }
 

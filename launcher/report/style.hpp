@@ -35,7 +35,7 @@ circle { fill: currentColor }
 i { background: currentColor }
 .c0 { color: #2f7ed8 } .c1 { color: #e8833a } .c2 { color: #1fa187 } .c3 { color: #c9548f }
 .c4 { color: #8b6fd6 } .c5 { color: #b8a019 } .c6 { color: #8993a0 } .c7 { color: #56b4e9 }
-.scroll { max-height: 32rem; overflow: auto }
+.scroll { max-height: 48rem; overflow: auto }
 table { border-collapse: collapse; width: 100%; font-size: .9rem; overflow-wrap: break-word }
 th { position: sticky; top: 0; background: var(--page); font-weight: 500 }
 th, td { text-align: left; vertical-align: top; padding: .25rem 1.25rem .25rem 0; border-bottom: 1px solid var(--line) }

@@ -319,5 +319,25 @@ TEST_CASE("A command restarts with its count and its directory, over every trans
   CHECK_THAT(resume(unlucky).out, has("0/5 1/5 2/5 0/5"));
 }
 
+TEST_CASE("The command to resume repeats --set, and predictions and clean hide no job from it") {
+  const Cluster cluster({.transport = "local"});
+  const std::string file = cluster.job_file(short_training(small_graph(cluster, 2)));
+  Program launch = cluster.start(
+      launch_with(file, {"train.epochs=100000", "train.fanout=[3, 3]", "env.TOKEN=hush"}));
+  await_training(cluster);
+  launch.signal(SIGINT);
+  CHECK_THAT(launch.wait().err,
+             has("--set 'train.fanout=[3, 3]'") && has("env.TOKEN=...") && !has("hush"));
+  CHECK_THAT(cluster.drover({"predict", file, "--model", "last"}).err, has("resume it"));
+
+  train(cluster, file);
+  const std::string job = cluster.status()["job"];
+  CHECK(cluster.drover({"predict", file, "--model", job}).code == 0);
+  CHECK(cluster.drover({"launch", file, "--set", "train.epochs=4", "--resume", "last"}).code == 0);
+  CHECK(cluster.status()["resumed_from"] == job);
+  CHECK(cluster.drover({"clean", job, "--yes"}).code == 0);
+  CHECK(cluster.drover({"predict", file, "--model", job}).code == 0);
+}
+
 }  // namespace
 }  // namespace drover::testing

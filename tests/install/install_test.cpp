@@ -76,7 +76,8 @@ TEST_CASE("Bash and zsh complete commands, flags and jobs") {
                                                         {"partition --undi", "--undirected"},
                                                         {"dgl --part", "--part_config"},
                                                         {"--vers", "--version"},
-                                                        {"kill job-", job}}) {
+                                                        {"launch --resume au", "auto"},
+                                                        {"logs -f job-", job}}) {
     CHECK_THAT(cluster.drover({typed}).out, has(completed));
   }
 }
