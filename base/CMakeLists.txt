@@ -5,6 +5,10 @@ drover_library(drover_base
           process.cpp procfs.cpp table.cpp terminal.cpp text.cpp units.cpp)
 # xxHash is used as a header, which keeps the supervisor static.
 target_include_directories(drover_base SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})
+if(DROVER_SANITIZE)
+  # Every launch hashes whole programs.
+  set_source_files_properties(hash.cpp PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all")
+endif()
 
 drover_library(drover_async SOURCES async.cpp USES drover_base PkgConfig::asio Threads::Threads)
 # GCC pairs Asio's allocator for coroutine frames wrongly, once it has inlined half of it.

@@ -6,6 +6,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 # Tests wait on other programs, so optimising them would only slow the build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 
+drover_program(misbehave SOURCES faults/misbehave.cpp USES drover_base)
 drover_library(drover_harness
   SOURCES fuzz/targets.cpp
           harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/graphs.cpp
@@ -14,7 +15,7 @@ drover_library(drover_harness
   USES drover_supervision)
 set_source_files_properties(harness/program.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-add_dependencies(drover_harness programs)
+add_dependencies(drover_harness programs misbehave)
 drover_library(drover_simulation SOURCES harness/plans.cpp harness/simulation.cpp USES drover_decisions)
 
 # drover_tests(NAME SOURCES file... [USES target...])
@@ -35,11 +36,10 @@ if(NOT DROVER_RUNTIME)
   return()
 endif()
 
-drover_program(misbehave SOURCES faults/misbehave.cpp USES drover_base)
 drover_program(pretend-gpu-trainer SOURCES faults/pretend_gpu_trainer.cpp USES drover_process)
 add_library(preload MODULE faults/preload.cpp)
 target_link_libraries(preload PRIVATE drover_options)
-add_dependencies(drover_harness misbehave preload pretend-gpu-trainer)
+add_dependencies(drover_harness preload pretend-gpu-trainer)
 
 drover_tests(cluster-tests
   SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp

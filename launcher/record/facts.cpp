@@ -37,6 +37,15 @@ DROVER_JSON(LiveProcess, arrived, stopped, straggler, step, doing, cpu, memory, 
 DROVER_JSON(LiveHost, link, keeper_pid, worker_pid, memory_limit, memory_free, shm_size, shm_used)
 DROVER_JSON(Live, time, hosts, processes, progress)
 
+namespace {
+
+/// So that the difference of two fits in a clock's nanoseconds.
+bool is_plausible(WallTime time) {
+  return time >= 0 && time < WallTime{1} << 43;
+}
+
+}  // namespace
+
 WallTime wall_time() {
   return std::chrono::system_clock::now().time_since_epoch() / 1ms;
 }
@@ -60,7 +69,9 @@ std::optional<Entry> parse_entry(std::string_view line) {
     }
     auto fact = from_tagged<Fact>(json);
     if (!fact) return std::nullopt;
-    return Entry{.time = json.at("time").get<WallTime>(), .fact = std::move(*fact)};
+    const auto time = json.at("time").get<WallTime>();
+    if (!is_plausible(time)) fail("{} is not a time", time);
+    return Entry{.time = time, .fact = std::move(*fact)};
   } catch (const Json::exception& error) {
     fail("{}", error.what());
   }
@@ -72,7 +83,8 @@ std::string to_text(const Live& live) {
 
 Live parse_live(std::string_view text) {
   try {
-    return Json::parse(text).get<Live>();
+    Live live = Json::parse(text).get<Live>();
+    return is_plausible(live.time) ? live : Live();
   } catch (const Json::exception&) {
     return {};
   }

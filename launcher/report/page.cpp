@@ -67,14 +67,14 @@ Html outcome(const Status& status) {
 }
 
 Html curves(const Status& status) {
-  const bool named = status.ended && status.ended->trained;
+  const std::optional<Trained> trained = status.ended ? status.ended->trained : std::nullopt;
   LineChart loss{.title = "loss", .x_name = "epoch", .series = {{"train"}}, .whole_x = true};
-  LineChart metric{.title = named ? status.ended->trained->best.metric : "metric",
+  LineChart metric{.title = trained ? trained->best.metric : "metric",
                    .x_name = "epoch",
                    .series = {{"train"}, {"valid"}, {"test"}},
                    .whole_x = true};
   // Training has a figure of its own, which the other metrics cannot be compared with.
-  const bool with_train = !named || metric.title == "accuracy" || metric.title == "rmse";
+  const bool with_train = !trained || metric.title == "accuracy" || metric.title == "rmse";
   for (const EpochDone& epoch : status.epochs) {
     const auto x = static_cast<double>(epoch.epoch);
     loss.series[0].points.push_back({x, epoch.loss});

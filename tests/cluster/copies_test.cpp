@@ -45,7 +45,7 @@ TEST_CASE(
   const std::string transport = GENERATE("ssh", "openssh", "slurm");
   need_transport(transport);
   const BareCluster cluster({.transport = transport}, 3, small);
-  cluster.separate_scratch("64m");
+  cluster.separate_scratch("256m");
   CHECK_THAT(cluster.drover({"check", cluster.job()}).out, has("a launch will first copy"));
   const Outcome first = cluster.drover({"launch", cluster.job()});
   check_success(cluster, first);
@@ -64,8 +64,7 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("An interrupted copy leaves nothing running, and goes on from where it was",
-          "[control]") {
+TEST_CASE("An interrupted copy leaves nothing running, and goes on from where it was") {
   const BareCluster cluster({}, 2, {"--nodes", "8000", "--features", "1000", "--npy"});
   const std::string features = array_path(cluster.copy(), 1, array::features());
   cluster.hub().shape("host2", "tbf rate 8mbit burst 64kb latency 50ms");
@@ -102,7 +101,7 @@ TEST_CASE("Two launches may copy into one shared scratch directory at once", "[c
   must_run({built("drover"), "inspect", cluster.copy(), "--verify"});
 }
 
-TEST_CASE("A graph that cannot be copied is refused with the reason", "[control]") {
+TEST_CASE("A graph that cannot be copied is refused with the reason") {
   const BareCluster cluster({}, 2, {"--nodes", "8000", "--features", "500", "--npy"});
   const fs::path source = array_path(cluster.graph, 1, array::features());
   const auto verdict = [&](const Expected& expected) {

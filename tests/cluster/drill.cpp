@@ -19,6 +19,7 @@ void need_transport(const std::string& transport) {
 }
 
 ClusterOptions every_transport() {
+  if (const auto only = environment_variable("DROVER_TRANSPORT")) return {.transport = *only};
   const std::string transport = GENERATE("ssh", "local", "openssh", "slurm");
   need_transport(transport);
   UNSCOPED_INFO("over " << transport);

@@ -11,7 +11,7 @@ namespace drover::testing {
 
 void need_namespaces();
 void need_transport(const std::string& transport);
-/// Makes the calling test run once for each transport.
+/// Makes the calling test run once for each transport, or only for $DROVER_TRANSPORT.
 ClusterOptions every_transport();
 
 /// A [command] section. The shell command can use $MISBEHAVE; see faults/misbehave.cpp.

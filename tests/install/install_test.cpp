@@ -39,7 +39,7 @@ TEST_CASE(
   CHECK_THAT(read_file(prefix + "/share/doc/drover/NOTICES.md"),
              has("| libgrpc |") && has("| asio |") && !has("not known"));
   for (const std::string& program : list_directory(prefix + "/bin")) {
-    CHECK_THAT(must_run({"readelf", "--dynamic", prefix + "/bin/" + program}),
+    CHECK_THAT(must_run({"readelf", "--dynamic", fs::path(prefix) / "bin" / program}),
                !has(source_path("")));
     // An empty entry in an rpath is the current directory.
     CHECK_THAT(must_run({"readelf", "--dynamic", built(program)}),
