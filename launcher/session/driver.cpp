@@ -76,6 +76,7 @@ void Driver::connect(const Connect& what) {
   link = std::make_unique<HostLink>(dialer_, job_.plan().config.hosts[what.host], what.host,
                                     job_id_, [this](const Event& event) { deliver(event); });
   owed_[what.host] = 0;
+  littered_.erase(what.host);
   start(loop_, follow(*link, what.sweep));
 }
 
@@ -109,6 +110,11 @@ void Driver::deliver(const Event& event) {
     audience_.note(*output);
     owed_[reported->host] += std::ssize(output->body);
     if (owed_[reported->host] >= output_window / 4) give_credit();
+  }
+  if (const auto* hangup = std::get_if<Hangup>(&event); hangup != nullptr && hangup->status &&
+                                                        !hangup->status->success() &&
+                                                        hangup->status->code != worker_died_code) {
+    littered_.insert(hangup->host);
   }
   for (const Action& action : job_.handle(event, Clock::now())) carry_out(action);
 }
@@ -147,8 +153,20 @@ void Driver::send(const Send& order) {
 }
 
 Task<> Driver::sweep(size_t host) {
+  littered_.erase(host);
   const auto failure = co_await sweep_host(dialer_, job_.plan().config.hosts[host], job_id_);
   deliver(Swept{.host = host, .clean = !failure});
+}
+
+Task<> Driver::tidy(size_t host) {
+  try {
+    co_await links_[host]->remote().sweep(job_id_);
+  } catch (const std::exception& error) {
+    audience_.note(Say{
+        strf("the job's directory stays on {}: {}", job_.plan().host_name(host), error.what())});
+  }
+  --tidying_;
+  stop_if_done();
 }
 
 Task<> Driver::copy(Copy what) {
@@ -173,7 +191,10 @@ void Driver::hang_up(Ended ended) {
 }
 
 void Driver::stop_if_done() {
-  if (ended_ && std::ranges::all_of(links_, &HostLink::over)) loop_.stop();
+  if (!ended_) return;
+  tidying_ += littered_.size();
+  for (const size_t host : std::exchange(littered_, {})) start(loop_, tidy(host));
+  if (tidying_ == 0 && std::ranges::all_of(links_, &HostLink::over)) loop_.stop();
 }
 
 }  // namespace drover

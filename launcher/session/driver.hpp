@@ -2,6 +2,8 @@
 
 #include <asio/signal_set.hpp>
 
+#include <set>
+
 #include "launcher/job/job.hpp"
 #include "launcher/session/courier.hpp"
 #include "launcher/session/host_link.hpp"
@@ -46,6 +48,7 @@ class Driver {
   void connect(const Connect& what);
   Task<> follow(HostLink& link, bool sweep);
   Task<> sweep(size_t host);
+  Task<> tidy(size_t host);
   Task<> copy(Copy what);
   Task<> collect(Collect what);
   void await_signal();
@@ -61,6 +64,10 @@ class Driver {
   std::vector<std::unique_ptr<HostLink>> links_;
   std::vector<std::unique_ptr<HostLink>> dropped_;  ///< Tasks of theirs may still be waiting.
   std::vector<int64_t> owed_;  ///< Output taken from each host, and not yet credited.
+  /// Hosts whose supervisor was killed after its tree had ended. The job has no reason to sweep
+  /// them, but its directory is still there.
+  std::set<size_t> littered_;
+  size_t tidying_ = 0;
   asio::signal_set signals_;
   std::optional<Ended> ended_;
   Alarm last_wait_;

@@ -15,19 +15,25 @@ namespace {
 using Words = std::vector<std::string>;
 constexpr std::string_view welcome = "drover-is-connected";
 
-/// The first ssh to a host, and a private directory for its socket. It runs `cat` there, and so
-/// ends when its input does, even if the launcher is killed.
+/// The first ssh to a host, and a private directory for its socket. Neither outlasts a launcher
+/// that is killed: ssh runs `cat` there, which ends when its input does, and so does the janitor.
 struct Master {
-  Master() { make_private_directory(directory); }
+  explicit Master(Loop& loop)
+      : janitor(loop, {.argv = {"/bin/sh", "-c", R"(read -r _; exec rm -rf "$0")", directory},
+                       .new_session = true}) {
+    make_private_directory(directory);
+  }
   Master(const Master&) = delete;
   Master& operator=(const Master&) = delete;
   ~Master() {
     if (program) program->terminate();
     remove_tree(directory);
+    janitor.terminate();
   }
 
   fs::path directory =
       fs::path("/tmp") / ("drover-ssh-" + random_hex(12));  // A socket's path must be short.
+  Subprocess janitor;
   std::unique_ptr<Subprocess> program;
 };
 
@@ -69,7 +75,7 @@ Task<bool> await_welcome(Subprocess& program) {
 Task<std::shared_ptr<Connection>> connect_with_openssh(Loop& loop, Access access, HostSpec host,
                                                        Duration patience) {
   const SshSettings settings = co_await resolve_ssh_settings(loop, access, host, 3 * patience);
-  const auto master = std::make_shared<Master>();
+  const auto master = std::make_shared<Master>(loop);
   const Words ssh = settings.command(common_options(settings, access, *master, patience));
   const bool prompting = may_prompt(access);
   for (int tries = 1;; ++tries) {

@@ -12,8 +12,10 @@
 namespace drover {
 namespace {
 
+constexpr std::string_view ledger_name = "ledger";
+
 fs::path ledger_path(const fs::path& directory) {
-  return directory / "ledger";
+  return directory / ledger_name;
 }
 
 /// Adds to the ledger what carries its tag or descends from its processes, and returns the living.
@@ -75,9 +77,24 @@ std::optional<Ledger> Ledger::load(const fs::path& directory) {
 
 void clear_directory(const fs::path& directory) {
   const auto ledger = Ledger::load(directory);
-  if (!ledger) return;
-  if (ledger->boot_id == ProcFs().boot_id()) remove_segments(ledger->segments);
-  remove_tree(directory);
+  if (ledger && ledger->boot_id == ProcFs().boot_id()) remove_segments(ledger->segments);
+  // The ledger shows that the directory is a job's, so it comes first and goes last. Without one
+  // there is at most its draft.
+  for (const std::string& name : list_directory(directory)) {
+    if (ledger ? name != ledger_name : name.starts_with(strf(".{}.", ledger_name))) {
+      remove_tree(directory / name);
+    }
+  }
+  if (ledger) remove_tree(ledger_path(directory));
+  rmdir(directory.c_str());
+}
+
+void clear_if_abandoned(const fs::path& directory) {
+  const ProcFs proc;
+  auto ledger = Ledger::load(directory);
+  if (!ledger || (ledger->boot_id == proc.boot_id() && find_living(proc, *ledger).empty())) {
+    clear_directory(directory);
+  }
 }
 
 std::vector<pid_t> sweep(const fs::path& directory) {

@@ -29,6 +29,10 @@ struct Ledger {
 /// Removes the job's segments and its directory, once its processes are gone.
 void clear_directory(const fs::path& directory);
 
+/// Clears what a supervisor left that was killed as it started. A directory that is in use, or
+/// another machine's, stays.
+void clear_if_abandoned(const fs::path& directory);
+
 /// Kills the ledger's processes and their descendants, and then clears the directory. Returns the
 /// pids that would not die.
 std::vector<pid_t> sweep(const fs::path& directory);

@@ -21,6 +21,7 @@ namespace {
 Ledger create_directory_with_ledger(const fs::path& directory) {
   const ProcFs proc;
   make_directories(directory.parent_path());
+  clear_if_abandoned(directory);
   make_private_directory(directory);
   const auto self = proc.stat(getpid());
   const Ledger ledger{.boot_id = proc.boot_id(),

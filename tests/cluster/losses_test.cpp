@@ -3,7 +3,9 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <csignal>
+#include <set>
 
+#include "base/procfs.hpp"
 #include "tests/cluster/drill.hpp"
 
 namespace drover::testing {
@@ -90,6 +92,24 @@ TEST_CASE("SIGKILL to the launcher, alone or with one supervisor process, ends e
   CHECK_THAT(waited.err, has("was lost"));
 }
 
+TEST_CASE("SIGKILL to the launcher leaves no directory of OpenSSH's sockets", "[drill]") {
+  const Cluster cluster({.transport = "openssh"});
+  Program job = start_stubborn(cluster);
+  std::set<fs::path> directories;
+  for (const ProcessStat& child : ProcFs().descendants(job.pid())) {
+    const std::string arguments = try_read_file(strf("/proc/{}/cmdline", child.pid)).value_or("");
+    for (const std::string_view argument : split(arguments, '\0')) {
+      if (argument.starts_with("ControlPath=")) {
+        directories.insert(fs::path(split(argument, '=')[1]).parent_path());
+      }
+    }
+  }
+  REQUIRE(std::ranges::count_if(directories, path_exists) == 2);
+  job.signal(SIGKILL);
+  eventually("they are gone", [&] { return std::ranges::none_of(directories, path_exists); });
+  await_nothing_left(cluster);
+}
+
 TEST_CASE("SIGKILL to either supervisor process, or to both, ends the job and its tree",
           "[drill]") {
   const Cluster cluster(every_transport());
@@ -100,6 +120,27 @@ TEST_CASE("SIGKILL to either supervisor process, or to both, ends the job and it
   kill_together(which == 2 ? supervisor : std::vector{supervisor[which]});
   CHECK_THAT(check_failure(cluster, job.wait(), {"supervisor-lost", {}, "host2"}),
              has("the supervisor on host2 died"));
+}
+
+TEST_CASE("A supervisor that is killed after its tree has ended leaves no directory", "[drill]") {
+  const Cluster cluster(every_transport());
+  Program job = cluster.start(
+      {"launch",
+       cluster.job_file(
+           shell_job(
+               R"([ $RANK = 0 ] && exec "$MISBEHAVE" ignore-term say=ready hang; exec "$MISBEHAVE" say=ready hang)") +
+           "[timeouts]\nstop = 'off'\n")});
+  await_output(job, "[trainer-0] ready");
+  await_output(job, "[trainer-1] ready");
+  const auto supervisor = cluster.supervisor_pids(2);
+  job.signal(SIGINT);
+  const fs::path events = cluster.files().path(
+      strf("state/jobs/{}/events.jsonl", cluster.status()["job"].get<std::string>()));
+  eventually("host2 is clear", [&] { return contains(read_file(events), "host-cleared"); });
+  kill_together(supervisor);
+  job.signal(SIGINT);
+  CHECK(job.wait().code == 130);
+  await_nothing_left(cluster);
 }
 
 TEST_CASE("After the launcher and both supervisor processes die, kill sweeps the host", "[drill]") {

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "launcher/diagnosis/diagnosis.hpp"
 #include "supervisor/host/witness.hpp"
 #include "supervisor/process/environment.hpp"
@@ -146,6 +148,42 @@ TEST_CASE("A sweep spares a process that only has a recorded pid, or is from ano
   CHECK(bystander.running());
   sweep_with(ProcFs().boot_id(), started);
   CHECK(bystander.wait().code == 128 + 9);
+}
+
+TEST_CASE("A supervisor that is killed as it starts leaves nothing in the way of the next") {
+  const TemporaryDirectory scratch;
+  const auto serve = [&] {
+    return Program({.argv = {"/bin/sh", "-c", R"(true | "$0" serve "$1")",
+                             built("drover-supervisor"), scratch.path("job")}})
+        .wait();
+  };
+  const auto leave_ledger = [&](const std::string& boot_id, uint64_t start_time) {
+    make_directories(scratch.path("job"));
+    Ledger{.boot_id = boot_id, .tag = "nobody's", .processes = {{getpid(), start_time}}}.save(
+        scratch.path("job"));
+  };
+  const uint64_t started = must(ProcFs().stat(getpid())).start_time;
+
+  scratch.write("job/.ledger.0123abcd", "boot");
+  CHECK(sweep(scratch.path("job")).empty());
+  CHECK_FALSE(path_exists(scratch.path("job")));
+  make_directories(scratch.path("job"));
+  CHECK(serve().code == 0);
+  leave_ledger(ProcFs().boot_id(), started - 1);
+  CHECK(serve().code == 0);
+  CHECK_FALSE(path_exists(scratch.path("job")));
+
+  leave_ledger(ProcFs().boot_id(), started);
+  CHECK(serve().code == no_scratch_code);
+  leave_ledger("another machine's", started - 1);
+  CHECK(serve().code == no_scratch_code);
+}
+
+TEST_CASE("A sweep spares a directory that is no job's") {
+  const TemporaryDirectory directory;
+  directory.write("thesis.tex", "years of work");
+  CHECK(sweep(directory.path()).empty());
+  CHECK(path_exists(directory.path("thesis.tex")));
 }
 
 }  // namespace
