@@ -6,13 +6,28 @@
 namespace drover {
 namespace {
 
-/// Floyd's algorithm: writes `count` distinct positions below `degree`. `taken` is a bitmap of at
-/// least `degree` bits, all clear before and after.
-void pick_positions(uint32_t degree, uint32_t count, Key key, uint64_t* taken, uint32_t* out) {
+/// Floyd's algorithm: writes `count` distinct positions below `degree`. `taken` is a bitmap that is
+/// all clear before and after.
+void pick_positions(uint32_t degree, uint32_t count, Key key, std::vector<uint64_t>& taken,
+                    uint32_t* out) {
+  const auto draw = [&](uint32_t pick) {
+    return static_cast<uint32_t>(key.at(pick).below(uint64_t{degree - count + pick} + 1));
+  };
+  if (degree <= 64) {
+    // Here collisions are too common to be predicted, so this has no branch.
+    uint64_t mask = 0;
+    for (uint32_t pick = 0; pick < count; ++pick) {
+      const uint32_t drawn = draw(pick);
+      out[pick] =
+          drawn + static_cast<uint32_t>(mask >> drawn & 1) * (degree - count + pick - drawn);
+      mask |= uint64_t{1} << out[pick];
+    }
+    return;
+  }
+  if (taken.size() * 64 < degree) taken.resize(degree / 64 + 1);
   for (uint32_t pick = 0; pick < count; ++pick) {
-    const uint32_t newest = degree - count + pick;
-    auto position = static_cast<uint32_t>(key.at(pick).below(uint64_t{newest} + 1));
-    if ((taken[position / 64] >> (position % 64) & 1) != 0) position = newest;
+    uint32_t position = draw(pick);
+    if ((taken[position / 64] >> (position % 64) & 1) != 0) position = degree - count + pick;
     taken[position / 64] |= uint64_t{1} << (position % 64);
     out[pick] = position;
   }
@@ -57,8 +72,7 @@ void sample_in_detail(const Shard& shard, const Cache* cache, std::span<const No
     const auto words = std::span(out).last(2 * size_t{count});
     const auto picks = words.first(count);
     if (count < degree) {
-      if (taken.size() * 64 < degree) taken.resize(degree / 64 + 1);
-      pick_positions(degree, count, how.key.at(index(nodes[at])), taken.data(), picks.data());
+      pick_positions(degree, count, how.key.at(index(nodes[at])), taken, picks.data());
       std::ranges::sort(picks);
     }
     for (uint32_t pick = 0; pick < count; ++pick) {
@@ -109,8 +123,7 @@ void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const N
       const auto degree = static_cast<uint32_t>(lists[at].size());
       const uint32_t count = *cursor++ = std::min(degree, most);
       if (count < degree) {
-        if (taken.size() * 64 < degree) taken.resize(degree / 64 + 1);
-        pick_positions(degree, count, how.key.at(index(members[at])), taken.data(), cursor);
+        pick_positions(degree, count, how.key.at(index(members[at])), taken, cursor);
         for (uint32_t pick = 0; pick < count; ++pick) __builtin_prefetch(&lists[at][cursor[pick]]);
       } else {
         prefetch(lists[at].data(), lists[at].size_bytes());

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "dist-runtime/kernels/dense.hpp"
+#include "dist-runtime/kernels/products.hpp"
 #include "tests/harness/checks.hpp"
 
 namespace drover::testing {
@@ -143,9 +144,35 @@ void check_dense(const DenseKernels& set, size_t count, size_t inputs, size_t ou
   }
 }
 
+/// The tiles and words of AVX-512 in plain arithmetic, so that a CPU without it checks them too.
+template <bool Bf16>
+struct Imitation {
+  using Vector = std::array<float, 16>;
+  static constexpr size_t panel_vectors = 4;
+  static constexpr bool bf16 = Bf16;
+  static constexpr bool skips_zeros = false;
+
+  [[gnu::noinline]] static void add_product(Vector& sum, float left, const Vector& right) {
+    const auto half = [](float word, int shift) {
+      return std::bit_cast<float>(std::bit_cast<uint32_t>(word) << shift & 0xffff0000);
+    };
+    for (size_t lane = 0; lane < sum.size(); ++lane) {
+      sum[lane] +=
+          bf16 ? half(left, 0) * half(right[lane], 0) + half(left, 16) * half(right[lane], 16)
+               : left * right[lane];
+    }
+  }
+  static DenseKernels kernels() {
+    using Products = tiles::Products<Imitation>;
+    return {bf16 ? "imitated avx512-bf16" : "imitated avx512", bf16, Products::forward,
+            Products::backward};
+  }
+};
+
 TEST_CASE("The dense kernels match plain loops, forward and backward") {
-  need(!supported_dense_kernels().empty(), "a CPU with AVX2");
-  for (const DenseKernels* set : supported_dense_kernels()) {
+  std::vector sets{Imitation<false>::kernels(), Imitation<true>::kernels()};
+  for (const DenseKernels* set : supported_dense_kernels()) sets.push_back(*set);
+  for (const DenseKernels& set : sets) {
     for (const auto [count, inputs, outputs] : {std::array<size_t, 3>{0, 3, 5},
                                                 {1, 1, 1},
                                                 {7, 2, 16},
@@ -154,7 +181,7 @@ TEST_CASE("The dense kernels match plain loops, forward and backward") {
                                                 {401, 70, 131},
                                                 {61, 213, 9}}) {
       for (const bool activated : {false, true})
-        check_dense(*set, count, inputs, outputs, activated);
+        check_dense(set, count, inputs, outputs, activated);
     }
   }
 }
