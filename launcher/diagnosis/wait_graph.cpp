@@ -89,18 +89,18 @@ WaitGraph::WaitGraph(const Plan& plan, std::span<const ProcessSample> samples) :
   for (const ProcessSample& sample : samples) samples_[sample.process] = sample;
 }
 
-std::vector<size_t> WaitGraph::awaited_by(size_t process) const {
+const WaitGraph::Processes& WaitGraph::awaited_by(size_t process) const {
   const auto found = samples_.find(process);
-  if (found == samples_.end()) return {};
+  if (found == samples_.end()) return nobody_;
   const ProcessSample& sample = found->second;
   // What a frozen process last said that it waits for is not what holds it.
-  if (sample.state == 'T' || sample.state == 't') return {};
+  if (sample.state == 'T' || sample.state == 't') return nobody_;
   if (const auto peer = plan_.find(awaited_peer(plan_, sample))) {
     const auto theirs = samples_.find(*peer);
-    if (theirs != samples_.end() && wait_is_over(sample, theirs->second)) return {};
-    return {*peer};
+    if (theirs != samples_.end() && wait_is_over(sample, theirs->second)) return nobody_;
+    return single_.try_emplace(*peer, 1, *peer).first->second;
   }
-  if (!is_collective(sample.doing.activity)) return {};
+  if (!is_collective(sample.doing.activity)) return nobody_;
   const auto [behind, fresh] = behind_.try_emplace(sample.collectives);
   if (!fresh) return behind->second;
   for (const auto& [other, theirs] : samples_) {
@@ -115,8 +115,11 @@ std::vector<size_t> WaitGraph::awaited_by(size_t process) const {
 std::vector<size_t> WaitGraph::reachable(std::span<const size_t> starts) const {
   std::vector<size_t> found(starts.begin(), starts.end());
   std::set<size_t> seen(starts.begin(), starts.end());
+  std::set<const Processes*> followed;
   for (size_t next = 0; next < found.size(); ++next) {
-    for (const size_t other : awaited_by(found[next])) {
+    const Processes& awaited = awaited_by(found[next]);
+    if (!followed.insert(&awaited).second) continue;
+    for (const size_t other : awaited) {
       if (seen.insert(other).second) found.push_back(other);
     }
   }
@@ -125,8 +128,11 @@ std::vector<size_t> WaitGraph::reachable(std::span<const size_t> starts) const {
 
 std::vector<size_t> WaitGraph::roots(std::span<const size_t> starts) const {
   std::set<size_t> found;
+  std::set<const Processes*> followed;
   for (const size_t process : reachable(starts)) {
-    for (const size_t other : awaited_by(process)) {
+    const Processes& awaited = awaited_by(process);
+    if (!followed.insert(&awaited).second) continue;
+    for (const size_t other : awaited) {
       if (awaited_by(other).empty()) found.insert(other);
     }
   }
@@ -134,13 +140,15 @@ std::vector<size_t> WaitGraph::roots(std::span<const size_t> starts) const {
 }
 
 std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) const {
-  std::vector<std::pair<std::string, std::vector<size_t>>> groups;
+  std::vector<std::pair<std::string, Processes>> groups;
+  std::map<std::string, size_t> group_of;
+  std::map<const Processes*, std::string> names;
   for (const size_t process : reachable(starts)) {
     const auto found = samples_.find(process);
     std::string text = plan_.dgl() != nullptr ? "not started" : "not yet heard from";
     if (found != samples_.end()) {
       const ProcessSample& sample = found->second;
-      const auto awaited = awaited_by(process);
+      const Processes& awaited = awaited_by(process);
       std::vector<std::string> clauses;
       if (std::string doing = describe_doing(plan_, sample); !doing.empty()) {
         clauses.push_back(std::move(doing));
@@ -151,13 +159,15 @@ std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) con
       if (awaited.empty()) {
         clauses.push_back(describe_state(sample));
       } else if (is_collective(sample.doing.activity)) {
-        clauses.push_back("waiting for " + plan_.process_names(awaited));
+        std::string& theirs = names[&awaited];
+        if (theirs.empty()) theirs = plan_.process_names(awaited);
+        clauses.push_back("waiting for " + theirs);
       }
       text = join(clauses, ", ");
     }
-    auto group = std::ranges::find(groups, text, [](const auto& entry) { return entry.first; });
-    if (group == groups.end()) group = groups.insert(group, {text, {}});
-    group->second.push_back(process);
+    const auto [group, fresh] = group_of.try_emplace(text, groups.size());
+    if (fresh) groups.emplace_back(text, Processes());
+    groups[group->second].second.push_back(process);
   }
   std::vector<std::string> described;
   described.reserve(groups.size());

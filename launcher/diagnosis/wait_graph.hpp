@@ -22,13 +22,18 @@ class WaitGraph {
   std::vector<std::string> describe(std::span<const size_t> starts) const;
 
  private:
-  std::vector<size_t> awaited_by(size_t process) const;
-  std::vector<size_t> reachable(std::span<const size_t> starts) const;
+  using Processes = std::vector<size_t>;
+
+  /// Processes that wait for the same ones get the same object, so that it is looked at once.
+  const Processes& awaited_by(size_t process) const;
+  Processes reachable(std::span<const size_t> starts) const;
 
   const Plan& plan_;
   std::map<size_t, ProcessSample> samples_;
+  Processes nobody_;
+  mutable std::map<size_t, Processes> single_;
   /// By collective: the trainers that hold it up.
-  mutable std::map<uint64_t, std::vector<size_t>> behind_;
+  mutable std::map<uint64_t, Processes> behind_;
 };
 
 }  // namespace drover

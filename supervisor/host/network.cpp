@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -35,58 +36,88 @@ Task<> answer_probes(std::shared_ptr<Descriptor> listener, std::string token) {
 
 /// A knock only sees that the connection is taken, in three packets that wake nobody. A greeting
 /// also sees by whom.
-enum class Call { knock, greeting };
+struct Call {
+  const ProbeTarget* target;
+  bool greeting = false;
+  Instant deadline;
+  Fd socket;
 
-/// Throws what went wrong.
-Task<> call_on(Loop& loop, const ProbeTarget& target, Call call, Duration timeout) {
-  Address address{.six = {.sin6_family = AF_INET6, .sin6_port = htons(target.port)}};
-  if (inet_pton(AF_INET6, target.address.c_str(), &address.six.sin6_addr) != 1) {
-    address.four = {.sin_family = AF_INET, .sin_port = htons(target.port)};
-    inet_pton(AF_INET, target.address.c_str(), &address.four.sin_addr);
-  }
-  Fd fd = make_socket(address.any.sa_family);
-  const int acknowledge_at_once = 0;
-  if (call == Call::knock) {
-    setsockopt(fd.get(), IPPROTO_TCP, TCP_QUICKACK, &acknowledge_at_once,
+  // These throw what went wrong.
+  void begin() {
+    Address address{.six = {.sin6_family = AF_INET6, .sin6_port = htons(target->port)}};
+    if (inet_pton(AF_INET6, target->address.c_str(), &address.six.sin6_addr) != 1) {
+      address.four = {.sin_family = AF_INET, .sin_port = htons(target->port)};
+      inet_pton(AF_INET, target->address.c_str(), &address.four.sin_addr);
+    }
+    socket = make_socket(address.any.sa_family);
+    if (!socket) fail_errno("connecting");
+    const int acknowledge_at_once = greeting ? 1 : 0;
+    setsockopt(socket.get(), IPPROTO_TCP, TCP_QUICKACK, &acknowledge_at_once,
                sizeof acknowledge_at_once);
+    // One packet ends it, and the peer keeps no socket in TIME_WAIT.
+    const linger reset{.l_onoff = 1, .l_linger = 0};
+    setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    if (connect(socket.get(), &address.any, sizeof address) != 0 && errno != EINPROGRESS) {
+      fail_errno("connecting");
+    }
   }
-  if (!fd || (connect(fd.get(), &address.any, sizeof address) != 0 && errno != EINPROGRESS)) {
-    fail_errno("connecting");
-  }
-  // One packet ends it, and the peer keeps no socket in TIME_WAIT.
-  const linger reset{.l_onoff = 1, .l_linger = 0};
-  setsockopt(fd.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
-  Descriptor peer(loop, std::move(fd));
-  Alarm deadline(loop);
-  deadline.set(timeout, [&] { peer.close(); });
-  const bool answered = co_await (call == Call::knock ? peer.writable() : peer.readable());
-  if (!answered) fail("no answer in {}", format_duration(timeout));
 
-  std::array<char, 128> token{};
-  const ssize_t count = recv(peer.get(), token.data(), token.size(), 0);
-  if (count < 0 && errno != EAGAIN) fail_errno("connecting");
-  if (call == Call::knock) co_return;
-  if (count < 0 || std::string_view(token.data(), static_cast<size_t>(count)) != target.token) {
-    fail("something else answered");
+  void conclude() const {
+    std::array<char, 128> token{};
+    const ssize_t count = recv(socket.get(), token.data(), token.size(), 0);
+    if (count < 0 && errno != EAGAIN) fail_errno("connecting");
+    if (!greeting) return;
+    if (count < 0 || std::string_view(token.data(), static_cast<size_t>(count)) != target->token) {
+      fail("something else answered");
+    }
   }
-}
-
-struct Round {
-  Probed result;
-  size_t pending = 0;
-  Signal finished;
 };
 
-Task<> try_target(Loop& loop, const ProbeTarget& target, Call call, Duration timeout,
-                  Round& round) {
-  try {
-    co_await call_on(loop, target, call, timeout);
-  } catch (const Error& error) {
-    round.result.failures.push_back(
-        {.host = target.host, .address = target.address, .reason = error.what()});
+/// Blocks. The first `greetings` targets are greeted.
+Probed call_all(std::span<const ProbeTarget> targets, size_t greetings, Duration timeout) {
+  constexpr size_t most_at_once = 512;
+  Probed result;
+  std::vector<Call> calls;
+  const auto attempt = [&](Call& call, const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      result.failures.push_back(
+          {.host = call.target->host, .address = call.target->address, .reason = error.what()});
+      call.socket.close();
+    }
+  };
+  for (size_t next = 0; next < targets.size() || !calls.empty();) {
+    for (; next < targets.size() && calls.size() < most_at_once; ++next) {
+      Call call{.target = &targets[next],
+                .greeting = next < greetings,
+                .deadline = Clock::now() + timeout};
+      attempt(call, [&] { call.begin(); });
+      if (call.socket) calls.push_back(std::move(call));
+    }
+    if (calls.empty()) break;
+    std::vector<pollfd> watched;
+    watched.reserve(calls.size());
+    for (const Call& call : calls) {
+      watched.push_back({.fd = call.socket.get(),
+                         .events = static_cast<short>(call.greeting ? POLLIN : POLLOUT)});
+    }
+    // An answer that came while this process was not running still counts.
+    const Instant asked = Clock::now();
+    const auto patience = std::chrono::ceil<Duration>(calls.front().deadline - asked);
+    if (poll(watched.data(), watched.size(), static_cast<int>(std::max(patience, 0ms).count())) < 0)
+      continue;
+    for (size_t at = 0; at < calls.size(); ++at) {
+      if (watched[at].revents == 0 && asked < calls[at].deadline) continue;
+      attempt(calls[at], [&] {
+        if (watched[at].revents == 0) fail("no answer in {}", format_duration(timeout));
+        calls[at].conclude();
+      });
+      calls[at].socket.close();
+    }
+    std::erase_if(calls, [](const Call& call) { return !call.socket; });
   }
-  --round.pending;
-  round.finished.notify();
+  return result;
 }
 
 }  // namespace
@@ -118,20 +149,21 @@ ProbeListener::ProbeListener(Loop& loop, std::string token) {
 }
 
 Task<Probed> probe(Loop& loop, Probe order, std::string own_token) {
-  constexpr size_t most_at_once = 512;
   constexpr size_t most_greetings = 8;  // And so each address is greeted by as many hosts.
-  const auto own = std::ranges::find(order.targets, own_token, &ProbeTarget::token);
-  const bool among_them = own != order.targets.end();
-  std::ranges::rotate(order.targets, own);
-  Round round{.finished = Signal(loop)};
-  for (size_t at = among_them ? 1 : 0; at < order.targets.size(); ++at) {
-    while (round.pending == most_at_once) co_await round.finished.wait();
-    ++round.pending;
-    const Call call = among_them && at > most_greetings ? Call::knock : Call::greeting;
-    start(loop, try_target(loop, order.targets[at], call, order.timeout, round));
+  auto& targets = order.targets;
+  size_t greetings = targets.size();
+  if (const auto own = std::ranges::find(targets, own_token, &ProbeTarget::token);
+      own != targets.end()) {
+    std::ranges::rotate(targets, own + 1);
+    targets.pop_back();
+    greetings = most_greetings;
   }
-  while (round.pending > 0) co_await round.finished.wait();
-  co_return round.result;
+  const auto result = std::make_shared<Probed>();
+  std::function<void()> work = [result, order = std::move(order), greetings] {
+    *result = call_all(order.targets, greetings, order.timeout);
+  };
+  co_await off_loop(loop, std::move(work));
+  co_return *result;
 }
 
 }  // namespace drover
