@@ -7,7 +7,7 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#include "dist-runtime/kernels/sparse_gradient.hpp"
+#include "dist-runtime/kernels/sparse_products.hpp"
 #endif
 
 namespace drover {
@@ -25,6 +25,10 @@ struct Avx2 {
   [[gnu::target("avx2,fma")]] static void add_product(Vector& sum, const Word& left,
                                                       const Vector& right) {
     sum = _mm256_fmadd_ps(_mm256_set1_ps(left), right, sum);
+  }
+  /// A bit for each of a vector's floats.
+  [[gnu::target("avx2")]] static uint64_t nonzero(const float* values) {
+    return _mm256_movemask_ps(_mm256_cmp_ps(_mm256_loadu_ps(values), Vector{}, _CMP_NEQ_UQ));
   }
   template <auto Loop, class... Args>
   [[gnu::flatten, gnu::target("avx2,fma,bmi")]] static void run(Args... arguments) {

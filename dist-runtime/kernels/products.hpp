@@ -15,6 +15,8 @@ namespace drover::tiles {
 
 template <class Set>
 class SparseGradient;
+template <class Set>
+class SparseMultiplier;
 
 using Word = float;
 
@@ -37,7 +39,7 @@ inline void pair_up(const float* first, const float* second, size_t stride, size
 }
 
 /// `Set` has the Vector type, add_product(), how many vectors make a panel, whether words are bf16,
-/// and whether the weights' gradient skips zeros.
+/// and whether the backward pass skips zeros, for which it also has nonzero().
 template <class Set>
 struct Products {
   using Vector = typename Set::Vector;
@@ -258,7 +260,7 @@ struct Products {
     Scratch sums_;
   };
 
-  template <class Gradient>
+  template <class Gradient, class ByWeights>
   static void backward_with(DenseLayer layer, DenseGradients gradients, size_t begin, size_t end) {
     constexpr size_t height = Gradient::chunk_rows;
     const size_t width = layer.outputs;
@@ -266,7 +268,7 @@ struct Products {
     const size_t stride = (divide_up(width, 16) | 1) * 16;
     const Matrix weights{layer.weights, gradients.of_rows != nullptr ? layer.inputs : 0, width,
                          width};
-    Multiplier by_weights(weights.transposed());
+    ByWeights by_weights(weights.transposed());
     Scratch unmasked(height * stride);
     Gradient of_weights(layer.inputs, width);
     std::fill_n(gradients.of_bias, width, 0.0F);
@@ -292,9 +294,11 @@ struct Products {
 
   static void backward(DenseLayer layer, DenseGradients gradients, size_t begin, size_t end) {
     if constexpr (Set::skips_zeros) {
-      if (layer.activated) return backward_with<SparseGradient<Set>>(layer, gradients, begin, end);
+      if (layer.activated)
+        return backward_with<SparseGradient<Set>, SparseMultiplier<Set>>(layer, gradients, begin,
+                                                                         end);
     }
-    backward_with<DenseGradient>(layer, gradients, begin, end);
+    backward_with<DenseGradient, Multiplier>(layer, gradients, begin, end);
   }
 };
 

@@ -179,7 +179,8 @@ TEST_CASE("The dense kernels match plain loops, forward and backward") {
                                                 {97, 19, 47},
                                                 {211, 33, 17},
                                                 {401, 70, 131},
-                                                {61, 213, 9}}) {
+                                                {61, 213, 9},
+                                                {130, 213, 65}}) {
       for (const bool activated : {false, true})
         check_dense(set, count, inputs, outputs, activated);
     }
