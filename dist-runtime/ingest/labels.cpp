@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -86,7 +87,15 @@ class Classes {
     }
     std::ranges::sort(sorted);
     std::vector<int32_t> class_of(sorted.size());
+    std::map<std::string, uint32_t> by_lowercase;
+    bool warned = false;
     for (auto& [name, label] : sorted) {
+      const auto [twin, fresh] = by_lowercase.try_emplace(lowercase(name), label);
+      if (!fresh && !std::exchange(warned, true)) {
+        roll_.workspace.warn(
+            strf("{}: the labels {} and {} differ only in case, and are two classes",
+                 first_seen_[std::max(label, twin->second)], quoted(twin->second), quoted(label)));
+      }
       class_of[label] = static_cast<int32_t>(set.classes++);
       set.class_names.push_back(std::move(name));
     }

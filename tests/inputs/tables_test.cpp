@@ -165,6 +165,8 @@ TEST_CASE("Labels are classes, names, quantities or several a node") {
         Map{{"0", "a"}, {"1", "\xc3\xa9"}});
   CHECK(labels("0,1\n9,0\n").size() == 2);
   CHECK_THAT(input.said, has("y:2: node \"9\" has a label and is in no edge"));
+  CHECK(labels("0,Cat\n1,dog\n2,cat\n") == Map{{"0", "Cat"}, {"1", "dog"}, {"2", "cat"}});
+  CHECK_THAT(input.said, has(R"(y:3: the labels "Cat" and "cat" differ only in case)"));
 }
 
 TEST_CASE("A drawn split has its shares of the labelled nodes, and follows the seed") {
