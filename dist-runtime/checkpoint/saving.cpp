@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/hash.hpp"
@@ -59,6 +60,8 @@ Catalog Checkpoints::write_files(const fs::path& directory, const State& state,
   // Hosts with different instruction sets can differ in the weights' last bits.
   const std::string model = group_.gather(group_.rank() == 0 ? state.model : "", agreeing)[0];
   const std::vector<std::string> hashes = together([&] {
+    // A supervisor of an earlier attempt removes the store as it leaves, if that is still empty.
+    mkdir(store_.c_str(), 0700);
     make_directories(directory);
     write_common(directory / weights_file, model);
     std::string own;

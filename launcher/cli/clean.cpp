@@ -10,6 +10,7 @@
 #include "launcher/cli/commands.hpp"
 #include "launcher/display/descriptions.hpp"
 #include "launcher/record/store.hpp"
+#include "launcher/session/results.hpp"
 #include "launcher/session/visits.hpp"
 
 namespace drover {
@@ -48,7 +49,9 @@ std::string on_host(const Created& job, const HostSpec& host, const std::string&
 /// Splits the recorded jobs into those to remove, and the paths that the others still use.
 std::vector<Candidate> choose(const CleanRequest& request, std::set<std::string>& used) {
   const std::string fallback = request.jobs.empty() ? "7d" : "0s";
-  const auto age = parse_duration(request.older_than.empty() ? fallback : request.older_than);
+  const auto age = request.older_than == "0"
+                       ? 0ms
+                       : parse_duration(request.older_than.empty() ? fallback : request.older_than);
   if (!age)
     fail("--older-than takes a duration such as 12h or 30d, not {}", in_quotes(request.older_than));
   std::set<fs::path> named;
@@ -105,7 +108,7 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
     const bool here = job.access.transport == Transport::local;
 
     for (HostSpec host : candidate.status.all_hosts()) {
-      const bool unswept = !allocated && !candidate.status.cleared.contains(host.number);
+      const bool unswept = !allocated && candidate.status.in_doubt(host);
       if (here) host.name = job.machine;
       // A sweep goes by the host's number.
       Place& place = places[strf("{} {} {} {} {} {}", name(job.access.transport),
@@ -214,6 +217,12 @@ int clean_command(const CleanRequest& request) {
   std::vector<Place> places = find_places(jobs, used);
   visit_places(places, false);
   show(1, list(jobs, places));
+  for (const Candidate& candidate : jobs) {
+    const Created& job = candidate.status.created;
+    if (!job.lineage.root.empty() && used.contains(job.lineage.store(job.job))) {
+      show(1, strf("the checkpoints of {} stay, for a job that was resumed from it\n", job.job));
+    }
+  }
   if (!confirmed(request)) {
     show(1, "nothing was removed; --yes removes all of this\n");
     return exit_code::succeeded;
@@ -226,6 +235,7 @@ int clean_command(const CleanRequest& request) {
   size_t removed = 0;
   for (const Candidate& job : jobs) {
     if (!job.reached && !request.force) continue;
+    remove_draft(job.status.created);
     remove_tree(job.record.directory);
     ++removed;
   }

@@ -7,6 +7,7 @@
 #include "launcher/display/descriptions.hpp"
 #include "launcher/record/writer.hpp"
 #include "launcher/session/driver.hpp"
+#include "launcher/session/results.hpp"
 #include "launcher/session/visits.hpp"
 
 namespace drover {
@@ -59,6 +60,7 @@ int kill_command(const std::string& job, bool now) {
           .append({.time = wall_time(), .fact = HostCleared{doubtful[host].number}});
     }
   }
+  if (status.over()) remove_draft(status.created);
   if (!failures.empty()) return exit_code::failed;
   show(1, strf("job {} {}; nothing is left running\n", status.created.job,
                was_over ? strf("had already ended ({})", name(status.state())) : "has ended"));

@@ -30,7 +30,8 @@ Created describe(const Plan& plan) {
                   .epochs = plan.trains() ? config.train.epochs : 0,
                   .settings = settings_of(plan),
                   .lineage = plan.lineage,
-                  .staged = {SupervisorBuild::load().copy_path()}};
+                  .staged = {SupervisorBuild::load().copy_path()},
+                  .output = plan.bundled() ? config.output : ""};
   for (const std::string& setting : config.overrides) {
     const std::string_view key = trim(split(setting, '=')[0]);
     const bool secret =

@@ -228,6 +228,12 @@ std::string_view name(Transport transport) {
 
 Config parse_config(std::string_view text, const fs::path& file,
                     std::span<const std::string> overrides) {
+  for (const std::string& setting : overrides) {
+    // As in the command that resumes a job.
+    if (!setting.ends_with("=...") || setting.find('=') != setting.size() - 4) continue;
+    fail("--set {}: the dots stand for a value that is not recorded; give it again",
+         printable(setting));
+  }
   Config config = Reader(parse_document(text, file, overrides), file).read();
   config.overrides.assign(overrides.begin(), overrides.end());
   return config;

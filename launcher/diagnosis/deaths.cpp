@@ -98,7 +98,10 @@ Verdict examine_exit(const Plan& plan, const Exited& end, const LastWords& words
   if (end.circumstances.cgroup_oom_kills.value_or(Counter{}).rose()) {
     verdict.evidence.emplace_back("the OOM killer had just ended some process in its cgroup");
   }
-  verdict.advice = words.no_space ? "freeing space on that host" : "its log, for what led to this";
+  verdict.advice = words.lines.empty()
+                       ? "running its command by hand on that host, to see what that status means"
+                       : "its log, for what led to this";
+  if (words.no_space) verdict.advice = "freeing space on that host";
   return verdict;
 }
 

@@ -242,10 +242,22 @@ void Job::stop(JobState outcome, Stop how) {
   }
 }
 
+void Job::excuse_paths() {
+  std::set<size_t> gone;
+  for (const Hangup& hangup : evidence().all<Hangup>()) gone.insert(hangup.host);
+  for (const Desertion& desertion : evidence().all<Desertion>()) gone.insert(desertion.host);
+  for (const Silence& silence : evidence().all<Silence>()) gone.insert(silence.host);
+  std::erase_if(incidents_, [&](const Incident& incident) {
+    const auto* path = std::get_if<BrokenPath>(&incident);
+    return path != nullptr && (gone.contains(path->from) || gone.contains(path->to.host));
+  });
+}
+
 void Job::conclude() {
   Ended ended{.state = outcome_, .trained = trained_, .leftovers = roster_.leftovers()};
   if (outcome_ == JobState::killed) ended.exit_code = exit_code::killed;
   if (outcome_ == JobState::failed) {
+    excuse_paths();
     if (may_restart() && now_ < all_quiet_at_) return;
     Verdict verdict = diagnose(evidence());
     if (may_restart() && restart(verdict)) return;

@@ -103,6 +103,8 @@ class Job {
   void finish(size_t trainer);
   void fail(Incident incident);
   void stop(JobState outcome, Stop how);
+  /// A probe that failed because a supervisor or its host was lost says nothing of the network.
+  void excuse_paths();
   void conclude();
 
   // Checkpoints, and the orderly stop.

@@ -39,6 +39,7 @@ struct Created {
   Settings settings;
   Lineage lineage;
   std::vector<std::string> staged;  ///< What hosts may get copies of, under their scratch.
+  std::string output;               ///< job.output, if the job brings results home.
 };
 
 struct Listed {
@@ -142,6 +143,13 @@ struct HostCleared {
   size_t host = 0;  ///< Its HostSpec's number.
 };
 
+/// The job's directory may still be on it, though its processes are gone. A later HostCleared ends
+/// the doubt.
+struct HostLittered {
+  static constexpr std::string_view tag = "host-littered";
+  size_t host = 0;  ///< Its HostSpec's number.
+};
+
 struct Trained {
   Score best;
   std::string weights_digest;
@@ -159,7 +167,7 @@ struct Ended {
 
 using Fact = std::variant<Created, Planned, Addressed, ProcessStarted, Restarted, BarrierOpened,
                           FirstStep, Checkpointed, Resumed, EpochDone, MemoryHeld, ProcessExited,
-                          Warned, HostCleared, Ended>;
+                          Warned, HostCleared, HostLittered, Ended>;
 
 struct Entry {
   WallTime time = 0;

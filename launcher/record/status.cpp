@@ -62,7 +62,11 @@ void Status::apply(const Entry& entry) {
                  [](const MemoryHeld&) {},
                  [&](const ProcessExited& fact) { exits[fact.process] = fact; },
                  [&](const Warned& fact) { warnings.push_back(fact.text); },
-                 [&](const HostCleared& fact) { cleared.insert(fact.host); },
+                 [&](const HostCleared& fact) {
+                   cleared.insert(fact.host);
+                   littered.erase(fact.host);
+                 },
+                 [&](const HostLittered& fact) { littered.insert(fact.host); },
                  [&](const Ended& fact) {
                    ended = fact;
                    attempts.back().verdict = fact.verdict;
@@ -124,7 +128,7 @@ std::vector<HostSpec> Status::all_hosts() const {
 
 std::vector<HostSpec> Status::doubtful_hosts() const {
   std::vector<HostSpec> all = all_hosts();
-  std::erase_if(all, [&](const HostSpec& host) { return cleared.contains(host.number); });
+  std::erase_if(all, [&](const HostSpec& host) { return !in_doubt(host); });
   return all;
 }
 

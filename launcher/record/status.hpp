@@ -42,7 +42,8 @@ struct Status {
   std::optional<WallTime> first_step_at;
   std::vector<EpochDone> epochs;
   std::vector<std::string> warnings;
-  std::set<size_t> cleared;  ///< By their HostSpecs' numbers.
+  std::set<size_t> cleared;   ///< By their HostSpecs' numbers.
+  std::set<size_t> littered;  ///< Likewise.
   std::optional<Ended> ended;
   WallTime last_at = 0;  ///< Of the last fact, up to the end.
 
@@ -60,6 +61,9 @@ struct Status {
   /// Every host that the job has been on, and those of them that may still have something of it.
   std::vector<HostSpec> all_hosts() const;
   std::vector<HostSpec> doubtful_hosts() const;
+  bool in_doubt(const HostSpec& host) const {
+    return !cleared.contains(host.number) || littered.contains(host.number);
+  }
   bool is_cleared(size_t host) const { return cleared.contains(created.hosts.at(host).number); }
   /// That of the newest checkpoint that a resumed job would find.
   std::optional<uint64_t> saved_step() const {

@@ -55,6 +55,7 @@ class Narrator {
   }
   void on(const Warned& fact) { say("warning: " + fact.text); }
   void on(const HostCleared& /*fact*/) {}
+  void on(const HostLittered& /*fact*/) {}
   void on(const Ended& fact) { say(strf("{}; {}", name(fact.state), fact.leftovers)); }
 
   std::string name_of(size_t process) const {

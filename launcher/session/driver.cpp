@@ -58,6 +58,11 @@ Ended Driver::run() {
   signals_.clear();  // Nobody would act on them now.
   std::signal(SIGUSR1, SIG_IGN);
   for (const auto& link : links_) link->drop();
+  if (!littered_.empty()) {
+    audience_.note(Say{strf("the job's directory is still on {}; `drover kill {}` removes it",
+                            job_.plan().host_names(std::vector(littered_.begin(), littered_.end())),
+                            job_id_)});
+  }
   return ended_.value_or(Ended{});
 }
 
@@ -76,7 +81,7 @@ void Driver::connect(const Connect& what) {
   link = std::make_unique<HostLink>(dialer_, job_.plan().config.hosts[what.host], what.host,
                                     job_id_, [this](const Event& event) { deliver(event); });
   owed_[what.host] = 0;
-  littered_.erase(what.host);
+  if (!what.sweep) littered_.erase(what.host);  // It is a spare.
   start(loop_, follow(*link, what.sweep));
 }
 
@@ -111,12 +116,28 @@ void Driver::deliver(const Event& event) {
     owed_[reported->host] += std::ssize(output->body);
     if (owed_[reported->host] >= output_window / 4) give_credit();
   }
-  if (const auto* hangup = std::get_if<Hangup>(&event); hangup != nullptr && hangup->status &&
-                                                        !hangup->status->success() &&
-                                                        hangup->status->code != worker_died_code) {
-    littered_.insert(hangup->host);
-  }
+  const std::optional<HostLittered> litter = note_litter(event);
   for (const Action& action : job_.handle(event, Clock::now())) carry_out(action);
+  if (litter) audience_.note(Fact(*litter));
+}
+
+std::optional<HostLittered> Driver::note_litter(const Event& event) {
+  std::optional<size_t> host;
+  if (const auto* reported = std::get_if<Reported>(&event)) {
+    if (std::holds_alternative<Hello>(reported->report)) littered_.erase(reported->host);
+  } else if (const auto* hangup = std::get_if<Hangup>(&event)) {
+    const ExitStatus status = hangup->status.value_or(ExitStatus{.code = 0});
+    if (!status.success() && status.code != worker_died_code) {
+      littered_.insert(host.emplace(hangup->host));
+    }
+  } else if (const auto* obstacle = std::get_if<Obstacle>(&event)) {
+    // Its supervisor may have started. It ends by itself, so nothing waits for that.
+    if (obstacle->cause == Cause::unreachable && links_[obstacle->host]->remote().was_connected()) {
+      host = obstacle->host;
+    }
+  }
+  if (!host) return std::nullopt;
+  return HostLittered{job_.plan().config.hosts[*host].number};
 }
 
 void Driver::give_credit() {
@@ -159,11 +180,11 @@ Task<> Driver::sweep(size_t host) {
 }
 
 Task<> Driver::tidy(size_t host) {
-  try {
-    co_await links_[host]->remote().sweep(job_id_);
-  } catch (const std::exception& error) {
-    audience_.note(Say{
-        strf("the job's directory stays on {}: {}", job_.plan().host_name(host), error.what())});
+  const HostSpec spec = job_.plan().config.hosts[host];
+  const auto failure = co_await sweep_host(dialer_, spec, job_id_);
+  if (!failure) {
+    littered_.erase(host);
+    audience_.note(Fact(HostCleared{spec.number}));
   }
   --tidying_;
   stop_if_done();
@@ -192,8 +213,12 @@ void Driver::hang_up(Ended ended) {
 
 void Driver::stop_if_done() {
   if (!ended_) return;
-  tidying_ += littered_.size();
-  for (const size_t host : std::exchange(littered_, {})) start(loop_, tidy(host));
+  for (const size_t host : std::set(littered_)) {
+    if (!tidied_.insert(host).second) continue;
+    ++tidying_;
+    last_wait_.set(10s, [this] { loop_.stop(); });
+    start(loop_, tidy(host));
+  }
   if (tidying_ == 0 && std::ranges::all_of(links_, &HostLink::over)) loop_.stop();
 }
 

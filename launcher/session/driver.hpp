@@ -49,6 +49,7 @@ class Driver {
   Task<> follow(HostLink& link, bool sweep);
   Task<> sweep(size_t host);
   Task<> tidy(size_t host);
+  std::optional<HostLittered> note_litter(const Event& event);
   Task<> copy(Copy what);
   Task<> collect(Collect what);
   void await_signal();
@@ -64,9 +65,10 @@ class Driver {
   std::vector<std::unique_ptr<HostLink>> links_;
   std::vector<std::unique_ptr<HostLink>> dropped_;  ///< Tasks of theirs may still be waiting.
   std::vector<int64_t> owed_;  ///< Output taken from each host, and not yet credited.
-  /// Hosts whose supervisor was killed after its tree had ended. The job has no reason to sweep
-  /// them, but its directory is still there.
+  /// Hosts whose supervisor was killed, and that no sweep has seen to. Once its tree has ended the
+  /// job has no reason for one, but its directory is still there.
   std::set<size_t> littered_;
+  std::set<size_t> tidied_;  ///< Those of them for which that has been tried.
   size_t tidying_ = 0;
   asio::signal_set signals_;
   std::optional<Ended> ended_;

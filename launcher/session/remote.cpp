@@ -2,6 +2,8 @@
 
 #include <sys/utsname.h>
 
+#include <csignal>
+
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "protocol/release.hpp"
@@ -23,6 +25,13 @@ std::string machine_type() {
   utsname names{};
   uname(&names);
   return names.machine;
+}
+
+/// From outside, so that nothing speaks against trying again. A shell in between adds 128.
+bool was_killed(const Ending& ending) {
+  return ending.status &&
+         (ending.status->signal == SIGKILL || ending.status->code == 128 + SIGKILL ||
+          ending.status->code == worker_died_code);
 }
 
 std::string job_directory(const std::string& job, size_t host) {
@@ -128,6 +137,10 @@ Task<std::variant<Remote::Running, Ending>> Remote::greet(std::string arguments,
 
 Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
   auto outcome = co_await greet(arguments, input);
+  if (const auto* ending = std::get_if<Ending>(&outcome);
+      ending != nullptr && was_killed(*ending)) {
+    outcome = co_await greet(arguments, input);
+  }
   // Any other failure may be that of a file that is absent, or was cut short.
   if (const auto* ending = std::get_if<Ending>(&outcome);
       ending != nullptr && ending->status && ending->status->code != no_scratch_code) {
@@ -197,7 +210,7 @@ Task<std::optional<Hello>> Remote::peek_hello(Running& running) {
 }
 
 Task<Remote::Running> Remote::serve(std::string job) {
-  for (bool uploaded = false;; uploaded = true) {
+  for (bool again = false;; again = true) {
     Running running = co_await run("serve " + job_directory(job, host_.number), "");
     const std::string& prefix = dialer_.access().prefix;
     const std::optional<Hello> hello = co_await peek_hello(running);
@@ -212,10 +225,10 @@ Task<Remote::Running> Remote::serve(std::string job) {
                            hello->release, release()),
                       own_build_advice);
     }
-    if (uploaded || !ending.status || !prefix.empty()) {
+    if (again || !ending.status || (!prefix.empty() && !was_killed(ending))) {
       throw failure("the supervisor did not introduce itself", ending);
     }
-    co_await upload();
+    if (!was_killed(ending)) co_await upload();
   }
 }
 
@@ -236,13 +249,20 @@ Task<> Remote::fetch(std::string path, std::function<Task<>(std::string_view)> c
   if (!ending.status || !ending.status->success()) throw failure("cannot fetch " + path, ending);
 }
 
-Task<std::string> Remote::keep_results(std::string job) {
+Task<std::string> Remote::keep_results(std::string job, std::map<std::string, std::string> more) {
   const std::string name = strf("results/{}", job);
-  const auto stream = co_await open(strf(R"(mkdir -p "$s/{0}" && mv {1}/{2}/* "$s/{0}")", name,
-                                         job_directory(job, host_.number), results_directory),
-                                    "");
-  const Ending ending = co_await finish(*stream);
-  if (!ending.status || !ending.status->success()) throw failure("cannot keep the results", ending);
+  std::vector<std::pair<std::string, std::string>> steps{
+      {strf(R"(mkdir -p "$s/{0}" && mv {1}/{2}/* "$s/{0}")", name, job_directory(job, host_.number),
+            results_directory),
+       ""}};
+  for (auto& [file, text] : more)
+    steps.emplace_back(strf(R"(cat >"$s/{}/{}")", name, file), std::move(text));
+  for (const auto& [script, input] : steps) {
+    const auto stream = co_await open(script, input);
+    const Ending ending = co_await finish(*stream);
+    if (!ending.status || !ending.status->success())
+      throw failure("cannot keep the results", ending);
+  }
   co_return strf("{}/{}", dialer_.access().scratch, name);
 }
 

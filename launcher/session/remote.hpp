@@ -2,6 +2,8 @@
 
 // Running the supervisor's commands on a host, over any transport.
 
+#include <map>
+
 #include "launcher/session/dialer.hpp"
 #include "launcher/transport/transport.hpp"
 
@@ -25,8 +27,9 @@ class Remote {
   /// Ends and removes whatever the job has left there.
   Task<> sweep(std::string job);
   Task<> fetch(std::string path, std::function<Task<>(std::string_view)> consume);
-  /// Moves the results out of the job's directory, which is about to be removed. Returns where to.
-  Task<std::string> keep_results(std::string job);
+  /// Moves the results out of the job's directory, which is about to be removed, and adds `more`,
+  /// by name. Returns where they are.
+  Task<std::string> keep_results(std::string job, std::map<std::string, std::string> more);
   /// The bytes under each path, which may start with "~". With `remove`, they are then gone.
   Task<std::vector<uint64_t>> measure(std::vector<std::string> paths, bool remove);
   /// Starts the supervisor's command that takes files into a directory.
@@ -41,6 +44,7 @@ class Remote {
   /// Why a command ended as it did.
   HostError failure(std::string_view what, const Ending& ending) const;
 
+  bool was_connected() const { return connection_ != nullptr; }
   /// Ends every wait. It cannot be used again.
   void close();
 

@@ -12,13 +12,14 @@ namespace drover {
 
 namespace {
 
+fs::path draft_of(const fs::path& results) {
+  return results.parent_path() / strf(".{}.draft", results.filename().native());
+}
+
 /// A directory that is removed unless it has been given its name.
 class Draft {
  public:
-  explicit Draft(const fs::path& name)
-      : path(name.parent_path() / strf(".{}.draft", name.filename().native())) {
-    remove_tree(path);
-  }
+  explicit Draft(const fs::path& name) : path(draft_of(name)) { remove_tree(path); }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() { remove_tree(path); }
@@ -84,12 +85,14 @@ std::map<std::string, std::string> describe_results(const Collect& what, const P
 }
 
 Task<std::string> keep_on_hosts(std::vector<Remote*> hosts, const Collect& what, const Plan& plan,
-                                std::string job) {
+                                std::string job, std::map<std::string, std::string> descriptions) {
   std::set<size_t> holders;
   for (const auto& [host, file] : what.files) holders.insert(host);
   std::string kept;
   try {
-    for (const size_t host : holders) kept = co_await hosts[host]->keep_results(job);
+    for (const size_t host : holders) {
+      kept = co_await hosts[host]->keep_results(job, std::exchange(descriptions, {}));
+    }
   } catch (const Error& error) {
     co_return strf("run the job again, since they could not be kept on the hosts either: {}",
                    error.what());
@@ -107,6 +110,10 @@ void prepare_output(const fs::path& output) {
   } catch (const Error& error) {
     throw error.within("job.output");
   }
+}
+
+void remove_draft(const Created& job) {
+  if (!job.output.empty()) remove_tree(draft_of(fs::path(job.output) / job.job));
 }
 
 Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect what,
@@ -153,7 +160,8 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
   } else if (what.checkpointed) {
     fault.problem.advice = "resume the job, which only has to bring its results home";
   } else {
-    fault.problem.advice = co_await keep_on_hosts(hosts, what, plan, job);
+    fault.problem.advice = co_await keep_on_hosts(hosts, what, plan, job,
+                                                  describe_results(what, plan, status, trained));
   }
   co_return Collected{fault};
 }

@@ -5,6 +5,7 @@
 #include <csignal>
 #include <thread>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "protocol/control.hpp"
@@ -75,8 +76,9 @@ std::optional<Ledger> Ledger::load(const fs::path& directory) {
   return ledger;
 }
 
-void clear_directory(const fs::path& directory) {
+bool clear_directory(const fs::path& directory, std::string_view tag) {
   const auto ledger = Ledger::load(directory);
+  if (!tag.empty() && ledger && ledger->tag != tag) return true;
   if (ledger && ledger->boot_id == ProcFs().boot_id()) remove_segments(ledger->segments);
   // The ledger shows that the directory is a job's, so it comes first and goes last. Without one
   // there is at most its draft.
@@ -85,8 +87,10 @@ void clear_directory(const fs::path& directory) {
       remove_tree(directory / name);
     }
   }
+  if (ledger && list_directory(directory).size() > 1) return false;
   if (ledger) remove_tree(ledger_path(directory));
   rmdir(directory.c_str());
+  return true;
 }
 
 void clear_if_abandoned(const fs::path& directory) {
@@ -109,7 +113,7 @@ std::vector<pid_t> sweep(const fs::path& directory) {
       std::this_thread::sleep_for(5ms);
     }
   }
-  clear_directory(directory);
+  if (!clear_directory(directory)) fail("cannot remove all of {}", directory.native());
   return {};
 }
 

@@ -26,8 +26,10 @@ struct Ledger {
   static std::optional<Ledger> load(const fs::path& directory);
 };
 
-/// Removes the job's segments and its directory, once its processes are gone.
-void clear_directory(const fs::path& directory);
+/// Removes the job's segments and its directory, once its processes are gone. With a tag, it spares
+/// a directory that another supervisor has taken over. False if something would not go; the ledger
+/// then stays, for a later sweep.
+bool clear_directory(const fs::path& directory, std::string_view tag = {});
 
 /// Clears what a supervisor left that was killed as it started. A directory that is in use, or
 /// another machine's, stays.

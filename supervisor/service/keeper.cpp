@@ -105,7 +105,7 @@ int run_keeper(const fs::path& directory) {
   const Fd signals(signalfd(-1, &handled, SFD_CLOEXEC));
   const ExitStatus status = await_worker(worker, signals.get(), pulse.get());
   if (!kill_tree(signals.get())) fail("some processes did not end after SIGKILL");
-  clear_directory(directory);
+  clear_directory(directory, ledger.tag);
   if (status.success()) return 0;
   std::fprintf(stderr, "the supervisor's worker %s\n", status.describe().c_str());
   return worker_died_code;

@@ -159,7 +159,9 @@ class Worker {
   }
 
   Task<> answer(Probe order) {
-    uplink_.send(co_await probe(loop_, std::move(order), order_.probe_token));
+    const size_t life = lives_.size();
+    const Probed probed = co_await probe(loop_, std::move(order), order_.probe_token);
+    if (lives_.size() == life) uplink_.send(probed);
   }
 
   Task<> send_stacks() {
@@ -286,8 +288,9 @@ class Worker {
 int run_worker(const fs::path& directory, Ledger ledger, Fd keeper) {
   become_subreaper();
   Loop loop(1);
+  const std::string tag = ledger.tag;
   Worker(loop, directory, std::move(ledger), std::move(keeper)).run();
-  clear_directory(directory);
+  clear_directory(directory, tag);
   return 0;
 }
 

@@ -138,6 +138,13 @@ TEST_CASE("A supervisor that is killed after its tree has ended leaves no direct
       strf("state/jobs/{}/events.jsonl", cluster.status()["job"].get<std::string>()));
   eventually("host2 is clear", [&] { return contains(read_file(events), "host-cleared"); });
   kill_together(supervisor);
+  if (GENERATE(false, true)) {
+    eventually("it is on record", [&] { return contains(read_file(events), "host-littered"); });
+    job.signal(SIGKILL);
+    job.wait();
+    CHECK(cluster.drover({"kill", "last"}).code == 0);
+    return await_nothing_left(cluster);
+  }
   job.signal(SIGINT);
   CHECK(job.wait().code == 130);
   await_nothing_left(cluster);
@@ -211,9 +218,9 @@ TEST_CASE("A disk that fills under the results does not cost the model", "[drill
     CHECK(cluster.status()["first_step_seconds"].is_null());
   } else {
     CHECK_THAT(verdict, has("the model is kept on host1"));
-    CHECK(fs::file_size(strf("{}/.cache/drover/results/{}/model.safetensors",
-                             cluster.host(1).home(), cluster.status()["job"].get<std::string>())) >
-          0);
+    const std::string kept = strf("{}/.cache/drover/results/{}", cluster.host(1).home(),
+                                  cluster.status()["job"].get<std::string>());
+    CHECK(cluster.drover({"predict", file, "--model", kept}).code == 0);
   }
 }
 

@@ -329,14 +329,22 @@ TEST_CASE("The command to resume repeats --set, and predictions and clean hide n
   CHECK_THAT(launch.wait().err,
              has("--set 'train.fanout=[3, 3]'") && has("env.TOKEN=...") && !has("hush"));
   CHECK_THAT(cluster.drover({"predict", file, "--model", "last"}).err, has("resume it"));
+  CHECK_THAT(cluster.drover(launch_with(file, {"env.TOKEN=..."})).err, has("give it again"));
+  const std::string draft = cluster.files().write(
+      strf("out/.{}.draft/model.safetensors", cluster.status()["job"].get<std::string>()), "half");
+  CHECK(cluster.drover({"kill", "last"}).code == 0);
+  CHECK_FALSE(path_exists(draft));
 
   train(cluster, file);
   const std::string job = cluster.status()["job"];
   CHECK(cluster.drover({"predict", file, "--model", job}).code == 0);
   CHECK(cluster.drover({"launch", file, "--set", "train.epochs=4", "--resume", "last"}).code == 0);
   CHECK(cluster.status()["resumed_from"] == job);
-  CHECK(cluster.drover({"clean", job, "--yes"}).code == 0);
+  CHECK_THAT(cluster.drover({"clean", job, "--yes"}).out,
+             has("the checkpoints of " + job + " stay") && has("removed 1 job"));
   CHECK(cluster.drover({"predict", file, "--model", job}).code == 0);
+  CHECK(cluster.drover({"clean", "--older-than", "0", "--yes"}).code == 0);
+  CHECK(list_directory(cluster.files().path("state/jobs")).empty());
 }
 
 }  // namespace

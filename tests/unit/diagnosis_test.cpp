@@ -69,6 +69,13 @@ TEST_CASE("An ordinary error is not blamed on an OOM kill of somebody else") {
       has("exit: trainer-0 on gpu1 exited with code 1: KeyError: 'x'"));
 }
 
+TEST_CASE("Nobody is sent to the log of a process that printed nothing") {
+  const Plan plan = plan_of(command_file(1));
+  const std::vector<Incident> incidents{Exited{.status = {.code = 3}}};
+  CHECK_THAT(diagnose({.plan = plan, .incidents = incidents}).advice,
+             has("running its command by hand") && !has("its log"));
+}
+
 TEST_CASE("A rank that left early or hung after its error is named before those that lost it") {
   const Exited lost{
       .status = {.code = 1},

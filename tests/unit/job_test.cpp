@@ -137,6 +137,25 @@ TEST_CASE("However events are delayed, each failure costs one restart, and has i
   }
 }
 
+TEST_CASE(
+    "A supervisor that dies while it is probed costs a restart, and the network is not blamed") {
+  Job job(plan_of("job.restarts = 1\n" + command_file(2)), {.job = "j"}, Job::Goal::run, Instant());
+  const auto hear = [&](size_t host, const Report& report) {
+    job.handle(Reported{.host = host, .attempt = 1, .report = report}, Instant());
+  };
+  for (const size_t host : {0, 1}) {
+    hear(host, Hello{});
+    hear(host, Prepared{.descriptor_limit = 1 << 20,
+                        .memory = {.total = 64 * gib, .available = 60 * gib},
+                        .interfaces = {{.name = "eth0", .address = strf("10.0.0.{}", host + 1)}}});
+  }
+  hear(1, Probed{});
+  hear(0, Probed{.failures = {{.host = 1, .address = "10.0.0.2", .reason = "refused"}}});
+  job.handle(Hangup{.host = 1, .status = ExitStatus{.code = worker_died_code}}, Instant());
+  hear(0, Cleared{});
+  CHECK(job.attempt() == 2);
+}
+
 TEST_CASE("Restarts end early for one failure without progress, and for one that would last") {
   Simulation world(plan_of("job.restarts = 9\n" + runtime_file(2)), 1, 5ms);
   const auto crash_at = [&](uint64_t step, const std::optional<Failure>& complaint = {}) {
