@@ -155,17 +155,25 @@ struct Loops {
 
   static void self_and_mean_backward(const float* out_gradient, const int32_t* sources,
                                      Targets targets, size_t width, size_t first, size_t last,
-                                     float* matrix_gradient) {
+                                     std::span<float> matrix_gradient) {
+    // A row's first share is written and not added, which saves a pass that zeroes them all.
+    std::vector<uint8_t> begun(matrix_gradient.size() / width);
+    const auto give = [&](const float* from, float share, size_t row) {
+      float* to = matrix_gradient.data() + row * width;
+      if (std::exchange(begun[row], 1) != 0)
+        return add_scaled<Lanes, true>(from, share, first, last, to);
+      add_scaled<Lanes, false>(from, share, first, last, to);
+    };
     for (size_t target = targets.begin; target < targets.end; ++target) {
       const float* self = out_gradient + target * 2 * width;
-      add_scaled<Lanes, true>(self, 1, first, last, matrix_gradient + target * width);
+      give(self, 1, target);
       const int32_t begin = targets.offsets[target];
       const int32_t end = targets.offsets[target + 1];
       const float share = 1.0F / static_cast<float>(std::max(end - begin, 1));
-      for (int32_t edge = begin; edge < end; ++edge) {
-        add_scaled<Lanes, true>(self + width, share, first, last,
-                                matrix_gradient + sources[edge] * width);
-      }
+      for (int32_t edge = begin; edge < end; ++edge) give(self + width, share, sources[edge]);
+    }
+    for (size_t row = 0; row < begun.size(); ++row) {
+      if (begun[row] == 0) std::fill_n(&matrix_gradient[row * width + first], last - first, 0.0F);
     }
   }
 

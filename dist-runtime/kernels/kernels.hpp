@@ -48,9 +48,10 @@ struct Kernels {
   /// rows; zeros if it has none.
   void (*self_and_mean_scattered)(ScatteredRows rows, Targets targets, size_t width, float* out);
   void (*self_and_mean)(IndexedRows rows, Targets targets, size_t width, float* out);
-  /// Adds the gradient of self_and_mean to columns `first` to `last` of `matrix_gradient`.
+  /// Writes the gradient of self_and_mean to columns `first` to `last` of `matrix_gradient`.
   void (*self_and_mean_backward)(const float* out_gradient, const int32_t* sources, Targets targets,
-                                 size_t width, size_t first, size_t last, float* matrix_gradient);
+                                 size_t width, size_t first, size_t last,
+                                 std::span<float> matrix_gradient);
   /// Row t of `out` becomes the sum of its edges' rows.
   void (*sum_rows)(const float* const* rows, Targets targets, size_t width, float* out);
   void (*copy_rows)(std::span<const float* const> rows, bool normalize, size_t width, float* out);

@@ -20,9 +20,6 @@ class SparseMultiplier;
 
 using Word = float;
 
-/// How many rows go through at a time, in words. Every tile's height divides it.
-inline constexpr size_t chunk_words = 96;
-
 /// To the nearest bf16, in the upper half.
 inline uint32_t rounded(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
@@ -39,7 +36,7 @@ inline void pair_up(const float* first, const float* second, size_t stride, size
 }
 
 /// `Set` has the Vector type, add_product(), how many vectors make a panel, whether words are bf16,
-/// and whether the backward pass skips zeros, for which it also has nonzero().
+/// and whether it skips zeros, for which it also has nonzero().
 template <class Set>
 struct Products {
   using Vector = typename Set::Vector;
@@ -148,7 +145,8 @@ struct Products {
       pack_right(right, right_.data());
     }
 
-    Matrix operator()(Matrix left, const Lookahead& ahead) {
+    /// With `begun`, which is laid out as the result, the product is added to that.
+    Matrix operator()(Matrix left, const Lookahead& ahead, float* begun = nullptr) {
       if constexpr (Set::bf16) {
         for (size_t row = 0; row < left.rows; ++row) {
           const float* from = left.data + row * left.row_stride;
@@ -159,8 +157,9 @@ struct Products {
         }
         left = {left_.data(), left.rows, depth_, depth_};
       }
-      multiply(left, right_.data(), columns_, false, out_.data(), ahead);
-      return {out_.data(), left.rows, columns_, padded(columns_)};
+      float* out = begun != nullptr ? begun : out_.data();
+      multiply(left, right_.data(), columns_, begun != nullptr, out, ahead);
+      return {out, left.rows, columns_, padded(columns_)};
     }
 
    private:
@@ -181,10 +180,11 @@ struct Products {
     }
   }
 
-  static void forward(DenseLayer layer, const float* bias, size_t begin, size_t end, float* out) {
+  template <class ByWeights>
+  static void forward_with(ByWeights by_weights, DenseLayer layer, const float* bias, size_t begin,
+                           size_t end, float* out) {
     const size_t width = layer.outputs;
     const Dropout dropout = layer.dropout;
-    Multiplier by_weights({layer.weights, layer.inputs, width, width});
     for (size_t first = begin; first < end; first += chunk_words * terms) {
       const Matrix rows = chunk_of(layer.rows, layer.inputs, first, end);
       const Matrix next = chunk_of(layer.rows, layer.inputs, first + rows.rows, end);
@@ -205,6 +205,29 @@ struct Products {
         }
       }
     }
+  }
+
+  static void forward(DenseLayer layer, const float* bias, size_t begin, size_t end, float* out) {
+    const size_t width = layer.outputs;
+    if constexpr (Set::skips_zeros) {
+      // A node's own row comes first, and is sparser than its neighbours' mean. Terms are added in
+      // the same order either way, so the choice changes no bit.
+      const size_t sparse = width < 64 ? 0
+                                       : SparseMultiplier<Set>::sparse_columns(
+                                             chunk_of(layer.rows, layer.inputs, begin, end));
+      if (sparse > 0) {
+        SparseMultiplier<Set> head({layer.weights, sparse, width, width});
+        Multiplier tail({layer.weights + sparse * width, layer.inputs - sparse, width, width});
+        const auto by_both = [&](Matrix rows, const Lookahead& ahead) {
+          head({rows.data, rows.rows, sparse, rows.row_stride}, {});
+          return tail({rows.data + sparse, rows.rows, rows.columns - sparse, rows.row_stride},
+                      ahead, head.sums());
+        };
+        return forward_with(by_both, layer, bias, begin, end, out);
+      }
+    }
+    forward_with(Multiplier({layer.weights, layer.inputs, width, width}), layer, bias, begin, end,
+                 out);
   }
 
   /// The gradient before the activation, which is also added to that of the bias.

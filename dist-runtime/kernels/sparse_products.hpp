@@ -1,8 +1,8 @@
 #pragma once
 
-// The backward products of a layer with ReLU and dropout. Those leave about a quarter of the
-// output's gradient, so these visit only the factors that are not zero. Each product then needs a
-// load of its own, from a panel of the other matrix that stays in the first cache.
+// Products with a factor that has been through ReLU and dropout, or their gradient. Those leave
+// about a quarter of it, so these visit only what is not zero. Each product then needs a load of
+// its own, from a panel of the other matrix that stays in the first cache.
 
 #include <bit>
 #include <cstdint>
@@ -116,10 +116,23 @@ class SparseGradient {
   Scratch sums_;  ///< By panel, by output, and by input.
 };
 
-/// The gradient of the rows: chunks of the output's gradient, times the transposed weights.
+/// Multiplies chunks of sparse rows by one small matrix. It reads the rows in whole vectors.
 template <class Set>
 class SparseMultiplier {
  public:
+  /// How many of the first columns are sparse enough to gain by this.
+  static size_t sparse_columns(Matrix rows) {
+    size_t columns = 0;
+    for (; columns + mask_bits <= rows.columns; columns += mask_bits) {
+      size_t kept = 0;
+      for (size_t row = 0; row < rows.rows; ++row) {
+        kept += std::popcount(mask_of(rows.data + row * rows.row_stride + columns, mask_bits));
+      }
+      if (5 * kept >= 2 * rows.rows * mask_bits) break;
+    }
+    return columns;
+  }
+
   explicit SparseMultiplier(Matrix right)
       : depth_(right.rows),
         columns_(right.columns),
@@ -143,10 +156,8 @@ class SparseMultiplier {
     for (size_t begin = 0; begin < depth_; begin += mask_bits) {
       const size_t count = std::min(mask_bits, depth_ - begin);
       for (size_t row = 0; row < left.rows; ++row) {
-        const float* values = left.data + row * left.row_stride + begin;
-        uint64_t mask = 0;
-        for (size_t at = 0; at < count; at += lanes) mask |= Set::nonzero(values + at) << at;
-        masks_[begin / mask_bits * chunk_rows + row] = mask & ~uint64_t{0} >> (mask_bits - count);
+        masks_[begin / mask_bits * chunk_rows + row] =
+            mask_of(left.data + row * left.row_stride + begin, count);
       }
     }
     std::fill_n(out_.data(), left.rows * vectors_ * lanes, 0.0F);
@@ -157,11 +168,20 @@ class SparseMultiplier {
     return {out_.data(), left.rows, columns_, vectors_ * lanes};
   }
 
+  /// Where that result is, for more to be added.
+  float* sums() { return out_.data(); }
+
  private:
   using Vector = typename Set::Vector;
   static constexpr size_t lanes = sizeof(Vector) / sizeof(float);
-  static constexpr size_t chunk_rows = SparseGradient<Set>::chunk_rows;
+  static constexpr size_t chunk_rows = chunk_words;
   static constexpr size_t mask_bits = 64;
+
+  static uint64_t mask_of(const float* values, size_t count) {
+    uint64_t mask = 0;
+    for (size_t at = 0; at < count; at += lanes) mask |= Set::nonzero(values + at) << at;
+    return mask & ~uint64_t{0} >> (mask_bits - count);
+  }
 
   template <size_t Count>
   void multiply_panel(Matrix left, size_t first, size_t count, Lookahead& ahead) {

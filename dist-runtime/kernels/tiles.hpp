@@ -10,6 +10,9 @@
 
 namespace drover::tiles {
 
+/// How many rows go through at a time, in words. Every tile's height divides it.
+inline constexpr size_t chunk_words = 96;
+
 constexpr size_t divide_up(size_t count, size_t by) {
   return (count + by - 1) / by;
 }

@@ -71,9 +71,10 @@ struct SelfAndMean : torch::autograd::Function<SelfAndMean> {
     const at::Tensor out_gradient = packed(gradients[0]);
     const int64_t width = out_gradient.size(1) / 2;
     // Many small shares would be lost in a sum of bf16.
-    const at::Tensor gradient = at::zeros({context->saved_data["rows"].toInt(), width},
+    const at::Tensor gradient = at::empty({context->saved_data["rows"].toInt(), width},
                                           out_gradient.options().dtype(at::kFloat));
     if (!has_cpu_kernel(out_gradient)) {
+      gradient.zero_();
       run_beside(gradient, items::GatherBackward{
                                .extent = extent_of(out_gradient, out_gradient.size(0), width),
                                .out_gradient = out_gradient.const_data_ptr(),
@@ -90,7 +91,8 @@ struct SelfAndMean : torch::autograd::Function<SelfAndMean> {
     in_parallel((width + line - 1) / line, 1, [&](size_t begin, size_t end) {
       kernels().self_and_mean_backward(
           out_gradient.const_data_ptr<float>(), indices(saved[1]), targets, width, begin * line,
-          std::min<size_t>(end * line, width), gradient.data_ptr<float>());
+          std::min<size_t>(end * line, width),
+          {gradient.data_ptr<float>(), static_cast<size_t>(gradient.numel())});
     });
     return {gradient, {}, {}};
   }

@@ -64,7 +64,7 @@ TEST_CASE(
     Floats first;
     for (const Kernels* set : supported_kernels()) {
       CAPTURE(width, set->instruction_set);
-      Floats all(30 * width);
+      Floats all(30 * width, 7);
       const auto part = [&](size_t row, size_t count) {
         return std::span(all).subspan(row * width, count * width);
       };
@@ -77,7 +77,7 @@ TEST_CASE(
       set->sum_rows(&rows[3], targets, width, &all[12 * width]);
       CHECK(error(part(12, 3), sums) < 1e-6);
       set->self_and_mean_backward(matrix.data(), sources.data(), targets, width, 0, width,
-                                  &all[15 * width]);
+                                  part(15, 9));
       CHECK(error(part(15, 9), gradient) < 1e-6);
       set->self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3], .normalize = true},
                                    targets, width, &all[24 * width]);
@@ -101,7 +101,10 @@ void check_dense(const DenseKernels& set, size_t count, size_t inputs, size_t ou
                  bool activated) {
   CAPTURE(set.instruction_set, count, inputs, outputs, activated);
   const double tolerance = set.bf16 ? 2e-2 : 1e-5;
-  const Floats rows = random_floats(count * inputs, 1);
+  Floats rows = random_floats(count * inputs, 1);
+  for (size_t at = 0; at < rows.size(); ++at) {
+    if (at % inputs < 140 && rows[at] < 0.45F) rows[at] = 0;  // As after ReLU and dropout.
+  }
   const Floats weights = random_floats(inputs * outputs, 2);
   const Floats bias = random_floats(outputs, 3);
   const Floats of_out = random_floats(count * outputs, 4);
@@ -180,7 +183,9 @@ TEST_CASE("The dense kernels match plain loops, forward and backward") {
                                                 {211, 33, 17},
                                                 {401, 70, 131},
                                                 {61, 213, 9},
-                                                {130, 213, 65}}) {
+                                                {130, 213, 65},
+                                                {100, 128, 64},
+                                                {99, 63, 70}}) {
       for (const bool activated : {false, true})
         check_dense(set, count, inputs, outputs, activated);
     }
