@@ -67,6 +67,13 @@ TEST_CASE("A bad key or value is refused with the file, the line and the nearest
                     has("job.toml:2: cluster.hosts names a2 twice"));
 }
 
+TEST_CASE("An accented letter is not taken for white space") {
+  CHECK(parse(least, {"env.A=ú"}).environment[0].value == "ú");
+  CHECK(parse(std::string(least) + "env.A = \"\"\"\\\n  Ярослав\"\"\"").environment[0].value ==
+        "Ярослав");
+  CHECK_THROWS_WITH(parse(std::string(least) + "job.name = é"), has("job.toml:3: "));
+}
+
 TEST_CASE("An override takes TOML values, and text without quotes") {
   const Config config = parse(least, {"train.fanout=[3, 4, 5]", "job.name=007", "env.A=1.10",
                                       "env.B=x=y", "cluster.hosts=n[1-2],m", "timeouts.stall=90s"});
