@@ -65,9 +65,33 @@ namespace drover {
 
 using Json = nlohmann::ordered_json;
 
+/// What the library found wrong, without its own number for that.
+inline std::string_view json_fault(const std::exception& error) {
+  const std::string_view why = error.what();
+  return why.substr(why.find(' ') + 1);
+}
+
 template <class Value>
 [[gnu::noinline]] void put_field(Json& json, const char* name, const Value& value) {
   json[name] = value;
+}
+
+template <class Value>
+constexpr bool holds_integers() {
+  if constexpr (requires { typename Value::value_type; }) {
+    return holds_integers<typename Value::value_type>();
+  } else {
+    return std::is_integral_v<Value> || std::is_same_v<Value, Duration>;
+  }
+}
+
+/// The library would cast it to an integer, however large it is.
+inline void refuse_fractions(const Json& json, const char* name) {
+  for (const Json& item : json) {  // A number is a range of itself.
+    if (item.is_number_float()) {
+      throw Json::type_error::create(302, strf("{} is not a whole number", name), nullptr);
+    }
+  }
 }
 
 template <class Value>
@@ -78,6 +102,7 @@ template <class Value>
     // JSON has no NaN or infinity: they were written as null.
     value = found->is_null() ? std::numeric_limits<Value>::quiet_NaN() : found->get<Value>();
   } else {
+    if constexpr (holds_integers<Value>()) refuse_fractions(*found, name);
     value = found->get<Value>();
   }
 }
@@ -150,6 +175,7 @@ Variant from_frame(Frame frame, int& attempt) {
     const Json head = Json::parse(frame.head);
     std::optional<Variant> message = from_tagged<Variant>(head);
     if (!message) fail("a control message has the unknown type {}", dump(head.at("type")));
+    refuse_fractions(head.at("attempt"), "attempt");
     attempt = head.at("attempt").get<int>();
     std::visit(
         [&](auto& held) {
@@ -158,7 +184,7 @@ Variant from_frame(Frame frame, int& attempt) {
         *message);
     return std::move(*message);
   } catch (const Json::exception& error) {
-    fail("a control message is malformed: {}", error.what());
+    fail("a control message is malformed: {}", json_fault(error));
   }
 }
 

@@ -234,7 +234,7 @@ Manifest load_manifest(const fs::path& graph) {
     manifest.file_bytes = text.size();
     return manifest;
   } catch (const Json::exception& error) {
-    fail("{} is damaged: {}", path.native(), error.what());
+    fail("{} is damaged: {}", path.native(), json_fault(error));
   } catch (const Error& error) {
     throw error.within(path.native());
   }

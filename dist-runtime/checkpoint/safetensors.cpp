@@ -1,10 +1,9 @@
 #include "dist-runtime/checkpoint/safetensors.hpp"
 
-#include <nlohmann/json.hpp>
-
 #include <cstring>
 
 #include "base/error.hpp"
+#include "protocol/json.hpp"
 
 namespace drover {
 
@@ -60,7 +59,7 @@ std::vector<NamedArray> from_safetensors(std::string_view bytes) {
       arrays.push_back(std::move(array));
     }
   } catch (const nlohmann::json::exception& error) {
-    fail("its header is damaged: {}", error.what());
+    fail("its header is damaged: {}", json_fault(error));
   }
   return arrays;
 }

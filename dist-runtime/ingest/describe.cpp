@@ -98,7 +98,9 @@ Description describe_file(const fs::path& file, const Sources& sources) {
   if (format == Format::text) {
     const std::string extension = extension_of(file);
     const std::string opening = opening_of(open_bytes(file, sources.workspace));
-    if (opening == "{" || (opening.starts_with('{') && contains(opening, "\":"))) {
+    const bool pasted_json =
+        extension == ".json" && (opening.starts_with("```") || opening.starts_with("//"));
+    if (pasted_json || opening == "{" || (opening.starts_with('{') && contains(opening, "\":"))) {
       return describe_distdgl(file, sources);
     }
     if (extension == ".toml" || opening.starts_with("[nodes") || opening.starts_with("[[edges")) {

@@ -127,6 +127,10 @@ class Partition {
     if (!json_.is_object() || !json_.contains("num_parts")) {
       fail("{} is JSON, but not that of a DistDGL partition: it has no num_parts", file_.native());
     }
+    for (const char* count : {"num_parts", "num_edges"}) {
+      if (!json_.at(count).is_number_unsigned())
+        fail("{}: {} is not a count", file_.native(), count);
+    }
     parts_ = json_.at("num_parts").get<size_t>();
     if (parts_ == 0 || parts_ > max_parts) refuse(strf("it has {} parts", parts_));
     for (size_t part = 0; part < parts_; ++part) {

@@ -59,6 +59,7 @@ DglPartition read_part_config(const fs::path& path) {
   try {
     const Json json = Json::parse(text);
     DglPartition partition{.graph_name = json.at("graph_name")};
+    refuse_fractions(json.at("num_parts"), "num_parts");
     for (int part = 0; part < json.at("num_parts").get<int>(); ++part) {
       const Json& files = json.at(strf("part-{}", part));
       const auto resolve = [&](const char* key) {
@@ -71,7 +72,7 @@ DglPartition read_part_config(const fs::path& path) {
     }
     return partition;
   } catch (const Json::exception& error) {
-    fail("{} is not a DGL partition's configuration: {}", path.native(), error.what());
+    fail("{} is not a DGL partition's configuration: {}", path.native(), json_fault(error));
   }
 }
 

@@ -17,7 +17,7 @@ ModelCard parse_card(std::string_view text, const fs::path& path) {
   try {
     card = Json::parse(text).get<ModelCard>();
   } catch (const Json::exception& error) {
-    fail("{} is damaged: {}", path.native(), error.what());
+    fail("{} is damaged: {}", path.native(), json_fault(error));
   }
   if (card.version > ModelCard::current_version) {
     fail("{} was written by a later release of Drover", path.native());

@@ -65,16 +65,19 @@ std::string to_line(const Entry& entry) {
 std::optional<Entry> parse_entry(std::string_view line) {
   try {
     const Json json = Json::parse(line);
-    if (json.value("version", 0) > record_version) {
+    int version = 0;
+    get_field(json, "version", version);
+    if (version > record_version) {
       fail("it was written by a later release of Drover");
     }
     auto fact = from_tagged<Fact>(json);
     if (!fact) return std::nullopt;
+    refuse_fractions(json.at("time"), "time");
     const auto time = json.at("time").get<WallTime>();
     if (!is_plausible(time)) fail("{} is not a time", time);
     return Entry{.time = time, .fact = std::move(*fact)};
   } catch (const Json::exception& error) {
-    fail("{}", error.what());
+    fail("{}", json_fault(error));
   }
 }
 

@@ -142,6 +142,9 @@ TEST_CASE("A DistDGL partition says whose ids it has, and GraphBolt's is refused
   CHECK_THAT(input.refusal({"dgl"}), has("has 1 part, which are kept"));
   input.write("dgl/part0/graph.dgl", dgl_graph().substr(0, 4300));
   CHECK_THAT(input.refusal(flags), has("graph.dgl: the file is cut short"));
+  input.write("dgl/g.json", "// of a small graph\n" + dgl_json());
+  CHECK_THAT(input.refusal(flags),
+             has("g.json is not the JSON file of a DistDGL partition: parse error at line 1"));
   std::string json = dgl_json();
   input.write("dgl/g.json", json.insert(json.find("part_graph") + 10, "_graphbolt"));
   CHECK_THAT(input.refusal(flags), has("GraphBolt") && has("use_graphbolt=False"));

@@ -39,6 +39,13 @@ TEST_CASE("A supervisor that names a process which is not its own is lost, and i
   }
 }
 
+TEST_CASE("A number in a record that no integer can hold is refused") {
+  CHECK_THROWS_WITH(parse_entry(R"({"time":1e115,"type":"first-step"})"),
+                    has("time is not a whole number"));
+  CHECK_THROWS_WITH(parse_entry(R"({"time":1798213095572,"type":"memory","bytes":[1,1e99]})"),
+                    has("bytes is not a whole number"));
+}
+
 TEST_CASE("A table header that begins with no key is refused with its line") {
   CHECK_THROWS_WITH(parse_config("\n[=a]\n", "job.toml"), has("job.toml:2:"));
 }
