@@ -4,7 +4,6 @@ channels:
   - conda-forge
 dependencies:
   - dgl=2.3.0
-  - py-spy
   - pytorch=2.3.1=cpu_mkl*
   - safetensors
   - torchdata=0.7.1

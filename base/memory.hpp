@@ -1,10 +1,9 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 
-#include "base/procfs.hpp"
+#include "base/cgroups.hpp"
 
 namespace drover {
 
@@ -21,20 +20,12 @@ struct HostMemory {
   uint64_t room() const;
 };
 
-/// A memory cgroup, of either version.
-struct Cgroup {
-  int version = 2;
-  std::string mount;
-  std::string directory;  ///< At or below the mount.
-  auto operator<=>(const Cgroup&) const = default;
-};
-
 /// Reads how much memory there is, and how often the OOM killer has struck.
 class MemoryFiles {
  public:
   explicit MemoryFiles(ProcFs proc);
 
-  std::optional<Cgroup> cgroup_of(pid_t pid) const;
+  std::optional<Cgroup> cgroup_of(pid_t pid) const { return mounts_.cgroup_of(pid); }
   /// The host's memory, and the tightest limit on the cgroup or above it. Leaves /dev/shm at 0.
   HostMemory memory(const std::optional<Cgroup>& cgroup) const;
 
@@ -43,15 +34,10 @@ class MemoryFiles {
   std::optional<uint64_t> machine_oom_kills() const;
 
  private:
-  struct Mount {
-    std::string root;  ///< The cgroup that is mounted; not "/" inside many containers.
-    std::string point;
-  };
-
   std::optional<uint64_t> number(const std::string& path) const;
 
   ProcFs proc_;
-  std::map<int, Mount> mounts_;  ///< By version.
+  CgroupMounts mounts_;
 };
 
 }  // namespace drover

@@ -21,6 +21,7 @@ struct ProcessStat {
   pid_t session = 0;
   double cpu_seconds = 0;
   uint64_t start_time = 0;  ///< With the pid, it names one process for the whole boot.
+  uint32_t caught = 0;      ///< Bit N - 1 is set if it has a handler for signal N.
   /// It is on its way out, whatever signal it gets now.
   bool dying = false;
   /// Known while it is a zombie.

@@ -29,7 +29,7 @@ constexpr std::array benchmarks{
     Benchmark{"supervisor", "a supervisor's memory and CPU, on 4 hosts", supervisor_cost},
     Benchmark{"flood", "a process that prints 1 GB, on 4 hosts", output_flood},
     Benchmark{"recovery", "a crash to the next step, and the cost of a checkpoint", recovery},
-    Benchmark{"chaos", "seeded kills and lost hosts; see CHAOS_SEED and CHAOS_ROUNDS", chaos},
+    Benchmark{"chaos", "seeded blows at steps and phases; see CHAOS_SEED and CHAOS_ROUNDS", chaos},
     Benchmark{"hosts", "a launch and a crash on 128 hosts, beside ssh", many_hosts},
     Benchmark{"wide", "the bundled runtime on 16 hosts", wide_training},
     Benchmark{"simulated", "the job's state machine with up to 4,096 hosts", simulated_hosts},

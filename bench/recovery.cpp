@@ -86,18 +86,20 @@ void chaos() {
   const unsigned rounds = setting("CHAOS_ROUNDS", 100);
   Chaos chaos;
   unsigned same = 0;
-  unsigned saving = 0;
+  std::map<Chaos::Moment, unsigned> moments;
   for (unsigned seed = first; seed < first + rounds; ++seed) {
     const Chaos::Round round = chaos.run(seed);
     same += round.failure.empty() ? 1 : 0;
-    saving += round.during_checkpoint ? 1 : 0;
+    ++moments[round.moment];
     write_all(2,
               strf("  seed {}: {}: {}\n", seed, join(round.blows, ", then "),
-                   round.failure.empty() ? "the same" : round.failure),
+                   round.failure.empty() ? "right" : round.failure),
               "stderr");
   }
-  print("first blows that landed in a checkpoint", strf("{}", saving));
-  print("ended with the undisturbed job's weights", strf("{} of {}", same, rounds), "all");
+  for (const auto& [moment, count] : moments) {
+    print(strf("first blows at the {}", name(moment)), strf("{}", count));
+  }
+  print("right verdicts and weights, and nothing left", strf("{} of {}", same, rounds), "all");
   if (same < rounds) fail("some rounds did not");
 }
 

@@ -5,14 +5,14 @@ find_program(SSH_PROGRAM ssh)
 # What decides. It does no I/O beyond reading the user's files.
 drover_library(drover_decisions
   SOURCES config/cluster_section.cpp config/command_section.cpp config/config.cpp
-          config/dgl_files.cpp config/dgl_flags.cpp config/hosts.cpp config/source.cpp
-          config/subnet.cpp config/train_section.cpp
+          config/dgl_files.cpp config/dgl_flags.cpp config/graphstorm.cpp config/hosts.cpp
+          config/source.cpp config/subnet.cpp config/train_section.cpp
           diagnosis/deaths.cpp diagnosis/diagnosis.cpp diagnosis/exhaustion.cpp diagnosis/hangs.cpp
           diagnosis/hosts.cpp diagnosis/last_words.cpp diagnosis/stacks.cpp diagnosis/wait_graph.cpp
-          job/barrier.cpp job/forecast.cpp job/job.cpp job/job_checkpoints.cpp job/job_copies.cpp
-          job/job_probe.cpp job/job_reports.cpp job/job_restarts.cpp job/job_stalls.cpp
-          job/preflight.cpp job/restarts.cpp job/roster.cpp job/tuning.cpp job/vetting.cpp
-          job/watchdog.cpp
+          job/barrier.cpp job/forecast.cpp job/hang_watch.cpp job/job.cpp job/job_checkpoints.cpp
+          job/job_copies.cpp job/job_probe.cpp job/job_reports.cpp job/job_restarts.cpp
+          job/job_stalls.cpp job/preflight.cpp job/restarts.cpp job/roster.cpp job/tuning.cpp
+          job/vetting.cpp job/watchdog.cpp
           plan/addresses.cpp plan/command.cpp plan/explain.cpp plan/fitness.cpp plan/gpus.cpp
           plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp plan/task.cpp
   USES drover_protocol drover_document)
@@ -21,18 +21,18 @@ drover_library(drover_decisions
 drover_library(drover_telling
   SOURCES display/console.cpp display/descriptions.cpp display/progress_line.cpp
           display/scribe.cpp display/tables.cpp
-          record/facts.cpp record/memory_log.cpp record/resume.cpp record/status.cpp
-          record/status_json.cpp record/store.cpp record/writer.cpp
+          record/claim.cpp record/facts.cpp record/memory_log.cpp record/resume.cpp
+          record/status.cpp record/status_json.cpp record/store.cpp record/writer.cpp
           report/charts.cpp report/html.cpp report/page.cpp report/timeline.cpp
   USES drover_decisions Threads::Threads)
 
 drover_library(drover_session
   SOURCES session/courier.cpp session/detach.cpp session/dialer.cpp session/driver.cpp
           session/exit_hook.cpp session/host_link.cpp session/recorder.cpp session/remote.cpp
-          session/results.cpp session/visits.cpp
-          transport/dial.cpp transport/host_keys.cpp transport/openssh.cpp transport/slurm.cpp
-          transport/ssh.cpp transport/ssh_session.cpp transport/ssh_settings.cpp
-          transport/subprocess.cpp transport/transport.cpp
+          session/results.cpp session/sweeping.cpp session/visits.cpp
+          transport/dial.cpp transport/host_keys.cpp transport/openssh.cpp transport/plain_ssh.cpp
+          transport/queries.cpp transport/slurm.cpp transport/ssh.cpp transport/ssh_session.cpp
+          transport/ssh_settings.cpp transport/subprocess.cpp transport/transport.cpp
   USES drover_telling drover_async ssh)
 set_source_files_properties(transport/ssh_settings.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_FALLBACK_SSH="${SSH_PROGRAM}")

@@ -21,9 +21,11 @@ DROVER_JSON(Probe, targets, timeout)
 DROVER_JSON(SharedBuffer, name, on_disk)
 DROVER_JSON(ProcessSpec, process, name, argv, environment, runtime, buffers, adoption)
 DROVER_JSON(Start, processes, servers)
+DROVER_JSON(Watch, job_addresses)
 DROVER_JSON(Relay, process)
 DROVER_JSON(Stop, now, patience)
 DROVER_JSON(Credit, bytes)
+DROVER_JSON(Forward, signal, processes)
 
 DROVER_JSON(Hello, build, release, keeper_pid, worker_pid)
 DROVER_JSON(Interface, name, address, megabits, carries_ssh)
@@ -50,8 +52,12 @@ DROVER_JSON(Circumstances, cgroup_oom_kills, machine_oom_kills, memory, shm_full
 DROVER_JSON(Exited, process, status, start_error, asked, last, circumstances)
 DROVER_JSON(Bereaved, process, circumstances)
 DROVER_JSON(Stopping, reason, signal)
-DROVER_JSON(StackDump, process, text)
-DROVER_JSON(Stacks, dumps)
+DROVER_JSON(Departing, why)
+DROVER_JSON(ProcessWait, process, main, others, awaited, connected, stack, world_size, helper,
+            exiting, exception)
+DROVER_JSON(DeadLink, process, local, remote)
+DROVER_JSON(Waits, asked, traffic, dead_links, processes, strays_active, endpoints)
+DROVER_JSON(Forwarded, signal, unhandled)
 DROVER_JSON(Cleared, stragglers, survivors, segments)
 
 std::string Stock::locate(const Cargo& cargo, const std::string& file) const {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -17,6 +18,7 @@
 #include "protocol/frame.hpp"
 #include "protocol/job_spec.hpp"
 #include "protocol/progress.hpp"
+#include "protocol/waits.hpp"
 
 namespace drover {
 
@@ -29,15 +31,23 @@ inline constexpr Duration heartbeat_interval = 500ms;
 inline constexpr int64_t output_window = 256 * kib;
 /// How long SIGKILL is given before a process is reported as one that will not end.
 inline constexpr Duration kill_patience = 10s;
-/// How long py-spy gets for one process.
-inline constexpr Duration stack_patience = 4s;
+/// The most that a supervisor gives to a last checkpoint that no launcher is there to watch.
+inline constexpr Duration last_checkpoint_limit = 10min;
 /// The keeper's exit code when the worker died and the keeper ended the tree.
 inline constexpr int worker_died_code = 70;
 /// Its exit code when it cannot create the job's directory.
 inline constexpr int no_scratch_code = 73;
 
-/// In the job's directory on a host: the files that are to go home.
+/// Names the job's directory in the environment of the commands that move files for it, so that a
+/// sweep finds those that a broken connection has left waiting.
+inline constexpr const char* transfer_variable = "DROVER_TRANSFER";
+
+/// In the job's directory on a host: the results, while they are being made.
 inline constexpr const char* results_directory = "results";
+// Under the scratch directory, with a folder for each job: finished results, which outlive the
+// supervisor, so that a broken connection costs nothing.
+inline constexpr const char* outgoing_directory = "outgoing";  ///< Those that can be made again.
+inline constexpr const char* kept_directory = "results";       ///< A model with no checkpoint.
 
 // The launcher's orders.
 
@@ -82,12 +92,6 @@ struct Cargo {
 struct Platform {
   std::string loader;
   std::array<int, 2> glibc{};
-};
-
-struct Endpoint {
-  std::string address;
-  uint16_t port = 0;
-  auto operator<=>(const Endpoint&) const = default;
 };
 
 /// What DGL takes on a host, under names that it cannot be told to change.
@@ -189,12 +193,25 @@ struct Credit {
   int64_t bytes = 0;
 };
 
-/// Answered with Stacks.
-struct DumpStacks {
-  static constexpr std::string_view tag = "dump-stacks";
+/// Before Start: give Pythons the hook, and report Waits until the order to stop.
+struct Watch {
+  static constexpr std::string_view tag = "watch";
+  std::set<std::string> job_addresses;  ///< All that the job's hosts have.
 };
 
-using Order = std::variant<Prepare, Probe, Start, Relay, Stop, Credit, DumpStacks>;
+/// Answered with Waits.
+struct Inspect {
+  static constexpr std::string_view tag = "inspect";
+};
+
+/// Pass a signal to those of a user's processes that have a handler for it.
+struct Forward {
+  static constexpr std::string_view tag = "forward";
+  int signal = 0;
+  std::vector<size_t> processes;
+};
+
+using Order = std::variant<Prepare, Probe, Start, Relay, Stop, Credit, Watch, Inspect, Forward>;
 
 // A supervisor's reports.
 
@@ -380,10 +397,11 @@ struct Stopping {
   int signal = 0;
 };
 
-/// The supervisor got SIGTERM. It leaves the runtime's processes to write a checkpoint, and exits
-/// once it has been told to stop them.
-struct Signalled {
-  static constexpr std::string_view tag = "signalled";
+/// The supervisor is about to end its tree and exit, and has first asked the runtime's trainers for
+/// a last checkpoint.
+struct Departing {
+  static constexpr std::string_view tag = "departing";
+  Stopping why;
 };
 
 struct Cleared {
@@ -393,18 +411,15 @@ struct Cleared {
   std::vector<std::string> segments;   ///< The job's files that were removed from /dev/shm.
 };
 
-struct StackDump {
-  size_t process = 0;
-  std::string text;  ///< As py-spy printed it.
-};
-
-struct Stacks {
-  static constexpr std::string_view tag = "stacks";
-  std::vector<StackDump> dumps;
+/// Answers Forward.
+struct Forwarded {
+  static constexpr std::string_view tag = "forwarded";
+  int signal = 0;
+  std::vector<size_t> unhandled;  ///< Those of the processes that would have died of it.
 };
 
 using Report = std::variant<Hello, Prepared, Probed, Started, Output, Relay, Sample, Exited,
-                            Bereaved, Signalled, Stopping, Cleared, Stacks>;
+                            Bereaved, Departing, Stopping, Cleared, Waits, Forwarded>;
 
 /// A message with the attempt that it belongs to.
 template <class Message>

@@ -7,7 +7,7 @@
 namespace drover {
 
 std::string_view name(Role role) {
-  static constexpr std::array names{"server", "trainer", "sampler"};
+  static constexpr std::array names{"server", "trainer", "sampler", "after"};
   return names.at(static_cast<size_t>(role));
 }
 

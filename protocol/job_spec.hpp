@@ -12,7 +12,12 @@
 
 namespace drover {
 
-enum class Role { server, trainer, sampler };
+enum class Role {
+  server,
+  trainer,
+  sampler,
+  after,  ///< command.after, which starts once all trainers have succeeded.
+};
 
 std::string_view name(Role role);
 std::string_view name(Objective objective);

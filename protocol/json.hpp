@@ -199,6 +199,6 @@ DROVER_JSON(EdgeSplit, valid, test, seed)
 DROVER_JSON(TaskSpec, objective, target, outputs, metric, distmult, negatives, shared_negatives,
             eval_negatives, edge_split)
 DROVER_JSON_ENUM(Cause, Cause::device)
-DROVER_JSON_ENUM(Role, Role::sampler)
+DROVER_JSON_ENUM(Role, Role::after)
 
 }  // namespace drover

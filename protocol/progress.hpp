@@ -58,6 +58,7 @@ struct ProgressPage {
   std::atomic<uint64_t> collectives;  ///< How many the trainer has entered.
   std::atomic<uint64_t> collective_microseconds;  ///< How long it has spent in them.
   std::atomic<bool> asked_to_stop;                ///< By a SIGTERM that was not its supervisor's.
+  std::atomic<bool> unsaved;                      ///< A trainer has work that Save would keep.
   std::atomic<Doing> main;
   std::atomic<Doing> sampling;  ///< A trainer's own sampling thread, if it has one.
 };

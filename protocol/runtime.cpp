@@ -14,7 +14,7 @@ DROVER_JSON(PredictSpec, split, npy, predictions, embeddings, shard_directory, o
 DROVER_JSON(Range, begin, end)
 DROVER_JSON(HostLayout, parts, servers, ranks, cache_limit, parts_fit, threads, disk_backlog)
 DROVER_JSON(Assignment, host, number, sampler, gpu, address, graph_path, model_path, results_path,
-            stores)
+            outgoing_path, kept_path, stores)
 DROVER_JSON(Briefing, secret, graph_id, library_hash, hosts, host_names, samplers, train, predict,
             generation, saved_step)
 DROVER_JSON(Save, stop)

@@ -46,7 +46,9 @@ struct Assignment {
   std::string address;     ///< This host's, for data traffic.
   std::string graph_path;
   std::string model_path;           ///< For `predict`: the model's directory.
-  std::string results_path;         ///< Where trainers leave the files that are to go home.
+  std::string results_path;         ///< Where trainers make the results.
+  std::string outgoing_path;        ///< Where they leave them for the launcher,
+  std::string kept_path;            ///< or here, if no checkpoint has what they are made of.
   std::vector<std::string> stores;  ///< Checkpoints go to the first, and are read from any.
 };
 
@@ -143,7 +145,8 @@ struct Restored {
   std::vector<std::string> warnings;
 };
 
-/// From rank 0: a checkpoint is committed, or has been given up.
+/// A checkpoint is committed, or has been given up. It comes from rank 0; the last one comes from
+/// every rank, since the launcher may have lost any of them.
 struct Saved {
   static constexpr std::string_view tag = "saved";
   uint64_t step = 0;

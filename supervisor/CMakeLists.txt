@@ -1,11 +1,19 @@
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS waits/sitecustomize.py)
+file(READ waits/sitecustomize.py hook_source)
+configure_file(waits/hook_source.hpp.in generated/hook_source.hpp @ONLY)
+
 drover_library(drover_supervision
   SOURCES host/cargo.cpp host/gpu_memory.cpp host/network.cpp host/segments.cpp
-          host/sockets.cpp host/storage.cpp host/survey.cpp host/tenancy.cpp host/witness.cpp
+          host/socket_diag.cpp host/sockets.cpp host/storage.cpp host/survey.cpp host/tenancy.cpp
+          host/witness.cpp
           process/census.cpp process/child.cpp process/environment.cpp process/gang.cpp
           process/ledger.cpp process/lines.cpp process/tree.cpp
-          service/errands.cpp service/gpu_watch.cpp service/keeper.cpp service/preparation.cpp
-          service/shm_watch.cpp service/stacks.cpp service/teardown.cpp service/worker.cpp
+          service/errands.cpp service/gpu_watch.cpp service/keeper.cpp service/last_checkpoint.cpp
+          service/preparation.cpp service/shm_watch.cpp service/teardown.cpp service/worker.cpp
+          waits/classify.cpp waits/inspector.cpp waits/python_hook.cpp waits/threads.cpp
   USES drover_protocol drover_async)
+set_source_files_properties(waits/python_hook.cpp
+  PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
 drover_program(drover-supervisor SOURCES main.cpp USES drover_supervision)
 if(NOT DROVER_SANITIZE)

@@ -23,6 +23,7 @@ namespace {
 constexpr const char* usage = R"(drover-supervisor is started by `drover launch`. Its commands:
   serve DIRECTORY   supervise a job, with the launcher on stdin and stdout
   sweep DIRECTORY   end and remove what the job's ledger names
+  stop DIRECTORY    the same, once the job's trainers have saved their work
   send FILE         write a file to stdout
   receive DIRECTORY take files from stdin
   measure           print the size of each path on stdin
@@ -50,8 +51,10 @@ int run(std::span<char*> arguments) {
     print(serialize(current_environment()));
   } else if (command == "serve" && !operand.empty()) {
     return run_keeper(fs::absolute(operand));
-  } else if (command == "sweep" && !operand.empty()) {
+  } else if ((command == "sweep" || command == "stop") && !operand.empty()) {
     print(supervisor_greeting);
+    if (command == "stop") stop_supervisor(operand, [] { print("."); });
+    remove_abandoned_uploads(fs::path(operand).filename());
     const auto survivors = sweep(operand);
     if (!survivors.empty()) fail("process {} did not end after SIGKILL", survivors[0]);
   } else if (command == "send") {
@@ -62,6 +65,7 @@ int run(std::span<char*> arguments) {
     receive_files(operand);
   } else if (command == "measure" || command == "remove") {
     print(supervisor_greeting);
+    if (command == "remove") remove_abandoned_uploads("");
     measure_paths(command == "remove");
   } else if (command == "--version") {
     print(strf("drover-supervisor {}\n", release()));

@@ -9,7 +9,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 drover_program(misbehave SOURCES faults/misbehave.cpp USES drover_base)
 drover_library(drover_harness
   SOURCES fuzz/targets.cpp
-          harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/graphs.cpp
+          harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/gate.cpp
+          harness/graphs.cpp
           harness/memory_limit.cpp harness/network.cpp harness/program.cpp harness/slurm.cpp
           harness/standards.cpp
   USES drover_supervision)
@@ -28,8 +29,8 @@ endfunction()
 drover_tests(unit-tests
   SOURCES fuzz/control.cpp
           unit/base_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp unit/diagnosis_test.cpp
-          unit/display_test.cpp unit/job_test.cpp unit/protocol_test.cpp unit/record_test.cpp
-          unit/plan_test.cpp unit/supervisor_test.cpp
+          unit/display_test.cpp unit/hangs_test.cpp unit/job_test.cpp unit/protocol_test.cpp
+          unit/record_test.cpp unit/plan_test.cpp unit/supervisor_test.cpp
   USES drover_telling drover_simulation)
 
 if(NOT DROVER_RUNTIME)
@@ -47,7 +48,9 @@ drover_tests(cluster-tests
           cluster/gpu_test.cpp cluster/hangs_test.cpp cluster/losses_test.cpp cluster/shared_hosts_test.cpp
           cluster/preflight_test.cpp cluster/recovery_test.cpp cluster/report_test.cpp
           cluster/results_test.cpp cluster/transports_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp
-          cluster/training_test.cpp
+          cluster/training_test.cpp cluster/command_hangs_test.cpp cluster/dgl_cluster.cpp
+          cluster/graphstorm_test.cpp cluster/saving_test.cpp cluster/ssh_parity_test.cpp
+          cluster/transfers_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
   USES drover_decisions)

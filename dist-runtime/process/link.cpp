@@ -74,6 +74,12 @@ Link::Link() : page_(inherited::progress_page, Mapping::Access::write, "the prog
   action.sa_sigaction = on_termination;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigaction(SIGTERM, &action, nullptr);
+  // A scheduler's warning may reach every process too. The launcher acts on it.
+  for (const int signal : {SIGUSR1, SIGUSR2}) {
+    if (const auto before = std::signal(signal, SIG_IGN); before != SIG_DFL) {
+      std::signal(signal, before);
+    }
+  }
 }
 
 void Link::send(const Notice& notice) {
@@ -122,6 +128,13 @@ bool Link::stop_requested() {
   return stop_requested_;
 }
 
+bool Link::await_stop() {
+  for (;; read_link()) {
+    while (auto frame = reader_.next()) dismissed_ |= set_aside(std::move(*frame)).has_value();
+    if (dismissed_ || stop_requested_) return !dismissed_;
+  }
+}
+
 Release Link::pass(Gate gate, const std::string& address) {
   const Waiting waiting(main_progress(), Activity::at_gate);
   send(Reached{.gate = gate, .address = address});
@@ -157,7 +170,7 @@ int run_program(const std::function<void(Link&)>& work) {
 }
 
 void finish(Link& link) {
-  link.receive<Dismiss>();
+  if (!link.dismissed()) link.receive<Dismiss>();
   std::fflush(nullptr);
   _exit(0);
 }

@@ -34,6 +34,9 @@ class Link {
   /// stop ever has.
   bool take_save_request();
   bool stop_requested();
+  /// Waits until a stop is asked for, and returns true, or until the process is dismissed.
+  bool await_stop();
+  bool dismissed() const { return dismissed_; }
 
   Progress main_progress() const { return {page(), page().main}; }
   Progress sampling_progress() const { return {page(), page().sampling}; }
@@ -55,6 +58,7 @@ class Link {
   std::mutex sending_;
   bool save_requested_ = false;
   bool stop_requested_ = false;
+  bool dismissed_ = false;
 };
 
 /// The whole of a runtime program's main(). `work` ends with finish().

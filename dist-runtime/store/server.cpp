@@ -6,6 +6,7 @@
 #include <grpcpp/server_builder.h>
 
 #include <atomic>
+#include <climits>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -98,6 +99,10 @@ StoreServer::StoreServer(const std::string& address, std::string secret)
   grpc::ServerBuilder builder;
   builder.AddListeningPort(host + ":0", grpc::InsecureServerCredentials(), &port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  // With keepalive on, gRPC gives a connection up after an outage of 20 s. That is for the launcher
+  // to decide.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, INT_MAX);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, INT_MAX);
   builder.SetMaxReceiveMessageSize(wire::max_request_bytes);
   builder.RegisterCallbackGenericService(service_.get());
   service_->server = builder.BuildAndStart();

@@ -9,6 +9,7 @@
 #include "dist-runtime/graph/npy_header.hpp"
 #include "dist-runtime/trainer/embedding_files.hpp"
 #include "dist-runtime/trainer/evaluator.hpp"
+#include "dist-runtime/trainer/outgoing.hpp"
 #include "dist-runtime/trainer/result_table.hpp"
 
 namespace drover {
@@ -305,7 +306,9 @@ void load_model(const Rank& rank, const PredictSpec& spec) {
 }
 
 Finished predict(const Rank& rank, const PredictSpec& spec) {
-  return Prediction(rank, spec).run();
+  Finished finished = Prediction(rank, spec).run();
+  if (spec.shard_directory.empty()) hand_over(finished.files, rank.member.self.outgoing_path);
+  return finished;
 }
 
 }  // namespace drover

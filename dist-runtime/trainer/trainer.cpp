@@ -124,7 +124,7 @@ void train(const Rank& rank, Connections& connections, BatchMemory& memory, Gpu*
         gpu != nullptr ? make_pipeline(memory.ring, *gpu) : make_pipeline(memory.ring);
     // Again, since unwinding the pipeline waits for the GPU, which may be what has failed.
     link.guard([&] {
-      if (const auto finished = training.run(*batches)) link.send(*finished);
+      training.run(*batches);
       memory.ring.close();  // The samplers have more to do if it has stopped early.
     });
     finish(link);

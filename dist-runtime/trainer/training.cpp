@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/checkpoint/safetensors.hpp"
 #include "dist-runtime/process/fault.hpp"
+#include "dist-runtime/trainer/outgoing.hpp"
 
 namespace drover {
 namespace {
@@ -81,8 +82,9 @@ Ring::Beginning Training::beginning() const {
           .steps = position_.steps};
 }
 
-std::optional<Finished> Training::run(Pipeline& batches) {
+void Training::run(Pipeline& batches) {
   const TrainSpec& train = rank_.train();
+  rank_.progress.page().unsaved = true;
   rank_.progress.set({.activity = Activity::computing});
   next_checkpoint_ = after(train.checkpoint_every);
   while (position_.epochs < train.epochs &&
@@ -91,8 +93,7 @@ std::optional<Finished> Training::run(Pipeline& batches) {
     const bool evaluated = report.epoch % train.eval_every == 0 || report.epoch == train.epochs;
     if (!train_epoch(batches, report) || (evaluated && !evaluate(report))) {
       checkpoint(stop);
-      rank_.progress.set({.activity = Activity::finished});
-      return std::nullopt;
+      return rest();
     }
     if (rank_.number() == 0) rank_.link.send(report);
     position_.epochs = report.epoch;
@@ -102,7 +103,15 @@ std::optional<Finished> Training::run(Pipeline& batches) {
   }
   // For training on later, and in case the results do not get home.
   if (train.has_checkpoints() && !saved_) checkpoint(due);
-  return save_results();
+  rank_.link.send(save_results());
+  // If the launcher goes before it has the model, a checkpoint lets another job bring it home.
+  if (!saved_ && rank_.link.await_stop()) checkpoint(stop);
+  rest();
+}
+
+void Training::rest() const {
+  rank_.progress.set({.activity = Activity::finished});
+  rank_.progress.page().unsaved = false;
 }
 
 void Training::collect() {
@@ -267,7 +276,7 @@ void Training::checkpoint(uint8_t wishes) {
   saved.stopping = (wishes & stop) != 0;
   saved_ = saved.failure.empty();
   next_checkpoint_ = after(rank_.train().checkpoint_every);
-  if (rank_.number() == 0) rank_.link.send(saved);
+  if (rank_.number() == 0 || saved.stopping) rank_.link.send(saved);
 }
 
 Finished Training::save_results() {
@@ -300,6 +309,8 @@ Finished Training::save_results() {
     finished.files.push_back(
         {.name = weights_file, .path = path, .size = bytes.size(), .hash = hash_bytes(bytes)});
   }
+  const Assignment& self = rank_.member.self;
+  hand_over(finished.files, saved_ ? self.outgoing_path : self.kept_path);
   rank_.progress.set({.activity = Activity::finished});
   return finished;
 }

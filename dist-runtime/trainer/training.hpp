@@ -15,8 +15,9 @@ class Training {
 
   Ring::Beginning beginning() const;
 
-  /// None if it was told to stop, and has written a checkpoint.
-  std::optional<Finished> run(Pipeline& batches);
+  /// Until it has told the launcher of its results, or was told to stop and has written a
+  /// checkpoint.
+  void run(Pipeline& batches);
 
  private:
   /// What ranks may want between two steps.
@@ -36,6 +37,7 @@ class Training {
   bool evaluate(EpochReport& report);
   void checkpoint(uint8_t wishes);
   Finished save_results();
+  void rest() const;
 
   const Rank& rank_;
   Schedule schedule_;

@@ -10,7 +10,7 @@
 #include "launcher/cli/commands.hpp"
 #include "launcher/display/descriptions.hpp"
 #include "launcher/record/store.hpp"
-#include "launcher/session/results.hpp"
+#include "launcher/session/sweeping.hpp"
 #include "launcher/session/visits.hpp"
 
 namespace drover {
@@ -120,6 +120,11 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
       if (unswept) place.unswept.push_back(job.job);
       std::vector<std::string> paths = paths_of(job);
       paths.insert(paths.end(), job.lineage.earlier.begin(), job.lineage.earlier.end());
+      std::ranges::move(partial_results(candidate.status), std::back_inserter(paths));
+      // A model that never arrived is the only one that there is.
+      if (candidate.status.state() == JobState::succeeded && !job.output.empty()) {
+        paths.push_back(strf("{}/{}/{}", job.access.scratch, kept_directory, job.job));
+      }
       for (std::string& path : paths) {
         if (is_used(path, place, used) || std::ranges::count(place.paths, path) > 0) continue;
         place.paths.push_back(std::move(path));
@@ -235,7 +240,7 @@ int clean_command(const CleanRequest& request) {
   size_t removed = 0;
   for (const Candidate& job : jobs) {
     if (!job.reached && !request.force) continue;
-    remove_draft(job.status.created);
+    remove_drafts(job.status.created);
     remove_tree(job.record.directory);
     ++removed;
   }

@@ -5,10 +5,7 @@
 
 #include "launcher/cli/commands.hpp"
 #include "launcher/display/descriptions.hpp"
-#include "launcher/record/writer.hpp"
-#include "launcher/session/driver.hpp"
-#include "launcher/session/results.hpp"
-#include "launcher/session/visits.hpp"
+#include "launcher/session/sweeping.hpp"
 
 namespace drover {
 namespace {
@@ -44,24 +41,9 @@ int kill_command(const std::string& job, bool now) {
   }
 
   const Status& status = reader.refresh();
-  const std::vector<HostSpec> doubtful = status.doubtful_hosts();
-  const auto failures =
-      visit_hosts(status.created, doubtful, [&](Dialer& dialer, size_t host) -> Task<> {
-        if (const auto failure = co_await sweep_host(dialer, doubtful[host], status.created.job)) {
-          throw Error(*failure);
-        }
-      });
-  for (size_t host = 0; host < doubtful.size(); ++host) {
-    if (failures.contains(host)) {
-      show(2, describe_notice("drover", strf("cannot confirm that {} is clean: {}",
-                                             doubtful[host].name, failures.at(host))));
-    } else if (status.over()) {
-      EventLog(paths.events())
-          .append({.time = wall_time(), .fact = HostCleared{doubtful[host].number}});
-    }
-  }
-  if (status.over()) remove_draft(status.created);
-  if (!failures.empty()) return exit_code::failed;
+  const std::vector<std::string> doubts = sweep_job(paths, status, now);
+  for (const std::string& doubt : doubts) show(2, describe_notice("drover", doubt));
+  if (!doubts.empty()) return exit_code::failed;
   show(1, strf("job {} {}; nothing is left running\n", status.created.job,
                was_over ? strf("had already ended ({})", name(status.state())) : "has ended"));
   return exit_code::succeeded;

@@ -10,6 +10,7 @@
 #include "launcher/display/descriptions.hpp"
 #include "launcher/display/progress_line.hpp"
 #include "launcher/plan/settings.hpp"
+#include "launcher/record/claim.hpp"
 #include "launcher/record/memory_log.hpp"
 #include "launcher/record/resume.hpp"
 #include "launcher/session/detach.hpp"
@@ -17,6 +18,7 @@
 #include "launcher/session/exit_hook.hpp"
 #include "launcher/session/recorder.hpp"
 #include "launcher/session/results.hpp"
+#include "launcher/session/sweeping.hpp"
 
 namespace drover {
 namespace {
@@ -32,6 +34,10 @@ Created describe(const Plan& plan) {
                   .lineage = plan.lineage,
                   .staged = {SupervisorBuild::load().copy_path()},
                   .output = plan.bundled() ? config.output : ""};
+  if (plan.inference) {
+    created.out = plan.inference->output;
+    created.shards = plan.inference->spec.shard_directory;
+  }
   for (const std::string& setting : config.overrides) {
     const std::string_view key = trim(split(setting, '=')[0]);
     const bool secret =
@@ -64,11 +70,6 @@ class Launch final : public Audience {
     const auto& earlier = recorder_.status().created.lineage.resumed_from;
     tell(strf("drover: job {} on {}{}\n", job(), counted(config.hosts.size(), "host"),
               earlier ? ", resuming " + printable(*earlier) : ""));
-    if (config.command && config.timeouts.learn_stall) {
-      note(
-          Say{"a silent command may be healthy, so a stall only gets a warning; a duration in "
-              "timeouts.stall ends the job"});
-    }
     const Ended ended = driver_.run();
     record_memory();
 
@@ -196,6 +197,34 @@ class Launch final : public Audience {
   bool on_screen_ = true;
 };
 
+/// Of the one directory that another job could be given too, if the job has one.
+std::unique_ptr<Claim> claim_directory(const Plan& plan) {
+  if (!plan.lineage.owner.empty()) {
+    return std::make_unique<Claim>(
+        Claim::for_store(plan.lineage.store("")),
+        strf("another job is already resuming {}; `drover status` shows it", plan.lineage.owner));
+  }
+  if (!plan.inference || plan.inference->output.empty()) return nullptr;
+  const fs::path out = plan.inference->output;
+  auto claim = std::make_unique<Claim>(
+      Claim::for_output(out),
+      strf("another prediction is writing to {}; name a new directory with --out", out.native()));
+  if (path_exists(out) && (!fs::is_directory(out) || !fs::is_empty(out))) {
+    fail("{} is already there; name a new directory with --out", out.native());
+  }
+  return claim;
+}
+
+/// The hosts of a job that has lost its launcher may still be writing its last checkpoint.
+void settle(const Status& earlier) {
+  if (earlier.ended && earlier.doubtful_hosts().empty()) return;
+  const std::string job = printable(earlier.created.job);
+  show(2, strf("drover: making sure that {} has stopped on its hosts\n", job));
+  for (const std::string& doubt : sweep_job(find_job(earlier.created.job), earlier, false)) {
+    show(2, describe_notice("drover", doubt));
+  }
+}
+
 }  // namespace
 
 int launch_command(const ClusterFile& file, bool detach, const std::string& job) {
@@ -210,21 +239,24 @@ int launch_command(const ClusterFile& file, bool detach, const std::string& job)
     show(2, describe_notice("drover", change));
   }
   if (plan.trains() && !earlier->saved_step()) {
-    show(2, strf("drover: {} is not known to have written a checkpoint; without one, training "
+    show(2, strf("drover: {} has no checkpoint on record; unless its hosts have one, training "
                  "starts afresh\n",
                  printable(earlier->created.job)));
   }
-  return launch(std::move(plan), detach, earlier->epochs);
+  return launch(std::move(plan), detach, earlier);
 }
 
-int launch(Plan plan, bool detach, const std::vector<EpochDone>& history) {
+int launch(Plan plan, bool detach, const std::optional<Status>& earlier) {
   if (plan.bundled()) prepare_output(plan.config.output);
   SupervisorBuild::load();  // Its absence is refused before there is a record.
   pack_runtime(plan, hash_memo());
   Detachment detachment;
   if (const auto code = detach ? detachment.begin() : std::nullopt) return *code;
+  const auto claim = claim_directory(plan);
+  if (earlier) settle(*earlier);
   Loop loop;
-  return Launch(loop, std::move(plan), detachment).run(history);
+  return Launch(loop, std::move(plan), detachment)
+      .run(earlier ? earlier->epochs : std::vector<EpochDone>());
 }
 
 }  // namespace drover

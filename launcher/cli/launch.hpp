@@ -1,11 +1,11 @@
 #pragma once
 
 #include "launcher/plan/plan.hpp"
-#include "launcher/record/facts.hpp"
+#include "launcher/record/status.hpp"
 
 namespace drover {
 
-/// Runs the job, and returns the exit code. A resumed one takes over the `history` of its epochs.
-int launch(Plan plan, bool detach, const std::vector<EpochDone>& history = {});
+/// `earlier` is the job that it resumes. Returns the exit code.
+int launch(Plan plan, bool detach, const std::optional<Status>& earlier = {});
 
 }  // namespace drover

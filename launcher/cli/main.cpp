@@ -167,7 +167,7 @@ class CommandLine {
                  [this] { return wait_command(job_); }));
     with_job(add("kill", "End a job, and return when nothing of it is left", [this] {
       return kill_command(job_, now_);
-    }))->add_flag("--now", now_, "SIGKILL without SIGTERM first");
+    }))->add_flag("--now", now_, "SIGKILL at once, with no checkpoint");
   }
 
   void refuse_unknown(const std::string& word) {

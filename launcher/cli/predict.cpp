@@ -71,9 +71,6 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
   inference.spec.predictions &= !task.links();
   if (!request.out.empty()) {
     const fs::path out = (fs::absolute(request.out) / "").lexically_normal().parent_path();
-    if (path_exists(out) && (!fs::is_directory(out) || !fs::is_empty(out))) {
-      fail("{} is already there; name a new directory with --out", out.native());
-    }
     inference.output = out;
     config.output = out.parent_path();
   }

@@ -93,6 +93,11 @@ void read_spares(const Value& spares, Config& config) {
   }
   if (config.restarts == 0) {
     config.notices.emplace_back("cluster.spares has no effect while job.restarts is 0");
+  } else if (config.access.transport == Transport::slurm) {
+    // Slurm neither shows this option of a job nor lets it be changed.
+    config.notices.emplace_back(
+        "cluster.spares needs an allocation made with --no-kill; without that, Slurm ends all of "
+        "it when one node fails");
   }
 }
 

@@ -66,6 +66,7 @@ void read_command(const Source& source, Config& config) {
     own.local_rank_flag = value->boolean();
     if (own.local_rank_flag && own.shell) value->refuse("needs command.run to be an array");
   }
+  if (const Value* value = command.find("after")) own.after = read_program(*value);
   const Value* protocol = command.find("protocol");
   if (protocol != nullptr && protocol->choice(Words{"torch", "dgl"}) == 1) {
     own.dgl = read_dgl(source, command);

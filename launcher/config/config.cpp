@@ -56,10 +56,7 @@ class Reader {
       read_train(source_, config_);
     }
     read_cluster(source_, config_);
-    const Value* checkpoints = source_.section("job").find("checkpoint_dir");
-    config_.checkpoint_dir = checkpoints != nullptr ? source_.path_on_hosts(*checkpoints)
-                                                    : config_.access.scratch + "/checkpoints";
-    if (checkpoints != nullptr) keep_apart(*checkpoints);
+    read_checkpoint_dir();
     read_roles(source_.section("roles"));
     read_timeouts(source_.section("timeouts"));
     for (const Value& variable : source_.section("env").table()) read_variable(variable);
@@ -76,6 +73,18 @@ class Reader {
     if (const Value* value = job.find("setup")) config_.setup = trim(value->text());
     if (const Value* value = job.find("on_exit")) config_.on_exit = read_program(*value);
     if (const Value* value = job.find("restarts")) config_.restarts = value->count(0, 1'000'000);
+  }
+
+  void read_checkpoint_dir() {
+    if (const Value* value = source_.section("job").find("checkpoint_dir")) {
+      config_.checkpoint_dir = source_.path_on_hosts(*value);
+      keep_apart(*value);
+    } else if (source_.section("cluster").find("scratch") != nullptr) {
+      config_.checkpoint_dir = config_.access.scratch + "/checkpoints";
+    } else {
+      // The default scratch directory is a cache, which people and tools purge.
+      config_.checkpoint_dir = "~/.local/state/drover/checkpoints";
+    }
   }
 
   /// Each has a directory for each job, and `drover clean` removes those of one of them.
@@ -133,6 +142,7 @@ class Reader {
     read_key("host", timeouts.host, 2 * heartbeat_interval);
     read_key("paused", timeouts.paused, 1ms);
     read_key("stop", timeouts.stop, 0ms);
+    read_key("reconnect", timeouts.reconnect, 0ms);
     const Value* stall = table.find("stall");
     timeouts.learn_stall =
         stall == nullptr || (stall->is<std::string>() && stall->text() == "auto");
@@ -214,9 +224,9 @@ const std::map<std::string, Words>& section_keys() {
         "gpu_cache",
         "nccl_fallback"}},
       {"command",
-       {"run", "protocol", "local_rank_flag", "ip_config", "part_config", "graph_format",
+       {"run", "after", "protocol", "local_rank_flag", "ip_config", "part_config", "graph_format",
         "server_threads"}},
-      {"timeouts", {"rendezvous", "host", "stall", "paused", "stop"}},
+      {"timeouts", {"rendezvous", "host", "stall", "paused", "stop", "reconnect"}},
   };
   return keys;
 }

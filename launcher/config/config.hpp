@@ -34,6 +34,9 @@ struct Timeouts {
   Timeout stall;
   Timeout paused = 10s;
   Timeout stop = 5s;
+  Timeout reconnect = 10min;
+
+  bool watches_stalls() const { return learn_stall || stall; }
 };
 
 struct Dgl {
@@ -52,6 +55,7 @@ struct Command {
   bool shell = false;  ///< The last argument is then the user's text.
   bool local_rank_flag = false;
   std::optional<Dgl> dgl;
+  std::vector<std::string> after;  ///< Runs on each host once all trainers have succeeded.
 };
 
 enum class DeviceChoice { automatic, cpu, cuda };

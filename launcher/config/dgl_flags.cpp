@@ -1,5 +1,5 @@
 // Not CLI11: these flags follow Python's argparse, where a list takes every word up to the next
-// flag, and where GraphStorm hands the flags that it does not know to the script.
+// flag, and where GraphStorm's modules hand the flags that they do not know to their script.
 
 #include "launcher/config/dgl_flags.hpp"
 
@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "launcher/config/graphstorm.hpp"
 #include "launcher/record/store.hpp"
 
 namespace drover {
@@ -18,6 +19,7 @@ namespace drover {
 const char* const dgl_usage =
     R"(usage: drover dgl FLAGS "COMMAND"            in place of DGL's tools/launch.py
        drover dgl FLAGS SCRIPT [ARGUMENT]...  in place of GraphStorm's graphstorm.run.launch
+       drover dgl -m MODULE FLAGS             in place of python3 -m graphstorm.run.gs_...
 
 Each flag may be spelled with "_" or with "-".
   --workspace DIR          the working directory on every host; by default this one
@@ -31,8 +33,10 @@ Each flag may be spelled with "_" or with "-".
   --graph_format FORMATS   csc, csr or coo, with commas; by default csc
   --ssh_port N, --ssh_username NAME
   --extra_envs NAME=VALUE...   expanded by a shell on each host
-  --python PROGRAM         for a SCRIPT; by default python3
-  --do-nid-remap false     needed with a SCRIPT, since Drover does not remap ids after the job
+  --python PROGRAM         for a SCRIPT or a MODULE; by default python3
+  --inference, --lm-encoder-only   choose among a MODULE's scripts
+  --do-nid-remap false     leave out the remapping of node ids after a SCRIPT or a MODULE
+  --with-shared-fs BOOL, --output-chunk-size N, --preserve-input BOOL   for the remapping
   --set KEY=VALUE          any key of the cluster file
   -d, --detach             print the job's id, and detach once all clients are connected
   --print-config           print the equivalent cluster file, and run nothing
@@ -63,12 +67,20 @@ Words flags_with_values() {
 
 struct Flags {
   std::map<std::string, Words> given;
-  Words rest;  ///< The command, or the script and its arguments.
+  std::string module;  ///< One of GraphStorm's launchers that has scripts of its own.
+  Words rest;          ///< The command; or the script and its arguments; or a module's arguments.
+  bool script = false;
 
   bool has(const std::string& flag) const { return given.contains(flag); }
   std::string value(const std::string& flag, const std::string& otherwise = "") const {
     return has(flag) ? given.at(flag).back() : otherwise;
   }
+  /// As GraphStorm reads one.
+  bool truth(const std::string& flag) const {
+    const std::string text = lowercase(value(flag, "true"));
+    return text == "true" || text == "1";
+  }
+  bool graphstorm() const { return script || !module.empty(); }
   Words values(const std::string& flag) const { return has(flag) ? given.at(flag) : Words(); }
 };
 
@@ -77,37 +89,50 @@ bool is_assignment(std::string_view word) {
   return equals != std::string_view::npos && equals > 0 && word.find_first_of(" \t/-") > equals;
 }
 
+bool is_script(const Flags& flags, const std::string& word) {
+  return flags.has("python") ||
+         (word.ends_with(".py") &&
+          (!contains(word, " ") || path_exists(fs::path(flags.value("workspace", ".")) / word)));
+}
+
 Flags read_flags(std::span<const std::string> arguments) {
   const Words valued = flags_with_values();
   const Words switches{"detach", "print-config", "help", "inference", "lm-encoder-only"};
   Flags flags;
+  bool wants_script = false;
   for (size_t at = 0; at < arguments.size(); ++at) {
     std::string word = arguments[at];
-    if (flags.rest.size() <= 1 && (word == "-d" || word == "-h") &&
-        (flags.rest.empty() || contains(flags.rest[0], " "))) {
-      word = word == "-d" ? "--detach" : "--help";
-    }
+    if (word == "-d" || word == "-h") word = word == "-d" ? "--detach" : "--help";
     const size_t equals = word.find('=');
     std::string name = word.starts_with("--") ? word.substr(2, equals - 2) : "";
-    const bool scripts_own = !flags.rest.empty() && !contains(flags.rest[0], " ") &&
-                             (contains(name, "_") || name == "help");
     std::ranges::replace(name, '_', '-');
-    if (!scripts_own && std::ranges::count(switches, name) > 0) {
+    const bool needs_value = word == "-m" || std::ranges::count(valued, name) > 0;
+    if (needs_value && equals == std::string::npos && at + 1 == arguments.size()) {
+      fail("{} needs a value", word);
+    }
+    const bool before_program = flags.rest.empty() && flags.module.empty();
+    if (word == "-m") {
+      wants_script = arguments[++at] == graphstorm_script_launcher;
+      if (!wants_script) flags.module = arguments[at];
+    } else if (std::ranges::count(switches, name) > 0) {
       flags.given[name].emplace_back();
-    } else if (!scripts_own && std::ranges::count(valued, name) > 0) {
-      if (equals == std::string::npos && at + 1 == arguments.size()) fail("{} needs a value", word);
+    } else if (needs_value) {
       flags.given[name].push_back(equals != std::string::npos ? word.substr(equals + 1)
                                                               : arguments[++at]);
       // The last word is the command, if there has been none.
-      const size_t end = arguments.size() - (flags.rest.empty() ? 1 : 0);
+      const size_t end = arguments.size() - (before_program ? 1 : 0);
       while (name == "extra-envs" && at + 1 < end && is_assignment(arguments[at + 1])) {
         flags.given[name].push_back(arguments[++at]);
       }
-    } else if (flags.rest.empty() && word.starts_with('-')) {
+    } else if (before_program && word.starts_with('-')) {
       if (word == "--") continue;
       const auto close = nearest(name, valued);
       fail("drover dgl has no flag {}; {}", in_quotes(word),
            close ? strf("did you mean --{}?", *close) : "see drover dgl --help");
+    } else if (before_program && (wants_script || is_script(flags, word))) {
+      flags.script = true;
+      flags.rest.assign(arguments.begin() + static_cast<ptrdiff_t>(at), arguments.end());
+      break;  // All that follows a script is its own.
     } else {
       flags.rest.push_back(word);
     }
@@ -115,47 +140,59 @@ Flags read_flags(std::span<const std::string> arguments) {
   return flags;
 }
 
-void refuse_what_only_graphstorm_does(const Flags& flags, bool script) {
-  for (const char* flag : {"inference", "lm-encoder-only"}) {
-    if (flags.has(flag)) {
-      fail(
-          "--{} picks one of GraphStorm's built-in scripts, which Drover does not do; name that "
-          "script in its place",
-          flag);
-    }
-  }
-  const std::string remap = lowercase(flags.value("do-nid-remap", script ? "true" : "false"));
-  if (remap == "true" || remap == "1") {
-    fail(
-        "GraphStorm's launcher remaps node ids in the results after the job, and Drover does not; "
-        "pass --do-nid-remap false, "
-        "and run `python3 -m graphstorm.gconstruct.remap_result` yourself if you need it");
-  }
-}
-
 class Translation {
  public:
   void set_text(const std::string& key, const std::string& text) {
     settings.push_back(strf("{}={}", key, toml_string(text)));
   }
+  void set_program(const std::string& key, Words argv) {
+    std::ranges::transform(argv, argv.begin(), toml_string);
+    settings.push_back(strf("{}=[{}]", key, join(argv, ", ")));
+  }
   Words settings;
 };
 
-void translate_command(const Flags& flags, bool script, const std::string& ip_config,
-                       const std::string& part_config, Translation& out) {
-  if (!script) {
-    if (flags.rest.size() > 1) {
-      fail("the command must be one word, in quotes; {} follows it", in_quotes(flags.rest[1]));
+Words operator+(Words first, const Words& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// `files` are the flags that name the ip_config and the partition.
+void translate_graphstorm(const Flags& flags, const Words& files, Translation& out) {
+  const Words python{flags.value("python", "python3"), "-u"};
+  Words program{flags.script ? flags.rest[0] : "-m"};
+  if (!flags.script) {
+    const GraphStormTask task =
+        find_graphstorm_task(flags.module, flags.has("inference"), flags.has("lm-encoder-only"));
+    program.push_back(task.module);
+    const std::string formats = flags.value("graph-format", "csc");
+    if (task.needs_coo && !contains(formats, "coo")) {
+      out.set_text("command.graph_format", formats + ",coo");
     }
-    return out.set_text("command.run", flags.rest[0]);
   }
-  Words argv{flags.value("python", "python3"), "-u"};
-  argv.insert(argv.end(), flags.rest.begin(), flags.rest.end());
-  argv.insert(argv.end(), {"--ip-config", ip_config, "--part-config", part_config});
-  if (flags.has("verbose")) argv.insert(argv.end(), {"--verbose", flags.value("verbose")});
-  std::ranges::transform(argv, argv.begin(), toml_string);
-  out.settings.push_back(strf("command.run=[{}]", join(argv, ", ")));
+  Words arguments = Words(flags.rest.begin() + (flags.script ? 1 : 0), flags.rest.end()) + files;
+  if (flags.has("verbose")) arguments = arguments + Words{"--verbose", flags.value("verbose")};
+  out.set_program("command.run", python + program + arguments);
   out.settings.emplace_back("command.local_rank_flag=true");
+  if (!flags.truth("do-nid-remap")) return;
+
+  // GraphStorm takes any text in --preserve-input for true, and so keeps too much rather than
+  // little.
+  const Words remap{
+      "--with-shared-fs",    flags.truth("with-shared-fs") ? "True" : "False",
+      "--num-processes",     flags.value("num-trainers"),
+      "--output-chunk-size", flags.value("output-chunk-size", "100000"),
+      "--preserve-input",    flags.value("preserve-input").empty() ? "False" : "True"};
+  const Words ranked{"sh", "-c", R"(exec "$@" --rank "$RANK" --world-size "$WORLD_SIZE")", "remap"};
+  out.set_program("command.after",
+                  ranked + python + Words{"-m", graphstorm_remapper} + arguments + remap);
+}
+
+void translate_command(const Flags& flags, Translation& out) {
+  if (flags.rest.size() > 1) {
+    fail("the command must be one word, in quotes; {} follows it", in_quotes(flags.rest[1]));
+  }
+  out.set_text("command.run", flags.rest[0]);
 }
 
 void translate_environment(const Flags& flags, Translation& out) {
@@ -187,9 +224,10 @@ void translate_environment(const Flags& flags, Translation& out) {
   if (!setup.empty()) out.set_text("job.setup", setup);
 }
 
-/// That of the first Python file in the command.
-std::string job_name(const Words& command) {
-  const std::string text = join(command, " ");
+/// That of the module, or of the first Python file in the command.
+std::string job_name(const Flags& flags) {
+  if (!flags.module.empty()) return flags.module.substr(flags.module.rfind('.') + 1);
+  const std::string text = join(flags.rest, " ");
   const size_t end = text.find(".py");
   if (end == std::string::npos) return "dgl";
   const size_t start = text.find_last_of(" /'\"", end) + 1;
@@ -201,18 +239,17 @@ std::string job_name(const Words& command) {
 std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> arguments) {
   const Flags flags = read_flags(arguments);
   if (flags.has("help")) return std::nullopt;
-  if (flags.rest.empty()) fail("drover dgl needs a command to run; see drover dgl --help");
+  if (flags.rest.empty() && flags.module.empty()) {
+    fail("drover dgl needs a command to run; see drover dgl --help");
+  }
   DglLaunch launch{.workspace = fs::absolute(flags.value("workspace", ".")).lexically_normal(),
                    .detach = flags.has("detach"),
                    .print_config = flags.has("print-config")};
   const fs::path workspace = launch.workspace;
-  const std::string& first = flags.rest[0];
-  const bool script =
-      flags.has("python") ||
-      (first.ends_with(".py") && (!contains(first, " ") || path_exists(workspace / first)));
-  refuse_what_only_graphstorm_does(flags, script);
   for (const std::string flag : {"num-trainers", "part-config", "ip-config"}) {
-    if (!flags.has(flag) && !(script && flag == "ip-config")) fail("drover dgl needs --{}", flag);
+    if (!flags.has(flag) && !(flags.graphstorm() && flag == "ip-config")) {
+      fail("drover dgl needs --{}", flag);
+    }
   }
 
   Translation out;
@@ -223,7 +260,7 @@ std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> argume
   const std::string ip_config =
       launch.local_ip_config.value_or(workspace / flags.value("ip-config"));
   const std::string part_config = workspace / flags.value("part-config");
-  out.set_text("job.name", job_name(flags.rest));
+  out.set_text("job.name", job_name(flags));
   out.set_text("job.workspace", workspace);
   out.settings.emplace_back("cluster.accept_new_host_keys=true");
   if (!flags.value("ssh-username").empty()) {
@@ -241,7 +278,11 @@ std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> argume
   out.set_text("command.ip_config", ip_config);
   out.set_text("command.part_config", part_config);
   if (flags.has("graph-format")) out.set_text("command.graph_format", flags.value("graph-format"));
-  translate_command(flags, script, ip_config, part_config, out);
+  if (flags.graphstorm()) {
+    translate_graphstorm(flags, {"--ip-config", ip_config, "--part-config", part_config}, out);
+  } else {
+    translate_command(flags, out);
+  }
   translate_environment(flags, out);
   launch.cluster_file = to_toml(parse_document("", "drover dgl", out.settings));
   return launch;

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "launcher/diagnosis/findings.hpp"
 #include "launcher/diagnosis/last_words.hpp"
+#include "launcher/diagnosis/stacks.hpp"
 
 namespace drover {
 namespace {
@@ -232,6 +233,25 @@ std::optional<Finding> examine_end(const Plan& plan, const Exited& end,
   return finding;
 }
 
+Finding examine_uncaught(const Case& evidence, const ProcessWait& wait,
+                         std::optional<size_t> leaver) {
+  const std::string error = printable(wait.exception);
+  Finding finding{.process = wait.process,
+                  .verdict = about(evidence.plan, wait.process, Cause::exit, "failed: " + error)};
+  Verdict& verdict = finding.verdict;
+  verdict.evidence = {"the exception ended its program, and it was left " + describe_wait(wait)};
+  verdict.advice = "its log, for what led to this";
+  recognise_device_fault(evidence.plan, error, verdict);
+  for (const Exited& end : evidence.all<Exited>()) {
+    if (end.process == wait.process) quote(read_last_words(end.body), verdict);
+  }
+  if (tells_of_lost_peer(error)) {
+    finding.weight = Weight::broken_connection;
+    blame(evidence.plan, leaver, finding);
+  }
+  return finding;
+}
+
 }  // namespace
 
 bool is_ordinary_end(const Plan& plan, const Exited& end) {
@@ -291,6 +311,9 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
     consider(loss.process, std::move(finding));
   }
   const auto leaver = early_leaver(evidence);
+  for (const auto& [wait] : evidence.all<Uncaught>()) {
+    consider(wait.process, examine_uncaught(evidence, wait, leaver));
+  }
   for (const Exited& end : evidence.all<Exited>()) {
     // The exit that follows a complaint adds nothing to it.
     if (!best.contains(end.process) || end.status.signal) {

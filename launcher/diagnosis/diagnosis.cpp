@@ -16,6 +16,7 @@ std::optional<Verdict> examine_alarms(const Case& evidence) {
   if (const auto stalls = evidence.all<Stall>(); !stalls.empty()) {
     return examine(evidence.plan, stalls[0]);
   }
+  if (const auto hangs = evidence.all<Hang>(); !hangs.empty()) return examine(evidence, hangs[0]);
   if (const auto absences = evidence.all<Absence>(); !absences.empty()) {
     return examine(evidence, absences[0]);
   }
@@ -23,7 +24,9 @@ std::optional<Verdict> examine_alarms(const Case& evidence) {
     return examine(evidence, hangs[0]);
   }
   if (const auto faults = evidence.all<LocalFault>(); !faults.empty()) {
+    const auto host = faults[0].host;
     return Verdict{.cause = faults[0].cause,
+                   .host = host ? std::optional(evidence.plan.host_name(*host)) : std::nullopt,
                    .summary = faults[0].problem.what,
                    .advice = faults[0].problem.advice};
   }

@@ -54,6 +54,7 @@ std::optional<Verdict> examine_links(const Case& evidence);
 
 Verdict examine(const Plan& plan, const Pause& pause);
 Verdict examine(const Plan& plan, const Stall& stall);
+Verdict examine(const Case& evidence, const Hang& hang);
 Verdict examine(const Case& evidence, const Absence& absence);
 Verdict examine(const Case& evidence, const NcclHang& hang);
 

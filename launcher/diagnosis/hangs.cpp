@@ -75,6 +75,28 @@ Verdict examine_hung_probe(const Case& evidence, const Absence& absence) {
   return verdict;
 }
 
+Verdict examine_dead_link(const Case& evidence, const DeadLink& link, const std::string& length) {
+  std::string peer = printable(link.remote.address);
+  for (size_t host = 0; host < evidence.sites.size(); ++host) {
+    const auto& interfaces = evidence.sites[host].prepared.interfaces;
+    if (std::ranges::count(interfaces, link.remote.address, &Interface::address) > 0) {
+      peer = evidence.plan.host_name(host);
+    }
+  }
+  Verdict verdict = about(evidence.plan, link.process, Cause::stalled,
+                          strf("has had no answer from {} for {}: the link between them probably "
+                               "drops everything",
+                               peer, length));
+  verdict.evidence = {
+      printable(strf("data from {} port {} to {} port {} stayed unacknowledged, "
+                     "while every host still answered the launcher",
+                     link.local.address, link.local.port, link.remote.address, link.remote.port))};
+  verdict.advice =
+      "check the network and the firewalls between those hosts, or choose another with "
+      "cluster.network; a longer timeouts.host rides out longer outages";
+  return verdict;
+}
+
 }  // namespace
 
 Verdict examine(const Plan& plan, const Pause& pause) {
@@ -92,7 +114,7 @@ Verdict examine(const Plan& plan, const Stall& stall) {
   std::vector<size_t> trainers = trainers_among(plan, stall.samples);
   const std::string length = format_duration(stall.length);
   Verdict verdict{.cause = Cause::stalled, .summary = "no process made progress for " + length};
-  const FoldedStacks stacks = fold_stacks(plan, stall.stacks);
+  const FoldedStacks stacks = fold_stacks(plan, stall.waits);
   if (!plan.bundled()) {
     std::vector<ProcessSample> ranks = stall.samples;
     std::erase_if(ranks, [&](const ProcessSample& sample) {
@@ -103,10 +125,9 @@ Verdict examine(const Plan& plan, const Stall& stall) {
           about(plan, *odd, Cause::stalled,
                 strf("is probably holding up the job, which made no progress for {}", length));
     }
-    verdict.advice =
-        strf("{}; if the job is only slow, a longer timeouts.stall",
-             stacks.lines.empty() ? "with py-spy on the hosts, Python stacks are shown here"
-                                  : "see where the stacks differ");
+    verdict.advice = strf("{}; if the job is only slow, a longer timeouts.stall",
+                          stacks.lines.empty() ? "look at its processes on the hosts"
+                                               : "see where the stacks differ");
   } else if (const auto roots = trainers.size() == 1 && graph.roots(trainers).empty()
                                     ? trainers
                                     : graph.roots(trainers);
@@ -124,6 +145,35 @@ Verdict examine(const Plan& plan, const Stall& stall) {
     verdict.evidence.push_back(strf("until then, progress had come at least every {}",
                                     format_duration(*stall.longest_gap)));
   }
+  return verdict;
+}
+
+Verdict examine(const Case& evidence, const Hang& hang) {
+  const Plan& plan = evidence.plan;
+  const FoldedStacks stacks = fold_stacks(plan, hang.waits);
+  const std::string length = format_duration(hang.length);
+  Verdict verdict{.cause = Cause::stalled};
+  if (const auto* link = std::get_if<DeadLink>(&hang.kind)) {
+    verdict = examine_dead_link(evidence, *link, length);
+  } else if (const auto* gone = std::get_if<Hang::PeerGone>(&hang.kind)) {
+    verdict = about(
+        plan, gone->peer, Cause::stalled,
+        strf("has exited, and {} has waited for it for {}", plan.where(gone->waiter), length));
+    verdict.advice = "its log, for why it left before the others were done with it";
+  } else {
+    const std::string what = "every process has waited for another for " + length;
+    verdict.summary = "deadlock: " + what;
+    if (stacks.odd_one) {
+      verdict =
+          about(plan, *stacks.odd_one, Cause::stalled, "is probably holding up the job: " + what);
+    }
+    verdict.evidence = {"no data moved between them in that time"};
+    verdict.advice =
+        "see where they wait: all ranks must make the same collective calls in the same order, and "
+        "each recv or get needs its sender";
+  }
+  std::ranges::copy(describe_waits(plan, hang.waits), std::back_inserter(verdict.evidence));
+  std::ranges::copy(stacks.lines, std::back_inserter(verdict.evidence));
   return verdict;
 }
 

@@ -27,11 +27,29 @@ struct Pause {
 
 /// No process made progress.
 struct Stall {
-  std::vector<StackDump> stacks;
+  std::vector<ProcessWait> waits;      ///< Of a user's command.
   std::vector<ProcessSample> samples;  ///< Of those that still run.
   Duration length{};
   std::optional<Duration>
       longest_gap;  ///< Between earlier signs of progress, if the limit was learned.
+};
+
+/// A user's command waits for what will not come.
+struct Hang {
+  /// Every process waits for another.
+  struct Deadlock {};
+  struct PeerGone {
+    size_t waiter = 0;
+    size_t peer = 0;
+  };
+  std::variant<Deadlock, PeerGone, DeadLink> kind;
+  std::vector<ProcessWait> waits;
+  Duration length{};
+};
+
+/// An exception ended a Python's program, and its exit handlers wait for the others.
+struct Uncaught {
+  ProcessWait wait;
 };
 
 /// A gate stayed shut.
@@ -76,17 +94,21 @@ struct Obstacle {
   size_t host = 0;
   Cause cause = Cause::preflight;  ///< Or `unreachable`, or `network`.
   Problem problem;
+  bool transient = false;    ///< Another try may work, as after a broken connection.
+  bool unconfirmed = false;  ///< The connection broke after a command had been sent.
 };
 
-/// Something failed on the launch machine.
+/// Something failed on the launch machine, or on the results' way to it.
 struct LocalFault {
   Cause cause = Cause::disk_full;
   Problem problem;
+  std::optional<size_t> host;  ///< The one that the results did not come from.
+  bool transient = false;      ///< Another attempt would get them with no training lost.
 };
 
 using Incident =
-    std::variant<Exited, Bereaved, Complaint, Termination, Pause, Stall, Absence, NcclHang, Silence,
-                 Hangup, Desertion, Obstacle, BrokenPath, LocalFault>;
+    std::variant<Exited, Bereaved, Complaint, Termination, Pause, Stall, Hang, Uncaught, Absence,
+                 NcclHang, Silence, Hangup, Desertion, Obstacle, BrokenPath, LocalFault>;
 
 /// All that a diagnosis goes by.
 struct Case {

@@ -8,65 +8,94 @@
 namespace drover {
 namespace {
 
-using Frames = std::vector<std::string>;
-using Group = std::pair<Frames, std::vector<size_t>>;
-
-/// py-spy indents each thread's frames under a heading. Without a main thread by name, the first.
-Frames main_thread(std::string_view dump) {
-  constexpr size_t most = 12;
-  const size_t heading = dump.find("\"MainThread\"");
-  Frames frames;
-  for (const std::string_view line :
-       lines(dump.substr(heading == std::string_view::npos ? 0 : heading))) {
-    if (line.starts_with("    ")) {
-      frames.push_back(printable(trim(line)));
-    } else if (!frames.empty()) {
-      break;
-    }
+/// For each planned process, that of its processes which says most: a Python before its shell, and
+/// a trainer before its loader's workers.
+std::map<size_t, ProcessWait> leading(std::span<const ProcessWait> waits) {
+  const auto weight = [](const ProcessWait& wait) {
+    return std::tuple(!wait.stack.empty(), wait.connected, wait.main >= Wait::socket);
+  };
+  std::map<size_t, ProcessWait> found;
+  for (const ProcessWait& wait : waits) {
+    ProcessWait& held = found.try_emplace(wait.process, wait).first->second;
+    if (weight(wait) > weight(held)) held = wait;
   }
-  // The user's own code is at the outer end.
-  if (frames.size() > most) {
-    frames.erase(frames.begin() + most / 2, frames.end() - most / 2);
-    frames.emplace(frames.begin() + most / 2, "...");
-  }
-  return frames;
+  return found;
 }
 
-bool waits_for_others(const Group& group) {
-  return std::ranges::any_of(group.first, [](const std::string& frame) {
-    return contains(frame, "distributed_c10d.py") || contains(frame, "parallel/distributed.py") ||
-           contains(frame, "backward (") || contains(frame, "barrier (");
-  });
-}
+struct Group {
+  ProcessWait wait;
+  std::vector<size_t> members;
+  bool trainers = false;
+
+  /// A collective is where a rank ends up when another does not come.
+  auto usualness() const {
+    const bool collective = wait.main == Wait::collective || wait.main == Wait::unseen;
+    return std::tuple(!trainers, collective, wait.main >= Wait::message, members.size());
+  }
+};
 
 }  // namespace
 
-FoldedStacks fold_stacks(const Plan& plan, std::span<const StackDump> dumps) {
-  std::map<Frames, std::vector<size_t>> by_frames;
-  for (const StackDump& dump : dumps) {
-    Frames frames = main_thread(dump.text);
-    if (plan.processes[dump.process].role == Role::trainer && !frames.empty()) {
-      by_frames[std::move(frames)].push_back(dump.process);
-    }
+FoldedStacks fold_stacks(const Plan& plan, std::span<const ProcessWait> waits) {
+  std::map<std::vector<std::string>, Group> by_stack;
+  for (const auto& [process, wait] : leading(waits)) {
+    const Role role = plan.processes[process].role;
+    if (wait.stack.empty() || wait.main == Wait::request) continue;
+    Group& group = by_stack.try_emplace(wait.stack, Group{.wait = wait}).first->second;
+    group.members.push_back(process);
+    group.trainers |= role == Role::trainer;
   }
-  std::vector<Group> groups(by_frames.begin(), by_frames.end());
-  const auto oddness = [](const Group& group) {
-    return std::pair(waits_for_others(group), group.second.size());
-  };
-  std::ranges::stable_sort(groups, {}, oddness);
+  std::vector<Group> groups;
+  groups.reserve(by_stack.size());
+  for (auto& [stack, group] : by_stack) groups.push_back(std::move(group));
+  std::ranges::stable_sort(groups, {}, &Group::usualness);
 
   FoldedStacks folded;
-  if (groups.size() > 1 && groups[0].second.size() == 1 &&
-      oddness(groups[0]) < oddness(groups[1])) {
-    folded.odd_one = groups[0].second[0];
+  if (groups.size() > 1 && groups[1].trainers && groups[0].members.size() == 1 &&
+      groups[0].usualness() < groups[1].usualness()) {
+    folded.odd_one = groups[0].members[0];
   }
   groups.resize(std::min<size_t>(groups.size(), 6));
-  for (auto& [frames, members] : groups) {
-    std::ranges::sort(members);
-    folded.lines.push_back(strf("the Python stack of {}:", plan.process_names(members)));
-    for (const std::string& frame : frames) folded.lines.push_back("  " + frame);
+  for (const Group& group : groups) {
+    folded.lines.push_back(strf("the Python stack of {}:", plan.process_names(group.members)));
+    for (const std::string& frame : group.wait.stack) {
+      folded.lines.push_back("  " + printable(frame));
+    }
   }
   return folded;
+}
+
+std::string describe_wait(const ProcessWait& wait) {
+  static const std::map<Wait, std::string> phrases{
+      {Wait::unseen, "in a collective whose traffic sockets do not show"},
+      {Wait::child, "waiting for a child process"},
+      {Wait::pipe, "waiting on a pipe"},
+      {Wait::request, "waiting for a request"},
+      {Wait::lock, "waiting for a lock, an event or a thread"},
+      {Wait::queue, "waiting on a queue"},
+      {Wait::socket, "waiting on a socket"},
+      {Wait::message, "waiting for a peer in send or recv"},
+      {Wait::rpc, "waiting in DGL's RPC"},
+      {Wait::joining, "waiting for the others to join the process group"},
+      {Wait::collective, "waiting in a collective"}};
+  const auto phrase = phrases.find(wait.main);
+  return (wait.exiting ? "exiting, and " : "") +
+         (phrase == phrases.end() ? "not seen to wait for the job" : phrase->second);
+}
+
+std::vector<std::string> describe_waits(const Plan& plan, std::span<const ProcessWait> waits) {
+  std::map<std::pair<Role, std::string>, std::vector<size_t>> groups;
+  for (const auto& [process, wait] : leading(waits)) {
+    groups[{plan.processes[process].role, describe_wait(wait)}].push_back(process);
+  }
+  std::vector<std::string> described;
+  described.reserve(groups.size());
+  for (const auto& [key, members] : groups) {
+    described.push_back(
+        strf("{}: {}", members.size() == 1 ? plan.where(members[0]) : plan.process_names(members),
+             key.second));
+  }
+  return described;
 }
 
 }  // namespace drover

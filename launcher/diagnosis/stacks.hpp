@@ -1,15 +1,23 @@
 #pragma once
 
+// Says where the processes of a user's command wait.
+
 #include "launcher/plan/plan.hpp"
 
 namespace drover {
 
 struct FoldedStacks {
-  /// The trainers' main threads, innermost frames first, with equal ones folded; the rarest leads.
+  /// The clients' main threads, innermost frames first, with equal ones folded. The least usual
+  /// leads.
   std::vector<std::string> lines;
-  std::optional<size_t> odd_one;
+  std::optional<size_t> odd_one;  ///< The one trainer that is not where the others are.
 };
 
-FoldedStacks fold_stacks(const Plan& plan, std::span<const StackDump> dumps);
+FoldedStacks fold_stacks(const Plan& plan, std::span<const ProcessWait> waits);
+
+/// "waiting in a collective".
+std::string describe_wait(const ProcessWait& wait);
+/// A line for each kind of wait, with the planned processes that are in it.
+std::vector<std::string> describe_waits(const Plan& plan, std::span<const ProcessWait> waits);
 
 }  // namespace drover

@@ -33,12 +33,15 @@ std::string figures(const Status& status) {
 /// How to go on from a job that did not finish, if that is worth it.
 std::string resumption(const Status& status) {
   const auto step = status.saved_step();
-  if (!step) return "";
+  const bool unrecorded = status.first_step_at && (!status.ended || status.left_to_themselves());
+  if (!step && !unrecorded) return "";
   std::string arguments = shell_quote(status.created.file);
   for (const std::string& setting : status.created.overrides)
     arguments += " --set " + shell_quote(setting);
-  return labelled("resume", strf("drover launch {} --resume {}  (from step {})", arguments,
-                                 status.created.job, *step));
+  return labelled("resume",
+                  strf("drover launch {} --resume {}  (from {})", arguments, status.created.job,
+                       unrecorded ? "the last checkpoint that the hosts have written"
+                                  : strf("step {}", step.value_or(0))));
 }
 
 std::string attempt_table(const Status& status) {
@@ -47,7 +50,7 @@ std::string attempt_table(const Status& status) {
     const auto& [started_at, opened, first_step_at, resumed_step, verdict] = status.attempts[index];
     table.add({std::to_string(index + 1), format_duration(Duration(started_at - status.created_at)),
                resumed_step ? std::to_string(*resumed_step) : "-",
-               verdict ? strf("{}: {}", name(verdict->cause), verdict->summary) : "-"});
+               verdict ? strf("{}: {}", verdict->cause_name(), verdict->summary) : "-"});
   }
   return table.text();
 }
@@ -63,13 +66,14 @@ std::string host_list(const std::vector<HostSpec>& hosts) {
 std::string reason(const Status& status) {
   if (status.ended) {
     const auto& verdict = status.ended->verdict;
-    return verdict ? strf("{}: {}", name(verdict->cause), verdict->summary) : figures(status);
+    return verdict ? strf("{}: {}", verdict->cause_name(), verdict->summary) : figures(status);
   }
   if (status.launcher_lost) return "its launcher died";
   if (status.attempts.back().opened) return status.live.progress;
   if (status.pids.empty()) return "checking the hosts";
   const auto arrived = std::ranges::count_if(status.processes(), [](const ProcessStatus& process) {
-    return process.live.arrived && process.listed.role != Role::server;
+    return process.live.arrived && process.listed.role != Role::server &&
+           process.listed.role != Role::after;
   });
   return strf("{} of {} arrived", arrived, counted(status.planned.clients, "client"));
 }
@@ -91,7 +95,7 @@ std::string describe_ending(const Status& status, const Terminal& terminal) {
                 terminal.paint(Colour::red, "lost"), time, status.created.pid,
                 printable(status.created.machine)) +
            labelled("then", doubtful.empty() ? "nothing is left running"
-                                             : strf("the supervisors end their processes by "
+                                             : strf("the supervisors stop their processes by "
                                                     "themselves; `drover kill {}` makes sure",
                                                     job)) +
            resumption(status);

@@ -13,7 +13,8 @@ std::optional<Release> Barrier::arrive(size_t process, const Reached& reached) {
   if (planned.role == Role::server && gate_ == Gate::started)
     servers_.at(planned.number) = reached.address;
   arrived_.insert(process);
-  if (arrived_.size() < plan_.processes.size()) return std::nullopt;
+  const size_t later = plan_.has_after_step() ? plan_.hosts.size() : 0;
+  if (arrived_.size() + later < plan_.processes.size()) return std::nullopt;
 
   Release release{.gate = gate_};
   if (gate_ == Gate::started) release.servers = servers_;
@@ -26,7 +27,8 @@ std::optional<Release> Barrier::arrive(size_t process, const Reached& reached) {
 std::vector<size_t> Barrier::missing() const {
   std::vector<size_t> absent;
   for (size_t process = 0; process < plan_.processes.size(); ++process) {
-    if (!has_arrived(process)) absent.push_back(process);
+    if (!has_arrived(process) && plan_.processes[process].role != Role::after)
+      absent.push_back(process);
   }
   return absent;
 }

@@ -13,6 +13,8 @@ class Barrier {
   /// Returns the release if that was the last process to be missing.
   std::optional<Release> arrive(size_t process, const Reached& reached);
   bool open() const { return open_; }
+  /// For trainers that have finished before anybody saw them arrive.
+  void lift() { open_ = true; }
   Gate gate() const { return gate_; }
   bool has_arrived(size_t process) const { return open_ || arrived_.contains(process); }
   std::vector<size_t> missing() const;

@@ -21,14 +21,21 @@ struct Swept {
   bool clean = false;
 };
 
-/// Ctrl-C, a signal, or `drover kill`. The second one kills, as `now` does.
+/// Ctrl-C or `drover kill`. The second one kills, as `now` does.
 struct Interrupted {
   bool now = false;
-  bool terminated = false;  ///< By SIGTERM, which a scheduler sends to everything at once.
 };
 
-/// SIGUSR1.
-struct CheckpointWanted {};
+/// SIGTERM or SIGHUP, which stop the job in order however often they come: a scheduler signals
+/// everything at once, and a terminal that is closed signals twice.
+struct Terminated {
+  int signal = 0;
+};
+
+/// SIGUSR1 or SIGUSR2, with which schedulers ask for a checkpoint.
+struct CheckpointWanted {
+  int signal = 0;
+};
 
 /// Answers Collect.
 struct Collected {
@@ -41,8 +48,8 @@ struct Copied {
 };
 
 /// An Obstacle says that a supervisor could not be started, and a Hangup that its stream has ended.
-using Event = std::variant<Tick, Reported, Obstacle, Hangup, Swept, Interrupted, CheckpointWanted,
-                           Copied, Collected, LocalFault>;
+using Event = std::variant<Tick, Reported, Obstacle, Hangup, Swept, Interrupted, Terminated,
+                           CheckpointWanted, Copied, Collected, LocalFault>;
 
 struct Send {
   std::optional<size_t> host;  ///< None: to every host that is connected.
@@ -57,12 +64,14 @@ struct Drop {
 /// Start a supervisor, over a new connection, on the host that the plan now has in that place.
 struct Connect {
   size_t host = 0;
-  bool sweep = false;  ///< The job has had one there before.
+  bool sweep = false;    ///< The job has had one there before.
+  bool patient = false;  ///< As for Sweep.
 };
 
 /// Clear the host over a new connection, and answer with Swept.
 struct Sweep {
   size_t host = 0;
+  bool patient = false;  ///< Its trainers may be writing a last checkpoint, and get to finish.
 };
 
 /// Send a host the files of the graph, the model or the runtime that it lacks.

@@ -22,6 +22,10 @@ constexpr Duration dgl_parting = 10s;
 /// A host that has missed this many heartbeats may be the reason why nothing moves.
 constexpr Duration suspect_silence = 4 * heartbeat_interval;
 
+std::string sweep_advice(const std::string& job) {
+  return strf("`drover kill {}` tries again", job);
+}
+
 }  // namespace
 
 Job::Job(Plan plan, Identity identity, Goal goal, Instant now)
@@ -52,14 +56,21 @@ void Job::on(Tick /*unused*/) {
     give_up(host, plan_.config.timeouts.host
                       ? "its supervisor ends its processes when it hears nothing"
                       : "it does not answer");
-    if (explains) fail(Silence{.host = host, .length = patience.value_or(0ms)});
+    if (!explains) continue;
+    const Silence silence{.host = host, .length = patience.value_or(0ms)};
+    // Training goes on if only the launcher's connection is down.
+    attempt_->watchdog.is_moving(now_) ? save_and_fail(silence) : fail(silence);
   }
+  if (phase_ == Phase::preflight && recovery_) redial_hosts();
   if (phase_ == Phase::saving && attempt_->watchdog.given_up_saving(now_)) {
     return end_saving("the trainers make no progress");
   }
   if (phase_ != Phase::gathering && phase_ != Phase::running) return;
   if (patience && !roster_.silent(now_, suspect_silence).empty()) {
     attempt_->watchdog.progress(now_);  // If it comes back, the others get their time again.
+    attempt_->hangs.excuse(now_);
+  } else if (end_hang()) {
+    return;
   } else if (inquiry_) {
     if (now_ >= inquiry_->deadline) close_inquiry();
   } else if (auto alarm = attempt_->watchdog.alarm(attempt_->barrier, now_)) {
@@ -91,11 +102,13 @@ void Job::on(const Reported& reported) {
 void Job::on(const Obstacle& obstacle) {
   Roster::Host& host = roster_[obstacle.host];
   if (host.state != State::connecting) return;
+  if (obstacle.unconfirmed && host.doubt.empty()) host.doubt = sweep_advice(identity_.job);
+  if (await_host(obstacle)) return;
   host.cut_off = host.lost = true;
   if (host.doubt.empty()) {
     clear(obstacle.host);
   } else {
-    host.state = State::unconfirmed;  // As it was after the attempt before.
+    host.state = State::unconfirmed;
   }
   continue_preflight(preflight_->note(obstacle));
 }
@@ -108,19 +121,19 @@ void Job::on(const Hangup& hangup) {
     clear(hangup.host);  // The keeper has done it.
   } else {
     host.state = State::sweeping;
-    act(Sweep{hangup.host});
+    act(Sweep{.host = hangup.host, .patient = !hangup.status && plan_.trains()});
   }
-  if (!host.took_stop) fail(hangup);
+  if (host.took_stop) return;
+  hangup.status ? fail(hangup) : save_and_fail(hangup);
 }
 
 void Job::on(const Swept& swept) {
   if (roster_[swept.host].state != State::sweeping) return;
   if (swept.clean) return clear(swept.host);
-  give_up(swept.host, strf("`drover kill {}` tries again", identity_.job));
+  give_up(swept.host, sweep_advice(identity_.job));
 }
 
 void Job::on(const Interrupted& interruption) {
-  if (interruption.terminated) return terminate("the launcher");
   const bool now = interruption.now || std::exchange(interrupted_, true);
   unwanted_ = true;
   if (phase_ < Phase::ending) {
@@ -141,13 +154,17 @@ void Job::on(const Collected& collected) {
   if (const auto* trained = std::get_if<Trained>(&collected.outcome)) {
     trained_ = *trained;
   } else {
+    const auto& fault = std::get<LocalFault>(collected.outcome);
     outcome_ = JobState::failed;
-    incidents_ = {std::get<LocalFault>(collected.outcome)};
+    incidents_ = {fault};
+    if (fault.host && fault.cause == Cause::host_lost) {
+      give_up(*fault.host, sweep_advice(identity_.job));
+    }
   }
 }
 
 void Job::on(const LocalFault& fault) {
-  if (phase_ < Phase::ending) return fail(fault);
+  if (phase_ < Phase::ending) return save_and_fail(fault);
   warn(fault.problem.what);
 }
 
@@ -179,14 +196,19 @@ void Job::continue_preflight(const std::optional<Probe>& probe) {
 void Job::start_processes() {
   phase_ = Phase::gathering;
   attempt_->watchdog.progress(now_);
-  if (attempt() == 1) act(Say{client_sum(plan_)});
+  attempt_->hangs.excuse(now_);
+  broken_copies_ = 0;
+  if (identity_.restarts == 0 && rung_ == 0) act(Say{client_sum(plan_)});
+  if (!plan_.bundled() && plan_.config.timeouts.watches_stalls()) {
+    broadcast(watch_order(preflight_->sites()));
+  }
   for (size_t host = 0; host < plan_.hosts.size(); ++host) {
     act(Send{.host = host,
              .order = start_order(plan_, identity_, preflight_->sites(), host, rung_)});
   }
   if (!plan_.bundled()) return;
   for (size_t process = 0; process < plan_.processes.size(); ++process) {
-    instruct(process, assignment(plan_, preflight_->sites(), process));
+    instruct(process, assignment(plan_, identity_, preflight_->sites(), process));
   }
   instruct(std::nullopt, briefing(plan_, identity_));
 }
@@ -201,13 +223,16 @@ void Job::arrive(size_t process, const Reached& reached) {
   if (!attempt_->barrier.open()) return;
   opened_ = true;
   attempt_->opened = now_;
+  attempt_->hangs.excuse(now_);
   act(Fact(BarrierOpened{}));
   if (phase_ == Phase::gathering) phase_ = Phase::running;
 }
 
-void Job::finish(size_t trainer) {
-  attempt_->finished.insert(trainer);
-  if (phase_ > Phase::saving || std::ssize(attempt_->finished) < plan_.ranks()) return;
+void Job::finish(size_t process) {
+  attempt_->finished.insert(process);
+  const size_t awaited = plan_.ranks() + (attempt_->after_begun ? plan_.hosts.size() : 0);
+  if (phase_ > Phase::saving || attempt_->finished.size() < awaited) return;
+  if (plan_.has_after_step() && !attempt_->after_begun) return begin_after_step();
   if (plan_.bundled()) {
     collecting_ = true;
     act(attempt_->results);
@@ -216,16 +241,29 @@ void Job::finish(size_t trainer) {
   stop(JobState::succeeded, {.patience = plan_.dgl() != nullptr ? dgl_parting : parting});
 }
 
+void Job::begin_after_step() {
+  phase_ = Phase::running;
+  opened_ = attempt_->after_begun = true;
+  attempt_->barrier.lift();
+  incidents_.clear();
+  act(Say{"all trainers have succeeded; running command.after on each host"});
+  for (size_t host = 0; host < plan_.hosts.size(); ++host) {
+    act(Send{.host = host, .order = after_order(plan_, identity_, preflight_->sites(), host)});
+  }
+}
+
 void Job::fail(Incident incident) {
   if (phase_ == Phase::saving && unwanted_) return end_saving("a process or a host has failed");
   if (phase_ == Phase::ending && outcome_ != JobState::failed) return;
   incidents_.push_back(std::move(incident));
   if (phase_ == Phase::ending) return;
-  act(Say{strf("a failure ends the {}; stopping everything", may_restart() ? "attempt" : "job")});
   stop(JobState::failed, {});
+  act(Say{strf("a failure ends the {}; stopping everything",
+               next_retry() == Retry::none ? "job" : "attempt")});
 }
 
 void Job::stop(JobState outcome, Stop how) {
+  if (phase_ != Phase::ending) stopped_in_ = phase_;
   phase_ = Phase::ending;
   outcome_ = outcome;
   stopped_at_ = now_;
@@ -258,9 +296,10 @@ void Job::conclude() {
   if (outcome_ == JobState::killed) ended.exit_code = exit_code::killed;
   if (outcome_ == JobState::failed) {
     excuse_paths();
-    if (may_restart() && now_ < all_quiet_at_) return;
+    const Retry retry = next_retry();
+    if (retry != Retry::none && now_ < retry_time(retry)) return;
     Verdict verdict = diagnose(evidence());
-    if (may_restart() && restart(verdict)) return;
+    if (restart(verdict, retry)) return;
     ended.exit_code = opened_ ? exit_code::failed : exit_code::never_started;
     verdict.aftermath += (verdict.aftermath.empty() ? "" : "; ") + ended.leftovers;
     ended.verdict = std::move(verdict);
@@ -269,18 +308,37 @@ void Job::conclude() {
   act(Fact(std::move(ended)));
 }
 
+void Job::doubt(const std::set<size_t>& hosts, Ended& ended) {
+  for (const size_t host : hosts) {
+    if (roster_[host].state != State::cleared) continue;
+    roster_[host].state = State::unconfirmed;
+    roster_[host].doubt = sweep_advice(identity_.job);
+  }
+  const std::string claimed = std::exchange(ended.leftovers, roster_.leftovers());
+  if (!ended.verdict) return;
+  std::string& aftermath = ended.verdict->aftermath;
+  aftermath.replace(aftermath.size() - claimed.size(), claimed.size(), ended.leftovers);
+}
+
 void Job::clear(size_t host) {
   roster_[host].state = State::cleared;
   act(Fact(HostCleared{plan_.config.hosts[host].number}));
 }
 
 void Job::give_up(size_t host, std::string doubt) {
+  if (roster_[host].state == State::cleared) {
+    act(Fact(HostLittered{plan_.config.hosts[host].number}));
+  }
   roster_[host].state = State::unconfirmed;
   roster_[host].doubt = std::move(doubt);
   roster_[host].cut_off = roster_[host].lost = true;
   // The runtime's attempts cannot disturb one another, but a command's could.
   if (!plan_.bundled()) all_quiet_at_ = now_ + plan_.config.timeouts.stop.value_or(1min) + 1s;
   act(Drop{host});
+}
+
+void Job::broadcast(const Order& order) {
+  act(Send{.order = order});
 }
 
 void Job::instruct(std::optional<size_t> process, const Instruction& instruction) {

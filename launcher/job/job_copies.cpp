@@ -18,6 +18,7 @@ bool Job::must_bring_runtime() const {
 void Job::copy_cargo() {
   phase_ = Phase::copying;
   copying_began_ = true;
+  recovery_.reset();
   std::vector<size_t> hosts;
   uint64_t bytes = 0;
   std::set<std::string> kinds;

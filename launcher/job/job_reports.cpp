@@ -40,6 +40,7 @@ void Job::on_report(size_t host, const Report& report) {
             roster_[host].state = Roster::State::connected;
             roster_[host].supervisor = hello;
             roster_[host].doubt.clear();
+            roster_[host].redial.reset();
             act(Send{.host = host, .order = prepare_order(plan_, identity_, host)});
           },
           [&](const Prepared& prepared) {
@@ -56,7 +57,12 @@ void Job::on_report(size_t host, const Report& report) {
           [](const Output&) {},
           [&](const Relay& relay) { on_notice(relay.process.value_or(0), read_notice(relay)); },
           [&](const Sample& sample) { on_sample(host, sample); },
-          [&](const Stacks& stacks) { note_stacks(stacks); },
+          [&](const Waits& waits) { on_waits(host, waits); },
+          [&](const Forwarded& answer) {
+            if (answer.unhandled.empty()) return;
+            warn(strf("{} was not sent to {}, which would die of it for lack of a handler",
+                      signal_name(answer.signal), plan_.process_names(answer.unhandled)));
+          },
           [&](const Exited& end) { on_exit(end); },
           [&](const Bereaved& loss) {
             const auto finding =
@@ -65,7 +71,7 @@ void Job::on_report(size_t host, const Report& report) {
             warn(strf("{}: {}", finding->verdict.summary, finding->verdict.evidence.at(0)));
             attempt_->watchdog.observe(loss, now_);
           },
-          [&](Signalled) { on_signalled(host); },
+          [&](const Departing& departing) { on_departing(host, departing.why); },
           [&](const Stopping& why) {
             roster_[host].cut_off |= why.reason != StopReason::ordered;
             roster_[host].took_stop =
@@ -103,15 +109,17 @@ void Job::on_sample(size_t host, const Sample& sample) {
 void Job::on_exit(const Exited& end) {
   if (phase_ == Phase::regrouping) return;
   attempt_->watchdog.exited(end, now_);
-  if (plan_.processes[end.process].role == Role::trainer)
-    restarts_.note_step(end.last.step.value_or(0));
+  attempt_->hangs.exited(end.process);
+  const Role role = plan_.processes[end.process].role;
+  if (role == Role::trainer) restarts_.note_step(end.last.step.value_or(0));
   act(Fact(ProcessExited{
       .process = end.process,
       .exit_code = end.status.code,
       .signal = end.status.signal ? std::optional(signal_name(*end.status.signal)) : std::nullopt,
-      .step = plan_.processes[end.process].role == Role::server ? std::nullopt : end.last.step,
+      .step = role == Role::server ? std::nullopt : end.last.step,
       .peak_memory = end.last.peak_memory}));
-  if (phase_ == Phase::ending && outcome_ == JobState::succeeded) {
+  if ((phase_ == Phase::ending && outcome_ == JobState::succeeded) ||
+      (attempt_->after_begun && role != Role::after)) {
     if (end.asked) {
       warn(strf("{} lingered after the work was done, and was ended", plan_.where(end.process)));
     } else if (!end.status.success() && !is_ordinary_end(plan_, end)) {
@@ -119,7 +127,7 @@ void Job::on_exit(const Exited& end) {
     }
   } else if (!end.asked && is_ordinary_end(plan_, end)) {
     incidents_.emplace_back(end);
-    if (plan_.processes[end.process].role == Role::trainer) finish(end.process);
+    if (role == Role::trainer || role == Role::after) finish(end.process);
   } else {
     fail(end);
   }

@@ -13,13 +13,22 @@ class Roster {
  public:
   enum class State { connecting, connected, sweeping, cleared, unconfirmed };
 
+  struct Redial {
+    Connect how;
+    int failures = 0;
+    std::optional<Instant> due;
+    /// Another host was connected when this try began, so the launcher's own link was up.
+    bool link_was_up = false;
+  };
+
   struct Host {
     State state = State::connecting;
     Instant heard;
-    bool took_stop = false;  ///< Whatever happens to it afterwards did not end the job.
-    bool cut_off = false;    ///< Another attempt would need a new supervisor there.
-    bool lost = false;       ///< And probably another host.
-    std::string doubt;       ///< Why it is unconfirmed.
+    bool took_stop = false;        ///< Whatever happens to it afterwards did not end the job.
+    bool cut_off = false;          ///< Another attempt would need a new supervisor there.
+    bool lost = false;             ///< And probably another host.
+    std::string doubt;             ///< Why it is unconfirmed.
+    std::optional<Redial> redial;  ///< While a later attempt connects to it.
     Hello supervisor;
     HostMemory memory;
   };

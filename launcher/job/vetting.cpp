@@ -28,9 +28,11 @@ bool fits_plan(const Plan& plan, size_t host, const Report& report) {
           },
           [&](const Exited& end) { return own(end.process) && sound(end.circumstances); },
           [&](const Bereaved& loss) { return own(loss.process) && sound(loss.circumstances); },
-          [&](const Stacks& stacks) {
-            return std::ranges::all_of(stacks.dumps, own, &StackDump::process);
+          [&](const Waits& waits) {
+            return std::ranges::all_of(waits.processes, own, &ProcessWait::process) &&
+                   std::ranges::all_of(waits.dead_links, own, &DeadLink::process);
           },
+          [&](const Forwarded& answer) { return std::ranges::all_of(answer.unhandled, own); },
           [](const auto&) { return true; },
       },
       report);

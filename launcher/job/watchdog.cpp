@@ -25,7 +25,7 @@ void Watchdog::observe(const ProcessSample& sample, Instant now) {
   if (sample.beats != watched.sample.beats) {
     // How long loading took says nothing of how long a step takes.
     if (stepped_ || !plan_.bundled()) longest_gap_ = std::max(longest_gap_, between(moved_, now));
-    moved_ = watched.moved = now;
+    moved_ = beat_ = watched.moved = now;
   }
   stepped_ |= sample.step > 0U;
   watched.sample = sample;

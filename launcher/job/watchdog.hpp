@@ -30,6 +30,8 @@ class Watchdog {
   /// For a user's command under "auto": a stall to warn of, at growing intervals.
   std::optional<Stall> suspicion(Instant now);
 
+  /// Whether the processes themselves have just made progress, so that they could save their work.
+  bool is_moving(Instant now) const { return now - beat_ < std::max<Duration>(2s, longest_gap_); }
   /// Whether a last checkpoint, which has been asked for, is not coming.
   bool given_up_saving(Instant now) const;
   const ProcessSample* sample(size_t process) const;
@@ -52,6 +54,7 @@ class Watchdog {
   std::map<size_t, std::pair<Bereaved, Instant>> losses_;
   std::map<size_t, std::pair<Exited, Instant>> terminations_;  ///< Of samplers, by their trainer.
   Instant moved_;
+  Instant beat_;
   bool stepped_ = false;
   Duration longest_gap_{};
   Instant suspected_;

@@ -62,7 +62,7 @@ void add_torch_variables(Variables& variables, const Plan& plan, const Identity&
   variables.set("MASTER_ADDR", first.data.address);
   variables.suggest("MASTER_PORT", first.prepared.free_port);
   variables.set("TORCHELASTIC_RUN_ID", identity.job);
-  variables.set("TORCHELASTIC_RESTART_COUNT", identity.attempt - 1);
+  variables.set("TORCHELASTIC_RESTART_COUNT", identity.restarts);
   variables.set("TORCHELASTIC_MAX_RESTARTS", plan.config.restarts);
   variables.suggest("TORCH_NCCL_ASYNC_ERROR_HANDLING", 1);
 }
@@ -92,6 +92,9 @@ std::vector<std::string> programs_of(const Command& command) {
   std::vector<std::string> programs{command.argv[0]};
   if (auto leading = command.shell ? leading_program(command.argv.back()) : std::nullopt) {
     programs.push_back(std::move(*leading));
+  }
+  if (!command.after.empty() && command.after[0] != programs[0]) {
+    programs.push_back(command.after[0]);
   }
   return programs;
 }
@@ -138,10 +141,17 @@ void specify_command(const Plan& plan, const Identity& identity, std::span<const
   spec.argv = plan.command().argv;
   const std::string& interface = sites[process.host].data.name;
   variables.suggest("GLOO_SOCKET_IFNAME", interface);
+  variables.suggest("TP_SOCKET_IFNAME", interface);  // For torch.distributed.rpc.
   variables.suggest("NCCL_SOCKET_IFNAME", "=" + interface);
   variables.suggest("PYTHONUNBUFFERED", 1);
   if (const auto& stores = sites[process.host].prepared.stores; !stores.empty()) {
     variables.set("DROVER_JOB_DIR", stores[0]);
+  }
+  if (process.role == Role::after) {
+    spec.argv = plan.command().after;
+    variables.set("RANK", process.host);
+    variables.set("WORLD_SIZE", plan.hosts.size());
+    return;
   }
   if (process.role == Role::trainer) {
     add_torch_variables(variables, plan, identity, sites[0], process);

@@ -78,6 +78,33 @@ Cargo model_needs(const Plan& plan, const Inference& inference, size_t host) {
   return indexed_cargo("model", inference.model_path, files);
 }
 
+ProcessSpec specify(const Plan& plan, const Identity& identity, std::span<const Site> sites,
+                    size_t index, size_t rung) {
+  const PlannedProcess& process = plan.processes[index];
+  const size_t host = process.host;
+  ProcessSpec spec{.process = index, .name = process.name, .runtime = plan.bundled()};
+  Variables variables;
+  variables.set("DROVER_JOB", identity.job);
+  variables.set("DROVER_HOST", plan.host_name(host));
+  variables.set("DROVER_PROCESS", process.name);
+  if (plan.bundled() || plan.config.threads || plan.config.hosts[host].threads) {
+    variables.set("OMP_NUM_THREADS", plan.hosts[host].threads);
+  } else {
+    variables.suggest("OMP_NUM_THREADS", plan.hosts[host].threads);
+  }
+  if (!plan.bundled()) {
+    specify_command(plan, identity, sites, spec, variables);
+  } else {
+    spec.argv = {place_program(plan, sites[host], process.role, variables)};
+    if (plan.config.train.on_gpus) add_nccl_variables(variables, sites[host], rung);
+    spec.buffers = {
+        {"tables"}, {"cache"}, {"embeddings", plan.hosts[host].disk_backlog.has_value()}};
+    if (process.role != Role::server) spec.buffers.push_back({strf("ring-{}", process.number)});
+  }
+  spec.environment = std::move(variables.edits);
+  return spec;
+}
+
 }  // namespace
 
 std::string probe_token(const Identity& identity, size_t host) {
@@ -135,42 +162,39 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
   return order;
 }
 
-Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
-                  size_t host, size_t rung) {
-  Start order{.servers = server_endpoints(plan)};
-  const int threads = plan.hosts[host].threads;
-  for (const PlannedProcess& process :
-       std::ranges::equal_range(plan.processes, host, {}, &PlannedProcess::host)) {
-    ProcessSpec spec{.process = static_cast<size_t>(&process - plan.processes.data()),
-                     .name = process.name,
-                     .runtime = plan.bundled()};
-    Variables variables;
-    variables.set("DROVER_JOB", identity.job);
-    variables.set("DROVER_HOST", plan.host_name(host));
-    variables.set("DROVER_PROCESS", process.name);
-    if (plan.bundled() || plan.config.threads || plan.config.hosts[host].threads) {
-      variables.set("OMP_NUM_THREADS", threads);
-    } else {
-      variables.suggest("OMP_NUM_THREADS", threads);
+Watch watch_order(std::span<const Site> sites) {
+  Watch order;
+  for (const Site& site : sites) {
+    for (const Interface& interface : site.prepared.interfaces) {
+      order.job_addresses.insert(interface.address);
     }
-    if (!plan.bundled()) {
-      specify_command(plan, identity, sites, spec, variables);
-    } else {
-      spec.argv = {place_program(plan, sites[host], process.role, variables)};
-      if (plan.config.train.on_gpus) add_nccl_variables(variables, sites[host], rung);
-      spec.buffers = {
-          {"tables"}, {"cache"}, {"embeddings", plan.hosts[host].disk_backlog.has_value()}};
-      if (process.role != Role::server) spec.buffers.push_back({strf("ring-{}", process.number)});
-    }
-    spec.environment = std::move(variables.edits);
-    order.processes.push_back(std::move(spec));
   }
   return order;
 }
 
-Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t process) {
+Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
+                  size_t host, size_t rung) {
+  Start order{.servers = server_endpoints(plan)};
+  for (const PlannedProcess& process :
+       std::ranges::equal_range(plan.processes, host, {}, &PlannedProcess::host)) {
+    if (process.role == Role::after) continue;
+    order.processes.push_back(
+        specify(plan, identity, sites, &process - plan.processes.data(), rung));
+  }
+  return order;
+}
+
+Start after_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
+                  size_t host) {
+  const size_t process = plan.by_name.at(process_name(Role::after, static_cast<int>(host)));
+  return {.processes = {specify(plan, identity, sites, process, 0)}};
+}
+
+Assignment assignment(const Plan& plan, const Identity& identity, std::span<const Site> sites,
+                      size_t process) {
   const PlannedProcess& planned = plan.processes[process];
   const Site& site = sites[planned.host];
+  const fs::path scratch = fs::path(site.prepared.directory).parent_path().parent_path();
   return {.host = static_cast<int>(planned.host),
           .number = planned.number,
           .sampler = planned.sampler,
@@ -182,6 +206,8 @@ Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t proc
           .graph_path = stock_path(site, "graph"),
           .model_path = stock_path(site, "model"),
           .results_path = strf("{}/{}", site.prepared.directory, results_directory),
+          .outgoing_path = scratch / outgoing_directory / identity.job,
+          .kept_path = scratch / kept_directory / identity.job,
           .stores = site.prepared.stores};
 }
 

@@ -18,6 +18,7 @@ struct Identity {
   std::string job;
   std::string secret;  ///< For the runtime's gRPC calls.
   int attempt = 1;
+  int restarts = 0;  ///< Not every new attempt takes one.
 };
 
 std::string probe_token(const Identity& identity, size_t host);
@@ -28,10 +29,15 @@ int threads_per_trainer(const Plan& plan, size_t host, int cores);
 std::vector<Cargo> cargo_for(const Plan& plan, size_t host);
 
 Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host);
+Watch watch_order(std::span<const Site> sites);
 /// `rung` is of nccl_ladder().
 Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
                   size_t host, size_t rung);
-Assignment assignment(const Plan& plan, std::span<const Site> sites, size_t process);
+/// That for command.after.
+Start after_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
+                  size_t host);
+Assignment assignment(const Plan& plan, const Identity& identity, std::span<const Site> sites,
+                      size_t process);
 Briefing briefing(const Plan& plan, const Identity& identity);
 
 }  // namespace drover

@@ -38,6 +38,14 @@ std::string Plan::process_names(std::span<const size_t> some) const {
   return listed(names, 4);
 }
 
+std::vector<size_t> Plan::in_role(Role role) const {
+  std::vector<size_t> found;
+  for (size_t process = 0; process < processes.size(); ++process) {
+    if (processes[process].role == role) found.push_back(process);
+  }
+  return found;
+}
+
 std::optional<size_t> Plan::find(std::string_view name) const {
   const auto found = by_name.find(name);
   return found == by_name.end() ? std::nullopt : std::optional(found->second);
@@ -90,6 +98,7 @@ void Plan::place(std::span<const int> gpus) {
       add(Role::trainer, rank);
       for (int sampler = 0; sampler < config.samplers; ++sampler) add(Role::sampler, rank, sampler);
     }
+    if (has_after_step()) add(Role::after, index);
   }
 }
 

@@ -54,12 +54,13 @@ struct Plan {
   Lineage lineage;
   std::vector<Choice> choices;  ///< By host: those of an earlier attempt, if it had as many hosts.
   std::vector<HostLayout> hosts;
-  /// Host by host: servers, then each trainer and its samplers.
+  /// Host by host: servers, then each trainer and its samplers, then any command.after.
   std::vector<PlannedProcess> processes;
   std::map<std::string, size_t, std::less<>> by_name;
 
   bool bundled() const { return !config.command; }
   bool trains() const { return bundled() && !inference; }
+  bool has_after_step() const { return config.command && !config.command->after.empty(); }
   /// There must be one.
   const Command& command() const;
   /// Null unless the protocol is DGL's.
@@ -78,6 +79,7 @@ struct Plan {
   std::string where(size_t process) const;
   /// "trainer-0, trainer-2 and 5 more".
   std::string process_names(std::span<const size_t> some) const;
+  std::vector<size_t> in_role(Role role) const;
   std::optional<size_t> find(std::string_view name) const;
 
   /// Places the processes again, and settles the device. Hosts whose number of trainers is not set

@@ -13,7 +13,7 @@ DROVER_JSON(HostSpec, name, address, user, port, number)
 DROVER_JSON(Lineage, resumed_from, root, owner, earlier, attempts_before, saved_step)
 DROVER_JSON(Choice, threads, cache_limit)
 DROVER_JSON(Created, version, job, name, file, overrides, machine, boot_id, locked, pid, access,
-            hosts, epochs, settings, lineage, staged, output)
+            hosts, epochs, settings, lineage, staged, output, out, shards)
 DROVER_JSON(Listed, name, role, host)
 DROVER_JSON(Planned, clients, processes)
 DROVER_JSON(Addressed, addresses, choices)
@@ -45,6 +45,30 @@ bool is_plausible(WallTime time) {
   return time >= 0 && time < WallTime{1} << 43;
 }
 
+/// If a later release wrote a name that this one lacks, puts `stand_in` there and returns the name.
+template <class Enum>
+std::string replace_unknown(Json& object, const char* field, Enum last, Enum stand_in) {
+  if (!object.contains(field)) return "";
+  auto text = object[field].get<std::string>();
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    if (name(static_cast<Enum>(value)) == text) return "";
+  }
+  object[field] = name(stand_in);
+  return text;
+}
+
+/// Returns the verdict's cause, if that is one of them.
+std::string replace_unknown_names(Json& json) {
+  replace_unknown(json, "state", JobState::lost, JobState::failed);
+  if (json.contains("processes")) {
+    for (Json& process : json["processes"])
+      replace_unknown(process, "role", Role::after, Role::after);
+  }
+  return json.contains("verdict")
+             ? replace_unknown(json["verdict"], "cause", Cause::device, Cause::exit)
+             : "";
+}
+
 }  // namespace
 
 WallTime wall_time() {
@@ -64,14 +88,22 @@ std::string to_line(const Entry& entry) {
 
 std::optional<Entry> parse_entry(std::string_view line) {
   try {
-    const Json json = Json::parse(line);
+    Json json = Json::parse(line);
     int version = 0;
     get_field(json, "version", version);
     if (version > record_version) {
       fail("it was written by a later release of Drover");
     }
+    const std::string unknown_cause = replace_unknown_names(json);
     auto fact = from_tagged<Fact>(json);
     if (!fact) return std::nullopt;
+    std::visit(
+        [&](auto& held) {
+          if constexpr (requires { held.verdict; }) {
+            if (held.verdict) held.verdict->unknown_cause = unknown_cause;
+          }
+        },
+        *fact);
     refuse_fractions(json.at("time"), "time");
     const auto time = json.at("time").get<WallTime>();
     if (!is_plausible(time)) fail("{} is not a time", time);

@@ -40,6 +40,8 @@ struct Created {
   Lineage lineage;
   std::vector<std::string> staged;  ///< What hosts may get copies of, under their scratch.
   std::string output;               ///< job.output, if the job brings results home.
+  std::string out;                  ///< A prediction's --out.
+  std::string shards;               ///< Above a prediction's directory on the hosts, if it has one.
 };
 
 struct Listed {

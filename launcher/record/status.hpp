@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -65,6 +66,12 @@ struct Status {
     return !cleared.contains(host.number) || littered.contains(host.number);
   }
   bool is_cleared(size_t host) const { return cleared.contains(created.hosts.at(host).number); }
+  /// Whether no host took an order to stop, so that they may have saved their work among
+  /// themselves.
+  bool left_to_themselves() const {
+    return std::ranges::none_of(
+        created.hosts, [&](const HostSpec& host) { return cleared.contains(host.number); });
+  }
   /// That of the newest checkpoint that a resumed job would find.
   std::optional<uint64_t> saved_step() const {
     return checkpoint ? checkpoint->step : created.lineage.saved_step;

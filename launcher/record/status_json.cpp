@@ -57,9 +57,9 @@ Json describe_host(const Status& status, size_t index) {
 }
 
 Json describe(const Verdict& verdict) {
-  return {{"cause", name(verdict.cause)}, {"process", verdict.process},
-          {"host", verdict.host},         {"summary", verdict.summary},
-          {"evidence", verdict.evidence}, {"aftermath", verdict.aftermath},
+  return {{"cause", verdict.cause_name()}, {"process", verdict.process},
+          {"host", verdict.host},          {"summary", verdict.summary},
+          {"evidence", verdict.evidence},  {"aftermath", verdict.aftermath},
           {"advice", verdict.advice}};
 }
 

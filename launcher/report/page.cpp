@@ -49,7 +49,7 @@ Html outcome(const Status& status) {
   const Ended ended = status.ended.value_or(Ended{});
   if (const auto& verdict = ended.verdict) {
     summary = verdict->summary;
-    add("cause", name(verdict->cause));
+    add("cause", verdict->cause_name());
     add("evidence", join(verdict->evidence, "\n"));
     add("then", verdict->aftermath);
     add("try", verdict->advice);

@@ -169,7 +169,8 @@ Task<std::optional<Obstacle>> Courier::deliver(Remote& remote, Copy what) {
   if (!failure) co_return std::nullopt;
   co_return Obstacle{.host = what.host,
                      .cause = failure->cause,
-                     .problem = {.what = failure->what(), .advice = failure->advice}};
+                     .problem = {.what = failure->what(), .advice = failure->advice},
+                     .transient = failure->transient};
 }
 
 void Courier::recall() {

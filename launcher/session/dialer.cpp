@@ -20,7 +20,7 @@ Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
   std::shared_ptr<Connection> connection;
   std::exception_ptr failure;
   try {
-    connection = co_await drover::connect(loop_, access_, std::move(host), patience_);
+    connection = co_await drover::connect(loop_, queries_, access_, std::move(host), patience_);
   } catch (const std::exception&) {
     failure = std::current_exception();
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/transport/transport.hpp"
+#include "launcher/transport/queries.hpp"
 
 namespace drover {
 
@@ -34,6 +34,7 @@ class Dialer {
   SupervisorBuild build_ = SupervisorBuild::load();
   int connecting_ = 0;
   Signal slot_freed_;
+  SharedQueries queries_{loop_};
 };
 
 }  // namespace drover

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/overloaded.hpp"
+#include "launcher/session/sweeping.hpp"
 
 namespace drover {
 namespace {
@@ -19,19 +20,6 @@ Duration connect_patience(const Timeouts& timeouts) {
   return std::max<Duration>(timeouts.host.value_or(1min), 10s);
 }
 
-Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job) {
-  Remote remote(dialer, std::move(spec));
-  std::optional<std::string> failure;
-  try {
-    co_await remote.sweep(job);
-  } catch (const std::exception& error) {
-    failure = error.what();
-  }
-  remote.close();
-  if (failure && co_await swept_by_scheduler(dialer.loop(), dialer.access())) failure.reset();
-  co_return failure;
-}
-
 Driver::Driver(Loop& loop, Plan plan, const Identity& identity, Job::Goal goal, Audience& audience)
     : loop_(loop),
       job_id_(identity.job),
@@ -43,6 +31,7 @@ Driver::Driver(Loop& loop, Plan plan, const Identity& identity, Job::Goal goal, 
       owed_(job_.plan().hosts.size()),
       signals_(loop, SIGINT, SIGTERM, SIGUSR1),
       last_wait_(loop) {
+  signals_.add(SIGUSR2);
   if (!is_ignored(SIGHUP)) signals_.add(SIGHUP);
   // A launcher that is suspended loses its job.
   for (const int signal : {SIGTSTP, SIGTTOU, SIGPIPE}) std::signal(signal, SIG_IGN);
@@ -56,22 +45,39 @@ Ended Driver::run() {
   await_signal();
   loop_.run();
   signals_.clear();  // Nobody would act on them now.
-  std::signal(SIGUSR1, SIG_IGN);
+  // The record is still to be written, and a closed terminal signals more than once.
+  for (const int signal : {SIGUSR1, SIGUSR2, SIGHUP}) std::signal(signal, SIG_IGN);
+  Ended ended = ended_.value_or(Ended{});
+  note_doubts(ended);
   for (const auto& link : links_) link->drop();
-  if (!littered_.empty()) {
-    audience_.note(Say{strf("the job's directory is still on {}; `drover kill {}` removes it",
-                            job_.plan().host_names(std::vector(littered_.begin(), littered_.end())),
-                            job_id_)});
+  return ended;
+}
+
+void Driver::note_doubts(Ended& ended) {
+  std::set<size_t> unseen;  // To exit.
+  std::vector<size_t> untidy;
+  for (size_t host = 0; host < links_.size(); ++host) {
+    if (!links_[host]->over()) {
+      unseen.insert(host);
+      audience_.note(Fact(HostLittered{job_.plan().config.hosts[host].number}));
+    } else if (littered_.contains(host) && cut_off_.contains(host)) {
+      unseen.insert(host);
+    } else if (littered_.contains(host)) {
+      untidy.push_back(host);
+    }
   }
-  return ended_.value_or(Ended{});
+  job_.doubt(unseen, ended);
+  if (untidy.empty()) return;
+  audience_.note(Say{strf("the job's directory is still on {}; `drover kill {}` removes it",
+                          job_.plan().host_names(untidy), job_id_)});
 }
 
 void Driver::await_signal() {
   signals_.async_wait([this](asio::error_code error, int signal) {
     if (error) return;
     await_signal();
-    if (signal == SIGUSR1) return deliver(CheckpointWanted{});
-    deliver(Interrupted{.terminated = signal == SIGTERM});
+    if (signal == SIGUSR1 || signal == SIGUSR2) return deliver(CheckpointWanted{signal});
+    deliver(signal == SIGINT ? Event(Interrupted{}) : Terminated{signal});
   });
 }
 
@@ -81,12 +87,13 @@ void Driver::connect(const Connect& what) {
   link = std::make_unique<HostLink>(dialer_, job_.plan().config.hosts[what.host], what.host,
                                     job_id_, [this](const Event& event) { deliver(event); });
   owed_[what.host] = 0;
+  cut_off_.erase(what.host);
   if (!what.sweep) littered_.erase(what.host);  // It is a spare.
-  start(loop_, follow(*link, what.sweep));
+  start(loop_, follow(*link, what));
 }
 
-Task<> Driver::follow(HostLink& link, bool sweep) {
-  co_await link.run(sweep);
+Task<> Driver::follow(HostLink& link, Connect how) {
+  co_await link.run(how);
   stop_if_done();
 }
 
@@ -126,15 +133,11 @@ std::optional<HostLittered> Driver::note_litter(const Event& event) {
   if (const auto* reported = std::get_if<Reported>(&event)) {
     if (std::holds_alternative<Hello>(reported->report)) littered_.erase(reported->host);
   } else if (const auto* hangup = std::get_if<Hangup>(&event)) {
-    const ExitStatus status = hangup->status.value_or(ExitStatus{.code = 0});
+    const ExitStatus status = hangup->status.value_or(ExitStatus{});
     if (!status.success() && status.code != worker_died_code) {
       littered_.insert(host.emplace(hangup->host));
     }
-  } else if (const auto* obstacle = std::get_if<Obstacle>(&event)) {
-    // Its supervisor may have started. It ends by itself, so nothing waits for that.
-    if (obstacle->cause == Cause::unreachable && links_[obstacle->host]->remote().was_connected()) {
-      host = obstacle->host;
-    }
+    if (!hangup->status) cut_off_.insert(hangup->host);
   }
   if (!host) return std::nullopt;
   return HostLittered{job_.plan().config.hosts[*host].number};
@@ -152,7 +155,7 @@ void Driver::carry_out(const Action& action) {
                  [&](const Send& order) { send(order); },
                  [&](const Drop& drop) { links_[drop.host]->drop(); },
                  [&](const Connect& what) { connect(what); },
-                 [&](const Sweep& what) { start(loop_, sweep(what.host)); },
+                 [&](const Sweep& what) { start(loop_, sweep(what)); },
                  [&](const Copy& what) { start(loop_, copy(what)); },
                  [&](Recall) { courier_.recall(); },
                  [&](const Collect& what) { start(loop_, collect(what)); },
@@ -173,15 +176,16 @@ void Driver::send(const Send& order) {
   for (const auto& link : links_) link->send(frame);
 }
 
-Task<> Driver::sweep(size_t host) {
-  littered_.erase(host);
-  const auto failure = co_await sweep_host(dialer_, job_.plan().config.hosts[host], job_id_);
-  deliver(Swept{.host = host, .clean = !failure});
+Task<> Driver::sweep(Sweep what) {
+  littered_.erase(what.host);
+  const HostSpec spec = job_.plan().config.hosts[what.host];
+  const auto failure = co_await sweep_host(dialer_, spec, job_id_, what.patient);
+  deliver(Swept{.host = what.host, .clean = !failure});
 }
 
 Task<> Driver::tidy(size_t host) {
   const HostSpec spec = job_.plan().config.hosts[host];
-  const auto failure = co_await sweep_host(dialer_, spec, job_id_);
+  const auto failure = co_await sweep_host(dialer_, spec, job_id_, false);
   if (!failure) {
     littered_.erase(host);
     audience_.note(Fact(HostCleared{spec.number}));
@@ -207,7 +211,7 @@ Task<> Driver::collect(Collect what) {
 void Driver::hang_up(Ended ended) {
   ended_ = std::move(ended);
   for (const auto& link : links_) link->hang_up();
-  last_wait_.set(2s, [this] { loop_.stop(); });
+  last_wait_.set(10s, [this] { loop_.stop(); });
   stop_if_done();
 }
 

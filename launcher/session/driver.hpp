@@ -46,8 +46,8 @@ class Driver {
   void send(const Send& order);
   Task<> keep_time();
   void connect(const Connect& what);
-  Task<> follow(HostLink& link, bool sweep);
-  Task<> sweep(size_t host);
+  Task<> follow(HostLink& link, Connect how);
+  Task<> sweep(Sweep what);
   Task<> tidy(size_t host);
   std::optional<HostLittered> note_litter(const Event& event);
   Task<> copy(Copy what);
@@ -55,6 +55,7 @@ class Driver {
   void await_signal();
   void hang_up(Ended ended);
   void stop_if_done();
+  void note_doubts(Ended& ended);
 
   Loop& loop_;
   std::string job_id_;
@@ -65,10 +66,11 @@ class Driver {
   std::vector<std::unique_ptr<HostLink>> links_;
   std::vector<std::unique_ptr<HostLink>> dropped_;  ///< Tasks of theirs may still be waiting.
   std::vector<int64_t> owed_;  ///< Output taken from each host, and not yet credited.
-  /// Hosts whose supervisor was killed, and that no sweep has seen to. Once its tree has ended the
-  /// job has no reason for one, but its directory is still there.
+  /// Hosts whose supervisor was killed or cut off, and that no sweep has seen to. Once its tree has
+  /// ended the job has no reason for one, but its directory may still be there.
   std::set<size_t> littered_;
-  std::set<size_t> tidied_;  ///< Those of them for which that has been tried.
+  std::set<size_t> cut_off_;  ///< Those of them whose supervisor may be, too.
+  std::set<size_t> tidied_;   ///< Those of them for which that has been tried.
   size_t tidying_ = 0;
   asio::signal_set signals_;
   std::optional<Ended> ended_;
@@ -77,7 +79,5 @@ class Driver {
 
 /// How long a connection may take to answer.
 Duration connect_patience(const Timeouts& timeouts);
-/// Over a connection of its own. Returns why it failed, if it did.
-Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job);
 
 }  // namespace drover

@@ -11,16 +11,18 @@ HostLink::HostLink(Dialer& dialer, HostSpec spec, size_t host, std::string job,
       deliver_(std::move(deliver)),
       outbox_(loop_) {}
 
-Task<> HostLink::run(bool sweep) {
+Task<> HostLink::run(Connect how) {
   Event last;
   Remote::Running running;
   try {
-    if (sweep) co_await remote_.sweep(job_);
+    if (how.sweep) co_await remote_.sweep(job_, how.patient);
     running = co_await remote_.serve(job_);
   } catch (const HostError& error) {
     last = Obstacle{.host = host_,
                     .cause = error.cause,
-                    .problem = {.what = error.what(), .advice = error.advice}};
+                    .problem = {.what = error.what(), .advice = error.advice},
+                    .transient = error.transient,
+                    .unconfirmed = error.transient && remote_.was_connected()};
   } catch (const std::exception& error) {
     last = Obstacle{.host = host_, .cause = Cause::unreachable, .problem = {.what = error.what()}};
   }

@@ -11,9 +11,9 @@ class HostLink {
   HostLink(Dialer& dialer, HostSpec spec, size_t host, std::string job,
            std::function<void(const Event&)> deliver);
 
-  /// Connects, and delivers events until the stream ends. With `sweep`, it first ends whatever an
-  /// earlier supervisor of the job has left there.
-  Task<> run(bool sweep);
+  /// Connects, and delivers events until the stream ends. It may first end whatever an earlier
+  /// supervisor of the job has left there.
+  Task<> run(Connect how);
   bool connected() const { return state_ == State::connected; }
   bool over() const { return state_ == State::over; }
   /// Takes an encoded order. It is dropped unless the link is connected.

@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "base/hash.hpp"
 #include "base/text.hpp"
+#include "launcher/diagnosis/findings.hpp"
 #include "protocol/release.hpp"
 
 namespace drover {
@@ -34,9 +34,13 @@ bool was_killed(const Ending& ending) {
           ending.status->code == worker_died_code);
 }
 
+/// Hosts may share a home directory.
+std::string directory_name(const std::string& job, size_t host) {
+  return strf("{}.{}", job, host);
+}
+
 std::string job_directory(const std::string& job, size_t host) {
-  // Hosts may share a home directory.
-  return strf(R"("$s/jobs/{}.{}")", job, host);
+  return strf(R"("$s/jobs/{}")", directory_name(job, host));
 }
 
 }  // namespace
@@ -59,11 +63,18 @@ HostError Remote::failure(std::string_view what, const Ending& ending) const {
   if (timed_out_) {
     return HostError(
         Cause::unreachable, strf("{}: no answer in {}", what, format_duration(command_patience)),
-        "check that `ssh HOST true` returns: a login script may be waiting, or the home directory");
+        "check the network, and that `ssh HOST true` returns: a login script may be waiting, or "
+        "the home directory");
   }
   if (!ending.status) {
     return HostError(Cause::unreachable,
-                     strf("{}: {}", what, said.empty() ? "the connection broke" : said.back()), "");
+                     strf("{}: {}", what, said.empty() ? "the connection broke" : said.back()),
+                     "check whether the host is up, and the network between it and this machine");
+  }
+  if (const auto signal = signal_behind(*ending.status); signal && signal != SIGPIPE) {
+    return HostError(Cause::signal,
+                     strf("{}: its process there was killed by {}", what, signal_name(*signal)),
+                     "find out who killed it: a person, a limit on the host, or the OOM killer");
   }
   const bool full = contains(lowercase(ending.errors), "no space left") ||
                     contains(lowercase(ending.errors), "quota exceeded");
@@ -120,7 +131,10 @@ Task<Ending> Remote::finish(Stream& stream) {
 Task<std::variant<Remote::Running, Ending>> Remote::greet(std::string arguments,
                                                           std::string input) {
   Running running;
-  running.stream = co_await open(strf(R"(IFS= read -r a; exec "$p" {})", arguments), input + "\n");
+  const std::string marking =
+      arguments.starts_with("serve") ? "" : strf("export {}={}; ", transfer_variable, mark_);
+  running.stream =
+      co_await open(strf(R"(IFS= read -r a; {}exec "$p" {})", marking, arguments), input + "\n");
   std::vector<char> buffer(16384);
   // One deadline for all of it, since a login script may print for ever.
   while (const size_t count = co_await running.stream->read(buffer)) {
@@ -158,12 +172,15 @@ Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
 }
 
 Task<> Remote::upload() {
-  // It appears whole under its name, however many hosts write to one home directory at once.
+  // It appears whole under its name. Where hosts share a home the first one's stays, since the
+  // others may be running it by now; only a damaged one is replaced.
   const auto stream = co_await open(
       strf(R"(m=$(uname -m); [ "${{m:-{0}}}" = {0} ] || {{ echo "$m" >&2; exit {1}; }}; )"
-           R"(umask 077; mkdir -p "$s/bin" || exit; t=$p.{2}; cat >"$t" && chmod 700 "$t" && )"
-           R"("$t" verify {3} && mv -f "$t" "$p" || {{ c=$?; rm -f "$t"; exit $c; }})",
-           machine_type(), other_machine_code, random_hex(12), dialer_.build().hash),
+           R"(umask 077; mkdir -p "$s/bin" || exit; t=$p.{2}; rm -f "$t"; )"
+           R"({4}={2} cat >"$t" && chmod 700 "$t" && "$t" verify {3} && )"
+           R"({{ ln "$t" "$p" 2>/dev/null || {{ [ -s "$p" ] && "$p" verify {3}; }} 2>/dev/null || )"
+           R"(mv -f "$t" "$p"; }}; c=$?; rm -f "$t"; exit $c)",
+           machine_type(), other_machine_code, mark_, dialer_.build().hash, transfer_variable),
       "");
   const std::string file = read_file(dialer_.build().path);
   constexpr size_t piece = 256 * kib;
@@ -210,6 +227,7 @@ Task<std::optional<Hello>> Remote::peek_hello(Running& running) {
 }
 
 Task<Remote::Running> Remote::serve(std::string job) {
+  mark_ = directory_name(job, host_.number);
   for (bool again = false;; again = true) {
     Running running = co_await run("serve " + job_directory(job, host_.number), "");
     const std::string& prefix = dialer_.access().prefix;
@@ -232,8 +250,11 @@ Task<Remote::Running> Remote::serve(std::string job) {
   }
 }
 
-Task<> Remote::sweep(std::string job) {
-  const Running running = co_await run("sweep " + job_directory(job, host_.number), "");
+Task<> Remote::sweep(std::string job, bool patient) {
+  const std::string command = patient ? "stop " : "sweep ";
+  const Running running = co_await run(command + job_directory(job, host_.number), "");
+  std::vector<char> signs_of_life(64);
+  while (co_await read(*running.stream, signs_of_life) > 0) continue;
   const Ending ending = co_await finish(*running.stream);
   if (!ending.status || !ending.status->success()) throw failure("cannot sweep", ending);
 }
@@ -249,21 +270,10 @@ Task<> Remote::fetch(std::string path, std::function<Task<>(std::string_view)> c
   if (!ending.status || !ending.status->success()) throw failure("cannot fetch " + path, ending);
 }
 
-Task<std::string> Remote::keep_results(std::string job, std::map<std::string, std::string> more) {
-  const std::string name = strf("results/{}", job);
-  std::vector<std::pair<std::string, std::string>> steps{
-      {strf(R"(mkdir -p "$s/{0}" && mv {1}/{2}/* "$s/{0}")", name, job_directory(job, host_.number),
-            results_directory),
-       ""}};
-  for (auto& [file, text] : more)
-    steps.emplace_back(strf(R"(cat >"$s/{}/{}")", name, file), std::move(text));
-  for (const auto& [script, input] : steps) {
-    const auto stream = co_await open(script, input);
-    const Ending ending = co_await finish(*stream);
-    if (!ending.status || !ending.status->success())
-      throw failure("cannot keep the results", ending);
-  }
-  co_return strf("{}/{}", dialer_.access().scratch, name);
+Task<> Remote::put(std::string path, std::string text) {
+  const auto stream = co_await open(R"(IFS= read -r a; cat >"$a")", path + "\n" + text);
+  const Ending ending = co_await finish(*stream);
+  if (!ending.status || !ending.status->success()) throw failure("cannot write " + path, ending);
 }
 
 Task<std::vector<uint64_t>> Remote::measure(std::vector<std::string> paths, bool remove) {

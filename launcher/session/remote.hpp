@@ -2,8 +2,7 @@
 
 // Running the supervisor's commands on a host, over any transport.
 
-#include <map>
-
+#include "base/hash.hpp"
 #include "launcher/session/dialer.hpp"
 #include "launcher/transport/transport.hpp"
 
@@ -24,12 +23,12 @@ class Remote {
   /// Starts the supervisor for a job, uploading it first if the host lacks this exact build. The
   /// first frame of `unread` is its Hello.
   Task<Running> serve(std::string job);
-  /// Ends and removes whatever the job has left there.
-  Task<> sweep(std::string job);
+  /// Ends and removes whatever the job has left there. If `patient`, a supervisor that lives first
+  /// gets to stop in order.
+  Task<> sweep(std::string job, bool patient = false);
   Task<> fetch(std::string path, std::function<Task<>(std::string_view)> consume);
-  /// Moves the results out of the job's directory, which is about to be removed, and adds `more`,
-  /// by name. Returns where they are.
-  Task<std::string> keep_results(std::string job, std::map<std::string, std::string> more);
+  /// Writes a small file.
+  Task<> put(std::string path, std::string text);
   /// The bytes under each path, which may start with "~". With `remove`, they are then gone.
   Task<std::vector<uint64_t>> measure(std::vector<std::string> paths, bool remove);
   /// Starts the supervisor's command that takes files into a directory.
@@ -44,6 +43,8 @@ class Remote {
   /// Why a command ended as it did.
   HostError failure(std::string_view what, const Ending& ending) const;
 
+  /// A new connection to the same host.
+  std::unique_ptr<Remote> redial() const { return std::make_unique<Remote>(dialer_, host_); }
   bool was_connected() const { return connection_ != nullptr; }
   /// Ends every wait. It cannot be used again.
   void close();
@@ -59,6 +60,8 @@ class Remote {
   Dialer& dialer_;
   HostSpec host_;
   std::shared_ptr<Connection> connection_;
+  /// Marks its transfers and its unfinished upload, so that the job's sweep knows them.
+  std::string mark_ = random_hex(12);
   Alarm silence_;
   bool timed_out_ = false;
   bool closed_ = false;

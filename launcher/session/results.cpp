@@ -12,14 +12,12 @@ namespace drover {
 
 namespace {
 
-fs::path draft_of(const fs::path& results) {
-  return results.parent_path() / strf(".{}.draft", results.filename().native());
-}
+constexpr int most_fetch_tries = 5;
 
 /// A directory that is removed unless it has been given its name.
 class Draft {
  public:
-  explicit Draft(const fs::path& name) : path(draft_of(name)) { remove_tree(path); }
+  explicit Draft(fs::path directory) : path(std::move(directory)) { remove_tree(path); }
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft() { remove_tree(path); }
@@ -65,7 +63,10 @@ Task<> fetch_piece(Remote& remote, const ResultFile& piece, Download& download) 
     return download.add(bytes);
   };
   co_await remote.fetch(piece.path, take);
-  if (hasher.digest() != piece.hash) fail("{} was damaged on its way", piece.name);
+  if (hasher.digest() == piece.hash) co_return;
+  throw HostError(Cause::bad_data,
+                  strf("{} arrived with another checksum than it was written with", piece.path),
+                  "check that host's disk, and whatever its login scripts print");
 }
 
 /// The files that the launcher writes itself, by name.
@@ -84,21 +85,101 @@ std::map<std::string, std::string> describe_results(const Collect& what, const P
   return {{"shards.txt", list}};
 }
 
-Task<std::string> keep_on_hosts(std::vector<Remote*> hosts, const Collect& what, const Plan& plan,
-                                std::string job, std::map<std::string, std::string> descriptions) {
-  std::set<size_t> holders;
-  for (const auto& [host, file] : what.files) holders.insert(host);
-  std::string kept;
-  try {
-    for (const size_t host : holders) {
-      kept = co_await hosts[host]->keep_results(job, std::exchange(descriptions, {}));
-    }
-  } catch (const Error& error) {
-    co_return strf("run the job again, since they could not be kept on the hosts either: {}",
-                   error.what());
+using Piece = std::pair<size_t, ResultFile>;
+
+/// The results, as the hosts have them.
+class HeldResults {
+ public:
+  HeldResults(Loop& loop, std::vector<Remote*> hosts, std::span<const Piece> pieces)
+      : loop_(loop), hosts_(std::move(hosts)) {
+    for (const auto& [host, file] : pieces) directories_[host] = fs::path(file.path).parent_path();
   }
-  co_return strf("the model is kept on {}: copy it from {}",
-                 plan.host_names(std::vector(holders.begin(), holders.end())), kept);
+  HeldResults(const HeldResults&) = delete;
+  HeldResults& operator=(const HeldResults&) = delete;
+  ~HeldResults() {
+    for (const auto& [host, remote] : redialled_) remote->close();
+  }
+
+  /// Throws the last try's HostError, which is about last_host().
+  Task<> fetch(std::span<const Piece> pieces, fs::path destination) {
+    for (int tries = 1;; ++tries) {
+      try {
+        Download download(loop_, destination);
+        for (const auto& [host, piece] : pieces) {
+          last_host_ = host;
+          co_await fetch_piece(*hosts_[host], piece, download);
+        }
+        co_await download.flush(true);
+        co_return;
+      } catch (const HostError& error) {
+        if (tries == 1) first_failure = error.what();
+        if (tries == most_fetch_tries || (error.cause == Cause::unreachable && !error.transient)) {
+          throw;
+        }
+      }
+      redial(last_host_);
+      co_await pause_for(loop_, 500ms * (1 << tries));
+    }
+  }
+
+  /// Puts the launcher's own files beside them, so that they are a whole model by themselves.
+  Task<> describe(std::map<std::string, std::string> files) {
+    if (directories_.empty() || described_) co_return;
+    const auto& [host, directory] = *directories_.begin();
+    try {
+      for (const auto& [name, text] : files) co_await hosts_[host]->put(directory / name, text);
+      described_ = true;
+    } catch (const HostError&) {
+      co_return;  // The fetch meets the same trouble, and names it.
+    }
+  }
+
+  /// From the hosts that answer. `drover kill` and `drover clean` see to the others.
+  Task<> remove(std::optional<size_t> unreachable) {
+    for (const auto& [host, directory] : directories_) {
+      const std::vector<std::string> paths{directory};
+      try {
+        if (host != unreachable) co_await hosts_[host]->measure(paths, true);
+      } catch (const HostError&) {
+        continue;
+      }
+    }
+  }
+
+  std::string where(const Plan& plan) const {
+    std::vector<size_t> hosts;
+    for (const auto& [host, directory] : directories_) hosts.push_back(host);
+    return strf("the model is kept on {}: copy it from {}", plan.host_names(hosts),
+                directories_.empty() ? "" : directories_.begin()->second.native());
+  }
+  size_t last_host() const { return last_host_; }
+
+  std::string first_failure;
+
+ private:
+  void redial(size_t host) {
+    auto fresh = hosts_[host]->redial();
+    if (redialled_.contains(host)) redialled_[host]->close();
+    hosts_[host] = (redialled_[host] = std::move(fresh)).get();
+  }
+
+  Loop& loop_;
+  std::vector<Remote*> hosts_;
+  std::map<size_t, std::unique_ptr<Remote>> redialled_;
+  std::map<size_t, fs::path> directories_;
+  size_t last_host_ = 0;
+  bool described_ = false;
+};
+
+LocalFault describe_failure(const HostError& error, const HeldResults& held, const Plan& plan) {
+  std::string what = strf("from {}: {}", plan.host_name(held.last_host()), held.first_failure);
+  if (held.first_failure != error.what()) what += strf("; and on the last try: {}", error.what());
+  const bool lost = error.cause == Cause::unreachable;
+  return {.cause = lost ? Cause::host_lost
+                        : (error.cause == Cause::preflight ? Cause::exit : error.cause),
+          .problem = {.what = "could not be fetched " + what},
+          .host = held.last_host(),
+          .transient = error.transient};
 }
 
 }  // namespace
@@ -112,8 +193,8 @@ void prepare_output(const fs::path& output) {
   }
 }
 
-void remove_draft(const Created& job) {
-  if (!job.output.empty()) remove_tree(draft_of(fs::path(job.output) / job.job));
+fs::path draft_of(const fs::path& output, const std::string& job) {
+  return output / strf(".{}.draft", job);
 }
 
 Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect what,
@@ -127,43 +208,54 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
     return std::pair(entry.second.name, entry.second.piece);
   });
   const bool stay = plan.inference && !plan.inference->spec.shard_directory.empty();
-  const Draft draft(trained.output);
-  LocalFault fault;
+  const bool only_copy = plan.trains() && !what.checkpointed;
+  const auto descriptions = describe_results(what, plan, status, trained);
+  const std::span<const Piece> pieces = std::span(what.files).first(stay ? 0 : what.files.size());
+  HeldResults held(loop, std::move(hosts), pieces);
+  if (only_copy) co_await held.describe(descriptions);
+
+  const Draft draft(draft_of(plan.config.output, job));
+  std::optional<LocalFault> fault;
   try {
-    for (auto next = what.files.begin(); next != what.files.end() && !stay;) {
+    for (auto next = pieces.begin(); next != pieces.end();) {
       const std::string name = next->second.name;
-      Download download(loop, draft.path / name);
-      for (; next != what.files.end() && next->second.name == name; ++next) {
-        co_await fetch_piece(*hosts[next->first], next->second, download);
-      }
-      co_await download.flush(true);
+      const auto first = next;
+      while (next != pieces.end() && next->second.name == name) ++next;
+      co_await held.fetch({first, next}, draft.path / name);
     }
-    std::function<void()> finish = [files = describe_results(what, plan, status, trained),
-                                    from = draft.path, to = trained.output] {
+    std::function<void()> finish = [descriptions, from = draft.path, to = trained.output] {
       make_directories(from);
-      for (const auto& [name, text] : files) write_file(from / name, text, Durability::synced);
+      for (const auto& [name, text] : descriptions) {
+        write_file(from / name, text, Durability::synced);
+      }
       if (rename(from.c_str(), to.c_str()) != 0) fail_errno("cannot create {}", to);
+      sync_directory(from.parent_path());
     };
     co_await off_loop(loop, std::move(finish));
-    co_return Collected{trained};
   } catch (const HostError& error) {
-    fault = {.cause = Cause::host_lost, .problem = {.what = error.what()}};
+    fault = describe_failure(error, held, plan);
   } catch (const Error& error) {
     fault = {.cause = error.disk_full() ? Cause::disk_full : Cause::exit,
-             .problem = {.what = error.what()}};
+             .problem = {.what = strf("could not be saved: {}", error.what())}};
   }
-  fault.problem.what.insert(0, strf("{} finished, but its results could not be saved: ",
-                                    plan.trains() ? "training" : "the prediction"));
+  const bool lost = fault && fault->cause == Cause::host_lost;
+  if (!fault || !only_copy) co_await held.remove(lost ? fault->host : std::nullopt);
+  if (!fault) co_return Collected{trained};
 
-  if (!plan.trains()) {
-    fault.problem.advice = "run it again, with --out on another disk or with --on-hosts";
-  } else if (what.checkpointed) {
-    fault.problem.advice = "resume the job, which only has to bring its results home";
+  Problem& problem = fault->problem;
+  problem.what.insert(
+      0, strf("{} finished, but its results ", plan.trains() ? "training" : "the prediction"));
+  if (only_copy) {
+    if (!lost) co_await held.describe(descriptions);
+    problem.advice = held.where(plan);
+    fault->transient = false;
+  } else if (plan.trains()) {
+    problem.advice = "resume the job, which only has to bring its results home";
   } else {
-    fault.problem.advice = co_await keep_on_hosts(hosts, what, plan, job,
-                                                  describe_results(what, plan, status, trained));
+    problem.advice = strf("run it again, {}with --on-hosts",
+                          fault->host ? "perhaps " : "with --out on another disk or ");
   }
-  co_return Collected{fault};
+  co_return Collected{*fault};
 }
 
 }  // namespace drover

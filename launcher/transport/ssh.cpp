@@ -1,4 +1,5 @@
-// The `ssh` transport: one libssh connection a host, with a channel for each stream.
+// The `ssh` transport, where a host's settings are plain: one libssh connection, with a channel for
+// each stream.
 
 #include <algorithm>
 #include <array>
@@ -8,6 +9,7 @@
 #include "launcher/transport/dial.hpp"
 #include "launcher/transport/host_keys.hpp"
 #include "launcher/transport/ssh_session.hpp"
+#include "launcher/transport/subprocess.hpp"
 #include "launcher/transport/transports.hpp"
 
 namespace drover {
@@ -104,46 +106,26 @@ class SshStream final : public Stream {
   std::string errors_;
 };
 
-class SshConnection final : public Connection {
- public:
-  explicit SshConnection(std::shared_ptr<SshSession> session) : session_(std::move(session)) {}
+using Key = std::shared_ptr<ssh_key_struct>;
 
-  Task<std::shared_ptr<Stream>> open(std::string script) override {
-    auto stream = std::make_shared<SshStream>(session_);
-    if (co_await stream->execute(strf("exec sh -c '{}'", script))) co_return stream;
-    throw HostError(Cause::unreachable, "it would not run a command: " + session_->error(),
-                    "check that `ssh HOST true` works, and sshd's MaxSessions");
+/// None if one of them is locked, or of a kind that libssh cannot use.
+std::vector<Key> load_keys(const SshSettings& settings) {
+  std::vector<Key> keys;
+  for (const std::string& path : settings.identity_files()) {
+    if (!path_exists(path)) continue;
+    ssh_key key = nullptr;
+    // With a passphrase given, libssh does not ask for one on the terminal.
+    if (ssh_pki_import_privkey_file(path.c_str(), "", nullptr, nullptr, &key) != SSH_OK) return {};
+    keys.emplace_back(key, ssh_key_free);
+    if (std::string_view(ssh_key_type_to_char(ssh_key_type(key))).starts_with("sk-")) return {};
   }
-
-  void close() override { session_->close(); }
-
- private:
-  std::shared_ptr<SshSession> session_;
-};
+  return keys;
+}
 
 void configure(ssh_session session, const SshSettings& settings) {
   const bool no = false;
-  const bool only = settings.enabled("identitiesonly");
   ssh_options_set(session, SSH_OPTIONS_PROCESS_CONFIG, &no);
   ssh_options_set(session, SSH_OPTIONS_USER, settings.value("user").c_str());
-  ssh_options_set(session, SSH_OPTIONS_IDENTITIES_ONLY, &only);
-  const auto add_paths = [&](ssh_options_e option, std::vector<std::string> paths) {
-    std::ranges::reverse(paths);  // Each goes to the front.
-    for (const std::string& path : paths) {
-      std::string escaped;
-      for (const char c : path) escaped.append(c == '%' ? 2 : 1, c);
-      ssh_options_set(session, option, escaped.c_str());
-    }
-  };
-  add_paths(SSH_OPTIONS_ADD_IDENTITY, settings.paths("identityfile"));
-  add_paths(SSH_OPTIONS_CERTIFICATE, settings.paths("certificatefile"));
-  if (std::vector<std::string> agent = settings.paths("identityagent");
-      !agent.empty() && agent[0] != "SSH_AUTH_SOCK") {
-    if (agent[0].starts_with('$')) {
-      agent[0] = environment_variable(agent[0].c_str() + 1).value_or("");
-    }
-    add_paths(SSH_OPTIONS_IDENTITY_AGENT, agent);
-  }
 
   // Of those that the user allows, the one that takes the most CPU goes last.
   const std::string allowed = settings.value("kexalgorithms");
@@ -158,83 +140,123 @@ void configure(ssh_session session, const SshSettings& settings) {
   ssh_options_set(session, SSH_OPTIONS_HMAC_S_C, settings.value("macs").c_str());
 }
 
-Task<> log_in(SshSession& session, const SshSettings& settings, Duration patience) {
+/// False if the server would take a way of logging in that only OpenSSH has.
+Task<bool> log_in(SshSession& session, const SshSettings& settings, std::span<const Key> keys,
+                  Duration patience) {
   int result = SSH_AUTH_ERROR;
   const auto answered = [&](int answer) { return (result = answer) != SSH_AUTH_AGAIN; };
   co_await session.until([&] { return answered(ssh_userauth_none(session.get(), nullptr)); },
                          patience);
-  if (result == SSH_AUTH_DENIED) {
-    // With a passphrase given, libssh does not ask on the terminal for a locked key's.
+  if (result == SSH_AUTH_DENIED && settings.enabled("gssapiauthentication") &&
+      (ssh_userauth_list(session.get(), nullptr) & SSH_AUTH_METHOD_GSSAPI_MIC) != 0) {
+    co_return false;
+  }
+  for (const Key& key : keys) {
+    if (result != SSH_AUTH_DENIED && result != SSH_AUTH_PARTIAL) break;
     co_await session.until(
-        [&] { return answered(ssh_userauth_publickey_auto(session.get(), nullptr, "")); },
+        [&] { return answered(ssh_userauth_publickey(session.get(), nullptr, key.get())); },
         patience);
   }
-  if (result == SSH_AUTH_SUCCESS) co_return;
-  const std::string user = settings.value("user");
-  throw HostError(
-      Cause::unreachable,
-      result == SSH_AUTH_DENIED || result == SSH_AUTH_PARTIAL
-          ? strf("the login as {} was refused: no key was accepted", user)
-          : strf("the login as {} failed: {}", user, session.error()),
-      strf("make `{}` work without a password; a key with a passphrase must be in ssh-agent",
-           settings.login_command()));
+  if (result == SSH_AUTH_SUCCESS) co_return true;
+  HostError error = login_refused(settings, "no key was accepted");
+  if (result != SSH_AUTH_DENIED && result != SSH_AUTH_PARTIAL) {
+    error = login_refused(settings, session.error());
+    error.transient = !contains(session.error(), "authentication failures");
+  }
+  session.close();
+  throw HostError(error);
 }
 
-Task<std::shared_ptr<SshSession>> open_session(Loop& loop, const SshSettings& settings,
+/// Null if OpenSSH must decide.
+Task<std::shared_ptr<SshSession>> open_session(Loop& loop, SshSettings settings,
                                                Duration patience) {
-  if (std::vector<std::string> command = settings.proxy(); !command.empty()) {
-    auto proxy = std::make_shared<Subprocess>(
-        loop, Spawn{.argv = std::move(command), .new_session = true, .die_with_parent = true});
-    co_return std::make_shared<SshSession>(loop, proxy->share_socket(), proxy);
-  }
-  Fd socket = co_await dial(loop, settings.value("hostname"), settings.value("port"),
-                            settings.value("addressfamily"), patience);
-  co_return std::make_shared<SshSession>(loop, std::move(socket), nullptr);
-}
-
-/// A busy sshd drops connections before the login. A proxy that says why it failed did not.
-bool was_dropped(const SshSession& session) {
-  const std::string error = session.error();
-  return error.starts_with("its proxy") ? tells_of_drop(error)
-                                        : !session.timed_out() && !contains(error, "kex error");
-}
-
-}  // namespace
-
-Task<std::shared_ptr<Connection>> connect_with_libssh(Loop& loop, Access access, HostSpec host,
-                                                      Duration patience) {
-  const SshSettings settings = co_await resolve_ssh_settings(loop, access, host, 3 * patience);
-  if (const auto seconds = parse_number<int>(settings.value("connecttimeout")); seconds > 0) {
-    patience = seconds.value_or(0) * 1s;
-  }
-  const HostKeys keys(settings, access.accept_new_host_keys);
+  const HostKeys known(settings);
+  const std::vector<Key> keys = load_keys(settings);
+  if (!known.are_plain() || keys.empty()) co_return nullptr;
   for (int tries = 1;; ++tries) {
-    const auto session = co_await open_session(loop, settings, patience);
-    keys.offer(session->get());
+    Fd socket = co_await dial(loop, settings.value("hostname"), settings.value("port"),
+                              settings.value("addressfamily"), patience);
+    const auto session = std::make_shared<SshSession>(loop, std::move(socket));
+    known.offer(session->get());
     configure(session->get(), settings);
     int result = SSH_ERROR;
     co_await session->until([&] { return (result = ssh_connect(session->get())) != SSH_AGAIN; },
                             patience);
-    try {
-      if (result == SSH_OK) {
-        keys.verify(session->get());
-        co_await log_in(*session, settings, patience);
+    if (result == SSH_OK && ssh_session_is_known_server(session->get()) == SSH_KNOWN_HOSTS_OK) {
+      const bool logged_in = co_await log_in(*session, settings, keys, patience);
+      if (logged_in) {
         session->established();
-        co_return std::make_shared<SshConnection>(session);
+        co_return session;
       }
-      if (tries == most_ssh_tries || !was_dropped(*session)) {
-        throw HostError(Cause::unreachable,
-                        strf("the SSH handshake failed{}: {}",
-                             tries > 1 ? strf(" {} times", tries) : "", session->error()),
-                        strf("see what `{}` says with -v", settings.login_command()));
-      }
-    } catch (const HostError&) {
-      session->close();
-      throw;
     }
     session->close();
+    if (result == SSH_OK || contains(session->error(), "kex error")) co_return nullptr;
+    // Otherwise a busy sshd has dropped it.
+    if (tries == most_ssh_tries || session->timed_out()) {
+      throw HostError(Cause::unreachable,
+                      strf("the SSH handshake failed{}: {}",
+                           tries > 1 ? strf(" {} times", tries) : "", session->error()),
+                      strf("see what `{}` says with -v", settings.login_command()));
+    }
     co_await back_off(loop, tries);
   }
+}
+
+class SshConnection final : public Connection {
+ public:
+  SshConnection(Loop& loop, SshSettings settings, Duration patience,
+                std::shared_ptr<SshSession> session)
+      : loop_(loop),
+        settings_(std::move(settings)),
+        patience_(patience),
+        sessions_{std::move(session)} {}
+
+  /// Where sshd's MaxSessions allows no further channel, it logs in once more.
+  Task<std::shared_ptr<Stream>> open(std::string script) override {
+    const std::string command = strf("exec sh -c '{}'", script);
+    const size_t known = sessions_.size();
+    for (size_t at = 0; at <= known && sessions_[0]->is_open(); ++at) {
+      auto session = at < known ? sessions_[at] : nullptr;
+      if (!session) session = co_await open_session(loop_, settings_, patience_);
+      if (!session) break;
+      if (at == known) sessions_.push_back(session);
+      if (!sessions_[0]->is_open()) session->close();
+      auto stream = std::make_shared<SshStream>(session);
+      if (co_await stream->execute(command)) co_return stream;
+    }
+    throw HostError(Cause::unreachable, "it would not run a command: " + sessions_[0]->error(),
+                    "check that `ssh HOST true` works");
+  }
+
+  void close() override {
+    for (const auto& session : sessions_) session->close();
+  }
+
+ private:
+  Loop& loop_;
+  SshSettings settings_;
+  Duration patience_;
+  std::vector<std::shared_ptr<SshSession>> sessions_;
+};
+
+}  // namespace
+
+HostError login_refused(const SshSettings& settings, std::string_view why) {
+  return HostError::refusal(
+      strf("the login as {} failed: {}", settings.value("user"), why),
+      strf("make `{}` work without a password; a key with a passphrase must be in ssh-agent",
+           settings.login_command()));
+}
+
+Task<std::shared_ptr<Connection>> connect_with_libssh(Loop& loop, SshSettings settings,
+                                                      Duration patience) {
+  if (const auto seconds = parse_number<int>(settings.value("connecttimeout")); seconds > 0) {
+    patience = seconds.value_or(0) * 1s;
+  }
+  auto session = co_await open_session(loop, settings, patience);
+  if (!session) co_return nullptr;
+  co_return std::make_shared<SshConnection>(loop, std::move(settings), patience,
+                                            std::move(session));
 }
 
 }  // namespace drover

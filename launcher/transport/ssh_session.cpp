@@ -4,13 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.hpp"
-
 namespace drover {
 
-SshSession::SshSession(Loop& loop, Fd socket, std::shared_ptr<Subprocess> proxy)
+SshSession::SshSession(Loop& loop, Fd socket)
     : loop_(loop),
-      proxy_(std::move(proxy)),
       socket_(loop, std::move(socket)),
       library_fd_(duplicate(socket_.get()).release()),
       changed_(loop) {
@@ -88,13 +85,7 @@ Task<> SshSession::watch(std::shared_ptr<SshSession> self, bool writing) {
 }
 
 std::string SshSession::error() const {
-  if (timed_out_) return "it stopped answering";
-  const auto said = proxy_ ? lines(trim(proxy_->errors())) : std::vector<std::string_view>();
-  if (said.empty()) return ssh_get_error(session_);
-  // OpenSSH's last line is often only "stdio forwarding failed".
-  return strf(
-      "its proxy said: {}",
-      trim(said[said.size() - (said.size() > 1 && contains(said.back(), "stdio") ? 2 : 1)]));
+  return timed_out_ ? "it stopped answering" : ssh_get_error(session_);
 }
 
 void SshSession::close() {

@@ -2,15 +2,14 @@
 
 #include <libssh/libssh.h>
 
-#include "launcher/transport/subprocess.hpp"
+#include "base/async.hpp"
 
 namespace drover {
 
 /// A non-blocking libssh session on the loop.
 class SshSession : public std::enable_shared_from_this<SshSession> {
  public:
-  /// `proxy` is the program at the other end of `socket`, if there is one.
-  SshSession(Loop& loop, Fd socket, std::shared_ptr<Subprocess> proxy);
+  SshSession(Loop& loop, Fd socket);
   SshSession(const SshSession&) = delete;
   SshSession& operator=(const SshSession&) = delete;
   ~SshSession();
@@ -27,6 +26,7 @@ class SshSession : public std::enable_shared_from_this<SshSession> {
 
   /// Why the connection ended.
   std::string error() const;
+  bool is_open() const { return !closed_; }
   bool timed_out() const { return timed_out_; }
   void close();
 
@@ -34,7 +34,6 @@ class SshSession : public std::enable_shared_from_this<SshSession> {
   static Task<> watch(std::shared_ptr<SshSession> self, bool writing);
 
   Loop& loop_;
-  std::shared_ptr<Subprocess> proxy_;
   Descriptor socket_;
   int library_fd_;
   ssh_session session_ = ssh_new();

@@ -6,22 +6,18 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "launcher/transport/subprocess.hpp"
 
 namespace drover {
 namespace {
 
-/// OpenSSH goes by the password file, not by $HOME.
-passwd own_account(std::vector<char>& storage) {
-  storage.resize(16384);
+std::string expand_home(std::string_view path) {
+  if (!path.starts_with("~/")) return std::string(path);
+  // OpenSSH goes by the password file, not by $HOME.
+  std::vector<char> storage(16384);
   passwd account{};
   passwd* found = nullptr;
-  if (getpwuid_r(getuid(), &account, storage.data(), storage.size(), &found) != 0 ||
-      found == nullptr) {
-    account.pw_dir = account.pw_name = storage.data();
-    storage[0] = '\0';
-  }
-  return account;
+  getpwuid_r(getuid(), &account, storage.data(), storage.size(), &found);
+  return strf("{}{}", found == nullptr ? "~" : account.pw_dir, path.substr(1));
 }
 
 std::vector<std::string> host_arguments(const HostSpec& host) {
@@ -37,9 +33,8 @@ std::string find_ssh() {
     return *found;
   }
   if (auto found = find_program(DROVER_FALLBACK_SSH, "")) return *found;
-  throw HostError(Cause::unreachable,
-                  "there is no ssh program in PATH to read the SSH configuration with",
-                  "install OpenSSH's client on the launch machine");
+  throw HostError::refusal("there is no ssh program in PATH to read the SSH configuration with",
+                           "install OpenSSH's client on the launch machine");
 }
 
 }  // namespace
@@ -48,7 +43,7 @@ SshSettings::SshSettings(std::string_view dump, HostSpec host, std::vector<std::
     : host_(std::move(host)), ssh_(std::move(ssh)) {
   for (const std::string_view line : lines(dump)) {
     const size_t space = line.find(' ');
-    if (space != std::string_view::npos) {
+    if (space != std::string_view::npos && line.substr(space + 1) != "none") {
       values_.emplace(line.substr(0, space), line.substr(space + 1));
     }
   }
@@ -56,74 +51,55 @@ SshSettings::SshSettings(std::string_view dump, HostSpec host, std::vector<std::
 
 std::string SshSettings::value(const std::string& key) const {
   const auto found = values_.find(key);
-  return found == values_.end() || found->second == "none" ? "" : found->second;
+  return found == values_.end() ? "" : found->second;
 }
 
-std::string SshSettings::expand(std::string_view text) const {
-  std::vector<char> storage;
-  const passwd account = own_account(storage);
-  const std::string alias = value("hostkeyalias");
-  const std::map<char, std::string> tokens = {{'%', "%"},
-                                              {'d', account.pw_dir},
-                                              {'h', value("hostname")},
-                                              {'i', std::to_string(getuid())},
-                                              {'k', alias.empty() ? host_.address : alias},
-                                              {'l', host_name()},
-                                              {'L', host_name().substr(0, host_name().find('.'))},
-                                              {'n', host_.address},
-                                              {'p', value("port")},
-                                              {'r', value("user")},
-                                              {'u', account.pw_name}};
-  std::string expanded;
-  for (size_t at = 0; at < text.size(); ++at) {
-    if (at == 0 && text.starts_with("~/")) {
-      expanded = account.pw_dir;
-    } else if (text[at] == '%' && at + 1 < text.size() && tokens.contains(text[at + 1])) {
-      expanded += tokens.at(text[++at]);
-    } else {
-      expanded += text[at];
-    }
-  }
-  return expanded;
-}
-
-std::vector<std::string> SshSettings::paths(const std::string& key) const {
+std::vector<std::string> SshSettings::identity_files() const {
   std::vector<std::string> found;
-  for (auto [entry, end] = values_.equal_range(key); entry != end; ++entry) {
-    if (entry->second != "none") found.push_back(expand(entry->second));
+  for (auto [entry, end] = values_.equal_range("identityfile"); entry != end; ++entry) {
+    found.push_back(expand_home(entry->second));
   }
   return found;
 }
 
-std::vector<std::string> SshSettings::known_hosts_files(const std::string& key) const {
-  // They are printed on one line without quotes, so a word that starts no path continues one.
+std::vector<std::string> SshSettings::known_hosts_files() const {
   std::vector<std::string> files;
-  const std::string line = value(key);
-  for (const std::string_view word : words(line)) {
-    if (files.empty() || word.starts_with('/') || word.starts_with("~/")) {
-      files.push_back(expand(word));
-    } else {
-      files.back() += " " + expand(word);
-    }
-  }
+  const std::string line = value("userknownhostsfile") + " " + value("globalknownhostsfile");
+  for (const std::string_view word : words(line)) files.push_back(expand_home(word));
   return files;
 }
 
-std::vector<std::string> SshSettings::proxy() const {
-  if (const std::string command = value("proxycommand"); !command.empty()) {
-    return {"/bin/sh", "-c", "exec " + expand(command)};
+std::string SshSettings::known_name() const {
+  if (values_.contains("hostkeyalias")) return value("hostkeyalias");
+  return value("port") == "22" ? value("hostname")
+                               : strf("[{}]:{}", value("hostname"), value("port"));
+}
+
+std::string SshSettings::jump_command(const std::vector<std::string>& options) const {
+  const std::string jumps = value("proxyjump");
+  if (jumps.empty()) return "";
+  std::vector<std::string> argv;
+  for (const std::string& word : ssh_) {
+    std::string& escaped = argv.emplace_back();
+    for (const char c : word) escaped.append(c == '%' ? 2 : 1, c);
   }
-  const std::string jumps = expand(value("proxyjump"));
-  if (jumps.empty()) return {};
-  std::vector<std::string> argv = ssh_;
-  argv.insert(argv.end(),
-              {"-o", "BatchMode=yes", "-W", strf("[{}]:{}", value("hostname"), value("port"))});
+  argv.insert(argv.end(), options.begin(), options.end());
+  argv.insert(argv.end(), {"-W", "[%h]:%p"});
   const size_t comma = jumps.rfind(',');
   if (comma != std::string::npos) argv.insert(argv.end(), {"-J", jumps.substr(0, comma)});
-  for (std::string& word : host_arguments(parse_hosts(jumps.substr(comma + 1)).at(0))) {
-    argv.push_back(std::move(word));
+  // ssh prints the last jump as [USER@]HOST[:PORT], with an address in brackets.
+  std::string_view last = std::string_view(jumps).substr(comma + 1);
+  if (const size_t at = last.rfind('@'); at != std::string_view::npos) {
+    argv.insert(argv.end(), {"-l", std::string(last.substr(0, at))});
+    last.remove_prefix(at + 1);
   }
-  return argv;
+  if (const size_t colon = last.rfind(':'); colon != std::string_view::npos && last.back() != ']') {
+    argv.insert(argv.end(), {"-p", std::string(last.substr(colon + 1))});
+    last = last.substr(0, colon);
+  }
+  argv.emplace_back(last.starts_with('[') ? last.substr(1, last.size() - 2) : last);
+  std::ranges::transform(argv, argv.begin(), shell_quote);
+  return join(argv, " ");
 }
 
 std::vector<std::string> SshSettings::command(const std::vector<std::string>& options) const {
@@ -144,23 +120,21 @@ Task<SshSettings> resolve_ssh_settings(Loop& loop, Access access, HostSpec host,
                                        Duration patience) {
   std::vector<std::string> ssh{find_ssh()};
   if (!access.ssh_config.empty()) ssh.insert(ssh.end(), {"-F", access.ssh_config});
-  Spawn request{.argv = ssh, .new_session = true, .die_with_parent = true};
-  request.argv.insert(request.argv.end(), {"-T", "-G"});
-  for (std::string& word : host_arguments(host)) request.argv.push_back(std::move(word));
-
-  Subprocess program(loop, request);
-  Alarm deadline(loop);
-  deadline.set(patience, [&] { program.close(); });
-  const std::string dump = co_await read_all(program);
-  const Ending ending = co_await program.wait();
-  if (!ending.status || !ending.status->success()) {
-    const auto said = lines(trim(ending.errors));
-    throw HostError(Cause::unreachable,
-                    strf("ssh cannot read its configuration: {}",
-                         said.empty() ? "it gave no answer" : trim(said[0])),
-                    "`ssh -G HOST` shows the same");
+  const auto argv = SshSettings("", host, ssh).command({"-T", "-G"});
+  const Answer answer = co_await query(loop, argv, patience);
+  if (!answer.success()) {
+    const auto said = lines(trim(answer.ending.errors));
+    throw HostError::refusal(strf("ssh cannot read its configuration: {}",
+                                  said.empty() ? "it gave no answer" : trim(said[0])),
+                             "`ssh -G HOST` shows the same");
   }
-  co_return SshSettings(dump, std::move(host), std::move(ssh));
+  co_return SshSettings(answer.output, std::move(host), std::move(ssh));
+}
+
+Task<SshSettings> default_ssh_settings(SharedQueries& queries, Duration patience) {
+  const std::vector<std::string> argv{find_ssh(), "-F", "/dev/null", "-T", "-G", "host"};
+  const Answer answer = co_await queries.ask(argv, patience);
+  co_return SshSettings(answer.output, {}, {});
 }
 
 }  // namespace drover

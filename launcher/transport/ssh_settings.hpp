@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "launcher/transport/transport.hpp"
+#include "launcher/transport/queries.hpp"
 
 namespace drover {
 
@@ -15,27 +15,33 @@ class SshSettings {
   /// the host.
   SshSettings(std::string_view dump, HostSpec host, std::vector<std::string> ssh);
 
-  /// By ssh_config's name in lower case; empty if it is not set, or is "none".
+  /// By ssh_config's names in lower case, without those that are "none".
+  const std::multimap<std::string, std::string>& all() const { return values_; }
+  /// Empty if it is not set.
   std::string value(const std::string& key) const;
   bool enabled(const std::string& key) const { return value(key) == "yes" || value(key) == "true"; }
-  /// With "~" and %-tokens expanded.
-  std::vector<std::string> paths(const std::string& key) const;
-  std::vector<std::string> known_hosts_files(const std::string& key) const;
-  /// The command whose stdin and stdout lead to the server; empty for a direct connection.
-  std::vector<std::string> proxy() const;
+  /// With "~/" expanded.
+  std::vector<std::string> identity_files() const;
+  /// The user's, and then the system's. A path with a space comes in pieces.
+  std::vector<std::string> known_hosts_files() const;
+  /// The host as known_hosts spells it.
+  std::string known_name() const;
+
   /// ssh with these options, up to and including the host.
   std::vector<std::string> command(const std::vector<std::string>& options) const;
+  /// A ProxyCommand that does what the ProxyJump does, with these options; empty if there is none.
+  std::string jump_command(const std::vector<std::string>& options) const;
   /// What the user would type to log in.
   std::string login_command() const;
 
  private:
-  std::string expand(std::string_view text) const;
-
   std::multimap<std::string, std::string> values_;
   HostSpec host_;
   std::vector<std::string> ssh_;
 };
 
 Task<SshSettings> resolve_ssh_settings(Loop& loop, Access access, HostSpec host, Duration patience);
+/// What this machine's ssh does with no configuration at all.
+Task<SshSettings> default_ssh_settings(SharedQueries& queries, Duration patience);
 
 }  // namespace drover

@@ -18,8 +18,6 @@ class Subprocess final : public Stream {
   void end_input() override;
   Task<Ending> wait() override;
 
-  /// For a library that talks to the program itself.
-  Fd share_socket() { return duplicate(socket_->get()); }
   /// What it has written to stderr so far.
   const std::string& errors();
   void close();

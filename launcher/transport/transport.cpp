@@ -3,20 +3,30 @@
 #include <random>
 
 #include "base/text.hpp"
+#include "launcher/transport/plain_ssh.hpp"
 #include "launcher/transport/subprocess.hpp"
 #include "launcher/transport/transports.hpp"
 
 namespace drover {
 
-Task<std::shared_ptr<Connection>> connect(Loop& loop, Access access, HostSpec host,
-                                          Duration patience) {
+Task<std::shared_ptr<Connection>> connect(Loop& loop, SharedQueries& queries, Access access,
+                                          HostSpec host, Duration patience) {
   switch (access.transport) {
     case Transport::ssh:
-      co_return co_await connect_with_libssh(loop, std::move(access), std::move(host), patience);
-    case Transport::openssh:
-      co_return co_await connect_with_openssh(loop, std::move(access), std::move(host), patience);
+    case Transport::openssh: {
+      const SshSettings settings = co_await resolve_ssh_settings(loop, access, host, 3 * patience);
+      if (access.transport == Transport::ssh) {
+        const SshSettings defaults = co_await default_ssh_settings(queries, 3 * patience);
+        if (is_plain(settings, defaults)) {
+          auto connection = co_await connect_with_libssh(loop, settings, patience);
+          if (connection) co_return connection;
+        }
+      }
+      co_return co_await connect_with_openssh(loop, std::move(access), settings, patience);
+    }
     case Transport::slurm:
-      co_return connect_with_srun(loop, access, host);
+      co_return co_await connect_with_srun(loop, queries, std::move(access), std::move(host),
+                                           patience);
     case Transport::local:
       break;
   }
@@ -35,12 +45,6 @@ std::shared_ptr<Connection> connect_locally(Loop& loop) {
 Task<> back_off(Loop& loop, int tries) {
   const auto longest = static_cast<unsigned>(std::min(50 << tries, 2000));
   co_await pause_for(loop, Duration(longest / 2 + std::random_device()() % (longest / 2)));
-}
-
-bool tells_of_drop(std::string_view errors) {
-  return contains(errors, "kex_exchange_identification") ||
-         contains(errors, "ssh_exchange_identification") ||
-         contains(errors, "Connection closed by") || contains(errors, "Connection reset by");
 }
 
 }  // namespace drover

@@ -17,8 +17,16 @@ class HostError : public Error {
   HostError(Cause why, const std::string& message, std::string remedy)
       : Error(message), cause(why), advice(std::move(remedy)) {}
 
+  /// Of a host's key or of a login. Trying again would not help, and might lock the account.
+  static HostError refusal(const std::string& message, std::string remedy) {
+    HostError error(Cause::unreachable, message, std::move(remedy));
+    error.transient = false;
+    return error;
+  }
+
   Cause cause;
   std::string advice;
+  bool transient = cause == Cause::unreachable || cause == Cause::signal;
 };
 
 /// How a program ended.
@@ -52,9 +60,11 @@ class Connection {
   virtual void close() = 0;
 };
 
+class SharedQueries;
+
 /// Throws HostError. `patience` is for each wait on the network.
-Task<std::shared_ptr<Connection>> connect(Loop& loop, Access access, HostSpec host,
-                                          Duration patience);
+Task<std::shared_ptr<Connection>> connect(Loop& loop, SharedQueries& queries, Access access,
+                                          HostSpec host, Duration patience);
 
 /// Whether connecting may ask the user something on the terminal.
 bool may_prompt(const Access& access);

@@ -22,17 +22,20 @@ Endpoint parse_endpoint(std::string_view text) {
   for (size_t word = 0; word < colon / 8; ++word) {
     address.at(word) = hexadecimal(text.substr(8 * word, 8));
   }
-  const bool mapped =
-      colon == 32 && address[0] == 0 && address[1] == 0 && address[2] == htonl(0xffff);
-  std::array<char, INET6_ADDRSTRLEN> spelled{};
-  inet_ntop(colon == 8 || mapped ? AF_INET : AF_INET6, &address.at(mapped ? 3 : 0), spelled.data(),
-            spelled.size());
   return {
-      .address = spelled.data(),
+      .address = spell_address(address, colon == 32),
       .port = static_cast<uint16_t>(hexadecimal(text.substr(std::min(colon + 1, text.size()))))};
 }
 
 }  // namespace
+
+std::string spell_address(const std::array<uint32_t, 4>& address, bool six) {
+  const bool mapped = six && address[0] == 0 && address[1] == 0 && address[2] == htonl(0xffff);
+  std::array<char, INET6_ADDRSTRLEN> spelled{};
+  inet_ntop(six && !mapped ? AF_INET6 : AF_INET, &address.at(mapped ? 3 : 0), spelled.data(),
+            spelled.size());
+  return spelled.data();
+}
 
 std::map<uint64_t, Socket> read_sockets(const ProcFs& proc) {
   std::map<uint64_t, Socket> sockets;

@@ -2,6 +2,7 @@
 
 // The kernel's tables of TCP sockets.
 
+#include <array>
 #include <map>
 #include <set>
 
@@ -16,8 +17,10 @@ struct Socket {
   bool listening = false;
 };
 
-/// Those that listen or are established, by inode. An IPv4 address is spelled as one in both
-/// tables.
+/// From the kernel's words. An IPv4 address is spelled as one, also on an IPv6 socket.
+std::string spell_address(const std::array<uint32_t, 4>& address, bool six);
+
+/// Those that listen or are established, by inode.
 std::map<uint64_t, Socket> read_sockets(const ProcFs& proc);
 std::vector<uint64_t> socket_inodes(const ProcFs& proc, pid_t pid);
 

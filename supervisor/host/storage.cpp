@@ -65,6 +65,19 @@ Fd make_nameless_file(const fs::path& directory) {
   return file;
 }
 
+void remove_abandoned_uploads(const std::string& owner) {
+  for (const std::string& name : list_directory(program_directory())) {
+    const size_t dot = name.find('.');
+    if (!name.starts_with("drover-supervisor-") || dot == std::string::npos) continue;
+    const fs::path path = program_directory() / name;
+    std::error_code gone;
+    if (name.substr(dot + 1) == owner ||
+        fs::last_write_time(path, gone) < fs::file_time_type::clock::now() - 1min) {
+      remove_tree(path);
+    }
+  }
+}
+
 void measure_paths(bool remove) {
   const std::string input = read_to_end(STDIN_FILENO, "from the launcher");
   for (const std::string_view line : lines(input)) {

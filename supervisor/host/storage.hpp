@@ -18,6 +18,10 @@ std::optional<Problem> make_store(const fs::path& store);
 /// A file in the directory that has no name, and so is gone with its last descriptor.
 Fd make_nameless_file(const fs::path& directory);
 
+/// Removes the unfinished uploads of the supervisor beside this program: those that nobody has
+/// written to for a minute, and that of `owner`, which is a job's directory's name.
+void remove_abandoned_uploads(const std::string& owner);
+
 /// Takes a path from each line of stdin, and answers with a line that has the bytes under it. A
 /// copy that a job holds is left alone, and counts as nothing.
 void measure_paths(bool remove);

@@ -68,8 +68,10 @@ std::vector<Interface> list_interfaces(std::string_view ssh_connection) {
 
 int count_cores() {
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  const int cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                        ? CPU_COUNT(&allowed)
+                        : static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
+  return std::min(cores, cpu_quota(ProcFs(), getpid()).value_or(cores));
 }
 
 int count_gpus(const Environment& environment) {

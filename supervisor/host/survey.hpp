@@ -9,7 +9,7 @@ namespace drover {
 
 /// The addresses of the interfaces that are up. `ssh_connection` is the variable of that name.
 std::vector<Interface> list_interfaces(std::string_view ssh_connection);
-/// Those that this process may use.
+/// Those that this process may use, within its CPU quota.
 int count_cores();
 /// NVIDIA's, within CUDA_VISIBLE_DEVICES.
 int count_gpus(const Environment& environment);

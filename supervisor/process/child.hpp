@@ -43,6 +43,10 @@ class Child {
   uint64_t output_count() const { return output_count_; }
   /// Fills in what the process says of itself.
   void describe(ProcessSample& sample) const;
+  /// Null for a user's command.
+  const ProgressPage* page() const {
+    return reinterpret_cast<const ProgressPage*>(page_.bytes().data());
+  }
 
  private:
   /// Something that the process writes and the supervisor reads.
@@ -61,9 +65,6 @@ class Child {
   void forward(bool is_stderr, std::string lines);
   void relay_up(std::string_view bytes);
   void note_progress(std::string_view bytes);
-  const ProgressPage* page() const {
-    return reinterpret_cast<const ProgressPage*>(page_.bytes().data());
-  }
 
   size_t process_;
   Uplink& uplink_;

@@ -28,6 +28,12 @@ bool could_be_victim(const Descendant& descendant, const Circumstances& seen) {
          (died_of(SIGBUS) && (seen.shm_full || seen.shm_filling));
 }
 
+bool handles(const ProcessStat& process, int signal) {
+  const auto catches = [&](int number) { return (process.caught >> (number - 1) & 1) != 0; };
+  // A shell with a trap on EXIT catches every fatal signal, only to die of it afterwards.
+  return catches(signal) && !(process.name.ends_with("sh") && catches(SIGVTALRM));
+}
+
 }  // namespace
 
 Gang::Gang(Loop& loop, Census& census, Witness& witness, Uplink& uplink)
@@ -128,6 +134,46 @@ void Gang::relay(const Relay& message) {
   for (auto& [process, entry] : entries_) {
     if (message.process.value_or(process) == process) entry.child->relay(message.body);
   }
+}
+
+Forwarded Gang::forward(const Forward& order) {
+  take_census(Clock::now());
+  std::set<size_t> reached;
+  std::set<pid_t> covered;  // A process that gets it decides for its own children.
+  for (const ProcessStat& process : proc_.descendants(getpid())) {
+    const auto member = census_.members().find(process.pid);
+    const auto owner = member == census_.members().end() ? std::nullopt : member->second.owner;
+    if (covered.contains(process.parent)) {
+      covered.insert(process.pid);
+    } else if (owner && std::ranges::count(order.processes, *owner) > 0 &&
+               handles(process, order.signal)) {
+      kill(process.pid, order.signal);
+      covered.insert(process.pid);
+      reached.insert(*owner);
+    }
+  }
+  Forwarded answer{.signal = order.signal};
+  for (const size_t process : order.processes) {
+    const auto entry = entries_.find(process);
+    if (entry != entries_.end() && entry->second.running && !reached.contains(process)) {
+      answer.unhandled.push_back(process);
+    }
+  }
+  return answer;
+}
+
+Gang::Work Gang::unsaved_work() const {
+  Work work;
+  for (const auto& [process, entry] : entries_) {
+    const ProgressPage* page = entry.child->page();
+    if (!entry.running || page == nullptr) continue;
+    const Activity activity = page->main.load().activity;
+    work.any |= page->unsaved;
+    work.being_saved |=
+        activity == Activity::checkpointing || activity == Activity::reducing_checkpoint;
+    work.beats += page->beats;
+  }
+  return work.any ? work : Work{};
 }
 
 void Gang::take_census(Instant now) {

@@ -16,11 +16,20 @@ namespace drover {
 /// its descendants, and reports how they end.
 class Gang {
  public:
+  /// What the runtime's trainers would lose if they were ended now.
+  struct Work {
+    bool any = false;
+    bool being_saved = false;
+    uint64_t beats = 0;  ///< Of all the host's processes, while there is any.
+  };
+
   Gang(Loop& loop, Census& census, Witness& witness, Uplink& uplink);
 
   /// `base` has the job's environment and working directory.
   void start(const Start& order, const Spawn& base, const fs::path& job_directory);
   void relay(const Relay& message);
+  Forwarded forward(const Forward& order);
+  Work unsaved_work() const;
 
   Sample sample(Instant now);
   void reaped(std::span<const Reaped> processes, Instant now);

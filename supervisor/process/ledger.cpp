@@ -48,7 +48,7 @@ std::vector<pid_t> find_living(const ProcFs& proc, Ledger& ledger) {
 }  // namespace
 
 void Ledger::save(const fs::path& directory) const {
-  std::string text = strf("boot {}\ntag {}\n", boot_id, tag);
+  std::string text = strf("boot {}\ntag {}\nworker {}\n", boot_id, tag, worker);
   for (const auto& [pid, start_time] : processes) text += strf("process {} {}\n", pid, start_time);
   for (const auto& [name, inode] : segments) text += strf("segment {} {}\n", inode, name);
   write_file(ledger_path(directory), text);
@@ -64,6 +64,7 @@ std::optional<Ledger> Ledger::load(const fs::path& directory) {
     if (fields[0] == "boot") ledger.boot_id = fields[1];
     if (fields[0] == "tag") ledger.tag = fields[1];
     const auto number = parse_number<uint64_t>(fields[1]);
+    if (fields[0] == "worker") ledger.worker = static_cast<pid_t>(number.value_or(0));
     if (!number || fields.size() < 3) continue;
     const std::string_view rest = line.substr(fields[0].size() + fields[1].size() + 2);
     if (fields[0] == "segment") {
@@ -101,8 +102,29 @@ void clear_if_abandoned(const fs::path& directory) {
   }
 }
 
+void stop_supervisor(const fs::path& directory, const std::function<void()>& waiting) {
+  const ProcFs proc;
+  const auto ledger = Ledger::load(directory);
+  if (!ledger || ledger->boot_id != proc.boot_id()) return;
+  const auto entry = ledger->processes.find(ledger->worker);
+  const auto lives = [&] {
+    const auto process = entry == ledger->processes.end() ? std::nullopt : proc.stat(entry->first);
+    return process && !process->status && process->start_time == entry->second;
+  };
+  if (lives()) kill(ledger->worker, SIGTERM);
+  const Instant deadline = Clock::now() + last_checkpoint_limit + 2min;
+  for (int looks = 1; lives() && Clock::now() < deadline; ++looks) {
+    std::this_thread::sleep_for(20ms);
+    if (looks % 50 == 0) waiting();
+  }
+}
+
 std::vector<pid_t> sweep(const fs::path& directory) {
   const ProcFs proc;
+  const std::string transfer = strf("{}={}", transfer_variable, directory.filename().native());
+  for (const pid_t pid : proc.pids()) {
+    if (pid != getpid() && proc.has_variable(pid, transfer)) kill(pid, SIGKILL);
+  }
   if (auto ledger = Ledger::load(directory); ledger && ledger->boot_id == proc.boot_id()) {
     const Instant deadline = Clock::now() + kill_patience;
     for (auto living = find_living(proc, *ledger); !living.empty();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -20,6 +21,7 @@ struct Ledger {
   /// Random. It identifies a process that was started after the last save().
   std::string tag;
   std::map<pid_t, uint64_t> processes;  ///< Their start times, since pids are reused.
+  pid_t worker = 0;                     ///< One of those.
   std::set<Segment> segments;
 
   void save(const fs::path& directory) const;
@@ -35,8 +37,12 @@ bool clear_directory(const fs::path& directory, std::string_view tag = {});
 /// another machine's, stays.
 void clear_if_abandoned(const fs::path& directory);
 
-/// Kills the ledger's processes and their descendants, and then clears the directory. Returns the
-/// pids that would not die.
+/// Tells the job's supervisor, if it lives, to stop as it does by itself, which lets the trainers
+/// save their work. Waits for that within a bound, and calls `waiting` once a second meanwhile.
+void stop_supervisor(const fs::path& directory, const std::function<void()>& waiting);
+
+/// Kills the job's transfers, the ledger's processes and their descendants, and then clears the
+/// directory. Returns the pids that would not die.
 std::vector<pid_t> sweep(const fs::path& directory);
 
 }  // namespace drover

@@ -85,7 +85,8 @@ int run_keeper(const fs::path& directory) {
     return no_scratch_code;
   }
   become_subreaper();
-  std::signal(SIGPIPE, SIG_IGN);
+  // A scheduler sends the last two to every process of a step, to warn the job.
+  for (const int signal : {SIGPIPE, SIGUSR1, SIGUSR2}) std::signal(signal, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t handled;
   sigemptyset(&handled);

@@ -12,9 +12,10 @@
 #include "protocol/release.hpp"
 #include "supervisor/host/network.hpp"
 #include "supervisor/host/survey.hpp"
+#include "supervisor/service/last_checkpoint.hpp"
 #include "supervisor/service/preparation.hpp"
-#include "supervisor/service/stacks.hpp"
 #include "supervisor/service/teardown.hpp"
+#include "supervisor/waits/inspector.hpp"
 
 namespace drover {
 namespace {
@@ -52,11 +53,13 @@ class Worker {
   struct Life {
     explicit Life(Worker& worker)
         : gang(worker.loop_, worker.census_, worker.witness_, worker.uplink_),
+          last_checkpoint(worker.loop_, gang),
           teardown(worker.loop_, worker.census_, gang, worker.shm_,
                    [&worker](const Cleared& cleared) { worker.report_cleared(cleared); }) {
       teardown.set_grace(worker.order_.stop_timeout);
     }
     Gang gang;
+    LastCheckpoint last_checkpoint;
     Teardown teardown;
   };
 
@@ -66,7 +69,7 @@ class Worker {
   Task<> write_reports() {
     co_await outbox_.drain([this](std::string_view bytes) { return out_.write(bytes); });
     reports_written_ = true;
-    leave(StopReason::launcher_gone);
+    depart(StopReason::launcher_gone);
   }
 
   Task<> read_orders() {
@@ -77,13 +80,13 @@ class Worker {
       frames.feed({buffer.data(), count});
       while (auto frame = frames.next()) obey(decode_order(std::move(*frame)));
     }
-    leave(StopReason::launcher_gone);
+    depart(StopReason::launcher_gone);
   }
 
   Task<> watch_keeper() {
     std::array<char, 1> nothing{};
     co_await keeper_.read(nothing);
-    leave(StopReason::keeper_died);
+    depart(StopReason::keeper_died);
   }
 
   void await_signal() {
@@ -91,10 +94,8 @@ class Worker {
       await_signal();
       if (signal == SIGCHLD) {
         collect();
-      } else if (signal == SIGTERM && can_checkpoint_ && !teardown().begun()) {
-        if (!std::exchange(departing_, true)) uplink_.send(Signalled{});
       } else {
-        leave(StopReason::signalled, signal);
+        depart(StopReason::signalled, signal);
       }
     });
   }
@@ -107,12 +108,13 @@ class Worker {
       witness_.observe(read_shm_use(), now);
       // Nobody may be reading them, and they must not pile up.
       if (const Sample sample = gang().sample(now); silence_ < 30s) uplink_.send(sample);
+      lives_.back().last_checkpoint.observe(now);
       shm_.claim(200);
       save_ledger();
       // Counted in beats, so that a pause of our own is not taken for the launcher's silence.
       silence_ += heartbeat_interval;
       if (order_.host_timeout && silence_ > *order_.host_timeout) {
-        leave(StopReason::launcher_silent);
+        depart(StopReason::launcher_silent);
       }
     }
   }
@@ -125,7 +127,9 @@ class Worker {
                    [&](const Start& processes) { start_gang(processes); },
                    [&](const Relay& relay) { gang().relay(relay); },
                    [&](const Stop& how) { stop({}, how); },
-                   [&](DumpStacks) { start(loop_, send_stacks()); },
+                   [&](const Watch& what) { inspector_.begin(what.job_addresses, directory_); },
+                   [&](Inspect) { inspector_.answer(); },
+                   [&](const Forward& signal) { uplink_.send(gang().forward(signal)); },
                    [&](const Credit& credit) {
                      uplink_.window += credit.bytes;
                      uplink_.credited.notify();
@@ -164,10 +168,6 @@ class Worker {
     if (lives_.size() == life) uplink_.send(probed);
   }
 
-  Task<> send_stacks() {
-    uplink_.send(co_await dump_stacks(loop_, errands_, census_, preparation_.base()));
-  }
-
   void start_gang(const Start& order) {
     if (teardown().begun()) return;
     listener_.reset();
@@ -175,13 +175,15 @@ class Worker {
     held_port_ = {};
     witness_.observe(witness_.files().cgroup_of(getpid()), Clock::now());
     shm_.begin();
-    can_checkpoint_ = std::ranges::any_of(order.processes, &ProcessSpec::runtime);
-    gang().start(order, preparation_.base(), directory_);
+    Spawn base = preparation_.base();
+    inspector_.add_hook(base.environment);
+    gang().start(order, base, directory_);
     save_ledger();
   }
 
   void save_ledger() {
     Ledger current = ledger_;
+    current.worker = getpid();
     current.segments = shm_.claimed();
     std::erase_if(current.processes, [&](const auto& entry) { return entry.first != keeper_pid_; });
     if (const auto self = proc_.stat(getpid())) current.processes[self->pid] = self->start_time;
@@ -208,6 +210,7 @@ class Worker {
     if (!teardown().begun()) {
       collect();  // Whatever is dead already did not die of this.
       uplink_.send(why);
+      inspector_.end();
     }
     teardown().begin(how);
     collect();
@@ -217,7 +220,6 @@ class Worker {
     std::erase_if(cleared.stragglers,
                   [&](const Descendant& process) { return errands_.started(process.pid); });
     uplink_.send(cleared);
-    can_checkpoint_ = false;
     leaving_ |= departing_;
     if (leaving_ || !cleared.survivors.empty()) return exit_if_ready();
     census_ = Census(proc_);
@@ -231,18 +233,26 @@ class Worker {
     last_words_.set(1s, [this] { loop_.stop(); });  // The link may be dead.
   }
 
-  /// Ends the tree, and then this process.
-  void leave(StopReason reason, int signal = 0) {
+  /// Lets the trainers save their work, if they have any, and then leaves.
+  void depart(StopReason reason, int signal = 0) {
+    // Under sshd the keeper's death also closes our input, and either may be seen first.
+    const Stopping why{.reason = getppid() != keeper_pid_ ? StopReason::keeper_died : reason,
+                       .signal = signal};
     // No more credit may come, and output must not hold up a process that is trying to exit.
     uplink_.window = reports_written_ ? INT64_MAX / 2 : std::max(uplink_.window, output_window);
     uplink_.credited.notify();
+    if (teardown().begun() || (!departing_ && !gang().unsaved_work().any)) return leave(why);
+    if (std::exchange(departing_, true)) return;
+    uplink_.send(Departing{why});
+    lives_.back().last_checkpoint.begin(order_.stop_timeout, [this, why] { leave(why); });
+  }
+
+  /// Ends the tree, and then this process.
+  void leave(Stopping why) {
     if (!std::exchange(leaving_, true)) {
       // With nobody left to ask for SIGKILL, the wait for it cannot be "off".
       if (!order_.stop_timeout) teardown().set_grace(1min);
-      // Under sshd the keeper's death also closes our input, and either may be seen first.
-      stop(
-          {.reason = getppid() != keeper_pid_ ? StopReason::keeper_died : reason, .signal = signal},
-          {});
+      stop(why, {});
     }
     exit_if_ready();
   }
@@ -275,10 +285,12 @@ class Worker {
   Witness witness_{MemoryFiles(proc_)};
   ShmWatch shm_{loop_, witness_, [this] { save_ledger(); }};
   std::list<Life> lives_;  ///< Earlier ones stay, since tasks of theirs may still be waiting.
+  Inspector inspector_{loop_, census_, errands_, [this](const Waits& waits) {
+                         if (silence_ < 30s) uplink_.send(waits);
+                       }};
   Alarm last_words_{loop_};
   bool follows_gpus_ = false;
-  bool can_checkpoint_ = false;  ///< The gang is the runtime's.
-  bool departing_ = false;       ///< It will leave once the gang is gone.
+  bool departing_ = false;  ///< It will leave once the gang is gone.
   bool leaving_ = false;
   bool reports_written_ = false;
 };

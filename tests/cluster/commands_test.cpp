@@ -23,7 +23,7 @@ TEST_CASE(
   check_success(cluster, outcome);
   CHECK_THAT(outcome.out, has("[trainer-0] 0/3 0/1 0\n") && has("[trainer-1] 1/3 0/2 1\n") &&
                               has("[trainer-2] 2/3 1/2 1\n"));
-  CHECK_THAT(outcome.err, has("[trainer-2] to stderr\n") && has("a stall only gets a warning"));
+  CHECK_THAT(outcome.err, has("[trainer-2] to stderr\n"));
   const std::string meeting = read_file(cluster.files().path("meeting"));
   CHECK(lines(meeting) == std::vector(3, lines(meeting)[0]));
 }

@@ -4,71 +4,12 @@
 
 #include <csignal>
 
-#include "base/hash.hpp"
 #include "base/procfs.hpp"
-#include "tests/cluster/drill.hpp"
+#include "tests/cluster/dgl_cluster.hpp"
 #include "tests/harness/memory_limit.hpp"
-#include "tests/harness/python.hpp"
 
 namespace drover::testing {
 namespace {
-
-std::string python() {
-  need(path_exists(dgl_python()), "DGL, which `./dev test --all` installs");
-  need_namespaces();
-  return dgl_python();
-}
-
-/// Made once for each version of its script, since importing DGL takes seconds.
-fs::path partition(int parts) {
-  const std::string script = source_path("tests/dgl/partition.py");
-  const fs::path kept =
-      program_directory().parent_path() / strf("data/dgl-{}-{}", parts, hash_file(script));
-  if (path_exists(kept)) return kept;
-  const fs::path draft = kept.string() + random_hex(8);
-  must_run({"env", "DGLBACKEND=pytorch", python(), script, draft, std::to_string(parts)});
-  if (rename(draft.c_str(), kept.c_str()) != 0) remove_tree(draft);
-  return kept;
-}
-
-struct DglCluster : Cluster {
-  explicit DglCluster(int parts = 2) : workspace((python(), files().path("my work"))) {
-    files().write("my work/ip_config.txt", "10.77.0.1\r\n10.77.0.2 31000\r\n");
-    fs::copy(source_path("tests/dgl/train.py"), workspace);
-    fs::copy(partition(parts), workspace + "/parts", fs::copy_options::recursive);
-    files().write("known_hosts", "");
-  }
-
-  Words flags(const Words& more, const std::string& arguments) const {
-    return Words{"dgl",
-                 "--workspace",
-                 workspace,
-                 "--num_trainers",
-                 "1",
-                 "--num_servers",
-                 "1",
-                 "--part_config",
-                 "parts/small.json",
-                 "--ip_config",
-                 "ip_config.txt",
-                 "--extra_envs",
-                 "DGLBACKEND=pytorch",
-                 "TOLD=$HOME/x"} +
-           more + Words{strf("{} train.py {}", python(), arguments)};
-  }
-  Outcome run(const Words& more = {}, const std::string& arguments = "") const {
-    return drover(flags(more, arguments));
-  }
-
-  Program start_training(const Words& more = {}) const {
-    Program job = start(flags(more, "--epochs 100000"));
-    await_output(job, "[trainer-1] epoch 0 ");
-    await_running(*this);
-    return job;
-  }
-
-  std::string workspace;
-};
 
 void check_trained(const Cluster& cluster, const Outcome& outcome) {
   check_success(cluster, outcome);
@@ -108,8 +49,8 @@ TEST_CASE("GraphStorm's form runs a script with its flags appended, here on one 
   const DglCluster cluster(1);
   Spawn request =
       cluster.command({"dgl", "--num-trainers", "1", "--part-config", "parts/small.json",
-                       "--python", python(), "--extra-envs", "DGLBACKEND=pytorch", "train.py",
-                       "--epochs", "3", "--do-nid-remap", "False"});
+                       "--python", python(), "--extra-envs", "DGLBACKEND=pytorch", "--do-nid-remap",
+                       "False", "train.py", "--epochs", "3"});
   request.directory = cluster.workspace;
   // The launch machine gets a /dev/shm and processes of its own, as the other tests' hosts have.
   const Words alone{"unshare", "--mount",      "--pid",

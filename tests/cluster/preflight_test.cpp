@@ -22,7 +22,7 @@ TEST_CASE("Preflight reports all problems at once, with equal ones folded over h
   need_namespaces();
   const Cluster cluster({.hosts = 4});
   const std::string file = cluster.job_file(endless_training(cluster, 4));
-  const std::string checkpoints = cluster.files().path("home/.cache/drover/checkpoints");
+  const std::string checkpoints = cluster.files().path("home/.local/state/drover/checkpoints");
   make_directories(checkpoints);
   for (const int host : {1, 2})
     cluster.host(host).shell("mount -t tmpfs -o ro none " + checkpoints);

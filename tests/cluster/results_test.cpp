@@ -112,10 +112,10 @@ TEST_CASE("Hosts get copies of what they lack, and clean lists and removes what 
   predict(cluster, file, {});
   const fs::path scratch = cluster.host(1).home() + "/.cache/drover";
   const auto kept = [&] {
-    return std::vector{list_directory(cluster.files().path("state/jobs")).size(),
-                       list_directory(scratch / "checkpoints").size(),
-                       list_directory(scratch / "graphs").size(),
-                       list_directory(scratch / "models").size()};
+    return std::vector{
+        list_directory(cluster.files().path("state/jobs")).size(),
+        list_directory(cluster.host(1).home() + "/.local/state/drover/checkpoints").size(),
+        list_directory(scratch / "graphs").size(), list_directory(scratch / "models").size()};
   };
   using Counts = std::vector<size_t>;
 

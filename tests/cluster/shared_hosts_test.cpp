@@ -68,7 +68,7 @@ TEST_CASE("An ordinary user trains on bare hosts, and what the job keeps is priv
 
   const std::string job = cluster.status()["job"];
   for (const std::string& path :
-       {"state/jobs/" + job, "home/.cache/drover/checkpoints/" + job,
+       {"state/jobs/" + job, "home/.local/state/drover/checkpoints/" + job,
         std::string("home/.cache/drover/runtimes"), std::string("home/.cache/drover/graphs")}) {
     CAPTURE(path);
     struct stat status{};

@@ -2,6 +2,7 @@
 // commands_test.cpp.
 
 #include <csignal>
+#include <set>
 
 #include "tests/cluster/drill.hpp"
 
@@ -40,6 +41,56 @@ TEST_CASE("Under sbatch the hosts come from Slurm, and scancel is an orderly sto
   CHECK(cluster.status()["checkpoint"]["step"] > 0);
   CHECK_THAT(waited.err, has("nothing is left running"));
   await_nothing_left(cluster);
+}
+
+TEST_CASE("However an allocation asks for GPUs, each host gets all that it has there", "[slurm]") {
+  need_transport("slurm");
+  const Cluster cluster({.transport = "slurm"});
+  REQUIRE(cluster.slurm().run({"scancel", cluster.environment.at("SLURM_JOB_ID")}).code == 0);
+  const std::string file =
+      cluster.job_file("command.run = 'echo sees ${CUDA_VISIBLE_DEVICES-none}.'");
+  const std::string all = "0,1,2,3";
+  for (const auto& [flags, first, second] :
+       std::vector<std::tuple<Words, std::string, std::string>>{
+           {{"--ntasks-per-node=4", "--gpus-per-task=1"}, all, all},
+           {{"--gpus=8"}, all, all},
+           {{"--gpus=5"}, all, "0"},
+           {{"--gpus-per-node=4", "--ntasks-per-gpu=1"}, all, all},
+           {{"--gres=gpu:2"}, "0,1", "0,1"},
+           {{"--exclusive"}, all, all},
+           {{}, "none", "none"}}) {
+    const Outcome outcome =
+        cluster.slurm().run(Words{"env", "HOME=" + cluster.environment.at("HOME"),
+                                  "DROVER_STATE_DIR=" + cluster.environment.at("DROVER_STATE_DIR"),
+                                  "salloc", "--nodes=2"} +
+                            flags + Words{built("drover"), "launch", file});
+    INFO(join(flags, " ") << "\n" << outcome.err);
+    CHECK(outcome.code == 0);
+    std::multiset<std::string> seen;
+    for (const std::string_view line : lines(outcome.out)) {
+      if (contains(line, "sees")) seen.emplace(words(line).back());
+    }
+    CHECK(seen == std::multiset{first + ".", second + "."});
+  }
+}
+
+TEST_CASE("A spare stands in for a Slurm node that fails", "[slurm][drill]") {
+  need_transport("slurm");
+  const Cluster cluster({.hosts = 3, .transport = "slurm"});
+  Program job =
+      cluster.start({"launch", cluster.job_file("job.restarts = 1\n" + endless_training(cluster),
+                                                "spares = ['host3']")});
+  await_training(cluster);
+  CHECK_THAT(job.err(), has("needs an allocation made with --no-kill"));
+  REQUIRE(cluster.slurm()
+              .run({"scontrol", "update", "NodeName=host2", "State=DOWN", "Reason=drill"})
+              .code == 0);
+  cluster.await("the spare trains", [](const Json& now) {
+    return process_in(now, "trainer-1")["host"] == "host3" &&
+           process_in(now, "trainer-1")["step"] > 0;
+  });
+  job.signal(SIGINT);
+  CHECK(job.wait().code == 130);
 }
 
 TEST_CASE("SIGTERM to one of the runtime's processes stops the whole job in order") {

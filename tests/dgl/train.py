@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import multiprocessing
 import os
 import time
 
@@ -20,10 +21,31 @@ class Sage(torch.nn.Module):
         return self.second(blocks[1], self.first(blocks[0], rows).relu())
 
 
+def trouble():
+    if os.environ["RANK"] != "1" or not os.path.exists("trouble"):
+        return ""
+    with open("trouble") as file:
+        return file.read()
+
+
+class Sampler(dgl.dataloading.NeighborSampler):
+    def sample_blocks(self, *arguments, **keywords):
+        if trouble() == "sampler awaits trainer":
+            multiprocessing.Queue().get()
+        for _ in range(500):
+            if trouble() != "slow sampler":
+                break
+            time.sleep(1)
+        return super().sample_blocks(*arguments, **keywords)
+
+
 def misbehave(deed):
     """What the file named `trouble` asks of rank 1."""
     if deed == "deadlock":
         time.sleep(300)
+    elif deed == "raise":
+        os.remove("trouble")
+        raise ValueError("a bad batch")
     elif deed == "embed":
         dgl.distributed.dist_graph._to_shared_mem(torch.ones(50_000_000), "embedding-kvdata-")
     elif deed == "grow":
@@ -50,7 +72,7 @@ def main():
     torch.distributed.init_process_group("gloo")
     graph = dgl.distributed.DistGraph("small", part_config=args.part_config)
     seeds = dgl.distributed.node_split(graph.ndata["train_mask"], force_even=True)
-    sampler = dgl.dataloading.NeighborSampler([5, 5])
+    sampler = Sampler([5, 5])
     loader = dgl.dataloading.DistNodeDataLoader(graph, seeds, sampler, batch_size=64, shuffle=True)
     model = torch.nn.parallel.DistributedDataParallel(Sage(graph.ndata["features"].shape[1], 4))
     optimizer = torch.optim.Adam(model.parameters(), lr=0.02)
@@ -59,9 +81,7 @@ def main():
         correct = 0
         with model.join():
             for inputs, outputs, blocks in loader:
-                if os.environ["RANK"] == "1" and os.path.exists("trouble"):
-                    with open("trouble") as trouble:
-                        misbehave(trouble.read())
+                misbehave(trouble())
                 labels = graph.ndata["labels"][outputs]
                 scores = model(blocks, graph.ndata["features"][inputs])
                 optimizer.zero_grad()

@@ -53,10 +53,16 @@ Words report_seeds() {
       Sample{.processes = {sample}},
       Exited{.process = 1, .status = {.signal = 9}, .last = sample, .circumstances = seen},
       Bereaved{.process = 1, .circumstances = seen},
-      Signalled{},
+      Departing{{.reason = StopReason::launcher_gone}},
+      Forwarded{.signal = 10, .unhandled = {1}},
       Stopping{.reason = StopReason::signalled, .signal = 15},
       Cleared{.survivors = {{.pid = 5}}},
-      Stacks{{{.process = 1, .text = "main"}}}};
+      Waits{.dead_links = {{.process = 1}},
+            .processes = {{.process = 1,
+                           .main = Wait::rpc,
+                           .connected = true,
+                           .stack = {"main"},
+                           .exception = "E"}}}};
   const std::vector<Notice> notices{Reached{.address = "a:1"},
                                     StoreSet{},
                                     StoreGet{},

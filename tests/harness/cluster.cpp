@@ -161,7 +161,11 @@ Words Cluster::leftovers() const {
       found.push_back(strf("{}: /dev/shm/{}", fake->name(), file));
     }
   }
-  return found + list_directory(files_.path("home/.cache/drover/jobs"));
+  const fs::path scratch = files_.path("home/.cache/drover");
+  for (const std::string& name : list_directory(scratch / "bin")) {
+    if (contains(name, ".")) found.push_back("the upload " + name);
+  }
+  return found + list_directory(scratch / "jobs") + list_directory(scratch / "outgoing");
 }
 
 const Json& process_in(const Json& status, const std::string& name) {

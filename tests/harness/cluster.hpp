@@ -48,7 +48,7 @@ class Cluster {
   pid_t pid_of(const std::string& process) const;
   /// Those of a host's keeper and worker.
   std::vector<pid_t> supervisor_pids(int number) const;
-  /// Processes, shared memory and job directories on any host.
+  /// Processes, shared memory, job directories and unfinished transfers on any host.
   Words leftovers() const;
 
   Environment environment;

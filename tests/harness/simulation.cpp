@@ -103,11 +103,13 @@ std::ranges::iota_view<size_t, size_t> Simulation::processes_on(size_t host) con
 }
 
 void Simulation::connect(size_t host, bool same_machine) {
-  hosts_[host] = {.cut = same_machine && hosts_[host].cut,
+  hosts_[host] = {.cut = (same_machine && hosts_[host].cut) || launcher_cut_,
                   .connection = hosts_[host].connection + 1};
   for (const size_t process : processes_on(host)) processes_[process] = {};
   if (!hosts_[host].cut) return report(host, Hello{});
-  later(now_ + 10s, [=, this] { deliver(Obstacle{.host = host, .cause = Cause::unreachable}); });
+  later(now_ + 10s, [=, this] {
+    deliver(Obstacle{.host = host, .cause = Cause::unreachable, .transient = true});
+  });
 }
 
 void Simulation::carry(size_t host, Instant Host::* direction,
@@ -155,8 +157,9 @@ void Simulation::obey(size_t host, const Message& message) {
                    }
                  },
                  [&](const Stop&) { stop(host, StopReason::ordered); },
-                 [&](DumpStacks) { report(host, Stacks{}); },
-                 [](const Credit&) {},
+                 [&](const Watch&) { hosts_[host].watched = true; },
+                 [&](Inspect) { report(host, inspect(host, true)); },
+                 [](const auto&) {},
              },
              message.order);
 }
@@ -164,7 +167,7 @@ void Simulation::obey(size_t host, const Message& message) {
 void Simulation::instruct(size_t process, const Instruction& instruction) {
   if (std::holds_alternative<Briefing>(instruction)) notify(process, Reached{});
   if (const auto* save = std::get_if<Save>(&instruction);
-      save != nullptr && plan().processes[process].name == "trainer-0") {
+      save != nullptr && plan().processes[process].role == Role::trainer) {
     later(now_ + checkpoint_time,
           [=, this, stop = save->stop] { notify(process, Saved{.stopping = stop}); });
   }
@@ -244,6 +247,15 @@ void Simulation::kill_worker(size_t host, ExitStatus status) {
   lose_peers();
 }
 
+Waits Simulation::inspect(size_t host, bool asked) const {
+  Waits waits{.asked = asked, .traffic = working};
+  for (const size_t process : processes_on(host)) {
+    if (processes_[process].alive) waits.processes.push_back({.process = process});
+  }
+  observe(host, waits);
+  return waits;
+}
+
 void Simulation::beat(size_t host) {
   Sample sample{.memory = memory};
   for (const size_t index : processes_on(host)) {
@@ -253,6 +265,10 @@ void Simulation::beat(size_t host) {
     adjust(sample.processes.emplace_back(process.sample));
   }
   report(host, sample);
+  if (hosts_[host].watched &&
+      ++hosts_[host].beats % (inspection_interval / heartbeat_interval) == 0) {
+    report(host, inspect(host, false));
+  }
   later(now_ + heartbeat_interval, [=, this] { beat(host); });
 }
 

@@ -30,6 +30,10 @@ class Simulation {
   void finish();
   void freeze(size_t process, char state);
   void set_link(size_t host, bool up) { hosts_[host].cut = !up; }
+  void set_launcher_link(bool up) {
+    launcher_cut_ = !up;
+    for (Host& host : hosts_) host.cut = !up;
+  }
   void kill_keeper(size_t host);
   /// With the keeper too, if `status` is a signal.
   void kill_worker(size_t host, ExitStatus status);
@@ -44,6 +48,8 @@ class Simulation {
   HostMemory memory{.total = 64 * gib, .available = 60 * gib};
   /// May change each sample on its way out.
   std::function<void(ProcessSample&)> adjust = [](ProcessSample&) {};
+  /// Fills in what a supervisor sees of a command's processes. Left alone, none of them waits.
+  std::function<void(size_t host, Waits&)> observe = [](size_t, Waits&) {};
 
  private:
   struct Host {
@@ -52,6 +58,8 @@ class Simulation {
     bool cut = false;
     bool gone = false;
     bool stopping = false;
+    bool watched = false;
+    int beats = 0;
     int attempt = 1;
     int connection = 0;  ///< What is still on its way over an earlier one is lost.
   };
@@ -83,6 +91,7 @@ class Simulation {
   void stop(size_t host, StopReason reason);
   void connect(size_t host, bool same_machine);
   void lose_peers();
+  Waits inspect(size_t host, bool asked) const;
   void beat(size_t host);
   void tick();
 
@@ -94,6 +103,7 @@ class Simulation {
   std::vector<Host> hosts_;
   std::vector<Process> processes_;
   bool running_ = false;
+  bool launcher_cut_ = false;
   int peers_lost_in_ = 0;  ///< The last attempt in which they were.
 };
 

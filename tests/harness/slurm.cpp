@@ -27,8 +27,13 @@ Slurm::Slurm(const TemporaryDirectory& files, const std::vector<std::unique_ptr<
       "true\nPartitionName=all Nodes=ALL Default=YES\n",
       directory, hosts.at(0)->address());
   for (const auto& host : hosts) {
-    text += strf("NodeName={} NodeAddr={} CPUs=2\n", host->name(), host->address());
+    text += strf("NodeName={} NodeAddr={} CPUs=4 Gres=gpu:4\n", host->name(), host->address());
   }
+  text += "GresTypes=gpu\n";
+  for (int gpu = 0; gpu < 4; ++gpu) {
+    must_run({"mknod", strf("{}/gpu{}", directory, gpu), "c", "1", "3"});  // As /dev/null.
+  }
+  files.write("slurm/gres.conf", strf("Name=gpu File={}/gpu[0-3]\n", directory));
   configuration_ = files.write("slurm/slurm.conf", text);
 
   daemons_.emplace_back(Spawn{.argv = enter_ + Words{tool("munged").value_or(""), "--foreground",
@@ -59,7 +64,8 @@ Outcome Slurm::run(const Words& command) const {
 }
 
 std::string Slurm::allocate() const {
-  const Outcome granted = run({"salloc", "--no-shell", "--exclusive", strf("--nodes={}", nodes_)});
+  const Outcome granted =
+      run({"salloc", "--no-shell", "--exclusive", "--no-kill", strf("--nodes={}", nodes_)});
   if (granted.code != 0) fail("salloc failed: {}", granted.err);
   return std::string(trim(run({"squeue", "--noheader", "--format=%i"}).out));
 }

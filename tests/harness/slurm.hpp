@@ -4,7 +4,7 @@
 
 namespace drover::testing {
 
-/// A real slurmctld on the first fake host, and a slurmd on each.
+/// A real slurmctld on the first fake host, and a slurmd on each, with four made-up GPUs.
 class Slurm {
  public:
   static bool available();

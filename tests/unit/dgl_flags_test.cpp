@@ -1,6 +1,5 @@
 #include "launcher/config/dgl_flags.hpp"
 
-#include "launcher/diagnosis/stacks.hpp"
 #include "launcher/plan/command.hpp"
 #include "supervisor/host/sockets.hpp"
 #include "tests/harness/checks.hpp"
@@ -58,23 +57,59 @@ TEST_CASE("launch.py's flags give servers and trainers launch.py's environment")
   CHECK(Words{trainer["DGL_ROLE"], trainer["DGL_DIST_MODE"], trainer["DGL_NUM_SAMPLER"],
               trainer["LOCAL_RANK"],
               trainer["GLOO_SOCKET_IFNAME"]} == Words{"client", "distributed", "3", "1", "ib0"});
+  CHECK(trainer["TP_SOCKET_IFNAME"] == "ib0");
   CHECK(trainer["DGL_CONF_PATH"] == workspace.path("g.json"));
   CHECK_FALSE(trainer.contains("TORCHELASTIC_USE_AGENT_STORE"));
 }
 
-TEST_CASE("GraphStorm's form gets its arguments appended, and what Drover does not do is refused") {
+TEST_CASE("All that follows a script is the script's, and GraphStorm's files are appended") {
   const Workspace workspace;
-  CHECK(workspace
-            .plan({"main.py", "--cf", "a b.yaml", "--do-nid-remap", "false", "--num_trainers", "9",
-                   "-d"})
-            .command()
-            .argv == Words{"python3", "-u", "main.py", "--cf", "a b.yaml", "--num_trainers", "9",
-                           "-d", "--ip-config", workspace.path("ip.txt"), "--part-config",
-                           workspace.path("g.json")});
-  CHECK_THROWS_WITH(workspace.plan({"main.py"}),
-                    has("remaps node ids") && has("--do-nid-remap false"));
-  CHECK_THROWS_WITH(workspace.plan({"--inference", "--do-nid-remap=0", "main.py"}),
-                    has("built-in scripts"));
+  const Words own{"--cf", "a b.yaml", "--verbose", "--num-trainers", "9", "-d", "--set", "--help"};
+  const Words files{"--ip-config", workspace.path("ip.txt"), "--part-config",
+                    workspace.path("g.json")};
+  for (const Words& start : {Words{"main.py"}, Words{"-m", "graphstorm.run.launch", "main.py"}}) {
+    const Plan plan = workspace.plan(Words{"--do-nid-remap", "false"} + start + own);
+    CHECK(plan.command().argv == Words{"python3", "-u", "main.py"} + own + files);
+    CHECK(plan.ranks() == 4);
+    CHECK_FALSE(plan.has_after_step());
+  }
+  CHECK(workspace.plan({"main.py"}).has_after_step());
+}
+
+TEST_CASE(
+    "GraphStorm's modules run their own scripts, with the flags that are not the launcher's") {
+  const Workspace workspace;
+  const Words files{"--ip-config", workspace.path("ip.txt"), "--part-config",
+                    workspace.path("g.json")};
+  for (const auto& [flags, module] : std::vector<std::pair<Words, std::string>>{
+           {{"graphstorm.run.gs_node_classification"}, "gsgnn_np.gsgnn_np"},
+           {{"graphstorm.run.gs_node_regression", "--inference", "--lm-encoder-only"},
+            "gsgnn_np.np_infer_gnn"},
+           {{"graphstorm.run.gs_edge_regression", "--lm-encoder-only"}, "gsgnn_ep.gsgnn_lm_ep"},
+           {{"graphstorm.run.gs_link_prediction", "--lm-encoder-only", "--inference"},
+            "gsgnn_lp.lp_infer_lm"},
+           {{"graphstorm.run.gs_multi_task_learning", "--inference"}, "gsgnn_mt.mt_infer_gnn"},
+           {{"graphstorm.run.gs_gen_node_embedding", "--inference"}, "gsgnn_emb.gsgnn_node_emb"}}) {
+    const Plan plan = workspace.plan(
+        Words{"-m"} + flags +
+        Words{"--cf", "$a.yaml", "--num-samplers", "1", "--lr=1", "--extra-envs", "A=1", "B=2"});
+    const Words arguments = Words{"--cf", "$a.yaml", "--lr=1"} + files;
+    CHECK(plan.command().argv ==
+          Words{"python3", "-u", "-m", "graphstorm.run." + module} + arguments);
+    CHECK(plan.clients() == 8);
+    CHECK(plan.config.setup == "export A=1 B=2");
+    CHECK(plan.dgl()->graph_format ==
+          (contains(module, "_lp") || contains(module, "_mt") ? "csc,coo" : "csc"));
+    CHECK_THAT(join(plan.command().after, " "),
+               has("-m graphstorm.gconstruct.remap_result " + join(arguments, " ") +
+                   " --with-shared-fs True --num-processes 2"));
+  }
+  CHECK_THROWS_WITH(workspace.plan({"-m", "graphstorm.run.gs_node_clasification"}),
+                    has("did you mean graphstorm.run.gs_node_classification?"));
+}
+
+TEST_CASE("Flags that drover dgl does not take are refused by name") {
+  const Workspace workspace;
   CHECK_THROWS_WITH(workspace.plan({"--num_sampler", "1", "python x.py"}),
                     has("did you mean --num-samplers?"));
   CHECK_THROWS_WITH(workspace.plan({"--num_servers", "0", "python x.py"}),
@@ -111,22 +146,6 @@ TEST_CASE("A shell command's interpreter is checked only where it is certain") {
         "PATH=/a python a.py", "conda run python", "A=1", "cd"}) {
     CHECK(checked(script) == "bash");
   }
-}
-
-TEST_CASE("Python stacks are folded over ranks, and the odd one leads") {
-  const auto dump = [](size_t process, const std::string& frame) {
-    return StackDump{process,
-                     "Process 1: python\n\nThread 2 (idle): \"feeder\"\n    wait "
-                     "(threading.py:1)\nThread 1 (idle): \"MainThread\"\n    " +
-                         frame + "\n    main (train.py:9)\n"};
-  };
-  const std::vector dumps{dump(0, "step (train.py:5)"), dump(2, "step (train.py:5)"),
-                          dump(1, "load (train.py:2)")};
-  const FoldedStacks folded = fold_stacks(plan_of(command_file(3)), dumps);
-  CHECK(folded.odd_one == 1);
-  CHECK(folded.lines == Words{"the Python stack of trainer-1:", "  load (train.py:2)",
-                              "  main (train.py:9)", "the Python stack of trainer-0 and trainer-2:",
-                              "  step (train.py:5)", "  main (train.py:9)"});
 }
 
 TEST_CASE("Connections are read from both of the kernel's socket tables") {

@@ -1,3 +1,6 @@
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
+
 #include <csignal>
 
 #include "tests/harness/checks.hpp"
@@ -177,14 +180,74 @@ TEST_CASE("Restarts end early for one failure without progress, and for one that
     CHECK(verdict_of(world).cause == Cause::bad_data);
     CHECK(world.restarts.empty());
   }
-  SECTION("A lost host that stays away, with no spare") {
+}
+
+TEST_CASE("A restart waits for a host, or for the launcher's own link, and waiting costs nothing") {
+  const unsigned seed = GENERATE(range(0U, 20U));
+  const std::string spares = seed % 2 == 0 ? "cluster.spares = ['spare']\n" : "";
+  Simulation world(plan_of("job.restarts = 1\n" + spares + runtime_file(2)), seed);
+  world.run_until_running();
+  world.working = false;
+  spares.empty() ? world.set_link(1, false) : world.set_launcher_link(false);
+  world.run_for(25s + seed * 27s);
+  REQUIRE(world.endings.empty());
+  SECTION("It comes back, and no spare is spent") {
+    world.set_launcher_link(true);
     world.run_until_running();
-    world.set_link(1, false);
-    world.run_for(30s);
-    CHECK(verdict_of(world).cause == Cause::unreachable);
-    CHECK(world.endings[0].exit_code == 1);
-    CHECK_THAT(world.endings[0].leftovers, has("gpu2 could not be confirmed"));
+    world.finish();
+    world.run_for(10s);
+    REQUIRE(world.endings.size() == 1);
+    CHECK(world.endings[0].state == JobState::succeeded);
+    REQUIRE(world.restarts.size() == 1);
+    CHECK(world.restarts[0].spares.empty());
   }
+  SECTION("It stays away for longer than timeouts.reconnect") {
+    world.run_for(11min);
+    CHECK(verdict_of(world).cause == Cause::unreachable);
+    CHECK_THAT(verdict_of(world).evidence.back(), has("waited 10m") && has("went silent"));
+    CHECK(world.endings[0].exit_code == 1);
+    CHECK_THAT(world.endings[0].leftovers,
+               has("2] could not be confirmed") || has("gpu2 could not be"));
+  }
+}
+
+TEST_CASE(
+    "A spare stands in for a host that does not come back with the others, at no further cost") {
+  Simulation world(plan_of("job.restarts = 1\ncluster.spares = ['spare']\n" + runtime_file(2)), 1);
+  world.run_until_running();
+  world.working = false;
+  world.set_launcher_link(false);
+  world.run_for(1min);
+  world.set_launcher_link(true);
+  world.set_link(1, false);
+  world.run_until_running();
+  CHECK(world.plan().host_name(1) == "spare");
+}
+
+TEST_CASE("Trainers that still make progress save their work when a connection is lost") {
+  Simulation world(plan_of(runtime_file(2)), 1, 5ms);
+  world.run_until_running();
+  world.run_for(2s);
+  SECTION("To silence") {
+    world.set_link(1, false);
+  }
+  SECTION("At once") {
+    world.deliver(Hangup{.host = 1});
+  }
+  world.run_for(15s);
+  CHECK(verdict_of(world).cause == Cause::host_lost);
+  CHECK(world.plan().lineage.saved_step.has_value());
+}
+
+TEST_CASE("SIGHUP is never taken for a second Ctrl-C") {
+  Simulation world(plan_of(runtime_file(2)), 1, 5ms);
+  world.run_until_running();
+  if (GENERATE(false, true)) world.deliver(Interrupted{});
+  for (int count = 0; count < 2; ++count) world.deliver(Terminated{SIGHUP});
+  world.run_for(5s);
+  REQUIRE(world.endings.size() == 1);
+  CHECK(world.endings[0].state == JobState::killed);
+  CHECK(world.plan().lineage.saved_step.has_value());
 }
 
 TEST_CASE("A last checkpoint is waited for as long as it progresses, and no longer") {

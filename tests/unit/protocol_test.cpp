@@ -24,7 +24,8 @@ TEST_CASE("A supervisor that names a process which is not its own is lost, and i
            Started{.process = stranger}, Output{.process = stranger}, Relay{.process = stranger},
            Relay{}, Sample{.processes = {{.process = stranger}}}, Exited{.process = stranger},
            Exited{.circumstances = {.uses = {{.process = stranger}}}},
-           Bereaved{.process = stranger}, Stacks{{{.process = stranger}}},
+           Bereaved{.process = stranger}, Waits{.processes = {{.process = stranger}}},
+           Waits{.dead_links = {{.process = stranger}}}, Forwarded{.unhandled = {stranger}},
            Probed{{{.host = stranger}}}}) {
     CAPTURE(stranger, report.index());
     Simulation world(plan_of(runtime_file(2)), 1);

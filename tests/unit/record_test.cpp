@@ -44,6 +44,18 @@ TEST_CASE("A record of version 1 opens whole") {
   CHECK(status.epochs.at(0).valid == 0.4);
 }
 
+TEST_CASE("A record opens with a cause, a state or a role that only a later release knows") {
+  std::string text(version_one);
+  for (const std::string known : {"out-of-memory", "failed", "trainer"}) {
+    text.replace(text.find('"' + known + '"') + 1, known.size(), "newfangled");
+  }
+  const TemporaryDirectory record;
+  const Status status = read_record(record, text);
+  CHECK(status.state() == JobState::failed);
+  CHECK(reason(status) == "newfangled: trainer-0 on gpu2 ran out of memory");
+  CHECK_THAT(to_json(status), has(R"("cause": "newfangled")"));
+}
+
 TEST_CASE("A record that was cut short is a lost job, and can be added to") {
   const TemporaryDirectory record;
   const Status status =

@@ -55,6 +55,28 @@ struct Kernel {
   TemporaryDirectory root;
 };
 
+TEST_CASE("A CPU quota and memory.high are limits too, wherever they are set above a process") {
+  const Kernel second(2);
+  const ProcFs proc(second.root.path());
+  second.root.write("cg/jobs/42/step/cpu.max", "max 100000\n");
+  CHECK_FALSE(cpu_quota(proc, 7));
+  second.root.write("cg/jobs/42/cpu.max", "800000 100000\n");
+  second.root.write("cg/jobs/cpu.max", "250000 100000\n");
+  CHECK(cpu_quota(proc, 7) == 3);
+  second.root.write("cg/jobs/42/memory.high", "max\n");
+  second.root.write("cg/jobs/42/step/memory.high", strf("{}\n", 4 * gib));
+  CHECK(MemoryFiles(proc).memory(MemoryFiles(proc).cgroup_of(7)).limit() == 4 * gib);
+
+  const Kernel first(1);
+  first.root.write("proc/self/mountinfo",
+                   "31 25 0:27 / /cpu rw shared:9 - cgroup cgroup rw,cpu,cpuacct\n");
+  first.root.write("cpu/cpu.cfs_period_us", "100000\n");
+  first.root.write("cpu/cpu.cfs_quota_us", "-1\n");
+  CHECK_FALSE(cpu_quota(ProcFs(first.root.path()), 7));
+  first.root.write("cpu/cpu.cfs_quota_us", "50000\n");
+  CHECK(cpu_quota(ProcFs(first.root.path()), 7) == 1);
+}
+
 TEST_CASE("An OOM kill is witnessed under cgroup v1, cgroup v2 and none, and forgotten in time") {
   for (const int version : {0, 1, 2}) {
     CAPTURE(version);

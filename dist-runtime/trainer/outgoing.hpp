@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "protocol/runtime.hpp"
+
+namespace drover {
+
+/// Moves finished results out of the job's directory, which goes with the supervisor, to one on the
+/// same disk where they stay until the launcher has them.
+inline void hand_over(std::span<ResultFile> files, const fs::path& directory) {
+  for (ResultFile& file : files) {
+    make_directories(directory);
+    fs::permissions(directory, fs::perms::owner_all);
+    const fs::path path = directory / fs::path(file.path).filename();
+    fs::rename(file.path, path);
+    file.path = path;
+  }
+}
+
+}  // namespace drover

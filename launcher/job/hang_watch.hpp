@@ -1,0 +1,50 @@
+#pragma once
+
+#include <set>
+
+#include "launcher/diagnosis/incident.hpp"
+
+namespace drover {
+
+/// Weighs the supervisors' Waits for proof that a user's command will never go on. Silence is no
+/// such proof: one process that works or sleeps keeps the job alive, however long it takes.
+class HangWatch {
+ public:
+  /// How long the proof must stand under "auto".
+  static constexpr Duration patience = 1min;
+  /// How long a Python that has failed may wait for the others, which may be exiting too.
+  static constexpr Duration exit_patience = 3s;
+
+  HangWatch(const Plan& plan, Instant now) : plan_(plan), excused_(now), moving_(now) {}
+
+  void observe(size_t host, const Waits& waits, Instant now);
+  void exited(size_t process) { exited_.insert(process); }
+  /// Nothing until now counts, as while a host is silent.
+  void excuse(Instant now) { excused_ = now; }
+
+  /// The Pythons that have failed and do not exit, once one has lingered for long enough.
+  std::vector<Uncaught> failures(Instant now) const;
+  std::optional<Hang> alarm(Instant now);
+  /// The latest from each host.
+  std::vector<ProcessWait> waits() const;
+
+ private:
+  enum class Motion { moving, unclear, none };
+
+  Motion motion(std::span<const ProcessWait> all) const;
+  bool all_in_collectives(std::span<const ProcessWait> all) const;
+  std::optional<size_t> missed_peer(const ProcessWait& wait) const;
+
+  const Plan& plan_;
+  std::map<size_t, Waits> latest_;  ///< By host.
+  std::set<size_t> exited_;
+  Instant excused_;
+  Instant moving_;  ///< When the job last may have been.
+  Instant next_look_;
+  // Since when each has been so.
+  std::map<size_t, std::map<DeadLink, Instant>> dead_links_;                      ///< By host.
+  std::map<size_t, std::map<size_t, std::pair<ProcessWait, Instant>>> failures_;  ///< Likewise.
+  std::map<size_t, Instant> missing_peers_;                                       ///< By waiter.
+};
+
+}  // namespace drover
