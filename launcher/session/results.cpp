@@ -148,6 +148,7 @@ class HeldResults {
 
   std::string where(const Plan& plan) const {
     std::vector<size_t> hosts;
+    hosts.reserve(directories_.size());
     for (const auto& [host, directory] : directories_) hosts.push_back(host);
     return strf("the model is kept on {}: copy it from {}", plan.host_names(hosts),
                 directories_.empty() ? "" : directories_.begin()->second.native());

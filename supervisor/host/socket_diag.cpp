@@ -8,7 +8,7 @@
 #include <linux/unix_diag.h>
 #include <sys/socket.h>
 
-#include <cstring>
+#include <array>
 #include <functional>
 #include <string_view>
 #include <vector>
@@ -27,7 +27,7 @@ constexpr uint32_t close_wait = 1U << 8;
 template <class Plain>
 Plain read_as(std::string_view bytes) {
   Plain plain{};
-  if (!bytes.empty()) std::memcpy(&plain, bytes.data(), std::min(sizeof plain, bytes.size()));
+  bytes.copy(reinterpret_cast<char*>(&plain), sizeof plain);
   return plain;
 }
 
