@@ -13,6 +13,7 @@ dependencies:
   # Control plane
   - asio=1.36
   - cli11=2
+  - libiconv
   - libssh=0.12
   - nlohmann_json=3
   - tomlplusplus=3

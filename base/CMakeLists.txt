@@ -14,6 +14,10 @@ drover_library(drover_async SOURCES async.cpp USES drover_base PkgConfig::asio T
 # GCC pairs Asio's allocator for coroutine frames wrongly, once it has inlined half of it.
 target_compile_options(drover_async PUBLIC -Wno-mismatched-new-delete)
 
+# Apart, since the static supervisor reads no text of the user's.
+find_package(Iconv REQUIRED)
+drover_library(drover_encoding SOURCES encoding.cpp USES drover_base Iconv::Iconv)
+
 find_package(tomlplusplus 3 REQUIRED)
-drover_library(drover_document SOURCES document.cpp USES drover_base)
+drover_library(drover_document SOURCES document.cpp USES drover_encoding)
 target_link_libraries(drover_document PRIVATE tomlplusplus::tomlplusplus)

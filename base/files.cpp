@@ -27,18 +27,6 @@ std::optional<std::string> try_read_file(const fs::path& path) {
   }
 }
 
-std::string read_text_file(const fs::path& path) {
-  constexpr size_t limit = 16 << 20;
-  const Fd fd = open_file(path, O_RDONLY);
-  std::string bytes;
-  std::array<char, 8192> buffer;
-  while (const size_t count = read_some(fd.get(), buffer, path.native())) {
-    bytes.append(buffer.data(), count);
-    if (bytes.size() > limit) fail("{}: larger than 16 MiB; is it the right file?", path.native());
-  }
-  return decode_text(bytes);
-}
-
 std::vector<std::string> list_directory(const fs::path& path) {
   std::vector<std::string> names;
   std::error_code error;

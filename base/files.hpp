@@ -16,9 +16,6 @@ namespace fs = std::filesystem;
 std::string read_file(const fs::path& path);
 /// For files that may vanish at any moment, such as those of /proc.
 std::optional<std::string> try_read_file(const fs::path& path);
-/// Reads a file that a person wrote: drops a byte-order mark, turns UTF-16 into UTF-8, and ends
-/// every line with "\n" alone. Refuses more than 16 MiB.
-std::string read_text_file(const fs::path& path);
 
 /// The names in a directory, sorted; none if it cannot be read.
 std::vector<std::string> list_directory(const fs::path& path);

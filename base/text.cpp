@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <locale>
 #include <numeric>
 
 #include "base/format.hpp"
@@ -24,24 +25,6 @@ size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
-}
-
-std::string from_utf16(std::string_view bytes, bool little_endian) {
-  const auto unit = [&](size_t at) {
-    const char32_t first = static_cast<unsigned char>(bytes[at]);
-    const char32_t second = static_cast<unsigned char>(bytes[at + 1]);
-    return little_endian ? first | second << 8 : first << 8 | second;
-  };
-  std::string out;
-  for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    char32_t point = unit(at);
-    if (point >= 0xd800 && point < 0xdc00 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point - 0xd800) << 10) + (unit(at) & 0x3ff);
-    }
-    append_utf8(out, point);
-  }
-  return out;
 }
 
 /// The length of the multi-byte character that starts `text`; 0 if it is broken or not to be shown.
@@ -106,6 +89,12 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
   return joined;
 }
 
+bool are_integers(std::span<const std::string> texts) {
+  return std::ranges::all_of(texts, [](const std::string& text) {
+    return std::to_string(parse_number<int64_t>(text).value_or(0)) == text;
+  });
+}
+
 std::string counted(uint64_t count, std::string_view noun) {
   const std::string_view plural = noun.ends_with('s') ? "es" : "s";
   return strf("{} {}{}", format_count(count), noun, count == 1 ? "" : plural);
@@ -137,49 +126,23 @@ std::optional<std::string> nearest(std::string_view word, std::span<const std::s
 }
 
 std::pair<char32_t, size_t> first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return {lead, 1};
-  const size_t length = 2 + size_t{lead >= 0xe0} + size_t{lead >= 0xf0};
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return {};
-  char32_t point = lead & (0x7fU >> length);
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return {};
-    point = point << 6 | (byte & 0x3f);
-  }
-  const bool broken = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000) ||
-                      (point >= 0xd800 && point < 0xe000) || point > 0x10ffff;
-  return {point, broken ? 0 : length};
+  using Utf8 = std::codecvt<char32_t, char8_t, std::mbstate_t>;
+  const auto* begin = reinterpret_cast<const char8_t*>(text.data());
+  const char8_t* read = begin;
+  char32_t point = 0;
+  char32_t* written = nullptr;
+  std::mbstate_t state{};
+  std::use_facet<Utf8>(std::locale::classic())
+      .in(state, begin, begin + text.size(), read, &point, &point + 1, written);
+  return {point, read - begin};
 }
 
-void append_utf8(std::string& out, char32_t point) {
-  if (point < 0x80) {
-    out += static_cast<char>(point);
-    return;
+bool is_utf8(std::string_view text) {
+  for (size_t length = 0; !text.empty(); text.remove_prefix(length)) {
+    length = first_character(text).second;
+    if (length == 0) return false;
   }
-  const int trailing = 1 + int{point >= 0x800} + int{point >= 0x10000};
-  out += static_cast<char>((0xff80U >> trailing) | (point >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) {
-    out += static_cast<char>(0x80 | (point >> (6 * i) & 0x3f));
-  }
-}
-
-std::string decode_text(std::string_view bytes) {
-  std::string converted;
-  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff")) {
-    converted = from_utf16(bytes, bytes[0] == '\xff');
-    bytes = converted;
-  }
-  if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
-  std::string text;
-  text.reserve(bytes.size());
-  for (size_t at = 0; at < bytes.size(); ++at) {
-    if (bytes[at] != '\r') {
-      text += bytes[at];
-    } else if (!bytes.substr(at + 1).starts_with('\n')) {
-      text += '\n';
-    }
-  }
-  return text;
+  return true;
 }
 
 std::string printable(std::string_view line) {

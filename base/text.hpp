@@ -32,6 +32,9 @@ std::optional<Number> parse_number(std::string_view text) {
   return number;
 }
 
+/// Whether each is an integer as it would be printed.
+bool are_integers(std::span<const std::string> texts);
+
 /// "1 host", "2 hosts", "3 processes".
 std::string counted(uint64_t count, std::string_view noun);
 /// "a", "a and b", "a, b, c and 4 more".
@@ -41,9 +44,7 @@ std::optional<std::string> nearest(std::string_view word, std::span<const std::s
 
 /// The character that starts UTF-8 text, and its bytes, which are 0 if it is broken.
 std::pair<char32_t, size_t> first_character(std::string_view text);
-void append_utf8(std::string& out, char32_t point);
-/// Drops a byte-order mark, turns UTF-16 into UTF-8, and ends every line with "\n" alone.
-std::string decode_text(std::string_view bytes);
+bool is_utf8(std::string_view text);
 /// One line that cannot command a terminal: colours are dropped, and other control characters,
 /// direction overrides and broken UTF-8 are spelled out, as in \x1b.
 std::string printable(std::string_view line);

@@ -1,5 +1,5 @@
 drover_program(drover-bench
-  SOURCES delayed_link.cpp endurance.cpp graphs.cpp growth.cpp main.cpp models.cpp partitioning.cpp
+  SOURCES delayed_link.cpp endurance.cpp graphs.cpp growth.cpp main.cpp memory.cpp models.cpp partitioning.cpp
           recovery.cpp sampling.cpp scale.cpp supervision.cpp training.cpp workload.cpp
   USES drover_harness drover_sampling drover_simulation)
 set_source_files_properties(partitioning.cpp

@@ -31,6 +31,7 @@ void large_workload();
 void other_workloads();
 void accuracy();
 void growth();
+void memory();
 void crash_to_verdict();
 void supervisor_cost();
 void output_flood();

@@ -25,6 +25,8 @@ constexpr std::array benchmarks{
     Benchmark{"models", "GAT and link prediction on 2 hosts, beside DistDGL", other_workloads},
     Benchmark{"accuracy", "the settings of configs/standards on real graphs", accuracy},
     Benchmark{"growth", "a larger graph, more threads, more hosts and a slower link", growth},
+    Benchmark{"memory", "the planned memory beside the real peak, and jobs under tight limits",
+              memory},
     Benchmark{"crash", "a trainer's crash to the verdict, on 4 hosts", crash_to_verdict},
     Benchmark{"supervisor", "a supervisor's memory and CPU, on 4 hosts", supervisor_cost},
     Benchmark{"flood", "a process that prints 1 GB, on 4 hosts", output_flood},

@@ -8,10 +8,11 @@ drover_library(drover_sampling
   SOURCES store/client.cpp store/handlers.cpp store/server.cpp sampling/batch_builder.cpp
           sampling/neighbours.cpp sampling/hop_sampler.cpp sampling/hot_nodes.cpp
           sampling/cache.cpp sampling/producer.cpp sampling/row_fetcher.cpp sampling/schedule.cpp
-          sampling/edge_examples.cpp sampling/examples.cpp
+          sampling/edge_examples.cpp sampling/examples.cpp sampling/feature_reader.cpp
+          sampling/relation_shares.cpp
           embedding/exchange.cpp embedding/optimizer.cpp embedding/owner.cpp
   USES drover_graph drover_batch gRPC::grpc++)
-set_source_files_properties(embedding/optimizer.cpp embedding/owner.cpp
+set_source_files_properties(embedding/optimizer.cpp embedding/owner.cpp sampling/feature_reader.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-math-errno")
 
 drover_library(drover_process
@@ -23,7 +24,8 @@ drover_library(drover_training
           checkpoint/safetensors.cpp checkpoint/saving.cpp
           trainer/embedding_files.cpp trainer/evaluator.cpp trainer/hot_rows.cpp
           trainer/link_judge.cpp trainer/node_judge.cpp trainer/prediction.cpp
-          trainer/result_table.cpp trainer/training.cpp
+          trainer/prediction_formats.cpp trainer/roc_auc.cpp
+          trainer/result_table.cpp trainer/targets.cpp trainer/training.cpp
   USES drover_process drover_models)
 add_library(drover_trainer OBJECT trainer/openmp_registration.cpp trainer/trainer.cpp)
 target_link_libraries(drover_trainer PUBLIC drover_training rt ${CMAKE_DL_LIBS})

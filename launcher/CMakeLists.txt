@@ -14,7 +14,7 @@ drover_library(drover_decisions
           job/job_stalls.cpp job/preflight.cpp job/restarts.cpp job/roster.cpp job/tuning.cpp
           job/vetting.cpp job/watchdog.cpp
           plan/addresses.cpp plan/command.cpp plan/explain.cpp plan/fitness.cpp plan/gpus.cpp
-          plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp plan/task.cpp
+          plan/matching.cpp plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp plan/task.cpp
   USES drover_protocol drover_document)
 
 # What tells of a job: its record, the screen and the report.

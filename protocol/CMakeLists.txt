@@ -1,6 +1,6 @@
 drover_library(drover_protocol
   SOURCES cause.cpp control.cpp footprint.cpp frame.cpp gpu_survey.cpp job_spec.cpp manifest.cpp
-          progress.cpp release.cpp runtime.cpp
+          batch_size.cpp part_sums.cpp progress.cpp release.cpp runtime.cpp working_set.cpp
   USES drover_base nlohmann_json::nlohmann_json)
 
 # Builds for different machines can work together if these files were the same.

@@ -3,74 +3,9 @@
 #include <algorithm>
 
 #include "base/units.hpp"
+#include "protocol/working_set.hpp"
 
 namespace drover {
-
-namespace {
-
-struct BatchBound {
-  uint64_t inputs = 0;
-  uint64_t indices = 0;
-};
-
-uint64_t widest_features(const Manifest& graph) {
-  uint64_t widest = 0;
-  for (size_t type = 0; type < graph.node_types.size(); ++type) {
-    widest = std::max(widest, graph.feature_width(type));
-  }
-  return widest;
-}
-
-/// Of the largest batch that has the layers from `first_layer` on.
-BatchBound bound_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                       size_t first_layer) {
-  const TaskSpec& task = train.task;
-  const uint64_t messages = sums.messages();
-  uint64_t nodes = std::min<uint64_t>(train.batch_size,
-                                      task.links() ? messages : sums.training_nodes(task.target));
-  uint64_t indices = nodes * (task.objective == Objective::one_class ? 1 : task.outputs);
-  if (task.links()) {
-    const uint64_t negatives =
-        task.negatives * (task.shared_negatives ? graph.node_types.size() : nodes);
-    indices = 4 * nodes + negatives;
-    nodes = std::min(2 * nodes + negatives, sums.nodes());
-  }
-  const uint64_t degree = graph.has_inverses() ? messages : graph.max_degree;
-  const bool typed = train.architecture.model == "rgcn" || train.architecture.model == "own";
-  for (size_t layer = train.fanout.size(); layer-- > first_layer;) {
-    const auto fanout = static_cast<uint64_t>(train.fanout[layer]);  // -1 becomes "no limit".
-    const uint64_t edges = std::min(nodes * std::min(fanout, degree), messages);
-    indices += nodes + edges * (typed ? 3 : 1);
-    nodes = std::min(nodes + edges, sums.nodes());
-  }
-  return {.inputs = nodes, .indices = indices + 3 * nodes};  // Ids, degrees and types.
-}
-
-/// About those of the built-in model.
-uint64_t weight_bytes(const TrainSpec& train, const Manifest& graph) {
-  const Architecture& shape = train.architecture;
-  uint64_t inputs = widest_features(graph) + train.embedding_dim;
-  uint64_t floats = train.task.distmult ? graph.relations() * train.task.outputs : 0;
-  if (graph.has_node_types()) {
-    floats += graph.node_types.size() * std::exchange(inputs, train.hidden) * train.hidden;
-  }
-  const uint64_t matrices = shape.model == "rgcn" ? shape.bases + 2 : shape.residual ? 3 : 2;
-  for (size_t layer = 1; layer <= train.fanout.size(); ++layer) {
-    const uint64_t outputs = layer == train.fanout.size() ? train.task.outputs : train.hidden;
-    floats += (matrices * std::exchange(inputs, outputs) + 1) * outputs;
-  }
-  return floats * sizeof(float);
-}
-
-/// A row is copied on its way to the model, and its gradient on the way to its owner.
-uint64_t step_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums) {
-  const uint64_t floats = 8 * train.embedding_dim + 3 * widest_features(graph) + train.hidden;
-  const uint64_t inputs = train.predicts ? 0 : bound_batch(train, graph, sums, 0).inputs;
-  return inputs * floats * sizeof(float) +
-         8 * std::min(evaluation_chunk_bytes(train), sums.nodes() * floats);
-}
-
-}  // namespace
 
 bool passes_rows_on(const TrainSpec& train, const Manifest& graph) {
   return train.task.links() && train.architecture.model == "plain" &&
@@ -80,8 +15,8 @@ bool passes_rows_on(const TrainSpec& train, const Manifest& graph) {
 std::vector<size_t> table_widths(const TrainSpec& train) {
   std::vector<size_t> widths(std::clamp<size_t>(train.fanout.size(), 1, 3) - 1, train.hidden);
   if (train.predicts && train.task.objective == Objective::one_class) {
-    // The class and its probability; and the scores, where there is no hidden layer's output.
-    widths.push_back(2 + (train.fanout.size() == 1 ? train.task.outputs : 0));
+    widths.push_back(
+        2 + (train.keeps_scores ? train.task.outputs : 0));  // The class and its probability first.
   } else if (train.predicts || train.task.links()) {
     widths.push_back(train.task.outputs);
   }
@@ -110,32 +45,14 @@ size_t embedding_stride(const TrainSpec& train) {
   return (train.embedding_optimizer == RowOptimizer::adam ? 3 * width : width + 1) * sizeof(float);
 }
 
-uint64_t evaluation_chunk_bytes(const TrainSpec& train) {
-  return (train.embedding_dim > 0 ? 16 : 64) * mib;
-}
-
-uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int samplers) {
+uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                            int samplers) {
   // One for the trainer and one for each sampler; a GPU has two more on their way.
   const uint64_t batches = std::max(samplers, 1) + (train.on_gpus ? 3 : 1);
-  // Fixed rows arrive on the CPU already aggregated, without the input layer's edges.
-  const bool aggregated = !train.on_gpus && train.embedding_dim == 0 && train.input_dropout == 0 &&
-                          train.architecture.model == "sage" && !graph.has_node_types();
-  const BatchBound bound = bound_batch(train, graph, PartSums(graph), aggregated ? 1 : 0);
-  const uint64_t floats = bound.inputs * (aggregated ? 2 : 1) * widest_features(graph);
-  // A user's model may take either kind of payload.
-  const uint64_t largest =
-      4 * (bound.indices + floats * (train.architecture.model == "own" ? 2 : 1));
-  return std::min(batches * largest + mib, gib);
-}
-
-PartSums::PartSums(const Manifest& graph) {
-  for (const PartSpec& part : graph.parts) {
-    nodes_.push_back(nodes() + part.node_count());
-    messages_.push_back(messages() + part.message_count());
-  }
-  for (size_t type = 0; type < graph.node_types.size(); ++type) {
-    training_nodes_.push_back(graph.split_size(Split::train, type));
-  }
+  const uint64_t largest = batch_bytes(train, graph, largest_batch(train, graph, sums, 1));
+  const uint64_t likely = batch_bytes(train, graph, likely_batch(train, graph, sums, 1));
+  const uint64_t ample = std::min(largest, likely + likely / 4);
+  return std::min(std::max(batches * ample, std::min(largest, 4 * likely)) + mib, gib);
 }
 
 CacheLayout::CacheLayout(const Manifest& graph, const PartSums& sums, Range own_parts,
@@ -165,31 +82,70 @@ CacheLayout::CacheLayout(const Manifest& graph, const PartSums& sums, Range own_
 }
 
 Footprint& Footprint::operator+=(const Footprint& other) {
-  for (const auto field : {&Footprint::programs, &Footprint::rings, &Footprint::tables,
-                           &Footprint::cache, &Footprint::embeddings, &Footprint::steps,
-                           &Footprint::graph, &Footprint::best, &Footprint::checkpoint}) {
+  for (const auto field :
+       {&Footprint::programs, &Footprint::rings, &Footprint::tables, &Footprint::cache,
+        &Footprint::embeddings, &Footprint::model, &Footprint::batches, &Footprint::step,
+        &Footprint::evaluation, &Footprint::saving, &Footprint::work, &Footprint::graph,
+        &Footprint::best, &Footprint::checkpoint}) {
     this->*field += other.*field;
   }
   embeddings_on_disk |= other.embeddings_on_disk;
   return *this;
 }
 
+namespace {
+
+void add_work(Footprint& needs, const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+              const HostLayout& host, int samplers, int ranks) {
+  const uint64_t trainers = host.ranks.size();
+  const uint64_t own = sums.nodes(host.parts);
+  const uint64_t weights = weight_bytes(train, graph);
+  // The weights and their gradient; in training also Adam's two moments, and the best so far.
+  needs.model = trainers * weights * (train.on_gpus ? 1 : train.predicts ? 2 : 5);
+  needs.saving = trainers * weights * (train.predicts ? 2 : 5);
+  needs.evaluation = trainers * evaluation_bytes(train, graph, sums, own / trainers + 1,
+                                                 sums.messages(host.parts) / trainers,
+                                                 ranks > host.ranks.size(), host.threads);
+  if (!train.predicts) {
+    const auto share = [&](uint64_t nodes) {
+      return static_cast<double>(nodes) / static_cast<double>(sums.nodes());
+    };
+    const BatchSize batch = likely_batch(train, graph, sums, ranks);
+    const uint64_t listed =
+        train.task.links() ? 0 : 8 * sums.training_nodes(train.task.target) / ranks;
+    const uint64_t cached = CacheLayout(graph, sums, host.parts, host.cache_limit).rows;
+    needs.batches =
+        trainers * samplers *
+        (sampler_bytes(train, graph, batch, sums.nodes(), 1 - share(own + cached)) + listed);
+    needs.step = trainers * step_bytes(train, graph, batch, 1 - share(own), host.threads);
+  }
+  // The embeddings' buffers stay between steps.
+  needs.work =
+      std::max({needs.step, needs.evaluation + (train.embedding_dim > 0 ? needs.step * 2 / 3 : 0),
+                needs.saving});
+  needs.work += needs.work / 8;  // For blocks that are a little larger than their tensors.
+}
+
+}  // namespace
+
 Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                    const HostLayout& host, int samplers) {
+                    const HostLayout& host, int samplers, int ranks) {
+  if (graph.parts.empty()) return {};
   // Private memory, which the kernel cannot reclaim; most of a trainer's is LibTorch's.
   constexpr uint64_t trainer_bytes = 64 * mib;
-  constexpr uint64_t helper_bytes = 8 * mib;
+  constexpr uint64_t helper_bytes = 6 * mib;
   const uint64_t trainers = host.ranks.size();
   const CacheLayout cache(graph, sums, host.parts, host.cache_limit);
-  Footprint needs{.programs = trainers * trainer_bytes +
-                              (trainers * samplers + host.servers.size()) * helper_bytes,
+  const uint64_t helpers = trainers * samplers + host.servers.size();
+  Footprint needs{.programs = trainers * trainer_bytes + helpers * helper_bytes +
+                              (trainers + helpers) * 4 * graph.file_bytes,
                   .rings = trainers * (train.ring_bytes + (train.on_gpus ? sums.nodes() / 4 : 0)),
                   .tables = table_bytes(train, sums.nodes(host.parts)) +
                             split_edges_bytes(train, graph, host.parts),
                   .cache = cache.bytes,
                   .embeddings = sums.nodes(host.parts) * embedding_stride(train),
                   .embeddings_on_disk = host.disk_backlog.has_value()};
-  if (train.embedding_dim > 0) needs.steps = trainers * step_bytes(train, graph, sums);
+  add_work(needs, train, graph, sums, host, std::max(samplers, 1), ranks);
   if (train.embedding_dim > 0 && !train.predicts) {
     needs.best = sums.nodes(host.parts) * (train.embedding_dim * sizeof(float) + sizeof(int64_t));
   }
@@ -203,6 +159,9 @@ Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSum
   for (int part = host.parts.begin; part < host.parts.end; ++part) {
     needs.graph += graph.parts.at(part).bytes();
   }
+  // Each process has page tables of its own for what they all map.
+  needs.programs +=
+      (trainers + helpers) * ((needs.graph + needs.tables + needs.cache + needs.embeddings) / 512);
   return needs;
 }
 

@@ -2,10 +2,12 @@
 
 // The memory that the bundled runtime needs: the launcher budgets it, and the runtime reserves it.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "protocol/job_spec.hpp"
 #include "protocol/manifest.hpp"
+#include "protocol/part_sums.hpp"
 
 namespace drover {
 
@@ -24,35 +26,12 @@ uint64_t split_edges_bytes(const TrainSpec& train, const Manifest& graph, Range 
 /// The bytes of one node's embedding, with its optimizer's state behind it.
 size_t embedding_stride(const TrainSpec& train);
 
-/// About the most input rows that evaluation takes at once, in bytes.
-uint64_t evaluation_chunk_bytes(const TrainSpec& train);
-
-/// Room for a few of the largest batches that these settings can give, within 1 GiB.
-uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, int samplers);
+/// Room for a few of the batches that these settings give, within 1 GiB.
+uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                            int samplers);
 
 /// What choosing the likeliest nodes takes for each node of the graph, for a while.
 inline constexpr uint64_t ranking_bytes = 12;
-
-/// Sums over a graph's parts, taken once, so that sizing every host takes linear time.
-class PartSums {
- public:
-  PartSums() = default;
-  explicit PartSums(const Manifest& graph);
-
-  uint64_t nodes() const { return nodes_.back(); }
-  uint64_t nodes(Range parts) const { return nodes_.at(parts.end) - nodes_.at(parts.begin); }
-  uint64_t messages() const { return messages_.back(); }
-  uint64_t messages(Range parts) const {
-    return messages_.at(parts.end) - messages_.at(parts.begin);
-  }
-  uint64_t training_nodes(size_t node_type) const { return training_nodes_.at(node_type); }
-
- private:
-  // Before each part, and after the last.
-  std::vector<uint64_t> nodes_{0};
-  std::vector<uint64_t> messages_{0};
-  std::vector<uint64_t> training_nodes_;
-};
 
 /// How a host's cache is used: the features of some of the other hosts' nodes and, if that takes at
 /// most half of it, the edges and labels of all. Only having all of those saves a round trip.
@@ -88,8 +67,13 @@ struct Footprint {
   uint64_t cache = 0;
   uint64_t embeddings = 0;  ///< With their optimizer's state, whether in memory or on disk.
   bool embeddings_on_disk = false;
-  /// What a step takes at most, where it trains embeddings.
-  uint64_t steps = 0;
+  uint64_t model = 0;    ///< The weights, and the optimizer's state.
+  uint64_t batches = 0;  ///< The samplers' buffers.
+  // A trainer does one of these at a time.
+  uint64_t step = 0;
+  uint64_t evaluation = 0;
+  uint64_t saving = 0;  ///< Or loading.
+  uint64_t work = 0;    ///< The most of those, and a margin.
 
   /// The host's parts. They are mapped, so the kernel can evict them, at the price of speed.
   uint64_t graph = 0;
@@ -98,14 +82,16 @@ struct Footprint {
   uint64_t best = 0;
   uint64_t checkpoint = 0;
 
-  /// The least that the host must have free. Without embeddings, activations come on top of it.
+  /// What the host must have free.
   uint64_t required() const {
-    return programs + rings + tables + cache + steps + (embeddings_on_disk ? 0 : embeddings);
+    return programs + rings + tables + cache + model + batches + work +
+           (embeddings_on_disk ? 0 : embeddings);
   }
+  bool is_step_largest() const { return step >= std::max(evaluation, saving); }
   Footprint& operator+=(const Footprint& other);
 };
 
 Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                    const HostLayout& host, int samplers);
+                    const HostLayout& host, int samplers, int ranks);
 
 }  // namespace drover

@@ -56,6 +56,10 @@ struct TrainSpec {
   bool on_gpus = false;
   uint64_t ring_bytes = 0;  ///< A multiple of 64.
   bool predicts = false;
+  bool keeps_scores = false;  ///< Whether `predict` needs every class's score.
+  InputMap inputs;
+  /// Evaluation weights each relation by its chance of being in a sample of `fanout`.
+  bool expected_relations = false;
 
   bool has_checkpoints() const { return !predicts && (checkpoint_every || checkpoint_steps > 0); }
 };
@@ -64,11 +68,14 @@ struct TrainSpec {
 struct PredictSpec {
   std::string split;  ///< Empty for all nodes.
   bool npy = false;
+  bool raw_text = false;  ///< Otherwise CSV keeps spreadsheets from evaluating any.
   bool predictions = true;
   bool embeddings = true;
   std::string shard_directory;  ///< Where results stay on the hosts; empty if they come home.
   bool own_graph = true;        ///< Whether this is the graph that the model was trained on.
-  std::vector<std::string> class_names;
+  /// On another graph: the model's class for each of the graph's, or -1; for other labels, the
+  /// graph's column for each of the model's. Empty if the graph has no such labels.
+  std::vector<int> labels;
   std::map<std::string, std::string> hashes;  ///< Of the model's files, by name.
 };
 
@@ -79,7 +86,11 @@ struct CargoFile {
   std::string hash;
 };
 
+/// Up to so many classes, `predict` writes the probability of each.
+inline constexpr uint64_t most_probabilities = 100;
+
 /// The files of a trained model.
+inline constexpr const char* card_file = "model.json";
 inline constexpr const char* weights_file = "model.safetensors";
 std::string embeddings_file(int part);
 
@@ -92,6 +103,7 @@ struct Score {
   std::optional<double> test;
   Metrics all_valid;
   Metrics all_test;
+  std::string warning;  ///< If the model has learned nothing.
 };
 
 /// Consecutive numbers, from `begin` up to but not including `end`.

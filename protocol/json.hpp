@@ -193,7 +193,9 @@ DROVER_JSON(ExitStatus, code, signal)
 DROVER_JSON(EpochCosts, waiting_seconds, compute_seconds, all_reduce_seconds, remote_rows,
             cached_rows, network_bytes)
 DROVER_JSON(CargoFile, name, size, hash)
-DROVER_JSON(Score, epoch, metric, train, valid, test, all_valid, all_test)
+DROVER_JSON(Score, epoch, metric, train, valid, test, all_valid, all_test, warning)
+DROVER_JSON(FeatureColumn, name, width)
+DROVER_JSON(FeatureScale, feature, mean, factor)
 DROVER_JSON_ENUM(Objective, Objective::links)
 DROVER_JSON(EdgeSplit, valid, test, seed)
 DROVER_JSON(TaskSpec, objective, target, outputs, metric, distmult, negatives, shared_negatives,

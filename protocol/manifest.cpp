@@ -10,12 +10,13 @@ namespace drover {
 
 DROVER_JSON_ENUM(ElementType, ElementType::f32)
 DROVER_JSON(ArraySpec, type, rows, width, checksum)
-DROVER_JSON(FeatureSet, name, width)
+DROVER_JSON(DegreeClass, nodes, training_nodes, sources)
+DROVER_JSON(FeatureSet, name, width, columns, scales)
 DROVER_JSON(LabelSet, name, kind, classes, class_names)
 DROVER_JSON(NodeType, name, ids, features, labels)
 DROVER_JSON(EdgeType, name, source, target)
 DROVER_JSON(PartSpec, nodes, edges, arrays)
-DROVER_JSON(Manifest, id, undirected, cut_edges, max_degree, node_types, edge_types, parts)
+DROVER_JSON(Manifest, id, undirected, cut_edges, max_degree, degrees, node_types, edge_types, parts)
 
 namespace {
 
@@ -50,15 +51,18 @@ void check_part(const Manifest& manifest, const PartSpec& part) {
   expect_array(part, array::offsets, part.node_count() + 1, 1);
   expect_array(part, array::sources, part.edge_count(), 1);
   if (part.edges.size() > 1) expect_array(part, array::edge_types, part.edge_count(), 1);
+  if (part.arrays.contains(array::id_hashes))
+    expect_array(part, array::id_hashes, part.node_count(), 1);
   if (manifest.has_inverses()) {
     const std::string two_way = array::two_way;
     expect_array(part, two_way + array::offsets, part.node_count() + 1, 1);
     expect_array(part, two_way + array::sources, part.message_count(), 1);
     expect_array(part, two_way + array::edge_types, part.message_count(), 1);
   }
-  for (const Split split : {Split::valid, Split::test}) {
-    const std::string edges = array::held_out_edges(split);
-    if (part.arrays.contains(edges)) expect_array(part, edges, part.rows(edges), 3);
+  for (const Split split : all_splits) {
+    for (const std::string& edges : {array::held_out_edges(split), array::withheld_edges(split)}) {
+      if (part.arrays.contains(edges)) expect_array(part, edges, part.rows(edges), 3);
+    }
   }
   for (size_t type = 0; type < manifest.node_types.size(); ++type) {
     const NodeType& nodes = manifest.node_types[type];
@@ -75,6 +79,15 @@ void check_part(const Manifest& manifest, const PartSpec& part) {
   }
 }
 
+void check_features(const FeatureSet& set) {
+  uint64_t named = 0;
+  for (const FeatureColumn& column : set.columns) named += std::min(column.width, set.width + 1);
+  const auto stray = [&](const FeatureScale& scale) { return scale.feature >= set.width; };
+  if ((named != set.width && !set.columns.empty()) || std::ranges::any_of(set.scales, stray)) {
+    fail("the columns of {} do not match its width", in_quotes(set.name));
+  }
+}
+
 Manifest parse_manifest(const std::string& text) {
   const Json json = Json::parse(text);
   if (!json.is_object() || json.value("format", "") != format_name) {
@@ -86,6 +99,11 @@ Manifest parse_manifest(const std::string& text) {
   }
   auto manifest = json.get<Manifest>();
   if (manifest.parts.empty() || manifest.node_types.empty()) fail("it has no parts or no nodes");
+  for (const NodeType& type : manifest.node_types)
+    std::ranges::for_each(type.features, check_features);
+  for (const DegreeClass& some : manifest.degrees) {
+    if (some.sources.size() != manifest.degrees.size()) fail("its degrees are not a square table");
+  }
   for (size_t part = 0; part < manifest.parts.size(); ++part) {
     try {
       check_part(manifest, manifest.parts[part]);
@@ -111,6 +129,15 @@ size_t element_size(ElementType type) {
 std::string_view name(Split split) {
   static constexpr std::array names{"train", "valid", "test"};
   return names.at(static_cast<size_t>(split));
+}
+
+std::string FeatureSet::describe(uint64_t feature) const {
+  for (const FeatureColumn& column : columns) {
+    if (feature < column.width)
+      return in_quotes(column.name) + (column.width == 1 ? "" : strf("[{}]", feature));
+    feature -= column.width;
+  }
+  return std::to_string(feature + 1);
 }
 
 uint64_t PartSpec::node_count() const {
@@ -150,6 +177,10 @@ std::string array::id_ends(size_t node_type) {
 
 std::string array::held_out_edges(Split split) {
   return strf("edges.{}", name(split));
+}
+
+std::string array::withheld_edges(Split split) {
+  return strf("edges.{}.withheld", name(split));
 }
 
 std::string array::features(size_t node_type, size_t set) {
@@ -212,6 +243,19 @@ uint64_t Manifest::messages(Range range) const {
   return total;
 }
 
+std::string describe_scales(const Manifest& graph, size_t node_type) {
+  const NodeType& type = graph.node_types.at(node_type);
+  const FeatureSet& set = type.features.at(0);
+  std::vector<std::string> names(set.scales.size());
+  constexpr size_t most = 12;
+  for (size_t at = 0; at < std::min(names.size(), most); ++at)
+    names[at] = set.describe(set.scales[at].feature);
+  return strf("the {} {}{} {} far from a scale of 1, so models take {} standardised",
+              names.size() == 1 ? "feature" : "features", listed(names, most),
+              graph.has_node_types() ? " of " + in_quotes(type.name) : "",
+              names.size() == 1 ? "is" : "are", names.size() == 1 ? "it" : "them");
+}
+
 fs::path manifest_path(const fs::path& graph) {
   return graph / "manifest.json";
 }
@@ -244,7 +288,8 @@ void save_manifest(const fs::path& graph, Manifest& manifest) {
   manifest.id.clear();
   manifest.id = hash_bytes(dump(manifest));
   Json json{{"format", format_name}, {"version", Manifest::current_version}};
-  json.update(Json(manifest));
+  Json fields = manifest;
+  for (auto& [key, value] : fields.get_ref<Json::object_t&>()) json[key] = std::move(value);
   write_file(manifest_path(graph), dump(json, 1) + "\n", Durability::synced);
 }
 

@@ -35,13 +35,19 @@ struct ArraySpec {
 struct FeatureSet {
   std::string name;
   uint64_t width = 0;
+  std::vector<FeatureColumn> columns;  ///< Empty if the input had no names.
+  std::vector<FeatureScale> scales;    ///< Of the features that models standardise.
+
+  /// "amount", "embedding[3]", or without names its number from 1.
+  std::string describe(uint64_t feature) const;
 };
 
 struct LabelSet {
   std::string name;
-  std::string kind = "class";            ///< Or "multi-label", or "value".
-  uint64_t classes = 0;                  ///< For the other kinds, how many values a node has.
-  std::vector<std::string> class_names;  ///< Empty when the classes were given as numbers.
+  std::string kind = "class";  ///< Or "multi-label", or "value".
+  uint64_t classes = 0;        ///< For the other kinds, how many values a node has.
+  /// For the other kinds, those of the columns. Empty if the input had only numbers from 0.
+  std::vector<std::string> class_names;
 };
 
 struct NodeType {
@@ -56,6 +62,14 @@ struct EdgeType {
   std::string source;
   std::string target;
   bool operator==(const EdgeType&) const = default;
+};
+
+/// The nodes whose numbers of incoming messages have the same bit width. The launcher works out the
+/// size of a batch from these.
+struct DegreeClass {
+  uint64_t nodes = 0;
+  uint64_t training_nodes = 0;
+  std::vector<uint64_t> sources;  ///< How many of their edges come from each class.
 };
 
 struct PartSpec {
@@ -82,10 +96,16 @@ inline constexpr const char* edge_types = "edge_types";
 inline constexpr const char* two_way = "two_way.";
 /// Rows of source, type and target, for the valid and test splits.
 std::string held_out_edges(Split split);
+/// The same for the edges of the train or valid split that would give a later one's away.
+std::string withheld_edges(Split split);
 /// Ids are either integers, or text with the end of each in it.
 std::string original_ids(size_t node_type = 0);
 std::string id_text(size_t node_type = 0);
 std::string id_ends(size_t node_type = 0);
+/// A hash of each node's original id, and of the source of each message from another part. A drawn
+/// split of the edges goes by these.
+inline constexpr const char* id_hashes = "id_hashes";
+inline constexpr const char* cut_hashes = "cut_hashes";
 std::string features(size_t node_type = 0, size_t set = 0);
 std::string labels(size_t node_type = 0, size_t set = 0);
 std::string split(Split split, size_t node_type = 0);
@@ -100,6 +120,7 @@ struct Manifest {
   bool undirected = false;
   uint64_t cut_edges = 0;  ///< Those whose ends lie in different parts.
   uint64_t max_degree = 0;
+  std::vector<DegreeClass> degrees;  ///< By bit width. The first release stored none.
   std::vector<NodeType> node_types;
   std::vector<EdgeType> edge_types;
   std::vector<PartSpec> parts;
@@ -122,6 +143,9 @@ struct Manifest {
   uint64_t relations() const { return edge_types.size() * (has_inverses() ? 2 : 1); }
   uint64_t messages(Range range) const;
 };
+
+/// Which of a node type's features are standardised, for the user. There must be some.
+std::string describe_scales(const Manifest& graph, size_t node_type);
 
 fs::path manifest_path(const fs::path& graph);
 fs::path array_path(const fs::path& graph, int part, const std::string& array);

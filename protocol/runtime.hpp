@@ -173,6 +173,7 @@ struct Finished {
   std::string weights_digest;
   bool checkpointed = false;  ///< After the last epoch.
   std::vector<ResultFile> files;
+  std::vector<std::string> warnings;  ///< From rank 0.
 };
 
 /// Why a process is about to exit.

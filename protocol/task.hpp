@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 namespace drover {
 
@@ -40,6 +41,36 @@ struct TaskSpec {
   EdgeSplit edge_split;
 
   bool links() const { return objective == Objective::links; }
+};
+
+/// One feature, or a vector of them under one name.
+struct FeatureColumn {
+  std::string name;
+  uint64_t width = 1;
+};
+
+/// Standardises one feature: a model sees (x - mean) * factor.
+struct FeatureScale {
+  uint64_t feature = 0;
+  float mean = 0;
+  float factor = 1;  ///< 0 for a feature that never varied.
+};
+
+/// How the features that a graph stores for one node type become those that a model takes.
+struct FeatureMap {
+  std::vector<uint32_t> order;  ///< For each of the model's, the graph's. Empty if they are alike.
+  std::vector<FeatureScale> scales;
+
+  bool changes() const { return !order.empty() || !scales.empty(); }
+};
+
+/// What a model calls the things of the graph that it runs on. An empty list changes nothing.
+struct InputMap {
+  std::vector<FeatureMap> features;  ///< By the graph's node type.
+  /// Whether normalize_features divides by the plain sum, as the first release's models learned.
+  bool signed_sums = false;
+  std::vector<int> node_types;  ///< The model's number for each of the graph's.
+  std::vector<int> relations;   ///< Likewise.
 };
 
 struct Architecture {

@@ -50,7 +50,7 @@ drover_tests(cluster-tests
           cluster/results_test.cpp cluster/transports_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp
           cluster/training_test.cpp cluster/command_hangs_test.cpp cluster/dgl_cluster.cpp
           cluster/graphstorm_test.cpp cluster/saving_test.cpp cluster/ssh_parity_test.cpp
-          cluster/transfers_test.cpp
+          cluster/transfers_test.cpp cluster/right_results_test.cpp cluster/model_inputs_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
   USES drover_decisions)
@@ -70,7 +70,8 @@ drover_tests(model-tests SOURCES runtime/dense_reference.cpp runtime/model_test.
   USES drover_served_graph drover_models)
 
 drover_tests(input-tests
-  SOURCES fuzz/files.cpp inputs/fixtures.cpp inputs/layouts_test.cpp inputs/property_test.cpp
+  SOURCES fuzz/files.cpp inputs/fixtures.cpp inputs/layouts_test.cpp inputs/leaks_test.cpp
+          inputs/property_test.cpp inputs/roles_test.cpp
           inputs/samples_test.cpp inputs/scale_test.cpp inputs/stored_graph.cpp inputs/tables_test.cpp
   USES drover_partition)
 # Only `./dev fuzz` links it. Here it is compiled, so that it is checked like the rest.

@@ -22,7 +22,7 @@ class Checkpoints {
 
   /// Commits a checkpoint and removes all before the one before it. If any rank fails, it changes
   /// nothing, and says why.
-  Saved save(const State& state, std::span<const Holding> holdings);
+  Saved save(State state, std::span<const Holding> holdings);
 
   /// Loads the newest checkpoint that is whole into the holdings, from whichever hosts have its
   /// files, and warns of those passed over. None if there has never been one. Throws Fault if there
@@ -43,8 +43,7 @@ class Checkpoints {
   std::string read_anywhere(const fs::path& path,
                             const std::function<void(std::string_view)>& check);
 
-  Catalog write_files(const fs::path& directory, const State& state,
-                      std::span<const Holding> holdings);
+  Catalog write_files(const fs::path& directory, State& state, std::span<const Holding> holdings);
   std::string write_holding(const fs::path& path, const Holding& holding) const;
   void write_common(const fs::path& path, std::string_view bytes) const;
   void remove(const CheckpointName& name) const;

@@ -31,7 +31,7 @@ std::vector<CheckpointName> Checkpoints::find_committed(const fs::path& store) {
 
 std::string Checkpoints::read_anywhere(const fs::path& path,
                                        const std::function<void(std::string_view)>& check) {
-  const auto bytes = first_of_host_ ? try_read_file(path) : std::nullopt;
+  auto bytes = first_of_host_ ? try_read_file(path) : std::nullopt;
   std::string finding;
   try {
     if (bytes) check(*bytes);
@@ -42,7 +42,9 @@ std::string Checkpoints::read_anywhere(const fs::path& path,
   const std::vector<std::string> findings = group_.gather(finding, agreeing);
   const auto reader = std::ranges::find(findings, "+") - findings.begin();
   if (reader < std::ssize(findings)) {
-    return group_.gather(reader == group_.rank() ? bytes.value_or("") : "", agreeing)[reader];
+    std::string whole = std::move(bytes).value_or("");
+    group_.broadcast(whole, static_cast<int>(reader), agreeing);
+    return whole;
   }
   const std::string& worst = std::ranges::max(findings);
   throw Flaw(worst.empty() ? strf("{} is missing", path.native()) : worst);

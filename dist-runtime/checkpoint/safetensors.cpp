@@ -24,13 +24,19 @@ std::string safetensors_header(std::span<const TensorSpec> tensors, const Metada
   return std::string(reinterpret_cast<const char*>(&length), sizeof length) + text;
 }
 
-std::string to_safetensors(std::span<const NamedArray> arrays, const Metadata& metadata) {
+std::string to_safetensors(std::vector<NamedArray> arrays, const Metadata& metadata) {
   std::vector<TensorSpec> tensors;
-  for (const NamedArray& array : arrays) tensors.push_back({array.name, array.shape});
-  std::string bytes = safetensors_header(tensors, metadata);
+  size_t floats = 0;
   for (const NamedArray& array : arrays) {
+    tensors.push_back({array.name, array.shape});
+    floats += array.values.size();
+  }
+  std::string bytes = safetensors_header(tensors, metadata);
+  bytes.reserve(bytes.size() + floats * sizeof(float));
+  for (NamedArray& array : arrays) {
     bytes.append(reinterpret_cast<const char*>(array.values.data()),
                  array.values.size() * sizeof(float));
+    array = {};  // So that the two are never both whole.
   }
   return bytes;
 }

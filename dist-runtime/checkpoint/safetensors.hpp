@@ -18,7 +18,7 @@ struct TensorSpec {
 /// What comes before these tensors' values in a .safetensors file.
 std::string safetensors_header(std::span<const TensorSpec> tensors, const Metadata& metadata);
 
-std::string to_safetensors(std::span<const NamedArray> arrays, const Metadata& metadata);
+std::string to_safetensors(std::vector<NamedArray> arrays, const Metadata& metadata);
 /// Throws unless the bytes are such a file, of floats.
 std::vector<NamedArray> from_safetensors(std::string_view bytes);
 

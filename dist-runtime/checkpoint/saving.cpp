@@ -55,10 +55,11 @@ void Checkpoints::write_common(const fs::path& path, std::string_view bytes) con
   progress_.beat();
 }
 
-Catalog Checkpoints::write_files(const fs::path& directory, const State& state,
+Catalog Checkpoints::write_files(const fs::path& directory, State& state,
                                  std::span<const Holding> holdings) {
   // Hosts with different instruction sets can differ in the weights' last bits.
-  const std::string model = group_.gather(group_.rank() == 0 ? state.model : "", agreeing)[0];
+  group_.broadcast(state.model, 0, agreeing);
+  const std::string& model = state.model;
   const std::vector<std::string> hashes = together([&] {
     // A supervisor of an earlier attempt removes the store as it leaves, if that is still empty.
     mkdir(store_.c_str(), 0700);
@@ -98,7 +99,7 @@ void Checkpoints::remove(const CheckpointName& name) const {
   progress_.beat();
 }
 
-Saved Checkpoints::save(const State& state, std::span<const Holding> holdings) {
+Saved Checkpoints::save(State state, std::span<const Holding> holdings) {
   const Waiting saving(progress_, Activity::checkpointing);
   const Instant start = Clock::now();
   const CheckpointName name{

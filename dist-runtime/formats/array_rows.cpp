@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -20,15 +21,6 @@ Value load(const char* bytes) {
   Value value;
   std::memcpy(&value, bytes, sizeof value);
   return value;
-}
-
-double from_half(uint16_t bits) {
-  const int exponent = bits >> 10 & 31;
-  const int fraction = bits & 1023;
-  const double size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
-                      : exponent == 0 ? std::ldexp(fraction, -24)
-                                      : std::ldexp(fraction + 1024, exponent - 25);
-  return bits >> 15 == 0 ? size : -size;
 }
 
 void check_layout(const ArrayLayout& layout, const Bytes& data) {
@@ -60,11 +52,7 @@ class ArrayRows final : public Rows {
         workspace_(workspace),
         row_bytes_(layout.width * layout.element_bytes) {
     check_layout(layout, *data_);
-    shape_ = {.width = layout.width,
-              .is_array = true,
-              .is_boolean = layout.kind == Kind::boolean,
-              .is_bytes = layout.element_bytes == 1 && layout.kind != Kind::bytes,
-              .rows = layout.rows};
+    shape_ = {.width = layout.width, .is_array = true, .rows = layout.rows};
   }
 
   bool next() override {
@@ -104,11 +92,8 @@ class ArrayRows final : public Rows {
       case Kind::utf32:
         break;
     }
-    std::string text;
-    for (size_t at = 0; at + 4 <= size && load<char32_t>(bytes + at) != 0; at += 4) {
-      append_utf8(text, load<char32_t>(bytes + at));
-    }
-    return keep(column, std::move(text));
+    if (!decoder_) decoder_.emplace("UTF-32LE", data_->name());
+    return keep(column, decoder_->decode({bytes, size}).c_str());  // Up to the padding.
   }
 
   std::span<const float> floats() const override {
@@ -166,17 +151,16 @@ class ArrayRows final : public Rows {
   size_t offset_ = 0;
   uint64_t row_ = 0;
   mutable std::vector<std::string> texts_;
+  mutable std::optional<Decoder> decoder_;
 };
 
-/// Two columns that come from two tables.
+/// The columns of two tables.
 class PairedRows : public Rows {
  public:
   PairedRows(std::unique_ptr<Rows> left, std::unique_ptr<Rows> right)
       : left_(std::move(left)), right_(std::move(right)) {
-    for (const Rows* rows : {left_.get(), right_.get()}) {
-      if (rows->shape().width != 1) rows->refuse("the array should have one dimension");
-    }
-    shape_ = {.width = 2, .is_array = true, .rows = right_->shape().rows};
+    if (right_->shape().width != 1) right_->refuse("the array should have one dimension");
+    shape_ = {.width = left_->shape().width + 1, .is_array = true, .rows = right_->shape().rows};
   }
 
   bool next() override {
@@ -184,7 +168,9 @@ class PairedRows : public Rows {
     if (left_->next() != more) refuse("its length is not that of " + left_->where());
     return more;
   }
-  Cell cell(size_t column) const override { return (column == 0 ? left_ : right_)->cell(0); }
+  Cell cell(size_t column) const override {
+    return column + 1 < shape_.width ? left_->cell(column) : right_->cell(0);
+  }
   std::string where() const override { return right_->where(); }
 
  protected:
@@ -195,7 +181,9 @@ class PairedRows : public Rows {
 class CompressedRows final : public PairedRows {
  public:
   CompressedRows(std::unique_ptr<Rows> offsets, std::unique_ptr<Rows> indices, bool swap)
-      : PairedRows(std::move(offsets), std::move(indices)), swap_(swap) {}
+      : PairedRows(std::move(offsets), std::move(indices)), swap_(swap) {
+    if (shape_.width != 2) left_->refuse("the array should have one dimension");
+  }
 
   bool next() override {
     while (taken_ == end_ && left_->next()) {

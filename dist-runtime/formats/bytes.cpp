@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/formats/decompress.hpp"
@@ -62,27 +63,19 @@ class TextBytes : public Bytes {
 class Utf16Bytes final : public TextBytes {
  public:
   explicit Utf16Bytes(std::unique_ptr<Bytes> inner)
-      : TextBytes(inner->name(), ""), inner_(std::move(inner)) {
-    inner_->read(mark_);
-  }
+      : TextBytes(inner->name(), ""), inner_(std::move(inner)), decoder_("UTF-16", name()) {}
 
  private:
   std::string more() override {
-    constexpr size_t piece = 64 * kib;
-    std::string units(inner_->peek(piece));
-    if (units.size() == piece) {
-      // Neither a surrogate pair nor CRLF may be cut in two.
-      const bool little = mark_[0] == '\xff';
-      const auto high = static_cast<uint8_t>(units[piece - (little ? 1 : 2)]);
-      const char low = units[piece - (little ? 2 : 1)];
-      if ((high & 0xfc) == 0xd8 || (high == 0 && low == '\r')) units.resize(piece - 2);
-    }
-    inner_->read(units);
-    return decode_text(mark_ + units);
+    std::string piece(64 * kib, 0);
+    piece.resize(inner_->read(piece));
+    std::string text = decoder_.decode(piece);
+    if (text.empty()) decoder_.finish();
+    return text;
   }
 
   std::unique_ptr<Bytes> inner_;
-  std::string mark_ = "  ";
+  Decoder decoder_;
 };
 
 }  // namespace
@@ -154,10 +147,8 @@ std::unique_ptr<Bytes> bytes_of_text(std::string name, std::string text) {
 
 std::unique_ptr<Bytes> as_utf8(std::unique_ptr<Bytes> bytes) {
   std::string mark(bytes->peek(3));
-  if (mark.starts_with("\xff\xfe") || mark.starts_with("\xfe\xff")) {
-    return std::make_unique<Utf16Bytes>(std::move(bytes));
-  }
-  if (mark == "\xef\xbb\xbf") bytes->read(mark);
+  if (has_utf16_mark(mark)) return std::make_unique<Utf16Bytes>(std::move(bytes));
+  if (mark == utf8_mark) bytes->read(mark);
   return bytes;
 }
 

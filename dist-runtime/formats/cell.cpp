@@ -55,6 +55,21 @@ bool is_spreadsheet_error(std::string_view text) {
          std::ranges::any_of(errors, [&](const char* error) { return text.starts_with(error); });
 }
 
+std::optional<bool> boolean_in(const Cell& cell) {
+  if (const auto number = number_in(cell); number == 0 || number == 1) return number == 1;
+  const std::string word = lowercase(text_of(cell));
+  return word == "true" || word == "false" ? std::optional(word == "true") : std::nullopt;
+}
+
+double from_half(uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  const double size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                      : exponent == 0 ? std::ldexp(fraction, -24)
+                                      : std::ldexp(fraction + 1024, exponent - 25);
+  return bits >> 15 == 0 ? size : -size;
+}
+
 std::string text_of(const Cell& cell) {
   return std::visit(Overloaded{[](std::monostate) { return std::string(); },
                                [](const auto& value) { return strf("{}", value); }},

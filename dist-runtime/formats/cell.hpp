@@ -20,5 +20,9 @@ bool is_missing(const Cell& cell);
 /// Whether the text begins with one of a spreadsheet's errors, such as "#REF!".
 bool is_spreadsheet_error(std::string_view text);
 std::string text_of(const Cell& cell);
+/// 0 and 1 in any type, or "true" and "false" in any case.
+std::optional<bool> boolean_in(const Cell& cell);
+/// The value of a 16-bit float.
+double from_half(uint16_t bits);
 
 }  // namespace drover

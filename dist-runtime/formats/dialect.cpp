@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "dist-runtime/formats/cell.hpp"
@@ -109,6 +110,7 @@ Guess judge(const Row& row, Body below) {
     return is_column_name(cell) && !has_digit(cell);
   };
   if (!cells.empty() && std::ranges::all_of(cells, plain_name)) return Guess::header;
+  if (std::ranges::any_of(cells, is_export_column)) return Guess::header;
   if (seen_again) return Guess::data;
   const auto heads = [&](bool (*kind)(const std::string&), size_t least, size_t columns) {
     for (size_t column = 0; column < std::min(cells.size(), columns); ++column) {
@@ -166,19 +168,23 @@ size_t count_titles(Body rows, size_t width) {
 
 }  // namespace
 
-std::string column_key(std::string_view name) {
-  std::string key = lowercase(name);
-  std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '.'; });
-  return key;
-}
-
 Dialect find_dialect(Bytes& text, const TextHints& hints) {
   const std::string_view lines = first_lines(text);
   Dialect dialect{.separator = hints.separator ? *hints.separator
                                                : find_separator(lines, hints.spaces_separate)};
-  const Sample rows = take_sample(lines, dialect.separator, text.name());
+  Sample rows = take_sample(lines, dialect.separator, text.name());
   if (rows.empty()) return dialect;
   dialect.width = find_width(rows, hints.least_columns);
+  dialect.comments = leading_comments(lines);
+  if (hints.role == "edges" && dialect.width > 1 && rows.size() > 1 && rows[0].size() == 1) {
+    dialect.count = parse_number<uint64_t>(rows[0][0]);
+    if (dialect.count) rows.erase(rows.begin());
+  }
+  std::set<size_t> lengths;
+  for (const Row& row : rows) {
+    if (std::ranges::all_of(row, is_number)) lengths.insert(row.size());
+  }
+  dialect.ragged = lengths.size() > 3;
 
   // R's write.table numbers the rows, and has no name for that column.
   if (rows.size() > 1 && rows[0].size() + 1 == dialect.width && dialect.width > 2 &&

@@ -3,6 +3,7 @@
 // How a text table is laid out, judged from its first rows.
 
 #include "dist-runtime/formats/bytes.hpp"
+#include "dist-runtime/formats/column_names.hpp"
 
 namespace drover {
 
@@ -22,11 +23,12 @@ struct Dialect {
   std::vector<std::string> names;  ///< Those of its header, if it has one.
   bool short_header = false;       ///< It lacks the first name.
   bool unsure = false;             ///< Little shows whether the first row is a header or data.
+  std::optional<uint64_t> count;   ///< Of the rows, if a line above them gives it.
+  std::vector<std::string> comments;
+  bool ragged = false;
 };
 
 /// Reads nothing: it only peeks.
 Dialect find_dialect(Bytes& text, const TextHints& hints);
-/// In lower case, with only its letters and digits: "Node ID" and "node_id" give "nodeid".
-std::string column_key(std::string_view name);
 
 }  // namespace drover

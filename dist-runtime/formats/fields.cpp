@@ -75,12 +75,15 @@ void Fields::split_plain(std::string_view line) {
         return;
       }
       for (end = begin; end < line.size() && !is_blank(line[end]);) ++end;
+    } else if (separator_ == two_colons) {
+      end = std::min(line.find("::", begin), line.size());
     } else {
       for (end = begin; end < line.size() && line[end] != separator_;) ++end;
     }
     size_t last = end;
     while (last > begin && is_blank(line[last - 1])) --last;
     add_field(line.substr(begin, last - begin));
+    if (separator_ == two_colons) ++end;
   }
 }
 
@@ -143,7 +146,7 @@ bool Fields::next() {
                !is_spreadsheet_error(line.substr(first))) {
       const std::string_view comment = take_line(end).substr(first);
       if (on_comment) on_comment(comment);
-    } else if (line.find('"') == std::string_view::npos) {
+    } else if (separator_ == two_colons || line.find('"') == std::string_view::npos) {
       split_plain(take_line(end));
     } else {
       split_quoted();

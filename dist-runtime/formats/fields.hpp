@@ -12,6 +12,8 @@ class Fields {
   static constexpr size_t max_line_bytes = 64 * mib;
   /// As a separator: any run of spaces and tabs.
   static constexpr char spaces = ' ';
+  /// As a separator: "::", as MovieLens has it. Such files quote nothing.
+  static constexpr char two_colons = '\x01';
 
   Fields(std::unique_ptr<Bytes> text, char separator)
       : text_(std::move(text)), separator_(separator) {}

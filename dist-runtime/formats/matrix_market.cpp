@@ -5,6 +5,11 @@
 
 namespace drover {
 
+bool has_matrix_market_banner(std::string_view text) {
+  const std::string start = lowercase(trim(text).substr(0, 14));
+  return start.starts_with("%%matrixmarket") || start.starts_with("%matrixmarket");
+}
+
 MatrixMarket::MatrixMarket(std::unique_ptr<Bytes> text)
     : fields_(as_utf8(std::move(text)), Fields::spaces) {
   shape_ = {.width = 2, .is_array = true};
@@ -24,7 +29,7 @@ MatrixMarket::MatrixMarket(std::unique_ptr<Bytes> text)
 void MatrixMarket::read_banner(std::string_view banner) {
   const std::string line = lowercase(banner);
   const auto said = words(line);
-  if (said.size() != 5 || said[0] != matrix_market_banner || said[1] != "matrix") {
+  if (said.size() != 5 || !has_matrix_market_banner(line) || said[1] != "matrix") {
     refuse("the first line should be like \"%%MatrixMarket matrix coordinate real general\"");
   }
   if (said[2] != "coordinate") {

@@ -5,7 +5,8 @@
 
 namespace drover {
 
-inline constexpr std::string_view matrix_market_banner = "%%matrixmarket";
+/// Whether the text begins with the banner. Network Repository writes that with one "%".
+bool has_matrix_market_banner(std::string_view text);
 
 /// The (row, column) pairs of a Matrix Market file, from 1. Where the file holds one triangle of a
 /// symmetric matrix, each entry off the diagonal is followed by its mirror image.

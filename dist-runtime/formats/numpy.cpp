@@ -140,6 +140,7 @@ Npz::Npz(Bytes& archive, const Workspace& workspace)
     const char* member = zip_get_name(opened, entry, 0);
     const std::string_view key = member != nullptr ? member : "";
     if (key.ends_with(".npy")) keys_.emplace_back(key.substr(0, key.size() - 4));
+    if (key == "xl/workbook.xml") fail("{} is an Excel workbook; save its sheet as CSV", name_);
     if (key.ends_with("/data.pkl")) {
       fail("{} was saved by PyTorch; save its tensors with numpy.save or numpy.savez", name_);
     }

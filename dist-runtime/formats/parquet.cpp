@@ -1,29 +1,29 @@
 #include "dist-runtime/formats/parquet.hpp"
 
-#include <duckdb.h>
+#include <nlohmann/json.hpp>
+
+#include <cstring>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/formats/duckdb.hpp"
 
 namespace drover {
 namespace {
 
-/// Owns one of DuckDB's objects.
-template <class Handle, void (*Destroy)(Handle*)>
-struct Owned {
-  Owned() = default;
-  Owned(const Owned&) = delete;
-  Owned& operator=(const Owned&) = delete;
-  ~Owned() { Destroy(&handle); }
-  Handle handle{};
+/// What a column is cast to.
+enum class Storage {
+  integer,
+  real,
+  text,
+  reals,
+  half,  ///< A 16-bit float, which DuckDB knows only as two bytes.
+  halves,
+  spark_vector,  ///< As reals: whether it is dense, its size, any indices, and the values.
 };
 
-using Result = Owned<duckdb_result, duckdb_destroy_result>;
-
-/// What every column is cast to.
-enum class Storage { integer, real, text, reals };
-
-Storage storage_of(std::string_view type) {
+Storage storage_of(std::string_view type, bool half) {
   const auto is_real = [](std::string_view name) {
     return name == "FLOAT" || name == "DOUBLE" || name.starts_with("DECIMAL");
   };
@@ -31,12 +31,38 @@ Storage storage_of(std::string_view type) {
     return name == "BOOLEAN" || name == "BIGINT" || name.ends_with("INTEGER") ||
            name.ends_with("SMALLINT") || name.ends_with("TINYINT");
   };
+  if (type == R"sql(STRUCT("type" TINYINT, size INTEGER, indices INTEGER[], "values" DOUBLE[]))sql")
+    return Storage::spark_vector;
+  if (half && type == "BLOB") return Storage::half;
+  if (half && type == "BLOB[]") return Storage::halves;
+  // Databases export their ids so, and a double would round them.
+  if (type.starts_with("DECIMAL") && type.ends_with(",0)")) return Storage::text;
   const std::string_view element = type.substr(0, type.find('['));
   if (element.size() == type.size()) {
     return is_integer(type) ? Storage::integer : is_real(type) ? Storage::real : Storage::text;
   }
   const bool flat = type.rfind('[') == element.size();
   return flat && (is_integer(element) || is_real(element)) ? Storage::reals : Storage::text;
+}
+
+/// The SQL that reads a column, by its number from 1.
+std::string expression_for(Storage storage, std::string_view type, size_t number) {
+  if (storage == Storage::half || storage == Storage::halves) return strf("#{}", number);
+  if (storage == Storage::spark_vector) {
+    return strf(
+        "list_concat(list_concat([(#{0}).type::DOUBLE, coalesce((#{0}).size, len((#{0}).values))], "
+        "(#{0}).indices::DOUBLE[]), (#{0}).values)",
+        number);
+  }
+  if (type == "BLOB") return strf("decode(#{})", number);
+  constexpr std::array casts{"BIGINT", "DOUBLE", "VARCHAR", "DOUBLE[]"};
+  return strf("CAST(#{} AS {})", number, casts.at(static_cast<size_t>(storage)));
+}
+
+double half_in(const duckdb_string_t& bytes) {
+  uint16_t bits = 0;
+  std::memcpy(&bits, bytes.value.inlined.inlined, sizeof bits);
+  return from_half(bits);
 }
 
 /// One column of the current chunk.
@@ -64,19 +90,18 @@ class ParquetRows final : public Rows {
       : file_(std::move(file)),
         workspace_(workspace),
         // Through the descriptor, so that no name is taken for a pattern, an address or SQL.
-        path_(strf("/proc/self/fd/{}", file_.file->get())) {
-    connect();
+        path_(strf("/proc/self/fd/{}", file_.file->get())),
+        database_(workspace.memory() / 2, [this](const std::string& why) { unreadable(why); }) {
     start(read_schema());
     const bool any = fetch();
     for (size_t at = 0; at < columns_.size(); ++at) {
       Column& column = columns_[at];
-      for (uint64_t row = 0; column.storage == Storage::reals && row < chunk_rows_; ++row) {
-        if (!column.values.has(row) || column.values.at<duckdb_list_entry>(row).length == 0)
-          continue;
-        column.length = column.values.at<duckdb_list_entry>(row).length;
+      for (uint64_t row = 0; column.is_list() && row < chunk_rows_; ++row) {
+        if (column.length_at(row) == 0) continue;
+        column.length = column.length_at(row);
         break;
       }
-      if (places_.size() + column.length > max_columns) {
+      if (column.length > max_columns - places_.size()) {
         refuse(strf("it has more than {} columns", format_count(max_columns)));
       }
       for (size_t element = 0; element < column.length; ++element) {
@@ -84,7 +109,8 @@ class ParquetRows final : public Rows {
         shape_.names.push_back(column.name);
       }
     }
-    shape_.width = any ? places_.size() : 0;
+    find_pandas_index();
+    shape_.width = any ? shape_.names.size() : 0;
   }
 
   bool next() override {
@@ -95,20 +121,14 @@ class ParquetRows final : public Rows {
   }
 
   Cell cell(size_t number) const override {
+    if (number == places_.size())
+      return static_cast<int64_t>(range_start_ + (row_ - 1) * range_step_);
     const Column& column = columns_[places_[number].first];
     if (!column.values.has(at_)) return {};
     if (column.storage == Storage::integer) return column.values.at<int64_t>(at_);
     if (column.storage == Storage::real) return column.values.at<double>(at_);
-    if (column.storage == Storage::reals) {
-      const auto [offset, length] = column.values.at<duckdb_list_entry>(at_);
-      if (length == 0) return {};
-      if (length != column.length) {
-        refuse(strf("its list {} has {}, and the first has {}", in_quotes(column.name),
-                    counted(length, "value"), column.length));
-      }
-      const uint64_t at = offset + places_[number].second;
-      return column.elements.has(at) ? Cell(column.elements.at<double>(at)) : Cell();
-    }
+    if (column.storage == Storage::half) return half_in(column.values.at<duckdb_string_t>(at_));
+    if (column.is_list()) return element(column, places_[number].second);
     const auto& text = column.values.at<duckdb_string_t>(at_).value;
     const size_t length = text.inlined.length;
     if (length == 0) return {};
@@ -127,66 +147,110 @@ class ParquetRows final : public Rows {
     size_t length = 1;
     Vector values{};
     Vector elements{};
+
+    bool is_list() const {
+      return storage == Storage::reals || storage == Storage::halves ||
+             storage == Storage::spark_vector;
+    }
+    size_t length_at(uint64_t row) const {
+      if (!values.has(row)) return 0;
+      const auto [offset, count] = values.at<duckdb_list_entry>(row);
+      if (storage != Storage::spark_vector) return count;
+      return count < 2 || !elements.has(offset + 1)
+                 ? 0
+                 : static_cast<size_t>(std::max(elements.at<double>(offset + 1), 0.0));
+    }
   };
 
-  [[noreturn]] void unreadable(const char* why) const {
-    std::string reason = why != nullptr ? why : "DuckDB did not start";
+  Cell element(const Column& column, size_t number) const {
+    const size_t length = column.length_at(at_);
+    if (length == 0) return {};
+    if (length != column.length) {
+      refuse(strf("its list {} has {}, and the first has {}", in_quotes(column.name),
+                  counted(length, "value"), column.length));
+    }
+    const auto [offset, count] = column.values.at<duckdb_list_entry>(at_);
+    if (column.storage == Storage::spark_vector) {
+      const std::span all(&column.elements.at<double>(offset), count);
+      const auto rest = all.subspan(2);
+      if (all[0] == 1) return number < rest.size() ? Cell(rest[number]) : Cell();
+      const auto indices = rest.first(rest.size() / 2);
+      const auto found = std::ranges::equal_range(indices, static_cast<double>(number));
+      return found.empty() ? 0.0 : rest[indices.size() + (found.begin() - indices.begin())];
+    }
+    if (!column.elements.has(offset + number)) return {};
+    return column.storage == Storage::reals
+               ? column.elements.at<double>(offset + number)
+               : half_in(column.elements.at<duckdb_string_t>(offset + number));
+  }
+
+  [[noreturn]] void unreadable(std::string reason) const {
     if (const size_t at = reason.find(path_); at != std::string::npos) {
       reason.replace(at, path_.size(), file_.name);
     }
-    refuse(strf("the Parquet file is cut short, damaged or too large to read ({})",
-                reason.substr(0, reason.find('\n'))));
-  }
-
-  void connect() {
-    Owned<duckdb_config, duckdb_destroy_config> config;
-    duckdb_create_config(&config.handle);
-    const std::string memory = strf("{}MB", std::max<uint64_t>(workspace_.memory() / mib / 2, 64));
-    for (const auto& [key, value] : {std::pair("threads", "1"),
-                                     {"memory_limit", memory.c_str()},
-                                     {"temp_directory", ""},
-                                     {"autoinstall_known_extensions", "false"},
-                                     {"autoload_known_extensions", "false"}}) {
-      duckdb_set_config(config.handle, key, value);
+    reason = reason.substr(0, reason.find('\n'));
+    if (const size_t at = reason.find("Unsupported"); at != std::string::npos) {
+      refuse(
+          strf("DuckDB, through which Drover reads Parquet, cannot read this file ({}); save it "
+               "again with the writer's defaults",
+               reason.substr(at)));
     }
-    if (duckdb_open_ext(nullptr, &database_.handle, config.handle, nullptr) != DuckDBSuccess ||
-        duckdb_connect(database_.handle, &connection_.handle) != DuckDBSuccess) {
-      unreadable(nullptr);
-    }
-  }
-
-  void query(const std::string& sql, Result& result) const {
-    if (duckdb_query(connection_.handle, sql.c_str(), &result.handle) != DuckDBSuccess) {
-      unreadable(duckdb_result_error(&result.handle));
-    }
+    refuse(strf("the Parquet file is cut short, damaged or too large to read ({})", reason));
   }
 
   /// Returns the query that reads the columns.
   std::string read_schema() {
-    const std::string table = strf("FROM read_parquet('{}', binary_as_string = true)", path_);
-    Result count;
-    query("SELECT count(*) " + table, count);
-    shape_.rows = duckdb_value_uint64(&count.handle, 0, 0);
-
-    Result schema;
-    query("DESCRIBE SELECT * " + table, schema);
-    const auto text = [&](idx_t column, idx_t row) {
-      const std::unique_ptr<char, void (*)(void*)> held(
-          duckdb_value_varchar(&schema.handle, column, row), duckdb_free);
-      return std::string(held ? held.get() : "");
-    };
-    constexpr std::array casts{"BIGINT", "DOUBLE", "VARCHAR", "DOUBLE[]"};
+    const std::string table = strf("FROM read_parquet('{}')", path_);
+    shape_.rows = parse_number<uint64_t>(database_.query("SELECT count(*) " + table).at(0).at(0));
+    // The lengths of the columns of plain bytes, in order.
+    const auto blobs =
+        database_.query(strf("SELECT type_length FROM parquet_schema('{}') WHERE type LIKE "
+                             "'%BYTE_ARRAY' AND converted_type IS NULL AND logical_type IS NULL",
+                             path_));
+    size_t blob = 0;
     std::vector<std::string> selected;
-    for (idx_t row = 0; row < duckdb_row_count(&schema.handle); ++row) {
-      columns_.push_back({.name = text(0, row), .storage = storage_of(text(1, row))});
-      selected.push_back(
-          strf("CAST(#{} AS {})", row + 1, casts.at(static_cast<size_t>(columns_.back().storage))));
+    for (const auto& row : database_.query("DESCRIBE SELECT * " + table)) {
+      const std::string& type = row.at(1);
+      const bool half = blob < blobs.size() && blobs[blob].at(0) == "2";
+      for (size_t at = type.find("BLOB"); at != std::string::npos; at = type.find("BLOB", at + 1))
+        ++blob;
+      columns_.push_back({.name = row[0], .storage = storage_of(type, half)});
+      selected.push_back(expression_for(columns_.back().storage, type, columns_.size()));
     }
     return strf("SELECT {} {}", join(selected, ", "), table);
   }
 
+  /// pandas stores an index of evenly spaced numbers only in the file's metadata.
+  void find_pandas_index() {
+    const auto found = database_.query(strf(
+        "SELECT decode(value) FROM parquet_kv_metadata('{}') WHERE key = 'pandas'::BLOB", path_));
+    if (found.empty()) return;
+    try {
+      const auto indices = nlohmann::json::parse(found[0].at(0)).at("index_columns");
+      if (indices.size() != 1) return;
+      const auto& index = indices[0];
+      const auto& name = index.is_string() ? index : index.at("name");
+      if (!name.is_string() || name.get<std::string>().starts_with("__index_level_")) return;
+      const auto column = static_cast<size_t>(
+          std::ranges::find(shape_.names, name.get<std::string>()) - shape_.names.begin());
+      if (column == shape_.names.size()) {
+        range_start_ = index.at("start").get<uint64_t>();
+        range_step_ = index.at("step").get<uint64_t>();
+        // A shard has the metadata of the whole table.
+        if (range_start_ + shape_.rows.value_or(0) * range_step_ -
+                index.at("stop").get<uint64_t>() >=
+            range_step_)
+          return;
+        shape_.names.push_back(name);
+      }
+      shape_.index = column;
+    } catch (const nlohmann::json::exception&) {
+      return;  // Another program has written it.
+    }
+  }
+
   void start(const std::string& sql) {
-    if (duckdb_prepare(connection_.handle, sql.c_str(), &statement_.handle) != DuckDBSuccess) {
+    if (duckdb_prepare(database_.connection(), sql.c_str(), &statement_.handle) != DuckDBSuccess) {
       unreadable(duckdb_prepare_error(statement_.handle));
     }
     if (duckdb_execute_prepared_streaming(statement_.handle, &result_.handle) != DuckDBSuccess) {
@@ -204,7 +268,7 @@ class ParquetRows final : public Rows {
     for (size_t at = 0; at < columns_.size() && chunk_rows_ > 0; ++at) {
       duckdb_vector vector = duckdb_data_chunk_get_vector(chunk_.handle, at);
       columns_[at].values = Vector(vector);
-      if (columns_[at].storage == Storage::reals) {
+      if (columns_[at].is_list()) {
         columns_[at].elements = Vector(duckdb_list_vector_get_child(vector));
       }
     }
@@ -215,16 +279,17 @@ class ParquetRows final : public Rows {
   Region file_;
   const Workspace& workspace_;
   std::string path_;
-  Owned<duckdb_database, duckdb_close> database_;
-  Owned<duckdb_connection, duckdb_disconnect> connection_;
+  uint64_t row_ = 0;
+  DuckDb database_;
   Owned<duckdb_prepared_statement, duckdb_destroy_prepare> statement_;
-  Result result_;
+  Owned<duckdb_result, duckdb_destroy_result> result_;
   Owned<duckdb_data_chunk, duckdb_destroy_data_chunk> chunk_;
   std::vector<Column> columns_;
   std::vector<std::pair<size_t, size_t>> places_;  ///< A column, and an element of its list.
   uint64_t chunk_rows_ = 0;
   uint64_t at_ = 0;
-  uint64_t row_ = 0;
+  uint64_t range_start_ = 0;  ///< Of pandas' index.
+  uint64_t range_step_ = 1;
 };
 
 }  // namespace

@@ -18,9 +18,12 @@ struct TableShape {
   size_t width = 0;                ///< 0 for a text file with nothing in it.
   std::vector<std::string> names;  ///< One for each column, or none.
   bool is_array = false;           ///< Its rows are nodes 0, 1, 2 and so on, and hold no ids.
-  bool is_boolean = false;
-  bool is_bytes = false;  ///< Its values have 8 bits, as those of a mask do.
   std::optional<uint64_t> rows;
+  std::optional<size_t> index;        ///< The column that pandas saved as a named index.
+  size_t folder_columns = 0;          ///< So many of the last come from folders called KEY=VALUE.
+  std::vector<std::string> comments;  ///< Some of those above a text's first row.
+  bool movielens = false;             ///< A text's separator is "::", as only MovieLens has it.
+  bool ragged = false;                ///< A text's first rows are of many lengths.
 };
 
 /// Streams a table of any format, a row at a time.

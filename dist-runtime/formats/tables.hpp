@@ -3,7 +3,7 @@
 // From the name that a user gives to the rows of a table, whatever its format.
 
 #include "dist-runtime/formats/dialect.hpp"
-#include "dist-runtime/formats/rows.hpp"
+#include "dist-runtime/formats/shards.hpp"
 
 namespace drover {
 
@@ -12,11 +12,6 @@ enum class Format { text, npy, zip, parquet, matrix_market };
 /// By its first bytes. Throws, with the remedy, for archives and the like that Drover does not
 /// read.
 Format format_of(Bytes& bytes);
-
-/// A file, the files below a folder, or those that a pattern matches; with numbers in names in
-/// numerical order. Hidden files, those that begin with "_", a README and a LICENSE are left out.
-/// Throws if there is none.
-std::vector<fs::path> find_shards(const std::string& pattern);
 
 struct TableHints {
   /// Which of an array's sides the table's rows are. The last two are for edges, and differ only
@@ -30,7 +25,7 @@ struct TableHints {
 
 std::unique_ptr<Rows> open_table(std::unique_ptr<Bytes> bytes, const TableHints& hints,
                                  const TableShape* first, Workspace& workspace);
-std::unique_ptr<Rows> open_table(std::span<const fs::path> shards, const TableHints& hints,
-                                 Workspace& workspace);
+std::unique_ptr<Rows> open_table(const std::string& pattern, std::span<const fs::path> shards,
+                                 const TableHints& hints, Workspace& workspace);
 
 }  // namespace drover

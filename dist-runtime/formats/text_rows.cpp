@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/formats/fields.hpp"
@@ -19,9 +20,15 @@ class TextRows final : public Rows {
         unsure_(dialect.unsure),
         role_(std::move(role)),
         workspace_(workspace),
-        header_(dialect.names) {
-    shape_ = {.width = dialect.width, .names = dialect.names};
+        header_(dialect.names),
+        count_(dialect.count) {
+    shape_ = {.width = dialect.width,
+              .names = dialect.names,
+              .comments = dialect.comments,
+              .movielens = dialect.separator == Fields::two_colons,
+              .ragged = dialect.ragged};
     fields_.on_comment = [this](std::string_view comment) { examine(comment); };
+    if (dialect.count) fields_.next();
     if (dialect.short_header) fields_.next();
     for (size_t title = 0; title < dialect.titles && fields_.next(); ++title) {
       workspace.warn(strf("{}: {} is taken for a title, and passed over", fields_.where(),
@@ -36,7 +43,11 @@ class TextRows final : public Rows {
   bool next() override {
     // Files that were joined with `cat` have their header more than once.
     for (;;) {
-      if (!fields_.next()) return false;
+      if (!fields_.next()) {
+        if (count_.value_or(rows_) == rows_) return false;
+        fail("{}: its first line promises {}, and there are {}", name_,
+             counted(count_.value_or(0), "row"), format_count(rows_));
+      }
       const bool header = is_header();
       if (std::exchange(unsure_, false)) {
         workspace_.warn(strf(
@@ -45,14 +56,15 @@ class TextRows final : public Rows {
       }
       if (!header) break;
     }
-    begun_ = true;
+    ++rows_;
     const auto row = fields_.fields();
     if (row.size() < shape_.width ||
         !std::ranges::all_of(row.subspan(shape_.width), &std::string_view::empty)) {
-      refuse(
-          strf("the row has {}, and should have {}; mend it, or name the right separator with "
-               "--separator",
-               counted(row.size(), "column"), shape_.width));
+      refuse(strf(
+          "the row has {}, and should have {}; mend it, or name the right separator with "
+          "--separator{}",
+          counted(row.size(), "column"), shape_.width,
+          role_ == "edges" ? ". An adjacency list is not read: write a row for each edge" : ""));
     }
     return true;
   }
@@ -62,7 +74,7 @@ class TextRows final : public Rows {
     return field.empty() ? Cell() : Cell(field);
   }
 
-  std::string where() const override { return begun_ ? fields_.where() : name_; }
+  std::string where() const override { return rows_ > 0 ? fields_.where() : name_; }
 
  private:
   bool is_header() {
@@ -95,7 +107,8 @@ class TextRows final : public Rows {
   std::string role_;
   Workspace& workspace_;
   std::vector<std::string> header_;
-  bool begun_ = false;
+  std::optional<uint64_t> count_;
+  uint64_t rows_ = 0;
   bool warned_of_comment_ = false;
 };
 

@@ -62,6 +62,17 @@ std::string_view first_lines(Bytes& text) {
   }
 }
 
+std::vector<std::string> leading_comments(std::string_view lines) {
+  Fields fields(bytes_of_text("", std::string(lines)), Fields::two_colons);
+  std::vector<std::string> comments;
+  fields.on_comment = [&](std::string_view comment) {
+    comment.remove_prefix(std::min(comment.find_first_not_of("#% \t"), comment.size()));
+    if (comments.size() < 200 && !comment.empty()) comments.emplace_back(comment.substr(0, 1000));
+  };
+  fields.next();
+  return comments;
+}
+
 Sample take_sample(std::string_view lines, char separator, const std::string& file) {
   Fields fields(bytes_of_text(file, std::string(lines)), separator);
   Sample rows;
@@ -97,13 +108,15 @@ char find_separator(std::string_view lines, bool spaces_separate) {
   for (const char separator : std::string_view(spaces_separate ? "\t;,| " : "\t;,|")) {
     trials.emplace_back(text, separator);
   }
+  trials.emplace_back(text, Fields::two_colons);
   const size_t most = std::ranges::max(trials, {}, &Trial::cut).cut;
   std::erase_if(trials, [&](const Trial& trial) { return trial.cut == 0 || 2 * trial.cut < most; });
   if (trials.empty()) return ',';
   const Trial& numeric = *std::ranges::max_element(trials, {}, &Trial::numeric);
   if (2 * numeric.numeric > most) return numeric.separator;
-  const auto even = std::ranges::find_if(
-      trials, [](const Trial& trial) { return trial.even && trial.separator != Fields::spaces; });
+  const auto even = std::ranges::find_if(trials, [](const Trial& trial) {
+    return trial.even && trial.separator != Fields::spaces && trial.separator != Fields::two_colons;
+  });
   return (even != trials.end() ? *even : trials[0]).separator;
 }
 

@@ -11,6 +11,8 @@ using Sample = std::vector<Row>;
 
 /// Whole lines from the start of the text.
 std::string_view first_lines(Bytes& text);
+/// Those above the first row, without their marks.
+std::vector<std::string> leading_comments(std::string_view lines);
 /// The rows before any fault, which the real reading will name. Given the file's name, it throws
 /// for a fault in the first row, so that such a file does not pass for an empty one.
 Sample take_sample(std::string_view lines, char separator, const std::string& file = "");

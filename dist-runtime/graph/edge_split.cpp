@@ -1,5 +1,10 @@
 #include "dist-runtime/graph/edge_split.hpp"
 
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/error.hpp"
 #include "dist-runtime/kernels/random.hpp"
 
 namespace drover {
@@ -16,30 +21,59 @@ struct Room {
   uint16_t* relations;
 };
 
-}  // namespace
-
-Split split_of(const EdgeSplit& split, NodeId one, NodeId other) {
-  const Key key = Key(split.seed, Purpose::edge_split);
-  const double draw = key.at(index(std::min(one, other))).at(index(std::max(one, other))).unit();
-  if (one == other || draw >= split.valid + split.test) return Split::train;
-  return draw < split.valid ? Split::valid : Split::test;
+void add_each_way(std::span<const Triple> stored, const Manifest& graph,
+                  std::vector<Triple>& edges) {
+  const auto types = static_cast<uint32_t>(graph.edge_types.size());
+  const bool inverses = graph.has_inverses();
+  for (const Triple edge : stored) {
+    edges.push_back(edge);
+    if (inverses) edges.push_back({edge.target, edge.relation + types, edge.source});
+  }
 }
+
+/// Calls `visit` with the position, target and split of each of the part's edges, in order.
+template <class Visit>
+void for_each_edge(const Part& part, const EdgeSplit& split, Visit visit) {
+  const EdgeLists& all = part.two_way();
+  const auto own = part.array<uint32_t>(array::id_hashes, ElementType::u32);
+  auto cut = part.array<uint32_t>(array::cut_hashes, ElementType::u32);
+  const auto hash_of = [&](NodeId node) {
+    if (own.empty())
+      return index(node);  // The first release's graphs keep the splits that they had.
+    if (part.nodes().contains(node)) return own[index(node) - part.nodes().begin];
+    if (cut.empty()) fail("{} is cut short", part.path(array::cut_hashes).native());
+    return std::exchange(cut, cut.subspan(1))[0];
+  };
+  const Key key(split.seed, Purpose::edge_split);
+  for (uint32_t row = 0; row < part.nodes().size(); ++row) {
+    const NodeId target{part.nodes().begin + row};
+    const uint32_t one = hash_of(target);
+    for (uint64_t edge = all.offsets[row]; edge < all.offsets[row + 1]; ++edge) {
+      const uint32_t other = hash_of(all.sources[edge]);
+      const double draw = key.at(std::min(one, other)).at(std::max(one, other)).unit();
+      const bool trains = all.sources[edge] == target || draw >= split.valid + split.test;
+      visit(edge, target, trains ? Split::train : draw < split.valid ? Split::valid : Split::test);
+    }
+  }
+}
+
+}  // namespace
 
 void write_training_edges(const Part& part, const EdgeSplit& split, std::span<std::byte> memory,
                           const std::function<void()>& beat) {
   const EdgeLists& all = part.two_way();
   const Room room(part, memory);
-  uint64_t kept = room.offsets[0] = 0;
-  for (uint32_t row = 0; row < part.nodes().size(); ++row) {
-    for (uint64_t edge = all.offsets[row]; edge < all.offsets[row + 1]; ++edge) {
-      if (split_of(split, all.sources[edge], NodeId{part.nodes().begin + row}) != Split::train)
-        continue;
-      if (!all.relations.empty()) room.relations[kept] = all.relations[edge];
-      room.sources[kept++] = all.sources[edge];
-    }
-    room.offsets[row + 1] = kept;
-    if (row % 4096 == 0) beat();
-  }
+  const std::span offsets(room.offsets, size_t{part.nodes().size()} + 1);
+  std::ranges::fill(offsets, 0);
+  uint64_t kept = 0;
+  for_each_edge(part, split, [&](uint64_t edge, NodeId target, Split own) {
+    if (edge % 65536 == 0) beat();
+    if (own != Split::train) return;
+    if (!all.relations.empty()) room.relations[kept] = all.relations[edge];
+    room.sources[kept++] = all.sources[edge];
+    ++offsets[index(target) - part.nodes().begin + 1];
+  });
+  std::inclusive_scan(offsets.begin(), offsets.end(), offsets.begin());
 }
 
 EdgeLists read_training_edges(const Part& part, std::span<std::byte> memory) {
@@ -54,22 +88,20 @@ std::vector<Triple> held_out_edges(const Part& part, const Manifest& graph, cons
                                    Split which) {
   std::vector<Triple> edges;
   if (!split.any()) {
-    const auto types = static_cast<uint32_t>(graph.edge_types.size());
-    const bool inverses = graph.has_inverses();
-    for (const Triple edge : part.held_out(which)) {
-      edges.push_back(edge);
-      if (inverses) edges.push_back({edge.target, edge.relation + types, edge.source});
-    }
+    add_each_way(part.held_out(which), graph, edges);
     return edges;
   }
   const EdgeLists& all = part.two_way();
-  for (uint32_t row = 0; row < part.nodes().size(); ++row) {
-    const NodeId target{part.nodes().begin + row};
-    for (uint64_t edge = all.offsets[row]; edge < all.offsets[row + 1]; ++edge) {
-      if (split_of(split, all.sources[edge], target) != which) continue;
-      edges.push_back({all.sources[edge], all.relation(edge), target});
-    }
-  }
+  for_each_edge(part, split, [&](uint64_t edge, NodeId target, Split own) {
+    if (own == which) edges.push_back({all.sources[edge], all.relation(edge), target});
+  });
+  return edges;
+}
+
+std::vector<Triple> withheld_edges(const Part& part, const Manifest& graph) {
+  std::vector<Triple> edges;
+  for (const Split split : {Split::train, Split::valid})
+    add_each_way(part.withheld(split), graph, edges);
   return edges;
 }
 

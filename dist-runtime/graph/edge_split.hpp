@@ -1,6 +1,7 @@
 #pragma once
 
-// The edges that link prediction holds out.
+// The edges that link prediction holds out. A drawn split goes by the seed and the original ids of
+// an edge's ends, so all edges between two nodes go together. A loop is always for training.
 
 #include <functional>
 
@@ -8,9 +9,6 @@
 #include "protocol/task.hpp"
 
 namespace drover {
-
-/// That of all the edges between two nodes, either way. A loop is always for training.
-Split split_of(const EdgeSplit& split, NodeId one, NodeId other);
 
 /// Writes the part's edges of the train split into `memory`, which has split_edges_bytes().
 void write_training_edges(const Part& part, const EdgeSplit& split, std::span<std::byte> memory,
@@ -21,5 +19,7 @@ EdgeLists read_training_edges(const Part& part, std::span<std::byte> memory);
 /// The part's share of a split's edges, each in every direction in which it would carry messages.
 std::vector<Triple> held_out_edges(const Part& part, const Manifest& graph, const EdgeSplit& split,
                                    Split which);
+/// Likewise, those that the graph withholds from training and validation.
+std::vector<Triple> withheld_edges(const Part& part, const Manifest& graph);
 
 }  // namespace drover

@@ -43,6 +43,10 @@ std::span<const Triple> Part::held_out(Split split) const {
   return array<Triple>(array::held_out_edges(split), ElementType::u32);
 }
 
+std::span<const Triple> Part::withheld(Split split) const {
+  return array<Triple>(array::withheld_edges(split), ElementType::u32);
+}
+
 void Part::prefer_huge_pages() const {
   for (const auto& [name, array] : arrays_) {
     madvise(array.mapping.bytes().data(), array.mapping.bytes().size(), MADV_HUGEPAGE);

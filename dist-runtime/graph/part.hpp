@@ -61,6 +61,7 @@ class Part {
   const EdgeLists& messages() const { return messages_; }
   void set_messages(EdgeLists lists) { messages_ = lists; }
   std::span<const Triple> held_out(Split split) const;
+  std::span<const Triple> withheld(Split split) const;
 
   /// In ascending order.
   std::span<const NodeId> split(Split split, size_t node_type = 0) const;

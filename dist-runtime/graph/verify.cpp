@@ -39,12 +39,13 @@ void verify_edges(const Part& part, const EdgeLists& edges, const std::string& p
 
 void verify_held_out(const Part& part, const Manifest& manifest) {
   const uint64_t nodes = manifest.nodes();
-  for (const Split split : {Split::valid, Split::test}) {
-    for (const auto [source, type, target] : part.held_out(split)) {
-      if (index(source) >= nodes || type >= manifest.edge_types.size() ||
-          !part.nodes().contains(target)) {
-        fail("{} has an edge that does not end in this part",
-             part.path(array::held_out_edges(split)).native());
+  for (const Split split : all_splits) {
+    for (const std::string& name : {array::held_out_edges(split), array::withheld_edges(split)}) {
+      for (const auto [source, type, target] : part.array<Triple>(name, ElementType::u32)) {
+        if (index(source) >= nodes || type >= manifest.edge_types.size() ||
+            !part.nodes().contains(target)) {
+          fail("{} has an edge that does not end in this part", part.path(name).native());
+        }
       }
     }
   }

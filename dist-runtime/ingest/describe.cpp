@@ -1,7 +1,9 @@
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/formats/foreign_formats.hpp"
 #include "dist-runtime/formats/matrix_market.hpp"
 #include "dist-runtime/ingest/layouts.hpp"
 
@@ -27,11 +29,18 @@ std::vector<fs::path> files_ending(const fs::path& folder, std::string_view exte
   return files;
 }
 
+/// OpenKE's files, such as train2id.txt, have the relation last.
+Source edges_in(const std::string& pattern, const Sources& sources) {
+  const bool openke = sources.options.columns.empty() && stem_of(pattern).ends_with("2id");
+  return sources.edges(pattern,
+                       openke ? std::vector<std::string>{"1", "3", "2"} : sources.options.columns);
+}
+
 Description describe_edge_list(const std::string& pattern, const Sources& sources) {
   const size_t shards = find_shards(pattern).size();
   return {.layout = "a list of edges" + (shards > 1 ? ", in " + counted(shards, "shard") : ""),
           .nodes = {{}},
-          .edges = {{.table = sources.edges(pattern, sources.options.columns)}}};
+          .edges = {{.table = edges_in(pattern, sources)}}};
 }
 
 Description describe_matrix_market(const fs::path& file, const Sources& sources) {
@@ -77,14 +86,13 @@ std::optional<Description> describe_linqs(const fs::path& file, const Sources& s
   const auto& chosen = sources.options.columns;
   return Description{
       .layout = "LINQS: an edge from each citing paper to the cited one",
-      .nodes = {{.features = {{"features", features}}, .labels = labels, .id_column = "1"}},
+      .nodes = {{.features = {features}, .labels = labels, .id_column = "1"}},
       .edges = {{.table = sources.edges(
                      *cites, chosen.empty() ? std::vector<std::string>{"2", "1"} : chosen)}}};
 }
 
 /// The first line that is neither blank nor a comment.
-std::string opening_of(std::unique_ptr<Bytes> bytes) {
-  const std::string text = decode_text(bytes->peek(64 * kib));
+std::string opening_of(std::string_view text) {
   for (const std::string_view line : lines(text)) {
     if (!trim(line).empty() && trim(line)[0] != '#') return std::string(trim(line));
   }
@@ -97,7 +105,9 @@ Description describe_file(const fs::path& file, const Sources& sources) {
   if (format == Format::matrix_market) return describe_matrix_market(file, sources);
   if (format == Format::text) {
     const std::string extension = extension_of(file);
-    const std::string opening = opening_of(open_bytes(file, sources.workspace));
+    const std::string start =
+        decode_text(open_bytes(file, sources.workspace)->peek(64 * kib), file);
+    const std::string opening = opening_of(start);
     const bool pasted_json =
         extension == ".json" && (opening.starts_with("```") || opening.starts_with("//"));
     if (pasted_json || opening == "{" || (opening.starts_with('{') && contains(opening, "\":"))) {
@@ -109,6 +119,13 @@ Description describe_file(const fs::path& file, const Sources& sources) {
     if (extension == ".cites" || extension == ".content") {
       if (auto linqs = describe_linqs(file, sources)) return *linqs;
       if (extension == ".content") fail("{} has no .cites file beside it", file.native());
+    }
+    refuse_foreign_graph(start, file);
+    if (sources.options.columns.empty() && is_one_of(extension, ".adjlist .adj .graph .metis")) {
+      fail(
+          "{} is named as {}, which Drover does not read; write a row for each edge, or say "
+          "--columns 1,2 if it has that",
+          file.native(), extension.starts_with(".adj") ? "an adjacency list" : "a METIS graph");
     }
   }
   return describe_edge_list(file, sources);
@@ -151,8 +168,7 @@ Description describe_folder(const fs::path& folder, const Sources& sources) {
     Description graph{.layout = "edges for training, validation and test", .nodes = {{}}};
     for (const Split split : all_splits) {
       if (const auto& file = splits.at(static_cast<size_t>(split))) {
-        graph.edges.push_back(
-            {.table = sources.edges(*file, sources.options.columns), .split = split});
+        graph.edges.push_back({.table = edges_in(*file, sources), .split = split});
       }
     }
     return graph;
@@ -183,8 +199,36 @@ void add_split_files(NodeFiles& nodes, const Sources& sources) {
   }
 }
 
+void name_node_types(Description& graph, const InputOptions& options) {
+  std::vector<std::string> names = options.node_types;
+  if (names.empty()) return;
+  if (names.size() > 2 || std::ranges::count(names, "") > 0)
+    fail("--node-types takes SOURCE,TARGET, or one name for both");
+  if (names.front() == names.back()) names.resize(1);
+  if (std::ranges::any_of(graph.edges, &EdgeFiles::types_given) ||
+      names.size() < graph.nodes.size()) {
+    fail("{} has its own node types; leave out --node-types", options.input);
+  }
+  if (names.size() > graph.nodes.size()) {
+    const NodeFiles& nodes = graph.nodes[0];
+    if (!nodes.features.empty() || nodes.labels)
+      fail("{} has features or labels for one node type; leave out --node-types", options.input);
+    graph.nodes.push_back(NodeFiles(nodes));
+  }
+  for (size_t type = 0; type < names.size(); ++type) graph.nodes[type].name = names[type];
+  for (EdgeFiles& edges : graph.edges) {
+    edges.types[0].source = names.front();
+    edges.types[0].target = names.back();
+    edges.types_given = true;
+  }
+}
+
 void add_named_files(Description& graph, const Sources& sources) {
-  const InputOptions& options = sources.options;
+  InputOptions options = sources.options;
+  if (graph.has_named_arrays) {
+    options.features.clear();
+    if (!graph.has_labels_in_file) options.labels.clear();
+  }
   const bool names_splits = fs::is_directory(options.split) ||
                             !std::ranges::all_of(options.split_files, &std::string::empty);
   if (graph.nodes.size() > 1 &&
@@ -195,15 +239,15 @@ void add_named_files(Description& graph, const Sources& sources) {
   }
   NodeFiles& nodes = graph.nodes[0];
   if (!options.features.empty()) {
-    if (!nodes.part_sizes.empty())
-      fail("DistDGL's parts have their features; leave out --features");
-    nodes.features = {{"features", sources.named(options.features, TableRole::features)}};
+    nodes.features = {sources.named(options.features, TableRole::features)};
   }
   if (!options.labels.empty()) nodes.labels = sources.named(options.labels, TableRole::labels);
   add_split_files(nodes, sources);
   for (NodeFiles& each : graph.nodes) {
     if (!options.id_column.empty()) each.id_column = options.id_column;
     if (options.label_kind != LabelKind::automatic) each.label_kind = options.label_kind;
+    if (options.first_id) each.first_id = options.first_id;
+    std::ranges::copy(options.missing_labels, std::back_inserter(each.missing_labels));
     if (options.draws_split) each.splits = {};
   }
 }
@@ -221,6 +265,7 @@ Description describe_input(const InputOptions& options, Workspace& workspace) {
     fail("--split: there is no folder {}; it takes one with train, valid and test files",
          options.split);
   }
+  name_node_types(graph, options);
   add_named_files(graph, sources);
   return graph;
 }

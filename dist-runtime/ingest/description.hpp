@@ -5,6 +5,7 @@
 
 #include <array>
 #include <map>
+#include <set>
 
 #include "dist-runtime/formats/tables.hpp"
 #include "protocol/manifest.hpp"
@@ -19,6 +20,11 @@ struct Source {
   std::vector<std::string> columns;
   /// Its rows are the nodes in order, and it has no ids, although it may be text.
   bool by_position = false;
+  std::string array;  ///< The name of all its columns, if it is one of a layout's named arrays.
+  /// Its files, by their canonical paths, and for an .npz file with the key behind a colon.
+  std::set<std::string> files;
+
+  bool shares_a_file_with(const Source& other) const;
 };
 
 /// A number that the files claim, and which file does.
@@ -33,12 +39,13 @@ struct NodeFiles {
   std::string name = "node";
   /// With a count, the ids are `first_id` and those after it, unless `ids` lists others.
   std::optional<Claim> count;
-  int64_t first_id = 0;
+  std::optional<int64_t> first_id;  ///< That of row 0 in a table without ids, if it is known.
   std::optional<Source> ids;
-  std::vector<std::pair<std::string, Source>> features;  ///< By the name of each set.
+  std::vector<Source> features;  ///< Side by side. Of several, each is by position.
   std::optional<Source> labels;
   LabelKind label_kind = LabelKind::automatic;
-  std::string id_column;  ///< Of the tables of features, labels and splits.
+  std::vector<std::string> missing_labels;  ///< The texts that stand for no label.
+  std::string id_column;                    ///< Of the tables of features, labels and splits.
   std::array<std::optional<Source>, 3> splits;
   /// If it is cut already: how many of these nodes, in order, each part has.
   std::vector<uint64_t> part_sizes;
@@ -52,21 +59,28 @@ struct EdgeFiles {
   bool by_position = false;  ///< Its nodes are positions, whatever their ids are.
   std::optional<Split> split;
   std::optional<Claim> count;
+  bool types_given = false;  ///< Whether the user or the layout has said which its ends are of.
+  bool may_repeat = false;   ///< Whether its layout lets it have another split's edges.
 };
 
 struct Description {
   std::string layout;  ///< For the user: "OGB's CSV layout".
   std::vector<NodeFiles> nodes;
   std::vector<EdgeFiles> edges;
+  bool has_named_arrays = false;    ///< Then --features and --labels have chosen among those.
+  bool has_labels_in_file = false;  ///< Unless --labels names a file after all.
 };
 
 /// What the user has said of the input.
 struct InputOptions {
   std::string input;
   std::vector<std::string> columns;
+  std::vector<std::string> node_types;
+  std::optional<int64_t> first_id;
   std::string features;
   std::string labels;
   LabelKind label_kind = LabelKind::automatic;
+  std::vector<std::string> missing_labels;
   std::string id_column;
   std::string split;
   std::array<std::string, 3> split_files;

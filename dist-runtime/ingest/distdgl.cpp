@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/formats/dgl_files.hpp"
 #include "dist-runtime/graph/ids.hpp"
+#include "dist-runtime/ingest/dgl_node_data.hpp"
 #include "dist-runtime/ingest/layouts.hpp"
 
 namespace drover {
@@ -142,12 +144,18 @@ class Partition {
   }
 
   Description describe() {
-    Description graph{.layout = "a DistDGL partition, whose parts are kept"};
+    Description graph{.layout = "a DistDGL partition, whose parts are kept",
+                      .has_named_arrays = true};
     const std::vector<std::string> node_types = names_in("ntypes");
     for (const std::string& type : node_types) graph.nodes.push_back(number_nodes(type));
     std::ranges::sort(numbering_->runs, {}, &Run::begin);
     graph.edges = {find_edges(node_types)};
-    find_node_data(node_types, graph.nodes);
+    DglNodeData data(file_, sources_);
+    for (size_t type = 0; type < node_types.size(); ++type) {
+      data.assign(node_types[type], arrays_of(node_types[type], graph.nodes[type]),
+                  graph.nodes[type]);
+    }
+    graph.has_labels_in_file = data.finish();
     if (sources_.options.node_map.empty()) {
       workspace_.warn(
           "the node ids are DGL's, as its parts do not hold the original ones; "
@@ -208,7 +216,8 @@ class Partition {
   EdgeFiles find_edges(const std::vector<std::string>& node_types) {
     EdgeFiles edges{.types = {},
                     .by_position = true,
-                    .count = Claim{json_.at("num_edges").get<uint64_t>(), file_}};
+                    .count = Claim{json_.at("num_edges").get<uint64_t>(), file_},
+                    .types_given = true};
     for (const std::string& name : names_in("etypes")) {
       const auto pieces = split(name, ':');
       const auto number = [&](std::string_view type) {
@@ -255,34 +264,21 @@ class Partition {
         return arrays.at(key).open(in);
       });
     }
-    return {.name = key, .open = [openers] { return concatenate(openers); }, .by_position = true};
+    return {.name = key,
+            .open = [openers] { return concatenate(openers); },
+            .by_position = true,
+            .array = key.substr(key.find('/') + 1)};
   }
 
-  void find_node_data(const std::vector<std::string>& types, std::vector<NodeFiles>& all) {
-    for (size_t type = 0; type < types.size(); ++type) {
-      NodeFiles& nodes = all[type];
-      const auto holder = std::ranges::find_if(nodes.part_sizes, [](uint64_t n) { return n > 0; });
-      if (holder == nodes.part_sizes.end()) continue;
-      const fs::path file = path(holder - nodes.part_sizes.begin(), "node_feats");
-      for (const auto& [key, array] : read_dgl_arrays(open_region(file, workspace_))) {
-        if (!key.starts_with(types[type] + "/")) continue;
-        const std::string name = key.substr(types[type].size() + 1);
-        const auto is_one_of = [&](std::string_view names) {
-          return std::ranges::count(words(names), column_key(name)) > 0;
-        };
-        if (const auto split = split_named(name)) {
-          nodes.splits.at(static_cast<size_t>(*split)) = source_of(key, nodes);
-        } else if (is_one_of("label labels y") && !nodes.labels) {
-          nodes.labels = source_of(key, nodes);
-        } else if (is_one_of("feat feats feature features x")) {
-          nodes.features.emplace(nodes.features.begin(), name, source_of(key, nodes));
-        } else if (array.layout.kind == ArrayLayout::Kind::real) {
-          nodes.features.emplace_back(name, source_of(key, nodes));
-        } else {
-          workspace_.note("left out", key);
-        }
-      }
+  std::vector<Source> arrays_of(const std::string& type, const NodeFiles& nodes) const {
+    const auto holder = std::ranges::find_if(nodes.part_sizes, [](uint64_t n) { return n > 0; });
+    if (holder == nodes.part_sizes.end()) return {};
+    const fs::path file = path(holder - nodes.part_sizes.begin(), "node_feats");
+    std::vector<Source> arrays;
+    for (const auto& [key, array] : read_dgl_arrays(open_region(file, workspace_))) {
+      if (key.starts_with(type + "/")) arrays.push_back(source_of(key, nodes));
     }
+    return arrays;
   }
 
   fs::path file_;

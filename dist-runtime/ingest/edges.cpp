@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "dist-runtime/ingest/columns.hpp"
+#include "dist-runtime/ingest/edge_columns.hpp"
 #include "dist-runtime/ingest/readers.hpp"
 #include "dist-runtime/kernels/random.hpp"
 
@@ -41,6 +41,41 @@ class HeldOut {
   std::unordered_map<Ends, Split, Hash> splits_;
 };
 
+/// Refuses a table that says it has two kinds of node, once a number is at both of its ends.
+class KindCheck {
+ public:
+  void check(const Rows& rows, const EdgeColumns& columns, Edge edge, const TwoKinds& kinds) {
+    ends_.resize(
+        std::max<size_t>({ends_.size(), edge.source + size_t{1}, edge.target + size_t{1}}));
+    ends_[edge.source] |= 1;
+    ends_[edge.target] |= 2;
+    for (const auto& [node, column] :
+         {std::pair(edge.source, columns.source), {edge.target, columns.target}}) {
+      if (ends_[node] != 3 || !number_in(rows.cell(column))) continue;
+      rows.refuse(
+          strf("{}, and {} is an id of both; add --node-types {} if those are different nodes, or "
+               "--node-types node if they are the same",
+               kinds.evidence, text_of(rows.cell(column)),
+               shell_quote(kinds.source + "," + kinds.target)));
+    }
+  }
+
+ private:
+  std::vector<uint8_t> ends_;  ///< By node: whether it was a source, and above that a target.
+};
+
+/// Some programs write the numbers of nodes and edges above the edges.
+void refuse_size_line(const Source& table, uint64_t edges, const Roll& roll) {
+  const auto rows = table.open();
+  if (edges < 4 || rows->shape().is_array || !rows->shape().names.empty() || !rows->next()) return;
+  const auto nodes = whole_number_in(rows->cell(0));
+  if (!nodes || whole_number_in(rows->cell(rows->shape().width - 1)) != edges - 1) return;
+  if (std::abs(static_cast<double>(*nodes) - roll.nodes.ids.size()) > 2) return;
+  rows->refuse(
+      "this row seems to give the numbers of nodes and edges; remove it, or say --columns 1,2 if "
+      "it is an edge");
+}
+
 class EdgeReader {
  public:
   EdgeReader(InputGraph& graph, std::span<Roll> rolls)
@@ -56,9 +91,7 @@ class EdgeReader {
                        last_shape_.width == rows->shape().width &&
                        last_shape_.names == rows->shape().names &&
                        last_type_ == key_of(files.types[0]);
-    if (!alike)
-      last_ =
-          choose_edge_columns(by_type_names(files, *rows), *rows, files.types[0].name == "edge");
+    if (!alike) last_ = choose_edge_columns(files, *rows);
     last_shape_ = rows->shape();
     last_type_ = key_of(files.types[0]);
     if (!files.table.by_position && last_) describe(files, *rows, *last_);
@@ -78,26 +111,20 @@ class EdgeReader {
            files.count->origin, format_count(files.count->count));
     }
     if (count == 0) workspace_.warn(strf("{} has no edges", files.table.name));
+    if (!files.by_position && !files.table.by_position && files.table.columns.empty())
+      refuse_size_line(files.table, count, roll(files.types[0].source));
+  }
+
+  void check_first_ids() const {
+    for (const auto& [type, table] : read_by_) {
+      if (!has_first_.contains(type)) roll(type).doubt_first_id(table);
+    }
   }
 
  private:
   using TypeKey = std::tuple<std::string, std::string, std::string>;
 
   static TypeKey key_of(const EdgeType& type) { return {type.source, type.name, type.target}; }
-
-  /// The table, with the columns that are called after its two node types if it has them.
-  static Source by_type_names(const EdgeFiles& files, const Rows& rows) {
-    const EdgeType& type = files.types[0];
-    const auto has = [&](const std::string& name) {
-      return std::ranges::count(rows.shape().names, column_key(name), column_key) == 1;
-    };
-    Source table = files.table;
-    if (table.columns.empty() && type.source != type.target && has(type.source) &&
-        has(type.target)) {
-      table.columns = {type.source, type.target};
-    }
-    return table;
-  }
 
   void describe(const EdgeFiles& files, const Rows& rows, const EdgeColumns& columns) const {
     std::vector taken{columns.source, columns.target};
@@ -142,7 +169,10 @@ class EdgeReader {
     EdgeTag tag(columns.relation ? 0 : number(type), split);
     IdTable relations;
     std::vector<size_t> type_of_relation;
-    for (const auto rows = files.table.open(); rows->next();) {
+    const auto rows = files.table.open();
+    const auto kinds = files.types_given ? std::nullopt : find_two_kinds(*rows, columns);
+    Edge least{.source = UINT32_MAX, .target = UINT32_MAX};
+    while (rows->next()) {
       if (columns.relation) {
         const Cell relation = rows->cell(*columns.relation);
         auto known = relations.find(relation);
@@ -160,8 +190,16 @@ class EdgeReader {
       }
       const Edge edge{sources.node(*rows, columns.source), targets.node(*rows, columns.target),
                       tag};
-      if (graph_.has_edge_splits) held_out_.check(*rows, edge, sources);
+      if (graph_.has_edge_splits && !files.may_repeat) held_out_.check(*rows, edge, sources);
+      if (kinds) kinds_.check(*rows, columns, edge, *kinds);
+      least = {.source = std::min(least.source, edge.source),
+               .target = std::min(least.target, edge.target)};
       graph_.edges.push_back(edge);
+    }
+    for (const auto& [end, node] :
+         {std::pair(type.source, least.source), {type.target, least.target}}) {
+      if (node != UINT32_MAX) read_by_.emplace(end, files.table.name);
+      if (node == 0) has_first_.insert(end);
     }
   }
 
@@ -170,6 +208,9 @@ class EdgeReader {
   Workspace& workspace_;
   std::map<TypeKey, size_t> numbers_;
   HeldOut held_out_;
+  KindCheck kinds_;
+  std::map<std::string, std::string> read_by_;  ///< By node type: a table that names some.
+  std::set<std::string> has_first_;             ///< The node types whose first node is in an edge.
   std::optional<EdgeColumns> last_;
   TableShape last_shape_;
   TypeKey last_type_;
@@ -189,6 +230,7 @@ void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<
       if (is_held_out(tables[table]) == held_out) reader.read(tables[table], columns[table]);
     }
   }
+  reader.check_first_ids();
   if (graph.edge_types.empty() && !tables.empty()) graph.edge_types = tables[0].types;
   if (graph.edge_types.size() > max_edge_types) {
     fail("a graph has at most {} edge types", format_count(max_edge_types));

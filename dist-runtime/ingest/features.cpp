@@ -1,9 +1,9 @@
 #include <algorithm>
-#include <cmath>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "dist-runtime/ingest/columns.hpp"
+#include "dist-runtime/ingest/feature_rows.hpp"
+#include "dist-runtime/ingest/node_columns.hpp"
 #include "dist-runtime/ingest/readers.hpp"
 
 namespace drover {
@@ -11,130 +11,93 @@ namespace {
 
 constexpr size_t max_features = 1 << 20;
 
-/// Turns a table's rows into rows of floats.
-class FeatureReader {
- public:
-  FeatureReader(const Source& table, std::vector<size_t> columns, bool zero_missing)
-      : rows_(table.open()),
-        columns_(std::move(columns)),
-        whole_(columns_.size() == rows_->shape().width && std::ranges::is_sorted(columns_)),
-        zero_missing_(zero_missing),
-        row_(columns_.size()) {}
-
-  const Rows& rows() const { return *rows_; }
-  uint64_t zeroed() const { return zeroed_; }
-
-  /// Empty at the end.
-  std::span<const float> next() {
-    if (!rows_->next()) return {};
-    if (const auto stored = rows_->floats(); whole_ && !stored.empty()) {
-      uint32_t odd = 0;  // No early exit, so that the loop vectorises.
-      for (const float value : stored)
-        odd |= (~std::bit_cast<uint32_t>(value) & 0x7f800000) == 0 ? 1 : 0;
-      if (odd == 0) return stored;
-    }
-    for (size_t at = 0; at < row_.size(); ++at) {
-      const Cell cell = rows_->cell(columns_[at]);
-      row_[at] = static_cast<float>(number_in(cell).value_or(NAN));
-      if (!std::isfinite(row_[at])) row_[at] = mend(cell, columns_[at]);
-    }
-    return row_;
-  }
-
- private:
-  float mend(const Cell& cell, size_t column) {
-    const std::string text = text_of(cell);
-    if (lowercase(text) == "true") return 1;
-    if (lowercase(text) == "false") return 0;
-    if (is_missing(cell) && zero_missing_) {
-      ++zeroed_;
-      return 0;
-    }
-    rows_->refuse(strf("the feature in column {} is {}{}", rows_->describe_column(column),
-                       text.empty() ? "missing" : in_quotes(text),
-                       is_missing(cell)  ? "; --missing-features zero takes such values for 0"
-                       : number_in(cell) ? ", which is not a finite 32-bit number"
-                       : contains(text, ",")
-                           ? "; write numbers with a decimal point, and nothing between thousands"
-                           : ", which is not a number; FILE:COLUMN,COLUMN names the features"));
-  }
-
-  std::unique_ptr<Rows> rows_;
-  std::vector<size_t> columns_;
-  bool whole_;
-  bool zero_missing_;
-  std::vector<float> row_;
-  uint64_t zeroed_ = 0;
+struct FeatureTable {
+  Source source;
+  std::vector<FeatureRows::Column> columns;
 };
 
-FeatureStream stream_of(const Roll& roll, const Source& table, std::vector<size_t> columns) {
-  return
-      [table, columns = std::move(columns), count = roll.settled_count(),
-       zero_missing = roll.zero_missing_features, &workspace = roll.workspace](const auto& take) {
-        FeatureReader reader(table, columns, zero_missing);
-        uint32_t node = 0;
-        for (std::span<const float> row; !(row = reader.next()).empty(); ++node) {
-          if (node == count) {
-            reader.rows().refuse(strf("there are more rows than the {}", counted(count, "node")));
-          }
-          take(row);
-        }
-        if (node < count) {
-          reader.rows().refuse(strf("the file ends after {}, and there are {}",
-                                    counted(node, "row"), counted(count, "node")));
-        }
-        if (reader.zeroed() > 0) {
-          workspace.note("features", strf("zeros for {} missing in {}",
-                                          counted(reader.zeroed(), "value"), table.name));
-        }
-      };
-}
-
-/// Those that the user names, or else all but the ids and the labels.
-std::vector<size_t> choose_columns(const Roll& roll, const Source& table, const Rows& rows,
-                                   std::optional<size_t> id) {
-  if (!table.columns.empty()) return find_columns(rows, table.columns);
-  std::vector<size_t> taken;
-  std::error_code unknown;
-  if (const auto& labels = roll.files.labels;
-      labels && (labels->name == table.name || fs::equivalent(labels->name, table.name, unknown))) {
-    taken = choose_label_columns(*labels, rows, id, roll.files.label_kind);
+/// Puts the tables' rows side by side.
+void stream(std::span<const FeatureTable> tables, uint32_t count, bool zero_missing,
+            Workspace& workspace, const std::function<void(std::span<const float>)>& take) {
+  std::vector<FeatureRows> readers;
+  for (const auto& [source, columns] : tables) readers.emplace_back(source, columns, zero_missing);
+  std::vector<float> joined;
+  for (uint32_t node = 0; node < count; ++node) {
+    joined.clear();
+    std::span<const float> row;
+    for (FeatureRows& reader : readers) {
+      row = reader.next();
+      if (row.empty()) {
+        reader.rows().refuse(strf("the file ends after {}, and there are {}", counted(node, "row"),
+                                  counted(count, "node")));
+      }
+      if (readers.size() > 1) joined.insert(joined.end(), row.begin(), row.end());
+    }
+    take(readers.size() > 1 ? joined : row);
   }
-  if (id) taken.push_back(*id);
-  return other_columns(rows, taken);
+  for (size_t at = 0; at < readers.size(); ++at) {
+    if (!readers[at].next().empty()) {
+      readers[at].rows().refuse(strf("there are more rows than the {}", counted(count, "node")));
+    }
+    if (readers[at].zeroed() == 0) continue;
+    workspace.note("features",
+                   strf("zeros for {} missing in {}", counted(readers[at].zeroed(), "value"),
+                        tables[at].source.name));
+  }
 }
 
-void add_feature_set(Roll& roll, const std::string& name, const Source& table) {
-  const auto rows = table.open();
+void add_columns(const FeatureTable& table, const TableShape& shape, FeatureSet& set) {
+  for (const auto [number, width] : table.columns) {
+    set.width += width;
+    if (shape.names.empty() && table.source.array.empty()) continue;
+    const std::string& name = shape.names.empty() ? table.source.array : shape.names[number];
+    if (set.columns.empty() || set.columns.back().name != name)
+      set.columns.push_back({.name = name, .width = 0});
+    set.columns.back().width += width;
+  }
+}
+
+void report(const Roll& roll, const Source& table, const Rows& rows, std::optional<size_t> id,
+            std::vector<size_t> taken) {
+  std::string text =
+      strf("{}{}: {}, and values in {}", roll.prefix(), table.name,
+           id ? "ids in column " + rows.describe_column(*id) : "a row for each node, in order",
+           describe_columns(rows, taken));
+  if (id) taken.push_back(*id);
+  if (const auto others = other_columns(rows, taken); !others.empty()) {
+    text += strf("; not {} (see FILE:COLUMNS)", describe_columns(rows, others));
+  }
+  roll.workspace.note("features", text);
+}
+
+FeatureTable add_table(Roll& roll, const Source& source, FeatureSet& set) {
+  const auto rows = source.open();
   const TableShape& shape = rows->shape();
   if (shape.width == 0) rows->refuse("the file has no rows");
-  std::optional<size_t> id;
-  if (!table.by_position && !shape.is_array && roll.files.id_column != no_id_column) {
-    id = choose_id_column(table, *rows, roll.files.id_column, nullptr);
-  }
-  std::vector<size_t> columns = choose_columns(roll, table, *rows, id);
-  if (columns.empty() || columns.size() > max_features) {
-    rows->refuse(strf("it has {}, and a node may have from 1 to {}",
-                      counted(columns.size(), "feature"), format_count(max_features)));
-  }
-  // A fault that every row has is better found now than after the graph is cut.
-  FeatureReader(table, columns, roll.zero_missing_features).next();
-
+  const std::optional<size_t> id = choose_id_column(roll, source, *rows);
   if (id) {
-    while (rows->next()) roll.enrol(*rows, *id);
-    roll.settle_by_features(table.name);
+    for (const auto listing = source.open(); listing->next();) roll.enrol(*listing, *id);
+    roll.settle_by_features(source.name);
   } else {
     if (roll.files.count) roll.settle(*roll.files.count);
     if (shape.rows || !roll.settled())
-      roll.settle({.count = count_rows(table), .origin = table.name});
+      roll.settle({.count = count_rows(source), .origin = source.name});
   }
-  roll.workspace.note(
-      "features", strf("{}{}: {}", roll.prefix(), table.name,
-                       id ? strf("ids in column {}, and values in {}", rows->describe_column(*id),
-                                 describe_columns(*rows, columns))
-                          : "a row for each node, in order"));
-  roll.nodes.type.features.push_back({.name = name, .width = columns.size()});
-  roll.nodes.features.push_back(stream_of(roll, table, std::move(columns)));
+  const std::vector<size_t> columns = choose_feature_columns(roll, source, *rows, id);
+  FeatureTable table{.source = source, .columns = FeatureRows::measure(source, columns)};
+  add_columns(table, shape, set);
+  if (columns.empty() || set.width > max_features) {
+    rows->refuse(strf(
+        "it has {}, and a node may have from 1 to {}{}", counted(set.width, "feature"),
+        format_count(max_features),
+        columns.empty()
+            ? "; FILE:COLUMN,COLUMN names them, and --id-column none says that there are no ids"
+            : ""));
+  }
+  // A fault that every row has is better found now than after the graph is cut.
+  FeatureRows(source, table.columns, roll.zero_missing_features).next();
+  report(roll, source, *rows, id, columns);
+  return table;
 }
 
 }  // namespace
@@ -148,8 +111,18 @@ uint64_t count_rows(const Source& table) {
 }
 
 void find_features(Roll& roll) {
-  for (const auto& [name, table] : roll.files.features) add_feature_set(roll, name, table);
+  FeatureSet set{.name = "features"};
+  std::vector<FeatureTable> tables;
+  tables.reserve(roll.files.features.size());
+  for (const Source& source : roll.files.features) tables.push_back(add_table(roll, source, set));
   if (roll.files.count) roll.settle(*roll.files.count);
+  if (tables.empty()) return;
+  roll.nodes.type.features = {std::move(set)};
+  roll.nodes.features = [tables, count = roll.settled_count(),
+                         zero_missing = roll.zero_missing_features,
+                         &workspace = roll.workspace](const auto& take) {
+    stream(tables, count, zero_missing, workspace, take);
+  };
 }
 
 }  // namespace drover

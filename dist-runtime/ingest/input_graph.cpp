@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/ingest/readers.hpp"
+#include "dist-runtime/kernels/random.hpp"
 
 namespace drover {
 
@@ -17,9 +18,19 @@ bool InputNodes::has_label(size_t node) const {
                               [](float value) { return std::isnan(value); });
 }
 
+uint64_t InputNodes::id_hash(uint32_t node) const {
+  Key key;
+  for (const char byte : type.name) key = key.at(static_cast<uint8_t>(byte));
+  const Cell id = ids.id(node);
+  if (const auto* integer = std::get_if<int64_t>(&id)) return key.at(256).at(*integer).bits();
+  for (const char byte : std::get<std::string_view>(id)) key = key.at(static_cast<uint8_t>(byte));
+  return key.bits();
+}
+
 uint64_t InputNodes::bytes() const {
   // The ids' arrays grow by doubling, and hold both sizes for a moment.
-  return ids.size() * bytes_per_node + ids.bytes() * 3 / 2 + values.size() * sizeof(float);
+  return ids.size() * bytes_per_node + ids.bytes() * 3 / 2 + values.size() * sizeof(float) +
+         class_bytes;
 }
 
 uint64_t InputGraph::node_count() const {
@@ -52,17 +63,19 @@ InputGraph read_graph(const Description& description, bool zero_missing_features
     graph.nodes[type].type.name = description.nodes[type].name;
     rolls.emplace_back(graph, type, description.nodes[type], zero_missing_features, workspace);
   }
+  std::vector<bool> labelled;
   // Whatever says which nodes there are comes first, so that a row that names another is refused
   // at its line.
   for (Roll& roll : rolls) {
     find_features(roll);
-    if (has_labels_by_position(roll)) read_labels(roll);
+    labelled.push_back(has_labels_by_position(roll));
+    if (labelled.back()) read_labels(roll);
   }
   read_edges(description.edges, graph, rolls);
 
   uint32_t first = 0;
   for (Roll& roll : rolls) {
-    if (roll.files.labels && !has_labels_by_position(roll)) read_labels(roll);
+    if (!labelled[&roll - rolls.data()]) read_labels(roll);
     roll.close();
     read_splits(roll);
     roll.nodes.first = std::exchange(first, first + roll.nodes.ids.size());

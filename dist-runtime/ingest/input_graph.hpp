@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bit>
+
 #include "dist-runtime/graph/ids.hpp"
 #include "dist-runtime/ingest/description.hpp"
 #include "dist-runtime/ingest/id_table.hpp"
@@ -18,7 +20,14 @@ class EdgeTag {
   EdgeTag() = default;
   EdgeTag(size_t type, Split split) : bits(static_cast<uint32_t>(split) << 16 | type) {}
   uint16_t type() const { return static_cast<uint16_t>(bits); }
-  Split split() const { return static_cast<Split>(bits >> 16); }
+  Split split() const { return static_cast<Split>(bits >> 16 & 3); }
+  /// It would give a later split's edge away, so it is neither trained on nor evaluated.
+  bool is_withheld() const { return bits >> 18 != 0; }
+  EdgeTag with_type(size_t other) const {
+    return std::bit_cast<EdgeTag>(static_cast<uint32_t>((bits & ~0xffffU) | other));
+  }
+  void withhold() { bits |= 1U << 18; }
+  bool carries_messages() const { return bits >> 16 == 0; }
 
   uint32_t bits = 0;
 };
@@ -38,13 +47,17 @@ struct InputNodes {
   NodeType type;
   uint32_t first = 0;  ///< The InputId of its first node.
   IdTable ids;
-  std::vector<FeatureStream> features;  ///< For each of the type's sets.
-  std::vector<int32_t> classes;         ///< -1 for a node that has none.
-  std::vector<float> values;            ///< Labels of the other kinds; NaN for none.
+  FeatureStream features;
+  std::vector<int32_t> classes;  ///< -1 for a node that has none.
+  std::vector<float> values;     ///< Labels of the other kinds; NaN for none.
   std::vector<std::optional<Split>> splits;
   std::vector<uint64_t> part_sizes;  ///< If it is cut already.
 
+  uint64_t class_bytes = 0;  ///< What the names of its classes take, at the most.
+
   bool has_label(size_t node) const;
+  /// Of the type's name and the id's text, so it is the same however the files are laid out.
+  uint64_t id_hash(uint32_t node) const;
   uint64_t bytes() const;
 };
 

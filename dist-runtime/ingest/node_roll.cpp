@@ -27,12 +27,28 @@ std::string Roll::prefix() const {
   return graph_.nodes.size() > 1 ? nodes.type.name + ": " : "";
 }
 
-void Roll::check_room(uint64_t more_bytes) const {
+bool Roll::is_missing_label(const Cell& label) const {
+  return std::ranges::any_of(files.missing_labels, [&](std::string_view text) {
+    return text_of(label) == text || (number_in(text) && number_in(text) == number_in(label));
+  });
+}
+
+void Roll::doubt_first_id(const std::string& edges) const {
+  if (!nodes.ids.first() || files.first_id || files.count) return;
+  fail(
+      "{}{} names no node 0, so its ids may start from 1, and {} has no ids; add --first-id 1 if "
+      "the first row there is node 1's, or --first-id 0",
+      prefix(), edges, settled_by_);
+}
+
+void Roll::check_room(uint64_t more_bytes, std::string_view besides) const {
   if (graph_.node_count() > max_nodes) {
     fail("a graph has at most {} nodes", format_count(max_nodes));
   }
-  workspace.require_memory(graph_.least_memory() + more_bytes,
-                           counted(graph_.node_count(), "node"));
+  const uint64_t bytes = graph_.least_memory() + more_bytes;
+  if (bytes <= workspace.memory()) return;
+  workspace.require_memory(bytes, strf("{}{}{}", counted(graph_.node_count(), "node"),
+                                       besides.empty() ? "" : " and ", besides));
 }
 
 void Roll::number(const Claim& count) {
@@ -41,7 +57,7 @@ void Roll::number(const Claim& count) {
       fail("a graph has at most {} nodes, not {}", format_count(max_nodes),
            format_count(count.count));
     }
-    nodes.ids = IdTable(files.first_id, static_cast<uint32_t>(count.count));
+    nodes.ids = IdTable(files.first_id.value_or(0), static_cast<uint32_t>(count.count));
     check_room();
   } catch (const Error& error) {
     throw error.within(count.origin);
@@ -67,9 +83,12 @@ void Roll::settle_by_features(std::string table) {
 uint32_t Roll::node_at(const Source& table, const Rows& rows, uint64_t row) const {
   // A layout's own tables are in the order of its list of ids, and a user's in that of the ids.
   if (files.ids && table.by_position && row < nodes.ids.size()) return static_cast<uint32_t>(row);
-  const Cell id = files.first_id + static_cast<int64_t>(row);
+  const Cell id = files.first_id.value_or(0) + static_cast<int64_t>(row);
   const auto node = nodes.ids.find(id);
-  if (!node && !settled()) rows.refuse(strf("node {} is in no edge", text_of(id)));
+  if (!node && !settled())
+    rows.refuse(
+        strf("this row is node {}'s, which is in no edge; if ids start from 1, add --first-id 1",
+             text_of(id)));
   if (!node) refuse_stranger(rows, id);
   return *node;
 }
@@ -111,7 +130,7 @@ void Roll::enrol(const Rows& rows, size_t column) {
   if (quantity || nodes.ids.find(id)) {
     rows.refuse(
         strf("node {} {}; say which column has the ids, with --id-column {} or another, or "
-             "--id-column none if the rows are nodes 0, 1, 2 and so on",
+             "--id-column none if the rows are the nodes in order",
              in_quotes(text_of(id)),
              quantity ? "looks more like a feature" : "has had a row already", column + 1));
   }
@@ -123,15 +142,15 @@ void Roll::refuse_stranger(const Rows& rows, const Cell& id) const {
   const std::string range =
       first ? strf(", with ids from {} to {}", *first, *first + settled_count_ - 1) : "";
   const std::string node = prefix() + in_quotes(text_of(id));
+  const bool off_by_one = first == 0 && consecutive_id(id) == settled_count_;
+  const char* advice = off_by_one ? "; if ids start from 1, add --first-id 1" : "";
   if (files.count || files.features.empty()) {
-    rows.refuse(strf("there is no node {}: {} has {}{}", node, settled_by_,
-                     counted(settled_count_, "node"), range));
+    rows.refuse(strf("there is no node {}: {} has {}{}{}", node, settled_by_,
+                     counted(settled_count_, "node"), range, advice));
   }
-  if (first == 0 && consecutive_id(id) == settled_count_) {
-    rows.refuse(
-        strf("node {} has no features: {} has {}{}; if ids start from 1, give a table with "
-             "the ids in its first column, and otherwise --missing-features zero",
-             node, settled_by_, counted(settled_count_, "row"), range));
+  if (off_by_one && !files.first_id) {
+    rows.refuse(strf("node {} has no features: {} has {}{}{}", node, settled_by_,
+                     counted(settled_count_, "row"), range, advice));
   }
   const bool curable = !first || consecutive_id(id) >= *first;
   rows.refuse(strf("node {} has no features: {} has {}{}; {}", node, settled_by_,

@@ -35,7 +35,12 @@ class Roll {
   void close();
 
   /// Throws unless the nodes of all types, and so many bytes more, fit in memory.
-  void check_room(uint64_t more_bytes = 0) const;
+  void check_room(uint64_t more_bytes = 0, std::string_view besides = "") const;
+  /// Whether it is one of the texts of --missing-label.
+  bool is_missing_label(const Cell& label) const;
+  /// Refuses ids that could as well start from 1. Call it if edges name these nodes, and none the
+  /// first.
+  void doubt_first_id(const std::string& edges) const;
   /// "paper: ", if there are several types.
   std::string prefix() const;
 

@@ -112,14 +112,17 @@ Source find_edges(const fs::path& file, Arrays& arrays, NodeFiles& nodes, const 
 
 Description describe_npz(const fs::path& file, const Sources& sources) {
   Arrays arrays(file, sources);
-  NodeFiles nodes;
+  NodeFiles nodes{.first_id = 0};
   EdgeFiles edges{.table = find_edges(file, arrays, nodes, sources)};
+  if (const auto key = arrays.take("edgetype edgereltype etype")) {
+    edges.table = with_relations(edges.table, arrays.source(*key), sources.workspace);
+  }
   if (const auto key = arrays.take("numnodeslist numnodes")) {
     nodes.count = sources.count_in(file, *key);
   }
   if (const auto key = arrays.take("numedgeslist")) edges.count = sources.count_in(file, *key);
   if (const auto key = arrays.take("nodefeat nodefeatures features feats feat x")) {
-    nodes.features = {{"features", arrays.source(*key, TableRole::features)}};
+    nodes.features = {arrays.source(*key, TableRole::features)};
   }
   if (const auto key = arrays.take("nodelabel nodelabels labels label y target")) {
     nodes.labels = arrays.source(*key);

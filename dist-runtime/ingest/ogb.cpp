@@ -31,8 +31,11 @@ EdgeFiles find_edges(const fs::path& folder, const Sources& sources) {
   EdgeFiles edges{.table = sources.by_position(require_table(folder, "edge"), TableRole::edges)};
   if (const auto count = find_table(folder, "num-edge-list"))
     edges.count = sources.count_in(*count);
-  if (const auto unused = find_table(folder, "edge-feat")) {
-    sources.workspace.note("left out", unused->native());
+  for (const std::string& name : list_directory(folder)) {
+    const bool data =
+        name.starts_with("edge-") || name.starts_with("edge_") || name.starts_with("node_");
+    if (data && !name.starts_with("edge_reltype"))
+      sources.workspace.note("left out", folder / name);
   }
   return edges;
 }
@@ -40,7 +43,7 @@ EdgeFiles find_edges(const fs::path& folder, const Sources& sources) {
 void find_node_tables(const fs::path& features, const fs::path& labels, NodeFiles& nodes,
                       const Sources& sources) {
   if (const auto file = find_table(features, "node-feat")) {
-    nodes.features = {{"features", sources.by_position(*file, TableRole::features)}};
+    nodes.features = {sources.by_position(*file, TableRole::features)};
   }
   if (const auto file = find_table(labels, "node-label")) {
     nodes.labels = sources.by_position(*file, TableRole::labels);
@@ -51,6 +54,11 @@ Description describe_csv(const fs::path& raw, const Sources& sources) {
   Description graph{.layout = "OGB's CSV layout",
                     .nodes = {{.count = sources.count_in(require_table(raw, "num-node-list"))}},
                     .edges = {find_edges(raw, sources)}};
+  if (const auto relations = find_table(raw, "edge_reltype")) {
+    Source& edges = graph.edges[0].table;
+    edges = with_relations(edges, sources.by_position(*relations, TableRole::labels),
+                           sources.workspace);
+  }
   find_node_tables(raw, raw, graph.nodes[0], sources);
   return graph;
 }
@@ -68,6 +76,10 @@ std::string type_name(const Rows& rows, const std::string& name) {
     rows.refuse(strf("{} is not the name of a type", in_quotes(name)));
   }
   return name;
+}
+
+std::string folder_of(const EdgeType& type) {
+  return strf("{}___{}___{}", type.source, type.name, type.target);
 }
 
 Description describe_typed(const fs::path& raw, const Sources& sources) {
@@ -93,9 +105,9 @@ Description describe_typed(const fs::path& raw, const Sources& sources) {
   while (triplets->next()) {
     const auto word = [&](size_t at) { return type_name(*triplets, text_of(triplets->cell(at))); };
     const EdgeType type{.name = word(1), .source = word(0), .target = word(2)};
-    graph.edges.push_back(find_edges(
-        raw / "relations" / strf("{}___{}___{}", type.source, type.name, type.target), sources));
+    graph.edges.push_back(find_edges(raw / "relations" / folder_of(type), sources));
     graph.edges.back().types = {type};
+    graph.edges.back().types_given = true;
   }
   return graph;
 }
@@ -117,14 +129,48 @@ std::optional<fs::path> choose_split(const fs::path& folder, const std::string& 
   return names.empty() ? std::nullopt : std::optional(folder / names[0]);
 }
 
+/// Adds the held-out edges of `all`, if the folder has any. Its training edges are the graph's own.
+bool find_link_splits(const fs::path& folder, EdgeFiles all, Description& graph,
+                      const Sources& sources) {
+  const auto test = find_table(folder, "test");
+  const auto width_of = [&](const fs::path& file) {
+    return sources.open(file, sources.hints(TableRole::splits)).open()->shape().width;
+  };
+  if (!test || width_of(*test) < 2) return false;
+  for (const Split split : {Split::valid, Split::test}) {
+    const fs::path file = require_table(folder, name(split));
+    const size_t width = width_of(file);
+    all.table = sources.edges(file, width == 3 ? std::vector<std::string>{"1", "2", "3"}
+                                               : std::vector<std::string>{"1", "2"});
+    all.split = split;
+    all.count.reset();
+    all.may_repeat = true;
+    graph.edges.push_back(all);
+  }
+  return true;
+}
+
+void refuse_pickled_splits(const fs::path& folder) {
+  if (!path_exists(folder / "train.pt") && !path_exists(folder / "split_dict.pt")) return;
+  fail(
+      "{} has splits that PyTorch saved, which Drover cannot read; with numpy.save, write the "
+      "held-out edges there as valid.npy and test.npy, a row of source and target, or of head, "
+      "relation and tail, for each (in a typed graph, in a folder named as in raw/relations). Or "
+      "say --split none to go without them",
+      folder.native());
+}
+
 void find_splits(const fs::path& folder, bool typed, Description& graph, const Sources& sources) {
+  bool links = false;
+  for (size_t at = 0, tables = graph.edges.size(); at < tables; ++at) {
+    links |= find_link_splits(typed ? folder / folder_of(graph.edges[at].types[0]) : folder,
+                              graph.edges[at], graph, sources);
+  }
+  if (links) return;
+  if (!find_table(folder, "train")) refuse_pickled_splits(folder);
   for (NodeFiles& nodes : graph.nodes) {
     const fs::path own = typed ? folder / nodes.name : folder;
     if (!path_exists(own)) continue;
-    if (path_exists(own / "train.pt") || path_exists(own / "split_dict.pt")) {
-      fail("{} has splits that PyTorch saved; --split-ratios draws one in their place",
-           own.native());
-    }
     for (const Split split : all_splits) {
       nodes.splits.at(static_cast<size_t>(split)) =
           sources.open(require_table(own, name(split)), sources.hints(TableRole::splits));
@@ -154,10 +200,12 @@ std::optional<Description> describe_ogb(const fs::path& folder, const Sources& s
                       : binary ? describe_binary(raw, sources)
                                : describe_csv(raw, sources);
   const InputOptions& options = sources.options;
-  if (options.draws_split || !std::ranges::all_of(options.split_files, &std::string::empty)) {
+  const fs::path root = nested || path_exists(folder / "split") ? folder : folder / "..";
+  if (options.draws_split || options.split == "none" ||
+      !std::ranges::all_of(options.split_files, &std::string::empty)) {
+    if (path_exists(root / "split")) sources.workspace.note("left out", root / "split");
     return graph;
   }
-  const fs::path root = nested || path_exists(folder / "split") ? folder : folder / "..";
   if (const auto split = choose_split(root / "split", options.split)) {
     find_splits(*split, typed, graph, sources);
   }

@@ -15,7 +15,5 @@ void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<
 
 /// Reads all of it, unless it says how many it has.
 uint64_t count_rows(const Source& table);
-/// The column of a table of labels or of a split that names nodes.
-size_t find_id_column(const Roll& roll, const Source& table, const Rows& rows);
 
 }  // namespace drover

@@ -1,7 +1,10 @@
 #include "dist-runtime/ingest/sources.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/formats/array_rows.hpp"
 
 namespace drover {
 
@@ -16,11 +19,20 @@ TableHints Sources::hints(TableRole role) const {
   return {.text = text};
 }
 
+bool Source::shares_a_file_with(const Source& other) const {
+  return std::ranges::any_of(files,
+                             [&](const std::string& file) { return other.files.contains(file); });
+}
+
 Source Sources::open(const std::string& pattern, const TableHints& hints) const {
-  return {.name = hints.key.empty() ? pattern : strf("{}:{}", pattern, hints.key),
-          .open = [shards = find_shards(pattern), hints, &in = workspace] {
-            return open_table(shards, hints, in);
-          }};
+  const std::vector<fs::path> shards = find_shards(pattern);
+  const std::string key = hints.key.empty() ? "" : ":" + hints.key;
+  Source source{.name = pattern + key, .open = [pattern, shards, hints, &in = workspace] {
+                  return open_table(pattern, shards, hints, in);
+                }};
+  for (const fs::path& shard : shards)
+    source.files.insert(fs::weakly_canonical(shard).native() + key);
+  return source;
 }
 
 Source Sources::named(const std::string& text, TableRole role) const {
@@ -74,9 +86,21 @@ Claim Sources::count_in(const fs::path& file, const std::string& key) const {
   return {.count = static_cast<uint64_t>(*count), .origin = source.name};
 }
 
+Source with_relations(const Source& edges, const Source& relations, Workspace& workspace) {
+  const auto rows = edges.open();
+  if (rows->shape().width != 2)
+    rows->refuse(strf("beside {} it should have 2 columns", relations.name));
+  workspace.note("edges", "their relations are in " + relations.name);
+  return {.name = edges.name,
+          .open = [edges, relations] { return side_by_side(edges.open(), relations.open()); },
+          .columns = {"1", "3", "2"},
+          .by_position = true};
+}
+
 std::optional<Split> split_named(std::string_view name) {
   std::string key = column_key(name.substr(0, name.find('.')));
-  for (const std::string_view affix : {"mask", "index", "idx", "ids", "nid", "nodes", "set"}) {
+  for (const std::string_view affix :
+       {"mask", "index", "idx", "ids", "nid", "nodes", "set", "split=", "2id", "is"}) {
     if (key.ends_with(affix)) key.resize(key.size() - affix.size());
     if (key.starts_with(affix)) key.erase(0, affix.size());
   }
@@ -84,6 +108,16 @@ std::optional<Split> split_named(std::string_view name) {
   if (key == "valid" || key == "val" || key == "validation" || key == "dev") return Split::valid;
   if (key == "test" || key == "testing") return Split::test;
   return std::nullopt;
+}
+
+bool names_split_column(std::string_view name) {
+  const auto found = name_words(name);
+  const auto has = [&](std::string_view list) {
+    return std::ranges::any_of(found,
+                               [&](const std::string& word) { return is_one_of(word, list); });
+  };
+  return split_named(name) || (has("mask") && has("train valid val test")) ||
+         is_one_of(column_key(name), "split splits mask fold datasplit splitname");
 }
 
 std::array<std::optional<fs::path>, 3> find_split_files(const fs::path& folder) {

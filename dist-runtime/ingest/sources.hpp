@@ -24,8 +24,13 @@ struct Sources {
   Claim count_in(const fs::path& file, const std::string& key = "") const;
 };
 
+/// A table of sources and targets, with each edge's relation from a table of one column.
+Source with_relations(const Source& edges, const Source& relations, Workspace& workspace);
+
 /// The files or folders in a folder that are called train, valid and test, or the like.
 std::array<std::optional<fs::path>, 3> find_split_files(const fs::path& folder);
+/// Whether a column of this name says which split each node is in, or who is in one.
+bool names_split_column(std::string_view name);
 /// Which split a name such as "val_mask" or "train.txt" is of.
 std::optional<Split> split_named(std::string_view name);
 

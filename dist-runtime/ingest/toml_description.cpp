@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "base/document.hpp"
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/graph/ids.hpp"
@@ -37,18 +38,21 @@ struct Reader {
   }
 
   NodeFiles nodes(const Value& section) const {
-    section.allow_only(
-        Keys{"count", "features", "labels", "label_kind", "id_column", "train", "valid", "test"});
+    section.allow_only(Keys{"count", "features", "labels", "label_kind", "missing_label",
+                            "id_column", "first_id", "train", "valid", "test"});
     NodeFiles found{.name = section.key, .labels = table(section, "labels", TableRole::labels)};
     if (const Value* count = section.find("count")) {
       found.count = Claim{static_cast<uint64_t>(count->integer(1, max_nodes)), count->origin};
     }
     if (auto features = table(section, "features", TableRole::features)) {
-      found.features = {{"features", *features}};
+      found.features = {*features};
     }
     if (const Value* kind = section.find("label_kind")) {
       found.label_kind = static_cast<LabelKind>(kind->choice(label_kind_names));
     }
+    if (const Value* text = section.find("missing_label")) found.missing_labels = {text->text()};
+    if (const Value* first = section.find("first_id"))
+      found.first_id = first->integer(0, INT32_MAX);
     if (const Value* id = section.find("id_column")) found.id_column = column(*id);
     for (const Split split : all_splits) {
       found.splits.at(static_cast<size_t>(split)) = table(section, name(split), TableRole::splits);
@@ -83,7 +87,10 @@ struct Reader {
         const size_t colon = text.rfind(':');
         return sources.by_position(text.substr(0, colon), TableRole::edges, text.substr(colon + 1));
       };
-      all.push_back({.table = source(value, open), .types = {type}, .split = split});
+      all.push_back({.table = source(value, open),
+                     .types = {type},
+                     .split = split,
+                     .types_given = section.find("source") != nullptr});
     }
     if (all.size() == before) section.refuse("needs a file, or train, valid and test files");
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -26,15 +27,15 @@ constexpr size_t lookahead = 12;
   prefetch(row, width * sizeof(float));
 }
 
-/// 1 / the row's sum, or 1 for a row that sums to 0.
+/// 1 / the sum of the row's absolute values, or 1 for a row of zeros.
 float normalizer(const float* row, size_t width) {
   std::array<float, 16> sums{};
   size_t column = 0;
   for (; column + sums.size() <= width; column += sums.size()) {
-    for (size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += row[column + lane];
+    for (size_t lane = 0; lane < sums.size(); ++lane) sums[lane] += std::abs(row[column + lane]);
   }
   float sum = 0;
-  for (; column < width; ++column) sum += row[column];
+  for (; column < width; ++column) sum += std::abs(row[column]);
   for (const float lane : sums) sum += lane;
   return sum == 0 ? 1 : 1 / sum;
 }

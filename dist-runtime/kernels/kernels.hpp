@@ -23,7 +23,7 @@ namespace drover {
 struct ScatteredRows {
   const float* const* targets;  ///< One for each target.
   const float* const* sources;  ///< One for each edge.
-  bool normalize = false;       ///< Read each row as if it were scaled to sum to 1.
+  bool normalize = false;       ///< Read each row as if its absolute values summed to 1.
 };
 
 /// Rows of one matrix, whose first rows are the targets'.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -17,17 +18,17 @@ constexpr size_t divide_up(size_t count, size_t by) {
   return (count + by - 1) / by;
 }
 
-/// Zeroed, and aligned to a cache line.
+/// Zeroed, and aligned to a cache line. It does that itself, since glibc does not reuse an aligned
+/// block for the next one of its size.
 class Scratch {
  public:
-  explicit Scratch(size_t floats) : lines_(divide_up(floats, 16)) {}
-  float* data() { return reinterpret_cast<float*>(lines_.data()); }
+  explicit Scratch(size_t floats) : floats_((divide_up(floats, 16) + 1) * 16) {}
+  float* data() {
+    return floats_.data() + (0 - reinterpret_cast<uintptr_t>(floats_.data())) % 64 / sizeof(float);
+  }
 
  private:
-  struct alignas(64) Line {
-    std::array<float, 16> floats;
-  };
-  std::vector<Line> lines_;
+  std::vector<float> floats_;
 };
 
 /// Element (row, column) is at row x `row_stride` + column x `column_stride`.

@@ -7,6 +7,7 @@
 #include <ATen/ops/zeros.h>
 
 #include "dist-runtime/models/initial.hpp"
+#include "dist-runtime/models/piecewise.hpp"
 #include "drover/model.hpp"
 
 namespace drover {
@@ -125,9 +126,32 @@ class Sage final : public Layered {
   }
 };
 
-class Gcn final : public Layered {
+/// A model that projects a weighted sum of each target's rows.
+class Summing : public Layered, public Piecewise {
  public:
-  Gcn(const Architecture& architecture, const ModelSpec& spec) : Layered(architecture, spec) {
+  at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
+    return project(number, block, rows, sum(number, block, rows));
+  }
+
+  Partial gather_piece(int number, const Block& block, const at::Tensor& rows,
+                       bool /*first*/) override {
+    return Partial::of_edges(sum(number, block, rows), block.sources.size(0));
+  }
+
+  at::Tensor finish_pieces(int number, const Block& block, const at::Tensor& rows,
+                           const at::Tensor& mean) override {
+    return project(number, block, rows, mean);
+  }
+
+ protected:
+  using Layered::Layered;
+
+  virtual at::Tensor sum(int number, const Block& block, const at::Tensor& rows) const = 0;
+};
+
+class Gcn final : public Summing {
+ public:
+  Gcn(const Architecture& architecture, const ModelSpec& spec) : Summing(architecture, spec) {
     for (int number = 0; number < spec.layers; ++number) {
       add_layer(initial_matrix(spec.inputs_of(number), spec.outputs_of(number), key_of(number)));
     }
@@ -135,17 +159,17 @@ class Gcn final : public Layered {
 
   Needs needs() const override { return {.degrees = true}; }
 
-  at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
+ private:
+  at::Tensor sum(int /*number*/, const Block& block, const at::Tensor& rows) const override {
     const at::Tensor degrees = block.degrees.unsqueeze(1);
     const at::Tensor roots = (degrees + 1).rsqrt();
     // The true degree times a uniform sample's mean is the whole sum, without bias.
     const auto halves = self_and_mean(rows * roots, block).chunk(2, 1);
-    const at::Tensor sum = halves[0].addcmul(halves[1], own_rows(degrees, block));
-    return project(number, block, rows, sum * own_rows(roots, block));
+    return halves[0].addcmul(halves[1], own_rows(degrees, block)) * own_rows(roots, block);
   }
 };
 
-class Gat final : public Layered {
+class Gat final : public Layered, public Piecewise {
  public:
   Gat(const Architecture& architecture, const ModelSpec& spec) : Layered(architecture, spec) {
     const int64_t heads = architecture.heads;
@@ -160,23 +184,53 @@ class Gat final : public Layered {
   }
 
   at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
-    const Layer& layer = parameters_of(number);
+    return join_heads(number, block, rows,
+                      attend(values_and_scores(number, rows), block, architecture().heads));
+  }
+
+  Partial gather_piece(int number, const Block& block, const at::Tensor& rows,
+                       bool first) override {
     const int64_t heads = architecture().heads;
+    const at::Tensor all = values_and_scores(number, rows);
+    const auto parts = all.split_with_sizes({all.size(1) - 2 * heads, heads, heads}, 1);
+    at::Tensor sources = block.sources.to(at::kLong);
+    if (first) sources = at::cat({sources, sources.new_zeros({1})});  // The target itself.
+    const at::Tensor sums = parts[1].index_select(0, sources) + parts[2][0];
+    const at::Tensor scores = sums.maximum(sums * 0.2);
+    const at::Tensor weights =
+        all.new_zeros({all.size(0), heads}).index_add_(0, sources, scores.softmax(0));
+    return {.mean = parts[0].unflatten(1, {heads, -1}).mul_(weights.unsqueeze(2)).sum(0),
+            .log_weight = scores.logsumexp(0).unsqueeze(1)};
+  }
+
+  at::Tensor finish_pieces(int number, const Block& block, const at::Tensor& rows,
+                           const at::Tensor& mean) override {
+    return join_heads(number, block, rows, mean.reshape({1, -1}));
+  }
+
+ private:
+  at::Tensor values_and_scores(int number, const at::Tensor& rows) const {
+    const Layer& layer = parameters_of(number);
     // The scores are linear in the rows too, so one product gives all.
     const at::Tensor scoring =
-        (layer.weight.view({rows.size(1), 1, heads, -1}) * layer.mixing).sum(3).flatten(1);
+        (layer.weight.view({rows.size(1), 1, architecture().heads, -1}) * layer.mixing)
+            .sum(3)
+            .flatten(1);
     const at::Tensor weight = at::cat({layer.weight, scoring}, 1);
-    at::Tensor out =
-        attend(dense(rows, weight, weight.new_zeros({weight.size(1)}), {.bf16 = spec().bf16}),
-               block, heads);
-    if (spec().is_last(number)) out = out.unflatten(1, {heads, spec().outputs}).mean(1);
-    return finish(number, block, rows, out + layer.bias);
+    return dense(rows, weight, weight.new_zeros({weight.size(1)}), {.bf16 = spec().bf16});
+  }
+
+  at::Tensor join_heads(int number, const Block& block, const at::Tensor& rows,
+                        at::Tensor out) const {
+    if (spec().is_last(number))
+      out = out.unflatten(1, {architecture().heads, spec().outputs}).mean(1);
+    return finish(number, block, rows, out + parameters_of(number).bias);
   }
 };
 
-class Rgcn final : public Layered {
+class Rgcn final : public Summing {
  public:
-  Rgcn(const Architecture& architecture, const ModelSpec& spec) : Layered(architecture, spec) {
+  Rgcn(const Architecture& architecture, const ModelSpec& spec) : Summing(architecture, spec) {
     const int64_t bases = std::min<int64_t>(architecture.bases, spec.relations);
     for (int number = 0; number < spec.layers; ++number) {
       const int64_t inputs = spec.inputs_of(number);
@@ -192,14 +246,14 @@ class Rgcn final : public Layered {
 
   Needs needs() const override { return {.relations = true}; }
 
-  at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
+ private:
+  at::Tensor sum(int number, const Block& block, const at::Tensor& rows) const override {
     const at::Tensor& learned = parameters_of(number).mixing;
     const at::Tensor coefficients =
         learned.defined() ? learned : at::eye(spec().relations, rows.options());
     const at::Tensor weights =
         coefficients.index_select(0, block.relations) * block.shares.unsqueeze(1);
-    return project(number, block, rows,
-                   at::cat({own_rows(rows, block), weighted_sums(rows, block, weights)}, 1));
+    return at::cat({own_rows(rows, block), weighted_sums(rows, block, weights)}, 1);
   }
 };
 

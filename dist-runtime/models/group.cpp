@@ -236,6 +236,13 @@ std::vector<std::string> Group::gather(std::string_view own, Activity label) {
   return all;
 }
 
+void Group::broadcast(std::string& bytes, int root, Activity label) {
+  int64_t size = rank() == root ? std::ssize(bytes) : 0;
+  sum({&size, 1}, label);
+  if (rank() != root) bytes.assign(size, 0);
+  if (size > 0) bitwise_or({reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()}, label);
+}
+
 uint8_t Group::vote(uint8_t flags) {
   uint8_t outcome = 0;
   state_->waiting(Activity::reducing_gradients, [&] {

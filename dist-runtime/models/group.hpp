@@ -50,6 +50,8 @@ class Group {
   /// What each rank has to say, by rank.
   std::vector<std::string> gather(std::string_view own, Activity label);
 
+  /// Gives every rank the bytes of one, with no second copy.
+  void broadcast(std::string& bytes, int root, Activity label);
   /// Begins to combine the ranks' flags, and returns those of the call before. So ranks that call
   /// it after each step agree on what to do, a step late, and none of them waits for that.
   uint8_t vote(uint8_t flags);

@@ -8,6 +8,7 @@
 #include "dist-runtime/models/gradient_buckets.hpp"
 #include "dist-runtime/models/network.hpp"
 #include "dist-runtime/models/objective.hpp"
+#include "dist-runtime/models/tensor_pool.hpp"
 
 namespace drover {
 namespace {
@@ -60,6 +61,7 @@ struct Learner::State {
   GradientBuckets buckets;  ///< Its extras are the step's loss and merit.
   at::Tensor totals;
   at::Tensor embedded;
+  Partial hub;
   at::Tensor brought_back;  ///< What the last span that was returned points into.
 
   std::span<const float> bring_back(const at::Tensor& tensor) {
@@ -112,7 +114,7 @@ void Learner::compute_gradient(const Batch& batch, Key dropout_key, std::span<fl
   const auto [loss, merit] =
       state_->task.links()
           ? judge_links(state_->task, out, labels, view(batch.negatives), network.decoder())
-          : judge_nodes(state_->task.objective, out, labels);
+          : judge_nodes(state_->task.objective, out, labels, network.targets());
   {
     const at::NoGradGuard no_gradient;
     state_->buckets.extras()[0].copy_(loss);
@@ -128,6 +130,8 @@ std::span<const float> Learner::embedding_gradient() {
 
 void Learner::update() {
   state_->buckets.finish_step();
+  // Or Adam's moments would keep larger blocks, which the first step has left, for good.
+  if (state_->optimizer.state().empty()) release_idle_tensors();
   state_->optimizer.step();
   state_->totals.add_(state_->buckets.extras());
 }
@@ -144,8 +148,39 @@ std::span<const float> Learner::infer(size_t layer, const Batch& batch, std::spa
   const at::NoGradGuard no_gradient;
   state_->network.set_training(false);
   state_->embed(batch, embedded);
-  return state_->bring_back(state_->network.forward(batch, {.from = at::kCPU, .to = state_->device},
-                                                    state_->embedded, layer, Key()));
+  state_->brought_back.reset();
+  const Network& network = state_->network;
+  return state_->bring_back(
+      network.in_given_units(layer, network.forward(batch, {.from = at::kCPU, .to = state_->device},
+                                                    state_->embedded, layer, Key())));
+}
+
+bool Learner::infers_in_pieces() const {
+  return state_->network.takes_pieces();
+}
+
+std::span<const float> Learner::infer_piece(size_t layer, const Batch& batch,
+                                            std::span<float> embedded, HubPiece piece) {
+  const at::NoGradGuard no_gradient;
+  Network& network = state_->network;
+  network.set_training(false);
+  state_->embed(batch, embedded);
+  const at::Tensor out = network.forward_piece(batch, {.from = at::kCPU, .to = state_->device},
+                                               state_->embedded, layer, piece, state_->hub);
+  return piece.last ? state_->bring_back(network.in_given_units(layer, out))
+                    : std::span<const float>();
+}
+
+void Learner::standardize_targets(std::span<float> means, std::span<float> deviations) {
+  const Viewer view{.from = at::kCPU, .to = state_->device};
+  state_->network.targets().mean.copy_(view(means));
+  state_->network.targets().deviation.copy_(view(deviations));
+}
+
+void Learner::release_memory() {
+  state_->embedded.reset();
+  state_->brought_back.reset();
+  release_idle_tensors();
 }
 
 void Learner::count_rivals(const Contest& contest, std::span<int64_t> counts) {
@@ -183,6 +218,10 @@ std::vector<NamedArray> Learner::moments() const {
 void Learner::load(std::span<const NamedArray> arrays, uint64_t steps) {
   const at::NoGradGuard no_gradient;
   for (const auto& [name, values] : state_->network.parameters()) {
+    // The first release's models learned the values as they were.
+    const TargetScale& targets = state_->network.targets();
+    const bool of_targets = values.is_same(targets.mean) || values.is_same(targets.deviation);
+    if (of_targets && std::ranges::count(arrays, name, &NamedArray::name) == 0) continue;
     values.copy_(from_arrays(arrays, name, values));
     if (steps == 0 || !values.requires_grad()) continue;
     auto adam = std::make_unique<torch::optim::AdamParamState>();

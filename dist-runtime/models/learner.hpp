@@ -19,6 +19,7 @@ struct LearnerSpec {
   ModelSpec model;
   TaskSpec task;
   std::vector<int64_t> features;  ///< By node type.
+  std::vector<int> node_types;    ///< The model's number for each of those, if it has others.
   int64_t embedding = 0;          ///< The width of the learned row that follows a node's features.
   double input_dropout = 0;
   double lr = 0;
@@ -42,6 +43,13 @@ struct Contest {
   std::span<float> targets;
   std::span<float> candidates;
   std::span<int64_t> known;  ///< Places in the matrix of edges by candidates that do not count.
+};
+
+/// One of the batches into which a hub's edges are cut.
+struct HubPiece {
+  uint64_t edges = 0;
+  bool first = false;
+  bool last = false;
 };
 
 /// Trains a model with Adam, in step with the other ranks. It is all that the
@@ -75,8 +83,18 @@ class Learner {
   /// the next call.
   std::span<const float> infer(size_t layer, const Batch& batch, std::span<float> embedded = {});
 
+  /// Whether the next works, which it does for the built-in models and with means_only.
+  bool infers_in_pieces() const;
+  /// As infer(), for one target whose edges come in several batches. The last returns its row.
+  std::span<const float> infer_piece(size_t layer, const Batch& batch, std::span<float> embedded,
+                                     HubPiece piece);
   /// Adds to each edge's count of candidates that score higher, and behind those of ties.
   void count_rivals(const Contest& contest, std::span<int64_t> counts);
+
+  /// Regression learns (value - mean) / deviation. Outputs and errors stay in the values' units.
+  void standardize_targets(std::span<float> means, std::span<float> deviations);
+  /// Gives back the memory of the steps or layers so far, since what follows needs other sizes.
+  void release_memory();
 
   std::vector<NamedArray> weights() const;
   /// Adam's, as "first.NAME" and "second.NAME".

@@ -14,6 +14,20 @@
 
 namespace drover {
 
+namespace {
+
+Block block_of(const Batch& batch, const BlockArrays& arrays, const Viewer& view) {
+  Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
+  if (batch.shape.degrees) block.degrees = view(batch.degrees.first(arrays.shape.sources));
+  if (arrays.shape.typed) {
+    block.relations = view(arrays.relations);
+    block.shares = view(arrays.shares);
+  }
+  return block;
+}
+
+}  // namespace
+
 double ModelSpec::number(const std::string& option, double otherwise) const {
   const auto found = options.find(option);
   if (found == options.end()) return otherwise;
@@ -31,7 +45,8 @@ Network::Network(const ModelFactory& make_model, const LearnerSpec& spec, at::De
       precision_(spec.bf16_rows && spec.gpu ? at::kBFloat16 : at::kFloat) {
   const Key key = Key(spec.model.seed, Purpose::weights).at(~0ULL);
   for (size_t type = 0; type < spec.features.size() && spec.features.size() > 1; ++type) {
-    const std::string name = "input" + std::to_string(type);
+    const std::string name =
+        "input" + std::to_string(spec.node_types.empty() ? type : spec.node_types[type]);
     at::Tensor weight = add(name + "_weight", initial_matrix(spec.features[type] + spec.embedding,
                                                              spec.model.inputs, key.at(type)));
     projections_.emplace_back(std::move(weight),
@@ -55,6 +70,10 @@ Network::Network(const ModelFactory& make_model, const LearnerSpec& spec, at::De
   }
   if (spec.task.distmult)
     decoder_ = add("decoder_relations", at::ones({spec.model.relations, spec.model.outputs}));
+  if (spec.task.objective != Objective::values) return;
+  targets_ = {
+      .mean = add("target_mean", at::zeros({spec.model.outputs})).requires_grad_(false),
+      .deviation = add("target_deviation", at::ones({spec.model.outputs})).requires_grad_(false)};
 }
 
 at::Tensor Network::add(std::string name, const at::Tensor& values) {
@@ -149,15 +168,42 @@ at::Tensor Network::forward(const Batch& batch, const Viewer& view, const at::Te
   };
   if (batch.shape.payload == Payload::aggregated) run({}, batch.shape.inputs);
   for (const BlockArrays& arrays : std::span(batch.blocks).first(batch.shape.block_count)) {
-    Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
-    if (batch.shape.degrees) block.degrees = view(batch.degrees.first(arrays.shape.sources));
-    if (arrays.shape.typed) {
-      block.relations = view(arrays.relations);
-      block.shares = view(arrays.shares);
-    }
-    run(std::move(block), arrays.shape.targets);
+    run(block_of(batch, arrays, view), arrays.shape.targets);
   }
   return rows.to(at::kFloat);
+}
+
+bool Network::takes_pieces() const {
+  return model_->needs().means_only || dynamic_cast<Piecewise*>(model_.get()) != nullptr;
+}
+
+at::Tensor Network::forward_piece(const Batch& batch, const Viewer& view,
+                                  const at::Tensor& embedded, size_t layer, HubPiece piece,
+                                  Partial& so_far) const {
+  const auto number = static_cast<int>(layer);
+  const at::Tensor rows = input_rows(batch, view, embedded);
+  const Block block =
+      batch.shape.block_count > 0 ? block_of(batch, batch.blocks[0], view) : Block();
+  auto* const own = dynamic_cast<Piecewise*>(model_.get());
+  const Partial partial = own != nullptr
+                              ? own->gather_piece(number, block, rows, piece.first)
+                              : Partial::of_edges(self_and_mean(rows, block).to(at::kDouble),
+                                                  static_cast<int64_t>(piece.edges));
+  if (piece.first) {
+    so_far = partial;
+  } else {
+    so_far.merge(partial);
+  }
+  if (!piece.last) return {};
+  const at::Tensor mean = so_far.mean.to(precision_);
+  return (own != nullptr ? own->finish_pieces(number, block, rows, mean)
+                         : model_->layer(number, {}, mean))
+      .to(at::kFloat);
+}
+
+at::Tensor Network::in_given_units(size_t layer, const at::Tensor& out) const {
+  if (!targets_.mean.defined() || !spec_.model.is_last(static_cast<int>(layer))) return out;
+  return targets_.mean.addcmul(out, targets_.deviation);
 }
 
 }  // namespace drover

@@ -4,6 +4,8 @@
 #include <ATen/ops/from_blob.h>
 
 #include "dist-runtime/models/learner.hpp"
+#include "dist-runtime/models/objective.hpp"
+#include "dist-runtime/models/piecewise.hpp"
 #include "drover/operators.hpp"
 
 namespace drover {
@@ -26,7 +28,7 @@ struct Viewer {
 };
 
 /// A model, with what Drover puts around it: its input rows, a projection of those for each node
-/// type where there are several, and DistMult's relations.
+/// type where there are several, DistMult's relations, and the scale of regression's targets.
 class Network {
  public:
   struct Parameter {
@@ -40,6 +42,7 @@ class Network {
   const std::vector<Parameter>& parameters() const { return parameters_; }
   Wants wants(size_t layer) const;
   const at::Tensor& decoder() const { return decoder_; }
+  const TargetScale& targets() const { return targets_; }
   at::ScalarType precision() const { return precision_; }
   void set_training(bool on);
 
@@ -50,6 +53,12 @@ class Network {
   /// the inputs' embeddings, or is undefined.
   at::Tensor forward(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
                      size_t layer, Key key) const;
+  bool takes_pieces() const;
+  /// Merges a piece of a hub's edges into `so_far`. For the last, it returns the layer's output.
+  at::Tensor forward_piece(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
+                           size_t layer, HubPiece piece, Partial& so_far) const;
+  /// A layer's output, with regression's values as the labels have them.
+  at::Tensor in_given_units(size_t layer, const at::Tensor& out) const;
 
  private:
   at::Tensor add(std::string name, const at::Tensor& values);
@@ -64,6 +73,7 @@ class Network {
   std::shared_ptr<Model> model_;
   std::vector<std::pair<at::Tensor, at::Tensor>> projections_;  ///< Weight and bias, by node type.
   at::Tensor decoder_;
+  TargetScale targets_;
   std::vector<Parameter> parameters_;
   at::Tensor hot_;
   int64_t hot_filled_ = 0;

@@ -10,7 +10,8 @@
 
 namespace drover {
 
-Judgement judge_nodes(Objective objective, const at::Tensor& out, const at::Tensor& labels) {
+Judgement judge_nodes(Objective objective, const at::Tensor& out, const at::Tensor& labels,
+                      const TargetScale& scale) {
   if (objective == Objective::one_class) {
     const at::Tensor classes = labels.squeeze(1).to(at::kLong);
     return {.loss = at::cross_entropy_loss(out, classes, {}, at::Reduction::Sum),
@@ -21,8 +22,9 @@ Judgement judge_nodes(Objective objective, const at::Tensor& out, const at::Tens
   const at::Tensor present = given.eq(given).to(at::kFloat);
   const at::Tensor weights = present / present.sum(1, true).clamp_min(1);
   if (objective == Objective::values) {
-    const at::Tensor loss = ((out - values).square() * weights).sum();
-    return {.loss = loss, .merit = loss};
+    const at::Tensor errors =
+        (out - (values - scale.mean) / scale.deviation * present).square() * weights;
+    return {.loss = errors.sum(), .merit = (errors.detach() * scale.deviation.square()).sum()};
   }
   return {
       .loss = at::binary_cross_entropy_with_logits(out, values, weights, {}, at::Reduction::Sum),

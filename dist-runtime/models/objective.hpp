@@ -15,9 +15,16 @@ struct Judgement {
   at::Tensor merit;
 };
 
+/// A model of quantities computes (value - mean) / deviation. Undefined for the other objectives.
+struct TargetScale {
+  at::Tensor mean;
+  at::Tensor deviation;
+};
+
 /// `labels` has a row of int32 for each example, which for labels and values are floats' bits. A
 /// NaN there is left out.
-Judgement judge_nodes(Objective objective, const at::Tensor& out, const at::Tensor& labels);
+Judgement judge_nodes(Objective objective, const at::Tensor& out, const at::Tensor& labels,
+                      const TargetScale& scale);
 
 /// The rows whose products with others score edges from these sources. `decoder` is DistMult's row
 /// for each relation, or is undefined.

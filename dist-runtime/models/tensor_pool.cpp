@@ -2,10 +2,12 @@
 
 #include <c10/core/CPUAllocator.h>
 #include <c10/core/impl/alloc_cpu.h>
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <map>
 #include <mutex>
+#include <utility>
 
 namespace drover {
 namespace {
@@ -27,6 +29,14 @@ class TensorPool final : public c10::Allocator {
 
   void copy_data(void* to, const void* from, size_t bytes) const override {
     default_copy_data(to, from, bytes);
+  }
+
+  void unmap_idle() {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [size, block] : std::exchange(idle_, {})) {
+      munmap(block, size);
+      sizes_.erase(block);
+    }
   }
 
  private:
@@ -65,6 +75,11 @@ class TensorPool final : public c10::Allocator {
 };
 
 }  // namespace
+
+void release_idle_tensors() {
+  TensorPool::instance().unmap_idle();
+  malloc_trim(0);
+}
 
 void pool_large_tensors() {
   c10::SetCPUAllocator(&TensorPool::instance(), 1);

@@ -78,7 +78,7 @@ class Sorter {
           const Arc arc{edge.source + type.source, edge.target + type.target, edge.tag};
           visit(arc);
           if (!inverses_ && (!both_ || arc.source == arc.target)) return;
-          visit(Arc{arc.target, arc.source, EdgeTag(type.reverse, edge.tag.split())});
+          visit(Arc{arc.target, arc.source, edge.tag.with_type(type.reverse)});
         },
         [&](uint64_t done) { workspace_.progress(doing, done, graph_.edges.size()); });
   }

@@ -5,18 +5,11 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/partition/array_writer.hpp"
+#include "dist-runtime/partition/degree_classes.hpp"
+#include "dist-runtime/partition/feature_scales.hpp"
 
 namespace drover {
 namespace {
-
-/// `list` is sorted, and has a tag above each source.
-bool is_also_held_out(std::span<const uint64_t> list, EdgeTag tag, NodeId source) {
-  const auto has = [&](Split split) {
-    return std::ranges::binary_search(
-        list, uint64_t{EdgeTag(tag.type(), split).bits} << 32 | index(source));
-  };
-  return tag.split() == Split::train && (has(Split::valid) || has(Split::test));
-}
 
 class GraphWriter {
  public:
@@ -52,6 +45,9 @@ class GraphWriter {
       write_labels(type);
       write_splits(type);
     }
+    // A graph that holds out edges of its own never gets a drawn split.
+    if (!graph_.input.has_edge_splits) write_id_hashes();
+    manifest_.degrees = count_degree_classes(graph_.input, messages(), workspace_);
     write_edges();
     if (graph_.two_way != nullptr) write_two_way(*graph_.two_way);
     save_manifest(directory_, manifest_);
@@ -59,6 +55,10 @@ class GraphWriter {
   }
 
  private:
+  const Adjacency& messages() const {
+    return graph_.two_way != nullptr ? *graph_.two_way : graph_.edges;
+  }
+
   ArrayWriter writer(std::string name, ElementType type, uint64_t width = 1) {
     return {directory_, manifest_, std::move(name), type, width};
   }
@@ -74,17 +74,35 @@ class GraphWriter {
 
   void write_features(size_t type) {
     const InputNodes& nodes = graph_.input.nodes[type];
-    for (size_t set = 0; set < nodes.features.size(); ++set) {
-      const std::vector<float> zeros(nodes.type.features[set].width);
-      ArrayWriter rows = writer(array::features(type, set), ElementType::f32, zeros.size());
-      uint32_t node = nodes.first;
-      const auto append = [&](std::span<const float> row) {
-        rows.append(graph_.part_of[node++], row);
-      };
-      nodes.features[set](append);
-      while (node < nodes.first + nodes.ids.size()) append(zeros);
-      rows.finish();
+    if (!nodes.features) return;
+    FeatureSet& set = manifest_.node_types[type].features[0];
+    const std::vector<float> zeros(set.width);
+    ArrayWriter rows = writer(array::features(type), ElementType::f32, set.width);
+    FeatureScales scales(set.width);
+    uint32_t node = nodes.first;
+    const auto append = [&](std::span<const float> row) {
+      rows.append(graph_.part_of[node++], row);
+      scales.add(row);
+    };
+    nodes.features(append);
+    while (node < nodes.first + nodes.ids.size()) append(zeros);
+    rows.finish();
+    set.scales = scales.choose();
+    if (set.scales.empty()) return;
+    workspace_.note("scaled", describe_scales(manifest_, type));
+  }
+
+  void write_id_hashes() {
+    ArrayWriter hashes = writer(array::id_hashes, ElementType::u32);
+    hash_of_.resize(new_id_.size());
+    for (size_t type = 0; type < graph_.input.nodes.size(); ++type) {
+      const InputNodes& nodes = graph_.input.nodes[type];
+      for_each_node(type, [&](size_t part, uint32_t node) {
+        const auto hash = static_cast<uint32_t>(nodes.id_hash(node));
+        hashes.append_one(part, hash_of_[index(new_id_[nodes.first + node])] = hash);
+      });
     }
+    hashes.finish();
   }
 
   void write_ids(size_t type) {
@@ -139,6 +157,8 @@ class GraphWriter {
     ArrayWriter offsets = writer(prefix + array::offsets, ElementType::u64);
     ArrayWriter sources = writer(prefix + array::sources, ElementType::u32);
     ArrayWriter types = writer(prefix + array::edge_types, ElementType::u16);
+    ArrayWriter cut = writer(array::cut_hashes, ElementType::u32);
+    const bool hashed = !hash_of_.empty() && &edges == &messages();
     for (int part = 0; part < graph_.parts; ++part) offsets.append_one(part, uint64_t{0});
 
     const bool tagged = edges.tags.size() > 0;
@@ -158,13 +178,11 @@ class GraphWriter {
       for (const uint64_t edge : renamed) {
         const auto tag = std::bit_cast<EdgeTag>(static_cast<uint32_t>(edge >> 32));
         const NodeId source{static_cast<uint32_t>(edge)};
-        if (graph_.input.has_edge_splits && is_also_held_out(renamed, tag, source)) {
-          also_held_out_ += prefix.empty() ? 1 : 0;
-          continue;
-        }
         if (!visit(tag, source, node)) continue;
         kept.push_back(source);
         if (typed) types.append_one(part, tag.type());
+        if (hashed && !ranges_[part].contains(source))
+          cut.append_one(part, hash_of_[index(source)]);
       }
       sources.append<NodeId>(part, kept);
       offsets.append_one(part, sources.bytes(part) / sizeof(NodeId));
@@ -174,15 +192,19 @@ class GraphWriter {
     offsets.finish();
     sources.finish();
     if (typed) types.finish();
+    if (hashed) cut.finish();
   }
 
   void write_edges() {
     std::array held_out{writer(array::held_out_edges(Split::valid), ElementType::u32, 3),
                         writer(array::held_out_edges(Split::test), ElementType::u32, 3)};
+    std::array withheld{writer(array::withheld_edges(Split::train), ElementType::u32, 3),
+                        writer(array::withheld_edges(Split::valid), ElementType::u32, 3)};
     const auto sort_out = [&](EdgeTag tag, NodeId source, uint32_t target) {
       const uint16_t part = graph_.part_of[target];
-      if (tag.split() != Split::train) {
-        held_out.at(static_cast<size_t>(tag.split()) - 1)
+      if (!tag.carries_messages()) {
+        const auto split = static_cast<size_t>(tag.split());
+        (tag.is_withheld() ? withheld.at(split) : held_out.at(split - 1))
             .append_one(part,
                         std::array<uint32_t, 3>{index(source), tag.type(), index(new_id_[target])});
         return false;
@@ -192,17 +214,14 @@ class GraphWriter {
       return true;
     };
     write_lists(graph_.edges, "", manifest_.edge_types.size() > 1, sort_out);
-    if (graph_.input.has_edge_splits) std::ranges::for_each(held_out, &ArrayWriter::finish);
-    if (also_held_out_ > 0) {
-      workspace_.warn(strf("left {} out of the train split, since valid or test has the same{}",
-                           counted(also_held_out_, "edge"),
-                           graph_.undirected ? ", either way round" : ""));
-    }
+    if (!graph_.input.has_edge_splits) return;
+    std::ranges::for_each(held_out, &ArrayWriter::finish);
+    std::ranges::for_each(withheld, &ArrayWriter::finish);
   }
 
   void write_two_way(const Adjacency& edges) {
     write_lists(edges, array::two_way, true,
-                [](EdgeTag tag, NodeId, uint32_t) { return tag.split() == Split::train; });
+                [](EdgeTag tag, NodeId, uint32_t) { return tag.carries_messages(); });
   }
 
   fs::path directory_;
@@ -211,7 +230,7 @@ class GraphWriter {
   Manifest manifest_;
   std::vector<NodeRange> ranges_;  ///< By part.
   std::vector<NodeId> new_id_;
-  uint64_t also_held_out_ = 0;
+  std::vector<uint32_t> hash_of_;  ///< By NodeId.
 };
 
 }  // namespace

@@ -43,7 +43,7 @@ Failure describe_current_exception() {
 /// costs a page fault for each 4 KiB of them.
 void keep_freed_memory() {
   // NOLINTBEGIN(concurrency-mt-unsafe): no thread of ours runs yet.
-  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_MMAP_THRESHOLD, 32 * mib);  // Larger holes in the heap would pass any budget.
   mallopt(M_TRIM_THRESHOLD, static_cast<int>(gib));
   mallopt(M_ARENA_MAX, 1);
   // NOLINTEND(concurrency-mt-unsafe)

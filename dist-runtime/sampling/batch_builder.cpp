@@ -3,7 +3,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "dist-runtime/kernels/kernels.hpp"
 #include "dist-runtime/process/fault.hpp"
 
 namespace drover {
@@ -46,7 +45,24 @@ BatchBuilder::BatchBuilder(GraphAccess graph, Recipe recipe)
       blocks_(recipe_.fanout.size() - (recipe_.payload == Payload::aggregated ? 1 : 0)),
       rows_(recipe_.payload == Payload::by_type ? graph.placement.node_types() : 1,
             RowFetcher(graph)),
-      labels_(graph) {}
+      labels_(graph) {
+  const std::vector<FeatureMap>& maps = recipe_.inputs.features;
+  const bool features = recipe_.column == ColumnId::features;
+  for (size_t type = 0; type < rows_.size(); ++type) {
+    readers_.emplace_back(
+        graph.shard.row_bytes(features ? features_of(type) : recipe_.column) / sizeof(float),
+        features && type < maps.size() ? maps[type] : FeatureMap(), recipe_.normalize,
+        recipe_.inputs.signed_sums);
+  }
+}
+
+BatchShape BatchBuilder::take_edges(NodeId target, std::span<const uint32_t> sources,
+                                    std::span<const uint32_t> relations) {
+  given_ = {sources, recipe_.relations ? relations : relations.first(0)};
+  const BatchShape shape = sample({&target, 1}, Key());
+  given_.reset();
+  return shape;
+}
 
 BatchShape BatchBuilder::sample(std::span<const NodeId> seeds, Key key,
                                 std::span<const LeftOut> left_out) {
@@ -81,7 +97,7 @@ BatchShape BatchBuilder::sample(std::span<const NodeId> seeds, Key key,
     const auto keep = [&](std::span<const uint32_t> degree) {
       degrees_.push_back(static_cast<float>(degree[0]));
     };
-    hops_.sample(ids_.nodes(), 0, Key(), keep, wire::Detail::degree);
+    hops_.sample(ids_.nodes(), 0, Key(), keep, wire::Detail::degree, left_out_);
   }
   graph_.servers.wait();
   for (const RowFetcher& rows : rows_) {
@@ -99,26 +115,13 @@ void BatchBuilder::sample_hop(int fanout, Key key, Take take) {
     for (size_t count = ids_.nodes().size(); count > 0; --count) take(Span(), Span());
     return;
   }
-  std::span<const LeftOut> rest = left_out_;
-  LocalId target = 0;
+  if (given_) return take((*given_)[0], (*given_)[1]);
   const auto visit = [&](Span words) {
     const size_t count = words.size() / (recipe_.relations ? 2 : 1);
-    const LocalId node = target++;
-    if (rest.empty() || rest[0].first != node)
-      return take(words.first(count), words.subspan(count));
-    const std::span own(rest.begin(), std::ranges::upper_bound(rest, node, {}, &LeftOut::first));
-    rest = rest.subspan(own.size());
-    kept_.clear();
-    for (size_t at = 0; at < words.size(); ++at) {
-      const NodeId source{words[at < count ? at : at - count]};
-      if (!std::ranges::binary_search(own, source, {}, &LeftOut::second))
-        kept_.push_back(words[at]);
-    }
-    const size_t kept = kept_.size() / (recipe_.relations ? 2 : 1);
-    take(Span(kept_).first(kept), Span(kept_).subspan(kept));
+    take(words.first(count), words.subspan(count));
   };
   hops_.sample(ids_.nodes(), fanout, key, visit,
-               recipe_.relations ? wire::Detail::relations : wire::Detail::neighbours);
+               recipe_.relations ? wire::Detail::relations : wire::Detail::neighbours, left_out_);
 }
 
 BlockShape BatchBuilder::sample_block(int fanout, Key key, Block& block) {
@@ -152,12 +155,10 @@ void BatchBuilder::fetch_rows(Key key, BatchShape& shape) {
   const bool aggregated = recipe_.payload == Payload::aggregated;
   row_nodes_.assign(ids_.nodes().begin(), ids_.nodes().end());
   if (aggregated) sample_unlabelled_hop(recipe_.fanout[0], key);
-  shape.payload_width =
-      static_cast<uint32_t>(graph_.shard.row_bytes(recipe_.column) / sizeof(float));
+  shape.payload_width = static_cast<uint32_t>(readers_[0].width());
   if (recipe_.hot) return refer(*recipe_.hot, shape);
 
-  // A row that is to be scaled by its own sum cannot arrive added to others.
-  const bool summed = aggregated && !recipe_.normalize;
+  const bool summed = aggregated && readers_[0].takes_sums();
   rows_[0].start(
       recipe_.column, row_nodes_,
       {.first = shape.inputs, .offsets = summed ? input_offsets_ : std::span<int32_t>()});
@@ -177,7 +178,7 @@ void BatchBuilder::fetch_by_type(BatchShape& shape) {
     row_nodes_[place] = inputs[input];
   }
   for (size_t type = 0; type < rows_.size(); ++type) {
-    const size_t width = graph_.shard.row_bytes(features_of(type)) / sizeof(float);
+    const size_t width = readers_[type].width();
     if (width == 0) continue;
     rows_[type].start(features_of(type),
                       std::span(row_nodes_).first(next[type]).last(shape.of_type[type]));
@@ -212,6 +213,8 @@ void BatchBuilder::fill(const Batch& batch) const {
     std::ranges::copy(blocks_[number].sources, block.sources.begin());
     std::ranges::copy(blocks_[number].relations, block.relations.begin());
     if (block.shape.typed) fill_shares(block);
+    if (recipe_.inputs.relations.empty()) continue;
+    for (int32_t& relation : block.relations) relation = recipe_.inputs.relations[relation];
   }
   fill_payload(batch);
 }
@@ -221,26 +224,20 @@ void BatchBuilder::fill_payload(const Batch& batch) const {
     std::ranges::copy(by_type_, batch.by_type.begin());
     float* out = batch.payload.data();
     for (size_t type = 0; type < rows_.size(); ++type) {
-      const size_t width = graph_.shard.row_bytes(features_of(type)) / sizeof(float);
-      kernels().copy_rows(rows_[type].rows(), recipe_.normalize, width, out);
-      out += rows_[type].rows().size() * width;
+      readers_[type].copy(rows_[type].rows(), out);
+      out += rows_[type].rows().size() * readers_[type].width();
     }
     return;
   }
   const auto rows = rows_[0].rows();
-  const size_t width = batch.shape.payload_width;
   if (batch.shape.referenced) {
     std::ranges::copy(references_, batch.references.begin());
     std::ranges::copy(input_offsets_, batch.reference_offsets.begin());
   }
   if (batch.shape.referenced || recipe_.payload == Payload::rows) {
-    kernels().copy_rows(rows, recipe_.normalize, width, batch.payload.data());
+    readers_[0].copy(rows, batch.payload.data());
   } else if (recipe_.payload == Payload::aggregated) {
-    kernels().self_and_mean_scattered({.targets = rows.data(),
-                                       .sources = rows.data() + batch.shape.inputs,
-                                       .normalize = recipe_.normalize},
-                                      {.offsets = input_offsets_.data(), .end = batch.shape.inputs},
-                                      width / 2, batch.payload.data());
+    readers_[0].self_and_mean(rows, input_offsets_, batch.payload.data());
   }
 }
 

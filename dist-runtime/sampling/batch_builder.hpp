@@ -5,6 +5,7 @@
 
 #include "dist-runtime/batch/batch.hpp"
 #include "dist-runtime/batch/hot_set.hpp"
+#include "dist-runtime/sampling/feature_reader.hpp"
 #include "dist-runtime/sampling/hop_sampler.hpp"
 #include "dist-runtime/sampling/id_map.hpp"
 #include "dist-runtime/sampling/row_fetcher.hpp"
@@ -19,12 +20,10 @@ struct Recipe {
   bool relations = false;
   ColumnId column = ColumnId::features;  ///< Where the payload's rows come from.
   bool normalize = false;
+  InputMap inputs;
   std::optional<ColumnId> labels = ColumnId::labels;
   std::optional<HotSet> hot;  ///< With it, batches have references in place of these rows.
 };
-
-/// Edges that a batch must not have: for a seed, by its place among the seeds, a source.
-using LeftOut = std::pair<LocalId, NodeId>;
 
 /// Makes a batch in two stages, since its size must be known before it is given room.
 /// Its buffers are kept from one batch to the next.
@@ -36,6 +35,9 @@ class BatchBuilder {
   /// Its nodes and edges depend on the seeds and the key alone; its sums, to rounding, also on
   /// the host and its cache. `left_out` is in ascending order.
   BatchShape sample(std::span<const NodeId> seeds, Key key, std::span<const LeftOut> left_out = {});
+  /// The same for one hop of one node, with these edges in place of a sample.
+  BatchShape take_edges(NodeId target, std::span<const uint32_t> sources,
+                        std::span<const uint32_t> relations);
   /// Writes the arrays of what was last sampled.
   void fill(const Batch& batch) const;
   std::span<const NodeId> inputs() const { return ids_.nodes(); }
@@ -63,7 +65,7 @@ class BatchBuilder {
   IdMap ids_;
   std::vector<Block> blocks_;
   std::span<const LeftOut> left_out_;
-  Buffer<uint32_t> kept_;
+  std::optional<std::array<std::span<const uint32_t>, 2>> given_;  ///< Sources and relations.
   Buffer<float> degrees_;
   Buffer<LocalId> by_type_;
   /// The input nodes; for an aggregated payload their neighbours follow, one for each edge.
@@ -72,6 +74,7 @@ class BatchBuilder {
   std::optional<IdMap> cold_;
   Buffer<int32_t> references_;
   std::vector<RowFetcher> rows_;  ///< For a payload by type, one for each.
+  std::vector<FeatureReader> readers_;
   RowFetcher labels_;
 };
 

@@ -98,6 +98,7 @@ BatchShape EdgeExamples::sample(BatchBuilder& builder, Share share, Share batch,
     left_out_.insert(left_out_.end(), {{label.target, edge.source}, {label.source, edge.target}});
   }
   std::ranges::sort(left_out_);
+  left_out_.erase(std::ranges::unique(left_out_).begin(), left_out_.end());
   draw_negatives(edges, batch_key(train_.seed, Purpose::negatives, tag));
 
   BatchShape shape =

@@ -1,14 +1,45 @@
 #include "dist-runtime/sampling/hop_sampler.hpp"
 
+#include <utility>
+
 #include "dist-runtime/sampling/neighbours.hpp"
 
 namespace drover {
 
 HopSampler::HopSampler(GraphAccess graph) : graph_(graph), lanes_(graph.placement.hosts()) {}
 
-void HopSampler::collect(std::span<const NodeId> nodes, wire::Sample head) {
+void HopSampler::ask(size_t host, wire::Sample head) {
+  constexpr size_t nodes_per_call = 8192;
+  constexpr size_t left_out_per_call = 65536;
+  Lane& lane = lanes_[host];
+  const size_t most_calls =
+      lane.nodes.size() / nodes_per_call + 2 * (lane.left_out.size() / left_out_per_call) + 2;
+  lane.replies.resize(std::max(lane.replies.size(), most_calls));
+  std::span<const LeftOut> rest = lane.left_out;
+  std::vector<std::byte> request;
+  for (size_t first = 0, end = 0, call = 0; first < lane.nodes.size(); first = end, ++call) {
+    end = std::min(first + nodes_per_call, lane.nodes.size());
+    if (rest.size() > left_out_per_call)
+      end = std::clamp<size_t>(rest[left_out_per_call].place, first + 1, end);
+    head.left_out = std::ranges::lower_bound(rest, static_cast<LocalId>(end), {}, &LeftOut::place) -
+                    rest.begin();
+    request.assign(bytes_of(head).begin(), bytes_of(head).end());
+    for (LeftOut one : rest.first(head.left_out)) {
+      one.place -= static_cast<LocalId>(first);
+      request.insert(request.end(), bytes_of(one).begin(), bytes_of(one).end());
+    }
+    rest = rest.subspan(head.left_out);
+    graph_.servers.start(host, wire::Method::sample, request,
+                         std::span(lane.nodes).subspan(first, end - first),
+                         StoreClient::into(lane.replies.at(call)));
+  }
+}
+
+void HopSampler::collect(std::span<const NodeId> nodes, wire::Sample head,
+                         std::span<const LeftOut> left_out) {
   for (Lane& lane : lanes_) {
     lane.nodes.clear();
+    lane.left_out.clear();
     lane.reply = lane.cursor = 0;
   }
   host_of_.clear();
@@ -17,28 +48,22 @@ void HopSampler::collect(std::span<const NodeId> nodes, wire::Sample head) {
     const size_t host = cached || graph_.shard.nodes().contains(node)
                             ? graph_.host
                             : graph_.placement.host_of(node);
+    for (; !left_out.empty() && std::cmp_equal(left_out[0].place, host_of_.size());
+         left_out = left_out.subspan(1)) {
+      lanes_[host].left_out.push_back(
+          {static_cast<LocalId>(lanes_[host].nodes.size()), left_out[0].source});
+    }
     host_of_.push_back(static_cast<uint32_t>(host));
     lanes_[host].nodes.push_back(node);
   }
 
-  constexpr size_t nodes_per_call = 8192;
-
   for (size_t host = 0; host < lanes_.size(); ++host) {
-    if (host == graph_.host) continue;
-    Lane& lane = lanes_[host];
-    lane.replies.resize(std::max(lane.replies.size(), lane.nodes.size() / nodes_per_call + 1));
-    for (size_t first = 0; first < lane.nodes.size(); first += nodes_per_call) {
-      const size_t count = std::min(nodes_per_call, lane.nodes.size() - first);
-      graph_.servers.start(host, wire::Method::sample, bytes_of(head),
-                           std::span(lane.nodes).subspan(first, count),
-                           StoreClient::into(lane.replies[first / nodes_per_call]));
-    }
+    if (host != graph_.host) ask(host, head);
   }
-
   Lane& own = lanes_[graph_.host];
   own.replies.resize(1);
   sample_neighbours(graph_.shard, cached ? graph_.cache : nullptr, own.nodes, head, INT32_MAX,
-                    own.replies[0]);
+                    own.replies[0], own.left_out);
   graph_.servers.wait();
 }
 

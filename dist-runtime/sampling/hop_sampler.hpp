@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "dist-runtime/sampling/neighbours.hpp"
 #include "dist-runtime/store/graph_access.hpp"
 
 namespace drover {
@@ -16,8 +17,9 @@ class HopSampler {
   /// after the first call, so `visit` may move it.
   template <class Visit>
   void sample(std::span<const NodeId> nodes, int fanout, Key key, Visit visit,
-              wire::Detail detail = wire::Detail::neighbours) {
-    collect(nodes, {.key = key, .fanout = fanout, .detail = detail});
+              wire::Detail detail = wire::Detail::neighbours,
+              std::span<const LeftOut> left_out = {}) {
+    collect(nodes, {.key = key, .fanout = fanout, .detail = detail}, left_out);
     for (const uint32_t host : host_of_) {
       Lane& lane = lanes_[host];
       if (lane.cursor == lane.replies[lane.reply].size()) {
@@ -34,12 +36,14 @@ class HopSampler {
   /// One host's share of a hop.
   struct Lane {
     std::vector<NodeId> nodes;
+    std::vector<LeftOut> left_out;  ///< By their places in `nodes`.
     std::vector<Words> replies;
     size_t reply = 0;
     size_t cursor = 0;
   };
 
-  void collect(std::span<const NodeId> nodes, wire::Sample head);
+  void collect(std::span<const NodeId> nodes, wire::Sample head, std::span<const LeftOut> left_out);
+  void ask(size_t host, wire::Sample head);
 
   GraphAccess graph_;
   std::vector<uint32_t> host_of_;

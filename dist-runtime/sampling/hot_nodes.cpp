@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "dist-runtime/kernels/kernels.hpp"
+#include "dist-runtime/sampling/feature_reader.hpp"
 #include "dist-runtime/sampling/hop_sampler.hpp"
 #include "dist-runtime/sampling/row_fetcher.hpp"
 
@@ -72,9 +72,12 @@ std::vector<NodeId> choose_hot_nodes(GraphAccess graph, const TrainSpec& train,
   return nodes;
 }
 
-void fetch_features(GraphAccess graph, std::span<const NodeId> nodes, bool normalize,
+void fetch_features(GraphAccess graph, std::span<const NodeId> nodes, const TrainSpec& train,
                     const std::function<void(std::span<float>)>& take) {
   const size_t width = graph.shard.row_bytes(ColumnId::features) / sizeof(float);
+  const FeatureReader reader(
+      width, train.inputs.features.empty() ? FeatureMap() : train.inputs.features[0],
+      train.normalize_features, train.inputs.signed_sums);
   RowFetcher fetcher(graph);
   Buffer<float> rows;
   while (!nodes.empty()) {
@@ -83,7 +86,7 @@ void fetch_features(GraphAccess graph, std::span<const NodeId> nodes, bool norma
     fetcher.start(ColumnId::features, some);
     graph.servers.wait();
     rows.resize(some.size() * width);
-    kernels().copy_rows(fetcher.rows(), normalize, width, rows.data());
+    reader.copy(fetcher.rows(), rows.data());
     take(rows);
   }
 }

@@ -14,7 +14,7 @@ std::vector<NodeId> choose_hot_nodes(GraphAccess graph, const TrainSpec& train,
                                      Progress progress, NodeRange left_out = {});
 
 /// Fetches the nodes' features, and hands them over a few megabytes at a time, in order.
-void fetch_features(GraphAccess graph, std::span<const NodeId> nodes, bool normalize,
+void fetch_features(GraphAccess graph, std::span<const NodeId> nodes, const TrainSpec& train,
                     const std::function<void(std::span<float>)>& take);
 
 }  // namespace drover

@@ -1,5 +1,7 @@
 #include "dist-runtime/sampling/neighbours.hpp"
 
+#include <utility>
+
 #include "base/error.hpp"
 #include "dist-runtime/kernels/kernels.hpp"
 
@@ -50,35 +52,66 @@ Location locate(const Shard& shard, const Cache* cache, NodeId node) {
           edges.relations.empty() ? nullptr : edges.relations.data()};
 }
 
+/// The positions, in ascending order, of a node's edges from these sources.
+void find_positions(Location edges, std::span<const LeftOut> left_out,
+                    std::vector<uint32_t>& positions) {
+  positions.clear();
+  const uint64_t last = edges.offsets[1];
+  for (uint64_t begin = edges.offsets[0], end = last; begin < last && !left_out.empty();
+       begin = end) {
+    if (const uint16_t* relations = edges.relations) {
+      end = std::upper_bound(relations + begin, relations + last, relations[begin]) - relations;
+    }
+    for (const LeftOut& one : left_out) {
+      for (const NodeId& source :
+           std::ranges::equal_range(edges.sources + begin, edges.sources + end, one.source)) {
+        positions.push_back(static_cast<uint32_t>(&source - edges.sources - edges.offsets[0]));
+      }
+    }
+  }
+  std::ranges::sort(positions);
+  positions.erase(std::ranges::unique(positions).begin(), positions.end());
+}
+
 void sample_in_detail(const Shard& shard, const Cache* cache, std::span<const NodeId> nodes,
-                      wire::Sample how, size_t max_words, Words& out) {
+                      wire::Sample how, size_t max_words, Words& out,
+                      std::span<const LeftOut> left_out) {
   constexpr size_t lookahead = 16;
+  const size_t words_each = how.detail == wire::Detail::relations ? 2 : 1;
   std::vector<uint64_t> taken;
+  std::vector<uint32_t> skipped;
   for (size_t at = 0; at < nodes.size(); ++at) {
     if (at + lookahead < nodes.size())
       __builtin_prefetch(locate(shard, cache, nodes[at + lookahead]).offsets);
-    const auto [offsets, sources, relations] = locate(shard, cache, nodes[at]);
-    const auto degree = static_cast<uint32_t>(offsets[1] - offsets[0]);
+    const Location edges = locate(shard, cache, nodes[at]);
+    size_t own = 0;
+    while (own < left_out.size() && std::cmp_equal(left_out[own].place, at)) ++own;
+    find_positions(edges, left_out.first(own), skipped);
+    left_out = left_out.subspan(own);
+    const auto degree = static_cast<uint32_t>(edges.offsets[1] - edges.offsets[0] - skipped.size());
     if (how.detail == wire::Detail::degree) {
       out.push_back(1);
       out.push_back(degree);
       continue;
     }
     const uint32_t count = std::min(degree, static_cast<uint32_t>(how.fanout));
-    if (out.size() + 1 + 2 * size_t{count} > max_words)
+    if (out.size() + 1 + words_each * count > max_words)
       fail("the sampled neighbourhoods are too large");
-    out.push_back(2 * count);
-    out.resize(out.size() + 2 * size_t{count});
-    const auto words = std::span(out).last(2 * size_t{count});
+    out.push_back(static_cast<uint32_t>(words_each * count));
+    out.resize(out.size() + words_each * count);
+    const auto words = std::span(out).last(words_each * count);
     const auto picks = words.first(count);
     if (count < degree) {
       pick_positions(degree, count, how.key.at(index(nodes[at])), taken, picks.data());
-      std::ranges::sort(picks);
+      if (words_each == 2 || !skipped.empty()) std::ranges::sort(picks);
     }
-    for (uint32_t pick = 0; pick < count; ++pick) {
-      const uint64_t edge = offsets[0] + (count < degree ? picks[pick] : pick);
-      picks[pick] = index(sources[edge]);
-      words[count + pick] = relations != nullptr ? relations[edge] : 0;
+    for (uint32_t pick = 0, passed = 0; pick < count; ++pick) {
+      const uint32_t position = count < degree ? picks[pick] : pick;
+      while (passed < skipped.size() && skipped[passed] <= position + passed) ++passed;
+      const uint64_t edge = edges.offsets[0] + position + passed;
+      picks[pick] = index(edges.sources[edge]);
+      if (words_each == 2)
+        words[count + pick] = edges.relations != nullptr ? edges.relations[edge] : 0;
     }
   }
 }
@@ -88,10 +121,14 @@ void sample_in_detail(const Shard& shard, const Cache* cache, std::span<const No
 // The work is nearly all waiting for memory, so it is done in three passes, each of which requests
 // what the next one will read.
 void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const NodeId> nodes,
-                       wire::Sample how, size_t max_words, Words& out) {
+                       wire::Sample how, size_t max_words, Words& out,
+                       std::span<const LeftOut> left_out) {
   out.clear();
-  if (how.detail != wire::Detail::neighbours)
-    return sample_in_detail(shard, cache, nodes, how, max_words, out);
+  size_t detailed =
+      left_out.empty() ? 0 : std::min(nodes.size(), static_cast<size_t>(left_out.back().place) + 1);
+  if (how.detail != wire::Detail::neighbours) detailed = nodes.size();
+  sample_in_detail(shard, cache, nodes.first(detailed), how, max_words, out, left_out);
+  nodes = nodes.subspan(detailed);
 
   constexpr size_t group = 32;
   const auto most = static_cast<uint32_t>(how.fanout);  // -1 becomes "no limit".

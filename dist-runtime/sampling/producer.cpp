@@ -14,6 +14,7 @@ void produce(GraphAccess graph, const Production& production, Ring& ring, Progre
                                .degrees = wants.degrees,
                                .relations = wants.relations,
                                .normalize = train.normalize_features,
+                               .inputs = train.inputs,
                                .labels = examples.labels(),
                                .hot = hot});
 

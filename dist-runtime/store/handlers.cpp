@@ -67,9 +67,11 @@ Words sample(const Shard& shard, std::span<const std::byte> request) {
   const auto head = take_head<wire::Sample>(request);
   if (head.fanout < -1) fail("{} is not a fanout", head.fanout);
   if (head.detail > wire::Detail::degree) fail("there is no such detail");
+  std::vector<LeftOut> left_out;
+  while (left_out.size() < head.left_out) left_out.push_back(take_head<LeftOut>(request));
   Words reply;
   sample_neighbours(shard, nullptr, take_nodes(request, shard), head,
-                    wire::max_reply_bytes / sizeof(uint32_t), reply);
+                    wire::max_reply_bytes / sizeof(uint32_t), reply, left_out);
   return reply;
 }
 

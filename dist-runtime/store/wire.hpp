@@ -39,11 +39,13 @@ enum class Detail : uint32_t {
   degree,     ///< That alone.
 };
 
-/// Followed by node ids. The reply has, for each, a count and that many words.
+/// Followed by `left_out` of LeftOut, and then by node ids. The reply has, for each node, a count
+/// and that many words.
 struct Sample {
   Key key;
   int32_t fanout = 0;
   Detail detail = Detail::neighbours;
+  uint64_t left_out = 0;
 };
 
 /// Followed by node ids, and the reply is their rows. For Sums it is followed by runs of a count

@@ -13,12 +13,19 @@ double cut_share(const Manifest& manifest) {
          static_cast<double>(std::max<uint64_t>(manifest.edges(), 1));
 }
 
-uint64_t held_out(const Manifest& manifest, Split split) {
-  return manifest.rows(array::held_out_edges(split));
+uint64_t withheld(const Manifest& manifest, Split split) {
+  return manifest.rows(array::withheld_edges(split));
+}
+
+/// With those that are withheld.
+uint64_t edges_in(const Manifest& manifest, Split split) {
+  return withheld(manifest, split) +
+         (split == Split::train ? manifest.edges() : manifest.rows(array::held_out_edges(split)));
 }
 
 uint64_t stored_edges(const Manifest& manifest) {
-  return manifest.edges() + held_out(manifest, Split::valid) + held_out(manifest, Split::test);
+  return edges_in(manifest, Split::train) + edges_in(manifest, Split::valid) +
+         edges_in(manifest, Split::test);
 }
 
 uint64_t split_size(const PartSpec& part, Split split) {
@@ -122,8 +129,13 @@ std::string describe_graph(const Manifest& manifest) {
   add_split("nodes", split_size(manifest, Split::train), split_size(manifest, Split::valid),
             split_size(manifest, Split::test));
   if (stored_edges(manifest) > manifest.edges()) {
-    add_split("edges", manifest.edges(), held_out(manifest, Split::valid),
-              held_out(manifest, Split::test));
+    add_split("edges", edges_in(manifest, Split::train), edges_in(manifest, Split::valid),
+              edges_in(manifest, Split::test));
+  }
+  if (const uint64_t train = withheld(manifest, Split::train),
+      valid = withheld(manifest, Split::valid);
+      train + valid > 0) {
+    add_split("withheld among those", train, valid, 0);
   }
   return text + "\n" + describe_parts(manifest);
 }
@@ -140,16 +152,18 @@ std::string graph_json(const Manifest& manifest) {
             {"cut", cut_share(manifest)}};
   for (const Split split : all_splits) {
     json["splits"][name(split)] = split_size(manifest, split);
-    json["edge_splits"][name(split)] =
-        split == Split::train ? manifest.edges() : held_out(manifest, split);
+    json["edge_splits"][name(split)] = edges_in(manifest, split);
+    json["withheld_edges"][name(split)] = withheld(manifest, split);
   }
   for (size_t number = 0; number < manifest.node_types.size(); ++number) {
     const NodeType& type = manifest.node_types[number];
-    json["node_types"].push_back({{"name", type.name},
-                                  {"nodes", nodes_of_type(manifest, number)},
-                                  {"ids", type.ids},
-                                  {"features", width_of(type)},
-                                  {"classes", classes_of(type)}});
+    json["node_types"].push_back(
+        {{"name", type.name},
+         {"nodes", nodes_of_type(manifest, number)},
+         {"ids", type.ids},
+         {"features", width_of(type)},
+         {"classes", classes_of(type)},
+         {"columns", type.features.empty() ? Json::array() : Json(type.features[0].columns)}});
   }
   for (size_t number = 0; number < manifest.edge_types.size(); ++number) {
     const EdgeType& type = manifest.edge_types[number];

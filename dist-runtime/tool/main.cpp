@@ -7,11 +7,13 @@
 #include "base/error.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/formats/fields.hpp"
 #include "dist-runtime/graph/ids.hpp"
 #include "dist-runtime/ingest/sources.hpp"
 #include "dist-runtime/tool/generate.hpp"
 #include "dist-runtime/tool/inspect.hpp"
 #include "dist-runtime/tool/partition_command.hpp"
+#include "dist-runtime/tool/to_parquet.hpp"
 #include "protocol/cause.hpp"
 
 namespace drover {
@@ -56,6 +58,15 @@ CLI::Option* add_list(CLI::App& command, const char* flag, Value& value, const c
 void add_reading_options(CLI::App& command, InputOptions& input) {
   add_list(command, "--columns", input.columns,
            "The edges' SOURCE,TARGET or HEAD,RELATION,TAIL, by name or by number from 1");
+  add_list(command, "--node-types", input.node_types,
+           "SOURCE,TARGET if the edges' ends are two kinds of node; one name if they are one");
+  command
+      .add_option("--first-id", input.first_id, "The node of the first row, in tables without ids")
+      ->check(CLI::Range(0, INT32_MAX));
+  command
+      .add_option("--missing-label", input.missing_labels,
+                  "A text that stands for no label; may be repeated")
+      ->allow_extra_args(false);
   command.add_option("--id-column", input.id_column,
                      "That of the nodes' ids; `none` for features in order");
   for (const bool header : {true, false}) {
@@ -73,13 +84,17 @@ void add_reading_options(CLI::App& command, InputOptions& input) {
   command.add_option_function<std::string>(
       "--separator",
       [&input](const std::string& word) {
+        if (word == "::") {
+          input.separator = Fields::two_colons;
+          return;
+        }
         input.separator = word == "tab" || word == "\\t" ? '\t' : word == "space" ? ' ' : word[0];
         if ((word.size() != 1 && input.separator != '\t' && word != "space") ||
             input.separator == '"') {
-          throw CLI::ValidationError("--separator takes one character, `tab` or `space`");
+          throw CLI::ValidationError("--separator takes one character, `::`, `tab` or `space`");
         }
       },
-      "Between the fields of text tables: a character, `tab` or `space`");
+      "Between the fields of text tables: a character, `::`, `tab` or `space`");
   add_choice(command, "--label-kind", input.label_kind, label_kind_names, "What the labels are");
   add_choice(command, "--missing-features", input.zero_missing_features, {"refuse", "zero"},
              "For a NaN, and a node with no row of features");
@@ -168,6 +183,12 @@ int run(int argc, char** argv) {
   inspecting->add_option("DIR", inspect_options.graph, "The graph")->required();
   inspecting->add_flag("--json", inspect_options.json, "Print JSON");
   inspecting->add_flag("--verify", inspect_options.verify, "Read and check every part");
+  // For `drover predict --format parquet`.
+  CLI::App* converting = app.add_subcommand("to-parquet")->group("");
+  std::string table;
+  std::vector<std::string> types;
+  converting->add_option("CSV", table)->required();
+  converting->add_option("TYPE", types)->required();
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -178,6 +199,8 @@ int run(int argc, char** argv) {
   if (partitioning->parsed()) {
     raise_descriptor_limit();  // Edges are sorted through many scratch files at once.
     std::cout << run_partition(partition_options);
+  } else if (converting->parsed()) {
+    to_parquet(table, types);
   } else if (generating->parsed()) {
     generate(generate_options);
     say(strf("wrote {}; each edge is listed once, so partition it with --undirected",

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/kernels/random.hpp"
 #include "dist-runtime/partition/graph_writer.hpp"
+#include "dist-runtime/partition/leaks.hpp"
 
 namespace drover {
 namespace {
@@ -29,22 +30,23 @@ int count_parts(const PartitionOptions& options, const Description& description)
   return options.parts.value_or(given);
 }
 
-/// Deals out the nodes that have labels, or all of them if none has.
+/// Deals out the nodes that have labels, or all of them if none has, by their ids alone.
 void draw_splits(InputGraph& graph, std::span<const double> ratios, int seed) {
   const bool labelled = std::ranges::any_of(
       graph.nodes, [](const InputNodes& nodes) { return !nodes.type.labels.empty(); });
   for (InputNodes& nodes : graph.nodes) {
-    std::vector<uint32_t> drawn;
+    std::vector<std::pair<uint64_t, uint32_t>> drawn;  // A random number, and the node.
     for (uint32_t node = 0; node < nodes.ids.size(); ++node) {
-      if (!labelled || nodes.has_label(node)) drawn.push_back(node);
+      if (!labelled || nodes.has_label(node))
+        drawn.emplace_back(Key(seed, Purpose::shuffle).at(nodes.id_hash(node)).bits(), node);
     }
-    shuffle(std::span(drawn), Key(seed, Purpose::shuffle));
+    std::ranges::sort(drawn);
     double share = 0;
     int64_t dealt = 0;
     for (const Split split : all_splits) {
       share = std::min(share + ratios[static_cast<size_t>(split)], 1.0);
       for (; dealt < std::llround(share * static_cast<double>(drawn.size())); ++dealt) {
-        nodes.splits[drawn[dealt]] = split;
+        nodes.splits[drawn[dealt].second] = split;
       }
     }
   }
@@ -112,12 +114,13 @@ Manifest partition(const PartitionOptions& options, const fs::path& directory,
       strf("reading {}, within {} of memory", wanted.input, format_size(workspace.memory())));
   InputGraph input = read_graph(description, wanted.zero_missing_features, workspace);
   if (wanted.draws_split) draw_splits(input, options.split_ratios, options.seed);
-  if (options.undirected) add_reverse_types(input.edge_types);
 
   workspace.say(strf("sorting {}; the {} need {}", counted(input.edges.size(), "edge"),
                      counted(input.node_count(), "node"), format_size(input.least_memory())));
   // The fixed part of the least memory includes so much for sorting.
   const uint64_t room = workspace.memory() - input.least_memory() + fixed_bytes / 4;
+  if (input.has_edge_splits) withhold_leaks(input, options.undirected, room, workspace);
+  if (options.undirected) add_reverse_types(input.edge_types);
   const Adjacency stored = build_adjacency(
       input, options.undirected ? Directions::both : Directions::as_given, room, workspace);
   std::optional<Adjacency> other;

@@ -1,6 +1,12 @@
 #include "dist-runtime/trainer/evaluator.hpp"
 
+#include <cmath>
+
+#include "base/text.hpp"
+#include "dist-runtime/process/fault.hpp"
+#include "dist-runtime/sampling/relation_shares.hpp"
 #include "dist-runtime/sampling/schedule.hpp"
+#include "protocol/working_set.hpp"
 
 namespace drover {
 namespace {
@@ -66,34 +72,103 @@ void Evaluator::find_targets() {
   }
 }
 
+uint64_t Evaluator::edges_of(size_t layer, NodeId node) const {
+  const auto fanout = static_cast<uint64_t>(rank_.train().eval_fanout[layer]);  // -1: no limit.
+  return std::min(rank_.graph.shard.neighbours(node).size(), fanout);
+}
+
 std::vector<std::span<const NodeId>> Evaluator::chunks(size_t layer) const {
-  const Shard& shard = rank_.graph.shard;
-  size_t row_bytes = rank_.train().hidden * sizeof(float);
-  for (size_t type = 0; layer == 0 && type < rank_.graph.placement.node_types(); ++type) {
-    row_bytes = std::max(
-        row_bytes, shard.row_bytes(features_of(type)) + shard.row_bytes(ColumnId::embeddings));
-  }
-  // What a layer makes on its way counts too: every head's outputs, or each basis's sum twice.
-  const Architecture& shape = rank_.train().architecture;
-  if (shape.model == "gat")
-    row_bytes = std::max(row_bytes, shape.heads * rank_.train().task.outputs * sizeof(float));
-  const size_t sums =
-      shape.model == "rgcn" ? std::min<size_t>(shape.bases, rank_.data.manifest.relations()) : 0;
-  const size_t most_rows = evaluation_chunk_bytes(rank_.train()) / std::max<size_t>(row_bytes, 256);
-  const auto fanout = static_cast<size_t>(rank_.train().eval_fanout[layer]);  // -1: no limit.
+  const ChunkCost cost(rank_.train(), rank_.data.manifest, layer,
+                       rank_.member.job.hosts.size() > 1);
   const std::span<const NodeId> nodes = targets_[layer];
   std::vector<std::span<const NodeId>> runs;
-  size_t begin = 0;
-  size_t rows = 0;
-  for (size_t end = 1; end <= nodes.size(); ++end) {
-    rows += 2 + 2 * sums + std::min(rank_.graph.shard.neighbours(nodes[end - 1]).size(), fanout);
-    if (rows >= most_rows || end == nodes.size()) {
-      runs.push_back(nodes.subspan(begin, end - begin));
-      begin = end;
-      rows = 0;
+  for (size_t begin = 0, end = 1; begin < nodes.size(); begin = end++) {
+    for (uint64_t edges = edges_of(layer, nodes[begin]); end < nodes.size(); ++end) {
+      edges += edges_of(layer, nodes[end]);
+      if (cost.bytes(end + 1 - begin, edges) > cost.limit) break;
     }
+    runs.push_back(nodes.subspan(begin, end - begin));
   }
   return runs;
+}
+
+Batch Evaluator::build(const BatchBuilder& builder, const BatchShape& shape) {
+  if (shape.bytes() > memory_.capacity()) memory_ = Buffer<std::byte>();  // Growing would copy it.
+  memory_.resize(shape.bytes());
+  Batch batch = Batch::create(shape, memory_);
+  builder.fill(batch);
+  return batch;
+}
+
+std::span<float> Evaluator::embeddings_for(size_t layer, const Batch& batch) const {
+  return layer == 0 ? rank_.embeddings.pull(batch.input_ids) : std::span<float>();
+}
+
+int Evaluator::weighting_fanout(size_t layer) const {
+  const TrainSpec& train = rank_.train();
+  return train.expected_relations && train.eval_fanout[layer] < 0 ? train.fanout[layer] : -1;
+}
+
+std::span<const float> Evaluator::infer_hub(size_t layer, NodeId hub, BatchBuilder& builder) {
+  const Part& part = rank_.graph.shard.part_of(hub);
+  const uint64_t first = part.messages().offsets[index(hub) - part.nodes().begin];
+  const uint64_t count = edges_of(layer, hub);
+  auto sources = view_as<uint32_t>(std::as_bytes(rank_.graph.shard.neighbours(hub)));
+  std::vector<uint32_t> sampled;  // Sources, and then relations.
+  if (count < sources.size()) {
+    HopSampler(rank_.graph)
+        .sample(
+            {&hub, 1}, rank_.train().eval_fanout[layer], layer_key(layer).at(0),
+            [&](std::span<const uint32_t> words) { sampled.assign(words.begin(), words.end()); },
+            wire::Detail::relations);
+    sources = std::span(sampled).first(count);
+  }
+  const auto relation_of = [&](uint64_t edge) {
+    return sampled.empty() ? part.messages().relation(first + edge) : sampled[count + edge];
+  };
+  std::vector<double> shares(rank_.data.manifest.relations());
+  for (uint64_t edge = 0; edge < count; ++edge) ++shares[relation_of(edge)];
+  for (double& share : shares) {
+    if (share > 0)
+      share =
+          chance_in_sample(count, static_cast<uint64_t>(share), weighting_fanout(layer)) / share;
+  }
+
+  const uint64_t most =
+      ChunkCost(rank_.train(), rank_.data.manifest, layer, rank_.member.job.hosts.size() > 1)
+          .edges_in_piece();
+  std::vector<uint32_t> relations;
+  std::span<const float> out;
+  for (uint64_t begin = 0; begin < count; begin += most) {
+    relations.resize(std::min(most, count - begin));
+    for (size_t at = 0; at < relations.size(); ++at) relations[at] = relation_of(begin + at);
+    const Batch batch = build(
+        builder, builder.take_edges(hub, sources.subspan(begin, relations.size()), relations));
+    // The pieces' results are averaged, so each must stand for all edges.
+    const double scale = static_cast<double>(count) / static_cast<double>(relations.size());
+    for (size_t at = 0; at < batch.blocks[0].shares.size(); ++at)
+      batch.blocks[0].shares[at] = static_cast<float>(shares[relations[at]] * scale);
+    out = rank_.learner.infer_piece(
+        layer, batch, embeddings_for(layer, batch),
+        {.edges = relations.size(), .first = begin == 0, .last = begin + most >= count});
+    rank_.progress.beat();
+  }
+  return out;
+}
+
+void Evaluator::check_finite(size_t layer, std::span<const NodeId> nodes,
+                             std::span<const float> out) const {
+  const auto odd = std::ranges::find_if_not(out, [](float value) { return std::isfinite(value); });
+  if (odd == out.end()) return;
+  const NodeId node = nodes[(odd - out.begin()) / (out.size() / nodes.size())];
+  const Part& part = rank_.graph.shard.part_of(node);
+  const size_t type = rank_.graph.placement.type_of(node);
+  throw Fault(Cause::exit,
+              strf("the output of layer {} is {} for node {}", layer, std::abs(*odd),
+                   in_quotes(part.original_id(type, index(node) - part.nodes_of(type).begin))),
+              rank_.train().predicts ? "check that the features of that node and its neighbours "
+                                       "are in the units that the model was trained on"
+                                     : "a smaller train.lr, or features of a smaller scale");
 }
 
 bool Evaluator::run_layer(size_t layer, const Sink& sink) {
@@ -105,53 +180,69 @@ bool Evaluator::run_layer(size_t layer, const Sink& sink) {
                         .relations = wants.relations,
                         .column = layer == 0 ? ColumnId::features : output_of(layer - 1),
                         .normalize = layer == 0 && rank_.train().normalize_features,
+                        .inputs = rank_.train().inputs,
                         .labels = std::nullopt});
-  Buffer<std::byte> memory;
+  const ChunkCost cost(rank_.train(), rank_.data.manifest, layer,
+                       rank_.member.job.hosts.size() > 1);
   for (const auto nodes : chunks(layer)) {
     if (rank_.link.stop_requested()) return false;
-    const BatchShape shape = builder.sample(nodes, layer_key(layer));
-    memory.resize(shape.bytes());
-    const Batch batch = Batch::create(shape, memory);
-    builder.fill(batch);
-    const auto embedded = layer == 0 ? rank_.embeddings.pull(batch.input_ids) : std::span<float>();
-    sink(nodes, rank_.learner.infer(layer, batch, embedded));
+    std::span<const float> out;
+    if (nodes.size() == 1 && edges_of(layer, nodes[0]) > cost.edges_in_piece() &&
+        rank_.learner.infers_in_pieces()) {
+      out = infer_hub(layer, nodes[0], builder);
+    } else {
+      const Batch batch = build(builder, builder.sample(nodes, layer_key(layer)));
+      if (wants.relations) weight_relations(batch.blocks[0], weighting_fanout(layer));
+      out = rank_.learner.infer(layer, batch, embeddings_for(layer, batch));
+    }
+    check_finite(layer, nodes, out);
+    sink(nodes, out);
     rank_.progress.beat();
   }
   return true;
 }
 
+bool Evaluator::run_together(size_t layer, const Sink& sink) {
+  int64_t stopped = run_layer(layer, sink) ? 0 : 1;
+  memory_ = Buffer<std::byte>();
+  rank_.learner.release_memory();
+  // This is also the barrier after which the layer's table may be read, and the other overwritten.
+  rank_.group.sum({&stopped, 1}, Activity::reducing_evaluation);
+  return stopped == 0;
+}
+
 std::optional<Score> Evaluator::evaluate(const Sink& sink) {
   const Waiting evaluating(rank_.progress, Activity::evaluating);
+  rank_.learner.release_memory();
   if (targets_.empty()) find_targets();
+  const size_t last = targets_.size() - 1;
+  for (size_t layer = 0; layer < last; ++layer) {
+    const auto keep = [&](std::span<const NodeId> nodes, std::span<const float> out) {
+      for (size_t at = 0; at < nodes.size(); ++at) {
+        const std::span<float> row = rank_.data.shard.writable_row(output_of(layer), nodes[at]);
+        std::ranges::copy(out.subspan(at * row.size(), row.size()), row.begin());
+      }
+    };
+    if (!run_together(layer, keep)) return std::nullopt;
+  }
   const TaskSpec& task = rank_.train().task;
   const auto judge =
       task.links() ? make_link_judge(rank_, splits_) : make_node_judge(rank_, splits_);
-  for (size_t layer = 0; layer < targets_.size(); ++layer) {
-    const bool whole =
-        run_layer(layer, [&](std::span<const NodeId> nodes, std::span<const float> out) {
-          if (layer + 1 == targets_.size()) {
-            judge->take(nodes, out);
-            if (sink) sink(nodes, out);
-            return;
-          }
-          for (size_t at = 0; at < nodes.size(); ++at) {
-            const std::span<float> row = rank_.data.shard.writable_row(output_of(layer), nodes[at]);
-            std::ranges::copy(out.subspan(at * row.size(), row.size()), row.begin());
-          }
-        });
-    // This is also the barrier after which the layer's table may be read, and the other
-    // overwritten.
-    int64_t stopped = whole ? 0 : 1;
-    rank_.group.sum({&stopped, 1}, Activity::reducing_evaluation);
-    if (stopped > 0) return std::nullopt;
-  }
+  const auto take = [&](std::span<const NodeId> nodes, std::span<const float> out) {
+    judge->take(nodes, out);
+    if (sink) sink(nodes, out);
+  };
+  if (!run_together(last, take) || (judge->begin_second_pass() && !run_together(last, take)))
+    return std::nullopt;
   const std::optional<Findings> findings = judge->conclude();
+  rank_.learner.release_memory();
   if (!findings) return std::nullopt;
   return Score{.metric = task.metric,
                .valid = figure(findings->valid, task.metric),
                .test = figure(findings->test, task.metric),
                .all_valid = findings->valid,
-               .all_test = findings->test};
+               .all_test = findings->test,
+               .warning = findings->warning};
 }
 
 }  // namespace drover

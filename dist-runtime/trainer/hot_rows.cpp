@@ -20,7 +20,7 @@ void load_hot_rows(const Member& member, const HostData& data, GraphAccess graph
       choose_hot_nodes(graph, train, seeds, budget / row_bytes, progress);
 
   learner.reserve_hot_rows(std::ssize(nodes), static_cast<int64_t>(width));
-  fetch_features(graph, nodes, train.normalize_features, [&](std::span<float> rows) {
+  fetch_features(graph, nodes, train, [&](std::span<float> rows) {
     learner.add_hot_rows(rows);
     progress.beat();
   });

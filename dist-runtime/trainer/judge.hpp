@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/format.hpp"
 #include "dist-runtime/trainer/rank.hpp"
 
 namespace drover {
@@ -10,6 +11,7 @@ namespace drover {
 struct Findings {
   Metrics valid;
   Metrics test;
+  std::string warning;  ///< If the model has learned nothing.
 };
 
 /// Works out the metrics of one evaluation, exactly, over all ranks.
@@ -18,7 +20,9 @@ class Judge {
   virtual ~Judge() = default;
   /// Gets some of this host's nodes, and a row of the last layer's output for each.
   virtual void take(std::span<const NodeId> nodes, std::span<const float> out) = 0;
-  /// All ranks call it, once all have taken all. None, on all, if any was asked to stop meanwhile.
+  /// All ranks call it, once all have taken all. If it is true, they take all again.
+  virtual bool begin_second_pass() { return false; }
+  /// All ranks call it after that. None, on all, if any was asked to stop meanwhile.
   virtual std::optional<Findings> conclude() = 0;
 };
 
@@ -42,6 +46,22 @@ std::vector<Value> gather_all(Group& group, std::span<const Value> own) {
                       std::as_writable_bytes(std::span(all).last(count)).begin());
   }
   return all;
+}
+
+/// Adds all ranks' values up, in the order of the ranks.
+inline void sum_doubles(Group& group, std::span<double> values) {
+  const std::vector<double> all = gather_all<double>(group, values);
+  std::ranges::fill(values, 0);
+  for (size_t at = 0; at < all.size(); ++at) values[at % values.size()] += all[at];
+}
+
+/// The warning for a figure that a constant answer, or a guess, would reach too.
+inline std::string no_better_than(std::string_view what, Split split, std::string_view metric,
+                                  double found, double baseline) {
+  return strf(
+      "the model is no better than {0}, within chance: its {1} {2} is {3:.4g}, and {0} gets "
+      "{4:.4g}; check the features and the labels, or try more train.epochs or another train.lr",
+      what, name(split), metric, found, baseline);
 }
 
 /// The table that has the last layer's output for links, and the results of `predict`.

@@ -1,6 +1,8 @@
 // Filtered ranking of held-out edges. Every rank goes through all of them, and counts the rivals
 // among its own share of the nodes, so no candidate's row leaves its host.
 
+#include <cmath>
+#include <numbers>
 #include <set>
 
 #include "base/text.hpp"
@@ -49,7 +51,7 @@ class LinkJudge final : public Judge {
     const auto of_valid = judge(Split::valid, valid);
     const auto of_test = of_valid ? judge(Split::test, test) : std::nullopt;
     if (!of_valid || !of_test) return std::nullopt;
-    return Findings{.valid = *of_valid, .test = *of_test};
+    return Findings{.valid = *of_valid, .test = *of_test, .warning = warning_};
   }
 
  private:
@@ -82,6 +84,13 @@ class LinkJudge final : public Judge {
       }
     }
     std::ranges::sort(questions);
+    std::vector<Triple> withheld;
+    for (const Part& part : rank_.graph.shard.parts()) {
+      if (rank_.keeps(part))
+        std::ranges::copy(withheld_edges(part, rank_.data.manifest), std::back_inserter(withheld));
+    }
+    std::ranges::copy_if(gather_all<Triple>(rank_.group, withheld), std::back_inserter(known_),
+                         [&](const Triple& edge) { return own_.contains(edge.target); });
     for (uint32_t node = own_.begin; node < own_.end; ++node) {
       const Part& part = rank_.graph.shard.part_of(NodeId{node});
       const EdgeLists& edges = part.messages();
@@ -167,6 +176,8 @@ class LinkJudge final : public Judge {
     if (task_.metric.starts_with("hits@"))
       depths.insert(parse_number<int>(task_.metric.substr(5)).value_or(1));
     double reciprocals = 0;
+    double guessed = 0;  // The same sum for random ranks, and its variance.
+    double variance = 0;
     std::map<int, double> hits;
     const Key key = Key(task_.edge_split.seed, Purpose::negatives).at(static_cast<uint64_t>(split));
     for (std::span rest = all; !rest.empty();) {
@@ -187,9 +198,19 @@ class LinkJudge final : public Judge {
         reciprocals += 1 / place;
         for (const int depth : depths) hits[depth] += place <= depth ? 1 : 0;
       }
+      const uint32_t nodes = rank_.graph.placement.nodes_of(type);
+      const double places =
+          task_.eval_negatives > 0 ? std::min<uint32_t>(task_.eval_negatives + 1, nodes) : nodes;
+      guessed += static_cast<double>(edges.size()) *
+                 (std::log(places + 0.5) + std::numbers::egamma) / places;
+      variance +=
+          static_cast<double>(edges.size()) * std::numbers::pi * std::numbers::pi / 6 / places;
       rest = rest.subspan(edges.size());
     }
     const auto count = static_cast<double>(all.size());
+    const bool poor = reciprocals < count && reciprocals <= guessed + 2 * std::sqrt(variance);
+    warning_ =
+        poor ? no_better_than("a guess", split, "mrr", reciprocals / count, guessed / count) : "";
     Metrics metrics{{"mrr", reciprocals / count}};
     for (const auto& [depth, sum] : hits) metrics[strf("hits@{}", depth)] = sum / count;
     return metrics;
@@ -202,6 +223,7 @@ class LinkJudge final : public Judge {
   RowFetcher fetcher_;
   NodeRange own_;
   std::vector<Triple> known_;
+  std::string warning_;  ///< Of the last split that has edges.
   Buffer<float> end_rows_;
   Buffer<float> candidate_rows_;
 };

@@ -1,228 +1,214 @@
 #include "dist-runtime/trainer/prediction.hpp"
 
+#include <fcntl.h>
+
 #include <cmath>
 #include <numeric>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/checkpoint/safetensors.hpp"
-#include "dist-runtime/graph/npy_header.hpp"
 #include "dist-runtime/trainer/embedding_files.hpp"
 #include "dist-runtime/trainer/evaluator.hpp"
 #include "dist-runtime/trainer/outgoing.hpp"
+#include "dist-runtime/trainer/prediction_formats.hpp"
 #include "dist-runtime/trainer/result_table.hpp"
+#include "protocol/json.hpp"
 
 namespace drover {
 namespace {
 
-/// A node's row of the result table, where it has one class. A model of one layer has its scores
-/// behind it.
-struct Outcome {
-  int32_t label;
-  float probability;
-};
+/// With the lengths of the texts that it may have.
+TextColumn measured(TextColumn column, std::span<const std::string> texts) {
+  size_t sum = 0;
+  for (const std::string& text : texts) {
+    const size_t length = to_characters(text).size();
+    sum += length;
+    column.longest = std::max(column.longest, length);
+    column.has_line_breaks |= text.find_first_of("\r\n") != std::string::npos;
+  }
+  column.usual = sum / std::max<size_t>(texts.size(), 1);
+  return column;
+}
 
-/// One of the files that were asked for.
-struct Format {
-  std::string name;
-  std::function<std::string(uint64_t rows)> header;
-  std::function<void(std::string& out, NodeId node, const std::string& id)> append;
-};
+/// The names, or else their numbers, behind a prefix.
+std::vector<std::string> prefixed(std::string_view prefix, size_t count,
+                                  std::span<const std::string> names = {}) {
+  std::vector<std::string> all(count);
+  for (size_t at = 0; at < count; ++at)
+    all[at] = strf("{}{}", prefix, names.empty() ? std::to_string(at) : names[at]);
+  return all;
+}
 
+/// Where a node has one class, its row of the result table has that, its probability, and perhaps
+/// the scores. For the other tasks it has the outputs.
 class Prediction {
  public:
   Prediction(const Rank& rank, const PredictSpec& spec)
-      : rank_(rank), spec_(spec), task_(rank.train().task), results_(result_column(rank.train())) {
+      : rank_(rank),
+        spec_(spec),
+        task_(rank.train().task),
+        results_(result_column(rank.train())),
+        class_names_(Json::parse(read_file(fs::path(rank.member.self.model_path) / card_file))
+                         .value("class_names", std::vector<std::string>())) {
     for (const Split split : all_splits) {
       if (name(split) == spec.split) splits_.push_back(split);
     }
   }
 
   Finished run() {
-    const bool classes = task_.objective == Objective::one_class;
-    const auto keep =
-        std::bind_front(classes ? &Prediction::keep_class : &Prediction::keep_outputs, this);
+    const auto keep = std::bind_front(&Prediction::keep, this);
     const auto score = Evaluator(rank_, splits_).evaluate(task_.links() ? Evaluator::Sink() : keep);
     Finished finished{.best = score.value_or(Score())};
     if (task_.links()) splits_.clear();  // They are of edges.
-
     rank_.progress.set({.activity = Activity::saving});
-    for (const Format& format : spec_.npy ? npy_formats() : csv_formats()) {
+    const std::vector<TextColumn> keys = key_columns();
+    std::vector<ResultTable> tables;
+    if (spec_.predictions) tables.push_back(predictions(keys));
+    if (spec_.embeddings) tables.push_back(embeddings(keys));
+    int64_t escaped = 0;
+    for (const ResultFormat& format : formats_of(tables, keys.size(), escaped)) {
       for (const Part& part : rank_.data.shard.parts()) {
         if (rank_.keeps(part)) finished.files.push_back(write(format, part));
       }
+      if (format.name.ends_with(".txt")) {
+        finished.warnings.push_back(
+            strf("{} has a line for each row, since NumPy would pad every row to the longest",
+                 format.name));
+      }
     }
+    rank_.group.sum({&escaped, 1}, Activity::reducing_evaluation);
+    if (escaped > 0) {
+      finished.warnings.push_back(
+          strf("put ' before {} that a spreadsheet would evaluate; --raw-text and --format parquet "
+               "are exact",
+               counted(escaped, "field")));
+    }
+    if (rank_.number() > 0) finished.warnings.clear();
     rank_.progress.set({.activity = Activity::finished});
     return finished;
   }
 
  private:
-  void keep_outputs(std::span<const NodeId> nodes, std::span<const float> out) {
-    for (size_t at = 0; at < nodes.size(); ++at) {
-      std::ranges::copy(out.subspan(at * task_.outputs, task_.outputs),
-                        rank_.data.shard.writable_row(results_, nodes[at]).begin());
-    }
+  std::span<float> row_of(NodeId node) const {
+    return rank_.data.shard.writable_row(results_, node);
   }
 
-  /// The values, or each label's probability.
-  std::vector<float> numbers(NodeId node) const {
-    const std::span<float> row = rank_.data.shard.writable_row(results_, node);
-    std::vector<float> values(row.begin(), row.end());
-    if (task_.objective == Objective::values) return values;
-    for (float& value : values) value = 1 / (1 + std::exp(-value));
-    return values;
-  }
-
-  /// Only links have outputs for every type of node.
-  bool names_types() const { return task_.links() && rank_.data.manifest.has_node_types(); }
-  const std::string& type_name(NodeId node) const {
-    return rank_.data.manifest.node_types[rank_.graph.placement.type_of(node)].name;
-  }
-
-  void keep_class(std::span<const NodeId> nodes, std::span<const float> out) {
+  void keep(std::span<const NodeId> nodes, std::span<const float> out) {
     for (size_t at = 0; at < nodes.size(); ++at) {
       const auto scores = out.subspan(at * task_.outputs, task_.outputs);
-      const auto best = std::ranges::max_element(scores);
-      double sum = 0;
-      for (const float score : scores) sum += std::exp(score - *best);
-      const std::span<float> row = rank_.data.shard.writable_row(results_, nodes[at]);
-      row[0] = std::bit_cast<float>(static_cast<int32_t>(best - scores.begin()));
-      row[1] = static_cast<float>(1 / sum);
-      std::ranges::copy(scores.first(row.size() - 2), row.subspan(2).begin());
+      std::span<float> row = row_of(nodes[at]);
+      if (task_.objective == Objective::one_class) {
+        const auto best = std::ranges::max_element(scores);
+        double sum = 0;
+        for (const float score : scores) sum += std::exp(score - *best);
+        row[0] = std::bit_cast<float>(static_cast<int32_t>(best - scores.begin()));
+        row[1] = static_cast<float>(1 / sum);
+        row = row.subspan(2);
+      }
+      std::ranges::copy(scores.first(row.size()), row.begin());
     }
   }
 
-  Outcome outcome(NodeId node) const {
-    const std::span<float> row = rank_.data.shard.writable_row(results_, node);
-    return {.label = std::bit_cast<int32_t>(row[0]), .probability = row[1]};
-  }
-
-  std::string label(NodeId node) const {
-    const int32_t number = outcome(node).label;
-    return spec_.class_names.empty() ? std::to_string(number) : spec_.class_names.at(number);
-  }
-
-  bool embeds_outputs() const { return task_.links() || rank_.train().fanout.size() == 1; }
-  size_t embedding_width() const { return embeds_outputs() ? task_.outputs : rank_.train().hidden; }
-
-  std::span<const float> embedding(NodeId node) const {
-    if (embeds_outputs()) return rank_.data.shard.writable_row(results_, node).last(task_.outputs);
-    return rank_.data.shard.writable_row(Evaluator::output_of(rank_.train().fanout.size() - 2),
-                                         node);
-  }
-
-  /// `values` gives a node's, and `names` are theirs, or else `prefix` and a number is.
-  template <class Values>
-  Format csv_numbers(std::string name, size_t width, const std::vector<std::string>& names,
-                     const char* prefix, Values values) const {
-    std::string header = names_types() ? "type,id" : "id";
-    for (size_t column = 0; column < width; ++column) {
-      append_csv_field(header += ',',
-                       names.empty() ? strf("{}{}", prefix, column) : names.at(column));
+  std::vector<ResultFormat> formats_of(std::span<const ResultTable> tables, size_t keys,
+                                       int64_t& escaped) const {
+    std::vector<ResultFormat> formats;
+    for (const ResultTable& table : tables) {
+      if (!spec_.npy) {
+        formats.push_back(csv_format(table, spec_.raw_text ? nullptr : &escaped));
+        continue;
+      }
+      for (const TextColumn& column : std::span(table.texts).subspan(formats.empty() ? 0 : keys))
+        formats.push_back(npy_format(column));
+      for (const NumberColumns& columns : table.numbers) formats.push_back(npy_format(columns));
     }
-    return {std::move(name), [header](uint64_t) { return header + "\n"; },
-            [this, values](std::string& out, NodeId node, const std::string& id) {
-              if (names_types()) {
-                append_csv_field(out, type_name(node));
-                out += ',';
-              }
-              append_csv_field(out, id);
-              for (const float value : (this->*values)(node)) append_csv_number(out += ',', value);
-              out += '\n';
-            }};
-  }
-
-  std::vector<Format> csv_formats() const {
-    std::vector<Format> formats;
-    if (spec_.predictions && task_.objective != Objective::one_class) {
-      formats.push_back(csv_numbers("predictions.csv", task_.outputs, spec_.class_names, "p",
-                                    &Prediction::numbers));
-    } else if (spec_.predictions) {
-      formats.push_back({"predictions.csv", [](uint64_t) { return "id,prediction,probability\n"; },
-                         [this](std::string& out, NodeId node, const std::string& id) {
-                           append_csv_field(out, id);
-                           append_csv_field(out += ',', label(node));
-                           append_csv_number(out += ',', outcome(node).probability);
-                           out += '\n';
-                         }});
-    }
-    if (spec_.embeddings)
-      formats.push_back(
-          csv_numbers("embeddings.csv", embedding_width(), {}, "e", &Prediction::embedding));
     return formats;
   }
 
-  template <class Values>
-  Format npy_numbers(std::string name, size_t width, Values values) const {
-    return {std::move(name), [width](uint64_t rows) { return npy_header("<f4", rows, width); },
-            [this, values](std::string& out, NodeId node, const std::string&) {
-              append_raw<float>(out, (this->*values)(node));
-            }};
+  /// The id, and before it the type, where there are outputs for several.
+  std::vector<TextColumn> key_columns() const {
+    TextColumn ids{.name = "id",
+                   .file = "ids",
+                   .value = [](NodeId, const std::string& id) { return id; },
+                   .integers = true};
+    std::vector<std::string> names;
+    for (const size_t type : types()) {
+      names.push_back(rank_.data.manifest.node_types[type].name);
+      ids.integers &= rank_.data.manifest.node_types[type].ids == "integer";
+    }
+    if (spec_.npy && !ids.integers) measure_ids(ids);
+    if (names.size() == 1) return {ids};
+    const auto type_of = [this, names](NodeId node, const std::string&) {
+      return names[rank_.graph.placement.type_of(node)];
+    };
+    return {measured({.name = "type", .file = "types", .value = type_of}, names), ids};
   }
 
-  /// The characters of the longest id of all ranks' parts.
-  size_t longest_id() const {
-    size_t longest = 1;
+  void measure_ids(TextColumn& ids) const {
+    int64_t sum = 0;
     for (const Part& part : rank_.data.shard.parts()) {
       if (!rank_.keeps(part)) continue;
       for_each_node(part, [&](NodeId, const std::string& id) {
-        longest = std::max(longest, to_characters(id).size());
+        const size_t length = to_characters(id).size();
+        ids.longest = std::max(ids.longest, length);
+        sum += static_cast<int64_t>(length);
       });
     }
-    for (const std::string& said :
-         rank_.group.gather(std::to_string(longest), Activity::reducing_evaluation)) {
-      longest = std::max(longest, parse_number<size_t>(said).value_or(0));
-    }
-    return longest;
+    rank_.group.sum({&sum, 1}, Activity::reducing_evaluation);
+    ids.usual = sum / std::max<uint64_t>(rows_of(rank_.data.manifest.parts), 1);
+    ids.longest = std::ranges::max(gather_all<size_t>(rank_.group, {&ids.longest, 1}));
   }
 
-  /// Of text of at most `width` characters, or with no width of integers.
-  static Format npy_names(std::string name, size_t width,
-                          std::function<std::string(NodeId, const std::string&)> value) {
-    const std::string type = width > 0 ? strf("<U{}", width) : "<i8";
-    return {
-        std::move(name), [type](uint64_t rows) { return npy_header(type, rows, {}); },
-        [width, value = std::move(value)](std::string& out, NodeId node, const std::string& id) {
-          if (width > 0) return append_npy_text(out, value(node, id), width);
-          const int64_t number = parse_number<int64_t>(value(node, id)).value_or(0);
-          append_raw<int64_t>(out, {&number, 1});
-        }};
+  ResultTable predictions(const std::vector<TextColumn>& keys) const {
+    ResultTable table{.name = "predictions", .texts = keys};
+    if (task_.objective != Objective::one_class) {
+      const auto values = [this](NodeId node) {
+        std::vector<float> row(row_of(node).begin(), row_of(node).end());
+        for (float& value : row)
+          value = task_.objective == Objective::values ? value : 1 / (1 + std::exp(-value));
+        return row;
+      };
+      table.numbers = {{prefixed(class_names_.empty() ? "p" : "", task_.outputs, class_names_),
+                        "predictions", values}};
+      return table;
+    }
+    const auto chosen = [this](NodeId node) { return std::bit_cast<int32_t>(row_of(node)[0]); };
+    const auto label = [this, chosen](NodeId node, const std::string&) {
+      return class_names_.empty() ? std::to_string(chosen(node)) : class_names_.at(chosen(node));
+    };
+    table.texts.push_back(measured({.name = "prediction",
+                                    .file = "predictions",
+                                    .value = label,
+                                    .integers = are_integers(class_names_)},
+                                   class_names_));
+    table.numbers = {{{"probability"},
+                      "probabilities",
+                      [this](NodeId node) { return std::vector{row_of(node)[1]}; },
+                      false}};
+    if (task_.outputs > most_probabilities) return table;
+    const auto probabilities = [this, chosen](NodeId node) {
+      const auto scores = row_of(node).subspan(2);
+      std::vector<float> row(scores.begin(), scores.end());
+      for (float& value : row) value = row_of(node)[1] * std::exp(value - scores[chosen(node)]);
+      return row;
+    };
+    table.numbers.push_back({prefixed("probability_", task_.outputs, class_names_),
+                             "class_probabilities", probabilities});
+    return table;
   }
 
-  std::vector<Format> npy_formats() const {
-    bool named = false;
-    size_t type_width = 1;
-    for (const size_t type : types()) {
-      const NodeType& nodes = rank_.data.manifest.node_types[type];
-      named |= nodes.ids != "integer";
-      type_width = std::max(type_width, to_characters(nodes.name).size());
-    }
-    std::vector formats{npy_names("ids.npy", named ? longest_id() : 0,
-                                  [](NodeId, const std::string& id) { return id; })};
-    if (names_types()) {
-      formats.push_back(npy_names("types.npy", type_width, [this](NodeId node, const std::string&) {
-        return type_name(node);
-      }));
-    }
-    if (spec_.predictions && task_.objective != Objective::one_class) {
-      formats.push_back(npy_numbers("predictions.npy", task_.outputs, &Prediction::numbers));
-    } else if (spec_.predictions) {
-      size_t width = 0;
-      for (const std::string& name : spec_.class_names) {
-        width = std::max(width, to_characters(name).size());
-      }
-      formats.push_back(npy_names("predictions.npy", width,
-                                  [this](NodeId node, const std::string&) { return label(node); }));
-      formats.push_back({"probabilities.npy",
-                         [](uint64_t rows) { return npy_header("<f4", rows, {}); },
-                         [this](std::string& out, NodeId node, const std::string&) {
-                           const float probability = outcome(node).probability;
-                           append_raw<float>(out, {&probability, 1});
-                         }});
-    }
-    if (spec_.embeddings)
-      formats.push_back(npy_numbers("embeddings.npy", embedding_width(), &Prediction::embedding));
-    return formats;
+  ResultTable embeddings(const std::vector<TextColumn>& keys) const {
+    const size_t layers = rank_.train().fanout.size();
+    const bool of_outputs = task_.links() || layers == 1;
+    const size_t width = of_outputs ? task_.outputs : rank_.train().hidden;
+    const ColumnId column = of_outputs ? results_ : Evaluator::output_of(layers - 2);
+    const auto values = [this, column, width](NodeId node) {
+      const auto row = rank_.data.shard.writable_row(column, node).last(width);
+      return std::vector(row.begin(), row.end());
+    };
+    return {.name = "embeddings",
+            .texts = keys,
+            .numbers = {{prefixed("e", width), "embeddings", values}}};
   }
 
   /// Those that have results.
@@ -255,7 +241,7 @@ class Prediction {
   }
 
   /// A shard that stays here is a whole file. Those that go home are pieces of one.
-  ResultFile write(const Format& format, const Part& part) const {
+  ResultFile write(const ResultFormat& format, const Part& part) const {
     const bool stays = !spec_.shard_directory.empty();
     const Manifest& graph = rank_.data.manifest;
     std::string pending;
@@ -292,6 +278,7 @@ class Prediction {
   const PredictSpec& spec_;
   const TaskSpec& task_;
   ColumnId results_;
+  std::vector<std::string> class_names_;
   std::vector<Split> splits_;
 };
 
@@ -299,7 +286,9 @@ class Prediction {
 
 void load_model(const Rank& rank, const PredictSpec& spec) {
   const fs::path path = fs::path(rank.member.self.model_path) / weights_file;
-  const std::string bytes = read_file(path);
+  const Mapping file(open_file(path, O_RDONLY).get(), Mapping::Access::read, path.native());
+  const std::string_view bytes(reinterpret_cast<const char*>(file.bytes().data()),
+                               file.bytes().size());
   if (hash_bytes(bytes) != spec.hashes.at(weights_file)) refuse_model_file(path);
   rank.learner.load(from_safetensors(bytes), 0);
   load_embeddings(rank, spec);

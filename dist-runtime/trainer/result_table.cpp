@@ -17,6 +17,14 @@ void append_csv_field(std::string& line, std::string_view text) {
   line += '"';
 }
 
+bool is_formula(std::string_view text) {
+  const std::string_view rest = trim(text);
+  if (text.starts_with('\t') || text.starts_with('\r')) return true;
+  if (rest.empty() || !contains("=+-@", rest.substr(0, 1))) return false;
+  return rest[0] != '-' || rest.size() == 1 ||
+         rest.find_first_not_of("0123456789.", 1) != std::string_view::npos;
+}
+
 void append_csv_number(std::string& line, float value) {
   std::array<char, 32> digits;
   line.append(digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr);

@@ -64,6 +64,7 @@ LearnerSpec learner_spec(const Member& member, const Manifest& graph) {
                              .bf16 = train.bf16,
                              .options = train.architecture.options},
                    .task = train.task,
+                   .node_types = train.inputs.node_types,
                    .embedding = train.embedding_dim,
                    .input_dropout = train.input_dropout,
                    .lr = train.lr,
@@ -72,7 +73,9 @@ LearnerSpec learner_spec(const Member& member, const Manifest& graph) {
                    .gpu = member.self.gpu,
                    .bf16_rows = train.bf16 && train.architecture.model == "sage"};
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
-    spec.features.push_back(static_cast<int64_t>(graph.feature_width(type)));
+    const size_t chosen =
+        type < train.inputs.features.size() ? train.inputs.features[type].order.size() : 0;
+    spec.features.push_back(static_cast<int64_t>(chosen > 0 ? chosen : graph.feature_width(type)));
   }
   spec.model.inputs =
       graph.has_node_types() ? train.hidden : spec.features[0] + train.embedding_dim;

@@ -7,6 +7,7 @@
 #include "dist-runtime/checkpoint/safetensors.hpp"
 #include "dist-runtime/process/fault.hpp"
 #include "dist-runtime/trainer/outgoing.hpp"
+#include "dist-runtime/trainer/targets.hpp"
 
 namespace drover {
 namespace {
@@ -27,6 +28,7 @@ Training::Training(const Rank& rank)
       embeddings_(rank),
       checkpoints_(rank.member, rank.group, rank.progress) {
   restore();
+  rank.learner.release_memory();
   position_.ranks = rank.member.ranks();
   position_.batch_size = rank.train().batch_size;
   rank.progress.page().step = position_.steps;
@@ -34,23 +36,23 @@ Training::Training(const Rank& rank)
 
 void Training::restore() {
   Restored restored;
-  const auto state = checkpoints_.restore(embeddings_.holdings(true), restored.warnings);
+  auto state = checkpoints_.restore(embeddings_.holdings(true), restored.warnings);
   if (!state) {
     // A user's model may begin differently on hosts of different kinds.
-    const std::string first =
-        rank_.number() == 0 ? to_safetensors(rank_.learner.weights(), {}) : "";
-    rank_.learner.load(
-        from_safetensors(rank_.group.gather(first, Activity::reducing_checkpoint)[0]), 0);
+    std::string first = rank_.number() == 0 ? to_safetensors(rank_.learner.weights(), {}) : "";
+    rank_.group.broadcast(first, 0, Activity::reducing_checkpoint);
+    rank_.learner.load(from_safetensors(first), 0);
+    if (rank_.train().task.objective == Objective::values) standardize_targets(rank_);
     return embeddings_.initialise();
   }
   position_ = state->position;
   saved_ = true;
-  const std::vector<NamedArray> arrays = from_safetensors(state->model);
+  std::vector<NamedArray> arrays = from_safetensors(std::exchange(state->model, {}));
   rank_.learner.load(arrays, position_.steps);
   for (const NamedArray& weight : rank_.learner.weights()) {
     const auto best =
         std::ranges::find(arrays, strf("{}{}", best_prefix, weight.name), &NamedArray::name);
-    if (best != arrays.end()) best_.push_back({weight.name, best->shape, best->values});
+    if (best != arrays.end()) best_.push_back({weight.name, best->shape, std::move(best->values)});
   }
   const bool same_batches =
       position_.ranks == rank_.member.ranks() && position_.batch_size == rank_.train().batch_size;
@@ -253,7 +255,14 @@ bool Training::evaluate(EpochReport& report) {
     score->epoch = report.epoch;
     score->train = report.train;
     position_.best = *score;
+    best_.clear();
     best_ = rank_.learner.weights();
+    for (const NamedArray& array : best_) {
+      if (std::ranges::all_of(array.values, [](float value) { return std::isfinite(value); }))
+        continue;
+      throw Fault(Cause::exit, strf("{} is not finite after epoch {}", array.name, report.epoch),
+                  "a smaller train.lr, or features of a smaller scale");
+    }
     embeddings_.keep_best();
   }
   report.eval_seconds = to_seconds(Clock::now() - start);
@@ -262,6 +271,7 @@ bool Training::evaluate(EpochReport& report) {
 
 void Training::checkpoint(uint8_t wishes) {
   collect();
+  rank_.learner.release_memory();
   Checkpoints::State state{.position = position_};
   if (rank_.number() == 0) {
     std::vector<NamedArray> arrays = rank_.learner.weights();
@@ -269,9 +279,9 @@ void Training::checkpoint(uint8_t wishes) {
     for (const NamedArray& best : best_) {
       arrays.push_back({strf("{}{}", best_prefix, best.name), best.shape, best.values});
     }
-    state.model = to_safetensors(arrays, {{"graph", rank_.member.job.graph_id}});
+    state.model = to_safetensors(std::move(arrays), {{"graph", rank_.member.job.graph_id}});
   }
-  Saved saved = checkpoints_.save(state, embeddings_.holdings(position_.best.epoch > 0));
+  Saved saved = checkpoints_.save(std::move(state), embeddings_.holdings(position_.best.epoch > 0));
   saved.asked = (wishes & asked) != 0;
   saved.stopping = (wishes & stop) != 0;
   saved_ = saved.failure.empty();
@@ -299,6 +309,7 @@ Finished Training::save_results() {
   finished.weights_digest = digest.digest();
 
   if (rank_.number() == 0) {
+    if (!position_.best.warning.empty()) finished.warnings = {position_.best.warning};
     const std::string bytes = to_safetensors(
         best_, {{"model", rank_.train().architecture.model},
                 {"graph", rank_.member.job.graph_id},

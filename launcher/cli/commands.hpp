@@ -27,6 +27,7 @@ struct PredictRequest {
   std::string format = "csv";
   std::string only;  ///< Empty, "predictions" or "embeddings".
   std::string out;
+  bool raw_text = false;
   bool on_hosts = false;
   bool detach = false;
 };

@@ -31,6 +31,7 @@ Created describe(const Plan& plan) {
                   .hosts = config.hosts,
                   .epochs = plan.trains() ? config.train.epochs : 0,
                   .settings = settings_of(plan),
+                  .signed_sums = config.train.inputs.signed_sums,
                   .lineage = plan.lineage,
                   .staged = {SupervisorBuild::load().copy_path()},
                   .output = plan.bundled() ? config.output : ""};
@@ -60,7 +61,7 @@ class Launch final : public Audience {
         recorder_(
             loop, describe(plan), listing(plan),
             [this](const Event& event) { driver_.deliver(event); }, [this] { relieved(); }),
-        progress_(plan.config.train.epochs),
+        progress_(plan.config.train),
         driver_(loop, std::move(plan), {.job = job(), .secret = random_hex(64)}, Job::Goal::run,
                 *this) {}
 
@@ -99,7 +100,7 @@ class Launch final : public Audience {
       tell(describe_notice("drover: warning", warned->text));
     }
     if (const auto* restarted = std::get_if<Restarted>(&fact)) {
-      progress_ = ProgressLine(driver_.job().plan().config.train.epochs);
+      progress_ = ProgressLine(driver_.job().plan().config.train);
       show_progress(false);
       if (restarted->verdict)
         tell(describe_failed_attempt(restarted->attempt - 1, *restarted->verdict));

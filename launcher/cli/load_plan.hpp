@@ -8,5 +8,6 @@ namespace drover {
 /// Reads all that a plan is made from: the cluster file, the graph's manifest and the runtime's
 /// programs. Prints the file's notices.
 Plan load_plan(const ClusterFile& file);
+void show_notices(const Config& config);
 
 }  // namespace drover

@@ -116,7 +116,9 @@ class CommandLine {
     command->add_option("--split", predict_.split, "The nodes; by default all")
         ->check(CLI::IsMember({"all", "train", "valid", "test"}));
     command->add_option("--format", predict_.format, "By default csv")
-        ->check(CLI::IsMember({"csv", "npy"}));
+        ->check(CLI::IsMember({"csv", "npy", "parquet"}));
+    command->add_flag("--raw-text", predict_.raw_text,
+                      "In CSV, leave text that a spreadsheet would evaluate as it is");
     command->add_option("--only", predict_.only, "Leave the other out")
         ->check(CLI::IsMember({"predictions", "embeddings"}));
     command

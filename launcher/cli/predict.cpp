@@ -1,10 +1,12 @@
 #include <ranges>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/cli/launch.hpp"
+#include "launcher/cli/load_plan.hpp"
 #include "launcher/plan/model_card.hpp"
 #include "launcher/record/store.hpp"
 
@@ -12,7 +14,7 @@ namespace drover {
 namespace {
 
 fs::path find_model(const std::string& model, const fs::path& output) {
-  if (contains(model, "/") || path_exists(fs::path(model) / ModelCard::file_name)) {
+  if (contains(model, "/") || path_exists(fs::path(model) / card_file)) {
     return fs::absolute(model).lexically_normal();
   }
   const auto output_of = [](const Status& status) {
@@ -28,7 +30,7 @@ fs::path find_model(const std::string& model, const fs::path& output) {
     return find_model(status.created.job, output);
   }
   // Results outlive their job's record.
-  if (!path_exists(jobs_directory() / model) && path_exists(output / model / ModelCard::file_name))
+  if (!path_exists(jobs_directory() / model) && path_exists(output / model / card_file))
     return output / model;
   const Status status = RecordReader(find_job(model)).refresh();
   if (!output_of(status).empty()) return output_of(status);
@@ -42,6 +44,34 @@ fs::path find_model(const std::string& model, const fs::path& output) {
   fail("job {} has no model yet: its state is {}", status.created.job, name(status.state()));
 }
 
+void plan_parquet(Inference& inference, const TaskSpec& task, const Manifest& graph) {
+  if (!inference.spec.shard_directory.empty()) {
+    fail(
+        "Parquet is written on the launch machine; with --on-hosts, --format npy and --raw-text "
+        "are exact too");
+  }
+  std::set<std::string> columns;
+  for (const std::string& name : inference.class_names) {
+    if (columns.insert(lowercase(name)).second ||
+        (task.objective == Objective::one_class && task.outputs > most_probabilities))
+      continue;
+    fail(
+        "the label {} differs from another only in case, and the columns of Parquet cannot; "
+        "--format npy and --raw-text are exact too",
+        in_quotes(name));
+  }
+  const auto types = task.links() ? std::span(graph.node_types)
+                                  : std::span(graph.node_types).subspan(task.target, 1);
+  std::vector<std::string> keys{
+      std::ranges::count(types, "string", &NodeType::ids) > 0 ? "text" : "integer"};
+  if (types.size() > 1) keys.insert(keys.begin(), "text");
+  inference.converter = graph_program();
+  if (inference.spec.embeddings) inference.column_types["embeddings.csv"] = keys;
+  if (task.objective == Objective::one_class)
+    keys.emplace_back(are_integers(inference.class_names) ? "integer" : "text");
+  if (inference.spec.predictions) inference.column_types["predictions.csv"] = keys;
+}
+
 }  // namespace
 
 int predict_command(const ClusterFile& file, const PredictRequest& request) {
@@ -52,6 +82,7 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
       take_model(find_model(request.model, config.output),
                  {.split = request.split == "all" ? "" : request.split,
                   .npy = request.format == "npy",
+                  .raw_text = request.raw_text || request.format == "parquet",
                   .predictions = request.only != "embeddings",
                   .embeddings = request.only != "predictions",
                   .shard_directory = request.on_hosts ? config.output + "/shards" : ""},
@@ -74,6 +105,8 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
     inference.output = out;
     config.output = out.parent_path();
   }
+  if (request.format == "parquet") plan_parquet(inference, task, graph);
+  show_notices(config);
   config.name += "-predict";
   RuntimeBuild runtime = find_runtime(config);
   return launch(

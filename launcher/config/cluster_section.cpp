@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/config/sections.hpp"
@@ -57,6 +58,15 @@ void read_hosts(const Source& source, const Value& cluster, Config& config) {
     const std::string file = source.path(*hostfile);
     if (!path_exists(file)) hostfile->refuse(strf("names {}, which does not exist", file));
     config.hosts = parse_hostfile(read_text_file(file), file);
+    // MPICH and Slurm write counts so.
+    const auto counts = [](const HostSpec& host) {
+      return host.port && host.port != 22 && host.port <= 256 && !host.trainers;
+    };
+    if (const auto host = std::ranges::find_if(config.hosts, counts); host != config.hosts.end()) {
+      config.notices.push_back(strf(
+          "{0}: in {1}, {2} is taken for SSH's port; for {2} trainers, write \"{3} slots={2}\"",
+          file, in_quotes(host->name), host->port.value_or(0), host->address));
+    }
     return;
   }
   if (hosts == nullptr && config.access.transport == Transport::slurm) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/config/sections.hpp"

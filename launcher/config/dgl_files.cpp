@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "launcher/config/subnet.hpp"
 #include "protocol/json.hpp"

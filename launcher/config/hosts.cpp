@@ -87,7 +87,14 @@ HostSpec parse_host(const std::string& name) {
 
 std::vector<HostSpec> parse_hostfile_line(const std::vector<std::string_view>& fields) {
   std::vector<HostSpec> hosts = parse_hosts(fields[0]);
-  for (const std::string_view field : std::span(fields).subspan(1)) {
+  for (std::string_view field : std::span(fields).subspan(1)) {
+    // In Open MPI that is only a limit, unless it stands alone.
+    if (field.starts_with("max_slots=") || field.starts_with("max-slots=")) {
+      const bool alone = std::ranges::none_of(
+          fields, [](std::string_view other) { return other.starts_with("slots="); });
+      if (!alone) continue;
+      field.remove_prefix(4);
+    }
     if (parse_number<uint16_t>(field)) continue;
     const auto slots = field.starts_with("slots=") ? parse_number<int>(field.substr(6)) : 0;
     if (slots < 1 || slots > max_per_host) {

@@ -188,7 +188,8 @@ std::optional<Finding> examine_end(const Plan& plan, const Exited& end,
 
   const LastWords words = read_last_words(end.body);
   const auto status = end.asked ? std::nullopt : std::optional(end.status);
-  auto finding = examine_exhaustion(plan, end.process, status, end.circumstances);
+  auto finding =
+      examine_exhaustion(plan, end.process, status, end.circumstances, end.last.doing.activity);
   // A peer of the victim sees the same counters, and takes its own children down as it goes.
   if (finding && words.lost_peer && !signal_behind(end.status)) {
     finding->weight = std::max(finding->weight, Weight::crash);

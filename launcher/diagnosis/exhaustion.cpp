@@ -68,9 +68,46 @@ std::string describe_uses(const Plan& plan, std::vector<MemoryUse> uses) {
   return "memory by process: " + listed(items);
 }
 
+/// What a process of the runtime was doing, and the settings that make that take less memory.
+struct Phase {
+  std::string name;
+  std::string advice;
+};
+
+Phase phase_of(const Plan& plan, Activity activity) {
+  if (!plan.bundled())
+    return {.advice = "a smaller batch, fewer worker processes, or fewer roles.trainers"};
+  const std::string model = plan.trains() ? "a smaller train.hidden, or fewer roles.trainers"
+                                          : "more hosts, or fewer roles.trainers";
+  switch (activity) {
+    case Activity::evaluating:
+    case Activity::reducing_evaluation:
+      return {" in evaluation",
+              plan.trains() ? model : "more hosts, fewer roles.trainers, or a train.eval_fanout"};
+    case Activity::saving:
+    case Activity::checkpointing:
+    case Activity::awaiting_piece:
+    case Activity::reducing_checkpoint:
+      return {" while saving", model};
+    case Activity::restoring:
+      return {" while reading a checkpoint", model};
+    case Activity::starting:
+    case Activity::at_gate:
+    case Activity::loading:
+      return {" while loading", "a smaller graph.cache, more hosts, or fewer roles.trainers"};
+    default:
+      break;
+  }
+  if (!plan.trains()) return {.advice = model};
+  const bool known = activity != Activity::unknown && activity != Activity::serving &&
+                     activity != Activity::finished;
+  return {known ? " in training" : "",
+          "a smaller train.batch_size or train.fanout, or fewer roles.samplers or roles.trainers"};
+}
+
 std::optional<Finding> examine_memory(const Plan& plan, size_t process,
                                       const std::optional<ExitStatus>& status,
-                                      const Circumstances& seen) {
+                                      const Circumstances& seen, Activity activity) {
   const bool in_cgroup = rose(seen.cgroup_oom_kills);
   const auto victim = find_victim(status, seen, SIGKILL);
   // A child of unknown end, and a kill somewhere on the machine, are too little to go on.
@@ -79,8 +116,10 @@ std::optional<Finding> examine_memory(const Plan& plan, size_t process,
   }
 
   const bool certain = in_cgroup && victim->certain;
-  Verdict verdict = about(plan, process, Cause::out_of_memory,
-                          certain ? "ran out of memory" : "probably ran out of memory");
+  const Phase phase = phase_of(plan, activity);
+  Verdict verdict =
+      about(plan, process, Cause::out_of_memory,
+            (certain ? "ran out of memory" : "probably ran out of memory") + phase.name);
   verdict.evidence = {strf("{}; {}", victim->end,
                            in_cgroup ? describe_rise("cgroup", seen.cgroup_oom_kills)
                                      : describe_rise("machine", seen.machine_oom_kills) +
@@ -91,9 +130,7 @@ std::optional<Finding> examine_memory(const Plan& plan, size_t process,
     verdict.evidence.push_back(strf("files in /dev/shm held {}, which counts as memory",
                                     format_size(seen.memory.shm_used)));
   }
-  verdict.advice = plan.bundled()
-                       ? "a smaller train.batch_size, or fewer roles.samplers or roles.trainers"
-                       : "a smaller batch, fewer worker processes, or fewer roles.trainers";
+  verdict.advice = phase.advice;
   if (seen.memory.cgroup_limit) verdict.advice += "; or ask for a higher memory limit";
   return Finding{.weight = certain ? Weight::out_of_memory : Weight::probably_out_of_memory,
                  .process = process,
@@ -133,10 +170,10 @@ Verdict shm_verdict(const Plan& plan, size_t process, const Circumstances& seen,
 
 std::optional<Finding> examine_exhaustion(const Plan& plan, size_t process,
                                           const std::optional<ExitStatus>& status,
-                                          const Circumstances& seen) {
+                                          const Circumstances& seen, Activity activity) {
   // A SIGBUS of its own says more than a child's unknown end.
   if (!status || signal_behind(*status) != SIGBUS) {
-    if (auto finding = examine_memory(plan, process, status, seen)) return finding;
+    if (auto finding = examine_memory(plan, process, status, seen, activity)) return finding;
   }
   return examine_shm(plan, process, status, seen);
 }

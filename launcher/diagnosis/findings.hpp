@@ -40,7 +40,8 @@ std::vector<Finding> examine_deaths(const Case& evidence);
 /// `status` if it was still running when it was told to stop.
 std::optional<Finding> examine_exhaustion(const Plan& plan, size_t process,
                                           const std::optional<ExitStatus>& status,
-                                          const Circumstances& seen);
+                                          const Circumstances& seen,
+                                          Activity activity = Activity::unknown);
 Verdict shm_verdict(const Plan& plan, size_t process, const Circumstances& seen, bool certain);
 /// The signal behind a status: its own, or the one that a shell reports as 128 + N.
 std::optional<int> signal_behind(const ExitStatus& status);

@@ -23,6 +23,13 @@ std::string describe_costs(const EpochDone& epoch) {
 
 }  // namespace
 
+ProgressLine::ProgressLine(const TrainSpec& train)
+    : epochs_(train.epochs),
+      metric_(train.task.metric),
+      train_metric_(train.task.links()                          ? "batch mrr"
+                    : train.task.objective == Objective::values ? "rmse"
+                                                                : "accuracy") {}
+
 bool ProgressLine::note(const StepReport& step, Instant now) {
   return compose(strf("epoch {}/{}  step {}/{}  loss {:.4f}", step.epoch, epochs_, step.step,
                       step.steps, step.loss),
@@ -32,15 +39,20 @@ bool ProgressLine::note(const StepReport& step, Instant now) {
 
 bool ProgressLine::note(const EpochDone& epoch, Instant now) {
   costs_ = describe_costs(epoch);
-  if (epoch.valid) valid_ = strf("  valid {:.3f}", *epoch.valid);
-  return compose(
-      strf("epoch {}/{}  loss {:.4f}  train {:.3f}", epoch.epoch, epochs_, epoch.loss, epoch.train),
-      epoch.epoch, epoch.samples_per_second, epoch.valid || epoch.epoch == epochs_ ? 0s : 2s, now);
+  if (epoch.valid) {
+    valid_ = strf("  valid {} {:.3f}", metric_, *epoch.valid);
+    valid_epoch_ = epoch.epoch;
+  }
+  return compose(strf("epoch {}/{}  loss {:.4f}  train {} {:.3f}", epoch.epoch, epochs_, epoch.loss,
+                      train_metric_, epoch.train),
+                 epoch.epoch, epoch.samples_per_second,
+                 epoch.valid || epoch.epoch == epochs_ ? 0s : 2s, now);
 }
 
 bool ProgressLine::compose(const std::string& head, double done, double samples_per_second,
                            Duration spacing, Instant now) {
-  text_ = strf("{}{}  {} samples/s", head, valid_,
+  text_ = strf("{}{}{}  {} samples/s", head, valid_,
+               valid_.empty() || done == valid_epoch_ ? "" : strf(" (epoch {})", valid_epoch_),
                format_count(static_cast<uint64_t>(samples_per_second)));
   const bool keep = !first_ || now - kept_ >= spacing;
   if (!first_) first_.emplace(now, done);

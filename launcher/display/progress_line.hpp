@@ -5,10 +5,10 @@
 
 namespace drover {
 
-/// The job-wide line: epoch, loss, accuracy, samples a second, and the time left.
+/// The job-wide line: epoch, loss, metrics, samples a second, and the time left.
 class ProgressLine {
  public:
-  explicit ProgressLine(int epochs) : epochs_(epochs) {}
+  explicit ProgressLine(const TrainSpec& train);
 
   // Each returns whether the line is worth keeping, in a log or above the one that is redrawn.
   bool note(const StepReport& step, Instant now);
@@ -19,10 +19,13 @@ class ProgressLine {
   bool compose(const std::string& head, double done, double samples_per_second, Duration spacing,
                Instant now);
 
-  int epochs_;
+  int epochs_ = 0;
+  std::string metric_;
+  std::string train_metric_;
   std::optional<std::pair<Instant, double>>
       first_;  ///< The first report, and the epochs done by then.
   std::string valid_;
+  int valid_epoch_ = 0;
   std::string costs_;
   std::string text_;
   Instant kept_;

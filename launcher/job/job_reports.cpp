@@ -188,6 +188,7 @@ void Job::on_notice(size_t process, const Notice& notice) {
             for (const ResultFile& file : finished.files) {
               results.files.emplace_back(plan_.processes[process].host, file);
             }
+            for (const std::string& warning : finished.warnings) warn(warning);
             finish(process);
           },
           [&](const Failure& failure) { fail(Complaint{.process = process, .failure = failure}); },

@@ -84,8 +84,9 @@ std::string explain(const Plan& plan) {
   if (plan.bundled()) {
     text +=
         plan.config.train.embedding_dim == 0
-            ? "MEMORY is what must be free at the start. Activations come on top of it.\n"
-            : "MEMORY is what must be free at the start. It includes EMBEDDINGS, the rows with "
+            ? "MEMORY is about the most that the job will hold, and must be free at the start.\n"
+            : "MEMORY is about the most that the job will hold. It includes EMBEDDINGS, the rows "
+              "with "
               "their optimizer's state,\nwhich go to a file on a local disk if they do not fit.\n";
     if (!plan.config.cache_bytes && plan.hosts.size() > 1) {
       text += "graph.cache is \"auto\", and takes up to half of what is left.\n";
@@ -108,10 +109,15 @@ std::string explain_as_json(const Plan& plan) {
       entry["parts"].push_back(part);
     }
     if (plan.bundled()) {
-      entry["memory_bytes"] = plan.needs(host).required();
-      entry["graph_bytes"] = plan.needs(host).graph;
-      entry["embedding_bytes"] = plan.needs(host).embeddings;
-      entry["checkpoint_bytes"] = plan.needs(host).checkpoint;
+      const Footprint needs = plan.needs(host);
+      entry["memory_bytes"] = needs.required();
+      entry["memory"] = {
+          {"programs", needs.programs}, {"model", needs.model},           {"rings", needs.rings},
+          {"samplers", needs.batches},  {"tables", needs.tables},         {"cache", needs.cache},
+          {"step", needs.step},         {"evaluation", needs.evaluation}, {"saving", needs.saving}};
+      entry["graph_bytes"] = needs.graph;
+      entry["embedding_bytes"] = needs.embeddings;
+      entry["checkpoint_bytes"] = needs.checkpoint;
     }
     json["hosts"].push_back(entry);
   }

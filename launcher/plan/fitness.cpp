@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "launcher/plan/gpus.hpp"
 #include "launcher/plan/orders.hpp"
 #include "protocol/footprint.hpp"
@@ -53,21 +54,61 @@ std::optional<std::string> place_embeddings(Plan& plan, size_t host, const Prepa
       format_size(rest), describe_room(prepared.memory));
 }
 
+/// Returns a notice if the cache that the user asked for does not fit.
+std::optional<std::string> shrink_cache(Plan& plan, size_t host, const HostMemory& memory) {
+  if (!plan.config.cache_bytes) return std::nullopt;
+  const uint64_t wanted = plan.needs(host).cache;
+  const Footprint needed = machine_footprint(plan, host);
+  const uint64_t sharing = one_memory(plan) ? plan.hosts.size() : 1;
+  const uint64_t rest = needed.required() - needed.cache;
+  if (wanted <= (memory.room() - std::min(memory.room(), rest)) / sharing) return std::nullopt;
+  plan.hosts[host].cache_limit = 0;
+  plan.hosts[host].cache_limit = std::bit_floor(std::min(spare_memory(plan, host, memory), wanted));
+  return strf(
+      "{} has no room for a cache of {}, and keeps {}: the rest of the job needs {} of memory, and "
+      "{}",
+      plan.host_name(host), format_size(wanted), format_size(plan.needs(host).cache),
+      format_size(rest), describe_room(memory));
+}
+
+/// The settings that shrink the largest of the needs.
+std::string memory_advice(const Plan& plan, const Footprint& needed) {
+  const bool predicts = plan.config.train.predicts;
+  const uint64_t batches =
+      needed.rings + needed.batches + (needed.is_step_largest() ? needed.step : 0);
+  const uint64_t model = needed.model + (needed.is_step_largest() ? 0 : needed.work);
+  const uint64_t most = std::max({batches, model, needed.tables, needed.programs});
+  if (most == needed.tables)
+    return predicts ? "more hosts; or --only predictions" : "more hosts, or a smaller train.hidden";
+  if (most == needed.programs || predicts)
+    return "fewer roles.trainers or roles.samplers, or more memory";
+  if (most == model) return "a smaller train.hidden, or fewer roles.trainers";
+  return plan.config.ring_bytes && needed.rings > batches / 2
+             ? "a smaller train.ring_size"
+             : "a smaller train.batch_size or train.fanout, or fewer roles.trainers";
+}
+
 std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMemory& memory) {
   const Footprint needed = machine_footprint(plan, host);
   if (needed.required() <= memory.room()) return std::nullopt;
-  const std::string embeddings =
-      needed.steps == 0 ? ""
-                        : strf(", {} for steps, and none for its {} of embeddings",
-                               format_size(needed.steps), format_size(needed.embeddings));
-  return Problem{.what = strf("the job needs {} of memory ({} for programs, {} for batch rings, {} "
-                              "for tables, {} for the cache{}), and {}",
-                              format_size(needed.required()), format_size(needed.programs),
-                              format_size(needed.rings), format_size(needed.tables),
-                              format_size(needed.cache), embeddings, describe_room(memory)),
-                 .advice = strf("fewer roles.trainers, a smaller graph.cache, train.ring_size or "
-                                "train.{}, or more hosts",
-                                needed.steps == 0 ? "hidden" : "batch_size")};
+  std::vector<std::string> shares;
+  const char* work = needed.is_step_largest()            ? "a training step"
+                     : needed.saving > needed.evaluation ? "saving or loading the model"
+                                                         : "evaluation";
+  for (const auto& [bytes, what] : {std::pair(needed.programs, "programs"),
+                                    {needed.model, "the model"},
+                                    {needed.work, work},
+                                    {needed.rings + needed.batches, "batches"},
+                                    {needed.tables, "tables"},
+                                    {needed.cache, "the cache"}}) {
+    if (bytes > 0) shares.push_back(strf("{} for {}", format_size(bytes), what));
+  }
+  if (needed.embeddings > 0)
+    shares.push_back(strf("none for its {} of embeddings", format_size(needed.embeddings)));
+  return Problem{
+      .what = strf("the job needs {} of memory ({}), and {}", format_size(needed.required()),
+                   listed(shares, SIZE_MAX), describe_room(memory)),
+      .advice = memory_advice(plan, needed)};
 }
 
 /// On a file system that the hosts may share, each must find room for all.
@@ -161,6 +202,8 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
                        : threads_per_trainer(plan, host, prepared.cores);
   std::vector<std::string> notices;
   if (!plan.bundled()) return notices;
+  if (auto notice = shrink_cache(plan, host, prepared.memory))
+    notices.push_back(std::move(*notice));
   if (auto notice = place_embeddings(plan, host, prepared)) notices.push_back(std::move(*notice));
   if (config.cache_bytes) return notices;
 

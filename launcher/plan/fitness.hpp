@@ -10,7 +10,7 @@ namespace drover {
 std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared);
 
 /// For graph.cache = "auto": at most half of what is left once the job and the host's parts are in
-/// memory. The other half is for activations.
+/// memory. The other half is left to the page cache and to others.
 uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory);
 
 /// Of all hosts, which a shared disk must hold.

@@ -2,13 +2,15 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "launcher/plan/matching.hpp"
 #include "protocol/json.hpp"
 
 namespace drover {
 
 DROVER_JSON(ModelCard, version, model, heads, bases, residual, layer_norm, options, task, graph,
-            node_types, features, relations, class_names, hidden, embedding_dim, normalize_features,
-            fanout, eval_fanout, seed, files)
+            node_types, features, columns, scales, undirected, relations, class_names, hidden,
+            embedding_dim, normalize_features, signed_sums, expected_relations, fanout, eval_fanout,
+            seed, files)
 
 namespace {
 
@@ -22,21 +24,36 @@ ModelCard parse_card(std::string_view text, const fs::path& path) {
   if (card.version > ModelCard::current_version) {
     fail("{} was written by a later release of Drover", path.native());
   }
-  const bool sound = card.hidden > 0 && card.task.outputs > 0 &&
-                     card.task.target < card.features.size() &&
-                     card.features.size() == card.node_types.size() &&
-                     (card.model != "gat" || card.heads > 0) && card.embedding_dim >= 0 &&
-                     !card.fanout.empty() && card.eval_fanout.size() == card.fanout.size() &&
-                     (card.class_names.empty() || card.class_names.size() == card.task.outputs);
+  bool sound = card.hidden > 0 && card.task.outputs > 0 &&
+               card.task.target < card.features.size() &&
+               card.features.size() == card.node_types.size() &&
+               (card.model != "gat" || card.heads > 0) && card.embedding_dim >= 0 &&
+               !card.fanout.empty() && card.eval_fanout.size() == card.fanout.size() &&
+               (card.class_names.empty() || card.class_names.size() == card.task.outputs);
+  card.columns.resize(card.features.size());
+  card.scales.resize(card.features.size());
+  for (size_t type = 0; type < card.features.size(); ++type) {
+    uint64_t named = 0;
+    for (const FeatureColumn& column : card.columns[type])
+      named += std::min(column.width, card.features[type] + 1);
+    sound &= named == card.features[type] || card.columns[type].empty();
+    for (const FeatureScale& scale : card.scales[type])
+      sound &= scale.feature < card.features[type];
+  }
   if (!sound) fail("{} is damaged: it describes no model", path.native());
   return card;
 }
 
-ModelCard describe_graph(const Manifest& graph) {
-  ModelCard card{.graph = graph.id};
+}  // namespace
+
+ModelCard describe_inputs(const Manifest& graph) {
+  ModelCard card{.graph = graph.id, .undirected = graph.undirected};
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
     card.node_types.push_back(graph.node_types[type].name);
     card.features.push_back(graph.feature_width(type));
+    const std::vector<FeatureSet>& sets = graph.node_types[type].features;
+    card.columns.push_back(sets.empty() ? std::vector<FeatureColumn>() : sets[0].columns);
+    card.scales.push_back(sets.empty() ? std::vector<FeatureScale>() : sets[0].scales);
   }
   for (size_t relation = 0; relation < graph.relations(); ++relation) {
     const EdgeType& type = graph.edge_types[relation % graph.edge_types.size()];
@@ -47,53 +64,28 @@ ModelCard describe_graph(const Manifest& graph) {
   return card;
 }
 
-void check_fit(const ModelCard& card, const Manifest& graph, const std::string& graph_path) {
-  const ModelCard other = describe_graph(graph);
-  const auto check_names = [&](const char* what, const auto& ours, const auto& theirs) {
-    if (ours == theirs || (ours.size() == 1 && theirs.size() == 1)) return;
-    fail("the model's {} are {}, and those of the graph {} are {}", what, listed(ours), graph_path,
-         listed(theirs));
-  };
-  check_names("node types", card.node_types, other.node_types);
-  if (card.task.distmult || card.model == "rgcn" || card.model == "own")
-    check_names("relations", card.relations, other.relations);
-  for (size_t type = 0; type < card.features.size(); ++type) {
-    if (card.features[type] == other.features[type]) continue;
-    fail("the model takes {} features a {}, and the graph {} has {}", card.features[type],
-         graph.has_node_types() ? card.node_types[type] : "node", graph_path, other.features[type]);
-  }
-  if (card.embedding_dim > 0 && card.graph != graph.id) {
-    fail("the model's embeddings are of the graph with id {}, and {} has id {}", card.graph,
-         graph_path, graph.id);
-  }
-}
-
-}  // namespace
-
 ModelCard describe_model(const Plan& plan) {
   const TrainSpec& train = plan.config.train;
   const Architecture& shape = train.architecture;
-  const ModelCard graph = describe_graph(plan.graph);
-  return {.model = shape.model,
-          .heads = shape.heads,
-          .bases = shape.bases,
-          .residual = shape.residual,
-          .layer_norm = shape.layer_norm,
-          .options = shape.options,
-          .task = train.task,
-          .graph = graph.graph,
-          .node_types = graph.node_types,
-          .features = graph.features,
-          .relations = graph.relations,
-          .class_names = train.task.links()
-                             ? std::vector<std::string>()
-                             : plan.graph.node_types.at(train.task.target).labels.at(0).class_names,
-          .hidden = train.hidden,
-          .embedding_dim = train.embedding_dim,
-          .normalize_features = train.normalize_features,
-          .fanout = train.fanout,
-          .eval_fanout = train.eval_fanout,
-          .seed = train.seed};
+  ModelCard card = describe_inputs(plan.graph);
+  card.model = shape.model;
+  card.heads = shape.heads;
+  card.bases = shape.bases;
+  card.residual = shape.residual;
+  card.layer_norm = shape.layer_norm;
+  card.options = shape.options;
+  card.task = train.task;
+  if (!train.task.links())
+    card.class_names = plan.graph.node_types.at(train.task.target).labels.at(0).class_names;
+  card.hidden = train.hidden;
+  card.embedding_dim = train.embedding_dim;
+  card.normalize_features = train.normalize_features;
+  card.signed_sums = train.inputs.signed_sums;
+  card.expected_relations = train.expected_relations;
+  card.fanout = train.fanout;
+  card.eval_fanout = train.eval_fanout;
+  card.seed = train.seed;
+  return card;
 }
 
 std::string to_text(const ModelCard& card) {
@@ -102,10 +94,10 @@ std::string to_text(const ModelCard& card) {
 
 Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest& graph,
                      Config& config) {
-  const fs::path path = directory / ModelCard::file_name;
+  const fs::path path = directory / card_file;
   const std::string text = read_file(path);
   const ModelCard card = parse_card(text, path);
-  check_fit(card, graph, config.graph);
+  const Match match = match_inputs(card, graph, config.graph);
 
   if (card.model == "own" && config.program.empty())
     fail("the model in {} is of a program of your own; name that with train.program",
@@ -114,9 +106,16 @@ Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest
 
   TrainSpec& train = config.train;
   if (!config.wishes.eval_fanout || train.eval_fanout.size() != card.fanout.size() ||
-      train.eval_fanout[0] == 0 || card.fanout[0] == 0)
+      train.eval_fanout[0] == 0 || card.fanout[0] == 0) {
     train.eval_fanout = card.eval_fanout;
+    train.expected_relations = card.expected_relations;
+  }
   train.task = card.task;
+  train.task.target = match.target;
+  train.inputs = match.inputs;
+  config.notices = match.notices;
+  train.keeps_scores = (spec.predictions && card.task.outputs <= most_probabilities) ||
+                       (spec.embeddings && card.fanout.size() == 1);
   train.architecture = {.model = card.model,
                         .heads = card.heads,
                         .bases = card.bases,
@@ -133,8 +132,9 @@ Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest
 
   spec.own_graph = card.graph == graph.id;
   if (!spec.own_graph) train.task.edge_split = {};
-  spec.class_names = card.class_names;
-  Inference inference{.spec = std::move(spec), .model_path = directory};
+  if (!spec.own_graph) spec.labels = match.labels;
+  Inference inference{
+      .spec = std::move(spec), .model_path = directory, .class_names = card.class_names};
   // The weights, and then each part's embeddings.
   for (int part = -1; part < (card.embedding_dim > 0 ? std::ssize(graph.parts) : 0); ++part) {
     const std::string name = part < 0 ? weights_file : embeddings_file(part);
@@ -144,8 +144,7 @@ Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest
     inference.files.push_back(*file);
     inference.spec.hashes[name] = file->hash;
   }
-  inference.files.push_back(
-      {.name = ModelCard::file_name, .size = text.size(), .hash = hash_bytes(text)});
+  inference.files.push_back({.name = card_file, .size = text.size(), .hash = hash_bytes(text)});
   return inference;
 }
 

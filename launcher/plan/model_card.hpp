@@ -7,8 +7,7 @@
 namespace drover {
 
 struct ModelCard {
-  static constexpr int current_version = 1;
-  static constexpr const char* file_name = "model.json";
+  static constexpr int current_version = 2;
 
   int version = current_version;
   std::string model = "sage";
@@ -20,18 +19,25 @@ struct ModelCard {
   TaskSpec task;
   std::string graph;
   std::vector<std::string> node_types;
-  std::vector<uint64_t> features;  ///< By node type.
+  std::vector<uint64_t> features;                   ///< By node type.
+  std::vector<std::vector<FeatureColumn>> columns;  ///< Likewise; none for a graph without names.
+  std::vector<std::vector<FeatureScale>> scales;
+  std::optional<bool> undirected;  ///< Version 1 did not record it.
   std::vector<std::string> relations;
   std::vector<std::string> class_names;
   int hidden = 0;
   int embedding_dim = 0;
   bool normalize_features = false;
+  bool signed_sums = true;  ///< As InputMap has it.
+  bool expected_relations = false;
   std::vector<int> fanout;
   std::vector<int> eval_fanout;
   uint64_t seed = 0;
   std::vector<CargoFile> files;
 };
 
+/// With only what a model takes from its graph.
+ModelCard describe_inputs(const Manifest& graph);
 /// Of the model that the plan trains, without its files.
 ModelCard describe_model(const Plan& plan);
 std::string to_text(const ModelCard& card);

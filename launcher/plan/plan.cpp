@@ -59,11 +59,10 @@ void Plan::place(std::span<const int> gpus) {
     const bool present = std::ranges::any_of(gpus, [](int count) { return count > 0; });
     config.train.on_gpus = config.device == DeviceChoice::cuda ||
                            (config.device == DeviceChoice::automatic && present);
-    config.train.ring_bytes =
-        inference
-            ? 0
-            : config.ring_bytes.value_or(default_ring_bytes(config.train, graph, config.samplers)) /
-                  64 * 64;
+    config.train.ring_bytes = inference ? 0
+                                        : config.ring_bytes.value_or(default_ring_bytes(
+                                              config.train, graph, sums, config.samplers)) /
+                                              64 * 64;
   }
   const auto count = static_cast<int>(config.hosts.size());
   const auto parts = static_cast<int>(graph.parts.size());

@@ -43,6 +43,11 @@ struct Inference {
   std::string model_path;
   std::vector<CargoFile> files;  ///< The model's, and then its description.
   std::string output;            ///< Empty: under job.output.
+  std::vector<std::string> class_names;
+  /// For Parquet, which is made of CSV on the launch machine: the program that does that, and by
+  /// file the types of its columns of text.
+  std::string converter;
+  std::map<std::string, std::vector<std::string>> column_types;
 };
 
 struct Plan {
@@ -70,7 +75,7 @@ struct Plan {
   int clients() const { return ranks() * (1 + config.samplers); }
 
   Footprint needs(size_t host) const {
-    return footprint(config.train, graph, sums, hosts[host], config.samplers);
+    return footprint(config.train, graph, sums, hosts[host], config.samplers, ranks());
   }
   const std::string& host_name(size_t host) const { return config.hosts[host].name; }
   /// "gpu[1-3],big".

@@ -31,6 +31,23 @@ void check_inputs(const Config& config, const Manifest& graph) {
   }
 }
 
+void settle_inputs(Config& config, const Manifest& graph) {
+  TrainSpec& train = config.train;
+  train.expected_relations = train.architecture.model == "rgcn" && !config.wishes.eval_fanout;
+  train.inputs.features.assign(graph.node_types.size(), {});
+  for (size_t type = 0; type < graph.node_types.size(); ++type) {
+    const std::vector<FeatureSet>& sets = graph.node_types[type].features;
+    if (sets.empty()) continue;
+    train.inputs.features[type].scales = sets[0].scales;
+    if (!sets[0].scales.empty()) config.notices.push_back(describe_scales(graph, type));
+    if (sets.size() == 1) continue;
+    config.notices.push_back(
+        strf("of the {} arrays of features that {} has, only {} is used; partition the graph again "
+             "to use all",
+             sets.size(), in_quotes(graph.node_types[type].name), in_quotes(sets[0].name)));
+  }
+}
+
 size_t find_target(const Config& config, const Manifest& graph) {
   const std::string& wanted = config.wishes.target;
   Words all;
@@ -126,6 +143,7 @@ Words settle_links(Config& config, const Manifest& graph) {
 
 void settle_task(Config& config, const Manifest& graph) {
   check_inputs(config, graph);
+  settle_inputs(config, graph);
   const bool links = config.wishes.task == TaskChoice::link_prediction;
   Words metrics = links ? settle_links(config, graph) : settle_nodes(config, graph);
   TaskSpec& task = config.train.task;

@@ -13,7 +13,7 @@ DROVER_JSON(HostSpec, name, address, user, port, number)
 DROVER_JSON(Lineage, resumed_from, root, owner, earlier, attempts_before, saved_step)
 DROVER_JSON(Choice, threads, cache_limit)
 DROVER_JSON(Created, version, job, name, file, overrides, machine, boot_id, locked, pid, access,
-            hosts, epochs, settings, lineage, staged, output, out, shards)
+            hosts, epochs, settings, signed_sums, lineage, staged, output, out, shards)
 DROVER_JSON(Listed, name, role, host)
 DROVER_JSON(Planned, clients, processes)
 DROVER_JSON(Addressed, addresses, choices)

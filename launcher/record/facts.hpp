@@ -37,6 +37,7 @@ struct Created {
   std::vector<HostSpec> hosts;
   int epochs = 0;
   Settings settings;
+  bool signed_sums = true;  ///< As InputMap has it. The first release did not record it.
   Lineage lineage;
   std::vector<std::string> staged;  ///< What hosts may get copies of, under their scratch.
   std::string output;               ///< job.output, if the job brings results home.

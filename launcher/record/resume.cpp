@@ -84,6 +84,7 @@ std::vector<std::string> resume(Plan& plan, const Status& earlier, bool continue
   } else {
     ours.earlier.insert(ours.earlier.begin(), theirs.store(created.job));
   }
+  plan.config.train.inputs.signed_sums = created.signed_sums;
   plan.choices = choices_of(earlier);
   return std::move(differences.others);
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/hash.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "launcher/plan/model_card.hpp"
 
@@ -76,13 +77,26 @@ std::map<std::string, std::string> describe_results(const Collect& what, const P
     ModelCard card = describe_model(plan);
     for (const auto& [host, file] : what.files)
       card.files.push_back({file.name, file.size, file.hash});
-    return {{ModelCard::file_name, to_text(card)}, {"metrics.json", metrics_json(status, trained)}};
+    return {{card_file, to_text(card)}, {"metrics.json", metrics_json(status, trained)}};
   }
   if (!plan.inference || plan.inference->spec.shard_directory.empty()) return {};
   std::string list;
   for (const auto& [host, file] : what.files)
     list += strf("{}:{}\n", plan.host_name(host), file.path);
   return {{"shards.txt", list}};
+}
+
+void convert_to_parquet(const Inference& inference, const fs::path& directory) {
+  for (const auto& [name, types] : inference.column_types) {
+    std::vector<std::string> argv{inference.converter, "to-parquet", directory / name};
+    argv.insert(argv.end(), types.begin(), types.end());
+    const Fd errors = make_memfd("errors");
+    const ExitStatus status = wait_for_exit(
+        spawn({.argv = argv, .descriptors = {-1, -1, errors.get()}, .die_with_parent = true}));
+    if (!path_exists(directory / name)) continue;
+    lseek(errors.get(), 0, SEEK_SET);
+    fail("drover-graph {}: {}", status.describe(), trim(read_to_end(errors.get(), "its errors")));
+  }
 }
 
 using Piece = std::pair<size_t, ResultFile>;
@@ -224,8 +238,10 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
       while (next != pieces.end() && next->second.name == name) ++next;
       co_await held.fetch({first, next}, draft.path / name);
     }
-    std::function<void()> finish = [descriptions, from = draft.path, to = trained.output] {
+    std::function<void()> finish = [descriptions, from = draft.path, to = trained.output,
+                                    inference = plan.inference] {
       make_directories(from);
+      if (inference) convert_to_parquet(*inference, from);
       for (const auto& [name, text] : descriptions) {
         write_file(from / name, text, Durability::synced);
       }

@@ -52,7 +52,7 @@ TEST_CASE("predict writes each node under its own id, with its label's name, fro
   const std::string predictions = read_file(all / "predictions.csv");
   const std::string embeddings = read_file(all / "embeddings.csv");
   CHECK(lines(predictions).size() == 1 + people);
-  CHECK(predictions.starts_with("id,prediction,probability\n"));
+  CHECK(predictions.starts_with("id,prediction,probability,probability_"));
   CHECK(embeddings.starts_with("id,e0,e1,e2,e3\n"));
   for (int number = 0; number < people; ++number) {
     CHECK_THAT(predictions, has(strf("\n{},{},", person(number), team(number))));

@@ -54,11 +54,13 @@ def numpy_cases():
     yield {"arguments": ["edges.pt"], "refusal": "saved by PyTorch"}
 
 
-def dgl_case(name, graph, labelled, **options):
+def dgl_case(name, graph, labelled, label="label", **options):
     data = graph.nodes[labelled].data
     count = graph.num_nodes(labelled)
     data["feat"] = torch.randn(count, 3)
-    data["label"] = torch.arange(count) % 4
+    data["rooms"] = torch.arange(count) % 5
+    data["size"] = torch.randn(count, 2)
+    data[label] = torch.arange(count) % 4
     data["train_mask"] = torch.arange(count) % 3 == 0
     data["val_mask"] = torch.arange(count) % 3 == 1
     typed = len(graph.ntypes) > 1
@@ -73,8 +75,8 @@ def dgl_case(name, graph, labelled, **options):
             for kind in graph.canonical_etypes
             for source, target in torch.stack(graph.edges(etype=kind), 1).tolist()
         ],
-        "features": by_node(data["feat"].tolist(), prefix(labelled)),
-        "labels": by_node(map(str, data["label"].tolist()), prefix(labelled)),
+        "features": by_node(torch.cat([data["feat"], data["rooms"][:, None], data["size"]], 1).tolist(), prefix(labelled)),
+        "labels": by_node(map(str, data[label].tolist()), prefix(labelled)),
         "splits": by_node((["train", "valid", None] * count)[:count], prefix(labelled)),
         "parts": {},
     }
@@ -105,6 +107,15 @@ def dgl_cases():
         )
 
     yield dgl_case("plain", plain(), "_N")
+    # GraphStorm stores a label under its column's name.
+    genre = dgl_case("genre", plain(), "_N", label="genre")
+    yield {"arguments": genre["arguments"], "refusal": "--labels NAME"}
+    labelled = genre | {"arguments": [*genre["arguments"], "--labels", "genre"]}
+    yield labelled
+    yield labelled | {
+        "arguments": [*labelled["arguments"], "--features", "rooms"],
+        "features": {node: row[3:4] for node, row in genre["features"].items()},
+    }
     yield dgl_case("hops", plain(), "_N", num_hops=2, graph_formats=["csr"])
     yield dgl_case("typed", typed(), "user")
     yield dgl_case("typed-csc", typed(), "item", graph_formats=["coo", "csc"])

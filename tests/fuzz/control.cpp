@@ -1,5 +1,6 @@
 // The control protocol, the cluster file, and a job's record.
 
+#include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/display/descriptions.hpp"
@@ -117,7 +118,7 @@ void as_reports(const TemporaryDirectory& /*files*/, std::string_view bytes) {
 void as_cluster_file(const TemporaryDirectory& /*files*/, std::string_view bytes) {
   // These would read other files.
   if (contains(bytes, "hostfile") || contains(bytes, "_config") || contains(bytes, "\\")) return;
-  parse_config(decode_text(bytes), "/jobs/job.toml");
+  parse_config(decode_text(bytes, "job.toml"), "/jobs/job.toml");
 }
 
 void as_record(const TemporaryDirectory& files, std::string_view bytes) {

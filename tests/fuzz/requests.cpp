@@ -17,8 +17,9 @@ std::string request(wire::Method method, const std::vector<uint32_t>& words) {
 Words seeds() {
   using enum wire::Method;
   return {request(hello, {}),
-          request(sample, {1, 2, 2, 0, 0, 1, 5}),
-          request(sample, {1, 2, UINT32_MAX, 1, 3}),
+          request(sample, {1, 2, 2, 0, 0, 0, 0, 1, 5}),
+          request(sample, {1, 2, UINT32_MAX, 1, 0, 0, 3}),
+          request(sample, {1, 2, 2, 2, 2, 0, 0, 1, 1, 0, 0, 1}),
           request(rows, {0, 1, 2}),
           request(rows, {2, 1, 2}),
           request(sums, {0, 2, 1, 2, 1, 3}),

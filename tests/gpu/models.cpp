@@ -48,9 +48,11 @@ std::vector<at::Tensor> gradients(const Inputs& inputs, const char* name, Object
   const at::Tensor answers = objective == Objective::one_class
                                  ? labels.narrow(1, 0, 1)
                                  : labels.to(at::kFloat).view(at::kInt);
-  const Judgement judgement = objective == Objective::links
-                                  ? judge_links({.negatives = 3}, out, labels, negatives, out)
-                                  : judge_nodes(objective, out, answers);
+  const Judgement judgement =
+      objective == Objective::links
+          ? judge_links({.negatives = 3}, out, labels, negatives, out)
+          : judge_nodes(objective, out, answers,
+                        {.mean = out.new_ones({1}), .deviation = out.new_full({1}, 2)});
   judgement.loss.backward();
   if (subject.gpu != nullptr) subject.gpu->forbid_synchronising(false);
 

@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 
 namespace drover::testing {
-namespace {
 
 std::string partition(const TemporaryDirectory& directory, int parts, const Words& input) {
   std::string graph = directory.path("graph-" + random_hex(4));
@@ -15,8 +14,6 @@ std::string partition(const TemporaryDirectory& directory, int parts, const Word
            input);
   return graph;
 }
-
-}  // namespace
 
 std::string make_graph(const TemporaryDirectory& directory, int parts, const Words& flags) {
   const std::string raw = directory.path("raw-" + random_hex(4));

@@ -6,6 +6,9 @@
 
 namespace drover::testing {
 
+/// `input` are the arguments of `drover partition`.
+std::string partition(const TemporaryDirectory& directory, int parts, const Words& input);
+
 /// `flags` are for `drover generate`.
 std::string make_graph(const TemporaryDirectory& directory, int parts, const Words& flags);
 

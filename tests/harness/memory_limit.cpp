@@ -24,7 +24,7 @@ MemoryLimit::MemoryLimit(uint64_t bytes) {
   if (!own) return;
   directory_ = strf("{}/drover-{}", own->directory, random_hex(8));
   if (mkdir(directory_.c_str(), 0755) != 0) return;
-  const bool first = own->version == 1;
+  const bool first = first_version_ = own->version == 1;
   works_ =
       set(directory_ + (first ? "/memory.limit_in_bytes" : "/memory.max"), std::to_string(bytes));
   set(directory_ + (first ? "/memory.swappiness" : "/memory.swap.max"), "0");
@@ -37,6 +37,18 @@ MemoryLimit::~MemoryLimit() {
     const std::string members = try_read_file(directory_ + "/cgroup.procs").value_or("");
     for (const std::string_view pid : lines(members)) set(directory_ + "/../cgroup.procs", pid);
   }
+}
+
+uint64_t MemoryLimit::used() const {
+  const std::string stat = read_file(directory_ + "/memory.stat");
+  const auto number = [&](const char* key) { return keyed_number(stat, key).value_or(0); };
+  const uint64_t kernel =
+      first_version_
+          ? parse_number<uint64_t>(
+                trim(try_read_file(directory_ + "/memory.kmem.usage_in_bytes").value_or("")))
+                .value_or(0)
+          : number("kernel");
+  return number(first_version_ ? "rss" : "anon") + number("shmem") + kernel;
 }
 
 void MemoryLimit::add(pid_t pid) const {

@@ -17,9 +17,12 @@ class MemoryLimit {
   bool works() const { return works_; }
   /// Its later children are inside too.
   void add(pid_t pid) const;
+  /// What the kernel could not reclaim of its members' memory, now.
+  uint64_t used() const;
 
  private:
   std::string directory_;
+  bool first_version_ = false;
   bool works_ = false;
 };
 

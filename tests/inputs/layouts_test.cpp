@@ -95,7 +95,8 @@ test = "test.txt"
 )";
   const StoredGraph graph = input.graph({input.write("shop/graph.toml", description)});
   CHECK(graph.edges == Lines{"user/ann bought item/7", "user/bo bought item/ann",
-                             "user/ann follows user/bo", "test: user/bo follows user/ann"});
+                             "test: user/bo follows user/ann"});
+  CHECK(graph.withheld == Lines{"user/ann follows user/bo"});
   CHECK(graph.features == Rows{{"user/ann", {30}}, {"user/bo", {40}}});
   CHECK(graph.labels == Map{{"user/ann", "gold"}});
 

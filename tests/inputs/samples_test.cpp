@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/encoding.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/harness/graphs.hpp"
 #include "tests/inputs/stored_graph.hpp"
@@ -18,7 +19,7 @@ std::string sample(const std::string& name) {
 }
 
 Table read(const std::string& file, char separator, size_t skipped = 0) {
-  const std::string text = decode_text(must_run({"gzip", "-dcf", file}));
+  const std::string text = decode_text(must_run({"gzip", "-dcf", file}), file);
   Table rows;
   for (const std::string_view line : lines(text)) {
     if (line.empty() || line[0] == '#' || line[0] == '%') continue;
@@ -124,7 +125,10 @@ TEST_CASE("UMLS and FB15k-237 read back whole, in their splits") {
         triples.insert((split == "train" ? "" : split + ": ") + join(row, " "));
       }
     }
-    CHECK((input.graph({folder}).edges == triples));
+    StoredGraph graph = input.graph({folder});
+    CHECK(graph.withheld.size() == (folder == sample("umls") ? 234 : 287));
+    graph.edges.merge(graph.withheld);
+    CHECK((graph.edges == triples));
     CHECK(counts(input, {"nodes", "relations", "edges", "edge_splits/train", "edge_splits/valid",
                          "edge_splits/test"}) == published);
   }

@@ -45,6 +45,15 @@ TEST_CASE("Where METIS does not fit, streaming stores the same graph, cut and ba
   CHECK_FALSE(metis_memory(1000, uint64_t{1} << 31));
 }
 
+TEST_CASE("The names of classes count against --memory") {
+  const Partitioning input;
+  std::string labels;
+  for (int node = 0; node < 30000; ++node) labels += strf("{},class {}\n", node, node);
+  CHECK_THAT(input.refusal({input.write("e", "0,1\n"), "--labels", input.write("y", labels),
+                            "--memory", "68MiB"}),
+             has("classes need") && has("--memory"));
+}
+
 TEST_CASE("Edges that are sorted in many runs come out as those sorted in one") {
   const Partitioning input;
   generate(input, {"--nodes", "3000", "--features", "0"});

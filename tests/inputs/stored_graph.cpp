@@ -68,7 +68,11 @@ StoredGraph::StoredGraph(const fs::path& directory) {
                           part.nodes().begin + row));
       }
     }
-    for (const Split split : {Split::valid, Split::test}) {
+    for (const Split split : all_splits) {
+      for (const auto [source, type, target] : part.withheld(split)) {
+        const std::string line = edge(index(source), type, index(target));
+        withheld.insert(split == Split::train ? line : strf("{}: {}", name(split), line));
+      }
       for (const auto [source, type, target] :
            part.array<std::array<uint32_t, 3>>(array::held_out_edges(split), ElementType::u32)) {
         edges.insert(strf("{}: {}", name(split), edge(source, type, target)));

@@ -17,6 +17,7 @@ struct StoredGraph {
   std::map<std::string, int> part_of;
   /// "a b"; with several edge types "a RELATION b"; and for a held-out edge "valid: a b".
   Lines edges;
+  Lines withheld;  ///< They are not among `edges`.
   std::map<std::string, std::vector<float>> features;
   std::map<std::string, std::string> labels;  ///< Of the nodes that have one.
   std::map<std::string, std::string> splits;

@@ -184,7 +184,9 @@ TEST_CASE("A drawn split has its shares of the labelled nodes, and follows the s
   for (const auto& [node, split] : graph.splits)
     sizes[split] += graph.labels.contains(node) ? 1 : 1000;
   CHECK(sizes == std::map<std::string, int>{{"train", 60}, {"valid", 30}, {"test", 10}});
-  CHECK(input.graph(flags).splits == graph.splits);
+  // Nor does it depend on the order of the rows, or on the parts.
+  input.write("e", "199,150\n198,4\n" + edges);
+  CHECK(input.graph(flags + Words{"--parts", "3"}).splits == graph.splits);
   CHECK(input.graph(flags + Words{"--seed", "1"}).splits != graph.splits);
 }
 
@@ -230,7 +232,7 @@ TEST_CASE("Bad input is refused with its file, its line, its cause and the way o
            {edges, "0 1 2 3\n1 2 3 0\n", "save its transpose"},
            {edges, "1 0 2\n3 0 4\n5 0 6\n", "--columns 1,2 or --columns 1,2,3"},
            {features, "0.5 1\n1.5 1\n2.5 1\n", "bad:1: node \"0.5\" looks more like a feature"},
-           {split, "id,split\n2,test\n", "the ids of its nodes alone"},
+           {split, "id,train_mask\n2,1\n", "the ids of its nodes alone"},
            {edges, packed.substr(0, packed.size() - 3), "bad: the gzip data is cut short"},
            {edges, packed.substr(0, packed.size() - 8) + "12345678",
             "bad: the gzip data is damaged"},

@@ -76,7 +76,7 @@ DenseReference::DenseReference(const ServedGraph& graph, const Architecture& sha
       at::Tensor rows = doubles(
           {values.begin(), values.end()},
           {part.nodes_of(type).size(), static_cast<int64_t>(graph.manifest.feature_width(type))});
-      if (normalize) rows = rows / rows.sum(1, true);
+      if (normalize) rows = rows / rows.abs().sum(1, true);
       if (graph.manifest.has_node_types())
         rows = rows.mm(parameter("input", type, "weight")) + parameter("input", type, "bias");
       inputs.push_back(rows);

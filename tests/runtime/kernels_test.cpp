@@ -81,7 +81,10 @@ TEST_CASE(
       CHECK(error(part(15, 9), gradient) < 1e-6);
       set->self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3], .normalize = true},
                                    targets, width, &all[24 * width]);
-      CHECK(std::abs(std::reduce(part(24, 1).begin(), part(24, 1).end()) - 1) < 1e-4);
+      CHECK(
+          std::abs(std::transform_reduce(part(24, 1).begin(), part(24, 1).end(), 0.0F, std::plus(),
+                                         [](float value) { return std::abs(value); }) -
+                   1) < 1e-4);
       set->relu_dropout(all.data(), 0, 3 * width, Dropout::with_rate(0.3, 5));
       if (first.empty()) first = all;
       CHECK((all == first));

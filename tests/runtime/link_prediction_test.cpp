@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "base/format.hpp"
 #include "dist-runtime/graph/edge_split.hpp"
 #include "dist-runtime/sampling/cache.hpp"
 #include "dist-runtime/sampling/examples.hpp"
@@ -136,6 +137,51 @@ TEST_CASE("An edge that is left out is also not in a mean that was taken before 
   float sum = 0;
   for (const NodeId other : neighbours.subspan(1)) sum += graph.features(other)[0];
   CHECK(std::abs(batch.payload[1] - sum / static_cast<float>(neighbours.size() - 1)) < 1e-5);
+}
+
+TEST_CASE("An edge that is left out shows neither in a degree nor in the number sampled") {
+  ServedGraph graph{2, {"--nodes", "200", "--degree", "20", "--features", "1"}};
+  NodeId node{0};
+  while (graph.whole.neighbours(node).size() < 8) node = NodeId{index(node) + 1};
+  const auto neighbours = graph.whole.neighbours(node);
+  const std::array left_out{LeftOut{0, neighbours[0]}, LeftOut{0, neighbours[2]}};
+  BatchBuilder builder(graph.from(GENERATE(0, 1)),
+                       {.fanout = {3}, .payload = Payload::rows, .degrees = true});
+  std::set<NodeId> seen;
+  for (uint64_t trial = 0; trial < 400; ++trial) {
+    const BatchShape shape = builder.sample({&node, 1}, Key(trial, Purpose::trial), left_out);
+    Buffer<std::byte> memory(shape.bytes());
+    const Batch batch = Batch::create(shape, memory);
+    builder.fill(batch);
+    REQUIRE(shape.blocks[0].edges == 3);
+    REQUIRE(batch.degrees[0] == static_cast<float>(neighbours.size() - 2));
+    for (const LocalId source : batch.blocks[0].sources) seen.insert(batch.input_ids[source]);
+  }
+  CHECK(seen.size() == neighbours.size() - 2);
+  CHECK_FALSE((seen.contains(neighbours[0]) || seen.contains(neighbours[2])));
+}
+
+TEST_CASE("A drawn split has the same edges, by their original ids, for any number of parts") {
+  const TemporaryDirectory files;
+  const auto held_out = [&](int parts) {
+    const std::string path = make_shop(files, parts);
+    const Manifest manifest = load_manifest(path);
+    const Shard shard(path, manifest, manifest.all_parts());
+    const auto id_of = [&](NodeId node) {
+      const Part& part = shard.part_of(node);
+      const size_t type = part.nodes_of(0).contains(node) ? 0 : 1;
+      return part.original_id(type, index(node) - part.nodes_of(type).begin);
+    };
+    std::multiset<std::string> edges;
+    for (const Part& part : shard.parts()) {
+      for (const Triple edge :
+           held_out_edges(part, manifest, {.valid = 0.1, .test = 0.1, .seed = 3}, Split::test))
+        edges.insert(strf("{} {} {}", id_of(edge.source), edge.relation, id_of(edge.target)));
+    }
+    return edges;
+  };
+  CHECK(held_out(1).size() > 200);
+  CHECK((held_out(1) == held_out(5)));
 }
 
 TEST_CASE("A shuffle that lists nothing is a permutation, and another for each key") {

@@ -19,6 +19,7 @@
 #include "dist-runtime/models/objective.hpp"
 #include "dist-runtime/sampling/batch_builder.hpp"
 #include "dist-runtime/sampling/hot_nodes.hpp"
+#include "dist-runtime/sampling/relation_shares.hpp"
 #include "drover/operators.hpp"
 #include "tests/harness/graphs.hpp"
 #include "tests/runtime/dense_reference.hpp"
@@ -209,6 +210,26 @@ TEST_CASE("Each model's outputs and gradients match a dense reference, also with
   }
 }
 
+TEST_CASE("R-GCN's weights for evaluation give the mean of what it sees under sampling") {
+  ServedGraph graph([](const TemporaryDirectory& files) { return make_shop(files, 2); });
+  Alone alone({.model = "rgcn"}, spec_for(graph, 1));
+  const std::vector<NodeId> seeds = nodes_from(0, 200);
+  Recipe recipe{
+      .fanout = {-1}, .payload = Payload::by_type, .relations = true, .labels = std::nullopt};
+  Buffer<std::byte> memory;
+  const Batch all = build(graph, recipe, seeds, 1, memory);
+  const at::Tensor unweighted = alone.infer(all);
+  weight_relations(all.blocks[0], 2);
+  const at::Tensor weighted = alone.infer(all);
+  recipe.fanout = {2};
+  constexpr int trials = 1000;
+  at::Tensor mean = at::zeros_like(weighted);
+  for (uint64_t seed = 0; seed < trials; ++seed)
+    mean += alone.infer(build(graph, recipe, seeds, 1, memory, seed)) / trials;
+  CHECK(agree(weighted, mean, 0.06));
+  CHECK_FALSE(agree(unweighted, mean, 0.2));
+}
+
 TEST_CASE("GCN's layer is unbiased under sampling") {
   ServedGraph graph{2,
                     {"--nodes", "300", "--degree", "12", "--communities", "4", "--features", "19"}};
@@ -240,11 +261,15 @@ TEST_CASE("The losses of labels, values and links are those of their formulas") 
   const at::Tensor out =
       at::tensor({0.5F, -1.0F, 2.0F, 0.25F, -0.5F, 1.5F, 1.0F, 1.0F}).view({4, 2});
   const at::Tensor given = at::tensor({1.0F, 0.0F, 0.0F, NAN}).view({2, 2}).view(at::kInt);
-  const Judgement labels = judge_nodes(Objective::many_labels, out.slice(0, 0, 2), given);
+  const Judgement labels = judge_nodes(Objective::many_labels, out.slice(0, 0, 2), given, {});
   CHECK(agree(labels.loss, -at::log_sigmoid(at::tensor({0.5, 1.0, -2.0, -2.0})).sum() / 2));
   CHECK(labels.merit.item<float>() == 1);
-  CHECK(judge_nodes(Objective::values, out.slice(0, 0, 2), given).loss.item<float>() ==
-        (0.25 + 1) / 2 + 4);
+  // The values become 0, -0.5 and -0.5.
+  const Judgement values =
+      judge_nodes(Objective::values, out.slice(0, 0, 2), given,
+                  {.mean = at::tensor({1.0F, 1.0F}), .deviation = at::tensor({2.0F, 2.0F})});
+  CHECK(values.loss.item<float>() == (0.25 + 0.25) / 2 + 6.25);
+  CHECK(values.merit.item<float>() == 4 * values.loss.item<float>());
 
   const at::Tensor decoder = at::tensor({1.0F, 2.0F, -1.0F, 0.5F}).view({2, 2});
   const auto loss = [&](int source, int relation, const std::vector<int>& targets) {
@@ -283,7 +308,7 @@ TEST_CASE("The gradient is the same however many rows are hot, and the likeliest
       std::vector<std::byte> shared(HotSet::bytes(nodes));
       recipe.hot.emplace(shared).assign(hot);
       std::vector<float> rows;
-      fetch_features(graph.from(0), hot, true, [&](std::span<float> some) {
+      fetch_features(graph.from(0), hot, {.normalize_features = true}, [&](std::span<float> some) {
         rows.insert(rows.end(), some.begin(), some.end());
       });
 

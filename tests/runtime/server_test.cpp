@@ -34,7 +34,8 @@ TEST_CASE("A server trusts nothing in a request") {
   CHECK_THROWS_WITH(ask(wire::Method::sums, {0, 2, 1}), has("ends within a sum"));
   CHECK_THROWS_WITH(ask(wire::Method::sample, {0}), has("cut short"));
   CHECK_THROWS_WITH(ask(wire::Method::split, {0, 0, 5, UINT32_MAX, 0}), has("runs past"));
-  CHECK_THROWS_WITH(ask(wire::Method::sample, {0, 0, 1, 3, 0}), has("no such detail"));
+  CHECK_THROWS_WITH(ask(wire::Method::sample, {0, 0, 1, 3, 0, 0, 0}), has("no such detail"));
+  CHECK_THROWS_WITH(ask(wire::Method::sample, {0, 0, 1, 0, UINT32_MAX, 0, 0}), has("cut short"));
   CHECK_THROWS_WITH(ask(wire::Method::rows, {4, 0}), has("has no row"));
   CHECK(ask(wire::Method::edges, {0, 0, 7, 0}).size() == 6);
   CHECK_THROWS_WITH(ask(wire::Method::edges, {0, 1}), has("no edge"));

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "base/encoding.hpp"
 #include "protocol/control.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/harness/program.hpp"
@@ -27,7 +28,11 @@ TEST_CASE("Text is made safe for a terminal and for a shell, and otherwise kept"
   CHECK(must_run({"sh", "-c", "printf %s " + shell_quote(awkward)}) == awkward);
   CHECK(decode_text(std::string_view("\xff\xfe"
                                      "a\0\r\0\n\0\xfc\0",
-                                     10)) == "a\n\xc3\xbc");
+                                     10),
+                    "file") == "a\n\xc3\xbc");
+  CHECK_THROWS_WITH(decode_text("\xff\xfe\x01\xdc", "file"),
+                    has("file: the text is not valid UTF-16"));
+  CHECK_FALSE(is_utf8("\xed\xa0\x80"));
 }
 
 TEST_CASE("A program that cannot start says at which stage") {

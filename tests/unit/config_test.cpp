@@ -113,6 +113,11 @@ TEST_CASE("Files as people save them read as clean ones do") {
   CHECK_FALSE(config.hosts[0].port);
   CHECK(config.hosts[1].trainers == 8);
 
+  files.write("hosts.txt", "a slots=4 max_slots=8\nb max_slots=2\nc:2222\nd:4\n");
+  const Config counts = load_config(files.path("job.toml"));
+  CHECK((counts.hosts[0].trainers == 4 && counts.hosts[1].trainers == 2));
+  CHECK_THAT(counts.notices.at(0), has("write \"d slots=4\""));
+
   files.write("hosts.txt", "a\nb c\n");
   CHECK_THROWS_WITH(load_config(files.path("job.toml")),
                     has("hosts.txt:2: \"c\" is neither a port nor slots=N"));
@@ -166,16 +171,19 @@ TEST_CASE("GPUs that cannot be used fail preflight, which says why") {
              has("code 127") && has("libcudart"));
 }
 
-TEST_CASE("The cache is budgeted: a size must fit, and auto takes some of what is left") {
+TEST_CASE(
+    "The cache is budgeted: a size that does not fit shrinks, and auto takes some of what is "
+    "left") {
   const auto host_with = [](uint64_t free) {
     return Prepared{.descriptor_limit = 1024, .memory = {.total = gib, .available = free}};
   };
   const Plan off = plan_of(runtime_file(2) + "graph.cache = 'off'");
   const uint64_t needed = off.needs(0).required();
   CHECK(check_fitness(off, 0, host_with(needed), total_footprint(off)).empty());
-  const Plan sized = plan_of(runtime_file(2) + "graph.cache = '64KiB'");
-  CHECK_THAT(check_fitness(sized, 0, host_with(needed), total_footprint(sized)).at(0).what,
-             has("64 KiB for the cache"));
+  Plan sized = plan_of(runtime_file(2) + "graph.cache = '64KiB'\ntrain.batch_size = 1");
+  const Prepared small = host_with(sized.needs(0).required() - 1);
+  CHECK_THAT(fit_to_host(sized, 0, small).at(0), has("has no room for a cache of"));
+  CHECK(check_fitness(sized, 0, small, total_footprint(sized)).empty());
   CHECK(automatic_cache_limit(off, 0, host_with(needed).memory) == 0);
   CHECK(automatic_cache_limit(off, 0, host_with(needed + 20 * mib).memory) == 8 * mib);
 }

@@ -42,6 +42,23 @@ TEST_CASE("On a full /dev/shm, a SIGBUS outweighs a neighbour whose child has me
   }
 }
 
+TEST_CASE("A runtime process that runs out of memory is told with its phase, and advice for that") {
+  const Plan plan = plan_of(runtime_file(2));
+  const auto killed_in = [&](Activity activity) {
+    const std::vector<Incident> incidents{
+        Exited{.process = must(plan.find("trainer-1")),
+               .status = {.signal = SIGKILL},
+               .last = {.doing = {.activity = activity}},
+               .circumstances = {.cgroup_oom_kills = Counter{.before = 4, .after = 5}}}};
+    const Verdict verdict = diagnose({.plan = plan, .incidents = incidents});
+    return verdict.summary + "; " + verdict.advice;
+  };
+  CHECK_THAT(killed_in(Activity::computing),
+             has("out of memory in training") && has("train.batch_size"));
+  CHECK_THAT(killed_in(Activity::evaluating),
+             has("out of memory in evaluation") && has("train.hidden") && !has("batch_size"));
+}
+
 TEST_CASE("A SIGKILL is called out-of-memory only as far as the counters go") {
   const auto killed = [](std::optional<Counter> cgroup, std::optional<Counter> machine) {
     return told(

@@ -84,7 +84,7 @@ TEST_CASE("A job's id is safe in paths and shells, whatever its name") {
 }
 
 TEST_CASE("The progress line has the epoch, loss, accuracy, speed and time left") {
-  ProgressLine line(10);
+  ProgressLine line(TrainSpec{.epochs = 10});
   const Instant start;
   line.note(
       EpochDone{.epoch = 1, .valid = 0.75, .seconds = 10, .costs = {1, 7, 2, 80, 60, 3 * mib}},
@@ -93,7 +93,8 @@ TEST_CASE("The progress line has the epoch, loss, accuracy, speed and time left"
       StepReport{.epoch = 2, .step = 5, .steps = 10, .loss = 0.5, .samples_per_second = 41200},
       start + 6s));
   CHECK(line.text() ==
-        "epoch 2/10  step 5/10  loss 0.5000  valid 0.750  41,200 samples/s  1m42s left  (batches "
+        "epoch 2/10  step 5/10  loss 0.5000  valid accuracy 0.750 (epoch 1)  41,200 samples/s  "
+        "1m42s left  (batches "
         "10%, compute 70%, all-reduce 20%; cache hits 75%, fetched 3 MiB)");
 }
 

@@ -1,0 +1,233 @@
+#include "dist-runtime/ingest/node_columns.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "dist-runtime/ingest/sources.hpp"
+
+namespace drover {
+namespace {
+
+std::string name_of(const Rows& rows, size_t column) {
+  return column < rows.shape().names.size() ? rows.shape().names[column] : "";
+}
+
+bool is_features(const Roll& roll, const Source& table) {
+  return !roll.files.features.empty() && &table == roll.files.features.data();
+}
+
+/// A column that may hold the ids.
+struct Candidate {
+  enum Kind { row_number, first, foreign_id, own_id };
+
+  size_t column;
+  Kind kind;
+  ColumnSample sample;
+};
+
+/// The columns that the user has named in this file, for this use or as its labels.
+std::vector<size_t> named_columns(const Roll& roll, const Source& table, const Rows& rows) {
+  std::vector<size_t> named = find_columns(rows, table.columns);
+  if (const auto& labels = roll.files.labels; labels && labels->shares_a_file_with(table)) {
+    std::ranges::copy(find_columns(rows, labels->columns), std::back_inserter(named));
+  }
+  return named;
+}
+
+std::vector<Candidate> list_candidates(const Roll& roll, const Source& table, const Rows& rows) {
+  const TableShape& shape = rows.shape();
+  const std::vector<size_t> named = named_columns(roll, table, rows);
+  const std::set<size_t> taken(named.begin(), named.end());
+  std::vector<Candidate> found;
+  bool first = true;
+  for (size_t column = 0; column < shape.width - shape.folder_columns && found.size() < 64;
+       ++column) {
+    const std::string name = name_of(rows, column);
+    if (!shape.names.empty() && names_row_number(name)) {
+      if (!taken.contains(column)) found.push_back({column, Candidate::row_number});
+      continue;
+    }
+    const bool in_list =
+        !name.empty() && (name == name_of(rows, column + 1) || name == name_of(rows, column - 1));
+    if (taken.contains(column) || in_list || names_split_column(name)) continue;
+    const bool typed = !name.empty() &&
+                       join(kind_words(name), "") == column_key(roll.nodes.type.name) &&
+                       (names_id(name) || column_key(name) == column_key(roll.nodes.type.name));
+    if (typed || names_own_id(name) || shape.index == column) {
+      found.push_back({column, Candidate::own_id});
+    } else if (names_id(name)) {
+      found.push_back({column, Candidate::foreign_id});
+    } else if (first && !names_quantity(name) && !names_label(name)) {
+      found.push_back({column, Candidate::first});
+    }
+    first = false;
+  }
+  return found;
+}
+
+/// Leaves out those that pass the test, unless all do.
+template <class Test>
+void rule_out(std::vector<Candidate>& candidates, Test test) {
+  if (!std::ranges::all_of(candidates, test)) std::erase_if(candidates, test);
+}
+
+/// Leaves out those that their values or another's name rule out.
+void narrow(const Roll& roll, const Source& table, std::vector<Candidate>& candidates) {
+  std::vector<size_t> columns(candidates.size());
+  std::ranges::transform(candidates, columns.begin(), &Candidate::column);
+  std::vector<ColumnSample> samples = sample_columns(table, columns);
+  for (size_t at = 0; at < samples.size(); ++at) candidates[at].sample = std::move(samples[at]);
+  rule_out(candidates, [](const Candidate& one) {
+    const ColumnSample& seen = one.sample;
+    // A few repeats may be a fault in the real ids, which reading them will name.
+    const bool repeats = 3 * seen.distinct.size() <= 2 * seen.values.size();
+    return one.kind != Candidate::own_id && (seen.fractions || repeats);
+  });
+  rule_out(candidates, [&](const Candidate& one) {
+    const auto nodes = std::ranges::count_if(one.sample.values, [&](std::string_view id) {
+      return roll.nodes.ids.find(id).has_value();
+    });
+    return 2 * nodes <= std::ssize(one.sample.values);
+  });
+  if (std::ranges::any_of(candidates,
+                          [](const Candidate& one) { return one.kind >= Candidate::foreign_id; })) {
+    rule_out(candidates, [](const Candidate& one) { return one.kind == Candidate::row_number; });
+  }
+  // A column called "id" is the id, unless it may only number the rows.
+  if (std::ranges::any_of(candidates, [](const Candidate& one) {
+        return one.kind == Candidate::own_id && !one.sample.counts;
+      })) {
+    rule_out(candidates, [](const Candidate& one) { return one.kind == Candidate::first; });
+  }
+}
+
+/// In a table with no header, row numbers may stand before the ids.
+void refuse_numbered_rows(const Source& table, const Rows& rows) {
+  const auto samples = sample_columns(table, std::array<size_t, 2>{0, 1});
+  if (!samples[0].counts || samples[1].fractions || !samples[1].is_unique() ||
+      samples[1].values.size() < 20)
+    return;
+  rows.refuse(
+      "column 1 numbers the rows, and column 2 could be the ids too; say which are, with "
+      "--id-column 1 or --id-column 2");
+}
+
+/// The columns of a table of features that are the labels, or are named as they are.
+std::vector<size_t> find_label_copies(const Roll& roll, const Source& table, const Rows& rows,
+                                      std::optional<size_t> id) {
+  const auto& labels = roll.files.labels;
+  if (!labels || labels->by_position) return {};
+  if (labels->shares_a_file_with(table)) return choose_label_columns(roll, *labels, rows, id);
+  if (rows.shape().names.empty() || !table.columns.empty()) return {};
+  const auto theirs = labels->open();
+  std::set<std::string> keys;
+  if (!theirs->shape().names.empty()) {
+    for (const size_t column :
+         choose_label_columns(roll, *labels, *theirs, choose_id_column(roll, *labels, *theirs))) {
+      keys.insert(column_key(name_of(*theirs, column)));
+    }
+  }
+  std::vector<size_t> copies;
+  for (size_t column = 0; column < rows.shape().width; ++column) {
+    const std::string& name = rows.shape().names[column];
+    const bool coordinate =
+        column_key(name) == "y" && column > 0 && column_key(name_of(rows, column - 1)) == "x";
+    if (keys.contains(column_key(name)) || (names_label(name) && !coordinate))
+      copies.push_back(column);
+  }
+  return copies;
+}
+
+/// Those that are named as ids, labels or splits, or that a split is read from.
+std::vector<size_t> find_other_roles(const Roll& roll, const Source& table, const Rows& rows) {
+  const auto& names = rows.shape().names;
+  const bool has_splits = std::ranges::any_of(
+      names, [](const std::string& name) { return split_named(name) == Split::train; });
+  std::vector<size_t> found;
+  for (size_t column = 0; column < names.size(); ++column) {
+    const std::string& name = names[column];
+    // Alone, "val" may be a value, and "class" anything.
+    const bool split = names_split_column(name) &&
+                       (has_splits || !is_one_of(column_key(name), "val valid test dev"));
+    const bool label = names_label(name) && !is_one_of(plain_key(name), "class target y");
+    if (split || label || names_id(name) || is_export_column(name)) found.push_back(column);
+  }
+  for (const auto& split : roll.files.splits) {
+    if (split && split->shares_a_file_with(table))
+      std::ranges::copy(find_columns(rows, split->columns), std::back_inserter(found));
+  }
+  return found;
+}
+
+}  // namespace
+
+std::optional<size_t> choose_id_column(const Roll& roll, const Source& table, const Rows& rows) {
+  const TableShape& shape = rows.shape();
+  const std::string& wanted = roll.files.id_column;
+  const bool features = is_features(roll, table);
+  if (table.by_position || shape.is_array || (shape.width == 1 && !features)) return std::nullopt;
+  if (wanted == no_id_column) {
+    const auto shared = [&](const Source& other) { return other.shares_a_file_with(table); };
+    if (std::ranges::any_of(roll.files.features, shared)) return std::nullopt;
+  } else if (!wanted.empty()) {
+    return find_columns(rows, {&wanted, 1})[0];
+  }
+  if (shape.names.empty() && shape.width > 2 && features && table.columns.empty())
+    refuse_numbered_rows(table, rows);
+  std::vector<Candidate> candidates = list_candidates(roll, table, rows);
+  if (candidates.empty() && features) {
+    rows.refuse(
+        "no column is named as an id; say which has the ids, with --id-column, or --id-column none "
+        "if the rows are nodes 0, 1, 2 and so on");
+  }
+  if (candidates.empty()) return std::nullopt;
+  if (candidates.size() > 1) narrow(roll, table, candidates);
+  for (const Candidate& other : candidates) {
+    if (other.sample.values == candidates[0].sample.values) continue;
+    rows.refuse(strf(
+        "the ids could be in column {} or in {}; say which, with --id-column {} or --id-column {}",
+        rows.describe_column(candidates[0].column), rows.describe_column(other.column),
+        column_argument(rows, candidates[0].column), column_argument(rows, other.column)));
+  }
+  return std::ranges::max_element(candidates, {}, &Candidate::kind)->column;
+}
+
+std::vector<size_t> choose_label_columns(const Roll& roll, const Source& table, const Rows& rows,
+                                         std::optional<size_t> id) {
+  if (!table.columns.empty()) return find_columns(rows, table.columns);
+  std::vector<size_t> others = id ? other_columns(rows, {&*id, 1}) : other_columns(rows, {});
+  if (others.size() > 1) {
+    std::erase_if(others, [&](size_t column) {
+      const std::string name = name_of(rows, column);
+      return names_split_column(name) || names_own_id(name);
+    });
+  }
+  if (others.empty()) rows.refuse("it has ids, and no labels");
+  const bool whole =
+      table.by_position || rows.shape().is_array || roll.files.label_kind == LabelKind::multi_label;
+  if (others.size() == 1 || whole) return others;
+  std::vector<size_t> likely = others;
+  std::erase_if(likely, [&](size_t column) { return !names_label(name_of(rows, column)); });
+  if (likely.size() == 1) return likely;
+  rows.refuse(strf("the labels could be in {}; name one, as in --labels {}:{}",
+                   describe_columns(rows, others), table.name, others.back() + 1));
+}
+
+std::vector<size_t> choose_feature_columns(const Roll& roll, const Source& table, const Rows& rows,
+                                           std::optional<size_t> id) {
+  std::vector<size_t> taken = find_label_copies(roll, table, rows, id);
+  if (!table.columns.empty()) {
+    std::vector<size_t> named = find_columns(rows, table.columns);
+    if (const auto both = std::ranges::find_first_of(named, taken); both != named.end()) {
+      rows.refuse(strf("column {} is the label, so it cannot be a feature too",
+                       rows.describe_column(*both)));
+    }
+    return named;
+  }
+  std::ranges::copy(find_other_roles(roll, table, rows), std::back_inserter(taken));
+  if (id) taken.push_back(*id);
+  return other_columns(rows, taken);
+}
+
+}  // namespace drover

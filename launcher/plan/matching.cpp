@@ -1,0 +1,183 @@
+#include "launcher/plan/matching.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+namespace {
+
+using Names = std::vector<std::string>;
+
+/// For each of `names`, its place in `among`, or -1.
+std::vector<int> places_in(const Names& among, const Names& names) {
+  std::map<std::string_view, int> places;
+  for (const std::string& name : among) places.emplace(name, &name - among.data());
+  std::vector<int> found(names.size());
+  std::ranges::transform(names, found.begin(), [&](const std::string& name) {
+    return places.contains(name) ? places[name] : -1;
+  });
+  return found;
+}
+
+/// In quotes, those of `names` that are not in `among`.
+Names absent_from(const Names& among, const Names& names) {
+  const std::vector<int> places = places_in(among, names);
+  Names absent;
+  for (size_t at = 0; at < names.size(); ++at) {
+    if (places[at] < 0) absent.push_back(in_quotes(names[at]));
+  }
+  return absent;
+}
+
+Names or_numbers(Names names, uint64_t count) {
+  for (uint64_t number = names.size(); number < count; ++number)
+    names.push_back(std::to_string(number));
+  return names;
+}
+
+class Matcher {
+ public:
+  Matcher(const ModelCard& card, const Manifest& graph, const std::string& path)
+      : card_(card), graph_(graph), found_(describe_inputs(graph)), path_(path) {}
+
+  Match run() {
+    InputMap& inputs = match_.inputs;
+    inputs.signed_sums = card_.signed_sums;
+    inputs.node_types = match_names("node type", "node", card_.node_types, found_.node_types);
+    match_edges();
+    for (size_t type = 0; type < found_.node_types.size(); ++type) {
+      const auto ours = static_cast<size_t>(inputs.node_types[type]);
+      inputs.features.push_back({.order = match_columns(ours, type), .scales = card_.scales[ours]});
+      if (ours == card_.task.target && !card_.task.links()) match_.target = type;
+    }
+    if (card_.embedding_dim > 0 && card_.graph != graph_.id) {
+      fail("the model's embeddings are of the graph with id {}, and {} has id {}", card_.graph,
+           path_, graph_.id);
+    }
+    match_labels();
+    return match_;
+  }
+
+ private:
+  /// The model's number for each of the graph's. `unnamed` is what a graph calls its only one.
+  std::vector<int> match_names(const char* what, const char* unnamed, const Names& ours,
+                               const Names& theirs) const {
+    if (ours.size() == 1 && theirs.size() == 1 &&
+        (ours[0] == unnamed || theirs[0] == unnamed || card_.version == 1))
+      return {0};
+    if (const Names missing = absent_from(theirs, ours); !missing.empty()) {
+      fail("the graph {} lacks the model's {}{} {}; it has {}", path_, what,
+           missing.size() == 1 ? "" : "s", listed(missing), listed(theirs));
+    }
+    if (const Names unknown = absent_from(ours, theirs); !unknown.empty()) {
+      fail(
+          "the model does not know the {}{} {} of the graph {}; partition it without that, or "
+          "train again",
+          what, unknown.size() == 1 ? "" : "s", listed(unknown), path_);
+    }
+    return places_in(ours, theirs);
+  }
+
+  void match_edges() {
+    const bool uses_relations =
+        card_.task.distmult || card_.model == "rgcn" || card_.model == "own";
+    const bool uses_edges = card_.undirected && card_.fanout[0] != 0;
+    if (uses_edges && card_.undirected != graph_.undirected) {
+      fail(
+          "the model's graph was partitioned {0} --undirected, and {1} was not; partition it again "
+          "{0} that",
+          graph_.undirected ? "without" : "with", path_);
+    }
+    if (uses_edges || uses_relations)
+      match_.inputs.relations = match_names("relation", "edge", card_.relations, found_.relations);
+  }
+
+  std::vector<uint32_t> match_columns(size_t ours, size_t theirs) {
+    const std::string of_type =
+        graph_.has_node_types() ? " of " + in_quotes(card_.node_types[ours]) : "";
+    const std::vector<FeatureColumn>& given = found_.columns[theirs];
+    if (card_.columns[ours].empty() || given.empty()) {
+      if (card_.features[ours] == found_.features[theirs]) return {};
+      fail("the model takes {} features a {}, and the graph {} has {}", card_.features[ours],
+           graph_.has_node_types() ? card_.node_types[ours] : "node", path_,
+           found_.features[theirs]);
+    }
+    struct Place {
+      uint64_t first;
+      uint64_t width;
+    };
+    std::multimap<std::string, Place> left;  // A name that comes twice is matched in order.
+    uint64_t end = 0;
+    for (const auto& [name, width] : given)
+      left.emplace(name, Place{std::exchange(end, end + width), width});
+    std::vector<uint32_t> order;
+    Names missing;
+    for (const auto& [name, width] : card_.columns[ours]) {
+      const auto found = left.lower_bound(name);
+      if (found == left.end() || found->first != name) {
+        missing.push_back(in_quotes(name));
+        continue;
+      }
+      if (found->second.width != width) {
+        fail("the model's column {}{} is {} wide, and in the graph {} it is {}", in_quotes(name),
+             of_type, width, path_, found->second.width);
+      }
+      for (uint64_t at = 0; at < width; ++at)
+        order.push_back(static_cast<uint32_t>(found->second.first + at));
+      left.erase(found);
+    }
+    Names unused;
+    for (const auto& [name, place] : left) unused.push_back(in_quotes(name));
+    if (!missing.empty()) {
+      fail(
+          "the graph {} lacks the model's column{} {}{}{}; partition it with features of those "
+          "names",
+          path_, missing.size() == 1 ? "" : "s", listed(missing), of_type,
+          unused.empty() ? "" : strf(", and has {} besides", listed(unused)));
+    }
+    if (!unused.empty())
+      match_.notices.push_back(strf("the model does not use {}{}, which it was not trained on",
+                                    listed(unused), of_type));
+    if (unused.empty() && std::ranges::is_sorted(order)) order.clear();
+    return order;
+  }
+
+  void match_labels() {
+    const std::vector<LabelSet>& sets = graph_.node_types[match_.target].labels;
+    const Objective objective = card_.task.objective;
+    const char* kind = objective == Objective::one_class ? "class"
+                       : objective == Objective::values  ? "value"
+                                                         : "multi-label";
+    if (card_.version == 1 || card_.task.links() || sets.empty() || sets[0].kind != kind) return;
+    const Names ours = or_numbers(card_.class_names, card_.task.outputs);
+    const Names theirs = or_numbers(sets[0].class_names, sets[0].classes);
+    if (objective != Objective::one_class) {
+      if (absent_from(theirs, ours).empty()) match_.labels = places_in(theirs, ours);
+      return;
+    }
+    const Names unknown = absent_from(ours, theirs);
+    if (unknown.size() < theirs.size()) match_.labels = places_in(ours, theirs);
+    if (unknown.empty()) return;
+    match_.notices.push_back(
+        strf("the model does not know the graph's {} {}, and so never predicts {}",
+             unknown.size() == 1 ? "class" : "classes", listed(unknown),
+             unknown.size() == 1 ? "it" : "them"));
+  }
+
+  const ModelCard& card_;
+  const Manifest& graph_;
+  ModelCard found_;
+  const std::string& path_;
+  Match match_;
+};
+
+}  // namespace
+
+Match match_inputs(const ModelCard& card, const Manifest& graph, const std::string& graph_path) {
+  return Matcher(card, graph, graph_path).run();
+}
+
+}  // namespace drover

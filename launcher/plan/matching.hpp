@@ -1,0 +1,19 @@
+// Finds a model's inputs, by name, in the graph that it is to run on.
+#pragma once
+
+#include "launcher/plan/model_card.hpp"
+
+namespace drover {
+
+struct Match {
+  InputMap inputs;
+  size_t target = 0;        ///< The graph's number for the node type that is predicted.
+  std::vector<int> labels;  ///< As PredictSpec has them.
+  std::vector<std::string> notices;
+};
+
+/// Columns that have no names go by their places. Throws if the graph lacks something, or was
+/// partitioned otherwise.
+Match match_inputs(const ModelCard& card, const Manifest& graph, const std::string& graph_path);
+
+}  // namespace drover
