@@ -92,6 +92,10 @@ std::string format_size(uint64_t bytes) {
               names[unit]);
 }
 
+std::string format_metric(double value, int decimals) {
+  return value > 0 && value < 0.005 ? strf("{:.3g}", value) : strf("{:.{}f}", value, decimals);
+}
+
 std::string format_count(uint64_t count) {
   std::string digits = std::to_string(count);
   for (size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");

@@ -19,7 +19,8 @@ set(formats
 set(partition
   ingest/columns.cpp ingest/edge_columns.cpp ingest/node_columns.cpp ingest/feature_rows.cpp
   ingest/classes.cpp ingest/dgl_node_data.cpp ingest/describe.cpp ingest/distdgl.cpp ingest/edges.cpp ingest/features.cpp
-  ingest/id_table.cpp ingest/input_graph.cpp ingest/labels.cpp ingest/npz.cpp ingest/ogb.cpp
+  ingest/id_table.cpp ingest/input_graph.cpp ingest/label_copies.cpp ingest/labels.cpp
+  ingest/npz.cpp ingest/ogb.cpp
   ingest/node_roll.cpp ingest/sources.cpp ingest/splits.cpp ingest/toml_description.cpp
   partition/adjacency.cpp partition/array_writer.cpp partition/assign.cpp partition/clusters.cpp
   partition/graph_writer.cpp partition/metis.cpp partition/refine.cpp

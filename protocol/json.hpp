@@ -195,7 +195,7 @@ DROVER_JSON(EpochCosts, waiting_seconds, compute_seconds, all_reduce_seconds, re
 DROVER_JSON(CargoFile, name, size, hash)
 DROVER_JSON(Score, epoch, metric, train, valid, test, all_valid, all_test, warning)
 DROVER_JSON(FeatureColumn, name, width)
-DROVER_JSON(FeatureScale, feature, mean, factor)
+DROVER_JSON(FeatureScale, feature, mean, factor, has_gaps)
 DROVER_JSON_ENUM(Objective, Objective::links)
 DROVER_JSON(EdgeSplit, valid, test, seed)
 DROVER_JSON(TaskSpec, objective, target, outputs, metric, distmult, negatives, shared_negatives,

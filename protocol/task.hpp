@@ -53,7 +53,8 @@ struct FeatureColumn {
 struct FeatureScale {
   uint64_t feature = 0;
   float mean = 0;
-  float factor = 1;  ///< 0 for a feature that never varied.
+  float factor = 1;       ///< 0 for a feature that never varied.
+  bool has_gaps = false;  ///< Its zeros stand for missing values, so a model sees 0 for them.
 };
 
 /// How the features that a graph stores for one node type become those that a model takes.

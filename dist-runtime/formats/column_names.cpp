@@ -29,10 +29,21 @@ bool ends_in_id(std::string_view word) {
   return is_one_of(word, kinds) || is_one_of(word, roles);
 }
 
+/// Graph databases and RecBole write a column's type behind its name: "age:int", "tags:String[]".
+std::string_view without_type(std::string_view name) {
+  const size_t colon = name.rfind(':');
+  if (colon == 0 || colon == std::string_view::npos) return name;
+  const std::string_view type =
+      name.substr(colon + 1, name.find_first_of("[(_", colon) - colon - 1);
+  const bool known = is_one_of(
+      lowercase(type), "int long short byte float double bool boolean string token date datetime");
+  return known ? name.substr(0, colon) : name;
+}
+
 }  // namespace
 
 std::string column_key(std::string_view name) {
-  std::string key = lowercase(name);
+  std::string key = lowercase(without_type(name));
   std::erase_if(key, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '.'; });
   return key;
 }
@@ -40,7 +51,7 @@ std::string column_key(std::string_view name) {
 std::vector<std::string> name_words(std::string_view name) {
   std::string spaced;
   unsigned char before = 0;
-  for (const unsigned char byte : name) {
+  for (const unsigned char byte : without_type(name)) {
     if (std::isupper(byte) != 0 && std::islower(before) != 0) spaced += ' ';
     spaced += is_letter(byte) ? static_cast<char>(std::tolower(byte)) : ' ';
     before = byte;
@@ -77,7 +88,7 @@ std::string plain_key(std::string_view name) {
     name = name.substr(0, name.find('('));
     name.remove_prefix(name.rfind(':') + 1);
   }
-  std::string key = lowercase(name);
+  std::string key = lowercase(without_type(name));
   std::erase_if(key, [](unsigned char c) { return !is_letter(c) && std::isdigit(c) == 0; });
   return key;
 }

@@ -102,7 +102,9 @@ Guess judge(const Row& row, Body below) {
     // pandas numbers the columns that have no names, and leaves its index's name empty.
     const bool numbered = row[0].empty() && cells.size() > 1 && row[1] == "0";
     const bool keyed = !has_digit(row[0]) && is_column_name(row[0]) && !seen_again;
-    if (numbered || keyed) return Guess::header;
+    const bool above_words =
+        cells.size() > 1 && counts_from(0, cells, std::identity()) && mostly(body, 0, 2, is_word);
+    if (numbered || keyed || above_words) return Guess::header;
     return cells.size() > 2 && counts_from(0, cells, std::identity()) ? Guess::likely_data
                                                                       : Guess::data;
   }

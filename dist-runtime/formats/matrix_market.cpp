@@ -15,6 +15,7 @@ MatrixMarket::MatrixMarket(std::unique_ptr<Bytes> text)
   shape_ = {.width = 2, .is_array = true};
   fields_.on_comment = [this](std::string_view comment) {
     if (fields_per_entry_ == 0) read_banner(comment);
+    bipartite_ |= contains(lowercase(comment), "kind: bipartite");
   };
   const bool sized = fields_.next() && fields_.fields().size() == size_.size();
   if (fields_per_entry_ == 0) refuse("the file does not begin with %%MatrixMarket");

@@ -18,6 +18,9 @@ class MatrixMarket final : public Rows {
   uint64_t matrix_columns() const { return size_[1]; }
   bool has_values() const { return fields_per_entry_ > 2; }
 
+  /// Whether its rows and its columns are different things, by their numbers or by its comments.
+  bool is_bipartite() const { return size_[0] != size_[1] || (bipartite_ && !symmetric_); }
+
   bool next() override;
   Cell cell(size_t column) const override { return entry_.at(column); }
   std::string where() const override { return fields_.where(); }
@@ -28,6 +31,7 @@ class MatrixMarket final : public Rows {
   Fields fields_;
   size_t fields_per_entry_ = 0;  ///< 0 until the banner is read.
   bool symmetric_ = false;
+  bool bipartite_ = false;
   std::array<uint64_t, 3> size_{};  ///< Rows, columns and entries.
   uint64_t entries_ = 0;
   std::array<int64_t, 2> entry_{};

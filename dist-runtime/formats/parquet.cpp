@@ -92,7 +92,11 @@ class ParquetRows final : public Rows {
         // Through the descriptor, so that no name is taken for a pattern, an address or SQL.
         path_(strf("/proc/self/fd/{}", file_.file->get())),
         database_(workspace.memory() / 2, [this](const std::string& why) { unreadable(why); }) {
-    start(read_schema());
+    const std::string query = read_schema();
+    // Any other query would end the stream of rows.
+    const auto pandas = database_.query(strf(
+        "SELECT decode(value) FROM parquet_kv_metadata('{}') WHERE key = 'pandas'::BLOB", path_));
+    start(query);
     const bool any = fetch();
     for (size_t at = 0; at < columns_.size(); ++at) {
       Column& column = columns_[at];
@@ -109,7 +113,7 @@ class ParquetRows final : public Rows {
         shape_.names.push_back(column.name);
       }
     }
-    find_pandas_index();
+    if (!pandas.empty()) find_pandas_index(pandas[0].at(0));
     shape_.width = any ? shape_.names.size() : 0;
   }
 
@@ -221,12 +225,9 @@ class ParquetRows final : public Rows {
   }
 
   /// pandas stores an index of evenly spaced numbers only in the file's metadata.
-  void find_pandas_index() {
-    const auto found = database_.query(strf(
-        "SELECT decode(value) FROM parquet_kv_metadata('{}') WHERE key = 'pandas'::BLOB", path_));
-    if (found.empty()) return;
+  void find_pandas_index(const std::string& metadata) {
     try {
-      const auto indices = nlohmann::json::parse(found[0].at(0)).at("index_columns");
+      const auto indices = nlohmann::json::parse(metadata).at("index_columns");
       if (indices.size() != 1) return;
       const auto& index = indices[0];
       const auto& name = index.is_string() ? index : index.at("name");

@@ -161,6 +161,10 @@ std::vector<int32_t> Classes::by_number(LabelSet& set) const {
                          "and -1 or nan is no label; --label-kind name takes other numbers",
                          limit - 1));
     }
+    if (const std::string text = text_of(cell);
+        text.starts_with('0') && *number > 0 && written_.find(*number))
+      refuse(label, strf("may be another class than {}; write them alike, or add --label-kind name",
+                         *number));
     if (*number == -1 && !is_missing(cell)) {
       roll_.workspace.note("labels", strf("{}: -1 is no label; --label-kind name makes it a class",
                                           first_place(label)));

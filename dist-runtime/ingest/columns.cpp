@@ -89,6 +89,7 @@ size_t ColumnSample::shared_with(const ColumnSample& other) const {
 std::vector<ColumnSample> sample_columns(const Source& table, std::span<const size_t> columns) {
   std::vector<ColumnSample> samples(columns.size());
   std::vector<int64_t> starts(columns.size());
+  std::vector<std::optional<double>> before(columns.size());
   const auto rows = table.open();
   for (int64_t row = 0; row < 2000 && rows->next(); ++row) {
     for (size_t at = 0; at < columns.size(); ++at) {
@@ -100,6 +101,8 @@ std::vector<ColumnSample> sample_columns(const Source& table, std::span<const si
       if (is_missing(cell)) continue;
       sample.distinct.insert(sample.values.emplace_back(text_of(cell)));
       const auto number = number_in(cell);
+      if (number && std::exchange(before[at], number) == *number - 1) ++sample.steps;
+      sample.most = std::max(sample.most, number.value_or(0));
       sample.numbers &= number.has_value();
       sample.fractions |= number && *number != std::floor(*number);
     }

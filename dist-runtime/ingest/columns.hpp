@@ -17,6 +17,8 @@ struct ColumnSample {
   bool numbers = true;
   bool fractions = false;
   bool counts = true;  ///< Whether it only numbers the rows, from 0 or from 1.
+  size_t steps = 0;    ///< How many of its values are one more than the one before.
+  double most = 0;
 
   bool is_unique() const { return distinct.size() == values.size(); }
   /// How many of its distinct values the other has too.

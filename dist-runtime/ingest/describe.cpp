@@ -56,7 +56,7 @@ Description describe_matrix_market(const fs::path& file, const Sources& sources)
                                    matrix->has_values() ? "; the values are not used" : ""),
                     .nodes = {nodes("node", matrix->matrix_rows())},
                     .edges = {{.table = {.name = file, .open = open, .by_position = true}}}};
-  if (matrix->matrix_rows() != matrix->matrix_columns()) {
+  if (matrix->is_bipartite()) {
     graph.nodes = {nodes("row", matrix->matrix_rows()), nodes("column", matrix->matrix_columns())};
     graph.edges[0].types = {{.name = "entry", .source = "row", .target = "column"}};
   }
@@ -86,7 +86,7 @@ std::optional<Description> describe_linqs(const fs::path& file, const Sources& s
   const auto& chosen = sources.options.columns;
   return Description{
       .layout = "LINQS: an edge from each citing paper to the cited one",
-      .nodes = {{.features = {features}, .labels = labels, .id_column = "1"}},
+      .nodes = {{.features = {features}, .labels = labels, .id_columns = {"1"}}},
       .edges = {{.table = sources.edges(
                      *cites, chosen.empty() ? std::vector<std::string>{"2", "1"} : chosen)}}};
 }
@@ -244,7 +244,7 @@ void add_named_files(Description& graph, const Sources& sources) {
   if (!options.labels.empty()) nodes.labels = sources.named(options.labels, TableRole::labels);
   add_split_files(nodes, sources);
   for (NodeFiles& each : graph.nodes) {
-    if (!options.id_column.empty()) each.id_column = options.id_column;
+    if (!options.id_columns.empty()) each.id_columns = options.id_columns;
     if (options.label_kind != LabelKind::automatic) each.label_kind = options.label_kind;
     if (options.first_id) each.first_id = options.first_id;
     std::ranges::copy(options.missing_labels, std::back_inserter(each.missing_labels));
@@ -260,11 +260,12 @@ Description describe_input(const InputOptions& options, Workspace& workspace) {
   if (!options.node_map.empty() && graph.nodes[0].part_sizes.empty()) {
     fail("--node-map is for DistDGL's partitions, and {} is {}", options.input, graph.layout);
   }
-  if (!options.split.empty() && !fs::is_directory(options.split) &&
+  if (!options.split.empty() && options.split != "none" && !fs::is_directory(options.split) &&
       !graph.layout.starts_with("OGB")) {
     fail("--split: there is no folder {}; it takes one with train, valid and test files",
          options.split);
   }
+  for (EdgeFiles& edges : graph.edges) edges.ignores_splits = options.split == "none";
   name_node_types(graph, options);
   add_named_files(graph, sources);
   return graph;

@@ -45,7 +45,8 @@ struct NodeFiles {
   std::optional<Source> labels;
   LabelKind label_kind = LabelKind::automatic;
   std::vector<std::string> missing_labels;  ///< The texts that stand for no label.
-  std::string id_column;                    ///< Of the tables of features, labels and splits.
+  /// COLUMN, for the tables of features, labels and splits; or FILE:COLUMN, for one of them.
+  std::vector<std::string> id_columns;
   std::array<std::optional<Source>, 3> splits;
   /// If it is cut already: how many of these nodes, in order, each part has.
   std::vector<uint64_t> part_sizes;
@@ -54,13 +55,15 @@ struct NodeFiles {
 struct EdgeFiles {
   Source table;
   /// With one, a third column may name each edge's relation in its place. With several, the table
-  /// has nodes' positions in its first and third columns, and an index of this in its second.
+  /// has nodes' positions in its first and third columns, an index of this in its second, and
+  /// perhaps a Split in a fourth.
   std::vector<EdgeType> types = {{.name = "edge", .source = "node", .target = "node"}};
   bool by_position = false;  ///< Its nodes are positions, whatever their ids are.
   std::optional<Split> split;
   std::optional<Claim> count;
-  bool types_given = false;  ///< Whether the user or the layout has said which its ends are of.
-  bool may_repeat = false;   ///< Whether its layout lets it have another split's edges.
+  bool types_given = false;     ///< Whether the user or the layout has said which its ends are of.
+  bool may_repeat = false;      ///< Whether its layout lets it have another split's edges.
+  bool ignores_splits = false;  ///< All its edges are for training, whatever its columns say.
 };
 
 struct Description {
@@ -81,7 +84,7 @@ struct InputOptions {
   std::string labels;
   LabelKind label_kind = LabelKind::automatic;
   std::vector<std::string> missing_labels;
-  std::string id_column;
+  std::vector<std::string> id_columns;
   std::string split;
   std::array<std::string, 3> split_files;
   bool draws_split = false;

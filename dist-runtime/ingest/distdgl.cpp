@@ -28,6 +28,9 @@ struct Run {
 struct Numbering {
   std::vector<Run> runs;                         ///< Ascending, and none is empty.
   std::vector<std::pair<size_t, size_t>> edges;  ///< Each edge type's node types.
+  std::vector<std::string> edge_names;
+  /// By edge type and part: the first edge's number. Empty unless the edges' masks are read.
+  std::vector<std::vector<uint64_t>> first_edges;
 
   const Run* find(uint64_t node) const {
     const auto after = std::ranges::upper_bound(runs, node, {}, &Run::end);
@@ -53,33 +56,59 @@ std::vector<Number> load(const DglArray& array, const Workspace& workspace) {
   return numbers;
 }
 
-/// The edges that end in one part, as source, type and target.
+/// By edge type, the split that the masks give each of a part's own edges; empty if it has none.
+std::vector<std::vector<Split>> load_splits(const fs::path& file, const Numbering& numbering,
+                                            const Workspace& workspace) {
+  std::vector<std::vector<Split>> splits(numbering.edge_names.size());
+  for (const auto& [key, array] : read_dgl_arrays(open_region(file, workspace))) {
+    const size_t slash = key.rfind('/');
+    const auto split = split_named(key.substr(slash + 1));
+    const auto type = std::ranges::find(numbering.edge_names, key.substr(0, slash));
+    if (!split || type == numbering.edge_names.end()) continue;
+    const auto mask = load<uint8_t>(array, workspace);
+    std::vector<Split>& own = splits[type - numbering.edge_names.begin()];
+    own.resize(std::max(own.size(), mask.size()), Split::train);
+    for (size_t edge = 0; edge < mask.size(); ++edge) {
+      if (mask[edge] != 0) own[edge] = std::max(own[edge], *split);
+    }
+  }
+  return splits;
+}
+
+/// The edges that end in one part, as source, type, target and split.
 class PartEdges final : public Rows {
  public:
-  PartEdges(const fs::path& file, size_t part, std::shared_ptr<const Numbering> numbering,
-            const Workspace& workspace)
+  PartEdges(const fs::path& file, const fs::path& data, size_t part,
+            std::shared_ptr<const Numbering> numbering, const Workspace& workspace)
       : graph_(read_dgl_graph(open_region(file, workspace))),
         part_(part),
         numbering_(std::move(numbering)),
         edges_(graph_.open_edges(workspace)) {
-    shape_ = {.width = 3, .is_array = true};
+    shape_ = {.width = 4, .is_array = true};
     const auto required = [&](const DglArrays& arrays, const char* name) {
       if (!arrays.contains(name)) refuse(strf("it has no {}, as a part of a graph does", name));
       return arrays.at(name);
     };
     global_ids_ = load<uint32_t>(required(graph_.node_data, "_ID"), workspace);
-    if (numbering_->edges.size() == 1) return;
-    types_ = load<uint16_t>(required(graph_.edge_data, "_TYPE"), workspace);
+    if (numbering_->edges.size() > 1)
+      types_ = load<uint16_t>(required(graph_.edge_data, "_TYPE"), workspace);
+    if (!numbering_->first_edges.empty()) {
+      splits_ = load_splits(data, *numbering_, workspace);
+      global_edges_ = load<uint64_t>(required(graph_.edge_data, "_ID"), workspace);
+    }
     if (graph_.edge_ids.layout.rows > 0) edge_ids_ = graph_.edge_ids.open(workspace);
   }
 
   bool next() override {
     while (edges_->next()) {
-      const size_t type = next_type();
+      const size_t edge = next_edge();
+      const size_t type = type_of(edge);
       const auto [source, source_id] = locate(0, numbering_->edges[type].first);
       const auto [target, target_id] = locate(1, numbering_->edges[type].second);
-      row_ = {source_id, static_cast<int64_t>(type), target_id};
-      if (target->part == part_) return true;  // The rest are copies of other parts' edges.
+      if (target->part != part_) continue;  // It is a copy of another part's edge.
+      row_ = {source_id, static_cast<int64_t>(type), target_id,
+              static_cast<int64_t>(split_of(edge, type))};
+      return true;
     }
     return false;
   }
@@ -88,14 +117,26 @@ class PartEdges final : public Rows {
   std::string where() const override { return edges_->where(); }
 
  private:
-  size_t next_type() {
+  /// Its row of the graph's edge data.
+  size_t next_edge() {
+    if (!edge_ids_) return edges_read_++;
+    return edge_ids_->next() ? whole_number_in(edge_ids_->cell(0)).value_or(-1) : -1;
+  }
+
+  size_t type_of(size_t edge) const {
     if (numbering_->edges.size() == 1) return 0;
-    std::optional<int64_t> id = edges_read_++;
-    if (edge_ids_) id = edge_ids_->next() ? whole_number_in(edge_ids_->cell(0)) : std::nullopt;
-    if (!id || *id < 0 || *id >= std::ssize(types_) || types_[*id] >= numbering_->edges.size()) {
+    if (edge >= types_.size() || types_[edge] >= numbering_->edges.size())
       refuse("the edge has no type that the JSON file lists");
-    }
-    return types_[*id];
+    return types_[edge];
+  }
+
+  Split split_of(size_t edge, size_t type) const {
+    if (splits_.empty() || splits_[type].empty()) return Split::train;
+    const uint64_t row = edge < global_edges_.size()
+                             ? global_edges_[edge] - numbering_->first_edges[type][part_]
+                             : UINT64_MAX;
+    if (row >= splits_[type].size()) refuse("the edge has no row in its masks");
+    return splits_[type][row];
   }
 
   std::pair<const Run*, int64_t> locate(size_t column, size_t type) const {
@@ -115,8 +156,10 @@ class PartEdges final : public Rows {
   std::unique_ptr<Rows> edge_ids_;
   std::vector<uint32_t> global_ids_;
   std::vector<uint16_t> types_;
-  int64_t edges_read_ = 0;
-  std::array<int64_t, 3> row_{};
+  std::vector<uint64_t> global_edges_;
+  std::vector<std::vector<Split>> splits_;
+  size_t edges_read_ = 0;
+  std::array<int64_t, 4> row_{};
 };
 
 class Partition {
@@ -229,6 +272,7 @@ class Partition {
         return static_cast<size_t>(found - node_types.begin());
       };
       numbering_->edges.emplace_back(number(pieces.front()), number(pieces.back()));
+      numbering_->edge_names.push_back(name);
       edges.types.push_back({.name = plain_name(pieces[1]),
                              .source = plain_name(pieces[0]),
                              .target = plain_name(pieces[2])});
@@ -236,17 +280,40 @@ class Partition {
     std::vector<RowsOpener> openers;
     openers.reserve(parts_);
     for (size_t part = 0; part < parts_; ++part) {
-      openers.emplace_back([file = path(part, "part_graph"), part, numbering = numbering_,
-                            &in = workspace_](const TableShape*) {
-        return std::make_unique<PartEdges>(file, part, numbering, in);
+      openers.emplace_back([file = path(part, "part_graph"), data = path(part, "edge_feats"), part,
+                            numbering = numbering_, &in = workspace_](const TableShape*) {
+        return std::make_unique<PartEdges>(file, data, part, numbering, in);
       });
     }
     edges.table = {.name = file_, .open = [openers] { return concatenate(openers); }};
-    if (const fs::path data = path(0, "edge_feats");
-        path_exists(data) && fs::file_size(data) > 24) {
-      workspace_.note("left out", "the edges' features");
-    }
+    look_at_edge_data();
     return edges;
+  }
+
+  /// Masks are used, and the rest is named as left out.
+  void look_at_edge_data() {
+    std::set<std::string> masks;
+    std::set<std::string> others;
+    for (size_t part = 0; part < parts_; ++part) {
+      const fs::path file = path(part, "edge_feats");
+      if (!path_exists(file)) continue;
+      for (const auto& [key, array] : read_dgl_arrays(open_region(file, workspace_))) {
+        const bool mask =
+            sources_.options.split != "none" && split_named(key.substr(key.rfind('/') + 1));
+        (mask ? masks : others).insert(key);
+      }
+    }
+    if (!others.empty())
+      workspace_.note("left out",
+                      "the edges' " + listed(std::vector(others.begin(), others.end()), 12));
+    if (masks.empty()) return;
+    workspace_.note("edges",
+                    "their splits are in " + listed(std::vector(masks.begin(), masks.end()), 12));
+    for (const std::string& name : numbering_->edge_names) {
+      auto& firsts = numbering_->first_edges.emplace_back();
+      for (size_t part = 0; part < parts_; ++part)
+        firsts.push_back(json_.at("edge_map").at(name).at(part).at(0).get<uint64_t>());
+    }
   }
 
   /// One of a type's arrays, over all parts.

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/ingest/sources.hpp"
 
 namespace drover {
 namespace {
@@ -57,13 +58,29 @@ Names header_of(const TableShape& shape) {
                                                       : Names();
 }
 
+bool is_called_after(const std::string& name, const std::string& type) {
+  return column_key(name) == column_key(type) ||
+         (names_id(name) && join(kind_words(name), "") == column_key(type));
+}
+
+/// Whether two columns' names put the target first, as "to_user" and "from_user" do.
+bool are_backwards(const std::string& first, const std::string& second, const EdgeType& type) {
+  const auto has = [](const std::string& name, std::string_view list) {
+    return std::ranges::any_of(name_words(name),
+                               [&](const std::string& word) { return is_one_of(word, list); });
+  };
+  if (type.source != type.target &&
+      (is_called_after(first, type.target) || is_called_after(second, type.source)))
+    return true;
+  return has(first, "to dst dest destination target tgt receiver recipient callee payee") &&
+         has(second, "from src source origin sender caller payer");
+}
+
 /// The columns that are called after the two node types.
 std::optional<EdgeColumns> by_node_types(const Names& names, const EdgeType& type) {
   const auto called = [&](const std::string& wanted) {
-    return columns_where(names, [&](const std::string& name) {
-      return column_key(name) == column_key(wanted) ||
-             (names_id(name) && join(kind_words(name), "") == column_key(wanted));
-    });
+    return columns_where(names,
+                         [&](const std::string& name) { return is_called_after(name, wanted); });
   };
   const auto sources = called(type.source);
   const auto targets = called(type.target);
@@ -119,7 +136,7 @@ std::vector<size_t> first_columns(size_t count) {
 }
 
 /// The two columns that are left once those that are named as something else are set aside.
-EdgeColumns by_elimination(const Source& table, const Rows& rows, const Names& names) {
+EdgeColumns by_elimination(const EdgeFiles& files, const Rows& rows, const Names& names) {
   std::vector<size_t> left = first_columns(names.size() - rows.shape().folder_columns);
   const auto set_aside = [&](auto is_other) {
     if (left.size() > 2)
@@ -132,6 +149,7 @@ EdgeColumns by_elimination(const Source& table, const Rows& rows, const Names& n
   set_aside(names_row_number);
   set_aside(names_relation);
   set_aside(names_quantity);
+  set_aside(names_split_column);
   while (left.size() > 2 && describes(names[left.back()])) left.pop_back();
   set_aside([](const std::string& name) {
     return is_one_of(plain_key(name), "id key edge edgeid eid linkid");
@@ -145,10 +163,10 @@ EdgeColumns by_elimination(const Source& table, const Rows& rows, const Names& n
   const std::string& second = names[left[1]];
   const bool own_id = names_own_id(first) || names_row_number(first);
   const bool of_nodes =
-      names_quantity(first) || names_quantity(second) ||
-      (describes(second) && plain_key(first) != "x") ||
+      is_one_of(plain_key(first), "edgeid eid linkid") || names_quantity(first) ||
+      names_quantity(second) || (describes(second) && plain_key(first) != "x") ||
       (own_id && (names_label(second) || !(names_id(second) || kind_words(second).empty())));
-  const auto samples = sample_columns(table, left);
+  const auto samples = sample_columns(files.table, left);
   if (of_nodes || samples[0].fractions || samples[1].fractions) {
     refuse_doubt(rows,
                  strf("{} and {} do not look like two nodes, so this may be a table for --features "
@@ -156,6 +174,7 @@ EdgeColumns by_elimination(const Source& table, const Rows& rows, const Names& n
                       in_quotes(first), in_quotes(second)),
                  left);
   }
+  if (are_backwards(first, second, files.types[0])) std::swap(left[0], left[1]);
   return {.source = left[0], .target = left[1]};
 }
 
@@ -166,6 +185,11 @@ bool ends_come_first(const ColumnSample& first, const ColumnSample& second,
   if (2 * second.distinct.size() < std::min(first.distinct.size(), third.distinct.size()))
     return false;
   if (third.distinct.size() > second.distinct.size() && third.shared_with(first) > usual)
+    return false;
+  // An index, though it was shuffled or starts again, before what could be nodes and not times.
+  const bool index = first.is_unique() || 10 * first.steps >= 8 * first.values.size();
+  if (index && first.values.size() >= 8 && 2 * third.distinct.size() >= second.distinct.size() &&
+      third.most < 1e8)
     return false;
   if (!first.is_unique() || third.distinct.size() == 1) return true;
   // The first may be the edge's own number.
@@ -208,7 +232,9 @@ EdgeColumns by_position(const EdgeFiles& files, const Rows& rows) {
                       std::ranges::all_of(samples[0].values, [](std::string_view value) {
                         return boolean_in(value).has_value();
                       });
-  if (width > 4 || square || samples[0].fractions || samples[1].fractions) {
+  const bool one_hot = samples[0].values.size() > 8 && samples[0].numbers && samples[1].numbers &&
+                       std::max(samples[0].most, samples[1].most) <= 1;
+  if (width > 4 || square || one_hot || samples[0].fractions || samples[1].fractions) {
     refuse_doubt(rows,
                  "its rows look more like features, or like an adjacency matrix, than like edges",
                  std::span(columns).first(2));
@@ -223,19 +249,67 @@ EdgeColumns by_position(const EdgeFiles& files, const Rows& rows) {
 }
 
 EdgeColumns find_ends(const EdgeFiles& files, const Rows& rows, const Names& names) {
-  if (names.empty() || names[0] == "1") return by_position(files, rows);
+  if (names.empty() || names[0] == "0" || names[0] == "1") return by_position(files, rows);
   if (const auto typed = by_node_types(names, files.types[0])) return *typed;
   const std::vector<EdgeColumns> pairs = by_convention(names);
   if (pairs.size() > 1) {
     refuse_doubt(rows, strf("of {}, more than one pair could be an edge's ends", listed(names, 12)),
                  std::array{pairs[0].source, pairs[0].target});
   }
-  return pairs.empty() ? by_elimination(files.table, rows, names) : pairs[0];
+  return pairs.empty() ? by_elimination(files, rows, names) : pairs[0];
 }
 
-}  // namespace
+/// Files of link prediction's splits often have negative examples, marked by a label of 0.
+void refuse_negatives(const EdgeFiles& files, const Rows& rows, const EdgeColumns& columns) {
+  for (const size_t column : columns_where(rows.shape().names, names_label)) {
+    if (column == columns.source || column == columns.target || column == columns.relation)
+      continue;
+    const auto values = sample_columns(files.table, {&column, 1})[0].distinct;
+    if (values.size() > 2 || std::ranges::none_of(values, [](std::string_view value) {
+          return boolean_in(value) == false || number_in(value) == -1;
+        }))
+      continue;
+    rows.refuse(
+        strf("column {} seems to mark pairs that are not edges; remove those rows, since Drover "
+             "draws its own negatives, or say --columns {},{} if every row is an edge",
+             rows.describe_column(column), column_argument(rows, columns.source),
+             column_argument(rows, columns.target)));
+  }
+}
 
-EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows) {
+std::vector<size_t> find_split_columns(const Names& names) {
+  const auto named = columns_where(names, [](const std::string& name) {
+    return is_one_of(column_key(name), "split datasplit splitname");
+  });
+  if (!named.empty()) return {named[0]};
+  const auto masks =
+      columns_where(names, [](const std::string& name) { return split_named(name).has_value(); });
+  // Alone, "val" may be a value.
+  return masks.size() > 1 ? masks : std::vector<size_t>();
+}
+
+/// From columns such as "source_type" and "target_type".
+std::optional<TwoKinds> kinds_in_rows(const Source& table, const Names& names) {
+  const auto columns = columns_where(names, [](const std::string& name) {
+    const Names said = name_words(name);
+    return said.size() > 1 &&
+           is_one_of(said.front(), "source src from start head target dst to end tail") &&
+           is_one_of(said.back(), "type kind label labels");
+  });
+  if (columns.size() != 2) return std::nullopt;
+  const auto samples = sample_columns(table, columns);
+  if (samples[0].values == samples[1].values || samples[0].values.empty() ||
+      samples[1].values.empty())
+    return std::nullopt;
+  const bool two = samples[0].distinct.size() == 1 && samples[1].distinct.size() == 1;
+  return TwoKinds{.evidence = strf("the columns {} and {} give kinds of node{}",
+                                   in_quotes(names[columns[0]]), in_quotes(names[columns[1]]),
+                                   two ? "" : " (a TOML description takes a file for each pair)"),
+                  .source = two ? samples[0].values[0] : "SOURCE",
+                  .target = two ? samples[1].values[0] : "TARGET"};
+}
+
+EdgeColumns choose_ends(const EdgeFiles& files, const Rows& rows) {
   const Source& table = files.table;
   const TableShape& shape = rows.shape();
   if (!table.columns.empty()) {
@@ -267,10 +341,42 @@ EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows) {
   return columns;
 }
 
-std::optional<TwoKinds> find_two_kinds(const Rows& rows, const EdgeColumns& columns) {
+}  // namespace
+
+EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows) {
+  EdgeColumns columns = choose_ends(files, rows);
+  if (!files.split && !files.ignores_splits)
+    columns.splits = find_split_columns(rows.shape().names);
+  if (files.table.columns.empty() && (files.split || !columns.splits.empty()))
+    refuse_negatives(files, rows, columns);
+  return columns;
+}
+
+Split split_in(const Rows& rows, const EdgeColumns& columns) {
+  Split split = Split::train;
+  for (const size_t column : columns.splits) {
+    const Cell cell = rows.cell(column);
+    if (is_missing(cell)) continue;
+    const auto mask = split_named(rows.shape().names[column]);
+    const auto named = mask ? std::nullopt : split_named(text_of(cell));
+    if (mask ? !boolean_in(cell) : !named) {
+      rows.refuse(strf("column {} has {}, and not {}; --split none takes all edges for training",
+                       rows.describe_column(column), in_quotes(text_of(cell)),
+                       mask ? "0 or 1" : "train, valid or test"));
+    }
+    if (mask && boolean_in(cell) == true) split = std::max(split, *mask);
+    if (named) split = *named;
+  }
+  return split;
+}
+
+std::optional<TwoKinds> find_two_kinds(const Source& table, const Rows& rows,
+                                       const EdgeColumns& columns) {
+  if (auto kinds = kinds_in_rows(table, rows.shape().names)) return kinds;
   if (const Names names = header_of(rows.shape()); !names.empty()) {
-    const Names sources = kind_words(names[columns.source]);
-    const Names targets = kind_words(names[columns.target]);
+    const bool initials = names[columns.source] == "u" && names[columns.target] == "i";
+    const Names sources = kind_words(initials ? "user" : names[columns.source]);
+    const Names targets = kind_words(initials ? "item" : names[columns.target]);
     if (!sources.empty() && !targets.empty() &&
         std::ranges::find_first_of(sources, targets) == sources.end()) {
       return TwoKinds{

@@ -11,9 +11,13 @@ struct EdgeColumns {
   size_t source = 0;
   size_t target = 1;
   std::optional<size_t> relation;
+  /// One that has each edge's split by name; or masks, which are named after their splits.
+  std::vector<size_t> splits;
 };
 
 EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows);
+/// What the current row's `splits` say. An edge that is in none is for training.
+Split split_in(const Rows& rows, const EdgeColumns& columns);
 
 /// What a table says of its two ends being of different kinds.
 struct TwoKinds {
@@ -22,6 +26,7 @@ struct TwoKinds {
   std::string target;
 };
 
-std::optional<TwoKinds> find_two_kinds(const Rows& rows, const EdgeColumns& columns);
+std::optional<TwoKinds> find_two_kinds(const Source& table, const Rows& rows,
+                                       const EdgeColumns& columns);
 
 }  // namespace drover

@@ -98,13 +98,16 @@ class EdgeReader {
     return last_;
   }
 
-  void read(const EdgeFiles& files, std::optional<EdgeColumns> columns) {
+  /// Reads the edges that are held out, or the others.
+  void read(const EdgeFiles& files, const std::optional<EdgeColumns>& columns, bool held_out) {
+    if (columns && !columns->splits.empty()) return read_ids(files, *columns, held_out);
+    if (held_out != (files.split > Split::train)) return;
     const uint64_t before = graph_.edges.size();
     if (!columns || !columns->relation || files.by_position) {
       for (const EdgeType& type : files.types) number(type);
     }
     if (columns && files.by_position) read_positions(files);
-    if (columns && !files.by_position) read_ids(files, *columns);
+    if (columns && !files.by_position) read_ids(files, *columns, held_out);
     const uint64_t count = graph_.edges.size() - before;
     if (files.count && files.count->count != count) {
       fail("{} has {}, and {} says {}", files.table.name, counted(count, "edge"),
@@ -135,6 +138,10 @@ class EdgeReader {
       taken.push_back(*columns.relation);
       text += ", with the relation in column " + rows.describe_column(*columns.relation);
     }
+    if (!columns.splits.empty()) {
+      taken.insert(taken.end(), columns.splits.begin(), columns.splits.end());
+      text += ", and the split in " + describe_columns(rows, columns.splits);
+    }
     if (const auto others = other_columns(rows, taken); !others.empty()) {
       text += strf("; not {} (see --columns)", describe_columns(rows, others));
     }
@@ -157,22 +164,27 @@ class EdgeReader {
       const auto at = [&](size_t column) {
         return static_cast<uint32_t>(std::get<int64_t>(rows->cell(column)));
       };
-      graph_.edges.push_back({at(0), at(2), EdgeTag(types.at(at(1)), Split::train)});
+      const Split split = rows->shape().width > 3 ? static_cast<Split>(at(3)) : Split::train;
+      graph_.has_edge_splits |= split != Split::train;
+      graph_.edges.push_back({at(0), at(2), EdgeTag(types.at(at(1)), split)});
     }
   }
 
-  void read_ids(const EdgeFiles& files, const EdgeColumns& columns) {
+  void read_ids(const EdgeFiles& files, const EdgeColumns& columns, bool held_out) {
     EdgeType type = files.types[0];
     Roll& sources = roll(type.source);
     Roll& targets = roll(type.target);
-    const Split split = files.split.value_or(Split::train);
-    EdgeTag tag(columns.relation ? 0 : number(type), split);
+    size_t edge_type = columns.relation ? 0 : number(type);
     IdTable relations;
     std::vector<size_t> type_of_relation;
     const auto rows = files.table.open();
-    const auto kinds = files.types_given ? std::nullopt : find_two_kinds(*rows, columns);
+    const auto kinds =
+        files.types_given ? std::nullopt : find_two_kinds(files.table, *rows, columns);
     Edge least{.source = UINT32_MAX, .target = UINT32_MAX};
     while (rows->next()) {
+      const Split split = files.split ? *files.split : split_in(*rows, columns);
+      if (held_out != (split != Split::train)) continue;
+      graph_.has_edge_splits |= held_out;
       if (columns.relation) {
         const Cell relation = rows->cell(*columns.relation);
         auto known = relations.find(relation);
@@ -186,10 +198,10 @@ class EdgeReader {
           known = relations.add(relation);
           type_of_relation.push_back(number(type));
         }
-        tag = EdgeTag(type_of_relation[*known], split);
+        edge_type = type_of_relation[*known];
       }
       const Edge edge{sources.node(*rows, columns.source), targets.node(*rows, columns.target),
-                      tag};
+                      EdgeTag(edge_type, split)};
       if (graph_.has_edge_splits && !files.may_repeat) held_out_.check(*rows, edge, sources);
       if (kinds) kinds_.check(*rows, columns, edge, *kinds);
       least = {.source = std::min(least.source, edge.source),
@@ -227,7 +239,7 @@ void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<
   // Held-out edges are the fewer, so they are the ones to remember.
   for (const bool held_out : {true, false}) {
     for (size_t table = 0; table < tables.size(); ++table) {
-      if (is_held_out(tables[table]) == held_out) reader.read(tables[table], columns[table]);
+      reader.read(tables[table], columns[table], held_out);
     }
   }
   reader.check_first_ids();

@@ -5,8 +5,7 @@
 namespace drover {
 
 /// Turns a table's rows into rows of floats. A field of text may hold a whole vector, as "1,0,1"
-/// and
-/// "[0.5 2]" do.
+/// and "[0.5 2]" do.
 class FeatureRows {
  public:
   struct Column {

@@ -117,6 +117,7 @@ void find_features(Roll& roll) {
   for (const Source& source : roll.files.features) tables.push_back(add_table(roll, source, set));
   if (roll.files.count) roll.settle(*roll.files.count);
   if (tables.empty()) return;
+  roll.nodes.zero_filled = roll.zero_missing_features;
   roll.nodes.type.features = {std::move(set)};
   roll.nodes.features = [tables, count = roll.settled_count(),
                          zero_missing = roll.zero_missing_features,

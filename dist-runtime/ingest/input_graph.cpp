@@ -72,15 +72,16 @@ InputGraph read_graph(const Description& description, bool zero_missing_features
     if (labelled.back()) read_labels(roll);
   }
   read_edges(description.edges, graph, rolls);
+  if (graph.edges.size() == 0) fail("{} has no edges", description.edges.at(0).table.name);
 
   uint32_t first = 0;
   for (Roll& roll : rolls) {
     if (!labelled[&roll - rolls.data()]) read_labels(roll);
     roll.close();
+    refuse_label_copies(roll);
     read_splits(roll);
     roll.nodes.first = std::exchange(first, first + roll.nodes.ids.size());
   }
-  if (first == 0) fail("{} has no edges, and so no nodes", description.edges.at(0).table.name);
   return graph;
 }
 

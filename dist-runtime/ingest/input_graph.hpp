@@ -48,6 +48,7 @@ struct InputNodes {
   uint32_t first = 0;  ///< The InputId of its first node.
   IdTable ids;
   FeatureStream features;
+  bool zero_filled = false;      ///< Whether missing features are taken for 0.
   std::vector<int32_t> classes;  ///< -1 for a node that has none.
   std::vector<float> values;     ///< Labels of the other kinds; NaN for none.
   std::vector<std::optional<Split>> splits;

@@ -9,8 +9,22 @@
 namespace drover {
 namespace {
 
+/// What 32 bits make of one column's quantities.
+struct Rounding {
+  double least = INFINITY;
+  double most = -INFINITY;
+  double worst = 0;
+
+  void add(double exact) {
+    least = std::min(least, exact);
+    most = std::max(most, exact);
+    worst = std::max(worst, std::abs(exact - static_cast<float>(exact)));
+  }
+  bool matters() const { return most > least && worst > (most - least) / 200; }
+};
+
 void take_values(Roll& roll, const Rows& rows, std::span<const size_t> columns, bool binary,
-                 uint32_t node) {
+                 uint32_t node, std::span<Rounding> roundings) {
   std::vector<float>& values = roll.nodes.values;
   if (node * columns.size() >= values.size()) {
     const uint64_t size = roll.nodes.ids.size() * columns.size();
@@ -30,6 +44,7 @@ void take_values(Roll& roll, const Rows& rows, std::span<const size_t> columns, 
                            ? "0 or 1; --label-kind value takes quantities"
                            : "a finite number; --missing-label names a text that stands for none"));
     }
+    roundings[at].add(number_in(cell).value_or(value));
     const float earlier = std::exchange(values[node * columns.size() + at], value);
     if (!std::isnan(earlier) && earlier != value) rows.refuse("this node has other labels already");
   }
@@ -76,14 +91,23 @@ void read_labels(Roll& roll) {
   Classes classes(roll, table, columns[0]);
   const uint32_t known = roll.nodes.ids.size();
   std::string first_stranger;
+  std::vector<Rounding> roundings(columns.size());
   for (uint64_t row = 0; rows->next(); ++row) {
     const uint32_t node = id ? roll.node(*rows, *id) : roll.node_at(table, *rows, row);
     if (node == known && first_stranger.empty()) first_stranger = rows->where();
     if (are_classes) {
       classes.take(*rows, node);
     } else {
-      take_values(roll, *rows, columns, kind == LabelKind::multi_label, node);
+      take_values(roll, *rows, columns, kind == LabelKind::multi_label, node, roundings);
     }
+  }
+  if (const auto lost = std::ranges::find_if(roundings, &Rounding::matters);
+      lost != roundings.end()) {
+    fail(
+        "{}: the labels in column {} go from {} to {}, which 32 bits cannot tell apart; subtract "
+        "{:.0f} from them",
+        table.name, rows->describe_column(columns[lost - roundings.begin()]), lost->least,
+        lost->most, lost->least);
   }
   if (roll.nodes.ids.size() > known) {
     roll.workspace.warn(strf(

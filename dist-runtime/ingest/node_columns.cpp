@@ -17,6 +17,32 @@ bool is_features(const Roll& roll, const Source& table) {
   return !roll.files.features.empty() && &table == roll.files.features.data();
 }
 
+/// What --id-column says of this table, if anything.
+std::string wanted_id_column(const Roll& roll, const Source& table) {
+  std::vector<const Source*> tables;
+  for (const Source& features : roll.files.features) tables.push_back(&features);
+  if (roll.files.labels) tables.push_back(&*roll.files.labels);
+  for (const auto& split : roll.files.splits) {
+    if (split) tables.push_back(&*split);
+  }
+  std::string for_all;
+  for (const std::string& said : roll.files.id_columns) {
+    const auto named = std::ranges::find_if(
+        tables, [&](const Source* one) { return said.starts_with(one->name + ":"); });
+    if (named == tables.end()) {
+      for_all = said;
+    } else if ((*named)->shares_a_file_with(table)) {
+      return said.substr((*named)->name.size() + 1);
+    }
+  }
+  return for_all;
+}
+
+/// The flag that says that this column has the table's ids.
+std::string id_flag(const Source& table, const Rows& rows, size_t column) {
+  return "--id-column " + shell_quote(strf("{}:{}", table.name, column_argument(rows, column)));
+}
+
 /// A column that may hold the ids.
 struct Candidate {
   enum Kind { row_number, first, foreign_id, own_id };
@@ -108,9 +134,40 @@ void refuse_numbered_rows(const Source& table, const Rows& rows) {
   if (!samples[0].counts || samples[1].fractions || !samples[1].is_unique() ||
       samples[1].values.size() < 20)
     return;
-  rows.refuse(
-      "column 1 numbers the rows, and column 2 could be the ids too; say which are, with "
-      "--id-column 1 or --id-column 2");
+  rows.refuse(strf(
+      "column 1 numbers the rows, and column 2 could be the ids too; say which are, with {} or {}",
+      id_flag(table, rows, 0), id_flag(table, rows, 1)));
+}
+
+/// Row numbers are ids only if the features' rows would give the same nodes.
+void refuse_other_order(const Roll& roll, const Source& table, const Rows& rows, size_t column) {
+  const ColumnSample sample = sample_columns(table, {&column, 1})[0];
+  for (uint32_t row = 0; sample.counts && row < sample.values.size(); ++row) {
+    if (roll.nodes.ids.find(std::string_view(sample.values[row])) == row) continue;
+    rows.refuse(strf(
+        "column {} may only number its rows, and {} has the nodes in another order; add a column "
+        "of ids, or {} if that is one",
+        rows.describe_column(column), roll.files.features[0].name, id_flag(table, rows, column)));
+  }
+}
+
+/// One number for all tables is seldom meant for one that has a column called "id" elsewhere.
+size_t find_wanted(const Roll& roll, const Source& table, const Rows& rows,
+                   const std::string& wanted) {
+  const size_t column = find_columns(rows, {&wanted, 1})[0];
+  const auto& names = rows.shape().names;
+  const auto own = std::ranges::find_if(names, names_own_id);
+  const auto& features = roll.files.features;
+  if (own != names.end() && !names_id(names[column]) && parse_number<size_t>(wanted) &&
+      std::ranges::count(roll.files.id_columns, wanted) > 0 && !features.empty() &&
+      !features[0].shares_a_file_with(table)) {
+    rows.refuse(
+        strf("--id-column {} is column {} here, though it has {}; say which table is meant, as in "
+             "--id-column {}",
+             wanted, rows.describe_column(column), in_quotes(*own),
+             shell_quote(features[0].name + ":" + wanted)));
+  }
+  return column;
 }
 
 /// The columns of a table of features that are the labels, or are named as they are.
@@ -151,7 +208,11 @@ std::vector<size_t> find_other_roles(const Roll& roll, const Source& table, cons
     const bool split = names_split_column(name) &&
                        (has_splits || !is_one_of(column_key(name), "val valid test dev"));
     const bool label = names_label(name) && !is_one_of(plain_key(name), "class target y");
-    if (split || label || names_id(name) || is_export_column(name)) found.push_back(column);
+    // What R and Spark call a first column that had no name.
+    const bool row_number =
+        is_one_of(name, "X X.1 ...1 V1 _c0") && sample_columns(table, {&column, 1})[0].counts;
+    if (split || label || row_number || names_id(name) || is_export_column(name))
+      found.push_back(column);
   }
   for (const auto& split : roll.files.splits) {
     if (split && split->shares_a_file_with(table))
@@ -164,14 +225,14 @@ std::vector<size_t> find_other_roles(const Roll& roll, const Source& table, cons
 
 std::optional<size_t> choose_id_column(const Roll& roll, const Source& table, const Rows& rows) {
   const TableShape& shape = rows.shape();
-  const std::string& wanted = roll.files.id_column;
+  const std::string wanted = wanted_id_column(roll, table);
   const bool features = is_features(roll, table);
   if (table.by_position || shape.is_array || (shape.width == 1 && !features)) return std::nullopt;
   if (wanted == no_id_column) {
     const auto shared = [&](const Source& other) { return other.shares_a_file_with(table); };
     if (std::ranges::any_of(roll.files.features, shared)) return std::nullopt;
   } else if (!wanted.empty()) {
-    return find_columns(rows, {&wanted, 1})[0];
+    return find_wanted(roll, table, rows, wanted);
   }
   if (shape.names.empty() && shape.width > 2 && features && table.columns.empty())
     refuse_numbered_rows(table, rows);
@@ -185,12 +246,16 @@ std::optional<size_t> choose_id_column(const Roll& roll, const Source& table, co
   if (candidates.size() > 1) narrow(roll, table, candidates);
   for (const Candidate& other : candidates) {
     if (other.sample.values == candidates[0].sample.values) continue;
-    rows.refuse(strf(
-        "the ids could be in column {} or in {}; say which, with --id-column {} or --id-column {}",
-        rows.describe_column(candidates[0].column), rows.describe_column(other.column),
-        column_argument(rows, candidates[0].column), column_argument(rows, other.column)));
+    rows.refuse(strf("the ids could be in column {} or in {}; say which, with {} or {}",
+                     rows.describe_column(candidates[0].column), rows.describe_column(other.column),
+                     id_flag(table, rows, candidates[0].column),
+                     id_flag(table, rows, other.column)));
   }
-  return std::ranges::max_element(candidates, {}, &Candidate::kind)->column;
+  const Candidate& best = *std::ranges::max_element(candidates, {}, &Candidate::kind);
+  if (best.kind == Candidate::row_number && !features && roll.features_have_ids() &&
+      !roll.files.features[0].shares_a_file_with(table))
+    refuse_other_order(roll, table, rows, best.column);
+  return best.column;
 }
 
 std::vector<size_t> choose_label_columns(const Roll& roll, const Source& table, const Rows& rows,

@@ -77,6 +77,7 @@ void Roll::settle(const Claim& count) {
 
 void Roll::settle_by_features(std::string table) {
   settled_by_ = std::move(table);
+  features_have_ids_ = true;
   settled_count_ = nodes.ids.size();
 }
 
@@ -85,6 +86,12 @@ uint32_t Roll::node_at(const Source& table, const Rows& rows, uint64_t row) cons
   if (files.ids && table.by_position && row < nodes.ids.size()) return static_cast<uint32_t>(row);
   const Cell id = files.first_id.value_or(0) + static_cast<int64_t>(row);
   const auto node = nodes.ids.find(id);
+  if (features_have_ids_ && !files.first_id && node != row) {
+    rows.refuse(
+        strf("it has no ids, and those of {} are not 0, 1, 2 and so on, in order; add a column of "
+             "ids, or --first-id 0 if its own rows are those nodes, or --first-id 1",
+             settled_by_));
+  }
   if (!node && !settled())
     rows.refuse(
         strf("this row is node {}'s, which is in no edge; if ids start from 1, add --first-id 1",
@@ -125,7 +132,7 @@ uint32_t Roll::add(const Rows& rows, const Cell& id) {
 
 void Roll::enrol(const Rows& rows, size_t column) {
   const Cell id = id_in(rows, column);
-  const bool quantity = files.id_column.empty() && !files.ids && number_in(id) &&
+  const bool quantity = files.id_columns.empty() && !files.ids && number_in(id) &&
                         text_of(id).find_first_of(".+") != std::string::npos;
   if (quantity || nodes.ids.find(id)) {
     rows.refuse(

@@ -29,6 +29,7 @@ class Roll {
   /// The nodes that are enrolled are all that have features.
   void settle_by_features(std::string table);
   bool settled() const { return !settled_by_.empty(); }
+  bool features_have_ids() const { return features_have_ids_; }
   /// How many there were when that was settled.
   uint32_t settled_count() const { return settled_count_; }
   /// No more are added. Sizes the nodes' arrays, and gives the warnings that are due.
@@ -60,6 +61,7 @@ class Roll {
   const InputGraph& graph_;
   std::string settled_by_;
   uint32_t settled_count_ = 0;
+  bool features_have_ids_ = false;
   std::string first_text_;  ///< Where the first id that is not an integer is.
 };
 

@@ -10,6 +10,7 @@ namespace drover {
 void find_features(Roll& roll);
 bool has_labels_by_position(const Roll& roll);
 void read_labels(Roll& roll);
+void refuse_label_copies(const Roll& roll);
 void read_splits(Roll& roll);
 void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<Roll> rolls);
 

@@ -88,6 +88,14 @@ void read_split(Roll& roll, const Source& table, Split split) {
   if (rows->shape().width == 0) return;
   const size_t column = choose_column(roll, table, *rows, split);
   const bool mask = is_mask(roll, table, column, split);
+  if (const auto& names = rows->shape().names; !mask && rows->shape().width > 1 && !names.empty() &&
+                                               names_split_column(names[column]) &&
+                                               !split_named(names[column])) {
+    rows->refuse(
+        strf("column {} is not a mask, and does not say which split is which; write train, valid "
+             "and test in it",
+             rows->describe_column(column)));
+  }
   if (rows->shape().width > 1) {
     roll.workspace.note(std::string(name(split)),
                         strf("{}: {} in column {}", table.name, mask ? "the mask" : "every id",

@@ -53,7 +53,7 @@ struct Reader {
     if (const Value* text = section.find("missing_label")) found.missing_labels = {text->text()};
     if (const Value* first = section.find("first_id"))
       found.first_id = first->integer(0, INT32_MAX);
-    if (const Value* id = section.find("id_column")) found.id_column = column(*id);
+    if (const Value* id = section.find("id_column")) found.id_columns = {column(*id)};
     for (const Split split : all_splits) {
       found.splits.at(static_cast<size_t>(split)) = table(section, name(split), TableRole::splits);
     }

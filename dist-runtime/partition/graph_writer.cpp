@@ -87,7 +87,7 @@ class GraphWriter {
     nodes.features(append);
     while (node < nodes.first + nodes.ids.size()) append(zeros);
     rows.finish();
-    set.scales = scales.choose();
+    set.scales = scales.choose(nodes.zero_filled);
     if (set.scales.empty()) return;
     workspace_.note("scaled", describe_scales(manifest_, type));
   }

@@ -13,6 +13,9 @@ namespace {
 /// The share of a relation's edges that must coincide with another's. Akrami et al. (2020) found
 /// the leaks of FB15k and WN18 at this value.
 constexpr double mirror_share = 0.8;
+/// The same for reverses that are spread over several relations, as "father"'s are over "son" and
+/// "daughter". It is higher, since in a dense graph most edges have some reverse.
+constexpr double spread_share = 0.98;
 
 /// Calls `visit` with each ordered pair of nodes that an edge joins, and the distinct tags of all
 /// edges between them. Those that go the other way have their inverse's type.
@@ -36,7 +39,7 @@ void for_each_pair(const Adjacency& edges, const Workspace& workspace, Visit vis
 class Mirrors {
  public:
   Mirrors(std::span<const EdgeType> types, bool undirected)
-      : types_(types), undirected_(undirected), sizes_(types.size()) {}
+      : types_(types), undirected_(undirected), sizes_(types.size()), reversed_(types.size()) {}
 
   void count(std::span<const EdgeTag> tags) {
     splits_.clear();
@@ -44,6 +47,7 @@ class Mirrors {
     for (const auto& [type, split] : splits_) {
       if (type >= types_.size()) break;
       sizes_[type].add(split);
+      if (splits_.rbegin()->first >= types_.size()) ++reversed_[type];
       for (const auto& [other, unused] : splits_) {
         if (other != type) shared_[{type, other}].add(split);
       }
@@ -72,9 +76,12 @@ class Mirrors {
     const bool of_ours = most(shared->second.all, size.all) ||
                          (size.held_out >= 10 && most(shared->second.held_out, size.held_out));
     const bool of_theirs = most(shared->second.all, sizes_[other % types_.size()].all);
+    const auto all = static_cast<double>(size.all);
+    const bool spread = static_cast<double>(reversed_[type]) >= spread_share * all &&
+                        10 * shared->second.all >= size.all;
     // Whoever buys has viewed, and that is no leak. So the same way round, each must cover the
     // other.
-    return reversed ? of_ours || of_theirs : of_ours && of_theirs;
+    return reversed ? of_ours || of_theirs || spread : of_ours && of_theirs;
   }
 
  private:
@@ -97,6 +104,7 @@ class Mirrors {
   std::span<const EdgeType> types_;
   bool undirected_;
   std::vector<Count> sizes_;
+  std::vector<uint64_t> reversed_;  ///< By type: the edges that have a reverse of any.
   std::map<std::pair<size_t, size_t>, Count> shared_;
   std::map<size_t, Split> splits_;
 };
@@ -179,7 +187,7 @@ void withhold_leaks(InputGraph& graph, bool undirected, uint64_t room, Workspace
   if (reversed == 0) return;
   workspace.note(
       "kept",
-      strf("the reverse of {} in the train split, since most edges of those relations have none{}",
+      strf("the reverse of {} in the train split, since those relations do not mirror each other{}",
            counted(reversed, "held-out edge"),
            undirected ? "" : "; if the graph is undirected, use --undirected"));
 }

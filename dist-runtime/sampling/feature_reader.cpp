@@ -17,8 +17,8 @@ FeatureReader::FeatureReader(size_t stored_width, FeatureMap map, bool normalize
 void FeatureReader::read(const float* row, std::span<float> out) const {
   if (map_.order.empty()) std::copy_n(row, width_, out.begin());
   for (size_t at = 0; at < map_.order.size(); ++at) out[at] = row[map_.order[at]];
-  for (const auto& [feature, mean, factor] : map_.scales)
-    out[feature] = (out[feature] - mean) * factor;
+  for (const auto& [feature, mean, factor, has_gaps] : map_.scales)
+    out[feature] = has_gaps && out[feature] == 0 ? 0 : (out[feature] - mean) * factor;
   if (!normalize_) return;
   float sum = 0;
   for (const float value : out) sum += signed_sums_ ? value : std::abs(value);

@@ -67,8 +67,10 @@ void add_reading_options(CLI::App& command, InputOptions& input) {
       .add_option("--missing-label", input.missing_labels,
                   "A text that stands for no label; may be repeated")
       ->allow_extra_args(false);
-  command.add_option("--id-column", input.id_column,
-                     "That of the nodes' ids; `none` for features in order");
+  command
+      .add_option("--id-column", input.id_columns,
+                  "[FILE:]COLUMN of the nodes' ids; `none` for features in order")
+      ->allow_extra_args(false);
   for (const bool header : {true, false}) {
     const auto set = [&input, header](const std::vector<std::string>& roles) {
       for (const std::string& role : roles) input.headers[role] = header;

@@ -168,7 +168,13 @@ class Prediction {
           value = task_.objective == Objective::values ? value : 1 / (1 + std::exp(-value));
         return row;
       };
-      table.numbers = {{prefixed(class_names_.empty() ? "p" : "", task_.outputs, class_names_),
+      const bool clash = std::ranges::any_of(keys, [&](const TextColumn& key) {
+        return std::ranges::count(class_names_, key.name, lowercase) > 0;
+      });
+      table.numbers = {{prefixed(class_names_.empty() ? "p"
+                                 : clash              ? "prediction_"
+                                                      : "",
+                                 task_.outputs, class_names_),
                         "predictions", values}};
       return table;
     }

@@ -23,10 +23,11 @@ std::string figures(const Status& status) {
   if (!status.ended || !status.ended->trained) return "";
   const Score& best = status.ended->trained->best;
   std::vector<std::string> clauses;
-  if (best.valid) clauses.push_back(strf("valid {} {:.4f}", best.metric, *best.valid));
-  if (best.test) clauses.push_back(strf("test {} {:.4f}", best.metric, *best.test));
+  if (best.valid)
+    clauses.push_back(strf("valid {} {}", best.metric, format_metric(*best.valid, 4)));
+  if (best.test) clauses.push_back(strf("test {} {}", best.metric, format_metric(*best.test, 4)));
   if (best.epoch == 0) return join(clauses, ", ");
-  if (clauses.empty()) clauses.push_back(strf("train {:.4f}", best.train));
+  if (clauses.empty()) clauses.push_back("train " + format_metric(best.train, 4));
   return strf("{} (epoch {})", join(clauses, ", "), best.epoch);
 }
 

@@ -40,11 +40,11 @@ bool ProgressLine::note(const StepReport& step, Instant now) {
 bool ProgressLine::note(const EpochDone& epoch, Instant now) {
   costs_ = describe_costs(epoch);
   if (epoch.valid) {
-    valid_ = strf("  valid {} {:.3f}", metric_, *epoch.valid);
+    valid_ = strf("  valid {} {}", metric_, format_metric(*epoch.valid, 3));
     valid_epoch_ = epoch.epoch;
   }
-  return compose(strf("epoch {}/{}  loss {:.4f}  train {} {:.3f}", epoch.epoch, epochs_, epoch.loss,
-                      train_metric_, epoch.train),
+  return compose(strf("epoch {}/{}  loss {:.4f}  train {} {}", epoch.epoch, epochs_, epoch.loss,
+                      train_metric_, format_metric(epoch.train, 3)),
                  epoch.epoch, epoch.samples_per_second,
                  epoch.valid || epoch.epoch == epochs_ ? 0s : 2s, now);
 }

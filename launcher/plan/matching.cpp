@@ -1,6 +1,7 @@
 #include "launcher/plan/matching.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -51,6 +52,7 @@ class Matcher {
     for (size_t type = 0; type < found_.node_types.size(); ++type) {
       const auto ours = static_cast<size_t>(inputs.node_types[type]);
       inputs.features.push_back({.order = match_columns(ours, type), .scales = card_.scales[ours]});
+      doubt_scales(type, inputs.features.back(), card_.features[ours]);
       if (ours == card_.task.target && !card_.task.links()) match_.target = type;
     }
     if (card_.embedding_dim > 0 && card_.graph != graph_.id) {
@@ -100,7 +102,13 @@ class Matcher {
         graph_.has_node_types() ? " of " + in_quotes(card_.node_types[ours]) : "";
     const std::vector<FeatureColumn>& given = found_.columns[theirs];
     if (card_.columns[ours].empty() || given.empty()) {
-      if (card_.features[ours] == found_.features[theirs]) return {};
+      if (card_.features[ours] == found_.features[theirs]) {
+        if (!card_.columns[ours].empty())
+          match_.notices.push_back(strf(
+              "the graph's features{} have no names, so they are taken for the model's in order",
+              of_type));
+        return {};
+      }
       fail("the model takes {} features a {}, and the graph {} has {}", card_.features[ours],
            graph_.has_node_types() ? card_.node_types[ours] : "node", path_,
            found_.features[theirs]);
@@ -143,6 +151,30 @@ class Matcher {
                                     listed(unused), of_type));
     if (unused.empty() && std::ranges::is_sorted(order)) order.clear();
     return order;
+  }
+
+  /// Names the features that are on quite another scale than in training, as in other units.
+  void doubt_scales(size_t type, const FeatureMap& map, uint64_t width) {
+    const auto scale_of = [](std::span<const FeatureScale> scales, uint64_t feature) {
+      const auto found = std::ranges::lower_bound(scales, feature, {}, &FeatureScale::feature);
+      return found != scales.end() && found->feature == feature ? *found : FeatureScale();
+    };
+    Names strange;
+    for (uint64_t feature = 0; feature < width && card_.version > 1 && !found_.scales[type].empty();
+         ++feature) {
+      const uint64_t stored = map.order.empty() ? feature : map.order[feature];
+      const FeatureScale was = scale_of(map.scales, feature);
+      const FeatureScale is = scale_of(found_.scales[type], stored);
+      const float reach =
+          std::abs(is.mean - was.mean) + (is.factor > 0 && is.factor != 1 ? 1 / is.factor : 0);
+      if (reach * was.factor > 100)
+        strange.push_back(graph_.node_types[type].features[0].describe(stored));
+    }
+    if (strange.empty()) return;
+    match_.notices.push_back(
+        strf("the values of {} are over 100 times as far out as in training, so the predictions "
+             "may mean nothing; are the units the same?",
+             listed(strange)));
   }
 
   void match_labels() {

@@ -8,9 +8,9 @@
 namespace drover {
 
 DROVER_JSON(ModelCard, version, model, heads, bases, residual, layer_norm, options, task, graph,
-            node_types, features, columns, scales, undirected, relations, class_names, hidden,
-            embedding_dim, normalize_features, signed_sums, expected_relations, fanout, eval_fanout,
-            seed, files)
+            graph_size, node_types, features, columns, scales, undirected, relations, class_names,
+            hidden, embedding_dim, normalize_features, signed_sums, expected_relations, fanout,
+            eval_fanout, seed, files)
 
 namespace {
 
@@ -48,6 +48,7 @@ ModelCard parse_card(std::string_view text, const fs::path& path) {
 
 ModelCard describe_inputs(const Manifest& graph) {
   ModelCard card{.graph = graph.id, .undirected = graph.undirected};
+  if (graph.rows(array::id_hashes) > 0) card.graph_size = {graph.nodes(), graph.edges()};
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
     card.node_types.push_back(graph.node_types[type].name);
     card.features.push_back(graph.feature_width(type));
@@ -131,7 +132,9 @@ Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest
   config.samplers = 0;
 
   spec.own_graph = card.graph == graph.id;
-  if (!spec.own_graph) train.task.edge_split = {};
+  const bool cut_again =
+      !card.graph_size.empty() && card.graph_size == describe_inputs(graph).graph_size;
+  if (!spec.own_graph && !cut_again) train.task.edge_split = {};
   if (!spec.own_graph) spec.labels = match.labels;
   Inference inference{
       .spec = std::move(spec), .model_path = directory, .class_names = card.class_names};

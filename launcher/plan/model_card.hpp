@@ -18,6 +18,9 @@ struct ModelCard {
   std::map<std::string, std::string> options;
   TaskSpec task;
   std::string graph;
+  /// Its nodes and edges, by which it is known if it is cut again; none if a split of its edges
+  /// would then be another.
+  std::vector<uint64_t> graph_size;
   std::vector<std::string> node_types;
   std::vector<uint64_t> features;                   ///< By node type.
   std::vector<std::vector<FeatureColumn>> columns;  ///< Likewise; none for a graph without names.

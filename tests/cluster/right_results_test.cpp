@@ -65,10 +65,51 @@ TEST_CASE("A column of Unix times swamps nothing, and signed rows are normalised
     CHECK_THAT(outcome.err, has("the feature \"seen\" is far from a scale of 1"));
     CHECK(cluster.status()["result"]["test"] > 0.95);
   }
+  const auto signal = [&](int node) { return 2 * label(node) - 1 + noise(node, 2) / 4; };
+  for (const auto& row : std::vector<std::function<std::string(int)>>{
+           [&](int node) { return strf("{},{}", 8 + signal(node) / 20, 8 + noise(node, 1) / 20); },
+           [&](int node) { return strf("{},{}", signal(node) / 200, noise(node, 1)); }}) {
+    const std::string graph =
+        ring(cluster, "a,b,y", [&](int node) { return strf("{},{}", row(node), label(node)); });
+    CHECK(train(cluster, job_with(cluster, ""), {graph})["test"] > 0.95);
+  }
   // Divided by their signed sums, all of these rows would be the same.
   const std::string signs = ring(
       cluster, "a,b,y", [&](int node) { return strf("{0},{0},{1}", noise(node, 0), label(node)); });
   CHECK(train(cluster, job_with(cluster, "normalize_features = true"), {signs})["test"] > 0.95);
+}
+
+TEST_CASE("Gaps do not flatten a large column, and other units are noticed") {
+  const LocalCluster cluster;
+  const auto times = [&](double unit) {
+    const auto row = [&](int node) {
+      const double early = noise(node, 0);
+      return strf("{},{}", node % 10 == 0 ? "" : strf("{}", unit * (1.7e9 + 1e6 * early)),
+                  early > 0 ? 1 : 0);
+    };
+    return ring(cluster, "seen,y", row, {"--missing-features", "zero"});
+  };
+  const std::string file = job_with(cluster, "lr = 0.03\nepochs = 100");
+  CHECK(train(cluster, file, {times(1)})["test"] > 0.8);
+  CHECK_THAT(cluster.drover({"predict", file, "--model", "last", "--set", times(1000)}).err,
+             has("the values of \"seen\" are over 100 times as far out"));
+}
+
+TEST_CASE("A model of links gives the same embeddings when its graph is cut again") {
+  const LocalCluster cluster;
+  const auto graph = [&](const char* seed) {
+    return ring(cluster, "a,y", [](int node) { return strf("{},{}", noise(node, 0), node % 2); },
+                {"--seed", seed});
+  };
+  const std::string file = job_with(cluster, "task = 'link-prediction'\nepochs = 2");
+  const auto embeddings = [&](const std::string& of) {
+    check_success(cluster, cluster.drover({"predict", file, "--model", "last", "--set", of}));
+    return cluster.result_table("embeddings.csv");
+  };
+  const std::string first = graph("1");
+  train(cluster, file, {first});
+  const Table own = embeddings(first);
+  CHECK(distance(own, embeddings(graph("2"))) < 1e-4);
 }
 
 TEST_CASE("A model that has learned nothing ends with a warning, and an infinite output fails") {

@@ -63,6 +63,7 @@ def dgl_case(name, graph, labelled, label="label", **options):
     data[label] = torch.arange(count) % 4
     data["train_mask"] = torch.arange(count) % 3 == 0
     data["val_mask"] = torch.arange(count) % 3 == 1
+    features = torch.cat([data["feat"], data["rooms"][:, None], data["size"]], 1)
     typed = len(graph.ntypes) > 1
 
     def prefix(node_type):
@@ -75,7 +76,7 @@ def dgl_case(name, graph, labelled, label="label", **options):
             for kind in graph.canonical_etypes
             for source, target in torch.stack(graph.edges(etype=kind), 1).tolist()
         ],
-        "features": by_node(torch.cat([data["feat"], data["rooms"][:, None], data["size"]], 1).tolist(), prefix(labelled)),
+        "features": by_node(features.tolist(), prefix(labelled)),
         "labels": by_node(map(str, data[label].tolist()), prefix(labelled)),
         "splits": by_node((["train", "valid", None] * count)[:count], prefix(labelled)),
         "parts": {},
@@ -116,6 +117,15 @@ def dgl_cases():
         "arguments": [*labelled["arguments"], "--features", "rooms"],
         "features": {node: row[3:4] for node, row in genre["features"].items()},
     }
+    pairs = torch.arange(120)
+    for name, formats in [("links", ["coo"]), ("links-csc", ["csc"])]:
+        links = dgl.graph((pairs % 20, 20 + pairs // 6), num_nodes=NODES)
+        links.edata["val_mask"] = pairs % 7 == 0
+        links.edata["test_mask"] = pairs % 7 == 1
+        case = dgl_case(name, links, "_N", graph_formats=formats)
+        yield case | {"arguments": [*case["arguments"], "--split", "none"]}
+        marks = ["valid: ", "test: "] + [""] * 5
+        yield case | {"edges": [marks[at % 7] + edge for at, edge in enumerate(case["edges"])]}
     yield dgl_case("hops", plain(), "_N", num_hops=2, graph_formats=["csr"])
     yield dgl_case("typed", typed(), "user")
     yield dgl_case("typed-csc", typed(), "item", graph_formats=["coo", "csc"])

@@ -36,6 +36,11 @@ TEST_CASE("The reverse of a held-out edge is withheld, under any relation that m
   CHECK_THAT(input.said, has("withheld  2 edges of the train split"));
   CHECK(input.with(pairs("liked_by", 0, 20, true), "", {"--undirected"}).withheld.size() == 4);
   CHECK(input.with(pairs("rev_likes", 19, 60, true)).withheld == Lines{"n119 rev_likes n19"});
+  CHECK(input
+            .with(pairs("son", 0, 5, true) + pairs("daughter", 5, 17, true) +
+                  pairs("son", 17, 19, true) + pairs("daughter", 19, 20, true) +
+                  pairs("son", 20, 40) + pairs("daughter", 20, 40))
+            .withheld == Lines{"n118 son n18", "n119 daughter n19"});
   CHECK(input.with(pairs("adores", 0, 20)).withheld == Lines{"n18 adores n118", "n19 adores n119"});
 }
 

@@ -88,7 +88,7 @@ TEST_CASE("Row numbers are not taken for the ids beside them") {
     CHECK(input.graph(features(head + "\n0,2,0.5\n1,0,1.5\n2,1,2.5\n")).features == right);
   for (const std::string head : {"id,user_id,f", ",user,f"}) {
     const Words flags = features(head + "\n0,2,0.5\n1,0,1.5\n2,1,2.5\n");
-    CHECK_THAT(input.refusal(flags), has("or --id-column user"));
+    CHECK_THAT(input.refusal(flags), has("or --id-column ") && has("x:user"));
     CHECK(input.graph(flags + Words{"--id-column", "2"}).features == right);
   }
 }
@@ -189,6 +189,118 @@ TEST_CASE("Vectors in one field, and Parquet's rarer types, are read as they wer
           .edges == Lines{"9007199254740993 5"});
 }
 
+/// Twenty rows, for the nodes in an order that is not theirs.
+std::string shuffled_rows(const std::function<std::string(int node, int row)>& text) {
+  std::string rows;
+  for (int row = 0; row < 20; ++row) rows += text(row * 7 % 20, row) + "\n";
+  return rows;
+}
+
+TEST_CASE("Rows without ids are not matched with features that are in another order") {
+  Partitioning input;
+  input.write("e", "0,1\n");
+  input.write("x", "id,f\n" + shuffled_rows([](int node, int) { return strf("{},0.5", node); }));
+  input.write("y", shuffled_rows([](int, int row) { return strf("{}", row % 3); }));
+  input.write("z",
+              ",label\n" + shuffled_rows([](int, int row) { return strf("{},{}", row, row % 3); }));
+  const Words flags{"e", "--features", "x"};
+  CHECK_THAT(input.refusal(flags + Words{"--labels", "y"}), has("--first-id 0"));
+  CHECK(input.graph(flags + Words{"--labels", "y", "--first-id", "0"}).labels.at("7") == "1");
+  CHECK_THAT(input.refusal(flags + Words{"--labels", "z"}), has("--id-column z:1"));
+  CHECK(input.graph(flags + Words{"--labels", "z", "--id-column", "z:1"}).labels.at("7") == "1");
+  input.write("w", "id,degree,label\n0,1,0\n1,0,1\n");
+  CHECK_THAT(input.refusal(flags + Words{"--labels", "w", "--id-column", "2"}), has("x:"));
+}
+
+TEST_CASE("A label is no feature under another name, nor with its type behind its name") {
+  Partitioning input;
+  input.write("e", "0,1\n");
+  input.write("y", "id,label\n" +
+                       shuffled_rows([](int node, int) { return strf("{},{}", node, node % 2); }));
+  const std::string rows =
+      shuffled_rows([](int node, int row) { return strf("{},{},0.5,{}", row, node, node % 2); });
+  input.write("x", "X,id,size,fraud\n" + rows);
+  CHECK_THAT(input.refusal({"e", "--features", "x", "--labels", "y"}),
+             has("its label in column \"fraud\""));
+  CHECK(input.graph({"e", "--features", "x:size,fraud", "--labels", "y"}).features.at("7") ==
+        std::vector{.5F, 1.F});
+  for (const char* header : {"X,id,size,label\n", "split:Int,id:ID,size:float,label:int\n"}) {
+    input.write("x", header + rows);
+    CHECK(input.graph({"e", "--features", "x", "--labels", "y"}).features.at("7") ==
+          std::vector{.5F});
+  }
+}
+
+TEST_CASE("Edges are read the way round that their names say, and not from an index") {
+  Partitioning input;
+  for (const char* header : {"to_user,from_user\n", "receiver,sender\n"})
+    CHECK(input.graph({input.write("e", header + std::string("1,2\n"))}).edges == Lines{"2 1"});
+  CHECK(
+      input.graph({input.write("e", "movieId,userId\n1,2\n"), "--node-types", "user,item"}).edges ==
+      Lines{"user/2 item/1"});
+  CHECK(input.graph({input.write("e", "0,1\np1,p2\np2,p3\n")}).edges == Lines{"p1 p2", "p2 p3"});
+  for (const std::string& text :
+       Words{shuffled_rows(
+                 [](int node, int row) { return strf("{},{},{}", node, row % 9, row * 5 % 8); }),
+             shuffled_rows(
+                 [](int, int row) { return strf("{},{},{}", row % 10, row * 2 % 9, row * 5 % 8); }),
+             shuffled_rows([](int node, int) { return strf("{},{}", node % 2, 1 - node % 2); }),
+             "edge_id,src,weight\n0,3,14\n1,2,3\n"}) {
+    CHECK_THAT(input.refusal({input.write("e", text)}), has("--columns"));
+  }
+  for (const char* text :
+       {"user_id:token\titem_id:token\n1\t2\n2\t3\n", "u,i,ts\n1,2,0\n2,3,1\n",
+        "source,target,source_type,target_type\n1,2,user,item\n2,3,user,item\n"}) {
+    CHECK_THAT(input.refusal({input.write("e", text)}), has("--node-types user,item"));
+  }
+  CHECK(input
+            .graph({input.write("e",
+                                "%%MatrixMarket matrix coordinate pattern general\n% kind: "
+                                "bipartite graph\n2 2 1\n1 2\n")})
+            .edges == Lines{"row/1 column/2"});
+}
+
+TEST_CASE("An edge's split may be a column, and negative examples are not taken for edges") {
+  Partitioning input;
+  for (const char* text :
+       {"src,dst,split\n0,1,train\n1,2,val\n2,3,test\n",
+        "a,b,train_mask,val_mask,test_mask\n0,1,1,0,0\n1,2,0,1,0\n2,3,0,0,1\n"}) {
+    CHECK(input.graph({input.write("e", text)}).edges == Lines{"0 1", "valid: 1 2", "test: 2 3"});
+    CHECK(input.graph({"e", "--split", "none"}).edges == Lines{"0 1", "1 2", "2 3"});
+  }
+  CHECK_THAT(input.refusal({input.write("e", "src,dst,split\n0,1,train\n0,1,test\n")}),
+             has("e:2: this edge is in the test split too"));
+  CHECK_THAT(input.refusal({input.write("e", "src,dst,split\n0,1,0\n")}), has("--split none"));
+  input.write("s/train.csv", "src,dst,label\n0,1,1\n0,2,0\n");
+  input.write("s/test.csv", "src,dst,label\n1,2,1\n");
+  CHECK_THAT(input.refusal({"s"}), has("pairs that are not edges"));
+}
+
+TEST_CASE("Labels that would become one are refused") {
+  Partitioning input;
+  input.write("e", "0,1\n");
+  CHECK_THAT(input.refusal({"e", "--labels", input.write("y", "0,01\n1,1\n")}),
+             has("--label-kind name"));
+  CHECK_THAT(input.refusal({"e", "--labels", input.write("y", "0,1700000001\n1,1700000020\n"),
+                            "--label-kind", "value"}),
+             has("subtract 1700000001"));
+}
+
+TEST_CASE("A Parquet file of many chunks is read to its end") {
+  Partitioning input;
+  const std::string bytes = parquet("SELECT range AS src, range + 1 AS dst FROM range(5000)");
+  const Lines edges = input.graph({input.write("e", bytes)}).edges;
+  CHECK(edges.size() == 5000);
+  CHECK(edges.contains("4999 5000"));
+}
+
+TEST_CASE("An empty file of edges is refused, though the features say which nodes there are") {
+  Partitioning input;
+  input.write("x", "id,a\n0,1\n1,2\n");
+  for (const char* text : {"", "src,dst\n"})
+    CHECK_THAT(input.refusal({input.write("e", text), "--features", "x"}), has("e has no edges"));
+}
+
 TEST_CASE("Folders called KEY=VALUE are columns, and a table with a log is refused") {
   Partitioning input;
   input.write("e/relation=a%2Fb/day=1/0.parquet", parquet("SELECT 0 AS src, 1 AS dst"));
@@ -208,7 +320,7 @@ TEST_CASE("Folders called KEY=VALUE are columns, and a table with a log is refus
 TEST_CASE("The summary has every column, with ranges for long runs") {
   Partitioning input;
   std::string head = "id,p,q,r,s,t";
-  std::string row = ",1,2,3,4,5";
+  std::string row = ",1,1,1,1,1";
   for (int column = 0; column < 50; ++column) {
     head += strf(",f{}", column);
     row += ",0.5";

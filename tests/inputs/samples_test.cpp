@@ -126,7 +126,7 @@ TEST_CASE("UMLS and FB15k-237 read back whole, in their splits") {
       }
     }
     StoredGraph graph = input.graph({folder});
-    CHECK(graph.withheld.size() == (folder == sample("umls") ? 234 : 287));
+    CHECK(graph.withheld.size() == (folder == sample("umls") ? 271 : 287));
     graph.edges.merge(graph.withheld);
     CHECK((graph.edges == triples));
     CHECK(counts(input, {"nodes", "relations", "edges", "edge_splits/train", "edge_splits/valid",
