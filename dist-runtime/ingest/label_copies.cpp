@@ -13,21 +13,28 @@ namespace {
 /// With fewer labels than this besides the most common one, a column may agree by chance.
 constexpr uint64_t least_evidence = 8;
 
-/// Whether the cell has the node's label, or its class's number.
-bool is_label(const InputNodes& nodes, uint32_t node, const Cell& cell) {
-  const auto truth = boolean_in(cell);
-  const auto number = truth ? std::optional<double>(*truth) : number_in(cell);
-  if (nodes.classes.empty()) return number && static_cast<float>(*number) == nodes.values[node];
-  const auto& names = nodes.type.labels[0].class_names;
-  return number &&
-         (*number == nodes.classes[node] ||
-          (!names.empty() && number == number_in(std::string_view(names[nodes.classes[node]]))));
+bool hints_at_label(const std::string& name) {
+  return std::ranges::any_of(name_words(name), [](const std::string& word) {
+    return is_one_of(word, "label class target y truth");
+  });
 }
 
-/// "f7" and "a" are somebody's features, whatever they hold.
-bool may_be_label(const std::string& name) {
-  return names_label(name) ||
-         (name.size() > 1 && name.find_first_of("0123456789") == std::string::npos);
+/// Whether the cell has the node's label. With `encoded`, its class's number will do.
+bool is_label(const InputNodes& nodes, uint32_t node, const Cell& cell, bool encoded) {
+  const auto truth = boolean_in(cell);
+  const auto number = truth ? std::optional<double>(*truth) : number_in(cell);
+  if (!number) return false;
+  if (nodes.classes.empty()) return static_cast<float>(*number) == nodes.values[node];
+  const auto& names = nodes.type.labels[0].class_names;
+  if ((encoded || names.empty()) && *number == nodes.classes[node]) return true;
+  return !names.empty() && number == number_in(std::string_view(names[nodes.classes[node]]));
+}
+
+/// A real feature may tell the classes apart too. So beside the label's own column, only a name
+/// makes another suspect; and "f7" or "a" is never the label.
+bool may_be_label(const std::string& name, bool beside_label) {
+  return hints_at_label(name) || (!beside_label && name.size() > 1 &&
+                                  name.find_first_of("0123456789") == std::string::npos);
 }
 
 }  // namespace
@@ -41,18 +48,21 @@ void refuse_label_copies(const Roll& roll) {
   const auto rows = table.open();
   const auto& names = rows->shape().names;
   if (names.empty() || !table.columns.empty()) return;
+  const bool beside_label = roll.files.labels->shares_a_file_with(table);
   std::vector<size_t> copies =
       choose_feature_columns(roll, table, *rows, choose_id_column(roll, table, *rows));
   std::erase_if(copies, [&](size_t column) {
-    return !may_be_label(names[column]) || std::ranges::count(names, names[column]) > 1;
+    return !may_be_label(names[column], beside_label) ||
+           std::ranges::count(names, names[column]) > 1;
   });
   uint64_t labelled = 0;
   uint64_t most = 0;
   std::map<double, uint64_t> counts;
   for (uint32_t node = 0; !copies.empty() && node < roll.settled_count() && rows->next(); ++node) {
     if (!nodes.has_label(node)) continue;
-    std::erase_if(copies,
-                  [&](size_t column) { return !is_label(nodes, node, rows->cell(column)); });
+    std::erase_if(copies, [&](size_t column) {
+      return !is_label(nodes, node, rows->cell(column), hints_at_label(names[column]));
+    });
     if (labelled - most >= least_evidence) continue;
     ++labelled;
     most =

@@ -224,6 +224,11 @@ TEST_CASE("A label is no feature under another name, nor with its type behind it
              has("its label in column \"fraud\""));
   CHECK(input.graph({"e", "--features", "x:size,fraud", "--labels", "y"}).features.at("7") ==
         std::vector{.5F, 1.F});
+  input.write("x", "X,id,debt,label\n" + shuffled_rows([](int node, int row) {
+                     return strf("{0},{1},{2},{2}", row, node, node % 2);
+                   }));
+  CHECK(input.graph({"e", "--features", "x", "--labels", "x:label"}).features.at("7") ==
+        std::vector{1.F});
   for (const char* header : {"X,id,size,label\n", "split:Int,id:ID,size:float,label:int\n"}) {
     input.write("x", header + rows);
     CHECK(input.graph({"e", "--features", "x", "--labels", "y"}).features.at("7") ==
