@@ -23,7 +23,7 @@ uint64_t sampler_bytes(const TrainSpec& train, const Manifest& graph, const Batc
 
 /// What evaluating some nodes in one layer takes. The runtime cuts its work by this.
 struct ChunkCost {
-  ChunkCost(const TrainSpec& train, const Manifest& graph, size_t layer, bool several_hosts);
+  ChunkCost(const TrainSpec& train, const Manifest& graph, size_t number, bool several_hosts);
 
   uint64_t bytes(uint64_t targets, uint64_t edges) const {
     return targets * per_target + edges * per_edge + std::min(targets + edges, nodes) * per_source;

@@ -93,7 +93,8 @@ class ArrayRows final : public Rows {
         break;
     }
     if (!decoder_) decoder_.emplace("UTF-32LE", data_->name());
-    return keep(column, decoder_->decode({bytes, size}).c_str());  // Up to the padding.
+    const std::string padded = decoder_->decode({bytes, size});
+    return keep(column, padded.substr(0, padded.find('\0')));
   }
 
   std::span<const float> floats() const override {

@@ -213,7 +213,7 @@ void name_node_types(Description& graph, const InputOptions& options) {
     const NodeFiles& nodes = graph.nodes[0];
     if (!nodes.features.empty() || nodes.labels)
       fail("{} has features or labels for one node type; leave out --node-types", options.input);
-    graph.nodes.push_back(NodeFiles(nodes));
+    graph.nodes.push_back(nodes);
   }
   for (size_t type = 0; type < names.size(); ++type) graph.nodes[type].name = names[type];
   for (EdgeFiles& edges : graph.edges) {

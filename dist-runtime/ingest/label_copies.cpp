@@ -48,7 +48,7 @@ void refuse_label_copies(const Roll& roll) {
   const auto rows = table.open();
   const auto& names = rows->shape().names;
   if (names.empty() || !table.columns.empty()) return;
-  const bool beside_label = roll.files.labels->shares_a_file_with(table);
+  const bool beside_label = roll.files.labels && roll.files.labels->shares_a_file_with(table);
   std::vector<size_t> copies =
       choose_feature_columns(roll, table, *rows, choose_id_column(roll, table, *rows));
   std::erase_if(copies, [&](size_t column) {

@@ -19,8 +19,9 @@ bool is_features(const Roll& roll, const Source& table) {
 
 /// What --id-column says of this table, if anything.
 std::string wanted_id_column(const Roll& roll, const Source& table) {
+  // Several tables of features have no ids.
   std::vector<const Source*> tables;
-  for (const Source& features : roll.files.features) tables.push_back(&features);
+  if (!roll.files.features.empty()) tables.push_back(roll.files.features.data());
   if (roll.files.labels) tables.push_back(&*roll.files.labels);
   for (const auto& split : roll.files.splits) {
     if (split) tables.push_back(&*split);

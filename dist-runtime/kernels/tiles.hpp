@@ -24,7 +24,8 @@ class Scratch {
  public:
   explicit Scratch(size_t floats) : floats_((divide_up(floats, 16) + 1) * 16) {}
   float* data() {
-    return floats_.data() + (0 - reinterpret_cast<uintptr_t>(floats_.data())) % 64 / sizeof(float);
+    const size_t skipped = (0 - reinterpret_cast<uintptr_t>(floats_.data())) % 64 / sizeof(float);
+    return &floats_[skipped];
   }
 
  private:
