@@ -13,8 +13,10 @@ dependencies:
   # Control plane
   - asio=1.36
   - cli11=2
+  - libboost-headers # For PFR.
   - libiconv
   - libssh=0.12
+  - magic_enum=0.9
   - nlohmann_json=3
   - tomlplusplus=3
   - xxhash

@@ -8,13 +8,20 @@
 
 namespace drover {
 
-/// Owns a shared mapping of a whole file or memfd. An empty file maps to no bytes.
+struct FileRegion {
+  size_t offset = 0;
+  size_t bytes = 0;
+};
+
+/// Owns a shared mapping of a file or memfd. An empty file maps to no bytes.
 class Mapping {
  public:
   enum class Access { read, write };
 
   Mapping() = default;
   Mapping(int fd, Access access, std::string_view name);
+  /// Maps a region alone, whose offset is a multiple of the page size.
+  Mapping(int fd, Access access, std::string_view name, FileRegion region);
   Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
   Mapping& operator=(Mapping&& other) noexcept {
     std::swap(bytes_, other.bytes_);
@@ -28,9 +35,9 @@ class Mapping {
   std::span<std::byte> bytes_;
 };
 
-/// Gives a file its size and all of its pages now, so that no later write can fail.
-/// `beat` is called for each gigabyte.
+/// Gives a region of a file all of its pages now, so that no later write can fail. `beat` is called
+/// for each gigabyte.
 void reserve(
-    int fd, size_t bytes, std::string_view name, const std::function<void()>& beat = [] {});
+    int fd, FileRegion region, std::string_view name, const std::function<void()>& beat = [] {});
 
 }  // namespace drover

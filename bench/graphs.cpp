@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "protocol/manifest.hpp"
+#include "dist-runtime/graph/manifest.hpp"
 #include "tests/harness/python.hpp"
 
 namespace drover::bench {

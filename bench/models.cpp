@@ -8,6 +8,7 @@
 #include "bench/bench.hpp"
 #include "bench/graphs.hpp"
 #include "bench/workload.hpp"
+#include "tests/harness/graphs.hpp"
 #include "tests/harness/standards.hpp"
 
 namespace drover::bench {
@@ -15,16 +16,19 @@ namespace drover::bench {
 void accuracy() {
   const Cluster cluster;
   for (const Standard& standard : standards()) {
+    const std::string graph = testing::make_real_graph(cluster.files(), standard.graph);
+    const int seeds = standard.is_slow ? 1 : 5;
     const Instant start = Clock::now();
-    const std::vector<Json> results = standard.run(cluster);
+    std::vector<Json> results(seeds);
+    for (int seed = 0; seed < seeds; ++seed) results[seed] = standard.run(cluster, graph, seed);
     double sum = 0;
     std::vector<double> figures;
     for (const Json& result : results) sum += figures.emplace_back(result["test"]);
     print(strf("{}: test {}", standard.name(), results[0]["metric"].get<std::string>()),
-          strf("{:.3f} ({:.3f} to {:.3f}, n = {}), {:.0f} s each", sum / standard.seeds,
-               std::ranges::min(figures), std::ranges::max(figures), standard.seeds,
-               milliseconds_since(start) / 1000 / standard.seeds),
-          strf("{}", standard.least));
+          strf("{:.3f} ({:.3f} to {:.3f}, n = {}), {:.0f} s each", sum / seeds,
+               std::ranges::min(figures), std::ranges::max(figures), seeds,
+               milliseconds_since(start) / 1000 / seeds),
+          strf("{}", standard.least_mean));
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "bench/graphs.hpp"
-#include "protocol/manifest.hpp"
+#include "dist-runtime/graph/manifest.hpp"
 
 namespace drover::bench {
 namespace {

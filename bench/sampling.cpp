@@ -1,7 +1,7 @@
 #include "base/format.hpp"
 #include "bench/workload.hpp"
-#include "dist-runtime/sampling/batch_builder.hpp"
-#include "dist-runtime/sampling/examples.hpp"
+#include "dist-runtime/data/sampling/batch_builder.hpp"
+#include "dist-runtime/data/sampling/examples.hpp"
 
 namespace drover::bench {
 
@@ -10,12 +10,12 @@ void sampling() {
   constexpr size_t batch = 1000;
   const Manifest manifest = load_manifest(standard_graph());
   const std::array hosts{HostLayout{.parts = manifest.all_parts()}};
-  const Placement placement(manifest, hosts);
+  const PartitionBook book(manifest, hosts);
   const Shard shard(standard_graph(), manifest, manifest.all_parts());
   std::ranges::for_each(shard.parts(), &Part::prefer_huge_pages);
   ProgressPage page{};
-  StoreClient nobody({{}}, "", Progress(page, page.main));
-  const GraphAccess graph{.host = 0, .placement = placement, .shard = shard, .servers = nobody};
+  GraphClient nobody({{}}, "", Progress(page, page.main));
+  const GraphAccess graph{.host = 0, .book = book, .shard = shard, .servers = nobody};
   auto seeds = fetch_split(graph, manifest, hosts, Split::train,
                            {.count = manifest.split_size(Split::train)});
 
@@ -25,8 +25,7 @@ void sampling() {
                                 "MALLOC_TRIM_THRESHOLD_=8000000000"} +
                  distdgl({"sample", "--raw", raw_graph(), "--fanout", workload.fanout_text(),
                           "--epochs", std::to_string(epochs)}));
-    BatchBuilder builder(
-        graph, {.fanout = workload.fanout, .payload = Payload::none, .labels = std::nullopt});
+    BatchBuilder builder(graph, {.fanout = workload.fanout, .payload = Payload::none});
     Buffer<std::byte> memory;
     Figure theirs;
     Figure ours;
@@ -35,10 +34,10 @@ void sampling() {
       shuffle(std::span(seeds), key);
       const Instant start = Clock::now();
       for (size_t first = 0; first + batch <= seeds.size(); first += batch) {
-        const BatchShape shape =
+        const BatchLayout layout =
             builder.sample(std::span(seeds).subspan(first, batch), key.at(first));
-        memory.resize(shape.bytes());
-        builder.fill(Batch::create(shape, memory));
+        memory.resize(layout.bytes());
+        builder.fill(Batch::create(layout, memory));
       }
       if (epoch == 0) continue;  // Both are warming up.
       ours.add(milliseconds_since(start) * batch / static_cast<double>(seeds.size()));

@@ -62,7 +62,7 @@ void crash_among_many(const Cluster& cluster) {
 /// A job's whole life: it starts, runs for a while, and ends as `how` says.
 double microseconds_an_event(int hosts, const std::function<void(Simulation&)>& how) {
   Simulation world(plan_of(runtime_file(hosts), hosts), 1);
-  world.adjust = [](ProcessSample& sample) {
+  world.adjust = [](ProcessSnapshot& sample) {
     sample.collectives = sample.step.value_or(0) - (sample.process == 1 ? 1 : 0);
     sample.doing.activity =
         sample.process % 3 == 1 ? Activity::reducing_gradients : Activity::serving;

@@ -3,7 +3,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "bench/workload.hpp"
-#include "protocol/manifest.hpp"
+#include "dist-runtime/graph/manifest.hpp"
 
 namespace drover::bench {
 namespace {

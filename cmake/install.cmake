@@ -5,13 +5,15 @@ install(FILES launcher/completions/drover.bash DESTINATION share/bash-completion
 install(FILES launcher/completions/drover.zsh DESTINATION share/zsh/site-functions RENAME _drover)
 install(FILES LICENSE README.md DESTINATION share/doc/drover)
 install(DIRECTORY configs docs examples man DESTINATION share/doc/drover
-  REGEX "/(configs|gin)/(data|out|build)$|/man/CMakeLists.txt$" EXCLUDE)
+  REGEX "/(configs|gin)/(data|out|build)$|/man/(CMakeLists.txt|.*cpp)$" EXCLUDE)
 
 # Conda's names for the libraries whose code is within the programs.
-set(compiled_in asio cli11 nlohmann_json tomlplusplus xxhash)
+set(compiled_in asio cli11 libboost-headers magic_enum nlohmann_json tomlplusplus xxhash)
 
 if(DROVER_RUNTIME)
   list(APPEND compiled_in fast_float)
+endif()
+if(DROVER_TRAINER)
   add_dependencies(programs drover_api)
   install(TARGETS drover_api EXPORT Drover DESTINATION lib INCLUDES DESTINATION include)
   install(EXPORT Drover NAMESPACE Drover:: FILE DroverTargets.cmake DESTINATION lib/cmake/Drover)

@@ -1,39 +1,39 @@
-find_package(CLI11 2.4 REQUIRED)
 find_package(libssh 0.11 REQUIRED)
 find_program(SSH_PROGRAM ssh)
 
 # What decides. It does no I/O beyond reading the user's files.
 drover_library(drover_decisions
-  SOURCES config/cluster_section.cpp config/command_section.cpp config/config.cpp
-          config/dgl_files.cpp config/dgl_flags.cpp config/graphstorm.cpp config/hosts.cpp
-          config/source.cpp config/subnet.cpp config/train_section.cpp
-          diagnosis/deaths.cpp diagnosis/diagnosis.cpp diagnosis/exhaustion.cpp diagnosis/hangs.cpp
-          diagnosis/hosts.cpp diagnosis/last_words.cpp diagnosis/stacks.cpp diagnosis/wait_graph.cpp
-          job/barrier.cpp job/forecast.cpp job/hang_watch.cpp job/job.cpp job/job_checkpoints.cpp
-          job/job_copies.cpp job/job_probe.cpp job/job_reports.cpp job/job_restarts.cpp
-          job/job_stalls.cpp job/preflight.cpp job/restarts.cpp job/roster.cpp job/tuning.cpp
-          job/vetting.cpp job/watchdog.cpp
-          plan/addresses.cpp plan/command.cpp plan/explain.cpp plan/fitness.cpp plan/gpus.cpp
-          plan/matching.cpp plan/model_card.cpp plan/orders.cpp plan/plan.cpp plan/settings.cpp plan/task.cpp
-  USES drover_protocol drover_document)
+  SOURCES config/access.cpp config/cluster_section.cpp config/command_section.cpp config/config.cpp
+          config/config_file.cpp config/dgl_files.cpp config/dgl_flags.cpp config/graphstorm.cpp
+          config/hosts.cpp config/subnet.cpp diagnosis/deaths.cpp diagnosis/diagnosis.cpp
+          diagnosis/exhaustion.cpp diagnosis/hangs.cpp diagnosis/hosts.cpp diagnosis/last_words.cpp
+          diagnosis/stacks.cpp diagnosis/wait_graph.cpp job/attempt.cpp job/barrier.cpp
+          job/forecast.cpp job/hang_watch.cpp job/host_reports.cpp job/host_table.cpp job/job.cpp
+          job/lifecycle.cpp job/preflight.cpp job/process_messages.cpp job/report_check.cpp
+          job/restart_policy.cpp job/stalls.cpp job/stop_requests.cpp job/tuning.cpp
+          job/watchdog.cpp plan/addresses.cpp plan/artifacts.cpp plan/explain.cpp
+          plan/fingerprint.cpp plan/fitness.cpp plan/gpus.cpp plan/job_spec.cpp plan/matching.cpp
+          plan/model_card.cpp plan/orders.cpp plan/plan.cpp workload/builtin.cpp workload/dgl.cpp
+          workload/torchrun.cpp workload/workload.cpp
+  USES drover_budget drover_settings)
 
 # What tells of a job: its record, the screen and the report.
-drover_library(drover_telling
-  SOURCES display/console.cpp display/descriptions.cpp display/progress_line.cpp
-          display/scribe.cpp display/tables.cpp
-          record/claim.cpp record/facts.cpp record/memory_log.cpp record/resume.cpp
-          record/status.cpp record/status_json.cpp record/store.cpp record/writer.cpp
-          report/charts.cpp report/html.cpp report/page.cpp report/timeline.cpp
+drover_library(drover_reporting
+  SOURCES display/async_writer.cpp display/console.cpp display/descriptions.cpp
+          display/progress_line.cpp display/tables.cpp record/claim.cpp record/facts.cpp
+          record/memory_log.cpp record/migration.cpp record/reader.cpp record/resume.cpp
+          record/status.cpp record/status_json.cpp record/writer.cpp report/charts.cpp
+          report/html.cpp report/page.cpp report/timeline.cpp
   USES drover_decisions Threads::Threads)
 
 drover_library(drover_session
-  SOURCES session/courier.cpp session/detach.cpp session/dialer.cpp session/driver.cpp
-          session/exit_hook.cpp session/host_link.cpp session/recorder.cpp session/remote.cpp
-          session/results.cpp session/sweeping.cpp session/visits.cpp
-          transport/dial.cpp transport/host_keys.cpp transport/openssh.cpp transport/plain_ssh.cpp
+  SOURCES session/detach.cpp session/dialer.cpp session/driver.cpp session/exit_hook.cpp
+          session/host_connection.cpp session/recorder.cpp session/remote.cpp session/results.cpp
+          session/sweeping.cpp session/uploader.cpp session/visits.cpp transport/dial.cpp
+          transport/host_keys.cpp transport/openssh.cpp transport/plain_ssh.cpp
           transport/queries.cpp transport/slurm.cpp transport/ssh.cpp transport/ssh_session.cpp
           transport/ssh_settings.cpp transport/subprocess.cpp transport/transport.cpp
-  USES drover_telling drover_async ssh)
+  USES drover_reporting drover_async ssh)
 set_source_files_properties(transport/ssh_settings.cpp
   PROPERTIES COMPILE_DEFINITIONS DROVER_FALLBACK_SSH="${SSH_PROGRAM}")
 
@@ -48,7 +48,7 @@ configure_file(cli/demo_file.hpp.in generated/demo_file.hpp @ONLY)
 drover_program(drover
   SOURCES bundle/runtime.cpp
           cli/check.cpp cli/clean.cpp cli/demo.cpp cli/dgl.cpp cli/init.cpp cli/kill.cpp
-          cli/launch.cpp cli/load_plan.cpp cli/logs.cpp cli/main.cpp cli/plan.cpp cli/predict.cpp
+          cli/launch.cpp cli/load_spec.cpp cli/logs.cpp cli/main.cpp cli/plan.cpp cli/predict.cpp
           cli/report.cpp cli/status.cpp
   USES drover_bundle drover_session CLI11::CLI11)
 set_source_files_properties(cli/demo.cpp

@@ -1,3 +1,6 @@
+drover_program(print-settings SOURCES settings_main.cpp USES drover_settings)
+set_target_properties(print-settings PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 find_program(PANDOC_PROGRAM pandoc)
 if(NOT PANDOC_PROGRAM)
   message(STATUS "pandoc was not found, so the manual pages will not be built")

@@ -1,11 +1,11 @@
 drover_library(drover_protocol
-  SOURCES cause.cpp control.cpp footprint.cpp frame.cpp gpu_survey.cpp job_spec.cpp manifest.cpp
-          batch_size.cpp part_sums.cpp progress.cpp release.cpp runtime.cpp working_set.cpp
-  USES drover_base nlohmann_json::nlohmann_json)
+  SOURCES cause.cpp control.cpp frame.cpp gpu_survey.cpp job_layout.cpp progress.cpp release.cpp
+          runtime.cpp
+  USES drover_catalog)
 
 # Builds for different machines can work together if these files were the same.
-file(GLOB spoken *.hpp *.cpp)
-list(APPEND spoken "${drover_root}/dist-runtime/store/wire.hpp")
+file(GLOB spoken *.hpp *.cpp ../budget/*pp ../catalog/train_spec.hpp ../catalog/metrics.hpp
+  ../dist-runtime/data/rpc/calls.*pp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${spoken})
 set(digest "")
 foreach(file IN LISTS spoken)

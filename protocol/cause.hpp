@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// Why a job failed. Scripts are written against the names.
+/// Why a job failed. Scripts and job records have these names, with dashes.
 enum class Cause {
   exit,
   signal,
@@ -24,14 +24,5 @@ enum class Cause {
 };
 
 std::string_view name(Cause cause);
-
-/// What `drover` exits with.
-namespace exit_code {
-inline constexpr int succeeded = 0;
-inline constexpr int failed = 1;         ///< After the barrier opened, or lost.
-inline constexpr int refused = 2;        ///< Before any host was contacted.
-inline constexpr int never_started = 3;  ///< Before the barrier opened.
-inline constexpr int killed = 130;
-}  // namespace exit_code
 
 }  // namespace drover

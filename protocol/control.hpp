@@ -16,7 +16,6 @@
 #include "base/process.hpp"
 #include "base/units.hpp"
 #include "protocol/frame.hpp"
-#include "protocol/job_spec.hpp"
 #include "protocol/progress.hpp"
 #include "protocol/waits.hpp"
 
@@ -65,7 +64,7 @@ struct RequiredFile {
 };
 
 /// A file that a host needs.
-struct Parcel {
+struct ArtifactFile {
   /// A host's own file passes for data if it has the size. Others must have the hash too.
   enum class Kind { data, index, program };
   std::string source;  ///< Its path on the launch machine.
@@ -77,11 +76,11 @@ struct Parcel {
 
 /// Files that a host uses where they are on the launch machine, if it has them all there, and
 /// otherwise gets a copy of.
-struct Cargo {
+struct Artifact {
   std::string kind;  ///< "graph", "model" or "runtime".
   std::string path;  ///< Their directory on the launch machine.
   std::string key;   ///< A hash of the contents.
-  std::vector<Parcel> files;
+  std::vector<ArtifactFile> files;
   std::map<std::string, std::string> links;  ///< Further names in a copy, and what they point to.
 
   /// Where a copy goes, under the scratch directory.
@@ -95,9 +94,9 @@ struct Platform {
 };
 
 /// What DGL takes on a host, under names that it cannot be told to change.
-struct Tenancy {
+struct DglResources {
   std::vector<Endpoint> ports;
-  std::string rival_variable;              ///< The "NAME=value" that gives another such job away.
+  std::string conflict_variable;           ///< The "NAME=value" that gives another such job away.
   std::vector<std::string> segment_marks;  ///< Parts of the names of its files in /dev/shm.
   /// Files, and the share of each that will at least be copied there.
   std::map<std::string, double> shared_files;
@@ -113,12 +112,12 @@ struct Prepare {
   std::vector<EnvironmentEdit> environment;
   std::vector<std::string> programs;
   std::vector<RequiredFile> files;
-  std::vector<Cargo> cargo;
+  std::vector<Artifact> artifacts;
   std::optional<Platform> platform;
   /// The directory that outlives the job's attempts, and then those of the jobs that it resumes.
   /// They may start with "~".
-  std::vector<std::string> stores;
-  std::optional<Tenancy> tenancy;
+  std::vector<std::string> checkpoint_dirs;
+  std::optional<DglResources> dgl_resources;
   /// A program of the runtime to run if the host has GPUs, or whatever it has if they are required.
   std::vector<std::string> gpu_survey;
   bool gpus_required = false;
@@ -237,22 +236,22 @@ struct Problem {
 };
 
 /// How a helper program ended, and the last of its output.
-struct ErrandResult {
+struct HelperResult {
   std::optional<ExitStatus> status;  ///< None if it ran out of time.
   std::string output;
 };
 
-/// Where a host has its share of a cargo, or is to get it.
-struct Stock {
+/// Where a host has its share of an artifact, or is to get it.
+struct Staging {
   std::string kind;
   std::string source;  ///< On the launch machine.
   std::string path;
-  std::vector<Parcel> lacking;
+  std::vector<ArtifactFile> lacking;
   uint64_t lacking_bytes = 0;  ///< Less what an earlier launch has sent of them.
 
   bool is_copy() const { return path != source; }
-  /// Where the host has the cargo's file that the launch machine has at `file`.
-  std::string locate(const Cargo& cargo, const std::string& file) const;
+  /// Where the host has the artifact's file that the launch machine has at `file`.
+  std::string locate(const Artifact& artifact, const std::string& file) const;
 };
 
 /// The file system under a directory.
@@ -267,22 +266,22 @@ struct Prepared {
   static constexpr std::string_view tag = "prepared";
   std::vector<Problem> problems;
   std::vector<std::string> stale_segments;
-  std::vector<Stock> stocks;        ///< One for each cargo.
-  std::vector<std::string> stores;  ///< Absolute.
+  std::vector<Staging> stagings;             ///< One for each artifact.
+  std::vector<std::string> checkpoint_dirs;  ///< Absolute.
   Disk scratch_disk;
-  Disk store_disk;        ///< What the store already holds counts as free.
+  Disk checkpoint_disk;   ///< What the store already holds counts as free.
   std::string directory;  ///< The job's own on this host, removed when the supervisor exits.
   int cores = 1;
   int gpus = 0;  ///< By their device files.
-  std::optional<ErrandResult> gpu_survey;
+  std::optional<HelperResult> gpu_survey;
   uint64_t descriptor_limit = 0;
   HostMemory memory;
   std::vector<Interface> interfaces;
   uint16_t probe_port = 0;
   uint16_t free_port = 0;  ///< Held until Start, for a program that must be told a port.
 
-  /// Null if the job has no such cargo.
-  const Stock* stock(std::string_view kind) const;
+  /// Null if the job has no such artifact.
+  const Staging* staging(std::string_view kind) const;
   /// Then its GPUs have not been surveyed.
   bool lacks_runtime() const;
 };
@@ -313,7 +312,7 @@ struct Output {
 };
 
 /// A planned process together with its descendants.
-struct ProcessSample {
+struct ProcessSnapshot {
   size_t process = 0;
   char state = 'R';     ///< The kernel's letter; T if any of them is stopped.
   int stopped_pid = 0;  ///< Which one is.
@@ -332,10 +331,10 @@ struct ProcessSample {
 };
 
 /// The supervisor's heartbeat.
-struct Sample {
+struct Heartbeat {
   static constexpr std::string_view tag = "sample";
   HostMemory memory;
-  std::vector<ProcessSample> processes;
+  std::vector<ProcessSnapshot> processes;
 };
 
 struct Counter {
@@ -376,13 +375,13 @@ struct Exited {
   ExitStatus status;
   std::string start_error;  ///< Why it never ran.
   bool asked = false;       ///< It ended because the supervisor told it to.
-  ProcessSample last;
+  ProcessSnapshot last;
   Circumstances circumstances;
   std::string body;  ///< Its last lines of error output, from before any order to stop.
 };
 
 /// A descendant ended while memory or /dev/shm was exhausted, and its planned process lives on.
-struct Bereaved {
+struct ChildLost {
   static constexpr std::string_view tag = "bereaved";
   size_t process = 0;
   Circumstances circumstances;
@@ -418,8 +417,8 @@ struct Forwarded {
   std::vector<size_t> unhandled;  ///< Those of the processes that would have died of it.
 };
 
-using Report = std::variant<Hello, Prepared, Probed, Started, Output, Relay, Sample, Exited,
-                            Bereaved, Departing, Stopping, Cleared, Waits, Forwarded>;
+using Report = std::variant<Hello, Prepared, Probed, Started, Output, Relay, Heartbeat, Exited,
+                            ChildLost, Departing, Stopping, Cleared, Waits, Forwarded>;
 
 /// A message with the attempt that it belongs to.
 template <class Message>

@@ -1,5 +1,7 @@
 #include "protocol/progress.hpp"
 
+#include <magic_enum/magic_enum.hpp>
+
 #include <array>
 
 namespace drover {
@@ -30,7 +32,7 @@ std::string_view name(Activity activity) {
                                     "embedding update",
                                     "checkpoint all-reduce",
                                     "evaluation all-reduce"};
-  static_assert(names.size() == static_cast<size_t>(Activity::reducing_evaluation) + 1);
+  static_assert(names.size() == magic_enum::enum_count<Activity>());
   const auto index = static_cast<size_t>(activity);
   return index < names.size() ? names[index] : "";  // A crashing process may scribble on its page.
 }

@@ -10,18 +10,18 @@
 #include "protocol/cause.hpp"
 #include "protocol/epoch_costs.hpp"
 #include "protocol/frame.hpp"
-#include "protocol/job_spec.hpp"
+#include "protocol/job_layout.hpp"
 
 namespace drover {
 
 /// The descriptors that a runtime program inherits.
 namespace inherited {
-inline constexpr int link = 3;
+inline constexpr int channel = 3;
 inline constexpr int progress_page = 4;
 inline constexpr int tables = 5;  ///< The host's writable tables.
 inline constexpr int cache = 6;
 inline constexpr int embeddings = 7;
-inline constexpr int ring = 8;  ///< The trainer's ring of batches. Servers have none.
+inline constexpr int streams = 8;  ///< A trainer's streams of batches. Servers have none.
 }  // namespace inherited
 
 /// Start-up is a row of gates, and every process waits at each until all have reached it. The last
@@ -45,15 +45,16 @@ struct Assignment {
   std::optional<int> gpu;  ///< A trainer's, within CUDA_VISIBLE_DEVICES.
   std::string address;     ///< This host's, for data traffic.
   std::string graph_path;
-  std::string model_path;           ///< For `predict`: the model's directory.
-  std::string results_path;         ///< Where trainers make the results.
-  std::string outgoing_path;        ///< Where they leave them for the launcher,
-  std::string kept_path;            ///< or here, if no checkpoint has what they are made of.
-  std::vector<std::string> stores;  ///< Checkpoints go to the first, and are read from any.
+  std::string model_path;     ///< For `predict`: the model's directory.
+  std::string results_path;   ///< Where trainers make the results.
+  std::string outgoing_path;  ///< Where they leave them for the launcher,
+  std::string kept_path;      ///< or here, if no checkpoint has what they are made of.
+  std::vector<std::string>
+      checkpoint_dirs;  ///< Checkpoints go to the first, and are read from any.
 };
 
 /// What is the same for every process.
-struct Briefing {
+struct JobConfig {
   static constexpr std::string_view tag = "briefing";
   std::string secret;
   std::string graph_id;
@@ -74,8 +75,8 @@ struct Release {
   std::vector<std::string> servers;  ///< Their "address:port" by number, at the first gate.
 };
 
-/// Answers StoreGet, once the key is set.
-struct StoreValue {
+/// Answers KeyGet, once the key is set.
+struct KeyValue {
   static constexpr std::string_view tag = "store-value";
   std::string body;
 };
@@ -91,7 +92,7 @@ struct Dismiss {
   static constexpr std::string_view tag = "dismiss";
 };
 
-using Instruction = std::variant<Assignment, Briefing, Release, StoreValue, Save, Dismiss>;
+using Instruction = std::variant<Assignment, JobConfig, Release, KeyValue, Save, Dismiss>;
 
 // From a process.
 
@@ -101,13 +102,13 @@ struct Reached {
   std::string address;  ///< A server's "address:port".
 };
 
-struct StoreSet {
+struct KeySet {
   static constexpr std::string_view tag = "store-set";
   std::string key;
   std::string body;
 };
 
-struct StoreGet {
+struct KeyGet {
   static constexpr std::string_view tag = "store-get";
   std::string key;
 };
@@ -122,7 +123,7 @@ struct StepReport {
   double samples_per_second = 0;
 };
 
-/// From rank 0, about the whole job. The metric's figures are absent for an empty split, and for an
+/// From rank 0, about the whole job. The metric's metrics are absent for an empty split, and for an
 /// epoch that was not evaluated.
 struct EpochReport {
   static constexpr std::string_view tag = "epoch";
@@ -185,13 +186,13 @@ struct Failure {
   std::string peer;  ///< The process that it lost, if it knows.
 };
 
-using Notice = std::variant<Reached, StoreSet, StoreGet, StepReport, EpochReport, Restored, Saved,
-                            Finished, Failure>;
+using ProcessMessage = std::variant<Reached, KeySet, KeyGet, StepReport, EpochReport, Restored,
+                                    Saved, Finished, Failure>;
 
 // A process belongs to one attempt, and the Relay around these messages says which.
 std::string encode(const Instruction& instruction);
-std::string encode(const Notice& notice);
+std::string encode(const ProcessMessage& notice);
 Instruction decode_instruction(Frame frame);
-Notice decode_notice(Frame frame);
+ProcessMessage decode_process_message(Frame frame);
 
 }  // namespace drover

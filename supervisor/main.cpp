@@ -7,11 +7,11 @@
 #include <span>
 
 #include "base/error.hpp"
+#include "base/exit_code.hpp"
 #include "base/hash.hpp"
-#include "protocol/cause.hpp"
 #include "protocol/control.hpp"
 #include "protocol/release.hpp"
-#include "supervisor/host/cargo.hpp"
+#include "supervisor/host/staging.hpp"
 #include "supervisor/host/storage.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"

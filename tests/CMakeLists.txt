@@ -28,46 +28,23 @@ endfunction()
 
 drover_tests(unit-tests
   SOURCES fuzz/control.cpp
-          unit/base_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp unit/diagnosis_test.cpp
+          unit/base_test.cpp unit/catalog_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp
+          unit/diagnosis_test.cpp
           unit/display_test.cpp unit/hangs_test.cpp unit/job_test.cpp unit/protocol_test.cpp
           unit/record_test.cpp unit/plan_test.cpp unit/supervisor_test.cpp
-  USES drover_telling drover_simulation)
+  USES drover_reporting drover_simulation)
 
 if(NOT DROVER_RUNTIME)
   return()
 endif()
 
-drover_program(pretend-gpu-trainer SOURCES faults/pretend_gpu_trainer.cpp USES drover_process)
-add_library(preload MODULE faults/preload.cpp)
-target_link_libraries(preload PRIVATE drover_options)
-add_dependencies(drover_harness preload pretend-gpu-trainer)
-
-drover_tests(cluster-tests
-  SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp
-          cluster/dgl_test.cpp cluster/drill.cpp cluster/embeddings_test.cpp cluster/examples_test.cpp
-          cluster/gpu_test.cpp cluster/hangs_test.cpp cluster/losses_test.cpp cluster/shared_hosts_test.cpp
-          cluster/preflight_test.cpp cluster/recovery_test.cpp cluster/report_test.cpp
-          cluster/results_test.cpp cluster/transports_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp
-          cluster/training_test.cpp cluster/command_hangs_test.cpp cluster/dgl_cluster.cpp
-          cluster/graphstorm_test.cpp cluster/saving_test.cpp cluster/ssh_parity_test.cpp
-          cluster/transfers_test.cpp cluster/right_results_test.cpp cluster/model_inputs_test.cpp
-          formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
-          install/manual_test.cpp
-  USES drover_decisions)
-# A real OOM kill raises a count that every supervisor on the machine sees.
-catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
-
-drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_harness drover_sampling)
+drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_harness drover_client)
 drover_tests(runtime-tests
   SOURCES fuzz/requests.cpp
           runtime/cache_test.cpp runtime/embedding_test.cpp runtime/kernels_test.cpp
           runtime/link_prediction_test.cpp runtime/partition_test.cpp runtime/sampling_test.cpp
-          runtime/server_test.cpp
-  USES drover_served_graph)
-
-# Apart, so that the others start without loading LibTorch.
-drover_tests(model-tests SOURCES runtime/dense_reference.cpp runtime/model_test.cpp
-  USES drover_served_graph drover_models)
+          runtime/server_test.cpp runtime/stream_test.cpp
+  USES drover_served_graph drover_layer_kernels)
 
 drover_tests(input-tests
   SOURCES fuzz/files.cpp inputs/fixtures.cpp inputs/layouts_test.cpp inputs/leaks_test.cpp
@@ -81,9 +58,38 @@ set(pipeline_sources
   pipeline/pipeline_test.cpp pipeline/ring_test.cpp pipeline/stress.cpp pipeline/threaded_device.cpp)
 drover_tests(pipeline-tests SOURCES ${pipeline_sources} USES drover_batch)
 
-set(batch ${PROJECT_SOURCE_DIR}/dist-runtime/batch)
+if(NOT DROVER_TRAINER)
+  return()
+endif()
+
+drover_program(fake-gpu-trainer SOURCES faults/fake_gpu_trainer.cpp USES drover_main)
+add_library(preload MODULE faults/preload.cpp)
+target_link_libraries(preload PRIVATE drover_options)
+add_dependencies(drover_harness preload fake-gpu-trainer)
+
+drover_tests(cluster-tests
+  SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp
+          cluster/dgl_test.cpp cluster/drill.cpp cluster/embeddings_test.cpp cluster/examples_test.cpp
+          cluster/gpu_test.cpp cluster/hangs_test.cpp cluster/losses_test.cpp cluster/shared_hosts_test.cpp
+          cluster/preflight_test.cpp cluster/recovery_test.cpp cluster/report_test.cpp
+          cluster/results_test.cpp cluster/transports_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp
+          cluster/training_test.cpp cluster/command_hangs_test.cpp cluster/dgl_cluster.cpp
+          cluster/graphstorm_test.cpp cluster/saving_test.cpp cluster/ssh_parity_test.cpp
+          cluster/transfers_test.cpp cluster/right_results_test.cpp cluster/model_inputs_test.cpp
+          formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
+          install/manual_test.cpp
+  USES drover_decisions drover_layer_kernels)
+# A real OOM kill raises a count that every supervisor on the machine sees.
+catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
+
+# Apart, so that the others start without loading LibTorch.
+drover_tests(model-tests SOURCES runtime/dense_reference.cpp runtime/model_test.cpp
+  USES drover_served_graph "$<LINK_LIBRARY:WHOLE_ARCHIVE,drover_models>")
+
+set(batch ${PROJECT_SOURCE_DIR}/dist-runtime/data/batch)
 drover_program(pipeline-tests-tsan
-  SOURCES ${pipeline_sources} ${batch}/batch.cpp ${batch}/pipeline.cpp ${batch}/ring.cpp
+  SOURCES ${pipeline_sources} ${batch}/batch.cpp ${batch}/batch_layout.cpp
+          ${batch}/pipeline.cpp ${batch}/ring.cpp
   USES drover_base Catch2::Catch2WithMain)
 target_compile_options(pipeline-tests-tsan PRIVATE -fsanitize=thread -O1 -g1)
 target_link_options(pipeline-tests-tsan PRIVATE -fsanitize=thread)

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "dist-runtime/kernels/random.hpp"
+#include "base/random.hpp"
 
 namespace drover {
 namespace {

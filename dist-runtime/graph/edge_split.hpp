@@ -6,7 +6,6 @@
 #include <functional>
 
 #include "dist-runtime/graph/shard.hpp"
-#include "protocol/task.hpp"
 
 namespace drover {
 

@@ -6,7 +6,7 @@
 
 #include "base/mapping.hpp"
 #include "dist-runtime/graph/ids.hpp"
-#include "protocol/manifest.hpp"
+#include "dist-runtime/graph/manifest.hpp"
 
 namespace drover {
 

@@ -9,22 +9,19 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
   for (int number = parts.begin; number < parts.end; ++number) {
     begins_.push_back(parts_.emplace_back(graph, manifest, number).nodes().begin);
   }
-  const size_t types = manifest.node_types.size();
-  columns_.resize(std::max(static_cast<size_t>(labels_of(types - 1)) + 1,
-                           static_cast<size_t>(table_column(most_tables))));
-  for (size_t type = 0; type < types; ++type) {
-    const auto add = [&](ColumnId id, const std::string& array, ElementType element) {
-      const auto spec = manifest.parts[0].arrays.find(array);
-      Column& column = columns_[static_cast<size_t>(id)];
-      if (spec != manifest.parts[0].arrays.end())
-        column.row_bytes = column.stride = spec->second.width * 4;
-      for (const Part& part : parts_) {
-        column.pieces.push_back(
-            {part.array<std::byte>(array, element).data(), part.nodes_of(type)});
-      }
+  for (size_t type = 0; type < manifest.node_types.size(); ++type) {
+    const auto add = [&](const char* name, const std::string& array, ElementType element) {
+      const auto& arrays = manifest.parts[0].arrays;
+      columns_.push_back({.name = name,
+                          .node_type = type,
+                          .type = element,
+                          .width = arrays.contains(array) ? arrays.at(array).width : 0});
+      Storage& rows = storage_.emplace_back(Storage{.stride = columns_.back().row_bytes()});
+      for (const Part& part : parts_)
+        rows.pieces.push_back({part.array<std::byte>(array, element).data(), part.nodes_of(type)});
     };
-    add(features_of(type), array::features(type), ElementType::f32);
-    add(labels_of(type), array::labels(type),
+    add(features_column, array::features(type), ElementType::f32);
+    add(labels_column, array::labels(type),
         manifest.classes(type) > 0 ? ElementType::i32 : ElementType::f32);
   }
 }
@@ -45,30 +42,24 @@ Triple Shard::message(uint64_t position) const {
           .target = NodeId{part->nodes().begin + static_cast<uint32_t>(row)}};
 }
 
-Shard::Column Shard::writable_column(std::span<std::byte> memory, size_t width,
-                                     size_t stride) const {
-  if (memory.size() < nodes_.size() * stride) fail("the host's tables have not been reserved");
-  Column column{.row_bytes = width * sizeof(float),
-                .stride = stride,
-                .writable = memory.first(nodes_.size() * stride)};
-  for (const Part& part : parts_) {
-    column.pieces.push_back(
+ColumnId Shard::add_column(std::string name, size_t width, std::span<std::byte> memory,
+                           size_t stride) {
+  if (memory.size() < nodes_.size() * stride) fail("the host's {} have not been reserved", name);
+  Storage& rows = storage_.emplace_back(
+      Storage{.stride = stride, .writable = memory.first(nodes_.size() * stride)});
+  for (const Part& part : parts_)
+    rows.pieces.push_back(
         {memory.data() + (part.nodes().begin - nodes_.begin) * stride, part.nodes()});
-  }
-  return column;
+  columns_.push_back({.name = std::move(name), .width = width});
+  return static_cast<ColumnId>(columns_.size() - 1);
 }
 
-void Shard::add_tables(std::span<std::byte> memory, std::span<const size_t> widths) {
-  int table = 0;
-  for (const size_t width : widths) {
-    Column& column = columns_[static_cast<size_t>(table_column(table++))];
-    column = writable_column(memory, width, width * sizeof(float));
-    memory = memory.subspan(column.writable.size());
-  }
-}
-
-void Shard::add_embeddings(std::span<std::byte> memory, size_t width, size_t stride) {
-  columns_[static_cast<size_t>(ColumnId::embeddings)] = writable_column(memory, width, stride);
+ColumnId Shard::find(std::string_view name, size_t node_type) const {
+  const auto found = std::ranges::find_if(columns_, [&](const Column& column) {
+    return column.name == name && column.node_type.value_or(node_type) == node_type;
+  });
+  if (found == columns_.end()) fail("the graph has no column {}", name);
+  return static_cast<ColumnId>(found - columns_.begin());
 }
 
 }  // namespace drover

@@ -1,31 +1,30 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "dist-runtime/graph/part.hpp"
 
 namespace drover {
 
-/// Names a value that every node has, or every node of one type. All hosts number their columns
-/// alike. The features and labels here are the first type's.
-enum class ColumnId : uint32_t { features, labels, embeddings };
+/// A column's place in Shard::columns(). All hosts have the same columns, in the same order.
+enum class ColumnId : uint32_t {};
 
-/// The writable table with this number.
-constexpr ColumnId table_column(int table) {
-  return ColumnId{static_cast<uint32_t>(ColumnId::embeddings) + 1 + static_cast<uint32_t>(table)};
-}
+/// A value that every node has, or every node of one type: `width` elements for each.
+struct Column {
+  std::string name;
+  std::optional<size_t> node_type;  ///< None if all nodes have it.
+  ElementType type = ElementType::f32;
+  size_t width = 0;
 
-inline constexpr int most_tables = 3;
+  size_t row_bytes() const { return width * element_size(type); }
+};
 
-constexpr ColumnId features_of(size_t node_type) {
-  return node_type == 0 ? ColumnId::features
-                        : table_column(most_tables + 2 * static_cast<int>(node_type - 1));
-}
-
-constexpr ColumnId labels_of(size_t node_type) {
-  return ColumnId{static_cast<uint32_t>(features_of(node_type)) + 1};
-}
+// Every node type has the first two columns, with a width of 0 if the graph lacks them.
+inline constexpr const char* features_column = "features";
+inline constexpr const char* labels_column = "labels";
+inline constexpr const char* embeddings_column = "embeddings";
 
 /// All that one host holds: its parts, and its nodes' rows of the writable tables. Servers answer
 /// from it, and the host's own clients read it directly.
@@ -33,11 +32,9 @@ class Shard {
  public:
   Shard(const fs::path& graph, const Manifest& manifest, Range parts);
 
-  /// Cuts shared memory into tables with these numbers of floats a node. Readers and writers of a
-  /// table keep out of each other's way by a collective.
-  void add_tables(std::span<std::byte> memory, std::span<const size_t> widths);
-  /// The same for the embeddings, which are `stride` bytes apart.
-  void add_embeddings(std::span<std::byte> memory, size_t width, size_t stride);
+  /// Adds a writable column of floats, whose rows lie `stride` bytes apart at the start of
+  /// `memory`. Its readers and writers keep out of each other's way by a collective.
+  ColumnId add_column(std::string name, size_t width, std::span<std::byte> memory, size_t stride);
 
   NodeRange nodes() const { return nodes_; }
   std::span<const Part> parts() const { return parts_; }
@@ -56,29 +53,30 @@ class Shard {
   uint64_t message_count() const;
   Triple message(uint64_t position) const;
 
-  bool has(ColumnId column) const { return static_cast<size_t>(column) < columns_.size(); }
+  std::span<const Column> columns() const { return columns_; }
+  const Column& column(ColumnId id) const { return columns_[static_cast<size_t>(id)]; }
+  /// Throws if the node type has no such column.
+  ColumnId find(std::string_view name, size_t node_type = 0) const;
   /// Whether the node is this host's, and has a row there.
-  bool has(ColumnId column, NodeId node) const {
-    const auto& pieces = columns_[static_cast<size_t>(column)].pieces;
+  bool has(ColumnId id, NodeId node) const {
+    const auto& pieces = storage_[static_cast<size_t>(id)].pieces;
     return nodes_.contains(node) && !pieces.empty() &&
            pieces[part_index(node)].nodes.contains(node);
   }
-  size_t row_bytes(ColumnId column) const {
-    return columns_[static_cast<size_t>(column)].row_bytes;
-  }
+
   const std::byte* row(ColumnId id, NodeId node) const {
-    const Column& column = columns_[static_cast<size_t>(id)];
-    const Piece& piece = column.pieces[part_index(node)];
-    return piece.start + (index(node) - piece.nodes.begin) * column.stride;
+    const Storage& rows = storage_[static_cast<size_t>(id)];
+    const Piece& piece = rows.pieces[part_index(node)];
+    return piece.start + (index(node) - piece.nodes.begin) * rows.stride;
   }
-  /// Of a table, or of the embeddings, where it includes the optimizer's state.
+  /// Of a writable column. They include what lies between its rows, such as an optimizer's state.
   std::span<std::byte> writable_rows(ColumnId id, NodeRange nodes) {
-    const Column& column = columns_[static_cast<size_t>(id)];
-    return column.writable.subspan((nodes.begin - nodes_.begin) * column.stride,
-                                   nodes.size() * column.stride);
+    const Storage& rows = storage_[static_cast<size_t>(id)];
+    return rows.writable.subspan((nodes.begin - nodes_.begin) * rows.stride,
+                                 nodes.size() * rows.stride);
   }
-  std::span<float> writable_row(ColumnId column, NodeId node) {
-    const auto bytes = writable_rows(column, {.begin = index(node), .end = index(node) + 1});
+  std::span<float> writable_row(ColumnId id, NodeId node) {
+    const auto bytes = writable_rows(id, {.begin = index(node), .end = index(node) + 1});
     return {reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float)};
   }
 
@@ -87,14 +85,12 @@ class Shard {
     const std::byte* start;
     NodeRange nodes;
   };
-  struct Column {
-    size_t row_bytes = 0;
+  /// Where a column's rows lie.
+  struct Storage {
     size_t stride = 0;
     std::vector<Piece> pieces;  ///< By part.
     std::span<std::byte> writable;
   };
-
-  Column writable_column(std::span<std::byte> memory, size_t width, size_t stride) const;
 
   size_t part_index(NodeId node) const {
     if (begins_.size() == 1) return 0;
@@ -106,6 +102,7 @@ class Shard {
   std::vector<Part> parts_;
   std::vector<uint32_t> begins_;
   std::vector<Column> columns_;
+  std::vector<Storage> storage_;
 };
 
 }  // namespace drover

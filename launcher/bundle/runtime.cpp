@@ -54,14 +54,14 @@ class HashMemo {
   bool changed_ = false;
 };
 
-std::string key_of(std::span<const Parcel> files) {
+std::string key_of(std::span<const ArtifactFile> files) {
   Hasher hasher;
-  for (const Parcel& file : files) hasher.add(strf("{} {}\n", file.name, file.hash));
+  for (const ArtifactFile& file : files) hasher.add(strf("{} {}\n", file.name, file.hash));
   return hasher.digest();
 }
 
 /// One that is read whole, here and on the hosts.
-Parcel checked(const fs::path& source, std::string name, Parcel::Kind kind) {
+ArtifactFile checked(const fs::path& source, std::string name, ArtifactFile::Kind kind) {
   std::ranges::replace_if(name, [](unsigned char c) { return c <= ' '; }, '_');
   std::string hash = hash_file(source);
   return {.source = source,
@@ -73,14 +73,15 @@ Parcel checked(const fs::path& source, std::string name, Parcel::Kind kind) {
 
 /// Adds train.program, and those of its libraries that are not the runtime's.
 void add_own_trainer(RuntimeBuild& runtime, const Libraries& common,
-                     std::vector<Parcel>& programs) {
+                     std::vector<ArtifactFile>& programs) {
   const fs::path program = runtime.own_trainer;
-  programs.push_back(checked(program, "own/" + program.filename().native(), Parcel::Kind::program));
+  programs.push_back(
+      checked(program, "own/" + program.filename().native(), ArtifactFile::Kind::program));
   Libraries own = find_libraries({&program, 1});
   own.files.try_emplace("libdrover.so", runtime.directory + "/../lib/libdrover.so");
   const auto add = [&](const std::string& name, const fs::path& source) {
     if (common.files.contains(name) || common.aliases.contains(name)) return;
-    programs.push_back(checked(source, "own/" + name, Parcel::Kind::index));
+    programs.push_back(checked(source, "own/" + name, ArtifactFile::Kind::index));
   };
   for (const auto& [name, source] : own.files) add(name, source);
   for (const auto& [name, other] : own.aliases) add(name, own.files.at(other));
@@ -104,53 +105,54 @@ RuntimeBuild find_runtime(const Config& config) {
   const bool on_hosts = !config.access.prefix.empty();
   RuntimeBuild runtime{
       .directory = on_hosts ? config.access.prefix + "/bin" : program_directory().native(),
-      .own_trainer = config.program};
+      .own_trainer = config.train.program};
   if (on_hosts) return runtime;
-  if (!path_exists(runtime.bundled(Role::trainer))) {
+  if (!path_exists(runtime.built_in(Role::trainer))) {
     fail(
         "[graph] and [train] need Drover's runtime, and there is only the launcher in {}; install "
         "the whole of Drover, or name one that the hosts have in cluster.prefix",
         runtime.directory);
   }
-  if (config.program.empty()) return runtime;
-  if (access(config.program.c_str(), X_OK) != 0) {
-    fail_errno("train.program: cannot run {}", config.program);
+  if (config.train.program.empty()) return runtime;
+  if (access(config.train.program.c_str(), X_OK) != 0) {
+    fail_errno("train.program: cannot run {}", config.train.program);
   }
   runtime.library_hash = hash_file(runtime.directory + "/../lib/libdrover.so");
   return runtime;
 }
 
-void pack_runtime(Plan& plan, const fs::path& memo) {
-  const Access& access = plan.config.access;
-  if (!plan.bundled() || access.transport == Transport::local || !access.prefix.empty()) return;
-  RuntimeBuild& runtime = plan.runtime;
+void pack_runtime(JobSpec& spec, const fs::path& memo) {
+  const Access& access = spec.config.access;
+  if (!spec.workload->has_graph() || access.traits().one_machine || !access.prefix.empty()) return;
+  RuntimeBuild& runtime = spec.runtime;
   std::vector<fs::path> paths;
-  std::vector<Parcel> programs;
+  std::vector<ArtifactFile> programs;
   for (const Role role : {Role::server, Role::trainer, Role::sampler}) {
-    const fs::path& path = paths.emplace_back(runtime.bundled(role));
-    programs.push_back(checked(path, path.filename(), Parcel::Kind::program));
+    const fs::path& path = paths.emplace_back(runtime.built_in(role));
+    programs.push_back(checked(path, path.filename(), ArtifactFile::Kind::program));
   }
   const Libraries libraries = find_libraries(paths);
   runtime.platform = libraries.platform;
   if (!runtime.own_trainer.empty()) add_own_trainer(runtime, libraries, programs);
 
-  Cargo& cargo = runtime.cargo.emplace(Cargo{.kind = "runtime", .path = runtime.directory});
+  Artifact& artifact =
+      runtime.artifact.emplace(Artifact{.kind = "runtime", .path = runtime.directory});
   const fs::path folder = RuntimeBuild::library_folder;
   HashMemo hashes(memo);
   for (const auto& [name, source] : libraries.files) {
-    cargo.files.push_back({.source = source,
-                           .name = folder / name,
-                           .size = fs::file_size(source),
-                           .hash = hashes.hash(source)});
+    artifact.files.push_back({.source = source,
+                              .name = folder / name,
+                              .size = fs::file_size(source),
+                              .hash = hashes.hash(source)});
   }
   hashes.save();
-  for (const auto& [name, other] : libraries.aliases) cargo.links[folder / name] = other;
-  cargo.key = key_of(cargo.files);
+  for (const auto& [name, other] : libraries.aliases) artifact.links[folder / name] = other;
+  artifact.key = key_of(artifact.files);
 
   runtime.program_folder = "bin-" + key_of(programs);
-  for (Parcel& program : programs) {
+  for (ArtifactFile& program : programs) {
     program.name.insert(0, runtime.program_folder + "/");
-    cargo.files.push_back(std::move(program));
+    artifact.files.push_back(std::move(program));
   }
 }
 

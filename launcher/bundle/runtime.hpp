@@ -17,6 +17,6 @@ RuntimeBuild find_runtime(const Config& config);
 ///
 /// so that a program that has been built again is all that is sent again. The libraries' hashes are
 /// remembered in the file `memo`.
-void pack_runtime(Plan& plan, const fs::path& memo);
+void pack_runtime(JobSpec& spec, const fs::path& memo);
 
 }  // namespace drover

@@ -1,20 +1,20 @@
+#include "base/json.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "launcher/bundle/runtime.hpp"
-#include "launcher/cli/load_plan.hpp"
+#include "launcher/cli/load_spec.hpp"
 #include "launcher/diagnosis/diagnosis.hpp"
 #include "launcher/display/descriptions.hpp"
 #include "launcher/plan/explain.hpp"
 #include "launcher/plan/gpus.hpp"
 #include "launcher/record/writer.hpp"
 #include "launcher/session/driver.hpp"
-#include "protocol/json.hpp"
 
 namespace drover {
 namespace {
 
-struct Warnings final : Audience {
-  using Audience::note;
+struct Warnings final : JobObserver {
+  using JobObserver::note;
   void note(const Fact& fact) override {
     if (const auto* warned = std::get_if<Warned>(&fact)) texts.push_back(warned->text);
   }
@@ -81,9 +81,10 @@ std::string as_json(const Case& evidence, const Ended& ended,
 int check_command(const ClusterFile& file, bool json) {
   Loop loop;
   Warnings warnings;
-  Plan plan = load_plan(file);
-  pack_runtime(plan, hash_memo());
-  Driver driver(loop, std::move(plan), {.job = make_job_id("check")}, Job::Goal::check, warnings);
+  JobSpec spec = load_spec(file);
+  pack_runtime(spec, hash_memo());
+  Driver driver(loop, make_plan(std::move(spec)), {.job = make_job_id("check")}, Goal::check,
+                warnings);
   const Ended ended = driver.run();
   const Case evidence = driver.job().evidence();
   if (json) {

@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <iostream>
 
+#include "base/exit_code.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/display/descriptions.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 #include "launcher/session/sweeping.hpp"
 #include "launcher/session/visits.hpp"
 
@@ -34,15 +35,14 @@ struct Place {
 
 std::vector<std::string> paths_of(const Created& job) {
   std::vector<std::string> paths;
-  if (!job.lineage.root.empty()) paths.push_back(job.lineage.store(job.job));
+  if (!job.lineage.root.empty()) paths.push_back(job.lineage.directory(job.job));
   for (const std::string& staged : job.staged) paths.push_back(job.access.scratch + "/" + staged);
   return paths;
 }
 
 /// Names a path on one host. Slurm's are visited as this machine, and a local job's are.
 std::string on_host(const Created& job, const HostSpec& host, const std::string& path) {
-  const bool here =
-      job.access.transport == Transport::local || job.access.transport == Transport::slurm;
+  const bool here = job.access.traits().one_machine || job.access.traits().scheduled;
   return strf("{}:{}", here ? "" : host.name, path);
 }
 
@@ -76,7 +76,7 @@ std::vector<Candidate> choose(const CleanRequest& request, std::set<std::string>
       continue;
     }
     const Created& job = status.created;
-    if (!job.lineage.root.empty()) used.insert(job.lineage.store(job.job));
+    if (!job.lineage.root.empty()) used.insert(job.lineage.directory(job.job));
     // A job that runs keeps its copies under any name of a host, or of the scratch directory.
     if (!status.over()) used.insert(job.staged.begin(), job.staged.end());
     for (const HostSpec& host : status.all_hosts()) {
@@ -99,13 +99,13 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
     Created job = candidate.status.created;
     used.insert(job.access.scratch + "/" + SupervisorBuild::load().copy_path());
     // An allocation does not outlast its job. What its nodes share with this machine can still go.
-    const bool allocated = job.access.transport == Transport::slurm;
+    const bool allocated = job.access.traits().scheduled;
     if (allocated) {
       job.access.transport = Transport::local;
       job.access.prefix.clear();
       job.machine = host_name();
     }
-    const bool here = job.access.transport == Transport::local;
+    const bool here = job.access.traits().one_machine;
 
     for (HostSpec host : candidate.status.all_hosts()) {
       const bool unswept = !allocated && candidate.status.in_doubt(host);
@@ -224,7 +224,7 @@ int clean_command(const CleanRequest& request) {
   show(1, list(jobs, places));
   for (const Candidate& candidate : jobs) {
     const Created& job = candidate.status.created;
-    if (!job.lineage.root.empty() && used.contains(job.lineage.store(job.job))) {
+    if (!job.lineage.root.empty() && used.contains(job.lineage.directory(job.job))) {
       show(1, strf("the checkpoints of {} stay, for a job that was resumed from it\n", job.job));
     }
   }

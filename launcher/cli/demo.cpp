@@ -1,3 +1,4 @@
+#include "base/exit_code.hpp"
 #include "base/format.hpp"
 #include "base/process.hpp"
 #include "base/terminal.hpp"
@@ -5,7 +6,6 @@
 #include "demo_file.hpp"
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/commands.hpp"
-#include "protocol/cause.hpp"
 
 namespace drover {
 namespace {

@@ -1,8 +1,8 @@
+#include "base/exit_code.hpp"
 #include "base/terminal.hpp"
 #include "launcher/cli/launch.hpp"
-#include "launcher/cli/load_plan.hpp"
+#include "launcher/cli/load_spec.hpp"
 #include "launcher/config/dgl_flags.hpp"
-#include "protocol/cause.hpp"
 
 namespace drover {
 
@@ -16,9 +16,9 @@ int dgl_command(const std::vector<std::string>& arguments) {
     make_directories(fs::path(*file).parent_path());
     write_file(*file, "127.0.0.1\n");
   }
-  Plan plan = make_plan(parse_config(
+  JobSpec spec = make_spec(parse_config(
       translated->cluster_file, fs::path(translated->workspace) / "(the equivalent cluster file)"));
-  if (!translated->print_config) return launch(std::move(plan), translated->detach);
+  if (!translated->print_config) return launch(std::move(spec), translated->detach);
   show(1, translated->cluster_file);
   return exit_code::succeeded;
 }

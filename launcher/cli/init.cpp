@@ -2,13 +2,14 @@
 
 #include "base/document.hpp"
 #include "base/error.hpp"
+#include "base/exit_code.hpp"
 #include "base/files.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "catalog/settings_text.hpp"
+#include "dist-runtime/graph/manifest.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/config/hosts.hpp"
-#include "protocol/cause.hpp"
-#include "protocol/manifest.hpp"
 
 namespace drover {
 namespace {
@@ -40,21 +41,10 @@ constexpr std::string_view cluster_keys =
 # threads = 4                     # for each trainer; by default from the host's cores
 )";
 
-constexpr std::string_view train_keys =
+constexpr std::string_view graph_keys =
     R"(# cache = "auto"                  # memory on each host for other hosts' nodes: "off", or a size
 
 [train]
-task = "node-classification"      # or "node-regression", or "link-prediction"
-model = "sage"                    # or "gcn", "gat" or "rgcn"
-hidden = 64
-fanout = [10, 25]                 # input layer first; its length is the model's depth
-batch_size = 1000                 # for each trainer
-epochs = 30
-lr = 0.003
-# eval_every = 5                  # epochs
-# device = "auto"                 # or "cpu", or "cuda"
-# checkpoint_every = "10m"
-# embedding_dim = 64              # a learned row for each node, as for a graph with no features
 )";
 
 constexpr std::string_view closing = R"(
@@ -83,7 +73,8 @@ std::string compose(const InitRequest& request, const fs::path& directory) {
         "\n[graph]\n# Made by `drover partition`.\npath = {}\n",
         toml_string((graph.is_absolute() ? graph : fs::proximate(fs::absolute(graph), directory))
                         .native()));
-    text += train_keys;
+    text += graph_keys;
+    text += settings_for_init();
   } else {
     text +=
         strf("\n[command]\n# Started once for each trainer, with torchrun's variables.\nrun = {}\n",

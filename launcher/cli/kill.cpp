@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "base/exit_code.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/display/descriptions.hpp"
 #include "launcher/session/sweeping.hpp"

@@ -5,11 +5,11 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "launcher/bundle/runtime.hpp"
-#include "launcher/cli/load_plan.hpp"
+#include "launcher/cli/load_spec.hpp"
 #include "launcher/display/console.hpp"
 #include "launcher/display/descriptions.hpp"
 #include "launcher/display/progress_line.hpp"
-#include "launcher/plan/settings.hpp"
+#include "launcher/plan/artifacts.hpp"
 #include "launcher/record/claim.hpp"
 #include "launcher/record/memory_log.hpp"
 #include "launcher/record/resume.hpp"
@@ -24,20 +24,20 @@ namespace drover {
 namespace {
 
 Created describe(const Plan& plan) {
-  const Config& config = plan.config;
+  const Config& config = plan.config();
   Created created{.name = config.name,
                   .file = config.file,
                   .access = config.access,
                   .hosts = config.hosts,
-                  .epochs = plan.trains() ? config.train.epochs : 0,
-                  .settings = settings_of(plan),
+                  .epochs = plan.spec->trains() ? config.train.epochs : 0,
+                  .settings = plan.workload().fingerprint(*plan.spec),
                   .signed_sums = config.train.inputs.signed_sums,
-                  .lineage = plan.lineage,
+                  .lineage = plan.spec->lineage,
                   .staged = {SupervisorBuild::load().copy_path()},
-                  .output = plan.bundled() ? config.output : ""};
-  if (plan.inference) {
-    created.out = plan.inference->output;
-    created.shards = plan.inference->spec.shard_directory;
+                  .output = plan.workload().has_results() ? config.output : ""};
+  if (plan.spec->inference) {
+    created.out = plan.spec->inference->output;
+    created.shards = plan.spec->inference->spec.shard_directory;
   }
   for (const std::string& setting : config.overrides) {
     const std::string_view key = trim(split(setting, '=')[0]);
@@ -45,28 +45,28 @@ Created describe(const Plan& plan) {
         key.starts_with("env") || key == "job" || key == "job.setup" || key == "job.on_exit";
     created.overrides.push_back(secret ? strf("{}=...", key) : setting);
   }
-  for (const Cargo& cargo : cargo_for(plan, 0)) created.staged.push_back(cargo.copy_path());
-  if (const auto& runtime = plan.runtime.cargo) {
-    created.staged.push_back(runtime->copy_path() + "/" + plan.runtime.program_folder);
+  for (const Artifact& artifact : artifacts_for(plan, 0))
+    created.staged.push_back(artifact.copy_path());
+  if (const auto& runtime = plan.spec->runtime.artifact) {
+    created.staged.push_back(runtime->copy_path() + "/" + plan.spec->runtime.program_folder);
   }
   return created;
 }
 
 /// A job with its record and its screen.
-class Launch final : public Audience {
+class Launch final : public JobObserver {
  public:
-  Launch(Loop& loop, Plan plan, Detachment& detachment)
+  Launch(Loop& loop, const Plan& plan, Detachment& detachment)
       : loop_(loop),
         detachment_(detachment),
         recorder_(
             loop, describe(plan), listing(plan),
             [this](const Event& event) { driver_.deliver(event); }, [this] { relieved(); }),
-        progress_(plan.config.train),
-        driver_(loop, std::move(plan), {.job = job(), .secret = random_hex(64)}, Job::Goal::run,
-                *this) {}
+        progress_(plan.config().train),
+        driver_(loop, plan, {.job = job(), .secret = random_hex(64)}, Goal::run, *this) {}
 
   int run(const std::vector<EpochDone>& history) {
-    const Config& config = driver_.job().plan().config;
+    const Config& config = driver_.job().plan().config();
     for (const EpochDone& epoch : history) recorder_.append(epoch);
     const auto& earlier = recorder_.status().created.lineage.resumed_from;
     tell(strf("drover: job {} on {}{}\n", job(), counted(config.hosts.size(), "host"),
@@ -76,7 +76,7 @@ class Launch final : public Audience {
 
     console_.set_progress("");
     if (const auto failure = recorder_.finish(ended, snapshot())) {
-      note(Say{"cannot record the job's end: " + *failure});
+      note(Notice{"cannot record the job's end: " + *failure});
     }
     const int fd = ended.state == JobState::succeeded ? 1 : 2;
     console_.flush();
@@ -86,7 +86,7 @@ class Launch final : public Audience {
     if (!config.on_exit.empty()) {
       if (const auto failure =
               run_exit_hook(config, recorder_.status(), recorder_.paths().log(launcher_log))) {
-        note(Say{*failure});
+        note(Notice{*failure});
       }
       flush();
     }
@@ -100,7 +100,7 @@ class Launch final : public Audience {
       tell(describe_notice("drover: warning", warned->text));
     }
     if (const auto* restarted = std::get_if<Restarted>(&fact)) {
-      progress_ = ProgressLine(driver_.job().plan().config.train);
+      progress_ = ProgressLine(driver_.job().plan().config().train);
       show_progress(false);
       if (restarted->verdict)
         tell(describe_failed_attempt(restarted->attempt - 1, *restarted->verdict));
@@ -110,13 +110,13 @@ class Launch final : public Audience {
       // The first epoch includes warming up, and a short one is not worth tuning.
       if (epoch->epoch > 1 && epoch->seconds > 1 && !epoch->advice.empty() &&
           advised_.insert(epoch->advice).second) {
-        note(Say{epoch->advice});
+        note(Notice{epoch->advice});
       }
     }
     if (std::holds_alternative<BarrierOpened>(fact) && detachment_.pending()) detach();
   }
 
-  void note(const Say& say) override { tell(describe_notice("drover", say.text)); }
+  void note(const Notice& say) override { tell(describe_notice("drover", say.text)); }
   void note(const StepReport& step) override { show_progress(progress_.note(step, Clock::now())); }
 
   void note(const Output& output) override {
@@ -156,7 +156,7 @@ class Launch final : public Audience {
     if (const auto held = memory_.take(Clock::now())) recorder_.append(*held);
   }
 
-  /// Called on a scribe's thread.
+  /// Called on a writer's thread.
   void relieved() {
     asio::post(loop_, [this] { driver_.give_credit(); });
   }
@@ -199,14 +199,14 @@ class Launch final : public Audience {
 };
 
 /// Of the one directory that another job could be given too, if the job has one.
-std::unique_ptr<Claim> claim_directory(const Plan& plan) {
-  if (!plan.lineage.owner.empty()) {
+std::unique_ptr<Claim> claim_directory(const JobSpec& spec) {
+  if (!spec.lineage.owner.empty()) {
     return std::make_unique<Claim>(
-        Claim::for_store(plan.lineage.store("")),
-        strf("another job is already resuming {}; `drover status` shows it", plan.lineage.owner));
+        Claim::for_checkpoints(spec.lineage.directory("")),
+        strf("another job is already resuming {}; `drover status` shows it", spec.lineage.owner));
   }
-  if (!plan.inference || plan.inference->output.empty()) return nullptr;
-  const fs::path out = plan.inference->output;
+  if (!spec.inference || spec.inference->output.empty()) return nullptr;
+  const fs::path out = spec.inference->output;
   auto claim = std::make_unique<Claim>(
       Claim::for_output(out),
       strf("another prediction is writing to {}; name a new directory with --out", out.native()));
@@ -229,34 +229,34 @@ void settle(const Status& earlier) {
 }  // namespace
 
 int launch_command(const ClusterFile& file, bool detach, const std::string& job) {
-  Plan plan = load_plan(file);
-  if (job.empty()) return launch(std::move(plan), detach);
-  const std::optional<Status> earlier = job == "auto" ? find_unfinished(plan) : find_ended(job);
+  JobSpec spec = load_spec(file);
+  if (job.empty()) return launch(std::move(spec), detach);
+  const std::optional<Status> earlier = job == "auto" ? find_unfinished(spec) : find_ended(job);
   if (!earlier) {
     show(2, "drover: no unfinished job has this name and these settings; starting afresh\n");
-    return launch(std::move(plan), detach);
+    return launch(std::move(spec), detach);
   }
-  for (const std::string& change : resume(plan, *earlier, job == "auto")) {
+  for (const std::string& change : resume(spec, *earlier, job == "auto")) {
     show(2, describe_notice("drover", change));
   }
-  if (plan.trains() && !earlier->saved_step()) {
+  if (spec.trains() && !earlier->saved_step()) {
     show(2, strf("drover: {} has no checkpoint on record; unless its hosts have one, training "
                  "starts afresh\n",
                  printable(earlier->created.job)));
   }
-  return launch(std::move(plan), detach, earlier);
+  return launch(std::move(spec), detach, earlier);
 }
 
-int launch(Plan plan, bool detach, const std::optional<Status>& earlier) {
-  if (plan.bundled()) prepare_output(plan.config.output);
+int launch(JobSpec spec, bool detach, const std::optional<Status>& earlier) {
+  if (spec.workload->has_results()) prepare_output(spec.config.output);
   SupervisorBuild::load();  // Its absence is refused before there is a record.
-  pack_runtime(plan, hash_memo());
+  pack_runtime(spec, hash_memo());
   Detachment detachment;
   if (const auto code = detach ? detachment.begin() : std::nullopt) return *code;
-  const auto claim = claim_directory(plan);
+  const auto claim = claim_directory(spec);
   if (earlier) settle(*earlier);
   Loop loop;
-  return Launch(loop, std::move(plan), detachment)
+  return Launch(loop, make_plan(std::move(spec)), detachment)
       .run(earlier ? earlier->epochs : std::vector<EpochDone>());
 }
 

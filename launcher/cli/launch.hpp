@@ -6,6 +6,6 @@
 namespace drover {
 
 /// `earlier` is the job that it resumes. Returns the exit code.
-int launch(Plan plan, bool detach, const std::optional<Status>& earlier = {});
+int launch(JobSpec spec, bool detach, const std::optional<Status>& earlier = {});
 
 }  // namespace drover

@@ -5,10 +5,11 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/exit_code.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 
 namespace drover {
 namespace {

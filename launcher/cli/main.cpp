@@ -5,13 +5,13 @@
 #include <unistd.h>
 
 #include "base/error.hpp"
+#include "base/exit_code.hpp"
 #include "base/files.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "drover/version.hpp"
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/commands.hpp"
-#include "protocol/cause.hpp"
 
 namespace drover {
 namespace {

@@ -1,13 +1,13 @@
 
+#include "base/exit_code.hpp"
 #include "base/terminal.hpp"
-#include "launcher/cli/load_plan.hpp"
+#include "launcher/cli/load_spec.hpp"
 #include "launcher/plan/explain.hpp"
-#include "protocol/cause.hpp"
 
 namespace drover {
 
 int plan_command(const ClusterFile& file, bool json) {
-  const Plan plan = load_plan(file);
+  const Plan plan = make_plan(load_spec(file));
   show(1, json ? explain_as_json(plan) : explain(plan));
   return exit_code::succeeded;
 }

@@ -3,12 +3,13 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "catalog/tasks.hpp"
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/cli/launch.hpp"
-#include "launcher/cli/load_plan.hpp"
+#include "launcher/cli/load_spec.hpp"
 #include "launcher/plan/model_card.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 
 namespace drover {
 namespace {
@@ -53,21 +54,22 @@ void plan_parquet(Inference& inference, const TaskSpec& task, const Manifest& gr
   std::set<std::string> columns;
   for (const std::string& name : inference.class_names) {
     if (columns.insert(lowercase(name)).second ||
-        (task.objective == Objective::one_class && task.outputs > most_probabilities))
+        (task_kind(task).picks_one_class && task.outputs > most_probabilities))
       continue;
     fail(
         "the label {} differs from another only in case, and the columns of Parquet cannot; "
         "--format npy and --raw-text are exact too",
         in_quotes(name));
   }
-  const auto types = task.links() ? std::span(graph.node_types)
-                                  : std::span(graph.node_types).subspan(task.target, 1);
+  const auto types = task_kind(task).ranks_edges
+                         ? std::span(graph.node_types)
+                         : std::span(graph.node_types).subspan(task.target, 1);
   std::vector<std::string> keys{
       std::ranges::count(types, "string", &NodeType::ids) > 0 ? "text" : "integer"};
   if (types.size() > 1) keys.insert(keys.begin(), "text");
   inference.converter = graph_program();
   if (inference.spec.embeddings) inference.column_types["embeddings.csv"] = keys;
-  if (task.objective == Objective::one_class)
+  if (task_kind(task).picks_one_class)
     keys.emplace_back(are_integers(inference.class_names) ? "integer" : "text");
   if (inference.spec.predictions) inference.column_types["predictions.csv"] = keys;
 }
@@ -89,17 +91,17 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
                  graph, config);
   const TaskSpec& task = config.train.task;
   for (const Split split : all_splits) {
-    if (name(split) == request.split && !task.links() &&
+    if (name(split) == request.split && !task_kind(task).ranks_edges &&
         graph.split_size(split, task.target) == 0) {
       fail("the graph {} has no nodes in the split {}", config.graph, request.split);
     }
   }
-  if (task.links() && request.only == "predictions") {
+  if (task_kind(task).ranks_edges && request.only == "predictions") {
     fail(
         "a model of links has no predictions for nodes; its embeddings and model.safetensors score "
         "any edge");
   }
-  inference.spec.predictions &= !task.links();
+  inference.spec.predictions &= !task_kind(task).ranks_edges;
   if (!request.out.empty()) {
     const fs::path out = (fs::absolute(request.out) / "").lexically_normal().parent_path();
     inference.output = out;
@@ -110,7 +112,7 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
   config.name += "-predict";
   RuntimeBuild runtime = find_runtime(config);
   return launch(
-      make_plan(std::move(config), std::move(graph), std::move(runtime), std::move(inference)),
+      make_spec(std::move(config), std::move(graph), std::move(runtime), std::move(inference)),
       request.detach);
 }
 

@@ -4,10 +4,11 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/exit_code.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 #include "launcher/report/page.hpp"
 
 namespace drover {
@@ -57,11 +58,12 @@ bool may_replace(const fs::path& path) {
 
 int report_command(const std::string& job, const std::string& out) {
   const RecordPaths paths = find_job(job);
-  Story story;
-  story.status =
-      RecordReader(paths, [&](const Entry& entry) { story.entries.push_back(entry); }).refresh();
-  story.logs = read_logs(paths, story.status);
-  const std::string page = make_page(story);
+  ReportData report_data;
+  report_data.status = RecordReader(paths, [&](const Entry& entry) {
+                         report_data.entries.push_back(entry);
+                       }).refresh();
+  report_data.logs = read_logs(paths, report_data.status);
+  const std::string page = make_page(report_data);
   if (out == "-") {
     write_all(1, page, "to stdout");
     return exit_code::succeeded;

@@ -3,9 +3,10 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/exit_code.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/display/descriptions.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 
 namespace drover {
 namespace {

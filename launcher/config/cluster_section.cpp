@@ -45,7 +45,7 @@ void read_host_entry(const Value& entry, Config& config) {
   }
 }
 
-void read_hosts(const Source& source, const Value& cluster, Config& config) {
+void read_hosts(const ConfigFile& source, const Value& cluster, Config& config) {
   const Value* hosts = cluster.find("hosts");
   const Value* hostfile = cluster.find("hostfile");
   if (hosts != nullptr && hostfile != nullptr) {
@@ -103,7 +103,7 @@ void read_spares(const Value& spares, Config& config) {
   }
   if (config.restarts == 0) {
     config.notices.emplace_back("cluster.spares has no effect while job.restarts is 0");
-  } else if (config.access.transport == Transport::slurm) {
+  } else if (config.access.traits().scheduled) {
     // Slurm neither shows this option of a job nor lets it be changed.
     config.notices.emplace_back(
         "cluster.spares needs an allocation made with --no-kill; without that, Slurm ends all of "
@@ -113,7 +113,7 @@ void read_spares(const Value& spares, Config& config) {
 
 }  // namespace
 
-void read_cluster(const Source& source, Config& config) {
+void read_cluster(const ConfigFile& source, Config& config) {
   const Value& cluster = source.section("cluster");
   Access& access = config.access;
   if (const Value* value = cluster.find("transport")) {

@@ -8,7 +8,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-Dgl read_dgl(const Source& source, const Value& command) {
+Dgl read_dgl(const ConfigFile& source, const Value& command) {
   const Value* ip_config = command.find("ip_config");
   if (ip_config == nullptr) ip_config = source.section("cluster").find("hostfile");
   const Value* part_config = command.find("part_config");
@@ -52,7 +52,7 @@ Words read_program(const Value& value) {
   return argv;
 }
 
-void read_command(const Source& source, Config& config) {
+void read_command(const ConfigFile& source, Config& config) {
   const Value& command = source.section("command");
   for (const char* other : {"graph", "train"}) {
     if (const Value* found = source.root.find(other)) {

@@ -7,12 +7,19 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "catalog/settings.hpp"
 #include "launcher/config/sections.hpp"
 
 namespace drover {
 namespace {
 
 using Words = std::vector<std::string>;
+
+Words train_keys() {
+  Words keys;
+  for (const Setting& setting : settings()) keys.emplace_back(setting.key);
+  return keys;
+}
 
 /// Refuses a key of the table that is right for another section.
 void refuse_misplaced(const Value& table, const Words& own) {
@@ -54,7 +61,7 @@ class Reader {
       read_command(source_, config_);
     } else {
       read_graph(source_.section("graph"));
-      read_train(source_, config_);
+      read_train(source_.section("train"));
     }
     read_cluster(source_, config_);
     read_checkpoint_dir();
@@ -108,6 +115,12 @@ class Reader {
       config_.cache_bytes = cache->text() == "off" ? 0 : parse_size(cache->text());
       if (!config_.cache_bytes) cache->expected(R"("auto", "off" or a size, as in "2GiB")");
     }
+  }
+
+  void read_train(const Value& section) {
+    config_.train = read_settings(section, source_.place_of(section), config_.notices);
+    if (const Value* program = section.find("program"))
+      config_.train.program = source_.path(*program);
   }
 
   void read_roles(const Value& roles) {
@@ -170,7 +183,7 @@ class Reader {
     }
   }
 
-  Source source_;
+  ConfigFile source_;
   Config config_;
 };
 
@@ -184,57 +197,13 @@ const std::map<std::string, Words>& section_keys() {
         "ssh_port", "accept_new_host_keys", "network"}},
       {"roles", {"servers", "trainers", "samplers", "threads"}},
       {"graph", {"path", "cache"}},
-      {"train",
-       {"task",
-        "target",
-        "metric",
-        "patience",
-        "decoder",
-        "negatives",
-        "negative_sampling",
-        "eval_negatives",
-        "edge_split",
-        "split_seed",
-        "model",
-        "program",
-        "options",
-        "heads",
-        "bases",
-        "residual",
-        "layer_norm",
-        "hidden",
-        "fanout",
-        "batch_size",
-        "epochs",
-        "eval_every",
-        "eval_fanout",
-        "lr",
-        "weight_decay",
-        "dropout",
-        "input_dropout",
-        "normalize_features",
-        "seed",
-        "device",
-        "precision",
-        "checkpoint_every",
-        "checkpoint_steps",
-        "embedding_dim",
-        "embedding_lr",
-        "embedding_optimizer",
-        "ring_size",
-        "gpu_cache",
-        "nccl_fallback"}},
+      {"train", train_keys()},
       {"command",
        {"run", "after", "protocol", "local_rank_flag", "ip_config", "part_config", "graph_format",
         "server_threads"}},
       {"timeouts", {"rendezvous", "host", "stall", "paused", "stop", "reconnect"}},
   };
   return keys;
-}
-
-std::string_view name(Transport transport) {
-  static constexpr std::array names{"ssh", "local", "slurm", "openssh"};
-  return names.at(static_cast<size_t>(transport));
 }
 
 Config parse_config(std::string_view text, const fs::path& file,

@@ -6,26 +6,14 @@
 #include <span>
 
 #include "base/files.hpp"
+#include "launcher/config/access.hpp"
 #include "launcher/config/dgl_files.hpp"
 #include "launcher/config/hosts.hpp"
 #include "launcher/config/subnet.hpp"
 #include "protocol/control.hpp"
-#include "protocol/job_spec.hpp"
+#include "protocol/job_layout.hpp"
 
 namespace drover {
-
-enum class Transport { ssh, local, slurm, openssh };
-std::string_view name(Transport transport);
-
-/// How hosts are reached. It is kept in the job's record, so that `kill` can reach them too.
-struct Access {
-  Transport transport = Transport::ssh;
-  std::string ssh_config;  ///< Empty: ssh's own.
-  std::string scratch = "~/.cache/drover";
-  std::string prefix;  ///< Where the hosts have a Drover of their own, if that is to be used.
-  bool accept_new_host_keys = false;
-  std::string slurm_job;
-};
 
 struct Timeouts {
   Timeout rendezvous = 2min;
@@ -58,19 +46,6 @@ struct Command {
   std::vector<std::string> after;  ///< Runs on each host once all trainers have succeeded.
 };
 
-enum class DeviceChoice { automatic, cpu, cuda };
-enum class TaskChoice { node_classification, node_regression, link_prediction };
-
-/// The keys of [train] that mean something only beside the graph. Those not given are empty.
-struct Wishes {
-  TaskChoice task = TaskChoice::node_classification;
-  std::string target;
-  std::string metric;
-  std::optional<bool> distmult;
-  bool eval_fanout = false;
-  std::optional<std::array<double, 3>> edge_split;
-};
-
 struct Config {
   std::string file;
   std::vector<std::string> overrides;  ///< As --set gave them.
@@ -94,12 +69,8 @@ struct Config {
 
   std::string graph;
   TrainSpec train;
-  Wishes wishes;
-  std::string program;  ///< The user's own trainer, if there is one.
-  DeviceChoice device = DeviceChoice::automatic;
-  bool nccl_fallback = false;
   std::optional<uint64_t> cache_bytes;  ///< None for "auto".
-  std::optional<uint64_t> ring_bytes;
+
   std::optional<Command> command;
 
   Timeouts timeouts;

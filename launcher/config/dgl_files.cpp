@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "base/encoding.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "launcher/config/subnet.hpp"
-#include "protocol/json.hpp"
 
 namespace drover {
 namespace {

@@ -12,7 +12,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "launcher/config/graphstorm.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 
 namespace drover {
 

@@ -4,14 +4,13 @@
 
 #include "base/document.hpp"
 #include "launcher/config/config.hpp"
-#include "launcher/config/source.hpp"
+#include "launcher/config/config_file.hpp"
 
 namespace drover {
 
-void read_train(const Source& source, Config& config);
-void read_command(const Source& source, Config& config);
+void read_command(const ConfigFile& source, Config& config);
 /// After [command], which may name the hosts.
-void read_cluster(const Source& source, Config& config);
+void read_cluster(const ConfigFile& source, Config& config);
 
 /// An array is executed as it is; a string goes to a shell.
 std::vector<std::string> read_program(const Value& value);

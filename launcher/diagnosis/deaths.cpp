@@ -28,7 +28,7 @@ void mention_children(const Circumstances& seen, Verdict& verdict) {
   for (const Descendant& child : children) verdict.evidence.push_back(describe_end(child));
 }
 
-std::string signal_advice(const Plan& plan, int signal) {
+std::string signal_advice(ProcessTraits traits, int signal) {
   if (signal == SIGKILL || signal == SIGTERM || signal == SIGINT || signal == SIGHUP) {
     return "find out who sent it: a person, a scheduler, or a daemon such as earlyoom or "
            "systemd-oomd";
@@ -37,18 +37,18 @@ std::string signal_advice(const Plan& plan, int signal) {
     return "look for a mapped file that was cut short or replaced, or a file system that failed";
   }
   if (signal == SIGILL) return "a build of the program that suits this host's CPU";
-  return plan.bundled()
+  return !traits.is_users
              ? "report it to Drover's maintainers, with the log"
              : "a core file or a debugger; for Python, PYTHONFAULTHANDLER = \"1\" under [env]";
 }
 
 /// Makes it a device verdict, if the error is the GPU's.
-void recognise_device_fault(const Plan& plan, std::string_view error, Verdict& verdict) {
+void recognise_device_fault(ProcessTraits traits, std::string_view error, Verdict& verdict) {
   switch (device_fault_in(error)) {
     case DeviceFault::none:
       return;
     case DeviceFault::memory:
-      verdict.advice = plan.bundled()
+      verdict.advice = !traits.is_users
                            ? "a smaller train.gpu_cache, train.batch_size or train.fanout, or "
                              "train.precision = \"bf16\""
                            : "a smaller batch; `nvidia-smi` shows who else is on that GPU";
@@ -82,7 +82,7 @@ Verdict examine_signal(const Plan& plan, const Exited& end, int signal) {
                                     format_size(seen.memory.shm_used),
                                     format_size(seen.memory.shm_size)));
   }
-  verdict.advice = signal_advice(plan, signal);
+  verdict.advice = signal_advice(plan.processes[end.process].traits, signal);
   return verdict;
 }
 
@@ -117,7 +117,7 @@ std::string among_others(const Case& evidence, size_t host) {
   return ", among " + listed(others);
 }
 
-Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
+Finding examine_reported_failure(const Case& evidence, const ReportedFailure& complaint) {
   const auto& [process, failure] = complaint;
   Finding finding{.weight = Weight::own_account,
                   .process = process,
@@ -126,7 +126,7 @@ Finding examine_complaint(const Case& evidence, const Complaint& complaint) {
   finding.verdict.evidence = {"it said so itself before it exited"};
   finding.verdict.advice =
       failure.advice.empty() ? "its log, for what led to this" : failure.advice;
-  recognise_device_fault(evidence.plan, failure.message, finding.verdict);
+  recognise_device_fault(evidence.plan.trainers(), failure.message, finding.verdict);
   const bool nccl_lost_peer = failure.cause == Cause::exit && tells_of_lost_peer(failure.message);
   if (failure.cause != Cause::network && !nccl_lost_peer) {
     return finding;
@@ -225,7 +225,7 @@ std::optional<Finding> examine_end(const Plan& plan, const Exited& end,
       finding->verdict = examine_exit(plan, end, words);
     }
     if (end.asked || !signal || signal == SIGABRT) {
-      recognise_device_fault(plan, words.error, finding->verdict);
+      recognise_device_fault(plan.trainers(), words.error, finding->verdict);
     }
     mention_children(end.circumstances, finding->verdict);
   }
@@ -242,7 +242,7 @@ Finding examine_uncaught(const Case& evidence, const ProcessWait& wait,
   Verdict& verdict = finding.verdict;
   verdict.evidence = {"the exception ended its program, and it was left " + describe_wait(wait)};
   verdict.advice = "its log, for what led to this";
-  recognise_device_fault(evidence.plan, error, verdict);
+  recognise_device_fault(evidence.plan.trainers(), error, verdict);
   for (const Exited& end : evidence.all<Exited>()) {
     if (end.process == wait.process) quote(read_last_words(end.body), verdict);
   }
@@ -256,7 +256,7 @@ Finding examine_uncaught(const Case& evidence, const ProcessWait& wait,
 }  // namespace
 
 bool is_ordinary_end(const Plan& plan, const Exited& end) {
-  if (plan.bundled()) return false;
+  if (plan.processes[end.process].traits.passes_gates()) return false;
   if (end.status.success()) return true;
   // A sampler of DGL's is its trainer's child. That one may reap it unseen, or terminate it at
   // exit.
@@ -295,15 +295,15 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
     const auto [held, fresh] = best.try_emplace(process, *finding);
     if (!fresh && finding->weight < held->second.weight) held->second = std::move(*finding);
   };
-  for (const Complaint& complaint : evidence.all<Complaint>()) {
-    consider(complaint.process, examine_complaint(evidence, complaint));
+  for (const ReportedFailure& complaint : evidence.all<ReportedFailure>()) {
+    consider(complaint.process, examine_reported_failure(evidence, complaint));
   }
   for (const auto& [end] : evidence.all<Termination>()) {
     consider(end.process, Finding{.weight = Weight::crash,
                                   .process = end.process,
                                   .verdict = examine_signal(evidence.plan, end, SIGTERM)});
   }
-  for (const Bereaved& loss : evidence.all<Bereaved>()) {
+  for (const ChildLost& loss : evidence.all<ChildLost>()) {
     auto finding =
         examine_exhaustion(evidence.plan, loss.process, std::nullopt, loss.circumstances);
     if (finding) {

@@ -1,5 +1,5 @@
 // Deaths from a lack of memory or of /dev/shm. The kernel names no victim, so each needs both the
-// right signal and a witness.
+// right signal and a memory history.
 
 #include <algorithm>
 #include <csignal>
@@ -69,21 +69,22 @@ std::string describe_uses(const Plan& plan, std::vector<MemoryUse> uses) {
 }
 
 /// What a process of the runtime was doing, and the settings that make that take less memory.
-struct Phase {
+struct MemoryPhase {
   std::string name;
   std::string advice;
 };
 
-Phase phase_of(const Plan& plan, Activity activity) {
-  if (!plan.bundled())
+MemoryPhase phase_of(const Plan& plan, size_t process, Activity activity) {
+  if (plan.processes[process].traits.is_users)
     return {.advice = "a smaller batch, fewer worker processes, or fewer roles.trainers"};
-  const std::string model = plan.trains() ? "a smaller train.hidden, or fewer roles.trainers"
-                                          : "more hosts, or fewer roles.trainers";
+  const std::string model = plan.spec->trains() ? "a smaller train.hidden, or fewer roles.trainers"
+                                                : "more hosts, or fewer roles.trainers";
   switch (activity) {
     case Activity::evaluating:
     case Activity::reducing_evaluation:
-      return {" in evaluation",
-              plan.trains() ? model : "more hosts, fewer roles.trainers, or a train.eval_fanout"};
+      return {" in evaluation", plan.spec->trains()
+                                    ? model
+                                    : "more hosts, fewer roles.trainers, or a train.eval_fanout"};
     case Activity::saving:
     case Activity::checkpointing:
     case Activity::awaiting_piece:
@@ -98,7 +99,7 @@ Phase phase_of(const Plan& plan, Activity activity) {
     default:
       break;
   }
-  if (!plan.trains()) return {.advice = model};
+  if (!plan.spec->trains()) return {.advice = model};
   const bool known = activity != Activity::unknown && activity != Activity::serving &&
                      activity != Activity::finished;
   return {known ? " in training" : "",
@@ -116,7 +117,7 @@ std::optional<Finding> examine_memory(const Plan& plan, size_t process,
   }
 
   const bool certain = in_cgroup && victim->certain;
-  const Phase phase = phase_of(plan, activity);
+  const MemoryPhase phase = phase_of(plan, process, activity);
   Verdict verdict =
       about(plan, process, Cause::out_of_memory,
             (certain ? "ran out of memory" : "probably ran out of memory") + phase.name);

@@ -12,9 +12,9 @@
 namespace drover {
 namespace {
 
-std::vector<size_t> trainers_among(const Plan& plan, std::span<const ProcessSample> samples) {
+std::vector<size_t> trainers_among(const Plan& plan, std::span<const ProcessSnapshot> samples) {
   std::vector<size_t> trainers;
-  for (const ProcessSample& sample : samples) {
+  for (const ProcessSnapshot& sample : samples) {
     if (plan.processes[sample.process].role == Role::trainer) trainers.push_back(sample.process);
   }
   return trainers;
@@ -22,34 +22,34 @@ std::vector<size_t> trainers_among(const Plan& plan, std::span<const ProcessSamp
 
 /// The only one for which `test` holds, if there are others.
 template <class Test>
-std::optional<size_t> the_one(std::span<const ProcessSample> samples, Test test) {
+std::optional<size_t> the_one(std::span<const ProcessSnapshot> samples, Test test) {
   if (samples.size() < 2 || std::ranges::count_if(samples, test) != 1) return std::nullopt;
   return std::ranges::find_if(samples, test)->process;
 }
 
 /// A user's command does not say whom it waits for, so this goes by who differs from the rest.
-std::optional<size_t> odd_one_out(std::span<const ProcessSample> samples) {
+std::optional<size_t> odd_one_out(std::span<const ProcessSnapshot> samples) {
   if (samples.size() == 1) return samples[0].process;
-  const auto least = std::ranges::min(samples, {}, &ProcessSample::step).step;
+  const auto least = std::ranges::min(samples, {}, &ProcessSnapshot::step).step;
   if (least) {
     if (const auto behind =
-            the_one(samples, [&](const ProcessSample& sample) { return sample.step == least; })) {
+            the_one(samples, [&](const ProcessSnapshot& sample) { return sample.step == least; })) {
       return behind;
     }
   }
   if (const auto busy =
-          the_one(samples, [](const ProcessSample& sample) { return sample.cpu > 0.1; })) {
+          the_one(samples, [](const ProcessSnapshot& sample) { return sample.cpu > 0.1; })) {
     return busy;
   }
   // NCCL's waits spin.
-  return the_one(samples, [](const ProcessSample& sample) { return sample.cpu <= 0.1; });
+  return the_one(samples, [](const ProcessSnapshot& sample) { return sample.cpu <= 0.1; });
 }
 
 Verdict examine_hung_probe(const Case& evidence, const Absence& absence) {
   const Plan& plan = evidence.plan;
   // A trainer that waits for the probe message names the pair.
   std::set<size_t> hosts;
-  for (const ProcessSample& sample : absence.samples) {
+  for (const ProcessSnapshot& sample : absence.samples) {
     const auto peer = plan.find(process_name(Role::trainer, sample.doing.peer));
     if (sample.doing.activity != Activity::awaiting_probe || !peer) continue;
     if (hosts.size() < 2) hosts = {plan.processes[sample.process].host, plan.processes[*peer].host};
@@ -115,9 +115,9 @@ Verdict examine(const Plan& plan, const Stall& stall) {
   const std::string length = format_duration(stall.length);
   Verdict verdict{.cause = Cause::stalled, .summary = "no process made progress for " + length};
   const FoldedStacks stacks = fold_stacks(plan, stall.waits);
-  if (!plan.bundled()) {
-    std::vector<ProcessSample> ranks = stall.samples;
-    std::erase_if(ranks, [&](const ProcessSample& sample) {
+  if (!plan.trainers().has_progress_page) {
+    std::vector<ProcessSnapshot> ranks = stall.samples;
+    std::erase_if(ranks, [&](const ProcessSnapshot& sample) {
       return plan.processes[sample.process].role != Role::trainer;
     });
     if (const auto odd = stacks.odd_one || ranks.empty() ? stacks.odd_one : odd_one_out(ranks)) {
@@ -181,7 +181,7 @@ Verdict examine(const Case& evidence, const Absence& absence) {
   const Plan& plan = evidence.plan;
   const WaitGraph graph(plan, absence.samples);
   const auto roots = graph.roots(absence.missing);
-  const bool all_probing = std::ranges::all_of(absence.samples, [&](const ProcessSample& sample) {
+  const bool all_probing = std::ranges::all_of(absence.samples, [&](const ProcessSnapshot& sample) {
     if (std::ranges::count(absence.missing, sample.process) == 0) return true;
     const Activity activity = sample.doing.activity;
     return sample.state != 'T' && sample.state != 't' &&
@@ -208,9 +208,10 @@ Verdict examine(const Case& evidence, const Absence& absence) {
       "its log, and that host's file systems and load; if it is only slow, a longer "
       "timeouts.rendezvous";
   // Servers that fill their caches await one another, but answer from other threads.
-  const bool all_calling = std::ranges::count_if(absence.samples, [](const ProcessSample& sample) {
-                             return sample.doing.activity == Activity::awaiting_server;
-                           }) == std::ssize(missing);
+  const bool all_calling =
+      std::ranges::count_if(absence.samples, [](const ProcessSnapshot& sample) {
+        return sample.doing.activity == Activity::awaiting_server;
+      }) == std::ssize(missing);
   if (roots.empty() && all_calling) {
     verdict.cause = Cause::network;
     verdict.summary =
@@ -221,7 +222,7 @@ Verdict examine(const Case& evidence, const Absence& absence) {
 }
 
 bool is_nccl_hang(const Absence& absence) {
-  const auto probing = std::ranges::count_if(absence.samples, [](const ProcessSample& sample) {
+  const auto probing = std::ranges::count_if(absence.samples, [](const ProcessSnapshot& sample) {
     return sample.doing.activity == Activity::reducing_nccl_probe && sample.state != 'T';
   });
   return absence.gate == Gate::probed && probing == std::ssize(absence.missing);

@@ -63,9 +63,9 @@ Verdict examine_hangup(const Plan& plan, const Hangup& hangup) {
               "on the host)"};
 }
 
-Verdict examine_desertion(const Plan& plan, const Desertion& desertion) {
-  const std::string& host = plan.host_name(desertion.host);
-  const StopReason reason = desertion.why.reason;
+Verdict examine_supervisor_exit(const Plan& plan, const SupervisorExit& supervisor_exit) {
+  const std::string& host = plan.host_name(supervisor_exit.host);
+  const StopReason reason = supervisor_exit.why.reason;
   if (reason == StopReason::launcher_silent || reason == StopReason::launcher_gone) {
     return {.cause = Cause::host_lost,
             .host = host,
@@ -82,7 +82,7 @@ Verdict examine_desertion(const Plan& plan, const Desertion& desertion) {
       .cause = Cause::supervisor_lost,
       .host = host,
       .summary = strf("the supervisor on {} {}", host, signalled ? "was told to stop" : "died"),
-      .evidence = {signalled ? "it got " + signal_name(desertion.why.signal)
+      .evidence = {signalled ? "it got " + signal_name(supervisor_exit.why.signal)
                              : "its keeper was killed, and its worker ended the host's processes"},
       .advice =
           "find out who sent the signal: a person, a clean-up script, or the host shutting down"};
@@ -159,8 +159,9 @@ std::optional<Verdict> examine_start(const Case& evidence) {
 
 std::optional<Verdict> examine_links(const Case& evidence) {
   // A supervisor's own account comes first: the rest may only be how its going looked from here.
-  if (const auto found = evidence.all<Desertion>(); !found.empty()) {
-    return examine_desertion(evidence.plan, std::ranges::min(found, {}, &Desertion::host));
+  if (const auto found = evidence.all<SupervisorExit>(); !found.empty()) {
+    return examine_supervisor_exit(evidence.plan,
+                                   std::ranges::min(found, {}, &SupervisorExit::host));
   }
   if (const auto found = evidence.all<Hangup>(); !found.empty()) {
     return examine_hangup(evidence.plan, std::ranges::min(found, {}, &Hangup::host));

@@ -9,7 +9,7 @@
 namespace drover {
 
 /// A runtime process said why it gives up.
-struct Complaint {
+struct ReportedFailure {
   size_t process = 0;
   Failure failure;
 };
@@ -21,14 +21,14 @@ struct Termination {
 
 /// A process stayed stopped.
 struct Pause {
-  ProcessSample sample;
+  ProcessSnapshot sample;
   Duration length{};
 };
 
 /// No process made progress.
 struct Stall {
-  std::vector<ProcessWait> waits;      ///< Of a user's command.
-  std::vector<ProcessSample> samples;  ///< Of those that still run.
+  std::vector<ProcessWait> waits;        ///< Of a user's command.
+  std::vector<ProcessSnapshot> samples;  ///< Of those that still run.
   Duration length{};
   std::optional<Duration>
       longest_gap;  ///< Between earlier signs of progress, if the limit was learned.
@@ -56,7 +56,7 @@ struct Uncaught {
 struct Absence {
   Gate gate = Gate::started;
   std::vector<size_t> missing;
-  std::vector<ProcessSample> samples;
+  std::vector<ProcessSnapshot> samples;
   Duration length{};
 };
 
@@ -84,7 +84,7 @@ struct Hangup {
 };
 
 /// A supervisor began to end its tree by itself.
-struct Desertion {
+struct SupervisorExit {
   size_t host = 0;
   Stopping why;
 };
@@ -106,9 +106,9 @@ struct LocalFault {
   bool transient = false;      ///< Another attempt would get them with no training lost.
 };
 
-using Incident =
-    std::variant<Exited, Bereaved, Complaint, Termination, Pause, Stall, Hang, Uncaught, Absence,
-                 NcclHang, Silence, Hangup, Desertion, Obstacle, BrokenPath, LocalFault>;
+using Incident = std::variant<Exited, ChildLost, ReportedFailure, Termination, Pause, Stall, Hang,
+                              Uncaught, Absence, NcclHang, Silence, Hangup, SupervisorExit,
+                              Obstacle, BrokenPath, LocalFault>;
 
 /// All that a diagnosis goes by.
 struct Case {

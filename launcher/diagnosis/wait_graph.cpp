@@ -10,15 +10,15 @@ namespace drover {
 namespace {
 
 /// The one process that it names; empty if it names none.
-std::string awaited_peer(const Plan& plan, const ProcessSample& sample) {
+std::string awaited_peer(const Plan& plan, const ProcessSnapshot& sample) {
   const int rank = plan.processes[sample.process].number;
   const int peer = sample.doing.peer;
   switch (sample.doing.activity) {
     case Activity::awaiting_batch:
     case Activity::awaiting_turn:
-      return plan.config.samplers > 0 ? process_name(Role::sampler, rank, peer) : "";
+      return plan.config().samplers > 0 ? process_name(Role::sampler, rank, peer) : "";
     case Activity::awaiting_room:
-      return plan.config.samplers > 0 ? process_name(Role::trainer, rank) : "";
+      return plan.config().samplers > 0 ? process_name(Role::trainer, rank) : "";
     case Activity::awaiting_server:
       return process_name(Role::server, peer);
     case Activity::awaiting_probe:
@@ -30,7 +30,7 @@ std::string awaited_peer(const Plan& plan, const ProcessSample& sample) {
 }
 
 /// Whether the peer has done what the process says that it waits for, which shows it to be frozen.
-bool wait_is_over(const ProcessSample& waiter, const ProcessSample& peer) {
+bool wait_is_over(const ProcessSnapshot& waiter, const ProcessSnapshot& peer) {
   switch (waiter.doing.activity) {
     case Activity::awaiting_batch:
     case Activity::awaiting_turn:
@@ -42,7 +42,11 @@ bool wait_is_over(const ProcessSample& waiter, const ProcessSample& peer) {
   }
 }
 
-std::string describe_connections(const Plan& plan, const ProcessSample& sample) {
+bool shows_connections(const Plan& plan, size_t process) {
+  return plan.processes[process].traits.readiness == ProcessTraits::Readiness::connected;
+}
+
+std::string describe_connections(const Plan& plan, const ProcessSnapshot& sample) {
   if (plan.processes[sample.process].role == Role::server) {
     return sample.servers.empty() ? "not listening" : "listening";
   }
@@ -58,11 +62,12 @@ std::string describe_connections(const Plan& plan, const ProcessSample& sample) 
 
 }  // namespace
 
-std::string describe_doing(const Plan& plan, const ProcessSample& sample) {
+std::string describe_doing(const Plan& plan, const ProcessSnapshot& sample) {
   const Activity activity = sample.doing.activity;
   if (activity == Activity::unknown) {
-    return sample.note.empty() && plan.dgl() != nullptr ? describe_connections(plan, sample)
-                                                        : printable(sample.note);
+    return sample.note.empty() && shows_connections(plan, sample.process)
+               ? describe_connections(plan, sample)
+               : printable(sample.note);
   }
   if (activity > Activity::joining_group) {
     return strf("in {} #{}", name(activity), sample.collectives);
@@ -71,7 +76,7 @@ std::string describe_doing(const Plan& plan, const ProcessSample& sample) {
   return peer.empty() ? std::string(name(activity)) : strf("{} ({})", name(activity), peer);
 }
 
-std::string describe_state(const ProcessSample& sample) {
+std::string describe_state(const ProcessSnapshot& sample) {
   const char* state = "sleeping";
   if (sample.state == 'T') {
     state = "stopped";
@@ -85,14 +90,14 @@ std::string describe_state(const ProcessSample& sample) {
   return strf("{}, {:.0f}% CPU", state, 100 * sample.cpu);
 }
 
-WaitGraph::WaitGraph(const Plan& plan, std::span<const ProcessSample> samples) : plan_(plan) {
-  for (const ProcessSample& sample : samples) samples_[sample.process] = sample;
+WaitGraph::WaitGraph(const Plan& plan, std::span<const ProcessSnapshot> samples) : plan_(plan) {
+  for (const ProcessSnapshot& sample : samples) samples_[sample.process] = sample;
 }
 
 const WaitGraph::Processes& WaitGraph::awaited_by(size_t process) const {
   const auto found = samples_.find(process);
   if (found == samples_.end()) return nobody_;
-  const ProcessSample& sample = found->second;
+  const ProcessSnapshot& sample = found->second;
   // What a frozen process last said that it waits for is not what holds it.
   if (sample.state == 'T' || sample.state == 't') return nobody_;
   if (const auto peer = plan_.find(awaited_peer(plan_, sample))) {
@@ -145,9 +150,9 @@ std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) con
   std::map<const Processes*, std::string> names;
   for (const size_t process : reachable(starts)) {
     const auto found = samples_.find(process);
-    std::string text = plan_.dgl() != nullptr ? "not started" : "not yet heard from";
+    std::string text = shows_connections(plan_, process) ? "not started" : "not yet heard from";
     if (found != samples_.end()) {
-      const ProcessSample& sample = found->second;
+      const ProcessSnapshot& sample = found->second;
       const Processes& awaited = awaited_by(process);
       std::vector<std::string> clauses;
       if (std::string doing = describe_doing(plan_, sample); !doing.empty()) {

@@ -7,14 +7,14 @@
 namespace drover {
 
 /// "waiting for a batch from sampler-1.0", "in gradient all-reduce #57", "sampling".
-std::string describe_doing(const Plan& plan, const ProcessSample& sample);
+std::string describe_doing(const Plan& plan, const ProcessSnapshot& sample);
 /// "sleeping, 0% CPU".
-std::string describe_state(const ProcessSample& sample);
+std::string describe_state(const ProcessSnapshot& sample);
 
 /// Who waits for whom, from what the runtime's processes say on their progress pages.
 class WaitGraph {
  public:
-  WaitGraph(const Plan& plan, std::span<const ProcessSample> samples);
+  WaitGraph(const Plan& plan, std::span<const ProcessSnapshot> samples);
 
   /// Those that `starts` wait for, in the end, and that wait for nobody.
   std::vector<size_t> roots(std::span<const size_t> starts) const;
@@ -29,7 +29,7 @@ class WaitGraph {
   Processes reachable(std::span<const size_t> starts) const;
 
   const Plan& plan_;
-  std::map<size_t, ProcessSample> samples_;
+  std::map<size_t, ProcessSnapshot> samples_;
   Processes nobody_;
   mutable std::map<size_t, Processes> single_;
   /// By collective: the trainers that hold it up.

@@ -18,26 +18,26 @@ bool same_file(int one, int other) {
          first.st_ino == second.st_ino;
 }
 
-bool is_stuck(const Scribe& scribe) {
-  return scribe.congested() && scribe.stuck_for() > patience;
+bool is_stuck(const AsyncWriter& async_writer) {
+  return async_writer.congested() && async_writer.stuck_for() > patience;
 }
 
 }  // namespace
 
 Console::Console(const std::function<void()>& relieved)
-    : error_(std::make_shared<Scribe>(relieved)),
-      out_(same_file(1, 2) ? error_ : std::make_shared<Scribe>(relieved)) {}
+    : error_(std::make_shared<AsyncWriter>(relieved)),
+      out_(same_file(1, 2) ? error_ : std::make_shared<AsyncWriter>(relieved)) {}
 
 void Console::post(int fd, size_t bytes, std::function<std::string()> text) {
-  const std::string progress = &scribe(fd) == error_.get() ? progress_ : "";
-  scribe(fd).post(bytes, [fd, text = std::move(text), progress] {
+  const std::string progress = &async_writer(fd) == error_.get() ? progress_ : "";
+  async_writer(fd).post(bytes, [fd, text = std::move(text), progress] {
     show(fd, progress.empty() ? text() : std::string(erase_line) + text() + progress);
   });
 }
 
 void Console::process_output(const std::string& process, bool is_stderr, const std::string& text) {
   const int fd = is_stderr ? 2 : 1;
-  if (!is_stuck(scribe(fd))) {
+  if (!is_stuck(async_writer(fd))) {
     return post(fd, text.size(), [process, text] { return label_lines(process, text); });
   }
   if (std::exchange(missed_, true)) return;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/terminal.hpp"
-#include "launcher/display/scribe.hpp"
+#include "launcher/display/async_writer.hpp"
 
 namespace drover {
 
@@ -23,13 +23,14 @@ class Console {
   void flush();
 
  private:
-  Scribe& scribe(int fd) const { return fd == 1 ? *out_ : *error_; }
+  AsyncWriter& async_writer(int fd) const { return fd == 1 ? *out_ : *error_; }
   void post(int fd, size_t bytes, std::function<std::string()> text);
 
   Terminal out_terminal_{1};
   Terminal error_terminal_{2};
-  std::shared_ptr<Scribe> error_;
-  std::shared_ptr<Scribe> out_;  ///< The same one where both go to one place, to keep their order.
+  std::shared_ptr<AsyncWriter> error_;
+  std::shared_ptr<AsyncWriter>
+      out_;  ///< The same one where both go to one place, to keep their order.
   std::string progress_;
   bool missed_ = false;
 };

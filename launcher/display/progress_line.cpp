@@ -1,6 +1,7 @@
 #include "launcher/display/progress_line.hpp"
 
 #include "base/format.hpp"
+#include "catalog/tasks.hpp"
 
 namespace drover {
 namespace {
@@ -26,9 +27,7 @@ std::string describe_costs(const EpochDone& epoch) {
 ProgressLine::ProgressLine(const TrainSpec& train)
     : epochs_(train.epochs),
       metric_(train.task.metric),
-      train_metric_(train.task.links()                          ? "batch mrr"
-                    : train.task.objective == Objective::values ? "rmse"
-                                                                : "accuracy") {}
+      train_metric_(task_kind(train.task).train_metric) {}
 
 bool ProgressLine::note(const StepReport& step, Instant now) {
   return compose(strf("epoch {}/{}  step {}/{}  loss {:.4f}", step.epoch, epochs_, step.step,

@@ -4,7 +4,7 @@ namespace drover {
 
 Barrier::Barrier(const Plan& plan)
     : plan_(plan),
-      gate_(plan.bundled() ? Gate::started : Gate::connected),
+      gate_(plan.trainers().passes_gates() ? Gate::started : Gate::connected),
       servers_(plan.hosts.back().servers.end) {}
 
 std::optional<Release> Barrier::arrive(size_t process, const Reached& reached) {
@@ -13,7 +13,7 @@ std::optional<Release> Barrier::arrive(size_t process, const Reached& reached) {
   if (planned.role == Role::server && gate_ == Gate::started)
     servers_.at(planned.number) = reached.address;
   arrived_.insert(process);
-  const size_t later = plan_.has_after_step() ? plan_.hosts.size() : 0;
+  const size_t later = plan_.workload().has_after_step() ? plan_.hosts.size() : 0;
   if (arrived_.size() + later < plan_.processes.size()) return std::nullopt;
 
   Release release{.gate = gate_};

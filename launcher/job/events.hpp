@@ -61,6 +61,9 @@ struct Drop {
   size_t host = 0;
 };
 
+/// Close every connection's input, so that the supervisors exit. Each answers with a Hangup.
+struct Disconnect {};
+
 /// Start a supervisor, over a new connection, on the host that the plan now has in that place.
 struct Connect {
   size_t host = 0;
@@ -77,14 +80,14 @@ struct Sweep {
 /// Send a host the files of the graph, the model or the runtime that it lacks.
 struct Copy {
   size_t host = 0;
-  std::vector<Stock> stocks;
+  std::vector<Staging> stagings;
   bool rehearsal = false;  ///< Only see that they are there to be sent.
 };
 
 /// End the copies early. Each is still answered.
 struct Recall {};
 
-/// Bring the results home.
+/// Download the results.
 struct Collect {
   Score best;
   std::string weights_digest;
@@ -92,12 +95,12 @@ struct Collect {
   std::vector<std::pair<size_t, ResultFile>> files;  ///< Each with its host.
 };
 
-struct Say {
+struct Notice {
   std::string text;
 };
 
 /// A Fact goes into the record, and Ended is the last action of all.
-using Action =
-    std::variant<Send, Drop, Connect, Sweep, Copy, Recall, Collect, Say, StepReport, Fact>;
+using Action = std::variant<Send, Drop, Disconnect, Connect, Sweep, Copy, Recall, Collect, Notice,
+                            StepReport, Fact>;
 
 }  // namespace drover

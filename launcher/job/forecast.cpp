@@ -6,8 +6,8 @@
 
 namespace drover {
 
-std::vector<std::string> Forecast::observe(size_t host, const Sample& sample, Instant now) {
-  for (const ProcessSample& process : sample.processes)
+std::vector<std::string> Forecast::observe(size_t host, const Heartbeat& sample, Instant now) {
+  for (const ProcessSnapshot& process : sample.processes)
     new_shares_ += note_waits(process, now) ? 1 : 0;
   const bool fresh_shares = new_shares_ >= plan_.ranks();
   if (fresh_shares) new_shares_ = 0;
@@ -19,7 +19,8 @@ std::vector<std::string> Forecast::observe(size_t host, const Sample& sample, In
   return warnings;
 }
 
-std::optional<std::string> Forecast::check_memory(size_t host, const Sample& sample, Instant now) {
+std::optional<std::string> Forecast::check_memory(size_t host, const Heartbeat& sample,
+                                                  Instant now) {
   HostTrend& trend = hosts_[host];
   const uint64_t room = sample.memory.room();
   const uint64_t limit = sample.memory.limit();
@@ -37,8 +38,8 @@ std::optional<std::string> Forecast::check_memory(size_t host, const Sample& sam
   }
 
   trend.memory_warned = true;
-  const ProcessSample& largest =
-      *std::ranges::max_element(sample.processes, {}, &ProcessSample::memory);
+  const ProcessSnapshot& largest =
+      *std::ranges::max_element(sample.processes, {}, &ProcessSnapshot::memory);
   return strf(
       "{} is running out of memory: {} of {} is left{}; {} holds {}", plan_.host_name(host),
       format_size(room), format_size(limit),
@@ -50,7 +51,8 @@ std::optional<std::string> Forecast::check_memory(size_t host, const Sample& sam
 std::optional<std::string> Forecast::check_shm(size_t host, const HostMemory& memory) {
   bool& warned = hosts_[host].shm_warned;
   if (memory.shm_used < memory.shm_size / 2) warned = false;
-  if (warned || plan_.bundled() || memory.shm_used <= memory.shm_size - memory.shm_size / 10) {
+  if (warned || !plan_.trainers().is_users ||
+      memory.shm_used <= memory.shm_size - memory.shm_size / 10) {
     return std::nullopt;
   }
   warned = true;
@@ -58,9 +60,9 @@ std::optional<std::string> Forecast::check_shm(size_t host, const HostMemory& me
               format_size(memory.shm_used), format_size(memory.shm_size));
 }
 
-bool Forecast::note_waits(const ProcessSample& sample, Instant now) {
-  if (!plan_.bundled() || plan_.processes[sample.process].role != Role::trainer ||
-      sample.step == 0U) {
+bool Forecast::note_waits(const ProcessSnapshot& sample, Instant now) {
+  const PlannedProcess& process = plan_.processes[sample.process];
+  if (!process.traits.has_progress_page || process.role != Role::trainer || sample.step == 0U) {
     return false;
   }
   const Waits fresh{.microseconds = sample.collective_microseconds, .since = now};

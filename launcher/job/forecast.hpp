@@ -11,7 +11,7 @@ class Forecast {
   explicit Forecast(const Plan& plan) : plan_(plan), hosts_(plan.hosts.size()) {}
 
   /// Returns new warnings.
-  std::vector<std::string> observe(size_t host, const Sample& sample, Instant now);
+  std::vector<std::string> observe(size_t host, const Heartbeat& sample, Instant now);
   bool is_straggler(size_t process) const { return straggler_ == process; }
 
  private:
@@ -28,9 +28,9 @@ class Forecast {
     std::optional<double> share;  ///< Of the last period, spent in collectives.
   };
 
-  std::optional<std::string> check_memory(size_t host, const Sample& sample, Instant now);
+  std::optional<std::string> check_memory(size_t host, const Heartbeat& sample, Instant now);
   std::optional<std::string> check_shm(size_t host, const HostMemory& memory);
-  bool note_waits(const ProcessSample& sample, Instant now);
+  bool note_waits(const ProcessSnapshot& sample, Instant now);
   std::optional<std::string> check_straggler();
 
   const Plan& plan_;

@@ -124,7 +124,7 @@ std::optional<size_t> HangWatch::missed_peer(const ProcessWait& wait) const {
 std::optional<Hang> HangWatch::alarm(Instant now) {
   if (now < next_look_ || latest_.empty()) return std::nullopt;
   next_look_ = now + 1s;
-  const Timeouts& timeouts = plan_.config.timeouts;
+  const Timeouts& timeouts = plan_.config().timeouts;
   const Duration limit = timeouts.stall.value_or(patience);
   const auto since = [&](Instant then) {
     return std::chrono::duration_cast<Duration>(now - std::max(then, excused_));

@@ -4,14 +4,17 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "launcher/plan/command.hpp"
 #include "launcher/plan/fitness.hpp"
 #include "launcher/plan/gpus.hpp"
 
 namespace drover {
 
-Preflight::Preflight(Plan& plan, const Identity& identity, bool placed)
-    : plan_(plan), identity_(identity), placed_(placed), sites_(plan.hosts.size()) {}
+Preflight::Preflight(Plan draft, Identity identity, bool placed, std::vector<Choice> choices)
+    : plan_(std::move(draft)),
+      identity_(std::move(identity)),
+      placed_(placed),
+      choices_(std::move(choices)),
+      sites_(plan_.hosts.size()) {}
 
 std::optional<Probe> Preflight::note(size_t host, const Prepared& prepared) {
   if (answered_.contains(host)) return std::nullopt;
@@ -31,14 +34,15 @@ std::optional<Probe> Preflight::answered(size_t host) {
   std::vector<int> gpus(sites_.size());
   std::ranges::transform(sites_, gpus.begin(),
                          [](const Site& site) { return gpus_of(site.prepared); });
-  if (!placed_) plan_.place(gpus);
+  if (!placed_) plan_ = place(plan_.spec, plan_.machines, gpus);
   for (HostLayout& layout : plan_.hosts) {
-    layout.cache_limit = plan_.config.cache_bytes.value_or(0);
+    layout.cache_limit = plan_.config().cache_bytes.value_or(0);
     layout.parts_fit = true;
     layout.disk_backlog.reset();
   }
   for (const size_t ready : prepared_) {
-    std::ranges::move(fit_to_host(plan_, ready, sites_[ready].prepared),
+    const Choice* kept = choices_.size() == sites_.size() ? &choices_[ready] : nullptr;
+    std::ranges::move(fit_to_host(plan_, ready, sites_[ready].prepared, kept),
                       std::back_inserter(warnings_));
   }
   const Footprint total = total_footprint(plan_);
@@ -64,15 +68,13 @@ void Preflight::examine(size_t host, const Footprint& total) {
              plan_.host_name(host), listed(prepared.stale_segments, 3)));
   }
 
-  std::optional<Subnet> network = plan_.config.network;
-  if (const Dgl* dgl = plan_.dgl()) {
-    const std::string& address = dgl->machines[host].address;
-    if (auto problem = check_dgl_address(address, prepared.interfaces)) {
-      problems_.emplace_back(Obstacle{.host = host, .problem = std::move(*problem)});
-      return;
-    }
-    if (!network) network = Subnet::parse(address + "/32");
+  std::optional<Subnet> network = plan_.config().network;
+  if (auto problem = plan_.workload().check_address(host, prepared)) {
+    problems_.emplace_back(Obstacle{.host = host, .problem = std::move(*problem)});
+    return;
   }
+  if (const auto address = plan_.workload().fixed_address(host); address && !network)
+    network = Subnet::parse(*address + "/32");
   std::vector<Interface> candidates = AddressSearch::candidates(prepared.interfaces, network);
   if (on_one_machine(plan_) && !network) candidates = {{.name = "lo", .address = "127.0.0.1"}};
   if (candidates.empty()) {

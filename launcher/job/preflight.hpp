@@ -1,7 +1,7 @@
 #pragma once
 
+#include "budget/footprint.hpp"
 #include "launcher/job/events.hpp"
-#include "protocol/footprint.hpp"
 
 namespace drover {
 
@@ -9,8 +9,9 @@ namespace drover {
 /// past a problem, so that all of them are reported at once.
 class Preflight {
  public:
-  /// A later attempt keeps the first one's trainers and device.
-  Preflight(Plan& plan, const Identity& identity, bool placed);
+  /// With `placed`, it keeps the draft's trainers and device. `choices` are by host, and are kept
+  /// as far as they fit, if there are as many as there are hosts.
+  Preflight(Plan draft, Identity identity, bool placed, std::vector<Choice> choices);
 
   // Each of these returns the probe that the hosts should run next, if it is time for one.
   std::optional<Probe> note(size_t host, const Prepared& prepared);
@@ -18,6 +19,8 @@ class Preflight {
   std::optional<Probe> note(size_t host, const Probed& probed);
 
   bool done() const { return done_; }
+  /// Fitted to the hosts, once all have answered.
+  const Plan& plan() const { return plan_; }
   const std::vector<Site>& sites() const { return sites_; }
   const std::vector<Incident>& problems() const { return problems_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
@@ -29,9 +32,10 @@ class Preflight {
   void examine(size_t host, const Footprint& total);
   std::optional<Probe> next_round();
 
-  Plan& plan_;
-  const Identity& identity_;
+  Plan plan_;
+  Identity identity_;
   bool placed_;
+  std::vector<Choice> choices_;
   std::vector<Site> sites_;
   std::set<size_t> answered_;
   std::set<size_t> prepared_;

@@ -16,9 +16,9 @@ std::string tuning_advice(const Plan& plan, const EpochReport& epoch) {
            "a straggler or the hosts have no cores to spare";
   }
   if (!takes(costs.compute_seconds, 0.7)) return "";
-  if (plan.config.train.bf16)
-    return plan.config.train.on_gpus ? "" : "compute takes most of the time: more roles.threads";
-  return plan.config.train.on_gpus
+  if (plan.config().train.bf16)
+    return plan.on_gpus() ? "" : "compute takes most of the time: more roles.threads";
+  return plan.on_gpus()
              ? "compute takes most of the time: train.precision = \"bf16\""
              : "compute takes most of the time: more roles.threads, or train.precision = \"bf16\"";
 }

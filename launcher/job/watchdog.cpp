@@ -12,8 +12,7 @@ Duration between(Instant earlier, Instant later) {
 
 }  // namespace
 
-void Watchdog::observe(const ProcessSample& sample, Instant now) {
-  watched_.resize(plan_.processes.size());  // Preflight may have placed them again.
+void Watchdog::observe(const ProcessSnapshot& sample, Instant now) {
   Watched& watched = watched_.at(sample.process);
   if (!std::exchange(watched.alive, true)) watched.moved = now;
   if (sample.state == 'T') {
@@ -24,7 +23,8 @@ void Watchdog::observe(const ProcessSample& sample, Instant now) {
   if (sample.stopped_pid != watched.sample.stopped_pid) watched.stopped_since = now;
   if (sample.beats != watched.sample.beats) {
     // How long loading took says nothing of how long a step takes.
-    if (stepped_ || !plan_.bundled()) longest_gap_ = std::max(longest_gap_, between(moved_, now));
+    if (stepped_ || !plan_.trainers().has_progress_page)
+      longest_gap_ = std::max(longest_gap_, between(moved_, now));
     moved_ = beat_ = watched.moved = now;
   }
   stepped_ |= sample.step > 0U;
@@ -36,17 +36,17 @@ void Watchdog::exited(const Exited& end, Instant now) {
   if (process.role == Role::sampler && end.status.signal == SIGTERM) {
     terminations_.try_emplace(end.process - 1 - process.sampler, end, now);
   }
-  if (end.process < watched_.size()) watched_[end.process] = {};
+  watched_[end.process] = {};
   stopped_.erase(end.process);
   moved_ = now;
 }
 
-const ProcessSample* Watchdog::sample(size_t process) const {
-  return process < watched_.size() && watched_[process].alive ? &watched_[process].sample : nullptr;
+const ProcessSnapshot* Watchdog::sample(size_t process) const {
+  return watched_[process].alive ? &watched_[process].sample : nullptr;
 }
 
-std::vector<ProcessSample> Watchdog::samples() const {
-  std::vector<ProcessSample> all;
+std::vector<ProcessSnapshot> Watchdog::samples() const {
+  std::vector<ProcessSnapshot> all;
   all.reserve(watched_.size());
   for (const Watched& watched : watched_) {
     if (watched.alive) all.push_back(watched.sample);
@@ -56,13 +56,14 @@ std::vector<ProcessSample> Watchdog::samples() const {
 
 Duration Watchdog::learned_limit() const {
   // Until a step has been seen, nothing is known of how long one takes.
-  const Duration unknown =
-      plan_.bundled() && !stepped_ ? plan_.config.timeouts.rendezvous.value_or(24h) : 0ms;
+  const Duration unknown = plan_.trainers().has_progress_page && !stepped_
+                               ? plan_.config().timeouts.rendezvous.value_or(24h)
+                               : 0ms;
   return std::max({least_stall, unknown, 10 * longest_gap_});
 }
 
 std::optional<Incident> Watchdog::process_alarm(Instant now) const {
-  const Timeout& paused = plan_.config.timeouts.paused;
+  const Timeout& paused = plan_.config().timeouts.paused;
   for (const size_t process : stopped_) {
     const Watched& watched = watched_[process];
     const Duration stopped_for = between(watched.stopped_since, now);
@@ -70,30 +71,29 @@ std::optional<Incident> Watchdog::process_alarm(Instant now) const {
       return Pause{.sample = watched.sample, .length = stopped_for};
   }
   for (const auto& [trainer, termination] : terminations_) {
-    if (sample(trainer) != nullptr && now >= termination.second + mourning)
+    if (sample(trainer) != nullptr && now >= termination.second + grace_period)
       return Termination{termination.first};
   }
   for (const auto& [process, loss] : losses_) {
     if (sample(process) == nullptr) continue;
     // It may complain at once. If it does anything later, it has got over it.
     const Watched& watched = watched_[process];
-    const auto& [bereaved, time] = loss;
+    const auto& [child_lost, time] = loss;
     const bool idle = watched.moved < time + 2s && watched.sample.cpu < 0.1;
-    if (idle && now >= time + mourning && now < time + 2 * mourning) return bereaved;
+    if (idle && now >= time + grace_period && now < time + 2 * grace_period) return child_lost;
   }
   return std::nullopt;
 }
 
 std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) const {
   if (auto found = process_alarm(now)) return found;
-  const Timeouts& timeouts = plan_.config.timeouts;
+  const Timeouts& timeouts = plan_.config().timeouts;
   const Duration still = between(moved_, now);
   if (!barrier.open()) {
     if (!timeouts.rendezvous) return std::nullopt;
     Duration patience = *timeouts.rendezvous;
     if (barrier.gate() == Gate::probed) {
-      patience =
-          std::min(patience, plan_.config.train.on_gpus ? nccl_probe_patience : probe_patience);
+      patience = std::min(patience, plan_.on_gpus() ? nccl_probe_patience : probe_patience);
     }
     if (still < patience) return std::nullopt;
     return Absence{.gate = barrier.gate(),
@@ -104,7 +104,7 @@ std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) con
   if (timeouts.stall && still >= *timeouts.stall) {
     return Stall{.samples = samples(), .length = still};
   }
-  if (timeouts.learn_stall && plan_.bundled() && still >= learned_limit()) {
+  if (timeouts.learn_stall && !plan_.trainers().is_users && still >= learned_limit()) {
     return Stall{.samples = samples(), .length = still, .longest_gap = longest_gap_};
   }
   return std::nullopt;
@@ -112,13 +112,13 @@ std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) con
 
 bool Watchdog::given_up_saving(Instant now) const {
   const Duration patience =
-      std::max<Duration>({plan_.config.timeouts.stop.value_or(24h), 5s, 3 * longest_gap_});
+      std::max<Duration>({plan_.config().timeouts.stop.value_or(24h), 5s, 3 * longest_gap_});
   return between(moved_, now) >= patience;
 }
 
 std::optional<Stall> Watchdog::suspicion(Instant now) {
   const Duration still = between(moved_, now);
-  if (plan_.bundled() || !plan_.config.timeouts.learn_stall) return std::nullopt;
+  if (!plan_.trainers().is_users || !plan_.config().timeouts.learn_stall) return std::nullopt;
   if (still < std::max(learned_limit(), 4 * between(moved_, suspected_))) return std::nullopt;
   suspected_ = now;
   return Stall{.samples = samples(), .length = still};

@@ -16,12 +16,13 @@ class Watchdog {
   /// NCCL first maps out the GPUs and links of the whole job.
   static constexpr Duration nccl_probe_patience = 1min;
   /// How long a process may sit idle after a child was killed for memory.
-  static constexpr Duration mourning = 5s;
+  static constexpr Duration grace_period = 5s;
 
-  Watchdog(const Plan& plan, Instant now) : plan_(plan), moved_(now) {}
+  Watchdog(const Plan& plan, Instant now)
+      : plan_(plan), watched_(plan.processes.size()), moved_(now) {}
 
-  void observe(const ProcessSample& sample, Instant now);
-  void observe(const Bereaved& loss, Instant now) { losses_[loss.process] = {loss, now}; }
+  void observe(const ProcessSnapshot& sample, Instant now);
+  void observe(const ChildLost& loss, Instant now) { losses_[loss.process] = {loss, now}; }
   void exited(const Exited& end, Instant now);
   void progress(Instant now) { moved_ = now; }
 
@@ -34,24 +35,24 @@ class Watchdog {
   bool is_moving(Instant now) const { return now - beat_ < std::max<Duration>(2s, longest_gap_); }
   /// Whether a last checkpoint, which has been asked for, is not coming.
   bool given_up_saving(Instant now) const;
-  const ProcessSample* sample(size_t process) const;
+  const ProcessSnapshot* sample(size_t process) const;
 
  private:
   struct Watched {
     bool alive = false;  ///< It has been sampled, and has not exited.
-    ProcessSample sample;
+    ProcessSnapshot sample;
     Instant moved;
     Instant stopped_since;
   };
 
   Duration learned_limit() const;
-  std::vector<ProcessSample> samples() const;
+  std::vector<ProcessSnapshot> samples() const;
   std::optional<Incident> process_alarm(Instant now) const;
 
   const Plan& plan_;
   std::vector<Watched> watched_;  ///< By process.
   std::set<size_t> stopped_;
-  std::map<size_t, std::pair<Bereaved, Instant>> losses_;
+  std::map<size_t, std::pair<ChildLost, Instant>> losses_;
   std::map<size_t, std::pair<Exited, Instant>> terminations_;  ///< Of samplers, by their trainer.
   Instant moved_;
   Instant beat_;

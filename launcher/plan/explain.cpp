@@ -1,9 +1,9 @@
 #include "launcher/plan/explain.hpp"
 
+#include "base/json.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
-#include "protocol/footprint.hpp"
-#include "protocol/json.hpp"
+#include "budget/footprint.hpp"
 
 namespace drover {
 namespace {
@@ -17,8 +17,8 @@ std::string span_of(std::string_view prefix, Range range) {
 
 std::string host_table(const Plan& plan) {
   Table::Row heading{"HOST", "TRAINERS", "SERVERS", "SAMPLERS", "PARTS", "MEMORY", "MAPPED GRAPH"};
-  if (plan.config.train.embedding_dim > 0) heading.emplace_back("EMBEDDINGS");
-  if (!plan.bundled()) heading.resize(plan.dgl() != nullptr ? 4 : 2);
+  if (plan.config().train.embedding_dim > 0) heading.emplace_back("EMBEDDINGS");
+  if (!plan.workload().has_graph()) heading.resize(plan.config().servers > 0 ? 4 : 2);
   Table table(heading);
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
     const HostLayout& layout = plan.hosts[host];
@@ -26,7 +26,7 @@ std::string host_table(const Plan& plan) {
     Table::Row row{plan.host_name(host),
                    span_of("trainer-", layout.ranks),
                    span_of("server-", layout.servers),
-                   std::to_string(layout.ranks.size() * plan.config.samplers),
+                   std::to_string(layout.ranks.size() * plan.config().samplers),
                    span_of("", layout.parts),
                    format_size(memory.required()),
                    format_size(memory.graph),
@@ -38,9 +38,8 @@ std::string host_table(const Plan& plan) {
 }
 
 bool counts_gpus(const Plan& plan) {
-  return !plan.config.trainers && std::ranges::any_of(plan.config.hosts, [](const HostSpec& host) {
-    return !host.trainers;
-  });
+  return !plan.config().trainers &&
+         std::ranges::any_of(plan.machines, [](const HostSpec& host) { return !host.trainers; });
 }
 
 }  // namespace
@@ -55,40 +54,40 @@ std::string client_sum(const Plan& plan) {
   }
   return strf("{} = {} x (1 + {})", counted(plan.clients(), "client"),
               terms.size() == 1 ? terms[0] : strf("({})", join(terms, " + ")),
-              counted(plan.config.samplers, "sampler"));
+              counted(plan.config().samplers, "sampler"));
 }
 
 std::string explain(const Plan& plan) {
   std::string text;
-  if (const auto& command = plan.config.command) {
+  if (const auto& command = plan.config().command) {
     std::vector<std::string> quoted(command->argv.size());
     std::ranges::transform(command->argv, quoted.begin(), shell_quote);
     text = strf("command  {}\nin       {}\n\n", printable(join(quoted, " ")),
-                printable(plan.config.workspace));
+                printable(plan.config().workspace));
   } else {
-    text = strf("graph  {}: {} nodes, {} edges, {}\n\n", printable(plan.config.graph),
-                format_count(plan.graph.nodes()), format_count(plan.graph.edges()),
-                counted(plan.graph.parts.size(), "part"));
+    text = strf("graph  {}: {} nodes, {} edges, {}\n\n", printable(plan.config().graph),
+                format_count(plan.spec->graph.nodes()), format_count(plan.spec->graph.edges()),
+                counted(plan.spec->graph.parts.size(), "part"));
   }
   text += strf("{}\n{}\nThe 1 is the trainer itself: it is a client, as each of its samplers is.\n",
                host_table(plan), client_sum(plan));
   text += strf("The barrier opens when {} arrived.\n",
-               plan.config.servers == 0 ? "all of them have"
-                                        : strf("all of them and {} have",
-                                               counted(plan.hosts.back().servers.end, "server")));
+               plan.config().servers == 0 ? "all of them have"
+                                          : strf("all of them and {} have",
+                                                 counted(plan.hosts.back().servers.end, "server")));
   if (counts_gpus(plan)) {
     text +=
         "roles.trainers is not set: this shows 1 a host, and a host with GPUs will run one for "
         "each.\n";
   }
-  if (plan.bundled()) {
+  if (plan.workload().has_graph()) {
     text +=
-        plan.config.train.embedding_dim == 0
+        plan.config().train.embedding_dim == 0
             ? "MEMORY is about the most that the job will hold, and must be free at the start.\n"
             : "MEMORY is about the most that the job will hold. It includes EMBEDDINGS, the rows "
               "with "
               "their optimizer's state,\nwhich go to a file on a local disk if they do not fit.\n";
-    if (!plan.config.cache_bytes && plan.hosts.size() > 1) {
+    if (!plan.config().cache_bytes && plan.hosts.size() > 1) {
       text += "graph.cache is \"auto\", and takes up to half of what is left.\n";
     }
   }
@@ -97,18 +96,18 @@ std::string explain(const Plan& plan) {
 
 std::string explain_as_json(const Plan& plan) {
   Json json{
-      {"name", plan.config.name}, {"clients", plan.clients()}, {"explanation", client_sum(plan)}};
+      {"name", plan.config().name}, {"clients", plan.clients()}, {"explanation", client_sum(plan)}};
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
     const HostLayout& layout = plan.hosts[host];
     Json entry{{"host", plan.host_name(host)},
                {"servers", layout.servers.size()},
                {"trainers", layout.ranks.size()},
-               {"samplers", layout.ranks.size() * plan.config.samplers},
+               {"samplers", layout.ranks.size() * plan.config().samplers},
                {"parts", Json::array()}};
     for (int part = layout.parts.begin; part < layout.parts.end; ++part) {
       entry["parts"].push_back(part);
     }
-    if (plan.bundled()) {
+    if (plan.workload().has_graph()) {
       const Footprint needs = plan.needs(host);
       entry["memory_bytes"] = needs.required();
       entry["memory"] = {

@@ -4,16 +4,16 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "budget/footprint.hpp"
 #include "launcher/plan/gpus.hpp"
 #include "launcher/plan/orders.hpp"
-#include "protocol/footprint.hpp"
 
 namespace drover {
 namespace {
 
 /// Under the local transport, all hosts draw on one machine's memory.
 bool one_memory(const Plan& plan) {
-  return plan.config.access.transport == Transport::local;
+  return plan.config().access.traits().one_machine;
 }
 
 Footprint machine_footprint(const Plan& plan, size_t host) {
@@ -31,8 +31,8 @@ uint64_t spare_memory(const Plan& plan, size_t host, const HostMemory& memory) {
   const Footprint needed = machine_footprint(plan, host);
   if (needed.embeddings_on_disk) return 0;
   const uint64_t sharing = one_memory(plan) ? plan.hosts.size() : 1;
-  const uint64_t taken =
-      needed.required() - needed.cache + needed.graph + sharing * ranking_bytes * plan.sums.nodes();
+  const uint64_t taken = needed.required() - needed.cache + needed.graph +
+                         sharing * ranking_bytes * plan.spec->sums.nodes();
   return (memory.room() - std::min(memory.room(), taken)) / sharing;
 }
 
@@ -44,19 +44,19 @@ std::optional<std::string> place_embeddings(Plan& plan, size_t host, const Prepa
   // Page tables, and the files on their way to the disk, need memory too.
   const uint64_t margin = needed.embeddings / 64 + 32 * mib;
   if (needed.embeddings == 0 || rest + needed.embeddings + margin <= room) return std::nullopt;
-  const uint64_t writers = plan.config.servers * (one_memory(plan) ? plan.hosts.size() : 1);
+  const uint64_t writers = plan.config().servers * (one_memory(plan) ? plan.hosts.size() : 1);
   plan.hosts[host].disk_backlog = std::max((room - std::min(room, rest)) / 4 / writers, 8 * mib);
   if (rest > room) return std::nullopt;
   return strf(
       "{} keeps {} of embeddings and their state in a file under {}, which is slower: the "
       "rest of the job needs {} of memory, and {}",
-      plan.host_name(host), format_size(needed.embeddings), plan.config.access.scratch,
+      plan.host_name(host), format_size(needed.embeddings), plan.config().access.scratch,
       format_size(rest), describe_room(prepared.memory));
 }
 
 /// Returns a notice if the cache that the user asked for does not fit.
 std::optional<std::string> shrink_cache(Plan& plan, size_t host, const HostMemory& memory) {
-  if (!plan.config.cache_bytes) return std::nullopt;
+  if (!plan.config().cache_bytes) return std::nullopt;
   const uint64_t wanted = plan.needs(host).cache;
   const Footprint needed = machine_footprint(plan, host);
   const uint64_t sharing = one_memory(plan) ? plan.hosts.size() : 1;
@@ -73,7 +73,7 @@ std::optional<std::string> shrink_cache(Plan& plan, size_t host, const HostMemor
 
 /// The settings that shrink the largest of the needs.
 std::string memory_advice(const Plan& plan, const Footprint& needed) {
-  const bool predicts = plan.config.train.predicts;
+  const bool predicts = plan.config().train.predicts;
   const uint64_t batches =
       needed.rings + needed.batches + (needed.is_step_largest() ? needed.step : 0);
   const uint64_t model = needed.model + (needed.is_step_largest() ? 0 : needed.work);
@@ -83,7 +83,7 @@ std::string memory_advice(const Plan& plan, const Footprint& needed) {
   if (most == needed.programs || predicts)
     return "fewer roles.trainers or roles.samplers, or more memory";
   if (most == model) return "a smaller train.hidden, or fewer roles.trainers";
-  return plan.config.ring_bytes && needed.rings > batches / 2
+  return plan.config().train.ring_size && needed.rings > batches / 2
              ? "a smaller train.ring_size"
              : "a smaller train.batch_size or train.fanout, or fewer roles.trainers";
 }
@@ -120,7 +120,7 @@ uint64_t scratch_bytes(const Plan& plan, size_t host, const Prepared& prepared,
                        const Footprint& total) {
   const Footprint needed = disk_footprint(plan, host, prepared.scratch_disk, total);
   uint64_t bytes = needed.best + (needed.embeddings_on_disk ? needed.embeddings : 0);
-  for (const Stock& stock : prepared.stocks) bytes += stock.lacking_bytes;
+  for (const Staging& staging : prepared.stagings) bytes += staging.lacking_bytes;
   return bytes;
 }
 
@@ -136,7 +136,7 @@ std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepar
                                  format_size(needed.embeddings), describe_room(prepared.memory));
   if (needed.embeddings_on_disk && disk.kind != Disk::Kind::local) {
     return Problem{
-        .what = strf("{}, and {} is not on a local disk", unfit, plan.config.access.scratch),
+        .what = strf("{}, and {} is not on a local disk", unfit, plan.config().access.scratch),
         .advice = advice};
   }
   const uint64_t bytes = scratch_bytes(plan, host, prepared, total);
@@ -145,13 +145,13 @@ std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepar
       .what = strf("{} {} in {}, which has {} free",
                    needed.embeddings_on_disk ? unfit + ", and on disk the job needs"
                                              : "the best model's embeddings need",
-                   format_size(bytes), plan.config.access.scratch, format_size(disk.free)),
+                   format_size(bytes), plan.config().access.scratch, format_size(disk.free)),
       .advice = advice};
 }
 
-std::optional<Problem> check_store(const Plan& plan, size_t host, const Prepared& prepared,
-                                   const Footprint& total) {
-  const Disk& disk = prepared.store_disk;
+std::optional<Problem> check_checkpoint_disk(const Plan& plan, size_t host,
+                                             const Prepared& prepared, const Footprint& total) {
+  const Disk& disk = prepared.checkpoint_disk;
   // The last two, and the one that is being written.
   const uint64_t bytes = 3 * disk_footprint(plan, host, disk, total).checkpoint;
   const uint64_t taken =
@@ -159,7 +159,7 @@ std::optional<Problem> check_store(const Plan& plan, size_t host, const Prepared
   const uint64_t free = disk.free - std::min(disk.free, taken);
   if (bytes <= free) return std::nullopt;
   return Problem{.what = strf("three checkpoints need {} in {}, which has {} free for them",
-                              format_size(bytes), plan.lineage.root, format_size(free)),
+                              format_size(bytes), plan.spec->lineage.root, format_size(free)),
                  .advice =
                      "set job.checkpoint_dir to a larger disk, make room with `drover clean`, "
                      "or train.checkpoint_every = \"off\""};
@@ -167,7 +167,7 @@ std::optional<Problem> check_store(const Plan& plan, size_t host, const Prepared
 
 std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t limit) {
   const HostLayout& layout = plan.hosts[host];
-  const int processes = layout.servers.size() + layout.ranks.size() * (1 + plan.config.samplers);
+  const int processes = layout.servers.size() + layout.ranks.size() * (1 + plan.config().samplers);
   // The supervisor holds a few for each process, a server one for each client, and a trainer one
   // for each rank and each host.
   const int needed =
@@ -181,7 +181,7 @@ std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t
 
 Footprint total_footprint(const Plan& plan) {
   Footprint all;
-  for (size_t host = 0; host < plan.hosts.size() && plan.bundled(); ++host) {
+  for (size_t host = 0; host < plan.hosts.size(); ++host) {
     all += plan.needs(host);
   }
   return all;
@@ -192,16 +192,17 @@ uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& 
   return std::bit_floor(spare_memory(plan, host, memory) / 2);
 }
 
-std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared) {
-  const Config& config = plan.config;
+std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared,
+                                     const Choice* kept) {
+  const Config& config = plan.config();
   HostLayout& layout = plan.hosts[host];
-  const Choice* kept = plan.choices.size() == plan.hosts.size() ? &plan.choices[host] : nullptr;
-  const bool threads_set = config.threads || config.hosts[host].threads;
+
+  const bool threads_set = config.threads || plan.machines[host].threads;
   layout.threads = kept != nullptr && !threads_set
                        ? kept->threads
                        : threads_per_trainer(plan, host, prepared.cores);
   std::vector<std::string> notices;
-  if (!plan.bundled()) return notices;
+  if (!plan.workload().has_graph()) return notices;
   if (auto notice = shrink_cache(plan, host, prepared.memory))
     notices.push_back(std::move(*notice));
   if (auto notice = place_embeddings(plan, host, prepared)) notices.push_back(std::move(*notice));
@@ -209,7 +210,7 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
 
   layout.cache_limit = automatic_cache_limit(plan, host, prepared.memory);
   if (kept == nullptr) return notices;
-  if (CacheLayout(plan.graph, plan.sums, layout.parts, kept->cache_limit).bytes <=
+  if (CacheLayout(plan.spec->graph, plan.spec->sums, layout.parts, kept->cache_limit).bytes <=
       spare_memory(plan, host, prepared.memory)) {
     layout.cache_limit = kept->cache_limit;
   } else {
@@ -228,18 +229,18 @@ std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared
     if (problem) problems.push_back(std::move(*problem));
   };
   add(check_descriptors(plan, host, prepared.descriptor_limit));
-  if (plan.bundled()) {
-    if (plan.config.train.on_gpus) add(check_gpus(plan, host, prepared));
+  if (plan.workload().has_graph()) {
+    if (plan.on_gpus()) add(check_gpus(plan, host, prepared));
     add(check_memory(plan, host, prepared.memory));
     add(check_scratch(plan, host, prepared, total));
-    add(check_store(plan, host, prepared, total));
+    add(check_checkpoint_disk(plan, host, prepared, total));
   }
   return problems;
 }
 
 std::optional<std::string> fitness_warning(const Plan& plan, size_t host,
                                            const Prepared& prepared) {
-  if (!plan.bundled()) return std::nullopt;
+  if (!plan.workload().has_graph()) return std::nullopt;
   const Footprint needed = machine_footprint(plan, host);
   const uint64_t room = prepared.memory.room();
   if (needed.required() > room || needed.required() + needed.graph <= room) return std::nullopt;

@@ -1,13 +1,14 @@
 #pragma once
 
+#include "budget/footprint.hpp"
 #include "launcher/plan/plan.hpp"
-#include "protocol/footprint.hpp"
 
 namespace drover {
 
 /// Makes the choices that depend on the host: its threads, where its embeddings lie, and its cache.
-/// Returns what the user should know of them.
-std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared);
+/// `kept` has an earlier attempt's choices, if there was one. Returns what the user should know.
+std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared,
+                                     const Choice* kept = nullptr);
 
 /// For graph.cache = "auto": at most half of what is left once the job and the host's parts are in
 /// memory. The other half is left to the page cache and to others.

@@ -11,7 +11,7 @@ std::optional<GpuSurvey> survey_of(const Prepared& prepared) {
   return prepared.gpu_survey ? parse_gpu_survey(prepared.gpu_survey->output) : std::nullopt;
 }
 
-Problem describe_silence(const ErrandResult& result) {
+Problem describe_silence(const HelperResult& result) {
   if (!result.status) {
     return {.what = "its GPUs did not answer within timeouts.rendezvous",
             .advice = "see whether `nvidia-smi` hangs there too"};
@@ -61,14 +61,13 @@ int gpus_of(const Prepared& prepared) {
 }
 
 int gpu_of_rank(const Plan& plan, size_t host, int rank) {
-  return plan.config.access.transport == Transport::local ? rank
-                                                          : rank - plan.hosts[host].ranks.begin;
+  return plan.config().access.traits().one_machine ? rank : rank - plan.hosts[host].ranks.begin;
 }
 
 std::optional<Problem> check_gpus(const Plan& plan, size_t host, const Prepared& prepared) {
   if (prepared.gpus > 0 && prepared.lacks_runtime()) return std::nullopt;
   if (!prepared.gpu_survey) {
-    return Problem{.what = plan.config.device == DeviceChoice::cuda
+    return Problem{.what = plan.config().train.device == DeviceChoice::cuda
                                ? "train.device is \"cuda\", but it has no GPU"
                                : "it has no GPU, and other hosts have",
                    .advice = "leave the host out, or train.device = \"cpu\""};

@@ -10,8 +10,9 @@
 
 namespace drover {
 
-/// What decides a job's result, by the cluster file's keys.
-using Settings = std::map<std::string, std::string>;
+/// What decides a job's result, mostly under the cluster file's keys. It leaves out where and how
+/// fast the job runs.
+using Fingerprint = std::map<std::string, std::string>;
 
 /// What "auto" chose for a host, and has a bearing on the result's last bits.
 struct Choice {
@@ -21,14 +22,14 @@ struct Choice {
 
 struct Lineage {
   std::optional<std::string> resumed_from;
-  /// The job's store, where its checkpoints go, is `root`/`owner`.
+  /// The job's checkpoints go to `root`/`owner`.
   std::string root;
   std::string owner;                 ///< Empty: the job itself.
-  std::vector<std::string> earlier;  ///< Stores that it only reads, the newest first.
-  int attempts_before = 0;           ///< Of other jobs, in the same store.
+  std::vector<std::string> earlier;  ///< Directories that it only reads, the newest first.
+  int attempts_before = 0;           ///< Of other jobs, in the same directory.
   std::optional<uint64_t> saved_step;
 
-  std::string store(const std::string& job) const {
+  std::string directory(const std::string& job) const {
     return root + "/" + (owner.empty() ? job : owner);
   }
 };

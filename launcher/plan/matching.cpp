@@ -6,6 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "catalog/models.hpp"
+#include "catalog/tasks.hpp"
 
 namespace drover {
 namespace {
@@ -53,9 +55,10 @@ class Matcher {
       const auto ours = static_cast<size_t>(inputs.node_types[type]);
       inputs.features.push_back({.order = match_columns(ours, type), .scales = card_.scales[ours]});
       doubt_scales(type, inputs.features.back(), card_.features[ours]);
-      if (ours == card_.task.target && !card_.task.links()) match_.target = type;
+      if (ours == card_.train.task.target && !task_kind(card_.train.task).ranks_edges)
+        match_.target = type;
     }
-    if (card_.embedding_dim > 0 && card_.graph != graph_.id) {
+    if (card_.train.embedding_dim > 0 && card_.graph != graph_.id) {
       fail("the model's embeddings are of the graph with id {}, and {} has id {}", card_.graph,
            path_, graph_.id);
     }
@@ -84,9 +87,9 @@ class Matcher {
   }
 
   void match_edges() {
-    const bool uses_relations =
-        card_.task.distmult || card_.model == "rgcn" || card_.model == "own";
-    const bool uses_edges = card_.undirected && card_.fanout[0] != 0;
+    const ModelKind& model = model_kind(card_.train);
+    const bool uses_relations = card_.train.task.distmult || model.uses_relations || model.is_users;
+    const bool uses_edges = card_.undirected && card_.train.fanout[0] != 0;
     if (uses_edges && card_.undirected != graph_.undirected) {
       fail(
           "the model's graph was partitioned {0} --undirected, and {1} was not; partition it again "
@@ -179,14 +182,11 @@ class Matcher {
 
   void match_labels() {
     const std::vector<LabelSet>& sets = graph_.node_types[match_.target].labels;
-    const Objective objective = card_.task.objective;
-    const char* kind = objective == Objective::one_class ? "class"
-                       : objective == Objective::values  ? "value"
-                                                         : "multi-label";
-    if (card_.version == 1 || card_.task.links() || sets.empty() || sets[0].kind != kind) return;
-    const Names ours = or_numbers(card_.class_names, card_.task.outputs);
+    const TaskKind& task = task_kind(card_.train.task);
+    if (card_.version == 1 || sets.empty() || sets[0].kind != task.label_kind) return;
+    const Names ours = or_numbers(card_.class_names, card_.train.task.outputs);
     const Names theirs = or_numbers(sets[0].class_names, sets[0].classes);
-    if (objective != Objective::one_class) {
+    if (!task.picks_one_class) {
       if (absent_from(theirs, ours).empty()) match_.labels = places_in(theirs, ours);
       return;
     }

@@ -1,35 +1,63 @@
 #include "launcher/plan/model_card.hpp"
 
 #include "base/hash.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
+#include "catalog/models.hpp"
+#include "catalog/settings.hpp"
+#include "catalog/tasks.hpp"
+#include "dist-runtime/graph/features_json.hpp"
 #include "launcher/plan/matching.hpp"
-#include "protocol/json.hpp"
 
 namespace drover {
 
-DROVER_JSON(ModelCard, version, model, heads, bases, residual, layer_norm, options, task, graph,
-            graph_size, node_types, features, columns, scales, undirected, relations, class_names,
-            hidden, embedding_dim, normalize_features, signed_sums, expected_relations, fanout,
-            eval_fanout, seed, files)
+DROVER_JSON(FileEntry, name, size, hash)
+DROVER_JSON(EdgeSplit, valid, test, seed)
+DROVER_JSON(TaskSpec, objective, target, outputs, metric, distmult, negatives, shared_negatives,
+            eval_negatives, edge_split)
+DROVER_JSON(ModelCard, version, graph, graph_size, node_types, features, columns, scales,
+            undirected, relations, class_names, signed_sums, expected_relations, files)
 
 namespace {
+
+Json stored_settings(const TrainSpec& train) {
+  Json json;
+  for (const Setting& setting : settings()) {
+    if (setting.card == Setting::Card::stored) json[setting.key] = setting.field.to_json(train);
+  }
+  json["task"] = train.task;
+  return json;
+}
+
+/// A key that an earlier release did not have keeps its value.
+void load_settings(const Json& json, TrainSpec& train) {
+  for (const Setting& setting : settings()) {
+    if (setting.card == Setting::Card::stored && json.contains(setting.key))
+      setting.field.from_json(json.at(setting.key), train);
+  }
+  get_field(json, "task", train.task);
+}
 
 ModelCard parse_card(std::string_view text, const fs::path& path) {
   ModelCard card;
   try {
-    card = Json::parse(text).get<ModelCard>();
+    const Json json = Json::parse(text);
+    json.get_to(card);
+    if (card.version > ModelCard::current_version)
+      fail("{} was written by a later release of Drover", path.native());
+    load_settings(json, card.train);
   } catch (const Json::exception& error) {
     fail("{} is damaged: {}", path.native(), json_fault(error));
   }
-  if (card.version > ModelCard::current_version) {
-    fail("{} was written by a later release of Drover", path.native());
-  }
-  bool sound = card.hidden > 0 && card.task.outputs > 0 &&
-               card.task.target < card.features.size() &&
-               card.features.size() == card.node_types.size() &&
-               (card.model != "gat" || card.heads > 0) && card.embedding_dim >= 0 &&
-               !card.fanout.empty() && card.eval_fanout.size() == card.fanout.size() &&
-               (card.class_names.empty() || card.class_names.size() == card.task.outputs);
+  const TrainSpec& train = card.train;
+  bool sound = std::ranges::count(model_kinds(), train.model, &ModelKind::name) > 0 &&
+               std::ranges::count(task_kinds(), train.task.objective, &TaskKind::objective) > 0 &&
+               train.hidden > 0 && train.task.outputs > 0 &&
+               train.task.target < card.features.size() &&
+               card.features.size() == card.node_types.size() && train.heads > 0 &&
+               train.embedding_dim >= 0 && !train.fanout.empty() &&
+               train.eval_fanout.size() == train.fanout.size() &&
+               (card.class_names.empty() || card.class_names.size() == train.task.outputs);
   card.columns.resize(card.features.size());
   card.scales.resize(card.features.size());
   for (size_t type = 0; type < card.features.size(); ++type) {
@@ -66,31 +94,21 @@ ModelCard describe_inputs(const Manifest& graph) {
 }
 
 ModelCard describe_model(const Plan& plan) {
-  const TrainSpec& train = plan.config.train;
-  const Architecture& shape = train.architecture;
-  ModelCard card = describe_inputs(plan.graph);
-  card.model = shape.model;
-  card.heads = shape.heads;
-  card.bases = shape.bases;
-  card.residual = shape.residual;
-  card.layer_norm = shape.layer_norm;
-  card.options = shape.options;
-  card.task = train.task;
-  if (!train.task.links())
-    card.class_names = plan.graph.node_types.at(train.task.target).labels.at(0).class_names;
-  card.hidden = train.hidden;
-  card.embedding_dim = train.embedding_dim;
-  card.normalize_features = train.normalize_features;
+  const TrainSpec& train = plan.config().train;
+  ModelCard card = describe_inputs(plan.spec->graph);
+  card.train = train;
+  if (!task_kind(train.task).ranks_edges)
+    card.class_names = plan.spec->graph.node_types.at(train.task.target).labels.at(0).class_names;
   card.signed_sums = train.inputs.signed_sums;
   card.expected_relations = train.expected_relations;
-  card.fanout = train.fanout;
-  card.eval_fanout = train.eval_fanout;
-  card.seed = train.seed;
   return card;
 }
 
 std::string to_text(const ModelCard& card) {
-  return dump(card, 2) + "\n";
+  Json json{{"version", card.version}};
+  json.update(stored_settings(card.train));
+  json.update(Json(card));
+  return dump(json, 2) + "\n";
 }
 
 Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest& graph,
@@ -100,34 +118,27 @@ Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest
   const ModelCard card = parse_card(text, path);
   const Match match = match_inputs(card, graph, config.graph);
 
-  if (card.model == "own" && config.program.empty())
+  TrainSpec& train = config.train;
+  if (!model_kind(card.train).is_users) {
+    train.program.clear();
+  } else if (train.program.empty()) {
     fail("the model in {} is of a program of your own; name that with train.program",
          directory.native());
-  if (card.model != "own") config.program.clear();
+  }
 
-  TrainSpec& train = config.train;
-  if (!config.wishes.eval_fanout || train.eval_fanout.size() != card.fanout.size() ||
-      train.eval_fanout[0] == 0 || card.fanout[0] == 0) {
-    train.eval_fanout = card.eval_fanout;
+  const std::vector<int> requested = train.eval_fanout;
+  load_settings(stored_settings(card.train), train);
+  if (train.has_own_eval_fanout && requested.size() == train.fanout.size() && requested[0] != 0 &&
+      train.fanout[0] != 0) {
+    train.eval_fanout = requested;
+  } else {
     train.expected_relations = card.expected_relations;
   }
-  train.task = card.task;
   train.task.target = match.target;
   train.inputs = match.inputs;
   config.notices = match.notices;
-  train.keeps_scores = (spec.predictions && card.task.outputs <= most_probabilities) ||
-                       (spec.embeddings && card.fanout.size() == 1);
-  train.architecture = {.model = card.model,
-                        .heads = card.heads,
-                        .bases = card.bases,
-                        .residual = card.residual,
-                        .layer_norm = card.layer_norm,
-                        .options = card.options};
-  train.fanout = card.fanout;
-  train.hidden = card.hidden;
-  train.embedding_dim = card.embedding_dim;
-  train.normalize_features = card.normalize_features;
-  train.seed = card.seed;
+  train.keeps_scores = (spec.predictions && train.task.outputs <= most_probabilities) ||
+                       (spec.embeddings && train.fanout.size() == 1);
   train.predicts = true;
   config.samplers = 0;
 
@@ -135,13 +146,14 @@ Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest
   const bool cut_again =
       !card.graph_size.empty() && card.graph_size == describe_inputs(graph).graph_size;
   if (!spec.own_graph && !cut_again) train.task.edge_split = {};
+  adopt_task_settings(train, graph);
   if (!spec.own_graph) spec.labels = match.labels;
   Inference inference{
       .spec = std::move(spec), .model_path = directory, .class_names = card.class_names};
   // The weights, and then each part's embeddings.
-  for (int part = -1; part < (card.embedding_dim > 0 ? std::ssize(graph.parts) : 0); ++part) {
+  for (int part = -1; part < (train.embedding_dim > 0 ? std::ssize(graph.parts) : 0); ++part) {
     const std::string name = part < 0 ? weights_file : embeddings_file(part);
-    const auto file = std::ranges::find(card.files, name, &CargoFile::name);
+    const auto file = std::ranges::find(card.files, name, &FileEntry::name);
     if (file == card.files.end()) fail("{} is damaged: it does not list {}", path.native(), name);
     if (!path_exists(directory / name)) fail("the model lacks {}", (directory / name).native());
     inference.files.push_back(*file);

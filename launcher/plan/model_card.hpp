@@ -10,13 +10,9 @@ struct ModelCard {
   static constexpr int current_version = 2;
 
   int version = current_version;
-  std::string model = "sage";
-  int heads = 0;
-  int bases = 0;
-  bool residual = false;
-  bool layer_norm = false;
-  std::map<std::string, std::string> options;
-  TaskSpec task;
+  /// `task`, and the keys whose rows say that the card stores them. Every version has had these
+  /// two.
+  TrainSpec train{.hidden = 0, .fanout = {}};
   std::string graph;
   /// Its nodes and edges, by which it is known if it is cut again; none if a split of its edges
   /// would then be another.
@@ -28,15 +24,9 @@ struct ModelCard {
   std::optional<bool> undirected;  ///< Version 1 did not record it.
   std::vector<std::string> relations;
   std::vector<std::string> class_names;
-  int hidden = 0;
-  int embedding_dim = 0;
-  bool normalize_features = false;
   bool signed_sums = true;  ///< As InputMap has it.
   bool expected_relations = false;
-  std::vector<int> fanout;
-  std::vector<int> eval_fanout;
-  uint64_t seed = 0;
-  std::vector<CargoFile> files;
+  std::vector<FileEntry> files;
 };
 
 /// With only what a model takes from its graph.

@@ -21,23 +21,27 @@ struct Identity {
   int restarts = 0;  ///< Not every new attempt takes one.
 };
 
+/// What decides how an attempt's processes are started.
+struct StartContext {
+  const Plan& plan;
+  const Identity& identity;
+  std::span<const Site> sites;
+  size_t nccl_rung = 0;  ///< Of nccl_ladder().
+};
+
 std::string probe_token(const Identity& identity, size_t host);
 /// Whether all of the job's processes can meet on the loopback address.
 bool on_one_machine(const Plan& plan);
 int threads_per_trainer(const Plan& plan, size_t host, int cores);
-/// What the host needs of the graph, for `predict` of the model, and of the runtime.
-std::vector<Cargo> cargo_for(const Plan& plan, size_t host);
-
 Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host);
 Watch watch_order(std::span<const Site> sites);
-/// `rung` is of nccl_ladder().
-Start start_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
-                  size_t host, size_t rung);
-/// That for command.after.
-Start after_order(const Plan& plan, const Identity& identity, std::span<const Site> sites,
-                  size_t host);
+
+Start start_order(const StartContext& start, size_t host);
+/// The order that starts command.after.
+Start after_order(const StartContext& start, size_t host);
 Assignment assignment(const Plan& plan, const Identity& identity, std::span<const Site> sites,
                       size_t process);
-Briefing briefing(const Plan& plan, const Identity& identity);
+JobConfig job_config(const Plan& plan, const Identity& identity,
+                     std::optional<uint64_t> saved_step);
 
 }  // namespace drover

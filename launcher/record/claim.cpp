@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 
 namespace drover {
 namespace {
@@ -32,7 +32,7 @@ fs::path Claim::for_output(const fs::path& directory) {
   return directory.parent_path() / strf(".{}.lock", directory.filename().native());
 }
 
-fs::path Claim::for_store(const std::string& store) {
+fs::path Claim::for_checkpoints(const std::string& store) {
   return jobs_directory().parent_path() / strf("store-{}.lock", hash_bytes(store));
 }
 

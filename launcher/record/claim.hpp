@@ -16,7 +16,7 @@ class Claim {
 
   /// The files for a directory of results, and for one of checkpoints on the hosts.
   static fs::path for_output(const fs::path& directory);
-  static fs::path for_store(const std::string& store);
+  static fs::path for_checkpoints(const std::string& store);
   /// Removes the file of a launcher that was killed.
   static void remove_if_abandoned(const fs::path& file);
 

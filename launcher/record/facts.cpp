@@ -2,12 +2,16 @@
 
 #include <array>
 
-#include "protocol/json.hpp"
+#include "base/json.hpp"
+#include "launcher/record/migration.hpp"
+#include "protocol/stored_json.hpp"
 
 namespace drover {
 
-DROVER_JSON_ENUM(JobState, JobState::lost)
-DROVER_JSON_ENUM(Transport, Transport::openssh)
+DROVER_JSON_ENUM(Cause)
+DROVER_JSON_ENUM(Role)
+DROVER_JSON_ENUM(JobState)
+DROVER_JSON_ENUM(Transport)
 DROVER_JSON(Access, transport, ssh_config, scratch, prefix, accept_new_host_keys, slurm_job)
 DROVER_JSON(HostSpec, name, address, user, port, number)
 DROVER_JSON(Lineage, resumed_from, root, owner, earlier, attempts_before, saved_step)
@@ -25,7 +29,7 @@ DROVER_JSON(ProcessExited, process, exit_code, signal, step, peak_memory)
 DROVER_JSON(MemoryHeld, bytes)
 DROVER_JSON(Warned, text)
 DROVER_JSON(HostCleared, host)
-DROVER_JSON(HostLittered, host)
+DROVER_JSON(HostDirty, host)
 DROVER_JSON(Verdict, cause, process, host, summary, evidence, aftermath, advice)
 DROVER_JSON(Substitution, host, spare)
 DROVER_JSON(Restarted, attempt, verdict, spares)
@@ -47,26 +51,21 @@ bool is_plausible(WallTime time) {
 
 /// If a later release wrote a name that this one lacks, puts `stand_in` there and returns the name.
 template <class Enum>
-std::string replace_unknown(Json& object, const char* field, Enum last, Enum stand_in) {
+std::string replace_unknown(Json& object, const char* field, Enum stand_in) {
   if (!object.contains(field)) return "";
   auto text = object[field].get<std::string>();
-  for (int value = 0; value <= static_cast<int>(last); ++value) {
-    if (name(static_cast<Enum>(value)) == text) return "";
-  }
+  if (enum_named<Enum>(text)) return "";
   object[field] = name(stand_in);
   return text;
 }
 
 /// Returns the verdict's cause, if that is one of them.
 std::string replace_unknown_names(Json& json) {
-  replace_unknown(json, "state", JobState::lost, JobState::failed);
+  replace_unknown(json, "state", JobState::failed);
   if (json.contains("processes")) {
-    for (Json& process : json["processes"])
-      replace_unknown(process, "role", Role::after, Role::after);
+    for (Json& process : json["processes"]) replace_unknown(process, "role", Role::after);
   }
-  return json.contains("verdict")
-             ? replace_unknown(json["verdict"], "cause", Cause::device, Cause::exit)
-             : "";
+  return json.contains("verdict") ? replace_unknown(json["verdict"], "cause", Cause::exit) : "";
 }
 
 }  // namespace
@@ -76,13 +75,17 @@ WallTime wall_time() {
 }
 
 std::string_view name(JobState state) {
-  static constexpr std::array names{"starting", "running", "succeeded", "failed", "killed", "lost"};
-  return names.at(static_cast<size_t>(state));
+  return dashed_name(state);
 }
 
 std::string to_line(const Entry& entry) {
   Json json{{"time", entry.time}};
-  json.update(to_tagged(entry.fact));
+  std::visit(
+      [&]<class Held>(const Held& held) {
+        json["type"] = Held::tag;
+        if constexpr (!std::is_empty_v<Held>) json.update(Json(held));
+      },
+      entry.fact);
   return dump(json) + "\n";
 }
 
@@ -95,10 +98,14 @@ std::optional<Entry> parse_entry(std::string_view line) {
       fail("it was written by a later release of Drover");
     }
     const std::string unknown_cause = replace_unknown_names(json);
-    auto fact = from_tagged<Fact>(json);
+    auto fact = alternative_tagged<Fact>(json.at("type").get<std::string>());
     if (!fact) return std::nullopt;
     std::visit(
-        [&](auto& held) {
+        [&]<class Held>(Held& held) {
+          if constexpr (!std::is_empty_v<Held>) json.get_to(held);
+          if constexpr (std::is_same_v<Held, Created>) {
+            if (held.version < 2) held.settings = migrate_fingerprint(held.settings);
+          }
           if constexpr (requires { held.verdict; }) {
             if (held.verdict) held.verdict->unknown_cause = unknown_cause;
           }

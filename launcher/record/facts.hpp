@@ -12,7 +12,8 @@
 
 namespace drover {
 
-inline constexpr int record_version = 1;
+/// Version 1 had other keys in `Created::settings`, and is migrated as it is read.
+inline constexpr int record_version = 2;
 
 /// Milliseconds since 1970.
 using WallTime = int64_t;
@@ -36,7 +37,7 @@ struct Created {
   Access access;
   std::vector<HostSpec> hosts;
   int epochs = 0;
-  Settings settings;
+  Fingerprint settings;
   bool signed_sums = true;  ///< As InputMap has it. The first release did not record it.
   Lineage lineage;
   std::vector<std::string> staged;  ///< What hosts may get copies of, under their scratch.
@@ -148,7 +149,7 @@ struct HostCleared {
 
 /// The job's directory may still be on it, though its processes are gone. A later HostCleared ends
 /// the doubt.
-struct HostLittered {
+struct HostDirty {
   static constexpr std::string_view tag = "host-littered";
   size_t host = 0;  ///< Its HostSpec's number.
 };
@@ -170,7 +171,7 @@ struct Ended {
 
 using Fact = std::variant<Created, Planned, Addressed, ProcessStarted, Restarted, BarrierOpened,
                           FirstStep, Checkpointed, Resumed, EpochDone, MemoryHeld, ProcessExited,
-                          Warned, HostCleared, HostLittered, Ended>;
+                          Warned, HostCleared, HostDirty, Ended>;
 
 struct Entry {
   WallTime time = 0;

@@ -5,8 +5,8 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "launcher/plan/settings.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/plan/fingerprint.hpp"
+#include "launcher/record/reader.hpp"
 
 namespace drover {
 namespace {
@@ -37,14 +37,16 @@ std::vector<Choice> choices_of(const Status& job) {
 
 }  // namespace
 
-std::optional<Status> find_unfinished(const Plan& plan) {
-  const Settings settings = settings_of(plan);
+std::optional<Status> find_unfinished(const JobSpec& spec) {
+  const Fingerprint fingerprint = spec.workload->fingerprint(spec);
   const std::vector<RecordPaths> jobs = list_jobs();
   for (const RecordPaths& paths : std::views::reverse(jobs)) {
     RecordReader reader(paths);
     try {
       const Created& created = reader.refresh().created;
-      if (created.name != plan.config.name || created.settings != settings) continue;
+      if (created.name != spec.config.name || created.settings.empty() ||
+          compare(created.settings, fingerprint).any())
+        continue;
     } catch (const Error&) {
       continue;  // `drover status` names a damaged record.
     }
@@ -65,27 +67,28 @@ Status find_ended(const std::string& job) {
   return await_end(RecordReader(find_job(job)));
 }
 
-std::vector<std::string> resume(Plan& plan, const Status& earlier, bool continues) {
+std::vector<std::string> resume(JobSpec& spec, const Status& earlier, bool continues) {
   const Created& created = earlier.created;
-  Differences differences = compare(created.settings, settings_of(plan));
+  Differences differences = compare(created.settings, spec.workload->fingerprint(spec));
   if (!differences.of_model.empty()) {
     fail("cannot resume {}: {}", created.job, join(differences.of_model, "; "));
   }
   const Lineage& theirs = created.lineage;
-  Lineage& ours = plan.lineage;
+  Lineage& ours = spec.lineage;
   ours.resumed_from = created.job;
   ours.saved_step = earlier.saved_step();
   ours.earlier = theirs.earlier;
   // A user's command has one directory, and looks in no other.
-  if (!plan.bundled()) ours.root = theirs.root;
-  if ((continues || !plan.bundled()) && ours.root == theirs.root) {
+  const bool one_directory = !spec.workload->traits(Role::trainer).saves;
+  if (one_directory) ours.root = theirs.root;
+  if ((continues || one_directory) && ours.root == theirs.root) {
     ours.owner = theirs.owner.empty() ? created.job : theirs.owner;
     ours.attempts_before = theirs.attempts_before + static_cast<int>(earlier.attempts.size());
   } else {
-    ours.earlier.insert(ours.earlier.begin(), theirs.store(created.job));
+    ours.earlier.insert(ours.earlier.begin(), theirs.directory(created.job));
   }
-  plan.config.train.inputs.signed_sums = created.signed_sums;
-  plan.choices = choices_of(earlier);
+  spec.config.train.inputs.signed_sums = created.signed_sums;
+  spec.choices = choices_of(earlier);
   return std::move(differences.others);
 }
 

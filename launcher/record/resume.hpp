@@ -5,14 +5,15 @@
 
 namespace drover {
 
-/// The newest job with the plan's name and settings, unless that one succeeded.
-std::optional<Status> find_unfinished(const Plan& plan);
+/// The newest job with the specification's name and settings, unless that one succeeded.
+std::optional<Status> find_unfinished(const JobSpec& spec);
 
 /// Throws if the job still runs.
 Status find_ended(const std::string& job);
 
-/// Makes the plan go on from an earlier job. One that `continues` takes over its store, and any
-/// other leaves that as it is. Throws if the graph or the model has changed; returns what else has.
-std::vector<std::string> resume(Plan& plan, const Status& earlier, bool continues);
+/// Makes the job go on from an earlier job. One that `continues` takes over its checkpoints, and
+/// any other leaves those as they are. Throws if the graph or the model has changed; returns what
+/// else has.
+std::vector<std::string> resume(JobSpec& spec, const Status& earlier, bool continues);
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/exit_code.hpp"
 #include "base/overloaded.hpp"
 
 namespace drover {
@@ -64,9 +65,9 @@ void Status::apply(const Entry& entry) {
                  [&](const Warned& fact) { warnings.push_back(fact.text); },
                  [&](const HostCleared& fact) {
                    cleared.insert(fact.host);
-                   littered.erase(fact.host);
+                   dirty.erase(fact.host);
                  },
-                 [&](const HostLittered& fact) { littered.insert(fact.host); },
+                 [&](const HostDirty& fact) { dirty.insert(fact.host); },
                  [&](const Ended& fact) {
                    ended = fact;
                    attempts.back().verdict = fact.verdict;

@@ -43,8 +43,8 @@ struct Status {
   std::optional<WallTime> first_step_at;
   std::vector<EpochDone> epochs;
   std::vector<std::string> warnings;
-  std::set<size_t> cleared;   ///< By their HostSpecs' numbers.
-  std::set<size_t> littered;  ///< Likewise.
+  std::set<size_t> cleared;  ///< By their HostSpecs' numbers.
+  std::set<size_t> dirty;    ///< Likewise.
   std::optional<Ended> ended;
   WallTime last_at = 0;  ///< Of the last fact, up to the end.
 
@@ -63,7 +63,7 @@ struct Status {
   std::vector<HostSpec> all_hosts() const;
   std::vector<HostSpec> doubtful_hosts() const;
   bool in_doubt(const HostSpec& host) const {
-    return !cleared.contains(host.number) || littered.contains(host.number);
+    return !cleared.contains(host.number) || dirty.contains(host.number);
   }
   bool is_cleared(size_t host) const { return cleared.contains(created.hosts.at(host).number); }
   /// Whether no host took an order to stop, so that they may have saved their work among

@@ -1,7 +1,8 @@
 // The JSON that scripts are written against.
 
+#include "base/json.hpp"
 #include "launcher/record/status.hpp"
-#include "protocol/json.hpp"
+#include "protocol/stored_json.hpp"
 
 namespace drover {
 namespace {
@@ -93,7 +94,7 @@ Json describe_checkpoint(const Status& status) {
   return {{"step", status.checkpoint->step},
           {"bytes", status.checkpoint->bytes},
           {"seconds", status.checkpoint->seconds},
-          {"directory", status.created.lineage.store(status.created.job)}};
+          {"directory", status.created.lineage.directory(status.created.job)}};
 }
 
 Json describe(const Status& status) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 
 namespace drover {
 

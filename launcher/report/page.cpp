@@ -6,8 +6,10 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "catalog/tasks.hpp"
 #include "drover/version.hpp"
 #include "launcher/display/descriptions.hpp"
+#include "launcher/plan/fingerprint.hpp"
 #include "launcher/report/charts.hpp"
 #include "launcher/report/style.hpp"
 #include "launcher/report/timeline.hpp"
@@ -73,8 +75,9 @@ Html curves(const Status& status) {
                    .x_name = "epoch",
                    .series = {{"train"}, {"valid"}, {"test"}},
                    .whole_x = true};
-  // Training has a figure of its own, which the other metrics cannot be compared with.
-  const bool with_train = !trained || metric.title == "accuracy" || metric.title == "rmse";
+  // Training has a metric of its own, which the other metrics cannot be compared with.
+  const bool with_train =
+      !trained || std::ranges::count(task_kinds(), metric.title, &TaskKind::train_metric) > 0;
   for (const EpochDone& epoch : status.epochs) {
     const auto x = static_cast<double>(epoch.epoch);
     loss.series[0].points.push_back({x, epoch.loss});
@@ -86,15 +89,15 @@ Html curves(const Status& status) {
   return charts.empty() ? Html() : Html::element("div class=charts", charts);
 }
 
-Html time_spent(const Story& story) {
-  const Status& status = story.status;
+Html time_spent(const ReportData& report_data) {
+  const Status& status = report_data.status;
   double starting = 0;
   double checkpoints = 0;
   double evaluation = 0;
   EpochCosts costs;
   std::optional<WallTime> starting_since = status.created_at;
   std::string advice;
-  for (const auto& [time, fact] : story.entries) {
+  for (const auto& [time, fact] : report_data.entries) {
     if (std::holds_alternative<Restarted>(fact) && !starting_since) starting_since = time;
     if (std::holds_alternative<BarrierOpened>(fact) && starting_since) {
       starting += seconds_in(status, time) - seconds_in(status, *starting_since);
@@ -138,8 +141,8 @@ Html time_spent(const Story& story) {
   return advice.empty() ? html : html + note("In the last epoch: " + advice);
 }
 
-Html memory(const Story& story) {
-  const Status& status = story.status;
+Html memory(const ReportData& report_data) {
+  const Status& status = report_data.status;
   struct Host {
     Series series;
     uint64_t peak = 0;
@@ -151,7 +154,7 @@ Html memory(const Story& story) {
     if (at < status.live.hosts.size()) hosts[at].limit = status.live.hosts[at].memory_limit;
   }
   const bool in_minutes = status.seconds() > 600;
-  for (const auto& [time, fact] : story.entries) {
+  for (const auto& [time, fact] : report_data.entries) {
     const auto* held = std::get_if<MemoryHeld>(&fact);
     for (size_t at = 0; held != nullptr && at < std::min(hosts.size(), held->bytes.size()); ++at) {
       hosts[at].series.points.push_back(
@@ -183,10 +186,10 @@ Html memory(const Story& story) {
                        draw(std::move(chart)) + Html::table({"host", ">peak", ">limit"}, rows));
 }
 
-Html events(const Story& story) {
+Html events(const ReportData& report_data) {
   Cells rows;
-  for (const auto& [time, text] : timeline(story.entries)) {
-    rows.push_back({format_duration(seconds_in(story.status, time)), text});
+  for (const auto& [time, text] : timeline(report_data.entries)) {
+    rows.push_back({format_duration(seconds_in(report_data.status, time)), text});
   }
   return Html::table({">after", "event"}, rows);
 }
@@ -203,33 +206,34 @@ Html processes(const Status& status) {
   return Html::table({"process", "host", "state", "detail", ">step", ">peak memory"}, rows);
 }
 
-Html output(const Story& story) {
+Html output(const ReportData& report_data) {
   Html html;
-  for (const auto& [name, text] : story.logs) {
+  for (const auto& [name, text] : report_data.logs) {
     html += Html::element(html.empty() ? "details open" : "details",
                           Html::element("summary", name) + Html::element("pre", text));
   }
   if (html.empty()) return html;
   return html + note(strf("These are the last lines. `drover logs {}` has all.",
-                          story.status.created.job));
+                          report_data.status.created.job));
 }
 
 Html settings(const Status& status) {
   Cells rows;
-  for (const auto& [key, value] : status.created.settings) rows.push_back({key, value});
+  for (const auto& [key, value] : status.created.settings)
+    rows.push_back({fingerprint_label(key), value});
   return rows.empty() ? Html() : Html::table({"key", "value"}, rows);
 }
 
 }  // namespace
 
-std::string make_page(const Story& story) {
-  const Status& status = story.status;
-  const Html body = heading(status) + outcome(status) + section("Training", curves(status)) +
-                    section("Where the time went", time_spent(story)) +
-                    section("Memory", memory(story)) + section("Timeline", events(story)) +
-                    section("Processes", processes(status)) + section("Output", output(story)) +
-                    section("Settings", settings(status)) +
-                    note(strf("Written by Drover {}.", version));
+std::string make_page(const ReportData& report_data) {
+  const Status& status = report_data.status;
+  const Html body =
+      heading(status) + outcome(status) + section("Training", curves(status)) +
+      section("Where the time went", time_spent(report_data)) +
+      section("Memory", memory(report_data)) + section("Timeline", events(report_data)) +
+      section("Processes", processes(status)) + section("Output", output(report_data)) +
+      section("Settings", settings(status)) + note(strf("Written by Drover {}.", version));
   return strf(
       R"({}<html lang="en">
 <meta charset="utf-8">

@@ -5,7 +5,7 @@
 namespace drover {
 
 /// All that a page is made of.
-struct Story {
+struct ReportData {
   Status status;
   std::vector<Entry> entries;
   std::vector<std::pair<std::string, std::string>> logs;  ///< Some processes' last lines, by name.
@@ -15,6 +15,6 @@ struct Story {
 inline constexpr std::string_view page_opening = "<!DOCTYPE html>\n<!-- drover report -->\n";
 
 /// What `drover report` writes. It has no script, and loads nothing.
-std::string make_page(const Story& story);
+std::string make_page(const ReportData& report_data);
 
 }  // namespace drover

@@ -8,7 +8,7 @@
 namespace drover {
 namespace {
 
-class Narrator {
+class TimelineBuilder {
  public:
   void hear(const Entry& entry) {
     now_ = entry.time;
@@ -55,7 +55,7 @@ class Narrator {
   }
   void on(const Warned& fact) { say("warning: " + fact.text); }
   void on(const HostCleared& /*fact*/) {}
-  void on(const HostLittered& /*fact*/) {}
+  void on(const HostDirty& /*fact*/) {}
   void on(const Ended& fact) { say(strf("{}; {}", name(fact.state), fact.leftovers)); }
 
   std::string name_of(size_t process) const {
@@ -104,9 +104,9 @@ class Narrator {
 }  // namespace
 
 std::vector<Moment> timeline(std::span<const Entry> entries) {
-  Narrator narrator;
-  for (const Entry& entry : entries) narrator.hear(entry);
-  return narrator.finish();
+  TimelineBuilder builder;
+  for (const Entry& entry : entries) builder.hear(entry);
+  return builder.finish();
 }
 
 }  // namespace drover

@@ -9,10 +9,10 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/exit_code.hpp"
 #include "base/files.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "protocol/cause.hpp"
 
 namespace drover {
 namespace {

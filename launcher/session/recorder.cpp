@@ -41,7 +41,7 @@ struct Recorder::Shared {
 
 Recorder::Recorder(Loop& loop, Created created, const Planned& planned,
                    std::function<void(const Event&)> deliver, std::function<void()> relieved)
-    : scribe_(std::move(relieved)) {
+    : async_writer_(std::move(relieved)) {
   const WallTime now = wall_time();
   shared_ = std::make_shared<Shared>(created, planned, now);
   shared_->deliver = [&loop, deliver = std::move(deliver)](Event event) {
@@ -61,7 +61,7 @@ const RecordPaths& Recorder::paths() const {
 }
 
 void Recorder::post(size_t bytes, std::function<void(Shared&)> write) {
-  scribe_.post(bytes, [shared = shared_, write = std::move(write)] {
+  async_writer_.post(bytes, [shared = shared_, write = std::move(write)] {
     try {
       write(*shared);
     } catch (const Error& error) {
@@ -101,7 +101,7 @@ void Recorder::refresh(Live live) {
 }
 
 bool Recorder::flush(Duration patience) const {
-  return scribe_.drain(patience);
+  return async_writer_.drain(patience);
 }
 
 std::optional<std::string> Recorder::finish(const Ended& ended, Live live) {

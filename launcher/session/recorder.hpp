@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/async.hpp"
-#include "launcher/display/scribe.hpp"
+#include "launcher/display/async_writer.hpp"
 #include "launcher/job/events.hpp"
 #include "launcher/record/writer.hpp"
 
@@ -25,7 +25,7 @@ class Recorder {
   void log(const std::string& process, const std::string& text);
   /// Replaces the snapshot and looks for a request to kill, unless the last such is still pending.
   void refresh(Live live);
-  bool congested() const { return scribe_.congested(); }
+  bool congested() const { return async_writer_.congested(); }
   /// Waits until all is written. False if the disk does not answer.
   bool flush(Duration patience = 30s) const;
   /// Records the end, and waits for it. Returns what went wrong, if anything.
@@ -37,7 +37,7 @@ class Recorder {
 
   Status status_;
   std::shared_ptr<Shared> shared_;
-  Scribe scribe_;
+  AsyncWriter async_writer_;
 };
 
 }  // namespace drover

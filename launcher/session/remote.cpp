@@ -87,7 +87,7 @@ HostError Remote::failure(std::string_view what, const Ending& ending) const {
 }
 
 /// In the script, $s is the scratch directory and $p the supervisor.
-Task<std::shared_ptr<Stream>> Remote::open(std::string script, std::string input) {
+Task<std::shared_ptr<ProgramStream>> Remote::open(std::string script, std::string input) {
   if (!connection_) connection_ = co_await dialer_.connect(host_);
   if (closed_) {
     connection_->close();
@@ -104,21 +104,21 @@ Task<std::shared_ptr<Stream>> Remote::open(std::string script, std::string input
   co_return stream;
 }
 
-Task<size_t> Remote::read(Stream& stream, std::span<char> buffer) {
+Task<size_t> Remote::read(ProgramStream& stream, std::span<char> buffer) {
   expect_activity();
   const size_t count = co_await stream.read(buffer);
   silence_.cancel();
   co_return count;
 }
 
-Task<bool> Remote::write(Stream& stream, std::string_view bytes) {
+Task<bool> Remote::write(ProgramStream& stream, std::string_view bytes) {
   expect_activity();
   const bool written = co_await stream.write(bytes);
   silence_.cancel();
   co_return written;
 }
 
-Task<Ending> Remote::finish(Stream& stream) {
+Task<Ending> Remote::finish(ProgramStream& stream) {
   stream.end_input();
   std::vector<char> ignored(4096);
   expect_activity();

@@ -13,7 +13,7 @@ class Remote {
  public:
   /// A command of the supervisor that has greeted.
   struct Running {
-    std::shared_ptr<Stream> stream;
+    std::shared_ptr<ProgramStream> stream;
     std::string unread;  ///< What came after the greeting.
   };
 
@@ -37,9 +37,9 @@ class Remote {
   }
 
   // A host that leaves one of these waiting for too long has its connection closed.
-  Task<size_t> read(Stream& stream, std::span<char> buffer);
-  Task<bool> write(Stream& stream, std::string_view bytes);
-  Task<Ending> finish(Stream& stream);
+  Task<size_t> read(ProgramStream& stream, std::span<char> buffer);
+  Task<bool> write(ProgramStream& stream, std::string_view bytes);
+  Task<Ending> finish(ProgramStream& stream);
   /// Why a command ended as it did.
   HostError failure(std::string_view what, const Ending& ending) const;
 
@@ -50,7 +50,7 @@ class Remote {
   void close();
 
  private:
-  Task<std::shared_ptr<Stream>> open(std::string script, std::string input);
+  Task<std::shared_ptr<ProgramStream>> open(std::string script, std::string input);
   Task<std::variant<Running, Ending>> greet(std::string arguments, std::string input);
   Task<Running> run(std::string arguments, std::string input);
   Task<std::optional<Hello>> peek_hello(Running& running);

@@ -73,13 +73,13 @@ Task<> fetch_piece(Remote& remote, const ResultFile& piece, Download& download) 
 /// The files that the launcher writes itself, by name.
 std::map<std::string, std::string> describe_results(const Collect& what, const Plan& plan,
                                                     const Status& status, const Trained& trained) {
-  if (plan.trains()) {
+  if (plan.spec->trains()) {
     ModelCard card = describe_model(plan);
     for (const auto& [host, file] : what.files)
       card.files.push_back({file.name, file.size, file.hash});
     return {{card_file, to_text(card)}, {"metrics.json", metrics_json(status, trained)}};
   }
-  if (!plan.inference || plan.inference->spec.shard_directory.empty()) return {};
+  if (!plan.spec->inference || plan.spec->inference->spec.shard_directory.empty()) return {};
   std::string list;
   for (const auto& [host, file] : what.files)
     list += strf("{}:{}\n", plan.host_name(host), file.path);
@@ -215,21 +215,22 @@ fs::path draft_of(const fs::path& output, const std::string& job) {
 Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect what,
                                 const Plan& plan, const Status& status) {
   const std::string job = status.created.job;
-  const bool named = plan.inference && !plan.inference->output.empty();
-  const Trained trained{.best = what.best,
-                        .weights_digest = what.weights_digest,
-                        .output = named ? plan.inference->output : plan.config.output + "/" + job};
+  const bool named = plan.spec->inference && !plan.spec->inference->output.empty();
+  const Trained trained{
+      .best = what.best,
+      .weights_digest = what.weights_digest,
+      .output = named ? plan.spec->inference->output : plan.config().output + "/" + job};
   std::ranges::sort(what.files, {}, [](const auto& entry) {
     return std::pair(entry.second.name, entry.second.piece);
   });
-  const bool stay = plan.inference && !plan.inference->spec.shard_directory.empty();
-  const bool only_copy = plan.trains() && !what.checkpointed;
+  const bool stay = plan.spec->inference && !plan.spec->inference->spec.shard_directory.empty();
+  const bool only_copy = plan.spec->trains() && !what.checkpointed;
   const auto descriptions = describe_results(what, plan, status, trained);
   const std::span<const Piece> pieces = std::span(what.files).first(stay ? 0 : what.files.size());
   HeldResults held(loop, std::move(hosts), pieces);
   if (only_copy) co_await held.describe(descriptions);
 
-  const Draft draft(draft_of(plan.config.output, job));
+  const Draft draft(draft_of(plan.config().output, job));
   std::optional<LocalFault> fault;
   try {
     for (auto next = pieces.begin(); next != pieces.end();) {
@@ -239,7 +240,7 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
       co_await held.fetch({first, next}, draft.path / name);
     }
     std::function<void()> finish = [descriptions, from = draft.path, to = trained.output,
-                                    inference = plan.inference] {
+                                    inference = plan.spec->inference] {
       make_directories(from);
       if (inference) convert_to_parquet(*inference, from);
       for (const auto& [name, text] : descriptions) {
@@ -260,13 +261,13 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
   if (!fault) co_return Collected{trained};
 
   Problem& problem = fault->problem;
-  problem.what.insert(
-      0, strf("{} finished, but its results ", plan.trains() ? "training" : "the prediction"));
+  problem.what.insert(0, strf("{} finished, but its results ",
+                              plan.spec->trains() ? "training" : "the prediction"));
   if (only_copy) {
     if (!lost) co_await held.describe(descriptions);
     problem.advice = held.where(plan);
     fault->transient = false;
-  } else if (plan.trains()) {
+  } else if (plan.spec->trains()) {
     problem.advice = "resume the job, which only has to bring its results home";
   } else {
     problem.advice = strf("run it again, {}with --on-hosts",

@@ -1,6 +1,6 @@
 #include "launcher/session/sweeping.hpp"
 
-#include "launcher/plan/settings.hpp"
+#include "launcher/plan/fingerprint.hpp"
 #include "launcher/record/claim.hpp"
 #include "launcher/record/writer.hpp"
 #include "launcher/session/results.hpp"
@@ -36,7 +36,7 @@ std::vector<std::string> partial_results(const Status& status) {
 void remove_drafts(const Created& job) {
   if (!job.output.empty()) remove_tree(draft_of(job.output, job.job));
   if (!job.out.empty()) Claim::remove_if_abandoned(Claim::for_output(job.out));
-  Claim::remove_if_abandoned(Claim::for_store(job.lineage.store(job.job)));
+  Claim::remove_if_abandoned(Claim::for_checkpoints(job.lineage.directory(job.job)));
 }
 
 std::vector<std::string> sweep_job(const RecordPaths& paths, const Status& status, bool now) {

@@ -2,7 +2,7 @@
 
 // Removing what a job has left, over connections of their own.
 
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 #include "launcher/session/remote.hpp"
 
 namespace drover {

@@ -7,9 +7,9 @@
 namespace drover {
 
 std::map<size_t, std::string> visit_hosts(const Created& job, const std::vector<HostSpec>& hosts,
-                                          const std::function<Task<>(Dialer&, size_t)>& errand) {
+                                          const std::function<Task<>(Dialer&, size_t)>& helper) {
   std::map<size_t, std::string> failures;
-  if (job.access.transport == Transport::local && job.machine != host_name()) {
+  if (job.access.traits().one_machine && job.machine != host_name()) {
     for (size_t host = 0; host < hosts.size(); ++host) {
       failures[host] = strf("it is local to {}; run the command there", job.machine);
     }
@@ -23,7 +23,7 @@ std::map<size_t, std::string> visit_hosts(const Created& job, const std::vector<
   size_t pending = hosts.size();
   const auto visit = [&](size_t host) -> Task<> {
     try {
-      co_await errand(dialer, host);
+      co_await helper(dialer, host);
     } catch (const std::exception& error) {
       failures[host] = error.what();
     }

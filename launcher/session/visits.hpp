@@ -7,9 +7,9 @@
 
 namespace drover {
 
-/// Does the errand on all of the hosts at once, each over a new connection. Returns why it failed,
-/// by place in `hosts`.
+/// Does the helper command on all of the hosts at once, each over a new connection. Returns why it
+/// failed, by place in `hosts`.
 std::map<size_t, std::string> visit_hosts(const Created& job, const std::vector<HostSpec>& hosts,
-                                          const std::function<Task<>(Dialer&, size_t)>& errand);
+                                          const std::function<Task<>(Dialer&, size_t)>& helper);
 
 }  // namespace drover

@@ -15,7 +15,7 @@
 namespace drover {
 namespace {
 
-class SshStream final : public Stream {
+class SshStream final : public ProgramStream {
  public:
   explicit SshStream(std::shared_ptr<SshSession> session)
       : session_(std::move(session)), channel_(ssh_channel_new(session_->get())) {}
@@ -212,7 +212,7 @@ class SshConnection final : public Connection {
         sessions_{std::move(session)} {}
 
   /// Where sshd's MaxSessions allows no further channel, it logs in once more.
-  Task<std::shared_ptr<Stream>> open(std::string script) override {
+  Task<std::shared_ptr<ProgramStream>> open(std::string script) override {
     const std::string command = strf("exec sh -c '{}'", script);
     const size_t known = sessions_.size();
     for (size_t at = 0; at <= known && sessions_[0]->is_open(); ++at) {

@@ -87,14 +87,14 @@ void append_errors(std::string& errors, std::string_view more) {
   if (errors.size() > most) errors.erase(0, errors.size() - most);
 }
 
-Task<std::string> read_all(Stream& stream) {
+Task<std::string> read_all(ProgramStream& stream) {
   std::string all;
   std::vector<char> buffer(16384);
   while (const size_t count = co_await stream.read(buffer)) all.append(buffer.data(), count);
   co_return all;
 }
 
-Task<std::shared_ptr<Stream>> ProgramConnection::open(std::string script) {
+Task<std::shared_ptr<ProgramStream>> ProgramConnection::open(std::string script) {
   Spawn request = command_(script);
   request.new_session = true;
   auto program = std::make_shared<Subprocess>(loop_, std::move(request), interpret_);

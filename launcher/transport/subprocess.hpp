@@ -5,7 +5,7 @@
 namespace drover {
 
 /// A program on this machine. Its stdin and stdout are one socket.
-class Subprocess final : public Stream {
+class Subprocess final : public ProgramStream {
  public:
   /// With `die_with_parent` it is also killed when this object goes.
   Subprocess(Loop& loop, Spawn request, std::function<void(Ending&)> interpret = {});
@@ -37,7 +37,7 @@ class Subprocess final : public Stream {
 
 /// Keeps the last few kilobytes.
 void append_errors(std::string& errors, std::string_view more);
-Task<std::string> read_all(Stream& stream);
+Task<std::string> read_all(ProgramStream& stream);
 
 /// A connection whose streams are programs on this machine, such as ssh or srun. They are in
 /// sessions of their own and outlive the launcher, so that its death reaches the far end as the end
@@ -54,7 +54,7 @@ class ProgramConnection final : public Connection {
         interpret_(std::move(interpret)),
         on_close_(std::move(on_close)) {}
 
-  Task<std::shared_ptr<Stream>> open(std::string script) override;
+  Task<std::shared_ptr<ProgramStream>> open(std::string script) override;
   void close() override;
 
  private:

@@ -36,9 +36,9 @@ struct Ending {
 };
 
 /// A program's stdin and stdout. One task may read while another writes.
-class Stream {
+class ProgramStream {
  public:
-  virtual ~Stream() = default;
+  virtual ~ProgramStream() = default;
 
   /// 0 at the end of the stream.
   virtual Task<size_t> read(std::span<char> buffer) = 0;
@@ -55,7 +55,7 @@ class Connection {
 
   /// Runs a script in `sh`. So that it passes through any login shell, it is one line with no
   /// single quote, backslash or "!"; anything else travels on its stdin.
-  virtual Task<std::shared_ptr<Stream>> open(std::string script) = 0;
+  virtual Task<std::shared_ptr<ProgramStream>> open(std::string script) = 0;
   /// Ends its streams, and every wait on them.
   virtual void close() = 0;
 };

@@ -11,7 +11,7 @@
 #include "base/hash.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
-#include "supervisor/host/cargo.hpp"
+#include "supervisor/host/staging.hpp"
 
 namespace drover {
 namespace {

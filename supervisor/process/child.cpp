@@ -25,9 +25,9 @@ Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const
              const fs::path& job_directory, Uplink& uplink)
     : process_(spec.process), uplink_(uplink), to_process_(loop) {
   const auto listen = [&](Fd fd, std::function<void(std::string_view)> consume, bool is_output) {
-    sources_.push_back(std::make_unique<Source>(Source{.fd = Descriptor(loop, std::move(fd)),
-                                                       .consume = std::move(consume),
-                                                       .is_output = is_output}));
+    sources_.push_back(std::make_unique<Channel>(Channel{.fd = Descriptor(loop, std::move(fd)),
+                                                         .consume = std::move(consume),
+                                                         .is_output = is_output}));
   };
   std::vector<Fd> theirs;
   for (const bool is_stderr : {false, true}) {
@@ -47,7 +47,7 @@ Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const
     listen(std::move(ours), [this](std::string_view bytes) { relay_up(bytes); }, false);
     theirs.push_back(std::move(link));
     const int page = theirs.emplace_back(make_memfd("drover-progress")).get();
-    reserve(page, sizeof(ProgressPage), "a progress page");
+    reserve(page, {.bytes = sizeof(ProgressPage)}, "a progress page");
     page_ = Mapping(page, Mapping::Access::read, "a progress page");
   } else {
     const std::string path = job_directory / (spec.name + ".progress");
@@ -71,7 +71,7 @@ Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const
   }
 }
 
-Task<> Child::pump(Source& source) {
+Task<> Child::pump(Channel& source) {
   while (co_await source.fd.readable()) {
     // With the window shut the pipe fills, and the process waits. Nothing is dropped.
     while (source.is_output && uplink_.window <= 0) co_await uplink_.credited.wait();
@@ -113,7 +113,7 @@ void Child::forward(bool is_stderr, std::string lines) {
 }
 
 std::string Child::last_lines() const {
-  const auto text = [](const Stream& stream) {
+  const auto text = [](const OutputStream& stream) {
     return stream.tail.text().append(stream.cutter.unfinished());
   };
   const std::string errors = text(streams_[1]);
@@ -156,7 +156,7 @@ bool Child::reports_progress() const {
   return page() != nullptr ? page()->beats > 0 : reports_ > 0;
 }
 
-void Child::describe(ProcessSample& sample) const {
+void Child::describe(ProcessSnapshot& sample) const {
   if (page() == nullptr) {
     sample.beats += reports_;
     sample.step = step_;

@@ -42,7 +42,7 @@ class Child {
   bool reports_progress() const;
   uint64_t output_count() const { return output_count_; }
   /// Fills in what the process says of itself.
-  void describe(ProcessSample& sample) const;
+  void describe(ProcessSnapshot& sample) const;
   /// Null for a user's command.
   const ProgressPage* page() const {
     return reinterpret_cast<const ProgressPage*>(page_.bytes().data());
@@ -50,18 +50,18 @@ class Child {
 
  private:
   /// Something that the process writes and the supervisor reads.
-  struct Source {
+  struct Channel {
     Descriptor fd;
     std::function<void(std::string_view)> consume;
     bool is_output = false;
   };
-  struct Stream {
+  struct OutputStream {
     LineCutter cutter;
     Tail tail;
     Instant written;
   };
 
-  Task<> pump(Source& source);
+  Task<> pump(Channel& source);
   void forward(bool is_stderr, std::string lines);
   void relay_up(std::string_view bytes);
   void note_progress(std::string_view bytes);
@@ -69,8 +69,8 @@ class Child {
   size_t process_;
   Uplink& uplink_;
   pid_t pid_ = 0;
-  std::vector<std::unique_ptr<Source>> sources_;
-  std::array<Stream, 2> streams_;  ///< stdout and stderr.
+  std::vector<std::unique_ptr<Channel>> sources_;
+  std::array<OutputStream, 2> streams_;  ///< stdout and stderr.
   uint64_t output_count_ = 0;
 
   // A program of the runtime has these.

@@ -13,7 +13,7 @@ namespace drover {
 namespace {
 
 /// How long a descendant's end stays evidence for what happens to its planned process.
-constexpr Duration bereavement = 15s;
+constexpr Duration child_loss = 15s;
 /// Less I/O than this in a sample is a program ticking over, and not one that is loading.
 constexpr uint64_t busy_io_bytes = 256 * kib;
 
@@ -36,8 +36,11 @@ bool handles(const ProcessStat& process, int signal) {
 
 }  // namespace
 
-Gang::Gang(Loop& loop, Census& census, Witness& witness, Uplink& uplink)
-    : loop_(loop), census_(census), witness_(witness), uplink_(uplink) {}
+Gang::Gang(Loop& loop, ProcessTable& process_table, MemoryHistory& memory_history, Uplink& uplink)
+    : loop_(loop),
+      process_table_(process_table),
+      memory_history_(memory_history),
+      uplink_(uplink) {}
 
 void Gang::start(const Start& order, const Spawn& base, const fs::path& job_directory) {
   std::map<std::string, Fd> buffers;
@@ -61,7 +64,7 @@ void Gang::start(const Start& order, const Spawn& base, const fs::path& job_dire
       }
       const auto child =
           std::make_shared<Child>(loop_, spec, request, inherited, job_directory, uplink_);
-      census_.adopt(child->pid(), spec.process);
+      process_table_.adopt(child->pid(), spec.process);
       enter(spec.process, child, child->pid());
     } catch (const Error& error) {
       uplink_.send(
@@ -75,7 +78,7 @@ void Gang::enter(size_t process, std::shared_ptr<Child> child, pid_t pid) {
   Entry& entry = entries_[process];
   entry.child = std::move(child);
   entry.pid = pid;
-  entry.cgroup = witness_.files().cgroup_of(getpid());
+  entry.cgroup = memory_history_.files().cgroup_of(getpid());
   entry.sampled = Clock::now();
   entry.memory.add(entry.sampled, 0);
 }
@@ -83,9 +86,10 @@ void Gang::enter(size_t process, std::shared_ptr<Child> child, pid_t pid) {
 void Gang::adopt_newcomers() {
   std::erase_if(awaited_, [&](const auto& item) {
     const auto& [process, adoption] = item;
-    for (const auto& [pid, member] : census_.members()) {
-      if (member.owner != adoption.parent || !proc_.has_argument(pid, adoption.mark)) continue;
-      census_.reassign(pid, process);
+    for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
+      if (tree_process.owner != adoption.parent || !proc_.has_argument(pid, adoption.mark))
+        continue;
+      process_table_.reassign(pid, process);
       enter(process, entries_.at(adoption.parent).child, pid);
       entries_.at(process).parent = adoption.parent;
       return true;
@@ -97,15 +101,16 @@ void Gang::adopt_newcomers() {
 // In `python train.py | tee log`, the samplers of a Python that has died keep the pipe open, and so
 // the shell never ends.
 void Gang::notice_orphans(Instant now) {
-  const auto& members = census_.members();
+  const auto& tree_processes = process_table_.tree_processes();
   for (const auto& [process, entry] : entries_) {
-    const auto orphan = members.find(entry.pid);
-    if (!entry.parent || orphan == members.end() || orphan->second.stat.parent != getpid()) {
+    const auto orphan = tree_processes.find(entry.pid);
+    if (!entry.parent || orphan == tree_processes.end() || orphan->second.stat.parent != getpid()) {
       continue;
     }
     Entry& parent = entries_.at(*entry.parent);
-    const auto shell = members.find(parent.pid);
-    if (shell == members.end() || shell->second.stat.dying || shell->second.stat.status) continue;
+    const auto shell = tree_processes.find(parent.pid);
+    if (shell == tree_processes.end() || shell->second.stat.dying || shell->second.stat.status)
+      continue;
     if (std::exchange(parent.running, false)) report_exit(*entry.parent, parent, {}, now);
   }
 }
@@ -114,10 +119,10 @@ void Gang::find_connections(Instant now) {
   if (servers_.empty() || now < next_socket_reading_) return;
   const auto sockets = read_sockets(proc_);
   std::map<size_t, std::set<int>> reached;
-  for (const auto& [pid, member] : census_.members()) {
-    if (!member.owner) continue;
+  for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
+    if (!tree_process.owner) continue;
     for (const int server : servers_reached(proc_, sockets, pid, servers_)) {
-      reached[*member.owner].insert(server);
+      reached[*tree_process.owner].insert(server);
     }
   }
   // The tables are costly to read, and hardly change once everybody has some connection.
@@ -137,12 +142,14 @@ void Gang::relay(const Relay& message) {
 }
 
 Forwarded Gang::forward(const Forward& order) {
-  take_census(Clock::now());
+  read_process_table(Clock::now());
   std::set<size_t> reached;
   std::set<pid_t> covered;  // A process that gets it decides for its own children.
   for (const ProcessStat& process : proc_.descendants(getpid())) {
-    const auto member = census_.members().find(process.pid);
-    const auto owner = member == census_.members().end() ? std::nullopt : member->second.owner;
+    const auto tree_process = process_table_.tree_processes().find(process.pid);
+    const auto owner = tree_process == process_table_.tree_processes().end()
+                           ? std::nullopt
+                           : tree_process->second.owner;
     if (covered.contains(process.parent)) {
       covered.insert(process.pid);
     } else if (owner && std::ranges::count(order.processes, *owner) > 0 &&
@@ -176,46 +183,46 @@ Gang::Work Gang::unsaved_work() const {
   return work.any ? work : Work{};
 }
 
-void Gang::take_census(Instant now) {
-  for (const Member& member : census_.update()) note_ended(member, now);
+void Gang::read_process_table(Instant now) {
+  for (const TreeProcess& tree_process : process_table_.update()) note_ended(tree_process, now);
   if (stopping_) return;
   adopt_newcomers();
   notice_orphans(now);
 }
 
-void Gang::note_ended(const Member& member, Instant now) {
-  if (!member.owner) return;
-  Entry& entry = entries_.at(*member.owner);
-  if (member.stat.pid == entry.pid) {
+void Gang::note_ended(const TreeProcess& tree_process, Instant now) {
+  if (!tree_process.owner) return;
+  Entry& entry = entries_.at(*tree_process.owner);
+  if (tree_process.stat.pid == entry.pid) {
     if (!entry.parent || !std::exchange(entry.running, false)) return;
-    return report_exit(*member.owner, entry, {.status = member.stat.status.value_or(ExitStatus{})},
-                       now);
+    return report_exit(*tree_process.owner, entry,
+                       {.status = tree_process.stat.status.value_or(ExitStatus{})}, now);
   }
-  if (stopping_ && !dying_before_stop_.contains(member.stat.pid)) return;
-  if (member.stat.status && member.stat.status->success()) return;
+  if (stopping_ && !dying_before_stop_.contains(tree_process.stat.pid)) return;
+  if (tree_process.stat.status && tree_process.stat.status->success()) return;
   std::erase_if(entry.ended,
-                [&](const auto& earlier) { return earlier.second.pid == member.stat.pid; });
-  entry.ended.emplace_back(now, member.describe());
+                [&](const auto& earlier) { return earlier.second.pid == tree_process.stat.pid; });
+  entry.ended.emplace_back(now, tree_process.describe());
   // Shell loops end children all the time. The largest are the likeliest to matter.
   if (entry.ended.size() > 16) {
     entry.ended.erase(std::ranges::min_element(entry.ended, {}, [&](const auto& item) {
-      return std::tuple(now - item.first < bereavement, item.second.status.has_value(),
+      return std::tuple(now - item.first < child_loss, item.second.status.has_value(),
                         item.second.memory);
     }));
   }
   if (!entry.running || stopping_) return;
   Circumstances seen = circumstances(entry, now);
-  if (could_be_victim(member.describe(), seen)) {
-    uplink_.send(Bereaved{.process = *member.owner, .circumstances = std::move(seen)});
+  if (could_be_victim(tree_process.describe(), seen)) {
+    uplink_.send(ChildLost{.process = *tree_process.owner, .circumstances = std::move(seen)});
   }
 }
 
-Sample Gang::sample(Instant now) {
-  take_census(now);
-  census_.measure(now);
+Heartbeat Gang::sample(Instant now) {
+  read_process_table(now);
+  process_table_.measure(now);
   find_connections(now);
-  Sample sample;
-  std::set<std::optional<Cgroup>> cgroups{witness_.files().cgroup_of(getpid())};
+  Heartbeat sample;
+  std::set<std::optional<Cgroup>> cgroups{memory_history_.files().cgroup_of(getpid())};
   for (auto& [process, entry] : entries_) {
     if (!entry.running) continue;
     measure(process, entry, now);
@@ -223,36 +230,38 @@ Sample Gang::sample(Instant now) {
     cgroups.insert(entry.cgroup);
   }
   for (const auto& cgroup : cgroups) {
-    const HostMemory memory = witness_.observe(cgroup, now);
+    const HostMemory memory = memory_history_.observe(cgroup, now);
     if (sample.memory.total == 0 || memory.room() < sample.memory.room()) sample.memory = memory;
   }
   return sample;
 }
 
 void Gang::measure(size_t process, Entry& entry, Instant now) {
-  ProcessSample sample{.process = process, .state = 'S', .servers = entry.servers};
+  ProcessSnapshot sample{.process = process, .state = 'S', .servers = entry.servers};
   const bool inferring = !entry.child->reports_progress();
   double cpu_seconds = 0;
   uint64_t io_bytes = 0;
-  const Member* largest = nullptr;
-  for (const auto& [pid, member] : census_.members()) {
-    if (member.owner != process || member.stat.status) continue;
+  const TreeProcess* largest = nullptr;
+  for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
+    if (tree_process.owner != process || tree_process.stat.status) continue;
     // The most telling state of any of them stands for all.
     constexpr std::string_view order = "SRDtT";
-    if (order.find(member.stat.state) + 1 > order.find(sample.state) + 1) {
-      sample.state = member.stat.state;
+    if (order.find(tree_process.stat.state) + 1 > order.find(sample.state) + 1) {
+      sample.state = tree_process.stat.state;
       sample.stopped_pid = sample.state == 'T' ? pid : 0;
     }
-    cpu_seconds += member.stat.cpu_seconds;
-    sample.memory += member.memory();
-    sample.gpu_memory += member.gpu_memory;
+    cpu_seconds += tree_process.stat.cpu_seconds;
+    sample.memory += tree_process.memory();
+    sample.gpu_memory += tree_process.gpu_memory;
     if (inferring) io_bytes += proc_.io_bytes(pid);
-    if (!member.stat.dying && (largest == nullptr || member.memory() > largest->memory())) {
-      largest = &member;
+    if (!tree_process.stat.dying &&
+        (largest == nullptr || tree_process.memory() > largest->memory())) {
+      largest = &tree_process;
     }
   }
   if (largest != nullptr) {
-    if (const auto cgroup = witness_.files().cgroup_of(largest->stat.pid)) entry.cgroup = cgroup;
+    if (const auto cgroup = memory_history_.files().cgroup_of(largest->stat.pid))
+      entry.cgroup = cgroup;
     entry.shared_memory = largest->resident.total - largest->memory();
   }
   if (inferring && (io_bytes > entry.io_bytes + busy_io_bytes ||
@@ -276,20 +285,20 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
 void Gang::reaped(std::span<const Reaped> processes, Instant now) {
   std::vector<std::pair<size_t, Reaped>> planned;
   for (const Reaped& end : processes) {
-    std::optional<Member> member = census_.remove(end.pid);
+    std::optional<TreeProcess> tree_process = process_table_.remove(end.pid);
     const auto entry = std::ranges::find_if(entries_, [&](const auto& item) {
       return item.second.running && item.second.pid == end.pid;
     });
     if (entry != entries_.end()) {
       planned.emplace_back(entry->first, end);
-    } else if (member) {
-      member->stat.status = end.status;
-      note_ended(*member, now);
+    } else if (tree_process) {
+      tree_process->stat.status = end.status;
+      note_ended(*tree_process, now);
     }
   }
   if (planned.empty()) return;
   for (const auto& [process, end] : planned) entries_.at(process).running = false;
-  if (!stopping_) take_census(now);  // To see which of their descendants went before them.
+  if (!stopping_) read_process_table(now);  // To see which of their descendants went before them.
   for (const auto& [process, end] : planned) report_exit(process, entries_.at(process), end, now);
 }
 
@@ -312,13 +321,13 @@ void Gang::report_exit(size_t process, Entry& entry, const Reaped& end, Instant 
 }
 
 Circumstances Gang::circumstances(const Entry& entry, Instant now) {
-  witness_.observe(read_shm_use(), now);
-  Circumstances seen = witness_.testify(entry.cgroup, now);
+  memory_history_.observe(read_shm_use(), now);
+  Circumstances seen = memory_history_.testify(entry.cgroup, now);
   // Its recent peak, since a descendant that was killed no longer counts in the last sample.
   const auto& readings = entry.memory.readings();
   History::Reading peak = readings.back();
   for (const History::Reading& reading : readings) {
-    if (now - reading.time < bereavement && reading.value > peak.value) peak = reading;
+    if (now - reading.time < child_loss && reading.value > peak.value) peak = reading;
   }
   for (const auto& [process, other] : entries_) {
     if (!other.running && &other != &entry) continue;
@@ -333,20 +342,20 @@ Circumstances Gang::circumstances(const Entry& entry, Instant now) {
     seen.grown_over = std::chrono::duration_cast<Duration>(peak.time - time);
   }
   for (const auto& [time, descendant] : entry.ended) {
-    if (now - time < bereavement) seen.ended.push_back(descendant);
+    if (now - time < child_loss) seen.ended.push_back(descendant);
   }
   return seen;
 }
 
 std::vector<Descendant> Gang::before_stop(Instant now) {
-  take_census(now);
+  read_process_table(now);
   stopping_ = true;
   std::vector<Descendant> stragglers;
-  for (const auto& [pid, member] : census_.members()) {
-    if (member.stat.dying) {
+  for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
+    if (tree_process.stat.dying) {
       dying_before_stop_.insert(pid);
-    } else if (!member.owner || !entries_.at(*member.owner).running) {
-      stragglers.push_back(member.describe());
+    } else if (!tree_process.owner || !entries_.at(*tree_process.owner).running) {
+      stragglers.push_back(tree_process.describe());
     }
   }
   for (auto& [process, entry] : entries_) {

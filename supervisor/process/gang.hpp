@@ -5,9 +5,9 @@
 #include <memory>
 #include <set>
 
-#include "supervisor/host/witness.hpp"
-#include "supervisor/process/census.hpp"
+#include "supervisor/host/memory_history.hpp"
 #include "supervisor/process/child.hpp"
+#include "supervisor/process/process_table.hpp"
 #include "supervisor/process/tree.hpp"
 
 namespace drover {
@@ -23,7 +23,7 @@ class Gang {
     uint64_t beats = 0;  ///< Of all the host's processes, while there is any.
   };
 
-  Gang(Loop& loop, Census& census, Witness& witness, Uplink& uplink);
+  Gang(Loop& loop, ProcessTable& process_table, MemoryHistory& memory_history, Uplink& uplink);
 
   /// `base` has the job's environment and working directory.
   void start(const Start& order, const Spawn& base, const fs::path& job_directory);
@@ -31,7 +31,7 @@ class Gang {
   Forwarded forward(const Forward& order);
   Work unsaved_work() const;
 
-  Sample sample(Instant now);
+  Heartbeat sample(Instant now);
   void reaped(std::span<const Reaped> processes, Instant now);
 
   /// Call before the first signal is sent: it notes who was already dying, and what each had
@@ -49,7 +49,7 @@ class Gang {
     std::optional<size_t> parent;  ///< If it is adopted.
     bool running = true;
     std::optional<Cgroup> cgroup;
-    ProcessSample last;
+    ProcessSnapshot last;
     std::vector<int> servers;
     Instant sampled;
     double cpu_seconds = 0;
@@ -67,15 +67,15 @@ class Gang {
   void adopt_newcomers();
   void notice_orphans(Instant now);
   void find_connections(Instant now);
-  void take_census(Instant now);
-  void note_ended(const Member& member, Instant now);
+  void read_process_table(Instant now);
+  void note_ended(const TreeProcess& tree_process, Instant now);
   void measure(size_t process, Entry& entry, Instant now);
   void report_exit(size_t process, Entry& entry, const Reaped& end, Instant now);
   Circumstances circumstances(const Entry& entry, Instant now);
 
   Loop& loop_;
-  Census& census_;
-  Witness& witness_;
+  ProcessTable& process_table_;
+  MemoryHistory& memory_history_;
   Uplink& uplink_;
   ProcFs proc_;
   std::map<size_t, Entry> entries_;

@@ -27,19 +27,20 @@ void signal_all(std::span<const ProcessStat> processes, int signal) {
   for (const pid_t target : targets) kill(target, signal);
 }
 
-Harvest reap() {
-  Harvest harvest;
+ReapedProcesses reap() {
+  ReapedProcesses reaped_processes;
   for (;;) {
     int status = 0;
     rusage usage{};
     const pid_t pid = wait4(-1, &status, WNOHANG | __WALL, &usage);
     if (pid <= 0) {
-      harvest.tree_empty = pid < 0 && errno == ECHILD;
-      return harvest;
+      reaped_processes.tree_empty = pid < 0 && errno == ECHILD;
+      return reaped_processes;
     }
-    harvest.reaped.push_back({.pid = pid,
-                              .status = ExitStatus::from_wait(status),
-                              .peak_resident = static_cast<uint64_t>(usage.ru_maxrss) * kib});
+    reaped_processes.reaped.push_back(
+        {.pid = pid,
+         .status = ExitStatus::from_wait(status),
+         .peak_resident = static_cast<uint64_t>(usage.ru_maxrss) * kib});
   }
 }
 

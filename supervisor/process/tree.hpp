@@ -20,12 +20,12 @@ struct Reaped {
   uint64_t peak_resident = 0;
 };
 
-struct Harvest {
+struct ReapedProcesses {
   std::vector<Reaped> reaped;
   bool tree_empty = false;
 };
 
 /// Collects every child that has ended, without waiting.
-Harvest reap();
+ReapedProcesses reap();
 
 }  // namespace drover

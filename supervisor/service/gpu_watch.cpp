@@ -6,7 +6,7 @@ namespace drover {
 
 Task<std::optional<std::string>> GpuWatch::ask(Spawn base, std::vector<std::string> query) {
   base.argv = std::move(query);
-  const auto [status, output] = co_await errands_.run(std::move(base), 30s);
+  const auto [status, output] = co_await helpers_.run(std::move(base), 30s);
   if (!status || status->code == 127) co_return std::nullopt;
   co_return output;
 }
@@ -24,13 +24,13 @@ Task<> GpuWatch::await_release(Spawn base) {
   used_before_.reset();
 }
 
-Task<> GpuWatch::follow(Spawn base, Census& census, std::function<bool()> wanted) {
+Task<> GpuWatch::follow(Spawn base, ProcessTable& process_table, std::function<bool()> wanted) {
   for (Duration pause = 2s;; pause = std::min<Duration>(2 * pause, 10s)) {
     co_await pause_for(loop_, pause);
-    if (!wanted() || census.members().empty()) continue;
+    if (!wanted() || process_table.tree_processes().empty()) continue;
     const auto output = co_await ask(base, gpu_memory_query());
     if (!output) co_return;
-    census.set_gpu_memory(parse_gpu_memory(*output));
+    process_table.set_gpu_memory(parse_gpu_memory(*output));
   }
 }
 

@@ -4,10 +4,10 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "supervisor/host/cargo.hpp"
+#include "supervisor/host/dgl_resources.hpp"
+#include "supervisor/host/staging.hpp"
 #include "supervisor/host/storage.hpp"
 #include "supervisor/host/survey.hpp"
-#include "supervisor/host/tenancy.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 
@@ -24,7 +24,7 @@ Task<> Preparation::run_setup(const Prepare& order, std::vector<Problem>& proble
                   R"({ eval "$DROVER_SETUP"; } 3>&- && exec "$DROVER_SUPERVISOR" environment >&3)",
                   "job.setup"};
   const auto [status, output] =
-      co_await errands_.run(request, order.setup_timeout, left_behind.get());
+      co_await helpers_.run(request, order.setup_timeout, left_behind.get());
 
   Environment left = parse_environment(read_back(left_behind, 16 * mib));
   if (status && status->success() && !left.empty()) {
@@ -64,20 +64,22 @@ Task<> Preparation::set_up(const Prepare& order, std::vector<Problem>& problems)
 void Preparation::check_storage(const Prepare& order, Prepared& prepared) {
   remove_tree(directory_ / results_directory);  // An earlier attempt's.
   const fs::path scratch = directory_.parent_path().parent_path();
-  for (const Cargo& cargo : order.cargo) {
-    const Stock& stock = prepared.stocks.emplace_back(find_cargo(cargo, scratch));
-    if (stock.is_copy()) copies_.try_emplace(stock.path);
+  for (const Artifact& artifact : order.artifacts) {
+    const Staging& staging = prepared.stagings.emplace_back(find_artifact(artifact, scratch));
+    if (staging.is_copy()) copies_.try_emplace(staging.path);
   }
   hold_copies();
-  if (auto problem = check_room(prepared.stocks, scratch)) prepared.problems.push_back(*problem);
+  if (auto problem = check_room(prepared.stagings, scratch)) prepared.problems.push_back(*problem);
   prepared.scratch_disk = describe_disk(directory_);
-  for (const std::string& store : order.stores) prepared.stores.push_back(expand_home(store));
-  if (prepared.stores.empty()) return;
-  store_ = prepared.stores[0];
-  if (auto problem = make_store(store_)) return prepared.problems.push_back(std::move(*problem));
-  prepared.store_disk = describe_disk(store_);
+  for (const std::string& store : order.checkpoint_dirs)
+    prepared.checkpoint_dirs.push_back(expand_home(store));
+  if (prepared.checkpoint_dirs.empty()) return;
+  checkpoint_dir_ = prepared.checkpoint_dirs[0];
+  if (auto problem = make_store(checkpoint_dir_))
+    return prepared.problems.push_back(std::move(*problem));
+  prepared.checkpoint_disk = describe_disk(checkpoint_dir_);
   // A user's command may have put any number of files there, and needs no room to be found.
-  if (!order.cargo.empty()) prepared.store_disk.free += tree_bytes(store_);
+  if (!order.artifacts.empty()) prepared.checkpoint_disk.free += tree_bytes(checkpoint_dir_);
 }
 
 Task<Prepared> Preparation::run(Prepare order) {
@@ -91,12 +93,12 @@ Task<Prepared> Preparation::run(Prepare order) {
   add(check_requirements(order, base_.environment, base_.directory));
   check_storage(order, prepared);
   if (order.platform) {
-    const ErrandResult glibc = co_await errands_.run(glibc_query(), order.setup_timeout);
+    const HelperResult glibc = co_await helpers_.run(glibc_query(), order.setup_timeout);
     if (auto problem = check_platform(*order.platform, glibc.output)) add({*problem});
   }
-  if (order.tenancy) {
-    add(check_tenancy(*order.tenancy, ProcFs()));
-    prepared.stale_segments = stale_segments(*order.tenancy);
+  if (order.dgl_resources) {
+    add(check_dgl_resources(*order.dgl_resources, ProcFs()));
+    prepared.stale_segments = stale_segments(*order.dgl_resources);
   }
 
   prepared.gpus = count_gpus(base_.environment);
@@ -105,10 +107,10 @@ Task<Prepared> Preparation::run(Prepare order) {
       !prepared.lacks_runtime()) {
     Spawn request = base_;
     request.argv = order.gpu_survey;
-    for (size_t at = 0; at < order.cargo.size(); ++at) {
-      request.argv[0] = prepared.stocks[at].locate(order.cargo[at], request.argv[0]);
+    for (size_t at = 0; at < order.artifacts.size(); ++at) {
+      request.argv[0] = prepared.stagings[at].locate(order.artifacts[at], request.argv[0]);
     }
-    prepared.gpu_survey = co_await errands_.run(request, order.setup_timeout);
+    prepared.gpu_survey = co_await helpers_.run(request, order.setup_timeout);
   }
   co_return prepared;
 }
@@ -120,7 +122,7 @@ void Preparation::hold_copies() {
 }
 
 void Preparation::tidy() const {
-  rmdir(store_.c_str());
+  rmdir(checkpoint_dir_.c_str());
 }
 
 }  // namespace drover

@@ -9,8 +9,8 @@ namespace drover {
 class Preparation {
  public:
   /// Every process of the job gets `tag`, by which a sweep knows it.
-  Preparation(Errands& errands, GpuWatch& gpus, fs::path job_directory, std::string tag)
-      : errands_(errands),
+  Preparation(HelperCommands& helpers, GpuWatch& gpus, fs::path job_directory, std::string tag)
+      : helpers_(helpers),
         gpus_(gpus),
         directory_(std::move(job_directory)),
         tag_(std::move(tag)) {}
@@ -32,13 +32,13 @@ class Preparation {
   Task<> run_setup(const Prepare& order, std::vector<Problem>& problems);
   void check_storage(const Prepare& order, Prepared& prepared);
 
-  Errands& errands_;
+  HelperCommands& helpers_;
   GpuWatch& gpus_;
   fs::path directory_;
   std::string tag_;
   Spawn base_;
   bool is_set_up_ = false;
-  std::string store_;
+  std::string checkpoint_dir_;
   std::map<std::string, Fd> copies_;
 };
 

@@ -5,9 +5,9 @@
 
 namespace drover {
 
-ShmWatch::ShmWatch(Loop& loop, Witness& witness, std::function<void()> claims_changed)
+ShmWatch::ShmWatch(Loop& loop, MemoryHistory& memory_history, std::function<void()> claims_changed)
     : loop_(loop),
-      witness_(witness),
+      memory_history_(memory_history),
       claims_changed_(std::move(claims_changed)),
       next_reading_(loop) {}
 
@@ -24,7 +24,7 @@ void ShmWatch::begin() {
 
 void ShmWatch::read_use() {
   const Instant now = Clock::now();
-  if (witness_.observe(read_shm_use(), now)) use_changed_ = now;
+  if (memory_history_.observe(read_shm_use(), now)) use_changed_ = now;
   next_reading_.set(now - use_changed_ < 250ms ? 5ms : 100ms, [this] { read_use(); });
 }
 

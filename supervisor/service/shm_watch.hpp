@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/async.hpp"
+#include "supervisor/host/memory_history.hpp"
 #include "supervisor/host/segments.hpp"
-#include "supervisor/host/witness.hpp"
 
 namespace drover {
 
@@ -10,7 +10,7 @@ namespace drover {
 /// A program can fill it and die within a heartbeat, so this looks more often while it changes.
 class ShmWatch {
  public:
-  ShmWatch(Loop& loop, Witness& witness, std::function<void()> claims_changed);
+  ShmWatch(Loop& loop, MemoryHistory& memory_history, std::function<void()> claims_changed);
 
   /// Call before the processes start. Until then nothing is watched or claimed.
   void begin();
@@ -23,7 +23,7 @@ class ShmWatch {
   Task<> watch_creations(Descriptor events);
 
   Loop& loop_;
-  Witness& witness_;
+  MemoryHistory& memory_history_;
   std::function<void()> claims_changed_;
   bool begun_ = false;
   SegmentClaims claims_;

@@ -6,9 +6,13 @@
 
 namespace drover {
 
-Teardown::Teardown(Loop& loop, Census& census, Gang& gang, ShmWatch& shm,
+Teardown::Teardown(Loop& loop, ProcessTable& process_table, Gang& gang, ShmWatch& shm,
                    std::function<void(const Cleared&)> cleared)
-    : census_(census), gang_(gang), shm_(shm), report_(std::move(cleared)), deadline_(loop) {}
+    : process_table_(process_table),
+      gang_(gang),
+      shm_(shm),
+      report_(std::move(cleared)),
+      deadline_(loop) {}
 
 void Teardown::set_grace(Timeout grace) {
   grace_ = grace;
@@ -29,7 +33,7 @@ void Teardown::terminate() {
   phase_ = Phase::terminated;
   shm_.claim(0);
   cleared_.stragglers = gang_.before_stop(Clock::now());
-  const auto processes = census_.stats();
+  const auto processes = process_table_.stats();
   signal_all(processes, SIGTERM);
   signal_all(processes, SIGCONT);
   deadline_.set(grace_, [this] { kill_all(); });

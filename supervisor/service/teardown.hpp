@@ -9,7 +9,7 @@ namespace drover {
 class Teardown {
  public:
   /// `cleared` is called once.
-  Teardown(Loop& loop, Census& census, Gang& gang, ShmWatch& shm,
+  Teardown(Loop& loop, ProcessTable& process_table, Gang& gang, ShmWatch& shm,
            std::function<void(const Cleared&)> cleared);
 
   /// The time from SIGTERM to SIGKILL.
@@ -28,7 +28,7 @@ class Teardown {
   void terminate();
   void kill_all();
 
-  Census& census_;
+  ProcessTable& process_table_;
   Gang& gang_;
   ShmWatch& shm_;
   std::function<void(const Cleared&)> report_;

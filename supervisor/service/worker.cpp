@@ -50,11 +50,11 @@ class Worker {
  private:
   /// The tree, from being empty to being empty again. The supervisor outlives it, so that the next
   /// attempt needs no new connection.
-  struct Life {
-    explicit Life(Worker& worker)
-        : gang(worker.loop_, worker.census_, worker.witness_, worker.uplink_),
+  struct AttemptState {
+    explicit AttemptState(Worker& worker)
+        : gang(worker.loop_, worker.process_table_, worker.memory_history_, worker.uplink_),
           last_checkpoint(worker.loop_, gang),
-          teardown(worker.loop_, worker.census_, gang, worker.shm_,
+          teardown(worker.loop_, worker.process_table_, gang, worker.shm_,
                    [&worker](const Cleared& cleared) { worker.report_cleared(cleared); }) {
       teardown.set_grace(worker.order_.stop_timeout);
     }
@@ -105,9 +105,9 @@ class Worker {
       co_await pause_for(loop_, heartbeat_interval);
       send(keeper_.get(), "", 1, MSG_NOSIGNAL);
       const Instant now = Clock::now();
-      witness_.observe(read_shm_use(), now);
+      memory_history_.observe(read_shm_use(), now);
       // Nobody may be reading them, and they must not pile up.
-      if (const Sample sample = gang().sample(now); silence_ < 30s) uplink_.send(sample);
+      if (const Heartbeat sample = gang().sample(now); silence_ < 30s) uplink_.send(sample);
       lives_.back().last_checkpoint.observe(now);
       shm_.claim(200);
       save_ledger();
@@ -146,11 +146,11 @@ class Worker {
     Prepared prepared = co_await preparation_.run(order_);
     if (teardown().begun() || lives_.size() != life) co_return;
     const Instant now = Clock::now();
-    witness_.observe(read_shm_use(), now);
+    memory_history_.observe(read_shm_use(), now);
     held_port_ = bind_free_port();
     prepared.free_port = held_port_.port;
     prepared.descriptor_limit = raise_descriptor_limit();
-    prepared.memory = witness_.observe(witness_.files().cgroup_of(getpid()), now);
+    prepared.memory = memory_history_.observe(memory_history_.files().cgroup_of(getpid()), now);
     prepared.interfaces = list_interfaces(environment_variable("SSH_CONNECTION").value_or(""));
     if (!order_.probe_token.empty()) {
       if (!listener_) listener_.emplace(loop_, order_.probe_token);
@@ -158,8 +158,8 @@ class Worker {
     }
     uplink_.send(prepared);
     if (prepared.gpus == 0 || std::exchange(follows_gpus_, true)) co_return;
-    start(loop_,
-          gpus_.follow(preparation_.base(), census_, [this] { return !teardown().begun(); }));
+    start(loop_, gpus_.follow(preparation_.base(), process_table_,
+                              [this] { return !teardown().begun(); }));
   }
 
   Task<> answer(Probe order) {
@@ -173,7 +173,7 @@ class Worker {
     listener_.reset();
     preparation_.hold_copies();
     held_port_ = {};
-    witness_.observe(witness_.files().cgroup_of(getpid()), Clock::now());
+    memory_history_.observe(memory_history_.files().cgroup_of(getpid()), Clock::now());
     shm_.begin();
     Spawn base = preparation_.base();
     inspector_.add_hook(base.environment);
@@ -187,8 +187,8 @@ class Worker {
     current.segments = shm_.claimed();
     std::erase_if(current.processes, [&](const auto& entry) { return entry.first != keeper_pid_; });
     if (const auto self = proc_.stat(getpid())) current.processes[self->pid] = self->start_time;
-    for (const auto& [pid, member] : census_.members()) {
-      current.processes[pid] = member.stat.start_time;
+    for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
+      current.processes[pid] = tree_process.stat.start_time;
     }
     if (current.processes == ledger_.processes && current.segments == ledger_.segments) return;
     try {
@@ -200,10 +200,10 @@ class Worker {
   }
 
   void collect() {
-    const Harvest harvest = reap();
-    gang().reaped(harvest.reaped, Clock::now());
-    errands_.reaped(harvest.reaped);
-    if (harvest.tree_empty) teardown().tree_empty();
+    const ReapedProcesses reaped_processes = reap();
+    gang().reaped(reaped_processes.reaped, Clock::now());
+    helpers_.reaped(reaped_processes.reaped);
+    if (reaped_processes.tree_empty) teardown().tree_empty();
   }
 
   void stop(Stopping why, Stop how) {
@@ -218,11 +218,11 @@ class Worker {
 
   void report_cleared(Cleared cleared) {
     std::erase_if(cleared.stragglers,
-                  [&](const Descendant& process) { return errands_.started(process.pid); });
+                  [&](const Descendant& process) { return helpers_.started(process.pid); });
     uplink_.send(cleared);
     leaving_ |= departing_;
     if (leaving_ || !cleared.survivors.empty()) return exit_if_ready();
-    census_ = Census(proc_);
+    process_table_ = ProcessTable(proc_);
     lives_.emplace_back(*this);
   }
 
@@ -275,17 +275,18 @@ class Worker {
   Duration silence_{};
 
   Prepare order_{.host_timeout = 1min, .stop_timeout = 5s};
-  Errands errands_{loop_};
-  GpuWatch gpus_{loop_, errands_};
-  Preparation preparation_{errands_, gpus_, directory_, ledger_.tag};
+  HelperCommands helpers_{loop_};
+  GpuWatch gpus_{loop_, helpers_};
+  Preparation preparation_{helpers_, gpus_, directory_, ledger_.tag};
   std::optional<ProbeListener> listener_;
   BoundPort held_port_;
 
-  Census census_{proc_};
-  Witness witness_{MemoryFiles(proc_)};
-  ShmWatch shm_{loop_, witness_, [this] { save_ledger(); }};
-  std::list<Life> lives_;  ///< Earlier ones stay, since tasks of theirs may still be waiting.
-  Inspector inspector_{loop_, census_, errands_, [this](const Waits& waits) {
+  ProcessTable process_table_{proc_};
+  MemoryHistory memory_history_{MemoryFiles(proc_)};
+  ShmWatch shm_{loop_, memory_history_, [this] { save_ledger(); }};
+  std::list<AttemptState>
+      lives_;  ///< Earlier ones stay, since tasks of theirs may still be waiting.
+  Inspector inspector_{loop_, process_table_, helpers_, [this](const Waits& waits) {
                          if (silence_ < 30s) uplink_.send(waits);
                        }};
   Alarm last_words_{loop_};

@@ -36,9 +36,13 @@ std::string without_folders(std::string frame) {
 
 }  // namespace
 
-Inspector::Inspector(Loop& loop, const Census& census, const Errands& errands,
+Inspector::Inspector(Loop& loop, const ProcessTable& process_table, const HelperCommands& helpers,
                      std::function<void(const Waits&)> report)
-    : loop_(loop), census_(census), errands_(errands), report_(std::move(report)), due_(loop) {}
+    : loop_(loop),
+      process_table_(process_table),
+      helpers_(helpers),
+      report_(std::move(report)),
+      due_(loop) {}
 
 void Inspector::begin(std::set<std::string> job_addresses, const fs::path& job_directory) {
   job_addresses_ = std::move(job_addresses);
@@ -84,10 +88,11 @@ Task<> Inspector::inspect() {
   if (hook_) view.pythons = co_await hook_->ask(pythons);
   if (!watching_) co_return;
   for (const auto& [pid, threads] : view.threads) {
-    const auto member = census_.members().find(pid);
+    const auto tree_process = process_table_.tree_processes().find(pid);
     ProcessWait process = examine(view, pid);
-    if (const auto owner =
-            member == census_.members().end() ? std::nullopt : member->second.owner) {
+    if (const auto owner = tree_process == process_table_.tree_processes().end()
+                               ? std::nullopt
+                               : tree_process->second.owner) {
       process.process = *owner;
       waits.processes.push_back(std::move(process));
     } else {
@@ -104,16 +109,16 @@ Task<> Inspector::inspect() {
 void Inspector::read_traffic(View& view, Waits& waits) {
   const auto all = read_tcp_connections();
   std::map<uint64_t, uint64_t> bytes;
-  for (const auto& [pid, member] : census_.members()) {
-    if (member.stat.status || errands_.started(pid)) continue;
+  for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
+    if (tree_process.stat.status || helpers_.started(pid)) continue;
     view.sockets[pid] = socket_inodes(proc_, pid);
     for (const uint64_t inode : view.sockets[pid]) {
       if (!all || !all->contains(inode)) continue;
       const TcpConnection& connection = view.connections[inode] = all->at(inode);
       if (!job_addresses_.contains(connection.remote.address)) continue;
       const bool fresh = bytes.emplace(inode, connection.bytes).second;
-      if (fresh && connection.unanswered && member.owner) {
-        waits.dead_links.push_back({*member.owner, connection.local, connection.remote});
+      if (fresh && connection.unanswered && tree_process.owner) {
+        waits.dead_links.push_back({*tree_process.owner, connection.local, connection.remote});
       }
     }
   }
@@ -177,9 +182,10 @@ ProcessWait Inspector::examine(const View& view, pid_t pid) {
   }
   ProcessWait process{.world_size = python.world_size, .exiting = python.exiting};
   if (hook_ && hook_->failures().contains(pid)) process.exception = hook_->failures().at(pid);
-  for (auto member = census_.members().find(pid); member != census_.members().end();
-       member = census_.members().find(member->second.stat.parent)) {
-    process.helper |= view.pythons.contains(member->second.stat.parent);
+  for (auto tree_process = process_table_.tree_processes().find(pid);
+       tree_process != process_table_.tree_processes().end();
+       tree_process = process_table_.tree_processes().find(tree_process->second.stat.parent)) {
+    process.helper |= view.pythons.contains(tree_process->second.stat.parent);
   }
 
   ThreadEvidence shared{.grouped = python.world_size > 0,

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "supervisor/host/socket_diag.hpp"
-#include "supervisor/process/census.hpp"
-#include "supervisor/service/errands.hpp"
+#include "supervisor/process/process_table.hpp"
+#include "supervisor/service/helper_commands.hpp"
 #include "supervisor/waits/classify.hpp"
 
 namespace drover {
@@ -11,7 +11,7 @@ namespace drover {
 /// only the sockets' counters, so a busy job's threads and stacks are left alone.
 class Inspector {
  public:
-  Inspector(Loop& loop, const Census& census, const Errands& errands,
+  Inspector(Loop& loop, const ProcessTable& process_table, const HelperCommands& helpers,
             std::function<void(const Waits&)> report);
 
   /// For each attempt, before its processes are started.
@@ -45,8 +45,8 @@ class Inspector {
   Wait follow_descriptors(const View& view, const ThreadState& thread, ProcessWait& process) const;
 
   Loop& loop_;
-  const Census& census_;
-  const Errands& errands_;
+  const ProcessTable& process_table_;
+  const HelperCommands& helpers_;
   std::function<void(const Waits&)> report_;
   ProcFs proc_;
   std::optional<PythonHook> hook_;

@@ -4,7 +4,7 @@
 
 #include <csignal>
 
-#include "protocol/manifest.hpp"
+#include "dist-runtime/graph/manifest.hpp"
 #include "tests/cluster/drill.hpp"
 
 namespace drover::testing {

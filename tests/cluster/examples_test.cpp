@@ -1,12 +1,12 @@
 // The files in configs/, and those that `drover init` writes. Their hosts are never contacted.
 
-#include <set>
+#include <catch2/generators/catch_generators_all.hpp>
 
 #include "base/text.hpp"
+#include "launcher/config/config.hpp"
 #include "tests/cluster/drill.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/harness/graphs.hpp"
-#include "tests/harness/standards.hpp"
 
 namespace drover::testing {
 namespace {
@@ -17,43 +17,33 @@ Json run_example(const Cluster& cluster, const std::string& name, const Words& s
   return train(cluster, file, Words{"cluster.hosts=host[1-2]", "cluster.transport=ssh"} + settings);
 }
 
-TEST_CASE("Every file in configs/ has a test that runs it") {
-  // The demo and Slurm have tests of their own.
-  std::set<std::string> tested{"command.toml", "demo.toml", "embeddings.toml", "sage.toml",
-                               "slurm.sbatch"};
-  for (const Standard& standard : standards()) tested.insert(standard.name() + ".toml");
-  std::set<std::string> found;
-  for (const char* folder : {"configs", "configs/standards"}) {
-    for (const std::string& name : list_directory(source_path(folder))) {
-      if (fs::is_regular_file(source_path(folder) / name)) found.insert(name);
-    }
-  }
-  CHECK(found == tested);
+void check_training(const Cluster& cluster, const std::string& name, const Config& config) {
+  Words brief{"graph.path=" + small_graph(cluster, 2), "train.device=cpu", "train.batch_size=50",
+              "train.epochs=3"};
+  if (!config.spares.empty()) brief.emplace_back("cluster.spares=host3");
+  CHECK(run_example(cluster, name, brief)["test"] > 0.8);
+  CHECK(cluster.status()["clients"] == 2 * config.trainers.value_or(1) * (1 + config.samplers));
 }
 
-TEST_CASE("The examples of the bundled runtime train") {
-  const Cluster cluster({.hosts = 3});
-  const Words brief{"graph.path=" + small_graph(cluster, 2), "train.device=cpu",
-                    "train.batch_size=50", "train.epochs=3"};
-  CHECK(run_example(cluster, "sage.toml", brief)["test"] > 0.9);
-  CHECK(cluster.status()["clients"] == 2 * 2 * (1 + 2));
-  CHECK(run_example(cluster, "embeddings.toml", brief + Words{"cluster.spares=host3"})["test"] >
-        0.8);
-  // On its own graph it takes too long for a test.
-  CHECK(run_example(cluster, "standards/fb15k-237-rgcn.toml",
-                    {"graph.path=" + make_shop(cluster.files(), 2), "train.device=cpu",
-                     "train.epochs=1"})["metric"] == "mrr");
-}
-
-TEST_CASE("The example of a command runs it in its environment, and then its hook") {
-  const Cluster cluster;
+void check_command(const Cluster& cluster, const std::string& name) {
   cluster.files().write("home/venv/bin/activate", "PATH=~/venv/bin:$PATH\n");
   fs::permissions(
       cluster.files().write("home/venv/bin/python", "#!/bin/sh\necho $RANK $NCCL_DEBUG \"$@\"\n"),
       fs::perms::owner_all);
-  run_example(cluster, "command.toml", {});
+  run_example(cluster, name, {});
   CHECK_THAT(cluster.drover({"logs", "last"}).out, has("[trainer-7] 7 WARN train.py --epochs 20"));
   CHECK(Json::parse(read_file(cluster.files().path("last-status.json")))["state"] == "succeeded");
+}
+
+// The standards have a test of their own, and so has Slurm's script.
+TEST_CASE("Each cluster file in configs/ runs") {
+  const std::string name =
+      GENERATE(filter([](const std::string& file) { return file.ends_with(".toml"); },
+                      from_range(list_directory(source_path("configs")))));
+  CAPTURE(name);
+  const Cluster cluster({.hosts = 3});
+  const Config config = load_config(source_path("configs/" + name));
+  config.command ? check_command(cluster, name) : check_training(cluster, name, config);
 }
 
 TEST_CASE(

@@ -25,7 +25,7 @@ Outcome launch_with_trainer(const Cluster& cluster, const std::string& trainer,
 }
 
 Outcome pretend(const Cluster& cluster, const Words& settings) {
-  return launch_with_trainer(cluster, built("pretend-gpu-trainer"), settings);
+  return launch_with_trainer(cluster, built("fake-gpu-trainer"), settings);
 }
 
 /// Gives a host device files, in a /dev of its own.

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "dist-runtime/kernels/random.hpp"
+#include "base/random.hpp"
 #include "tests/cluster/predictions.hpp"
 
 namespace drover::testing {

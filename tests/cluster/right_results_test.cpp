@@ -5,7 +5,7 @@
 #include <cmath>
 #include <set>
 
-#include "dist-runtime/kernels/random.hpp"
+#include "base/random.hpp"
 #include "tests/cluster/predictions.hpp"
 #include "tests/harness/graphs.hpp"
 #include "tests/harness/memory_limit.hpp"

@@ -4,7 +4,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launcher/display/descriptions.hpp"
-#include "launcher/record/store.hpp"
+#include "launcher/record/reader.hpp"
 #include "launcher/report/page.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/harness/plans.hpp"
@@ -22,8 +22,8 @@ Frame frame_of(const std::string& wire) {
 Words wire_seeds() {
   const Plan plan = plan_of(runtime_file(2));
   const std::vector<Site> sites(2);
-  return {encode(prepare_order(plan, {}, 0), 1) + encode(start_order(plan, {}, sites, 0, 0), 1),
-          encode(Order(Relay{.body = encode(briefing(plan, {}))}), 1) + encode(Credit{7}, 2)};
+  return {encode(prepare_order(plan, {}, 0), 1) + encode(start_order({plan, {}, sites}, 0), 1),
+          encode(Order(Relay{.body = encode(job_config(plan, {}, {}))}), 1) + encode(Credit{7}, 2)};
 }
 
 /// As a supervisor and its processes read the launcher's stream.
@@ -39,7 +39,7 @@ void as_orders(const TemporaryDirectory& /*files*/, std::string_view bytes) {
 }
 
 Words report_seeds() {
-  const ProcessSample sample{
+  const ProcessSnapshot sample{
       .process = 1, .beats = 5, .step = 3, .doing = {Activity::awaiting_server, 1}};
   const Circumstances seen{
       .cgroup_oom_kills = Counter{0, 1}, .uses = {{1, 9}}, .ended = {{.pid = 5}}};
@@ -51,9 +51,9 @@ Words report_seeds() {
       Probed{{{.host = 1}}},
       Started{.process = 1},
       Output{},
-      Sample{.processes = {sample}},
+      Heartbeat{.processes = {sample}},
       Exited{.process = 1, .status = {.signal = 9}, .last = sample, .circumstances = seen},
-      Bereaved{.process = 1, .circumstances = seen},
+      ChildLost{.process = 1, .circumstances = seen},
       Departing{{.reason = StopReason::launcher_gone}},
       Forwarded{.signal = 10, .unhandled = {1}},
       Stopping{.reason = StopReason::signalled, .signal = 15},
@@ -64,18 +64,18 @@ Words report_seeds() {
                            .connected = true,
                            .stack = {"main"},
                            .exception = "E"}}}};
-  const std::vector<Notice> notices{Reached{.address = "a:1"},
-                                    StoreSet{},
-                                    StoreGet{},
-                                    StepReport{1, 1, 2},
-                                    EpochReport{.epoch = 2, .seconds = 3},
-                                    Restored{.step = 4},
-                                    Saved{.asked = true},
-                                    Finished{.files = {{}}},
-                                    Failure{.cause = Cause::network, .peer = "server-1"}};
+  const std::vector<ProcessMessage> notices{Reached{.address = "a:1"},
+                                            KeySet{},
+                                            KeyGet{},
+                                            StepReport{1, 1, 2},
+                                            EpochReport{.epoch = 2, .seconds = 3},
+                                            Restored{.step = 4},
+                                            Saved{.asked = true},
+                                            Finished{.files = {{}}},
+                                            Failure{.cause = Cause::network, .peer = "server-1"}};
   Words heads;
   for (const Report& report : reports) heads.push_back(frame_of(encode(report, 1)).head);
-  for (const Notice& notice : notices) {
+  for (const ProcessMessage& notice : notices) {
     heads.push_back(frame_of(encode(Report(Relay{.process = 1}), 1)).head + "\t" +
                     frame_of(encode(notice)).head);
   }
@@ -123,13 +123,13 @@ void as_cluster_file(const TemporaryDirectory& /*files*/, std::string_view bytes
 
 void as_record(const TemporaryDirectory& files, std::string_view bytes) {
   files.write("events.jsonl", bytes);
-  Story story;
-  story.status = RecordReader({files.path()}, [&](const Entry& entry) {
-                   story.entries.push_back(entry);
-                 }).refresh();
-  describe_job(story.status, {});
-  to_json(story.status);
-  if (contains(make_page(story), "<script")) throw std::logic_error("text became markup");
+  ReportData report_data;
+  report_data.status = RecordReader({files.path()}, [&](const Entry& entry) {
+                         report_data.entries.push_back(entry);
+                       }).refresh();
+  describe_job(report_data.status, {});
+  to_json(report_data.status);
+  if (contains(make_page(report_data), "<script")) throw std::logic_error("text became markup");
 }
 
 constexpr std::array targets{

@@ -2,8 +2,8 @@
 
 #include "base/error.hpp"
 #include "dist-runtime/graph/verify.hpp"
-#include "dist-runtime/tool/inspect.hpp"
-#include "dist-runtime/tool/partition.hpp"
+#include "dist-runtime/prepare/cli/inspect.hpp"
+#include "dist-runtime/prepare/cli/partition.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/inputs/fixtures.hpp"
 

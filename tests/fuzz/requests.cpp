@@ -1,47 +1,63 @@
-// The servers' gRPC handlers. The first byte is the method, and the rest is its request.
+// The servers' gRPC handlers. An input is a call's path, a line break, and its request.
 
 #include "base/error.hpp"
-#include "dist-runtime/embedding/owner.hpp"
-#include "dist-runtime/store/handlers.hpp"
-#include "protocol/footprint.hpp"
+#include "budget/footprint.hpp"
+#include "dist-runtime/data/embedding/owner.hpp"
+#include "dist-runtime/data/rpc/handlers.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace drover::testing {
 namespace {
 
-std::string request(wire::Method method, const std::vector<uint32_t>& words) {
-  return static_cast<char>(method) +
-         std::string(reinterpret_cast<const char*>(words.data()), words.size() * sizeof(uint32_t));
+std::string request(const Call& call) {
+  const EncodedCall words = encode(call);
+  const auto text = view_as<char>(std::as_bytes(std::span(words)));
+  return strf("{}\n{}", path_of(call), std::string_view(text.data(), text.size()));
 }
 
 Words seeds() {
-  using enum wire::Method;
-  return {request(hello, {}),
-          request(sample, {1, 2, 2, 0, 0, 0, 0, 1, 5}),
-          request(sample, {1, 2, UINT32_MAX, 1, 0, 0, 3}),
-          request(sample, {1, 2, 2, 2, 2, 0, 0, 1, 1, 0, 0, 1}),
-          request(rows, {0, 1, 2}),
-          request(rows, {2, 1, 2}),
-          request(sums, {0, 2, 1, 2, 1, 3}),
-          request(split, {0, 0, 0, 2, 0}),
-          request(gradients, {1, 0, 0, 0, 1, 0, 3, 0, 0}),
-          request(edges, {0, 0, 7, 0})};
+  const std::array nodes{NodeId{1}, NodeId{2}};
+  const std::array left_out{LeftOut{0, NodeId{1}}, LeftOut{1, NodeId{0}}};
+  const std::array<uint32_t, 2> lengths{1, 1};
+  const std::array<uint64_t, 2> positions{0, 7};
+  const std::array<float, 4> gradients{};
+  return {request(GetGraphId()),
+          request(SampleNeighbours{.options = {.fanout = 2}, .nodes = nodes}),
+          request(SampleNeighbours{.options = {.fanout = -1, .detail = SampleDetail::relations},
+                                   .nodes = nodes}),
+          request(SampleNeighbours{{.fanout = 2, .detail = SampleDetail::degree}, left_out, nodes}),
+          request(GetRows{ColumnId{0}, nodes}),
+          request(GetRows{ColumnId{2}, nodes}),
+          request(SumRows{ColumnId{0}, lengths, nodes}),
+          request(GetSplit{.count = 2}),
+          request(CountEdges()),
+          request(GetEdges{positions}),
+          request(PushGradients{.step = 1, .pieces = 1, .nodes = nodes, .gradients = gradients})};
 }
 
-void as_request(const TemporaryDirectory& /*files*/, std::string_view bytes) {
-  static const fs::path graph = source_path("tests/formats/v1/graph");
-  static const Manifest manifest = load_manifest(graph);
-  static Shard shard(graph, manifest, {.begin = 0, .end = 1});
-  if (bytes.empty()) fail("there is no method");
+struct FuzzedServer {
+  fs::path graph = source_path("tests/formats/v1/graph");
+  Manifest manifest = load_manifest(graph);
+  Shard shard{graph, manifest, {.begin = 0, .end = 1}};
+  TrainSpec train{.embedding_dim = 2};
+  std::vector<std::byte> embeddings{shard.nodes().size() * embedding_stride(train)};
+  ColumnId column =
+      shard.add_column(embeddings_column, train.embedding_dim, embeddings, embedding_stride(train));
+};
 
-  const TrainSpec train{.embedding_dim = 2};
-  std::vector<std::byte> embeddings(shard.nodes().size() * embedding_stride(train));
-  shard.add_embeddings(embeddings, train.embedding_dim, embedding_stride(train));
+void as_request(const TemporaryDirectory& /*files*/, std::string_view bytes) {
+  static FuzzedServer server;
+  const size_t end = bytes.find('\n');
+  std::optional<Call> call = call_at(bytes.substr(0, end));
+  if (!call || end == std::string_view::npos) fail("there is no such method");
+  EncodedCall words((bytes.size() - end - 1) / sizeof(uint64_t));
+  bytes.copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(uint64_t), end + 1);
+  decode(words, *call);
+
   ProgressPage page{};
-  RowOwner owner(train, shard, shard.nodes(), 1, {}, Progress(page, page.main));
-  answer({.shard = shard, .graph_id = manifest.id, .embeddings = &owner},
-         static_cast<wire::Method>(static_cast<unsigned char>(bytes[0])),
-         std::as_bytes(std::span(bytes.substr(1))));
+  RowOwner owner(server.train, server.shard, server.shard.nodes(), 1, {},
+                 Progress(page, page.main));
+  answer({.shard = server.shard, .graph_id = server.manifest.id, .embeddings = &owner}, *call);
 }
 
 constexpr std::array targets{FuzzTarget{"requests", seeds, as_request}};

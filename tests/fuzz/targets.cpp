@@ -1,7 +1,7 @@
 #include "tests/fuzz/targets.hpp"
 
 #include "base/error.hpp"
-#include "dist-runtime/kernels/random.hpp"
+#include "base/random.hpp"
 
 namespace drover::testing {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "dist-runtime/models/gather.hpp"
-#include "dist-runtime/models/gpu.hpp"
+#include "dist-runtime/train/cuda/gpu.hpp"
+#include "dist-runtime/train/operators/gather.hpp"
 
 namespace drover::testing {
 

@@ -4,8 +4,10 @@
 #include <ATen/ops/randint.h>
 #include <ATen/ops/randn.h>
 
-#include "dist-runtime/models/builtin.hpp"
-#include "dist-runtime/models/objective.hpp"
+#include "dist-runtime/train/models/builtin.hpp"
+#include "dist-runtime/train/tasks/link_prediction/head.hpp"
+#include "dist-runtime/train/tasks/node_classification/heads.hpp"
+#include "dist-runtime/train/tasks/node_regression/head.hpp"
 #include "drover/model.hpp"
 #include "tests/gpu/checks.hpp"
 
@@ -26,8 +28,26 @@ struct Inputs {
   at::Tensor negatives = at::randint(targets, {6}, at::kInt);
 };
 
+using Loss = BatchLoss (*)(const at::Tensor& out, const at::Tensor& labels,
+                           const at::Tensor& negatives);
+
+constexpr std::array<Loss, 4> losses{
+    [](const at::Tensor& out, const at::Tensor& labels, const at::Tensor&) {
+      return class_loss(out, labels.select(1, 0));
+    },
+    [](const at::Tensor& out, const at::Tensor& labels, const at::Tensor&) {
+      return label_loss(out, labels.to(at::kFloat));
+    },
+    [](const at::Tensor& out, const at::Tensor& labels, const at::Tensor&) {
+      return value_loss(out, labels.to(at::kFloat),
+                        {.mean = out.new_ones({1}), .deviation = out.new_full({1}, 2)});
+    },
+    [](const at::Tensor& out, const at::Tensor& labels, const at::Tensor& negatives) {
+      return link_loss({.negatives = 3}, out, labels, negatives, out);
+    }};
+
 /// Of the features, and then of each parameter.
-std::vector<at::Tensor> gradients(const Inputs& inputs, const char* name, Objective objective,
+std::vector<at::Tensor> gradients(const Inputs& inputs, const char* name, Loss loss,
                                   const Subject& subject) {
   const at::Device device = subject.device();
   const auto model = make_builtin(
@@ -45,15 +65,7 @@ std::vector<at::Tensor> gradients(const Inputs& inputs, const char* name, Object
 
   if (subject.gpu != nullptr) subject.gpu->forbid_synchronising(true);
   const at::Tensor out = model->layer(0, block, features).narrow(1, 0, 4);
-  const at::Tensor answers = objective == Objective::one_class
-                                 ? labels.narrow(1, 0, 1)
-                                 : labels.to(at::kFloat).view(at::kInt);
-  const Judgement judgement =
-      objective == Objective::links
-          ? judge_links({.negatives = 3}, out, labels, negatives, out)
-          : judge_nodes(objective, out, answers,
-                        {.mean = out.new_ones({1}), .deviation = out.new_full({1}, 2)});
-  judgement.loss.backward();
+  loss(out, labels, negatives).loss.backward();
   if (subject.gpu != nullptr) subject.gpu->forbid_synchronising(false);
 
   std::vector<at::Tensor> all{features.grad().cpu()};
@@ -68,10 +80,9 @@ std::vector<at::Tensor> gradients(const Inputs& inputs, const char* name, Object
 void check_models(const Subject& subject) {
   const Inputs inputs;
   for (const char* name : {"sage", "gcn", "gat", "rgcn"}) {
-    for (const Objective objective :
-         {Objective::one_class, Objective::many_labels, Objective::values, Objective::links}) {
-      const auto expected = gradients(inputs, name, objective, {});
-      const auto found = gradients(inputs, name, objective, subject);
+    for (const Loss loss : losses) {
+      const auto expected = gradients(inputs, name, loss, {});
+      const auto found = gradients(inputs, name, loss, subject);
       for (size_t at = 0; at < expected.size(); ++at) {
         const auto largest = expected[at].abs().max().item<double>();
         expect(largest > 0 && found.at(at).allclose(expected[at], 0, 1e-3 * largest),

@@ -5,9 +5,10 @@
 #include <map>
 #include <thread>
 
-#include "dist-runtime/batch/pipeline.hpp"
-#include "dist-runtime/models/builtin.hpp"
-#include "dist-runtime/models/learner.hpp"
+#include "dist-runtime/data/batch/pipeline.hpp"
+#include "dist-runtime/train/learner/learner.hpp"
+#include "dist-runtime/train/models/builtin.hpp"
+#include "dist-runtime/train/tasks/node_classification/heads.hpp"
 #include "tests/gpu/checks.hpp"
 #include "tests/pipeline/stress.hpp"
 #include "tests/pipeline/threaded_device.hpp"
@@ -33,28 +34,31 @@ void write_features(uint32_t first, std::span<float> rows) {
   }
 }
 
+BatchLayout one_block(size_t inputs, size_t edges) {
+  BatchLayout layout;
+  layout.header = {.examples = seeds, .global_examples = seeds};
+  layout.add(field::input_ids, inputs);
+  layout.add(field::classes, seeds);
+  layout.add(field::offsets[0], seeds + 1);
+  layout.add(field::sources[0], edges);
+  return layout;
+}
+
 void produce(Ring& ring) {
   constexpr uint32_t inputs = seeds * (1 + fanout);
-  const BatchShape shape{
-      .labels = seeds,
-      .global_seeds = seeds,
-      .inputs = inputs,
-      .payload = Payload::aggregated,
-      .payload_width = width,
-      .referenced = true,
-      .cold_rows = nodes - hot_nodes,
-      .input_edges = inputs * fanout,
-      .block_count = 1,
-      .blocks = {{{.targets = seeds, .sources = inputs, .edges = seeds * fanout}}}};
+  BatchLayout layout = one_block(inputs, size_t{seeds} * fanout);
+  layout.add(field::references, size_t{inputs} * (1 + fanout));
+  layout.add(field::reference_offsets, inputs + 1);
+  layout.add(field::cold_features, nodes - hot_nodes, width);
   for (int step = 0; step < steps; ++step) {
     ring.await_turn(step);
-    const Batch batch = Batch::create(shape, ring.reserve(step, shape.bytes()));
-    write_features(hot_nodes, batch.payload);
+    const Batch batch = Batch::create(layout, ring.reserve(step, layout.bytes()));
+    write_features(hot_nodes, batch[field::cold_features]);
     std::vector<uint32_t> drawn;
     const auto draw = [&](uint32_t like) {
       const auto node = static_cast<uint32_t>(
           Key().at(step).at(drawn.size()).below(nodes / classes) * classes + like % classes);
-      batch.references[drawn.size()] =
+      batch[field::references][drawn.size()] =
           node < hot_nodes ? static_cast<int32_t>(node) : ~static_cast<int32_t>(node - hot_nodes);
       drawn.push_back(node);
     };
@@ -62,22 +66,22 @@ void produce(Ring& ring) {
     for (uint32_t edge = 0; edge < seeds * fanout; ++edge) draw(drawn[edge / fanout]);
     for (uint32_t edge = 0; edge < inputs * fanout; ++edge) draw(drawn[edge / fanout]);
     for (uint32_t at = 0; at < seeds; ++at) {
-      batch.labels[at] = static_cast<int32_t>(drawn[at] % classes);
+      batch[field::classes][at] = static_cast<int32_t>(drawn[at] % classes);
     }
     for (uint32_t at = 0; at <= seeds; ++at) {
-      batch.blocks[0].offsets[at] = static_cast<int32_t>(at * fanout);
+      batch[field::offsets[0]][at] = static_cast<int32_t>(at * fanout);
     }
     for (uint32_t at = 0; at < seeds * fanout; ++at) {
-      batch.blocks[0].sources[at] = static_cast<LocalId>(seeds + at);
+      batch[field::sources[0]][at] = static_cast<LocalId>(seeds + at);
     }
     for (uint32_t at = 0; at <= inputs; ++at) {
-      batch.reference_offsets[at] = static_cast<int32_t>(at * fanout);
+      batch[field::reference_offsets][at] = static_cast<int32_t>(at * fanout);
     }
     ring.publish(step);
   }
 }
 
-struct OwnBulletin final : Bulletin {
+struct LocalStore final : KeyValueStore {
   void set(const std::string& key, const std::string& value) override { values[key] = value; }
   std::string get(const std::string& key) override { return values.at(key); }
   std::map<std::string, std::string> values;
@@ -86,19 +90,20 @@ struct OwnBulletin final : Bulletin {
 /// Returns the totals of the first and of the second half. `device` may be none.
 std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
   ProgressPage page{};
-  OwnBulletin bulletin;
-  Group group(bulletin, 0, 1, "127.0.0.1", {page, page.main});
+  LocalStore key_values;
+  Group group(key_values, 0, 1, "127.0.0.1", {page, page.main});
   group.probe();
   if (gpu != nullptr) group.add_gpu(0);
-  Learner learner(std::bind_front(make_builtin, Architecture()),
+  ClassHead head;
+  Learner learner(std::bind_front(make_builtin, TrainSpec()), head,
                   {.model = {.layers = 2,
                              .inputs = width,
                              .hidden = 32,
                              .outputs = classes,
                              .dropout = 0.2,
                              .bf16 = bf16},
+                   .train = {.lr = 0.01},
                    .features = {width},
-                   .lr = 0.01,
                    .gpu = gpu != nullptr ? std::optional(0) : std::nullopt,
                    .bf16_rows = bf16,
                    .bucket_bytes = 256},
@@ -133,28 +138,23 @@ std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
 /// Of one step on a ring of nodes with no features, and then of the same after saving and loading.
 std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
   ProgressPage page{};
-  OwnBulletin bulletin;
-  Group group(bulletin, 0, 1, "127.0.0.1", {page, page.main});
+  LocalStore key_values;
+  Group group(key_values, 0, 1, "127.0.0.1", {page, page.main});
   if (gpu) group.add_gpu(*gpu);
   const LearnerSpec spec{.model = {.layers = 1, .inputs = width, .outputs = classes},
+                         .train = {.lr = 0.1, .embedding_dim = width},
                          .features = {0},
-                         .embedding = width,
-                         .lr = 0.1,
                          .gpu = gpu};
-  const BatchShape shape{.labels = seeds,
-                         .global_seeds = seeds,
-                         .inputs = seeds,
-                         .block_count = 1,
-                         .blocks = {{{.targets = seeds, .sources = seeds, .edges = seeds}}}};
-  alignas(Batch::alignment) static std::array<std::byte, 1 << 16> memory;
+  const BatchLayout layout = one_block(seeds, seeds);
+  alignas(BatchLayout::alignment) static std::array<std::byte, 1 << 16> memory;
   memory.fill({});
   Ring ring(memory);
   for (uint64_t step = 0; step < 2; ++step) {
-    const Batch batch = Batch::create(shape, ring.reserve(step, shape.bytes()));
+    const Batch batch = Batch::create(layout, ring.reserve(step, layout.bytes()));
     for (int32_t at = 0; std::cmp_less(at, seeds); ++at) {
-      batch.labels[at] = at % static_cast<int32_t>(classes);
-      batch.blocks[0].offsets[at + 1] = at + 1;
-      batch.blocks[0].sources[at] = (at + 1) % static_cast<int32_t>(seeds);
+      batch[field::classes][at] = at % static_cast<int32_t>(classes);
+      batch[field::offsets[0]][at + 1] = at + 1;
+      batch[field::sources[0]][at] = (at + 1) % static_cast<int32_t>(seeds);
     }
     ring.publish(step);
   }
@@ -164,7 +164,8 @@ std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
   std::vector<NamedArray> saved;
   std::vector<float> gradients;
   for (uint64_t step = 0; step < 2; ++step) {
-    Learner learner(std::bind_front(make_builtin, Architecture()), spec, group);
+    ClassHead head;
+    Learner learner(std::bind_front(make_builtin, TrainSpec()), head, spec, group);
     if (step > 0) learner.load(saved, step);
     learner.compute_gradient(batches->next(), Key(), rows);
     batches->done();
@@ -209,7 +210,7 @@ void check_training(const Subject& subject) {
               << reference[0].loss << " on the CPU in fp32\n";
     expect(std::abs(halves[0].loss / reference[0].loss - 1) < (bf16 ? 0.05 : 0.002),
            "the loss follows the CPU's");
-    expect(halves[1].correct > 0.95 * seeds * steps / 2, "the model learns");
+    expect(halves[1].score > 0.95 * seeds * steps / 2, "the model learns");
   }
   const std::vector<float> expected = embedding_gradient({}, nullptr);
   const std::vector<float> found =

@@ -6,14 +6,14 @@ namespace drover::testing {
 
 Plan plan_of(const std::string& text, size_t parts) {
   Config config = parse_config(text, "/jobs/job.toml");
-  if (config.command) return make_plan(std::move(config));
+  if (config.command) return make_plan(make_spec(std::move(config)));
   Manifest graph{.max_degree = 50,
                  .node_types = {{.features = {{.width = 10}}, .labels = {{.classes = 3}}}},
                  .edge_types = {{}}};
   graph.parts.assign(
       parts,
       {.nodes = {1000}, .edges = {5000}, .arrays = {{array::split(Split::train), {.rows = 100}}}});
-  return make_plan(std::move(config), graph, {.directory = "/opt/drover"});
+  return make_plan(make_spec(std::move(config), graph, {.directory = "/opt/drover"}));
 }
 
 std::string runtime_file(int hosts, int trainers, int samplers) {

@@ -8,10 +8,10 @@
 
 namespace drover::testing {
 
-Simulation::Simulation(Plan planned, unsigned seed, Duration most_delay)
+Simulation::Simulation(const Plan& planned, unsigned seed, Duration most_delay)
     : random_(seed),
       most_delay_(most_delay),
-      job_(std::move(planned), {.job = "job-1"}, Job::Goal::run, now_),
+      job_(planned, {.job = "job-1"}, Goal::run, now_),
       hosts_(plan().hosts.size()),
       processes_(plan().processes.size()) {
   for (size_t host = 0; host < hosts_.size(); ++host) {
@@ -52,8 +52,14 @@ void Simulation::deliver(const Event& event) {
     std::visit(Overloaded{
                    [&](const Send& order) { send(order); },
                    [&](const Drop& drop) { hosts_[drop.host].gone = true; },
+                   [&](Disconnect) {
+                     on_disconnect();
+                     for (size_t host = 0; host < hosts_.size(); ++host)
+                       report(host, Event(Hangup{.host = host, .status = ExitStatus{.code = 0}}));
+                   },
                    [&](const Connect& what) { connect(what.host, what.sweep); },
                    [&](const Sweep& sweep) {
+                     ++sweeps;
                      later(after_delay(),
                            [=, this] { deliver(Swept{.host = sweep.host, .clean = true}); });
                    },
@@ -67,6 +73,8 @@ void Simulation::deliver(const Event& event) {
                        running_ = false;
                        working = true;
                      }
+                     if (const auto* saved = std::get_if<Checkpointed>(&fact))
+                       saved_step = saved->step;
                      if (const auto* ended = std::get_if<Ended>(&fact)) endings.push_back(*ended);
                      if (const auto* warned = std::get_if<Warned>(&fact)) {
                        warnings.push_back(warned->text);
@@ -126,7 +134,7 @@ void Simulation::report(size_t host, const Event& event) {
   carry(host, &Host::last_up, [=, this] { deliver(event); });
 }
 
-void Simulation::notify(size_t process, const Notice& notice) {
+void Simulation::notify(size_t process, const ProcessMessage& notice) {
   if (!processes_[process].alive || processes_[process].frozen) return;
   report(plan().processes[process].host, Relay{.process = process, .body = encode(notice)});
 }
@@ -165,7 +173,7 @@ void Simulation::obey(size_t host, const Message& message) {
 }
 
 void Simulation::instruct(size_t process, const Instruction& instruction) {
-  if (std::holds_alternative<Briefing>(instruction)) notify(process, Reached{});
+  if (std::holds_alternative<JobConfig>(instruction)) notify(process, Reached{});
   if (const auto* save = std::get_if<Save>(&instruction);
       save != nullptr && plan().processes[process].role == Role::trainer) {
     later(now_ + checkpoint_time,
@@ -202,10 +210,10 @@ void Simulation::lose_peers() {
     if (plan().processes[process].role == Role::server || processes_[process].frozen) continue;
     later(now_ + Duration(random_below(100)), [=, this, attempt = job_.attempt()] {
       if (attempt != job_.attempt()) return;
-      if (plan().bundled()) {
+      if (plan().trainers().passes_gates()) {
         notify(process, Failure{.cause = Cause::network, .message = "lost a peer"});
       }
-      const bool aborts = !plan().bundled() && random_below(2) == 0;
+      const bool aborts = !plan().trainers().passes_gates() && random_below(2) == 0;
       exit({.process = process,
             .status = aborts ? ExitStatus{.signal = SIGABRT} : ExitStatus{.code = 1},
             .body = "RuntimeError: Connection closed by peer\n"});
@@ -223,7 +231,7 @@ void Simulation::finish() {
   for (size_t process = 0; process < processes_.size(); ++process) {
     if (plan().processes[process].role != Role::trainer) continue;
     later(after_delay(), [=, this] {
-      if (plan().bundled()) return notify(process, Finished{});
+      if (plan().trainers().passes_gates()) return notify(process, Finished{});
       exit({.process = process, .status = {.code = 0}});
     });
   }
@@ -257,7 +265,7 @@ Waits Simulation::inspect(size_t host, bool asked) const {
 }
 
 void Simulation::beat(size_t host) {
-  Sample sample{.memory = memory};
+  Heartbeat sample{.memory = memory};
   for (const size_t index : processes_on(host)) {
     Process& process = processes_[index];
     if (!process.alive) continue;

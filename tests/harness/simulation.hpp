@@ -8,11 +8,11 @@
 
 namespace drover::testing {
 
-/// A job against pretend supervisors, on a pretend clock. Each link keeps its own order, as a
+/// A job against fake supervisors, on a fake clock. Each link keeps its own order, as a
 /// stream does, and delays every message by a seeded random time.
 class Simulation {
  public:
-  Simulation(Plan planned, unsigned seed, Duration most_delay = 400ms);
+  Simulation(const Plan& planned, unsigned seed, Duration most_delay = 400ms);
 
   const Plan& plan() const { return job_.plan(); }
   Job& job() { return job_; }
@@ -41,13 +41,17 @@ class Simulation {
   std::vector<Ended> endings;
   std::vector<std::string> warnings;
   std::vector<Restarted> restarts;
+  std::optional<uint64_t> saved_step;  ///< That of the last checkpoint on record.
+  /// What happens once the supervisors have been told to exit, and before they do.
+  std::function<void()> on_disconnect = [] {};
+  int sweeps = 0;
   uint64_t events = 0;
   Clock::duration deciding{};  ///< The real time that the job has spent on them.
   Duration checkpoint_time = 1s;
   bool working = true;  ///< Whether processes make progress.
   HostMemory memory{.total = 64 * gib, .available = 60 * gib};
   /// May change each sample on its way out.
-  std::function<void(ProcessSample&)> adjust = [](ProcessSample&) {};
+  std::function<void(ProcessSnapshot&)> adjust = [](ProcessSnapshot&) {};
   /// Fills in what a supervisor sees of a command's processes. Left alone, none of them waits.
   std::function<void(size_t host, Waits&)> observe = [](size_t, Waits&) {};
 
@@ -70,7 +74,7 @@ class Simulation {
   struct Process {
     bool alive = false;
     bool frozen = false;
-    ProcessSample sample;
+    ProcessSnapshot sample;
   };
 
   void later(Instant time, std::function<void()> happening) {
@@ -82,7 +86,7 @@ class Simulation {
   void report(size_t host, const Report& message) {
     report(host, Event(Reported{.host = host, .attempt = hosts_[host].attempt, .report = message}));
   }
-  void notify(size_t process, const Notice& notice);
+  void notify(size_t process, const ProcessMessage& notice);
   void send(const Send& what);
   std::ranges::iota_view<size_t, size_t> processes_on(size_t host) const;
   void obey(size_t host, const Message& message);

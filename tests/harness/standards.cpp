@@ -2,33 +2,43 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "base/error.hpp"
 
 namespace drover::testing {
 
-const std::vector<Standard>& standards() {
-  static const std::vector<Standard> all{
-      {"cora", "sage", 0.79},      {"cora", "gcn", 0.805},     {"cora", "gat", 0.79},
-      {"citeseer", "sage", 0.685}, {"citeseer", "gcn", 0.70},  {"citeseer", "gat", 0.685},
-      {"aifb", "rgcn", 0.88},      {"umls", "distmult", 0.67}, {"fb15k-237", "rgcn", 0.22, 1}};
+std::vector<Standard> standards() {
+  const std::vector<Standard> targets{
+      {"cora", "sage", 0.79, 0.78},
+      {"cora", "gcn", 0.805, 0.80},
+      {"cora", "gat", 0.79, 0.785},
+      {"citeseer", "sage", 0.685, 0.685},
+      {"citeseer", "gcn", 0.70, 0.695},
+      {"citeseer", "gat", 0.685, 0.68},
+      {"aifb", "rgcn", 0.88, 0.85},
+      {"umls", "distmult", 0.86, 0.85},
+      {.graph = "fb15k-237", .model = "rgcn", .least_mean = 0.24, .is_slow = true}};
+  std::vector<Standard> all;
+  for (const std::string& file : list_directory(source_path("configs/standards"))) {
+    if (!file.ends_with(".toml")) continue;
+    const auto found = std::ranges::find(targets, fs::path(file).stem().string(), &Standard::name);
+    if (found == targets.end()) fail("configs/standards/{} has no targets", file);
+    all.push_back(*found);
+  }
   return all;
 }
 
-std::vector<Json> Standard::run(const Cluster& cluster) const {
+Json Standard::run(const Cluster& cluster, const std::string& graph_path, int seed) const {
   const std::string settings = read_file(source_path(strf("configs/standards/{}.toml", name())));
   // Its last section is [cluster], whose place the fake hosts take.
   const std::string file = cluster.job_file(settings.substr(0, settings.rfind("[cluster]")));
-  const std::string path = make_real_graph(cluster.files(), graph);
-  std::vector<Json> results;
-  for (int seed = 0; seed < seeds; ++seed) {
-    const Outcome outcome = cluster
-                                .start({"launch", file, "--set", "graph.path=" + path, "--set",
-                                        "train.device=cpu", "--set", strf("train.seed={}", seed)})
-                                .wait(60min);
-    if (outcome.code != 0) fail("{} exited with {}:\n{}", name(), outcome.code, outcome.err);
-    results.push_back(cluster.status()["result"]);
-  }
-  return results;
+  const Outcome outcome = cluster
+                              .start({"launch", file, "--set", "graph.path=" + graph_path, "--set",
+                                      "train.device=cpu", "--set", strf("train.seed={}", seed)})
+                              .wait(60min);
+  if (outcome.code != 0) fail("{} exited with {}:\n{}", name(), outcome.code, outcome.err);
+  return cluster.status()["result"];
 }
 
 }  // namespace drover::testing

@@ -1,6 +1,6 @@
 #pragma once
 
-// The figures that the settings in configs/standards must reach on real graphs.
+// The metrics that the settings in configs/standards must reach on real graphs.
 
 #include "tests/harness/cluster.hpp"
 
@@ -9,14 +9,17 @@ namespace drover::testing {
 struct Standard {
   std::string graph;
   std::string model;
-  double least = 0;  ///< For the mean of the test split's figure.
-  int seeds = 5;
+  // Targets for the test split's metric.
+  double least_mean = 0;    ///< Over five seeds, in the benchmark.
+  double least_of_one = 0;  ///< For one seed, in the tests.
+  bool is_slow = false;     ///< The benchmark trains one seed, and the tests another graph.
 
   std::string name() const { return graph + "-" + model; }
-  /// Trains on the cluster's two hosts, and returns each seed's result.
-  std::vector<Json> run(const Cluster& cluster) const;
+  /// Trains on the cluster's two hosts, and returns the job's result.
+  Json run(const Cluster& cluster, const std::string& graph_path, int seed) const;
 };
 
-const std::vector<Standard>& standards();
+/// One for each file in the folder. Throws if a file has no targets.
+std::vector<Standard> standards();
 
 }  // namespace drover::testing

@@ -1,7 +1,7 @@
 // Seeded, and quick. `./dev fuzz` searches the same targets for longer.
 
-#include "dist-runtime/formats/fields.hpp"
-#include "dist-runtime/kernels/random.hpp"
+#include "base/random.hpp"
+#include "dist-runtime/prepare/formats/fields.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/harness/checks.hpp"
 

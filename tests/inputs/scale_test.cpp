@@ -4,8 +4,8 @@
 
 #include <csignal>
 
-#include "dist-runtime/partition/adjacency.hpp"
-#include "dist-runtime/partition/metis.hpp"
+#include "dist-runtime/prepare/partition/adjacency.hpp"
+#include "dist-runtime/prepare/partition/metis.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/inputs/stored_graph.hpp"
 

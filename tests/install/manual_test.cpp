@@ -3,8 +3,10 @@
 #include <regex>
 #include <set>
 
+#include "base/enums.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "catalog/settings_text.hpp"
 #include "launcher/config/config.hpp"
 #include "protocol/cause.hpp"
 #include "tests/cluster/drill.hpp"
@@ -44,6 +46,12 @@ TEST_CASE("drover.toml(5) has every key of the cluster file in its section, and 
   }
 }
 
+TEST_CASE("drover.toml(5) has the entries of [train] that the table of settings gives") {
+  INFO("`./dev manual` writes them");
+  CHECK_THAT(section_of("man/drover.toml.5.md", "[train]") + "\n",
+             Catch::Matchers::EndsWith("-->\n\n" + settings_for_manual()));
+}
+
 TEST_CASE("drover(1) has every command with all its flags, and no other") {
   const Names commands = matches(must_run({built("drover"), "--help"}), "^  ([a-z]+)  ");
   CHECK(commands == matches(read_file(source_path("man/drover.1.md")), "^## drover ([a-z]+)"));
@@ -64,9 +72,9 @@ TEST_CASE("drover-supervisor(8) has every command of the supervisor") {
 TEST_CASE("Troubleshooting has a section for every cause") {
   const Names sections =
       matches(read_file(source_path("docs/troubleshooting.md")), "^## `?([a-z-]+)`?$");
-  for (int cause = 0; cause <= static_cast<int>(Cause::device); ++cause) {
+  for (const Cause cause : magic_enum::enum_values<Cause>()) {
     CAPTURE(cause);
-    CHECK(sections.contains(std::string(name(static_cast<Cause>(cause)))));
+    CHECK(sections.contains(std::string(name(cause))));
   }
 }
 

@@ -1,9 +1,9 @@
-#include "dist-runtime/batch/ring.hpp"
+#include "dist-runtime/data/batch/ring.hpp"
 
 #include <thread>
 
 #include "base/mapping.hpp"
-#include "dist-runtime/kernels/random.hpp"
+#include "base/random.hpp"
 #include "tests/harness/checks.hpp"
 
 namespace drover::testing {
@@ -14,7 +14,7 @@ TEST_CASE(
     "producers",
     "[intact]") {
   const Fd file = make_memfd("ring");
-  reserve(file.get(), 64 * kib, "ring");
+  reserve(file.get(), {.bytes = 64 * kib}, "ring");
   const Mapping memory(file.get(), Mapping::Access::write, "ring");
   Ring ring(memory.bytes());
   constexpr uint64_t batches = 3000;

@@ -6,8 +6,8 @@
 #include <thread>
 #include <vector>
 
-#include "dist-runtime/batch/pipeline.hpp"
-#include "dist-runtime/kernels/random.hpp"
+#include "base/random.hpp"
+#include "dist-runtime/data/batch/pipeline.hpp"
 
 namespace drover::testing {
 namespace {
@@ -21,9 +21,11 @@ uint32_t labels_in(int batch) {
 
 void produce(Ring& ring, int batches) {
   for (int number = 0; number < batches; ++number) {
-    const BatchShape shape{.labels = labels_in(number)};
+    BatchLayout layout;
+    layout.add(field::classes, labels_in(number));
     ring.await_turn(number);
-    std::ranges::fill(Batch::create(shape, ring.reserve(number, shape.bytes())).labels, number);
+    std::ranges::fill(Batch::create(layout, ring.reserve(number, layout.bytes()))[field::classes],
+                      number);
     ring.publish(number);
   }
 }
@@ -105,7 +107,8 @@ int count_corrupt_batches(Device& device, int batches, const std::function<void(
       const Batch batch = pipeline->next();
       if (dawdle) dawdle(number);
       // The compute is a copy, so that what it saw can be looked at afterwards.
-      compute.copy(seen.get() + starts[number] * sizeof(int32_t), std::as_bytes(batch.labels));
+      compute.copy(seen.get() + starts[number] * sizeof(int32_t),
+                   std::as_bytes(batch[field::classes]));
       pipeline->done();
     }
   }

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "dist-runtime/batch/device.hpp"
+#include "dist-runtime/data/batch/device.hpp"
 
 namespace drover::testing {
 

@@ -8,7 +8,7 @@
 #include <set>
 #include <thread>
 
-#include "dist-runtime/kernels/random.hpp"
+#include "base/random.hpp"
 
 namespace drover::testing {
 namespace {

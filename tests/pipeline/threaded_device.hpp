@@ -1,6 +1,6 @@
 #pragma once
 
-#include "dist-runtime/batch/device.hpp"
+#include "dist-runtime/data/batch/device.hpp"
 
 namespace drover::testing {
 

@@ -1,9 +1,9 @@
-#include "dist-runtime/sampling/cache.hpp"
+#include "dist-runtime/data/sampling/cache.hpp"
 
 #include <cmath>
 
-#include "dist-runtime/sampling/batch_builder.hpp"
-#include "dist-runtime/sampling/hot_nodes.hpp"
+#include "dist-runtime/data/sampling/batch_builder.hpp"
+#include "dist-runtime/data/sampling/hot_nodes.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/runtime/served_graph.hpp"
 
@@ -13,27 +13,27 @@ namespace {
 /// The middle host of three, so that other hosts' nodes lie on both sides of its own.
 struct CachingHost {
   /// Makes a batch of the host's examples, and of a few nodes elsewhere.
-  Batch build(GraphAccess access, const Recipe& recipe) {
+  Batch build(GraphAccess access, const BatchSpec& batch_spec) {
     std::vector seeds(examples.begin(), examples.begin() + train.batch_size);
     seeds.insert(seeds.end(), {NodeId{0}, NodeId{5999}});
-    BatchBuilder builder(access, recipe);
-    const BatchShape shape = builder.sample(seeds, Key(3, Purpose::sampling));
-    const Batch batch = Batch::create(shape, batches.emplace_back(shape.bytes()));
+    BatchBuilder builder(access, batch_spec);
+    const BatchLayout layout = builder.sample(seeds, Key(3, Purpose::sampling));
+    Batch batch = Batch::create(layout, batches.emplace_back(layout.bytes()));
     builder.fill(batch);
     return batch;
   }
 
   /// With the likeliest nodes, or else with the first.
   GraphAccess with_cache(uint64_t limit, bool ranked = true) {
-    const CacheLayout layout(graph.manifest, graph.hosts[1].parts, limit);
-    REQUIRE(layout.bytes <= limit);
-    memory.assign(layout.bytes, {});
+    const CacheLayout cache_layout(graph.manifest, graph.hosts[1].parts, limit);
+    REQUIRE(cache_layout.bytes <= limit);
+    memory.assign(cache_layout.bytes, {});
     GraphAccess access = graph.from(1);
     const NodeRange own = access.shard.nodes();
-    access.cache = &cache.emplace(memory, layout, own);
+    access.cache = &cache.emplace(memory, cache_layout, access.shard);
     cache->fill(graph.from(1),
                 choose_hot_nodes(graph.from(1), train, ranked ? examples : examples.first(0),
-                                 layout.rows, graph.unread.progress, own));
+                                 cache_layout.rows, graph.unread.progress, own));
     return access;
   }
 
@@ -49,22 +49,24 @@ TEST_CASE("Any cache gives the same neighbours, and the same rows to rounding, i
   CachingHost host;
   ServedGraph& graph = host.graph;
   const std::array everything{HostLayout{.parts = graph.manifest.all_parts()}};
-  const Placement alone(graph.manifest, everything);
+  const PartitionBook alone(graph.manifest, everything);
   for (const bool normalize : {false, true}) {
-    const Recipe recipe{.fanout = host.train.fanout, .normalize = normalize};
+    const BatchSpec batch_spec{
+        .fanout = host.train.fanout, .normalize = normalize, .labelled_type = 0};
     const Batch plain = host.build(
-        {.host = 0, .placement = alone, .shard = graph.whole, .servers = *graph.client}, recipe);
+        {.host = 0, .book = alone, .shard = graph.whole, .servers = *graph.client}, batch_spec);
     uint64_t bytes = UINT64_MAX;
     for (const uint64_t limit : {0 * kib, 60 * kib, 700 * kib, gib}) {
       CAPTURE(normalize, limit);
-      const Batch batch = host.build(limit == 0 ? graph.from(1) : host.with_cache(limit), recipe);
-      CHECK(std::ranges::equal(batch.input_ids, plain.input_ids));
-      CHECK(std::ranges::equal(batch.blocks[0].sources, plain.blocks[0].sources));
-      CHECK(std::ranges::equal(batch.labels, plain.labels));
-      CHECK(std::ranges::equal(batch.payload, plain.payload, [](float ours, float theirs) {
-        return std::abs(ours - theirs) < 1e-5;
-      }));
-      CHECK(batch.shape.traffic.bytes < std::exchange(bytes, batch.shape.traffic.bytes));
+      const Batch batch =
+          host.build(limit == 0 ? graph.from(1) : host.with_cache(limit), batch_spec);
+      CHECK(std::ranges::equal(batch[field::input_ids], plain[field::input_ids]));
+      CHECK(std::ranges::equal(batch.blocks()[0].sources, plain.blocks()[0].sources));
+      CHECK(std::ranges::equal(batch[field::classes], plain[field::classes]));
+      CHECK(std::ranges::equal(
+          batch[field::self_and_mean], plain[field::self_and_mean],
+          [](float ours, float theirs) { return std::abs(ours - theirs) < 1e-5; }));
+      CHECK(batch.header().traffic.bytes < std::exchange(bytes, batch.header().traffic.bytes));
       if (host.cache && limit > 0) CHECK(host.cache->layout().structure == (limit >= 700 * kib));
     }
     CHECK(bytes == 0);
@@ -73,16 +75,19 @@ TEST_CASE("Any cache gives the same neighbours, and the same rows to rounding, i
 
 TEST_CASE("Ranking the cache's nodes, and servers' sums, each save bytes") {
   CachingHost host;
-  const Recipe recipe{.fanout = host.train.fanout};
-  const Traffic ranked = host.build(host.with_cache(60 * kib), recipe).shape.traffic;
-  const Traffic unranked = host.build(host.with_cache(60 * kib, false), recipe).shape.traffic;
+  const BatchSpec batch_spec{.fanout = host.train.fanout};
+  const Traffic ranked = host.build(host.with_cache(60 * kib), batch_spec).header().traffic;
+  const Traffic unranked =
+      host.build(host.with_cache(60 * kib, false), batch_spec).header().traffic;
   CHECK(ranked.remote_rows == unranked.remote_rows);
   CHECK(ranked.cached_rows > 2 * unranked.cached_rows);
 
   // Rows that are to be normalised are never summed.
-  const Traffic summed = host.build(host.graph.from(1), recipe).shape.traffic;
+  const Traffic summed = host.build(host.graph.from(1), batch_spec).header().traffic;
   const Traffic unsummed =
-      host.build(host.graph.from(1), {.fanout = recipe.fanout, .normalize = true}).shape.traffic;
+      host.build(host.graph.from(1), {.fanout = batch_spec.fanout, .normalize = true})
+          .header()
+          .traffic;
   CHECK(4 * summed.bytes < 3 * unsummed.bytes);
 }
 

@@ -59,7 +59,7 @@ at::Tensor relational(const at::Tensor& counts, const at::Tensor& rows, const at
 
 }  // namespace
 
-DenseReference::DenseReference(const ServedGraph& graph, const Architecture& shape,
+DenseReference::DenseReference(const ServedGraph& graph, const TrainSpec& shape,
                                const ModelSpec& spec, const std::vector<NamedArray>& weights,
                                bool normalize) {
   for (const NamedArray& array : weights)

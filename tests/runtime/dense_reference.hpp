@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "dist-runtime/models/learner.hpp"
+#include "dist-runtime/train/learner/learner.hpp"
 #include "tests/runtime/served_graph.hpp"
 
 namespace drover::testing {
@@ -10,7 +10,7 @@ namespace drover::testing {
 /// A model on the whole graph as dense matrices of doubles, as docs/training.md specifies it, with
 /// nothing of Drover's but the weights.
 struct DenseReference {
-  DenseReference(const ServedGraph& graph, const Architecture& shape, const ModelSpec& spec,
+  DenseReference(const ServedGraph& graph, const TrainSpec& shape, const ModelSpec& spec,
                  const std::vector<NamedArray>& weights, bool normalize = false);
 
   std::map<std::string, at::Tensor> parameters;

@@ -1,8 +1,8 @@
 #include <cstring>
 
-#include "dist-runtime/embedding/optimizer.hpp"
-#include "dist-runtime/embedding/owner.hpp"
-#include "protocol/footprint.hpp"
+#include "budget/footprint.hpp"
+#include "dist-runtime/data/embedding/optimizer.hpp"
+#include "dist-runtime/data/embedding/owner.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/runtime/served_graph.hpp"
 
@@ -11,17 +11,19 @@ namespace {
 
 /// One server's rows, of one value each, for three ranks.
 struct Table {
-  Table() { graph.shards[0].add_embeddings(std::as_writable_bytes(std::span(rows)), 1, stride); }
-
-  void send(wire::Gradients head, uint32_t node, float gradient) {
-    const std::array body{node, std::bit_cast<uint32_t>(gradient)};
-    owner.receive(head, std::as_bytes(std::span(body)));
+  void send(PushGradients call, uint32_t number, float gradient) {
+    const NodeId node{number};
+    call.nodes = {&node, 1};
+    call.gradients = {&gradient, 1};
+    owner.receive(call);
   }
 
   ServedGraph graph{1, {"--nodes", "100"}};
   TrainSpec train{.embedding_dim = 1, .embedding_lr = 0.5};
   size_t stride = embedding_stride(train);
   std::vector<float> rows = std::vector<float>(300);
+  ColumnId column = graph.shards[0].add_column(embeddings_column, 1,
+                                               std::as_writable_bytes(std::span(rows)), stride);
   RowOwner owner{train, graph.shards[0], {.begin = 0, .end = 50},
                  3,     WriteBehind(),   graph.unread.progress};
 };

@@ -1,12 +1,12 @@
 // Each fast kernel against plain loops, on every instruction set that this CPU has, at odd widths.
 
-#include "dist-runtime/kernels/kernels.hpp"
-
 #include <cmath>
 #include <numeric>
 
-#include "dist-runtime/kernels/dense.hpp"
-#include "dist-runtime/kernels/products.hpp"
+#include "dist-runtime/data/kernels/row_kernels.hpp"
+#include "dist-runtime/train/kernels/activation.hpp"
+#include "dist-runtime/train/kernels/dense.hpp"
+#include "dist-runtime/train/kernels/products.hpp"
 #include "tests/harness/checks.hpp"
 
 namespace drover::testing {
@@ -62,30 +62,30 @@ TEST_CASE(
       }
     }
     Floats first;
-    for (const Kernels* set : supported_kernels()) {
-      CAPTURE(width, set->instruction_set);
+    for (const RowKernels& set : supported_row_kernels()) {
+      CAPTURE(width, set.instruction_set);
       Floats all(30 * width, 7);
       const auto part = [&](size_t row, size_t count) {
         return std::span(all).subspan(row * width, count * width);
       };
-      set->self_and_mean({.matrix = matrix.data(), .sources = sources.data()}, targets, width,
-                         all.data());
+      set.self_and_mean({.matrix = matrix.data(), .sources = sources.data()}, targets, width,
+                        all.data());
       CHECK(error(part(0, 6), means) < 1e-6);
-      set->self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3]}, targets, width,
-                                   &all[6 * width]);
+      set.self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3]}, targets, width,
+                                  &all[6 * width]);
       CHECK(error(part(6, 6), means) < 1e-6);
-      set->sum_rows(&rows[3], targets, width, &all[12 * width]);
+      set.sum_rows(&rows[3], targets, width, &all[12 * width]);
       CHECK(error(part(12, 3), sums) < 1e-6);
-      set->self_and_mean_backward(matrix.data(), sources.data(), targets, width, 0, width,
-                                  part(15, 9));
+      set.self_and_mean_backward(matrix.data(), sources.data(), targets, width, 0, width,
+                                 part(15, 9));
       CHECK(error(part(15, 9), gradient) < 1e-6);
-      set->self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3], .normalize = true},
-                                   targets, width, &all[24 * width]);
+      set.self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3], .normalize = true},
+                                  targets, width, &all[24 * width]);
       CHECK(
           std::abs(std::transform_reduce(part(24, 1).begin(), part(24, 1).end(), 0.0F, std::plus(),
                                          [](float value) { return std::abs(value); }) -
                    1) < 1e-4);
-      set->relu_dropout(all.data(), 0, 3 * width, Dropout::with_rate(0.3, 5));
+
       if (first.empty()) first = all;
       CHECK((all == first));
     }
@@ -94,7 +94,13 @@ TEST_CASE(
 
 TEST_CASE("Dropout drops its share, and scales the rest") {
   Floats values(100'000, 1);
-  kernels().relu_dropout(values.data(), 0, values.size(), Dropout::with_rate(0.75, 99));
+  activation_kernels().relu_dropout(values.data(), 0, values.size(), Dropout::with_rate(0.75, 99));
+  for (const ActivationKernels& set : supported_activation_kernels()) {
+    CAPTURE(set.instruction_set);
+    Floats others(values.size(), 1);
+    set.relu_dropout(others.data(), 0, others.size(), Dropout::with_rate(0.75, 99));
+    CHECK((others == values));
+  }
   const auto kept = std::ranges::count(values, 4.0F);
   CHECK(kept + std::ranges::count(values, 0.0F) == 100'000);
   CHECK(std::abs(kept - 25'000) < 600);
@@ -177,7 +183,7 @@ struct Imitation {
 
 TEST_CASE("The dense kernels match plain loops, forward and backward") {
   std::vector sets{Imitation<false>::kernels(), Imitation<true>::kernels()};
-  for (const DenseKernels* set : supported_dense_kernels()) sets.push_back(*set);
+  for (const DenseKernels& set : supported_dense_kernels()) sets.push_back(set);
   for (const DenseKernels& set : sets) {
     for (const auto [count, inputs, outputs] : {std::array<size_t, 3>{0, 3, 5},
                                                 {1, 1, 1},

@@ -4,10 +4,10 @@
 #include <set>
 
 #include "base/format.hpp"
+#include "budget/footprint.hpp"
+#include "dist-runtime/data/sampling/cache.hpp"
+#include "dist-runtime/data/sampling/examples.hpp"
 #include "dist-runtime/graph/edge_split.hpp"
-#include "dist-runtime/sampling/cache.hpp"
-#include "dist-runtime/sampling/examples.hpp"
-#include "protocol/footprint.hpp"
 #include "tests/harness/graphs.hpp"
 #include "tests/runtime/served_graph.hpp"
 
@@ -32,9 +32,8 @@ struct SplitShop {
   }
 
   ServedGraph graph{[](const TemporaryDirectory& files) { return make_shop(files, 3); }};
-  TrainSpec train{.task = {.objective = Objective::links,
-                           .negatives = 3,
-                           .edge_split = {.valid = 0.1, .test = 0.1}}};
+  TrainSpec train{
+      .task = {.objective = "links", .negatives = 3, .edge_split = {.valid = 0.1, .test = 0.1}}};
   std::vector<std::vector<std::byte>> memory;
   std::multiset<Triple> held_out;
   std::multiset<Triple> training;
@@ -45,7 +44,7 @@ std::pair<NodeId, NodeId> ends(NodeId one, NodeId other) {
 }
 
 std::span<const LinkLabel> labels_in(const Batch& batch) {
-  return view_as<LinkLabel>(std::as_bytes(batch.labels));
+  return view_as<LinkLabel>(std::as_bytes(batch[field::links]));
 }
 
 TEST_CASE(
@@ -68,51 +67,51 @@ TEST_CASE(
   SplitShop shop;
   shop.train.task.shared_negatives = GENERATE(true, false);
   GraphAccess access = shop.graph.from(1);
-  const CacheLayout layout(shop.graph.manifest, shop.graph.hosts[1].parts, gib);
-  std::vector<std::byte> cached(layout.bytes);
-  Cache cache(cached, layout, access.shard.nodes());
+  const CacheLayout cache_layout(shop.graph.manifest, shop.graph.hosts[1].parts, gib);
+  std::vector<std::byte> cached(cache_layout.bytes);
+  Cache cache(cached, cache_layout, access.shard);
   cache.fill(access, {});
   access.cache = GENERATE(false, true) ? &cache : nullptr;
 
-  const auto examples = make_examples(access, shop.graph.manifest, shop.graph.hosts, shop.train);
-  BatchBuilder builder(
-      access,
-      {.fanout = {-1, -1}, .payload = Payload::by_type, .relations = true, .labels = std::nullopt});
+  const auto examples =
+      make_examples(access, shop.graph.manifest, shop.graph.hosts, training_seeds(shop.train));
+  BatchBuilder builder(access,
+                       {.fanout = {-1, -1}, .payload = Payload::by_type, .relations = true});
   const Schedule schedule(examples->count(), 2, 301);
   std::multiset<Triple> seen;
   for (uint64_t number = 0; number < uint64_t{2} * schedule.steps_per_epoch(); ++number) {
     const auto rank = static_cast<int>(number % 2);
     const BatchTag tag = schedule.tag(number / 2, rank);
-    const BatchShape shape =
+    const BatchLayout layout =
         examples->sample(builder, schedule.share(rank), schedule.batch(rank, tag.step), tag);
-    Buffer<std::byte> memory(shape.bytes());
-    const Batch batch = Batch::create(shape, memory);
+    Buffer<std::byte> memory(layout.bytes());
+    const Batch batch = Batch::create(layout, memory);
     builder.fill(batch);
     examples->fill(batch);
 
-    const auto ids = batch.input_ids;
+    const auto ids = batch[field::input_ids];
     std::set<std::pair<NodeId, NodeId>> wanted;
     bool typed_alike = true;
     for (const LinkLabel label : labels_in(batch)) {
       seen.insert({ids[label.source], static_cast<uint32_t>(label.relation), ids[label.target]});
       wanted.insert(ends(ids[label.source], ids[label.target]));
       for (const LocalId negative :
-           batch.negatives.subspan(3 * static_cast<size_t>(label.negatives), 3)) {
-        typed_alike &=
-            access.placement.type_of(ids[negative]) == access.placement.type_of(ids[label.target]);
+           batch[field::negatives].subspan(3 * static_cast<size_t>(label.negatives), 3)) {
+        typed_alike &= access.book.type_of(ids[negative]) == access.book.type_of(ids[label.target]);
       }
     }
     CHECK(typed_alike);
-    CHECK(shape.negatives == 3 * (shop.train.task.shared_negatives ? 2 : shape.labels));
-    for (const BlockArrays& block : std::span(batch.blocks).first(2)) {
+    CHECK(batch[field::negatives].size() ==
+          3 * (shop.train.task.shared_negatives ? 2 : labels_in(batch).size()));
+    for (const BlockArrays& block : batch.blocks()) {
       std::multiset<Triple> sampled;
-      for (uint32_t target = 0; target < block.shape.targets; ++target) {
+      for (uint32_t target = 0; target < block.target_count; ++target) {
         for (int32_t edge = block.offsets[target]; edge < block.offsets[target + 1]; ++edge) {
           sampled.insert({ids[block.sources[edge]], static_cast<uint32_t>(block.relations[edge]),
                           ids[target]});
         }
       }
-      const std::set<NodeId> targets(ids.begin(), ids.begin() + block.shape.targets);
+      const std::set<NodeId> targets(ids.begin(), ids.begin() + block.target_count);
       std::multiset<Triple> expected = shop.training;
       std::erase_if(expected, [&](Triple edge) {
         return !targets.contains(edge.target) || wanted.contains(ends(edge.source, edge.target));
@@ -130,13 +129,14 @@ TEST_CASE("An edge that is left out is also not in a mean that was taken before 
   REQUIRE(neighbours.size() > 1);
   BatchBuilder builder(graph.from(1), {.fanout = {-1}});
   const std::array left_out{LeftOut{0, neighbours[0]}};
-  const BatchShape shape = builder.sample({&node, 1}, Key(), left_out);
-  Buffer<std::byte> memory(shape.bytes());
-  const Batch batch = Batch::create(shape, memory);
+  const BatchLayout layout = builder.sample({&node, 1}, Key(), left_out);
+  Buffer<std::byte> memory(layout.bytes());
+  const Batch batch = Batch::create(layout, memory);
   builder.fill(batch);
   float sum = 0;
   for (const NodeId other : neighbours.subspan(1)) sum += graph.features(other)[0];
-  CHECK(std::abs(batch.payload[1] - sum / static_cast<float>(neighbours.size() - 1)) < 1e-5);
+  CHECK(std::abs(batch[field::self_and_mean][1] - sum / static_cast<float>(neighbours.size() - 1)) <
+        1e-5);
 }
 
 TEST_CASE("An edge that is left out shows neither in a degree nor in the number sampled") {
@@ -149,13 +149,14 @@ TEST_CASE("An edge that is left out shows neither in a degree nor in the number 
                        {.fanout = {3}, .payload = Payload::rows, .degrees = true});
   std::set<NodeId> seen;
   for (uint64_t trial = 0; trial < 400; ++trial) {
-    const BatchShape shape = builder.sample({&node, 1}, Key(trial, Purpose::trial), left_out);
-    Buffer<std::byte> memory(shape.bytes());
-    const Batch batch = Batch::create(shape, memory);
+    const BatchLayout layout = builder.sample({&node, 1}, Key(trial, Purpose::trial), left_out);
+    Buffer<std::byte> memory(layout.bytes());
+    const Batch batch = Batch::create(layout, memory);
     builder.fill(batch);
-    REQUIRE(shape.blocks[0].edges == 3);
-    REQUIRE(batch.degrees[0] == static_cast<float>(neighbours.size() - 2));
-    for (const LocalId source : batch.blocks[0].sources) seen.insert(batch.input_ids[source]);
+    REQUIRE(batch[field::sources[0]].size() == 3);
+    REQUIRE(batch[field::degrees][0] == static_cast<float>(neighbours.size() - 2));
+    for (const LocalId source : batch[field::sources[0]])
+      seen.insert(batch[field::input_ids][source]);
   }
   CHECK(seen.size() == neighbours.size() - 2);
   CHECK_FALSE((seen.contains(neighbours[0]) || seen.contains(neighbours[2])));

@@ -1,3 +1,5 @@
+#include "drover/model.hpp"
+
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/cat.h>
 #include <ATen/ops/cross_entropy_loss.h>
@@ -6,6 +8,12 @@
 #include <ATen/ops/stack.h>
 #include <ATen/ops/tensor.h>
 #include <ATen/ops/zeros.h>
+
+#include "catalog/models.hpp"
+#include "dist-runtime/train/tasks/link_prediction/head.hpp"
+#include "dist-runtime/train/tasks/node_classification/heads.hpp"
+#include "dist-runtime/train/tasks/node_regression/head.hpp"
+
 #undef CHECK  // LibTorch has one too.
 
 #include <catch2/catch_test_macros.hpp>
@@ -15,11 +23,10 @@
 #include <mutex>
 #include <thread>
 
-#include "dist-runtime/models/builtin.hpp"
-#include "dist-runtime/models/objective.hpp"
-#include "dist-runtime/sampling/batch_builder.hpp"
-#include "dist-runtime/sampling/hot_nodes.hpp"
-#include "dist-runtime/sampling/relation_shares.hpp"
+#include "dist-runtime/data/sampling/batch_builder.hpp"
+#include "dist-runtime/data/sampling/hot_nodes.hpp"
+#include "dist-runtime/data/sampling/relation_shares.hpp"
+#include "dist-runtime/train/models/builtin.hpp"
 #include "drover/operators.hpp"
 #include "tests/harness/graphs.hpp"
 #include "tests/runtime/dense_reference.hpp"
@@ -31,7 +38,7 @@ constexpr int64_t nodes = 300;
 constexpr int64_t features = 19;
 constexpr int layers = 3;
 
-class SharedBulletin final : public Bulletin {
+class SharedStore final : public KeyValueStore {
  public:
   void set(const std::string& key, const std::string& value) override {
     const std::scoped_lock lock(mutex_);
@@ -64,7 +71,7 @@ LearnerSpec spec_for(const ServedGraph& graph, int depth = layers) {
                              .outputs = 4,
                              .relations = static_cast<int64_t>(manifest.relations()),
                              .seed = 3},
-                   .lr = 0.1,
+                   .train = {.lr = 0.1},
                    .bucket_bytes = 1024};
   for (size_t type = 0; type < manifest.node_types.size(); ++type)
     spec.features.push_back(static_cast<int64_t>(manifest.feature_width(type)));
@@ -73,27 +80,29 @@ LearnerSpec spec_for(const ServedGraph& graph, int depth = layers) {
 
 /// A learner with no other ranks.
 struct Alone {
-  Alone(const Architecture& shape, const LearnerSpec& spec)
-      : learner(std::bind_front(make_builtin, shape), spec, group) {}
+  Alone(const TrainSpec& shape, const LearnerSpec& spec)
+      : learner(std::bind_front(make_builtin, shape), head, spec, group) {}
 
   at::Tensor infer(const Batch& batch) {
     const auto out = learner.infer(0, batch);
     return at::tensor(at::ArrayRef(out.data(), out.size())).view({-1, 4});
   }
 
-  SharedBulletin bulletin;
+  SharedStore key_values;
   UnreadPage unread;
-  Group group{bulletin, 0, 1, "127.0.0.1", unread.progress};
+  Group group{key_values, 0, 1, "127.0.0.1", unread.progress};
+  ClassHead head;
   Learner learner;
 };
 
-Batch build(ServedGraph& graph, const Recipe& recipe, std::span<const NodeId> seeds,
-            size_t global_seeds, Buffer<std::byte>& memory, uint64_t seed = 5) {
-  BatchBuilder builder(graph.from(0), recipe);
-  BatchShape shape = builder.sample(seeds, Key(seed, Purpose::sampling));
-  shape.global_seeds = global_seeds;
-  memory.resize(shape.bytes());
-  const Batch batch = Batch::create(shape, memory);
+Batch build(ServedGraph& graph, const BatchSpec& batch_spec, std::span<const NodeId> seeds,
+            size_t global_seeds, Buffer<std::byte>& memory, uint64_t seed = 5,
+            std::optional<HotSet> hot = {}) {
+  BatchBuilder builder(graph.from(0), batch_spec, hot);
+  BatchLayout layout = builder.sample(seeds, Key(seed, Purpose::sampling));
+  layout.header.global_examples = global_seeds;
+  memory.resize(layout.bytes());
+  Batch batch = Batch::create(layout, memory);
   builder.fill(batch);
   return batch;
 }
@@ -101,24 +110,26 @@ Batch build(ServedGraph& graph, const Recipe& recipe, std::span<const NodeId> se
 using Gradient = std::map<std::string, at::Tensor>;
 
 /// The summed gradient of ranks that each take one share of the seeds, through real all-reduces.
-Gradient distributed_gradient(ServedGraph& graph, const Recipe& recipe,
+Gradient distributed_gradient(ServedGraph& graph, const BatchSpec& batch_spec,
                               const std::vector<std::span<const NodeId>>& shares,
-                              std::span<float> hot_rows = {}, const Architecture& shape = {}) {
+                              std::span<float> hot_rows = {}, const TrainSpec& shape = {},
+                              std::optional<HotSet> hot = {}) {
   size_t total = 0;
   for (const auto share : shares) total += share.size();
   std::vector<Buffer<std::byte>> memory(shares.size());
-  SharedBulletin bulletin;
+  SharedStore key_values;
   std::vector<NamedArray> moments;
   {
     std::vector<std::jthread> ranks;
     ranks.reserve(shares.size());
     for (size_t rank = 0; rank < shares.size(); ++rank) {
       ranks.emplace_back(
-          [&, rank, batch = build(graph, recipe, shares[rank], total, memory[rank])] {
+          [&, rank, batch = build(graph, batch_spec, shares[rank], total, memory[rank], 5, hot)] {
             UnreadPage unread;
-            Group group(bulletin, static_cast<int>(rank), static_cast<int>(shares.size()),
+            Group group(key_values, static_cast<int>(rank), static_cast<int>(shares.size()),
                         "127.0.0.1", unread.progress);
-            Learner learner(std::bind_front(make_builtin, shape), spec_for(graph), group);
+            ClassHead head;
+            Learner learner(std::bind_front(make_builtin, shape), head, spec_for(graph), group);
             learner.reserve_hot_rows(std::ssize(hot_rows) / features, features);
             learner.add_hot_rows(hot_rows);
             learner.compute_gradient(batch, Key());
@@ -154,35 +165,35 @@ std::vector<NodeId> nodes_from(uint32_t first, uint32_t count) {
   return run;
 }
 
-void check_against_reference(ServedGraph& graph, const Architecture& shape, Recipe recipe) {
+void check_against_reference(ServedGraph& graph, const TrainSpec& shape, BatchSpec batch_spec) {
   const size_t target = graph.manifest.node_types.size() - 1;
   std::vector<NodeId> seeds;
   std::vector<int64_t> rows;
   for (uint32_t number = 40; number < 200; ++number) {
-    rows.push_back(index(seeds.emplace_back(graph.placement.nth_of(target, number))));
+    rows.push_back(index(seeds.emplace_back(graph.book.nth_of(target, number))));
   }
   LearnerSpec spec = spec_for(graph);
   spec.threads = 2;
   Alone alone(shape, spec);
-  const Wants wants = alone.learner.wants(0);
-  recipe.fanout.assign(layers, -1);
-  if (recipe.payload == Payload::aggregated) recipe.payload = wants.payload;
-  recipe.degrees = wants.degrees;
-  recipe.relations = wants.relations;
-  recipe.labels = labels_of(target);
+  const BatchNeeds needs = alone.learner.needs(0);
+  batch_spec.fanout.assign(layers, -1);
+  if (batch_spec.payload == Payload::aggregated) batch_spec.payload = needs.payload;
+  batch_spec.degrees = needs.degrees;
+  batch_spec.relations = needs.relations;
+  batch_spec.labelled_type = target;
   Buffer<std::byte> memory;
-  const Batch batch = build(graph, recipe, seeds, seeds.size(), memory);
+  const Batch batch = build(graph, batch_spec, seeds, seeds.size(), memory);
 
   const DenseReference reference(graph, shape, spec.model, alone.learner.weights(),
-                                 recipe.normalize);
+                                 batch_spec.normalize);
   const at::Tensor expected = reference.out.index_select(0, at::tensor(rows));
   CHECK(agree(alone.infer(batch), expected));
   at::cross_entropy_loss(
-      expected, at::tensor(at::ArrayRef(batch.labels.data(), batch.labels.size())).to(at::kLong))
+      expected, at::tensor(at::ArrayRef(batch[field::classes].data(), seeds.size())).to(at::kLong))
       .backward();
   Gradient gradient;
   for (const auto& [name, values] : reference.parameters) gradient[name] = values.grad();
-  check_agree(distributed_gradient(graph, recipe, {seeds}, {}, shape), gradient);
+  check_agree(distributed_gradient(graph, batch_spec, {seeds}, {}, shape), gradient);
 }
 
 TEST_CASE("SAGE's outputs and gradients match a plain dense reference, with either payload") {
@@ -196,7 +207,9 @@ TEST_CASE("Each model's outputs and gradients match a dense reference, also with
   ServedGraph graph =
       typed ? ServedGraph([](const TemporaryDirectory& files) { return make_shop(files, 2); })
             : sparse_graph();
-  for (const char* model : {"sage", "gcn", "gat", "rgcn"}) {
+  for (const ModelKind& kind : model_kinds()) {
+    if (!kind.is_selectable()) continue;
+    const std::string model(kind.name);
     for (const bool options : {false, true}) {
       CAPTURE(typed, model, options);
       check_against_reference(graph,
@@ -210,22 +223,33 @@ TEST_CASE("Each model's outputs and gradients match a dense reference, also with
   }
 }
 
+TEST_CASE("Each model of the catalogue is built, and needs what its row says") {
+  for (const ModelKind& kind : model_kinds()) {
+    if (kind.is_users) continue;
+    CAPTURE(kind.name);
+    const Model::Needs needs = make_builtin({.model = std::string(kind.name)},
+                                            {.layers = 1, .inputs = 4, .hidden = 4, .outputs = 4})
+                                   ->needs();
+    CHECK(needs.means_only == kind.means_only);
+    CHECK(needs.relations == kind.uses_relations);
+  }
+}
+
 TEST_CASE("R-GCN's weights for evaluation give the mean of what it sees under sampling") {
   ServedGraph graph([](const TemporaryDirectory& files) { return make_shop(files, 2); });
   Alone alone({.model = "rgcn"}, spec_for(graph, 1));
   const std::vector<NodeId> seeds = nodes_from(0, 200);
-  Recipe recipe{
-      .fanout = {-1}, .payload = Payload::by_type, .relations = true, .labels = std::nullopt};
+  BatchSpec batch_spec{.fanout = {-1}, .payload = Payload::by_type, .relations = true};
   Buffer<std::byte> memory;
-  const Batch all = build(graph, recipe, seeds, 1, memory);
+  const Batch all = build(graph, batch_spec, seeds, 1, memory);
   const at::Tensor unweighted = alone.infer(all);
-  weight_relations(all.blocks[0], 2);
+  weight_relations(all.blocks()[0], 2);
   const at::Tensor weighted = alone.infer(all);
-  recipe.fanout = {2};
+  batch_spec.fanout = {2};
   constexpr int trials = 1000;
   at::Tensor mean = at::zeros_like(weighted);
   for (uint64_t seed = 0; seed < trials; ++seed)
-    mean += alone.infer(build(graph, recipe, seeds, 1, memory, seed)) / trials;
+    mean += alone.infer(build(graph, batch_spec, seeds, 1, memory, seed)) / trials;
   CHECK(agree(weighted, mean, 0.06));
   CHECK_FALSE(agree(unweighted, mean, 0.2));
 }
@@ -251,25 +275,26 @@ TEST_CASE("The gradient over several ranks equals one process's on the same glob
   ServedGraph graph = sparse_graph();
   const auto all = nodes_from(50, 200);
   const std::span seeds(all);
-  const Recipe recipe{.fanout = {2, 3, 2}};
-  check_agree(distributed_gradient(
-                  graph, recipe, {seeds.first(150), seeds.subspan(150, 1), seeds.subspan(151), {}}),
-              distributed_gradient(graph, recipe, {seeds}));
+  const BatchSpec batch_spec{.fanout = {2, 3, 2}, .labelled_type = 0};
+  check_agree(
+      distributed_gradient(graph, batch_spec,
+                           {seeds.first(150), seeds.subspan(150, 1), seeds.subspan(151), {}}),
+      distributed_gradient(graph, batch_spec, {seeds}));
 }
 
 TEST_CASE("The losses of labels, values and links are those of their formulas") {
   const at::Tensor out =
       at::tensor({0.5F, -1.0F, 2.0F, 0.25F, -0.5F, 1.5F, 1.0F, 1.0F}).view({4, 2});
-  const at::Tensor given = at::tensor({1.0F, 0.0F, 0.0F, NAN}).view({2, 2}).view(at::kInt);
-  const Judgement labels = judge_nodes(Objective::many_labels, out.slice(0, 0, 2), given, {});
+  const at::Tensor given = at::tensor({1.0F, 0.0F, 0.0F, NAN}).view({2, 2});
+  const BatchLoss labels = label_loss(out.slice(0, 0, 2), given);
   CHECK(agree(labels.loss, -at::log_sigmoid(at::tensor({0.5, 1.0, -2.0, -2.0})).sum() / 2));
-  CHECK(labels.merit.item<float>() == 1);
+  CHECK(labels.score.item<float>() == 1);
   // The values become 0, -0.5 and -0.5.
-  const Judgement values =
-      judge_nodes(Objective::values, out.slice(0, 0, 2), given,
-                  {.mean = at::tensor({1.0F, 1.0F}), .deviation = at::tensor({2.0F, 2.0F})});
+  const BatchLoss values =
+      value_loss(out.slice(0, 0, 2), given,
+                 {.mean = at::tensor({1.0F, 1.0F}), .deviation = at::tensor({2.0F, 2.0F})});
   CHECK(values.loss.item<float>() == (0.25 + 0.25) / 2 + 6.25);
-  CHECK(values.merit.item<float>() == 4 * values.loss.item<float>());
+  CHECK(values.score.item<float>() == 4 * values.loss.item<float>());
 
   const at::Tensor decoder = at::tensor({1.0F, 2.0F, -1.0F, 0.5F}).view({2, 2});
   const auto loss = [&](int source, int relation, const std::vector<int>& targets) {
@@ -280,7 +305,7 @@ TEST_CASE("The losses of labels, values and links are those of their formulas") 
   const at::Tensor edges = at::tensor({0, 1, 1, 0, 3, 2, 0, 1}).view({2, 4});
   for (const bool shared : {true, false}) {
     const TaskSpec task{.negatives = 2, .shared_negatives = shared};
-    CHECK(agree(judge_links(task, out, edges, at::tensor({2, 3, 2, 0}), decoder).loss,
+    CHECK(agree(link_loss(task, out, edges, at::tensor({2, 3, 2, 0}), decoder).loss,
                 loss(0, 1, {1, 2, 3}) + loss(3, 0, {2, 0})));
   }
 }
@@ -289,7 +314,7 @@ TEST_CASE("Ranking leaves out known edges, counts ties apart, and lets a NaN los
   const at::Tensor candidates = at::tensor({3.0F, 2.0F, 2.0F, 1.0F, 5.0F}).view({5, 1});
   const at::Tensor queries = at::tensor({1.0F, 0.0F, NAN}).view({3, 1});
   const at::Tensor counts =
-      count_rivals(queries, at::zeros({3, 1}) + 2, candidates, at::tensor({1L, 4L, 6L}));
+      count_candidates(queries, at::zeros({3, 1}) + 2, candidates, at::tensor({1L, 4L, 6L}));
   CHECK(counts.equal(at::tensor({1L, 0L, 5L, 1L, 4L, 0L}).view({2, 3})));
 }
 
@@ -298,23 +323,26 @@ TEST_CASE("The gradient is the same however many rows are hot, and the likeliest
   const auto seeds = nodes_from(10, 12);
   const TrainSpec train{.fanout = {2, 2, 2}, .batch_size = 2};
   for (const Payload payload : {Payload::aggregated, Payload::rows}) {
-    Recipe recipe{.fanout = train.fanout, .payload = payload, .normalize = true};
-    const auto plain = distributed_gradient(graph, recipe, {seeds});
-    std::map<uint64_t, uint32_t> cold_rows;
+    const BatchSpec batch_spec{
+        .fanout = train.fanout, .payload = payload, .normalize = true, .labelled_type = 0};
+    const auto plain = distributed_gradient(graph, batch_spec, {seeds});
+    std::map<uint64_t, int64_t> cold_rows;
     for (const uint64_t capacity : {0, 75, 1000}) {
       const auto hot =
           choose_hot_nodes(graph.from(0), train, seeds, capacity, graph.unread.progress);
       REQUIRE(hot.size() == std::min<uint64_t>(capacity, nodes));
       std::vector<std::byte> shared(HotSet::bytes(nodes));
-      recipe.hot.emplace(shared).assign(hot);
+      HotSet hot_set(shared);
+      hot_set.assign(hot);
       std::vector<float> rows;
       fetch_features(graph.from(0), hot, {.normalize_features = true}, [&](std::span<float> some) {
         rows.insert(rows.end(), some.begin(), some.end());
       });
 
-      check_agree(distributed_gradient(graph, recipe, {seeds}, rows), plain);
+      check_agree(distributed_gradient(graph, batch_spec, {seeds}, rows, {}, hot_set), plain);
       Buffer<std::byte> memory;
-      cold_rows[capacity] = build(graph, recipe, seeds, seeds.size(), memory).shape.cold_rows;
+      cold_rows[capacity] = build(graph, batch_spec, seeds, seeds.size(), memory, 5, hot_set)
+                                .shape(field::cold_features)[0];
     }
     // A quarter of the nodes, taken at random, would leave three quarters of the rows cold.
     CHECK(cold_rows[75] < cold_rows[0] / 2);

@@ -38,7 +38,8 @@ TEST_CASE("Partitioning keeps every edge, feature and label with its node") {
   const Manifest manifest = load_manifest(input.files.path("out"));
   const Shard shard(input.files.path("out"), manifest, manifest.all_parts());
   const auto original = [&](NodeId node) {
-    return static_cast<int>(*reinterpret_cast<const float*>(shard.row(ColumnId::features, node)));
+    return static_cast<int>(
+        *reinterpret_cast<const float*>(shard.row(shard.find(features_column), node)));
   };
   std::set<std::pair<int, int>> edges;
   std::map<int, int> labels;
@@ -47,7 +48,8 @@ TEST_CASE("Partitioning keeps every edge, feature and label with its node") {
     for (const NodeId source : shard.neighbours(node)) {
       edges.emplace(original(source), original(node));
     }
-    labels[original(node)] = *reinterpret_cast<const int32_t*>(shard.row(ColumnId::labels, node));
+    labels[original(node)] =
+        *reinterpret_cast<const int32_t*>(shard.row(shard.find(labels_column), node));
     const Part& part = shard.part_of(node);
     CHECK(part.array<int64_t>(array::original_ids(),
                               ElementType::i64)[number - part.nodes().begin] == original(node));

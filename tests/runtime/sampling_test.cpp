@@ -1,8 +1,8 @@
 #include <cmath>
 #include <set>
 
-#include "dist-runtime/sampling/batch_builder.hpp"
-#include "dist-runtime/sampling/producer.hpp"
+#include "dist-runtime/data/sampling/batch_builder.hpp"
+#include "dist-runtime/data/sampling/examples.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/runtime/served_graph.hpp"
 
@@ -20,11 +20,11 @@ std::vector<NodeId> every_nth(uint32_t nodes, uint32_t stride) {
 }
 
 struct Built {
-  Built(GraphAccess graph, const Recipe& recipe, std::span<const NodeId> seeds, Key key) {
-    BatchBuilder builder(graph, recipe);
-    const BatchShape shape = builder.sample(seeds, key);
-    memory.assign(shape.bytes(), std::byte{});
-    batch = Batch::create(shape, memory);
+  Built(GraphAccess graph, const BatchSpec& batch_spec, std::span<const NodeId> seeds, Key key) {
+    BatchBuilder builder(graph, batch_spec);
+    const BatchLayout layout = builder.sample(seeds, key);
+    memory.assign(layout.bytes(), std::byte{});
+    batch = Batch::create(layout, memory);
     builder.fill(batch);
   }
   Buffer<std::byte> memory;
@@ -49,26 +49,27 @@ TEST_CASE("Sampled edges exist, are distinct, and are as many as the fanout allo
   const Built built(graph.from(1), {.fanout = fanout, .payload = Payload::rows}, seeds,
                     Key(1, Purpose::sampling));
   const Batch& batch = built.batch;
-  REQUIRE(std::ranges::equal(batch.input_ids.first(seeds.size()), seeds));
-  CHECK(std::set(batch.input_ids.begin(), batch.input_ids.end()).size() == batch.input_ids.size());
+  REQUIRE(std::ranges::equal(batch[field::input_ids].first(seeds.size()), seeds));
+  CHECK(std::set(batch[field::input_ids].begin(), batch[field::input_ids].end()).size() ==
+        batch[field::input_ids].size());
 
   for (size_t layer = 0; layer < fanout.size(); ++layer) {
-    const BlockArrays& block = batch.blocks.at(layer);
-    CHECK(block.shape.targets ==
-          (layer == 2 ? seeds.size() : batch.blocks.at(layer + 1).shape.sources));
-    for (size_t target = 0; target < block.shape.targets; ++target) {
-      const auto real = graph.whole.neighbours(batch.input_ids[target]);
+    const BlockArrays block = batch.blocks().at(layer);
+    CHECK(block.target_count ==
+          (layer == 2 ? seeds.size() : batch.blocks().at(layer + 1).source_count));
+    for (size_t target = 0; target < block.target_count; ++target) {
+      const auto real = graph.whole.neighbours(batch[field::input_ids][target]);
       std::multiset<NodeId> sampled;
       for (int32_t edge = block.offsets[target]; edge < block.offsets[target + 1]; ++edge) {
-        sampled.insert(batch.input_ids[block.sources[edge]]);
+        sampled.insert(batch[field::input_ids][block.sources[edge]]);
       }
       REQUIRE(sampled.size() == std::min(real.size(), static_cast<size_t>(fanout[layer])));
       REQUIRE(std::ranges::includes(std::set(real.begin(), real.end()), sampled));
     }
   }
-  for (size_t input = 0; input < batch.input_ids.size(); ++input) {
-    REQUIRE(std::ranges::equal(batch.payload.subspan(5 * input, 5),
-                               graph.features(batch.input_ids[input])));
+  for (size_t input = 0; input < batch[field::input_ids].size(); ++input) {
+    REQUIRE(std::ranges::equal(batch[field::features].subspan(5 * input, 5),
+                               graph.features(batch[field::input_ids][input])));
   }
 }
 
@@ -105,7 +106,7 @@ TEST_CASE("Sampling is uniform over subsets of neighbours, also at degree = fano
     for (const size_t host : {0, 2}) {
       const auto node = std::ranges::find_if(nodes, [&](NodeId candidate) {
         return graph.whole.neighbours(candidate).size() == degree &&
-               graph.placement.host_of(candidate) == host;
+               graph.book.host_of(candidate) == host;
       });
       REQUIRE(node != nodes.end());
       const auto real = graph.whole.neighbours(*node);
@@ -134,11 +135,11 @@ TEST_CASE("A batch is the same whichever host makes it, and an empty one is ordi
   const auto payload = [&](size_t host, uint64_t seed) {
     const Built built(graph.from(host), {.fanout = {4, 4}, .payload = Payload::rows}, seeds,
                       Key(seed, Purpose::sampling));
-    return std::vector(built.batch.payload.begin(), built.batch.payload.end());
+    return std::vector(built.batch[field::features].begin(), built.batch[field::features].end());
   };
   CHECK((payload(0, 1) == payload(2, 1)));
   CHECK((payload(0, 1) != payload(0, 2)));
-  CHECK(Built(graph.from(0), {.fanout = {4, 4}}, {}, Key()).batch.payload.empty());
+  CHECK(Built(graph.from(0), {.fanout = {4, 4}}, {}, Key()).batch[field::self_and_mean].empty());
 }
 
 TEST_CASE("Every training example is in exactly one batch, and all ranks take the same steps") {

@@ -22,20 +22,20 @@ ServedGraph::ServedGraph(const std::function<std::string(const TemporaryDirector
     : path(make(files)),
       manifest(load_manifest(path)),
       hosts(one_part_each(static_cast<int>(manifest.parts.size()))),
-      placement(manifest, hosts),
+      book(manifest, hosts),
       whole(path, manifest, manifest.all_parts()) {
   for (const HostLayout& host : hosts) shards.emplace_back(path, manifest, host.parts);
   for (const Shard& shard : shards) {
-    servers.push_back(std::make_unique<StoreServer>("127.0.0.1", secret));
+    servers.push_back(std::make_unique<GraphServer>("127.0.0.1", secret));
     servers.back()->serve({.shard = shard, .graph_id = manifest.id});
     peers.push_back(
         {.server = static_cast<int>(peers.size()), .endpoint = servers.back()->endpoint()});
   }
-  client = std::make_unique<StoreClient>(peers, secret, unread.progress);
+  client = std::make_unique<GraphClient>(peers, secret, unread.progress);
 }
 
 std::span<const float> ServedGraph::features(NodeId node) const {
-  return {reinterpret_cast<const float*>(whole.row(ColumnId::features, node)),
+  return {reinterpret_cast<const float*>(whole.row(whole.find(features_column), node)),
           manifest.feature_width()};
 }
 

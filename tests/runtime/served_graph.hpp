@@ -1,7 +1,7 @@
 #pragma once
 
-#include "dist-runtime/store/graph_access.hpp"
-#include "dist-runtime/store/server.hpp"
+#include "dist-runtime/data/rpc/graph_access.hpp"
+#include "dist-runtime/data/rpc/graph_server.hpp"
 #include "tests/harness/program.hpp"
 
 namespace drover::testing {
@@ -22,7 +22,7 @@ struct ServedGraph {
 
   /// As a client on that host has it.
   GraphAccess from(size_t host) {
-    return {.host = host, .placement = placement, .shard = shards[host], .servers = *client};
+    return {.host = host, .book = book, .shard = shards[host], .servers = *client};
   }
   std::span<const float> features(NodeId node) const;
 
@@ -30,13 +30,13 @@ struct ServedGraph {
   std::string path;
   Manifest manifest;
   std::vector<HostLayout> hosts;
-  Placement placement;
+  PartitionBook book;
   Shard whole;  ///< All parts at once, to check against.
   std::vector<Shard> shards;
-  std::vector<std::unique_ptr<StoreServer>> servers;
+  std::vector<std::unique_ptr<GraphServer>> servers;
   std::vector<Peer> peers;
   UnreadPage unread;
-  std::unique_ptr<StoreClient> client;
+  std::unique_ptr<GraphClient> client;
 };
 
 }  // namespace drover::testing

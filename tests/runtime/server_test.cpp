@@ -1,6 +1,7 @@
-#include "dist-runtime/store/handlers.hpp"
+#include "dist-runtime/data/rpc/handlers.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/harness/checks.hpp"
+#include "tests/harness/graphs.hpp"
 #include "tests/runtime/served_graph.hpp"
 
 namespace drover::testing {
@@ -14,7 +15,7 @@ TEST_CASE("A gRPC call without the job's secret is refused") {
   ServedGraph graph = three_parts();
   const std::vector<size_t> hosts{1};
   for (const char* secret : {"", "the secreT", "the secret and more"}) {
-    StoreClient stranger(graph.peers, secret, graph.unread.progress);
+    GraphClient stranger(graph.peers, secret, graph.unread.progress);
     CHECK_THROWS_WITH(stranger.greet(hosts, graph.manifest.id),
                       has("server-1 refused a call") && has("secret"));
   }
@@ -23,36 +24,68 @@ TEST_CASE("A gRPC call without the job's secret is refused") {
 
 TEST_CASE("A server trusts nothing in a request") {
   const ServedGraph graph = three_parts();
-  const auto ask = [&](wire::Method method, const std::vector<uint32_t>& words) {
-    return answer({.shard = graph.shards[0]}, method, std::as_bytes(std::span(words)));
-  };
-  CHECK(ask(wire::Method::rows, {0, 1, 2}).size() == 10);
-  CHECK_THROWS_WITH(ask(wire::Method::rows, {0, 1999}), has("not on this host"));
-  CHECK_THROWS_WITH(ask(wire::Method::rows, {9, 0}), has("no column"));
-  CHECK(ask(wire::Method::sums, {0, 2, 1, 2, 0}).size() == 10);
-  CHECK_THROWS_WITH(ask(wire::Method::sums, {0, 1, 1999}), has("not on this host"));
-  CHECK_THROWS_WITH(ask(wire::Method::sums, {0, 2, 1}), has("ends within a sum"));
-  CHECK_THROWS_WITH(ask(wire::Method::sample, {0}), has("cut short"));
-  CHECK_THROWS_WITH(ask(wire::Method::split, {0, 0, 5, UINT32_MAX, 0}), has("runs past"));
-  CHECK_THROWS_WITH(ask(wire::Method::sample, {0, 0, 1, 3, 0, 0, 0}), has("no such detail"));
-  CHECK_THROWS_WITH(ask(wire::Method::sample, {0, 0, 1, 0, UINT32_MAX, 0, 0}), has("cut short"));
-  CHECK_THROWS_WITH(ask(wire::Method::rows, {4, 0}), has("has no row"));
-  CHECK(ask(wire::Method::edges, {0, 0, 7, 0}).size() == 6);
-  CHECK_THROWS_WITH(ask(wire::Method::edges, {0, 1}), has("no edge"));
+  const Shard& shard = graph.shards[0];
+  const auto ask = [&](const Call& call) { return answer({.shard = shard}, call).bytes.size(); };
+  const ColumnId features = shard.find(features_column);
+  const std::array own{NodeId{1}, NodeId{2}};
+  const std::array foreign{NodeId{1999}};
+  using Lengths = std::vector<uint32_t>;
+
+  CHECK(ask(GetRows{features, own}) == 10 * sizeof(float));
+  CHECK_THROWS_WITH(ask(GetRows{features, foreign}), has("not on this host"));
+  CHECK_THROWS_WITH(ask(GetRows{ColumnId{9}, own}), has("no column"));
+  CHECK(ask(SumRows{features, Lengths{2, 0}, own}) == 10 * sizeof(float));
+  CHECK_THROWS_WITH(ask(SumRows{features, Lengths{1}, foreign}), has("not on this host"));
+  CHECK_THROWS_WITH(ask(SumRows{features, Lengths{1, 2}, own}), has("ends within a sum"));
+  CHECK_THROWS_WITH(ask(SumRows{shard.find(labels_column), Lengths{2}, own}),
+                    has("labels cannot be summed"));
+  CHECK_THROWS_WITH(ask(GetSplit{.first = 5, .count = UINT32_MAX}), has("runs past"));
+  CHECK_THROWS_WITH(ask(SampleNeighbours{.options = {.detail = SampleDetail{3}}}),
+                    has("no such detail"));
+  CHECK_THROWS_WITH(ask(SampleNeighbours{.nodes = foreign}), has("not on this host"));
+  CHECK(ask(GetEdges{std::vector<uint64_t>{0, 7}}) == 2 * sizeof(Triple));
+  CHECK_THROWS_WITH(ask(GetEdges{std::vector<uint64_t>{1ULL << 32}}), has("no edge"));
+  CHECK_THROWS_WITH(ask(PushGradients()), has("trains no embeddings"));
+}
+
+TEST_CASE("A server refuses a node that has another type than the column") {
+  const ServedGraph graph([](const TemporaryDirectory& files) { return make_shop(files, 1); });
+  const std::array nodes{graph.book.nth_of(0, 0)};
+  CHECK_THROWS_WITH(
+      answer({.shard = graph.whole}, GetRows{graph.whole.find(features_column, 1), nodes}),
+      has("has no row in the column features"));
+}
+
+TEST_CASE("A call is read back as it was sent, and one of another length is refused") {
+  const std::array nodes{NodeId{4}, NodeId{5}, NodeId{6}};
+  const std::array gradients{1.5F, 2.5F, 3.5F};
+  EncodedCall request =
+      encode(PushGradients{.step = 7, .pieces = 2, .nodes = nodes, .gradients = gradients});
+  Call call = must(call_at(PushGradients::path));
+  decode(request, call);
+  const auto& read = std::get<PushGradients>(call);
+  CHECK((read.step == 7 && read.pieces == 2 && std::ranges::equal(read.nodes, nodes) &&
+         std::ranges::equal(read.gradients, gradients)));
+
+  for (size_t words = 0; words < request.size(); ++words)
+    CHECK_THROWS_WITH(decode(std::span(request).first(words), call), has("cut short"));
+  request.push_back(0);
+  CHECK_THROWS_WITH(decode(request, call), has("after its last field"));
+  CHECK_FALSE(call_at("/drover.Graph/Nothing"));
 }
 
 TEST_CASE(
     "Over gRPC, an id out of range or an oversized request gets an error, and the server goes on") {
   ServedGraph graph = three_parts();
-  const wire::Rows head{.column = ColumnId::features};
+  const ColumnId features = graph.whole.find(features_column);
   const auto ask = [&](const std::vector<NodeId>& nodes) {
-    StoreClient client(graph.peers, ServedGraph::secret, graph.unread.progress);
-    std::vector<std::byte> reply(nodes.size() * graph.whole.row_bytes(head.column));
-    client.start(0, wire::Method::rows, bytes_of(head), nodes, StoreClient::into(reply));
+    GraphClient client(graph.peers, ServedGraph::secret, graph.unread.progress);
+    std::vector<std::byte> reply(nodes.size() * graph.whole.column(features).row_bytes());
+    client.start(0, GetRows{features, nodes}, reply);
     client.wait();
   };
   CHECK_THROWS_WITH(ask({NodeId{UINT32_MAX}}), has("not on this host"));
-  CHECK_THROWS_WITH(ask(std::vector<NodeId>(wire::max_request_bytes / sizeof(NodeId) + 1)),
+  CHECK_THROWS_WITH(ask(std::vector<NodeId>(max_request_bytes / sizeof(NodeId) + 1)),
                     has("larger than max"));
   CHECK_NOTHROW(ask({NodeId{1}}));
 }

@@ -1,9 +1,9 @@
+#include "budget/footprint.hpp"
 #include "launcher/job/tuning.hpp"
 #include "launcher/plan/addresses.hpp"
 #include "launcher/plan/explain.hpp"
 #include "launcher/plan/fitness.hpp"
 #include "launcher/plan/gpus.hpp"
-#include "protocol/footprint.hpp"
 #include "protocol/gpu_survey.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/harness/plans.hpp"
@@ -136,7 +136,7 @@ TEST_CASE("Clients are the sum over hosts of trainers x (1 + samplers)") {
   CHECK(plan.where(must(plan.find("sampler-9.1"))) == "sampler-9.1 on big");
   CHECK(std::vector{plan.hosts[0].parts.size(), plan.hosts[1].parts.size(),
                     plan.hosts[2].parts.size()} == std::vector{2, 1, 1});
-  plan.place(std::vector{4, 0, 2});
+  plan = place(plan.spec, plan.machines, std::vector{4, 0, 2});
   CHECK(plan.ranks() == 4 + 1 + 8);
 }
 
@@ -145,11 +145,11 @@ TEST_CASE("GPUs that cannot be used fail preflight, which says why") {
   const auto problem = [](const std::string& keys, std::optional<ExitStatus> status,
                           const std::string& output) {
     const Prepared host{.gpus = 2,
-                        .gpu_survey = ErrandResult{status, output},
+                        .gpu_survey = HelperResult{status, output},
                         .descriptor_limit = 1024,
                         .memory = {.total = 8 * gib, .available = 8 * gib}};
     Plan plan = plan_of(least + keys);
-    plan.place(std::vector{gpus_of(host)});
+    plan = place(plan.spec, plan.machines, std::vector{gpus_of(host)});
     const auto problems = check_fitness(plan, 0, host, total_footprint(plan));
     return problems.empty() ? strf("{} trainers", plan.ranks()) : problems[0].what;
   };

@@ -1,6 +1,7 @@
 #include "launcher/config/dgl_flags.hpp"
 
-#include "launcher/plan/command.hpp"
+#include "launcher/plan/orders.hpp"
+#include "launcher/workload/torchrun.hpp"
 #include "supervisor/host/sockets.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/harness/plans.hpp"
@@ -18,8 +19,8 @@ struct Workspace : TemporaryDirectory {
   Plan plan(const Words& more) const {
     const Words flags{"--workspace",   path(),   "--num_trainers",    "2",
                       "--part_config", "g.json", "--ip_config=ip.txt"};
-    return make_plan(
-        parse_config(must(translate_dgl_flags(flags + more)).cluster_file, "/elsewhere/job.toml"));
+    return make_plan(make_spec(
+        parse_config(must(translate_dgl_flags(flags + more)).cluster_file, "/elsewhere/job.toml")));
   }
 };
 
@@ -27,7 +28,7 @@ Environment environment_of(const Plan& plan, const std::string& process) {
   const std::vector<Site> sites(2, Site{.data = {.name = "ib0", .address = "10.0.0.1"}});
   Environment environment;
   for (const ProcessSpec& spec :
-       start_order(plan, {}, sites, plan.processes[must(plan.find(process))].host, 0).processes) {
+       start_order({plan, {}, sites}, plan.processes[must(plan.find(process))].host).processes) {
     for (const EnvironmentEdit& edit :
          spec.name == process ? spec.environment : std::vector<EnvironmentEdit>()) {
       environment[edit.name] = edit.value;
@@ -43,11 +44,11 @@ TEST_CASE("launch.py's flags give servers and trainers launch.py's environment")
       workspace.plan({"--num_servers", "2", "--num_samplers", "3", "--num_server_threads", "4",
                       "--graph_format", "csc,coo", "--ssh_port", "2222", "--ssh_username", "me",
                       "--set", "job.setup=source env", "--extra_envs", "A=$B", "C=d", command});
-  CHECK(plan.command().argv.back() == command);
-  CHECK(plan.config.setup == "{ source env\n} && export A=$B C=d");
-  CHECK(std::tuple(plan.config.hosts[1].address, plan.config.hosts[1].user,
-                   must(plan.config.hosts[1].port)) == std::tuple("10.0.0.2", "me", 2222));
-  CHECK(server_endpoints(plan).back().port == 40001);
+  CHECK(must(plan.config().command).argv.back() == command);
+  CHECK(plan.config().setup == "{ source env\n} && export A=$B C=d");
+  CHECK(std::tuple(plan.machines[1].address, plan.machines[1].user, must(plan.machines[1].port)) ==
+        std::tuple("10.0.0.2", "me", 2222));
+  CHECK(plan.workload().server_endpoints(plan).back().port == 40001);
 
   Environment server = environment_of(plan, "server-3");
   CHECK(Words{server["DGL_ROLE"], server["DGL_SERVER_ID"], server["DGL_NUM_CLIENT"],
@@ -69,11 +70,11 @@ TEST_CASE("All that follows a script is the script's, and GraphStorm's files are
                     workspace.path("g.json")};
   for (const Words& start : {Words{"main.py"}, Words{"-m", "graphstorm.run.launch", "main.py"}}) {
     const Plan plan = workspace.plan(Words{"--do-nid-remap", "false"} + start + own);
-    CHECK(plan.command().argv == Words{"python3", "-u", "main.py"} + own + files);
+    CHECK(must(plan.config().command).argv == Words{"python3", "-u", "main.py"} + own + files);
     CHECK(plan.ranks() == 4);
-    CHECK_FALSE(plan.has_after_step());
+    CHECK_FALSE(plan.workload().has_after_step());
   }
-  CHECK(workspace.plan({"main.py"}).has_after_step());
+  CHECK(workspace.plan({"main.py"}).workload().has_after_step());
 }
 
 TEST_CASE(
@@ -94,13 +95,13 @@ TEST_CASE(
         Words{"-m"} + flags +
         Words{"--cf", "$a.yaml", "--num-samplers", "1", "--lr=1", "--extra-envs", "A=1", "B=2"});
     const Words arguments = Words{"--cf", "$a.yaml", "--lr=1"} + files;
-    CHECK(plan.command().argv ==
+    CHECK(must(plan.config().command).argv ==
           Words{"python3", "-u", "-m", "graphstorm.run." + module} + arguments);
     CHECK(plan.clients() == 8);
-    CHECK(plan.config.setup == "export A=1 B=2");
-    CHECK(plan.dgl()->graph_format ==
+    CHECK(plan.config().setup == "export A=1 B=2");
+    CHECK(dgl_of(plan.config())->graph_format ==
           (contains(module, "_lp") || contains(module, "_mt") ? "csc,coo" : "csc"));
-    CHECK_THAT(join(plan.command().after, " "),
+    CHECK_THAT(join(must(plan.config().command).after, " "),
                has("-m graphstorm.gconstruct.remap_result " + join(arguments, " ") +
                    " --with-shared-fs True --num-processes 2"));
   }

@@ -119,8 +119,8 @@ TEST_CASE("Tracebacks that two threads printed into each other are quoted whole"
 
 TEST_CASE("Servers that await one another while they fill their caches mean the network") {
   const auto awaiting = [](size_t process, int server) {
-    return ProcessSample{.process = process,
-                         .doing = {.activity = Activity::awaiting_server, .peer = server}};
+    return ProcessSnapshot{.process = process,
+                           .doing = {.activity = Activity::awaiting_server, .peer = server}};
   };
   CHECK_THAT(told(runtime_file(2), {Absence{.gate = Gate::connected,
                                             .missing = {0, 3},
@@ -155,10 +155,10 @@ TEST_CASE("Equal failures are all named, and peers lost with nobody dead mean th
       told(command_file(3), {Exited{.process = 2, .status = {.code = 1}},
                              Exited{.process = 1, .status = {.code = 1}}}),
       has("exit: trainer-1") && has("trainer-2 failed too, and nothing shows which was first"));
-  CHECK_THAT(
-      told(runtime_file(2),
-           {Complaint{.process = 2, .failure = {.cause = Cause::network, .peer = "server-1"}}}),
-      has("network: sampler-0.0 on gpu1 lost its connection to server-1 on gpu2"));
+  CHECK_THAT(told(runtime_file(2),
+                  {ReportedFailure{.process = 2,
+                                   .failure = {.cause = Cause::network, .peer = "server-1"}}}),
+             has("network: sampler-0.0 on gpu1 lost its connection to server-1 on gpu2"));
 }
 
 TEST_CASE("A stall is laid at the process that waits for nobody, or whose wait is over") {

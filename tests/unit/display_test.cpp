@@ -15,14 +15,14 @@ namespace {
 
 TEST_CASE("The status of 128 hosts fits on a screen, and what is unusual has a row of its own") {
   Simulation world(plan_of(runtime_file(128)), 1);
-  world.adjust = [](ProcessSample& sample) {
+  world.adjust = [](ProcessSnapshot& sample) {
     sample.memory = (100 + sample.process) * mib;
     sample.doing = {Activity::awaiting_server, static_cast<int>(sample.process % 128)};
   };
   world.run_until_running();
   world.set_link(76, false);
   world.run_for(4s);
-  Status status{.created = {.hosts = world.plan().config.hosts},
+  Status status{.created = {.hosts = world.plan().machines},
                 .planned = listing(world.plan()),
                 .live = world.job().live()};
   status.apply({.fact = BarrierOpened{}});

@@ -43,7 +43,7 @@ Fate befall(Simulation& world, size_t kind) {
     case 5:
       return death(Cause::exit, {.code = 3});
     case 6:
-      if (!world.plan().bundled()) return death(Cause::exit, {.code = 1});
+      if (!world.plan().trainers().passes_gates()) return death(Cause::exit, {.code = 1});
       return death(Cause::bad_data, {.code = 1}, {}, Failure{.cause = Cause::bad_data});
     case 7:
       world.freeze(process, 'T');
@@ -120,7 +120,7 @@ TEST_CASE("However events are delayed, each failure costs one restart, and has i
     for (size_t failures = 1; failures <= 2; ++failures) {
       world.run_until_running();
       const size_t kind = kinds.at(world.random_below(kinds.size()));
-      const std::vector<HostSpec> hosts = world.plan().config.hosts;
+      const std::vector<HostSpec> hosts = world.plan().machines;
       const Fate fate = befall(world, kind);
       for (int seconds = 0; world.restarts.size() < failures && seconds < 30; ++seconds)
         world.run_for(1s);
@@ -142,7 +142,7 @@ TEST_CASE("However events are delayed, each failure costs one restart, and has i
 
 TEST_CASE(
     "A supervisor that dies while it is probed costs a restart, and the network is not blamed") {
-  Job job(plan_of("job.restarts = 1\n" + command_file(2)), {.job = "j"}, Job::Goal::run, Instant());
+  Job job(plan_of("job.restarts = 1\n" + command_file(2)), {.job = "j"}, Goal::run, Instant());
   const auto hear = [&](size_t host, const Report& report) {
     job.handle(Reported{.host = host, .attempt = 1, .report = report}, Instant());
   };
@@ -236,7 +236,26 @@ TEST_CASE("Trainers that still make progress save their work when a connection i
   }
   world.run_for(15s);
   CHECK(verdict_of(world).cause == Cause::host_lost);
-  CHECK(world.plan().lineage.saved_step.has_value());
+  CHECK(world.saved_step.has_value());
+}
+
+TEST_CASE("A job has ended only when its supervisors have exited, or their hosts are seen to") {
+  Simulation world(plan_of(runtime_file(2)), 1);
+  world.run_until_running();
+  std::string expected = "nothing is left running";
+  SECTION("A supervisor that is killed as it exits leaves a directory, which a sweep removes") {
+    world.on_disconnect = [&] { world.kill_worker(1, {.signal = SIGKILL}); };
+  }
+  SECTION("A supervisor that is not seen to exit is doubted") {
+    world.on_disconnect = [&] { world.set_link(1, false); };
+    expected = "gpu2 could not be confirmed clean (`drover kill job-1` tries again)";
+  }
+  world.finish();
+  world.run_for(15s);
+  REQUIRE(world.endings.size() == 1);
+  CHECK(world.endings[0].state == JobState::succeeded);
+  CHECK(world.endings[0].leftovers == expected);
+  CHECK(world.sweeps == (contains(expected, "gpu2") ? 0 : 1));
 }
 
 TEST_CASE("SIGHUP is never taken for a second Ctrl-C") {
@@ -247,7 +266,7 @@ TEST_CASE("SIGHUP is never taken for a second Ctrl-C") {
   world.run_for(5s);
   REQUIRE(world.endings.size() == 1);
   CHECK(world.endings[0].state == JobState::killed);
-  CHECK(world.plan().lineage.saved_step.has_value());
+  CHECK(world.saved_step.has_value());
 }
 
 TEST_CASE("A last checkpoint is waited for as long as it progresses, and no longer") {
@@ -370,7 +389,7 @@ TEST_CASE("A straggler is flagged, and memory is warned of before it runs out") 
   Simulation world(plan_of(runtime_file(3)), 1, 5ms);
   world.run_until_running();
   const size_t slow = must(world.plan().find("trainer-1"));
-  world.adjust = [&](ProcessSample& sample) {
+  world.adjust = [&](ProcessSnapshot& sample) {
     sample.collective_microseconds = sample.beats * (sample.process == slow ? 10'000 : 300'000);
   };
   world.run_for(30s);

@@ -1,8 +1,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
+#include "budget/footprint.hpp"
 #include "launcher/plan/fitness.hpp"
-#include "launcher/plan/settings.hpp"
-#include "protocol/footprint.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/harness/plans.hpp"
 
@@ -14,7 +13,7 @@ TEST_CASE("Embeddings go to memory, or to a local disk, or are refused with the 
       plan_of(runtime_file(2) + "train = {embedding_dim = 16384, fanout = [1], batch_size = 1}");
   const Footprint needs = plan.needs(0);
   REQUIRE(needs.embeddings == 2000ULL * 16384 * 3 * sizeof(float));
-  Prepared host{.store_disk = {.device = 1},
+  Prepared host{.checkpoint_disk = {.device = 1},
                 .descriptor_limit = 1024,
                 .memory = {.total = 8 * gib, .available = needs.required() - 1}};
   std::string notices;
@@ -46,34 +45,22 @@ TEST_CASE("Embeddings go to memory, or to a local disk, or are refused with the 
     CHECK_THAT(problems(), has("is not on a local disk"));
   }
   SECTION("Checkpoints on a shared disk need room for every host's") {
-    host.store_disk.free = 4 * needs.checkpoint;
+    host.checkpoint_disk.free = 4 * needs.checkpoint;
     CHECK(problems().empty());
-    host.store_disk.kind = Disk::Kind::network;
+    host.checkpoint_disk.kind = Disk::Kind::network;
     CHECK_THAT(problems(), has("three checkpoints need 2.9 GiB"));
   }
 }
 
 TEST_CASE("What auto chose is kept, on other hardware too, as far as it fits") {
   Plan plan = plan_of(runtime_file(2));
-  plan.choices.assign(2, {.threads = 3, .cache_limit = 64 * kib});
+  const Choice kept{.threads = 3, .cache_limit = 64 * kib};
   Prepared host{.cores = 64, .memory = {.total = gib, .available = gib}};
-  CHECK(fit_to_host(plan, 0, host).empty());
+  CHECK(fit_to_host(plan, 0, host, &kept).empty());
   CHECK(plan.hosts[0].threads == 3);
   CHECK(plan.hosts[0].cache_limit == 64 * kib);
   host.memory.available = mib;
-  CHECK_THAT(fit_to_host(plan, 0, host).at(0), has("last bits may change"));
-}
-
-TEST_CASE("A changed model is told from other changed settings, and from where the job runs") {
-  const auto changes = [](const std::string& file) {
-    return compare(settings_of(plan_of(runtime_file(2))), settings_of(plan_of(file)));
-  };
-  const Differences moved = changes(runtime_file(3, 2, 4) + "train.checkpoint_steps = 5");
-  CHECK(moved.of_model.size() + moved.others.size() == 0);
-  const Differences changed = changes(runtime_file(2) + "train = {hidden = 8, lr = 0.5}");
-  CHECK(changed.of_model == std::vector<std::string>{"train.hidden was 64, and is 8"});
-  CHECK(changed.others == std::vector<std::string>{"train.lr was 0.003, and is 0.5"});
-  CHECK_THAT(changes(command_file(2)).of_model.at(0), has("was training, and is a command"));
+  CHECK_THAT(fit_to_host(plan, 0, host, &kept).at(0), has("last bits may change"));
 }
 
 }  // namespace

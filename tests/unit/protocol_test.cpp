@@ -22,9 +22,9 @@ TEST_CASE("A supervisor that names a process which is not its own is lost, and i
   const size_t stranger = GENERATE(size_t{3}, size_t{6}, SIZE_MAX);
   for (const Report& report : std::vector<Report>{
            Started{.process = stranger}, Output{.process = stranger}, Relay{.process = stranger},
-           Relay{}, Sample{.processes = {{.process = stranger}}}, Exited{.process = stranger},
+           Relay{}, Heartbeat{.processes = {{.process = stranger}}}, Exited{.process = stranger},
            Exited{.circumstances = {.uses = {{.process = stranger}}}},
-           Bereaved{.process = stranger}, Waits{.processes = {{.process = stranger}}},
+           ChildLost{.process = stranger}, Waits{.processes = {{.process = stranger}}},
            Waits{.dead_links = {{.process = stranger}}}, Forwarded{.unhandled = {stranger}},
            Probed{{{.host = stranger}}}}) {
     CAPTURE(stranger, report.index());

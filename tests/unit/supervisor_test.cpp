@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "launcher/diagnosis/diagnosis.hpp"
-#include "supervisor/host/witness.hpp"
+#include "supervisor/host/memory_history.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 #include "supervisor/process/lines.hpp"
@@ -81,15 +81,15 @@ TEST_CASE("An OOM kill is witnessed under cgroup v1, cgroup v2 and none, and for
   for (const int version : {0, 1, 2}) {
     CAPTURE(version);
     const Kernel kernel(version);
-    Witness witness{MemoryFiles(ProcFs(kernel.root.path()))};
-    const auto cgroup = witness.files().cgroup_of(7);
+    MemoryHistory memory_history{MemoryFiles(ProcFs(kernel.root.path()))};
+    const auto cgroup = memory_history.files().cgroup_of(7);
     Instant now;
-    CHECK(witness.observe(cgroup, now).room() == (version == 0 ? 180 * gib : 3 * gib));
+    CHECK(memory_history.observe(cgroup, now).room() == (version == 0 ? 180 * gib : 3 * gib));
 
     const Plan plan = plan_of(command_file(1));
     const auto verdict = [&] {
-      const std::vector<Incident> death{
-          Exited{.status = {.signal = 9}, .circumstances = witness.testify(cgroup, now += 500ms)}};
+      const std::vector<Incident> death{Exited{
+          .status = {.signal = 9}, .circumstances = memory_history.testify(cgroup, now += 500ms)}};
       const Verdict found = diagnose({.plan = plan, .incidents = death});
       return found.summary + join(found.evidence, "\n");
     };
@@ -102,7 +102,7 @@ TEST_CASE("An OOM kill is witnessed under cgroup v1, cgroup v2 and none, and for
       CHECK_THAT(verdict(), has("gpu1 ran out of memory") &&
                                 has("the limit is 16 GiB (the host has 180 GiB free)"));
     }
-    for (int beat = 0; beat < 40; ++beat) witness.observe(cgroup, now += 500ms);
+    for (int beat = 0; beat < 40; ++beat) memory_history.observe(cgroup, now += 500ms);
     CHECK_THAT(verdict(), has("was killed by SIGKILL"));
   }
 }
@@ -110,12 +110,12 @@ TEST_CASE("An OOM kill is witnessed under cgroup v1, cgroup v2 and none, and for
 TEST_CASE("/dev/shm is remembered as full after its segments have gone") {
   const Kernel kernel(0);
   const auto after = [&](std::initializer_list<uint64_t> mebibytes) {
-    Witness witness{MemoryFiles(ProcFs(kernel.root.path()))};
+    MemoryHistory memory_history{MemoryFiles(ProcFs(kernel.root.path()))};
     Instant now;
     for (const uint64_t used : mebibytes) {
-      witness.observe({.size = 64 * mib, .used = used * mib}, now += 5ms);
+      memory_history.observe({.size = 64 * mib, .used = used * mib}, now += 5ms);
     }
-    const Circumstances seen = witness.testify({}, now);
+    const Circumstances seen = memory_history.testify({}, now);
     return std::pair(seen.shm_full, seen.shm_filling);
   };
   CHECK(after({10, 64, 0}) == std::pair(true, false));

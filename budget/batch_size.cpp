@@ -1,0 +1,150 @@
+#include "budget/batch_size.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "catalog/tasks.hpp"
+
+namespace drover {
+namespace {
+
+double real(uint64_t count) {
+  return static_cast<double>(count);
+}
+
+double edges_of(const DegreeClass& some) {
+  return real(std::reduce(some.sources.begin(), some.sources.end()));
+}
+
+double picks_of(int fanout, double degree) {
+  return fanout < 0 ? degree : std::min<double>(fanout, degree);
+}
+
+/// How many nodes of each degree class a batch has so far.
+class Reached {
+ public:
+  explicit Reached(std::span<const DegreeClass> classes)
+      : classes_(classes), nodes_(classes.size()) {}
+
+  void add_distinct(size_t at, double count) {
+    nodes_[at] = std::min(nodes_[at] + count, real(classes_[at].nodes));
+  }
+
+  /// The picks may fall on one node twice, and on those that it has.
+  void add_picks(size_t at, double picks) {
+    const double all = real(classes_[at].nodes);
+    if (all > 0) nodes_[at] -= (all - nodes_[at]) * std::expm1(-picks / all);
+  }
+
+  /// With room for the spread between batches, which matters for a class of a few hubs.
+  double at_most(size_t at) const {
+    if (nodes_[at] == 0) return 0;
+    return std::min(nodes_[at] + 3 * std::sqrt(nodes_[at]) + 1, real(classes_[at].nodes));
+  }
+
+  double total() const {
+    const double sum = std::reduce(nodes_.begin(), nodes_.end());
+    return sum + 3 * std::sqrt(sum);
+  }
+
+  LayerSize hop(int fanout) {
+    LayerSize layer{.targets = total()};
+    std::vector<double> picks(classes_.size());
+    for (size_t at = 0; at < classes_.size(); ++at) {
+      const double edges = edges_of(classes_[at]);
+      if (edges == 0) continue;
+      const double own = at_most(at) * picks_of(fanout, edges / real(classes_[at].nodes));
+      layer.edges += own;
+      for (size_t from = 0; from < picks.size(); ++from)
+        picks[from] += own * real(classes_[at].sources[from]) / edges;
+    }
+    for (size_t at = 0; at < picks.size(); ++at) {
+      // A hub's sources are distinct, and so are those of a tree's nodes.
+      const double uses = sourced(at) / std::max(real(classes_[at].nodes), 1.0);
+      const double share = std::min(picks[at] / std::max(sourced(at), 1.0), 1.0);
+      nodes_[at] += (real(classes_[at].nodes) - nodes_[at]) *
+                    (1 - std::pow(1 - share, std::max(uses, 1.0))) * std::min(uses, 1.0);
+    }
+    layer.sources = total();
+    return layer;
+  }
+
+ private:
+  /// The edges that begin in the class.
+  double sourced(size_t at) const {
+    double sum = 0;
+    for (const DegreeClass& some : classes_) sum += real(some.sources[at]);
+    return sum;
+  }
+
+  std::span<const DegreeClass> classes_;
+  std::vector<double> nodes_;
+};
+
+}  // namespace
+
+uint64_t greatest_degree(const Manifest& graph, const PartSums& sums) {
+  if (!graph.has_inverses()) return graph.max_degree;
+  return graph.degrees.empty() ? sums.messages()
+                               : uint64_t{1} << std::min<size_t>(graph.degrees.size() - 1, 40);
+}
+
+BatchSize largest_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                        int ranks) {
+  const TaskSpec& task = train.task;
+  const double examples =
+      real(task_kind(task).ranks_edges ? sums.messages() : sums.training_nodes(task.target));
+  BatchSize batch{.examples = std::min<double>(train.batch_size, std::ceil(examples / ranks)),
+                  .layers = std::vector<LayerSize>(train.fanout.size())};
+  double nodes = batch.examples;
+  if (task_kind(task).ranks_edges) {
+    batch.negatives =
+        task.negatives * (task.shared_negatives ? real(graph.node_types.size()) : batch.examples);
+    nodes = std::min(2 * batch.examples + batch.negatives, real(sums.nodes()));
+  }
+  for (size_t layer = train.fanout.size(); layer-- > 0;) {
+    const double edges =
+        std::min(nodes * picks_of(train.fanout[layer], real(greatest_degree(graph, sums))),
+                 real(sums.messages()));
+    batch.layers[layer] = {
+        .targets = nodes, .sources = std::min(nodes + edges, real(sums.nodes())), .edges = edges};
+    nodes = batch.layers[layer].sources;
+  }
+  return batch;
+}
+
+BatchSize likely_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                       int ranks) {
+  BatchSize batch = largest_batch(train, graph, sums, ranks);
+  const std::vector<DegreeClass>& classes = graph.degrees;
+  if (classes.empty()) return batch;
+  double training = 0;
+  double messages = 0;
+  for (const DegreeClass& some : classes) {
+    training += real(some.training_nodes);
+    messages += edges_of(some);
+  }
+  Reached reached(classes);
+  for (size_t at = 0; at < classes.size(); ++at) {
+    if (!task_kind(train.task).ranks_edges) {
+      reached.add_distinct(
+          at, batch.examples * real(classes[at].training_nodes) / std::max(training, 1.0));
+      continue;
+    }
+    double ends = edges_of(classes[at]);
+    for (const DegreeClass& other : classes) ends += real(other.sources[at]);
+    reached.add_picks(at, batch.examples * ends / std::max(messages, 1.0) +
+                              batch.negatives * real(classes[at].nodes) / real(sums.nodes()));
+  }
+  for (size_t layer = train.fanout.size(); layer-- > 0;) {
+    const LayerSize likely = reached.hop(train.fanout[layer]);
+    LayerSize& size = batch.layers[layer];
+    size = {.targets = std::min(size.targets, likely.targets),
+            .sources = std::min(size.sources, likely.sources),
+            .edges = std::min(size.edges, likely.edges)};
+  }
+  return batch;
+}
+
+}  // namespace drover

@@ -1,0 +1,171 @@
+#include "budget/footprint.hpp"
+
+#include <algorithm>
+
+#include "base/units.hpp"
+#include "budget/working_set.hpp"
+#include "catalog/tasks.hpp"
+
+namespace drover {
+
+std::string hidden_table(size_t layer) {
+  return layer % 2 == 0 ? "hidden.even" : "hidden.odd";
+}
+
+std::vector<TableSpec> tables_of(const TrainSpec& train) {
+  std::vector<TableSpec> tables;
+  for (size_t layer = 0; layer + 1 < std::min<size_t>(train.fanout.size(), 3); ++layer)
+    tables.push_back({hidden_table(layer), static_cast<size_t>(train.hidden)});
+  const TaskKind& task = task_kind(train.task);
+  if (train.predicts && task.picks_one_class) {
+    // The class and its probability come first.
+    tables.push_back({output_table, 2 + (train.keeps_scores ? train.task.outputs : 0)});
+  } else if (train.predicts || task.ranks_edges) {
+    tables.push_back({output_table, train.task.outputs});
+  }
+  return tables;
+}
+
+uint64_t table_bytes(const TrainSpec& train, uint64_t nodes) {
+  uint64_t floats = 0;
+  for (const TableSpec& table : tables_of(train)) floats += table.width;
+  return (nodes * floats * sizeof(float) + 7) / 8 * 8;
+}
+
+uint64_t split_edges_bytes(const TrainSpec& train, const Manifest& graph, Range parts) {
+  uint64_t bytes = 0;
+  for (int part = parts.begin; part < parts.end && train.task.edge_split.any(); ++part) {
+    const PartSpec& spec = graph.parts.at(part);
+    bytes += (spec.node_count() + 2) * 8 +
+             spec.message_count() * (graph.relations() > 1 ? 6 : 4) / 8 * 8;
+  }
+  return bytes;
+}
+
+size_t embedding_stride(const TrainSpec& train) {
+  const size_t width = train.embedding_dim;
+  if (width == 0 || train.predicts) return width * sizeof(float);
+  return (train.embedding_optimizer == RowOptimizer::adam ? 3 * width : width + 1) * sizeof(float);
+}
+
+uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                            int samplers, bool on_gpus) {
+  // One for the trainer and one for each sampler; a GPU has two more on their way.
+  const uint64_t batches = std::max(samplers, 1) + (on_gpus ? 3 : 1);
+  const uint64_t largest = batch_bytes(train, graph, largest_batch(train, graph, sums, 1), on_gpus);
+  const uint64_t likely = batch_bytes(train, graph, likely_batch(train, graph, sums, 1), on_gpus);
+  const uint64_t ample = std::min(largest, likely + likely / 4);
+  return std::min(std::max(batches * ample, std::min(largest, 4 * likely)) + mib, gib);
+}
+
+CacheLayout::CacheLayout(const Manifest& graph, const PartSums& sums, Range own_parts,
+                         uint64_t limit)
+    : nodes(sums.nodes() - sums.nodes(own_parts)),
+      edges(sums.messages() - sums.messages(own_parts)),
+      edges_before(sums.messages({.begin = 0, .end = own_parts.begin})),
+      row_bytes(graph.node_types.size() == 1 ? graph.feature_width() * sizeof(float) : 0),
+      labels(graph.node_types.size() == 1 && graph.classes() > 0),
+      relations(graph.relations() > 1) {
+  constexpr uint64_t padding = 8;
+  const uint64_t member_bytes = (sums.nodes() / 32 + 1) * 8;
+  const uint64_t structure_bytes = (nodes + 2) * 8 + nodes * 4 + edges * (relations ? 6 : 4);
+  if (nodes == 0 || limit < member_bytes + padding + row_bytes) return;
+  uint64_t room = limit - member_bytes - padding;
+  structure = structure_bytes <= room / 2 || structure_bytes + nodes * row_bytes <= room;
+  if (structure) room -= structure_bytes;
+  if (row_bytes > 0) rows = std::min({nodes, room / row_bytes, uint64_t{INT32_MAX}});
+  if (rows == 0 && !structure) return;
+
+  members_at = (rows * row_bytes + padding - 1) / padding * padding;
+  offsets_at = members_at + member_bytes;
+  labels_at = offsets_at + (structure ? (nodes + 2) * 8 : 0);
+  sources_at = labels_at + (structure ? nodes * 4 : 0);
+  relations_at = sources_at + (structure ? edges * 4 : 0);
+  bytes = relations_at + (structure && relations ? edges * 2 : 0);
+}
+
+Footprint& Footprint::operator+=(const Footprint& other) {
+  for (const auto field :
+       {&Footprint::programs, &Footprint::rings, &Footprint::tables, &Footprint::cache,
+        &Footprint::embeddings, &Footprint::model, &Footprint::batches, &Footprint::step,
+        &Footprint::evaluation, &Footprint::saving, &Footprint::work, &Footprint::graph,
+        &Footprint::best, &Footprint::checkpoint}) {
+    this->*field += other.*field;
+  }
+  embeddings_on_disk |= other.embeddings_on_disk;
+  return *this;
+}
+
+namespace {
+
+void add_work(Footprint& needs, const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+              const HostLayout& host, int samplers, int ranks) {
+  const uint64_t trainers = host.ranks.size();
+  const uint64_t own = sums.nodes(host.parts);
+  const uint64_t weights = weight_bytes(train, graph);
+  // The weights and their gradient; in training also Adam's two moments, and the best so far.
+  needs.model = trainers * weights * (host.on_gpus ? 1 : train.predicts ? 2 : 5);
+  needs.saving = trainers * weights * (train.predicts ? 2 : 5);
+  needs.evaluation = trainers * evaluation_bytes(train, graph, sums, own / trainers + 1,
+                                                 sums.messages(host.parts) / trainers,
+                                                 ranks > host.ranks.size(), host.threads);
+  if (!train.predicts) {
+    const auto share = [&](uint64_t nodes) {
+      return static_cast<double>(nodes) / static_cast<double>(sums.nodes());
+    };
+    const BatchSize batch = likely_batch(train, graph, sums, ranks);
+    const uint64_t listed =
+        task_kind(train.task).ranks_edges ? 0 : 8 * sums.training_nodes(train.task.target) / ranks;
+    const uint64_t cached = CacheLayout(graph, sums, host.parts, host.cache_limit).rows;
+    needs.batches =
+        trainers * samplers *
+        (sampler_bytes(train, graph, batch, sums.nodes(), 1 - share(own + cached)) + listed);
+    needs.step = trainers * step_bytes(train, graph, batch, 1 - share(own), host);
+  }
+  // The embeddings' buffers stay between steps.
+  needs.work =
+      std::max({needs.step, needs.evaluation + (train.embedding_dim > 0 ? needs.step * 2 / 3 : 0),
+                needs.saving});
+  needs.work += needs.work / 8;  // For blocks that are a little larger than their tensors.
+}
+
+}  // namespace
+
+Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                    const HostLayout& host, int samplers, int ranks) {
+  if (graph.parts.empty()) return {};
+  // Private memory, which the kernel cannot reclaim; most of a trainer's is LibTorch's.
+  constexpr uint64_t trainer_bytes = 64 * mib;
+  constexpr uint64_t helper_bytes = 6 * mib;
+  const uint64_t trainers = host.ranks.size();
+  const CacheLayout cache(graph, sums, host.parts, host.cache_limit);
+  const uint64_t helpers = trainers * samplers + host.servers.size();
+  Footprint needs{.programs = trainers * trainer_bytes + helpers * helper_bytes +
+                              (trainers + helpers) * 4 * graph.file_bytes,
+                  .rings = trainers * (host.ring_bytes + (host.on_gpus ? sums.nodes() / 4 : 0)),
+                  .tables = table_bytes(train, sums.nodes(host.parts)) +
+                            split_edges_bytes(train, graph, host.parts),
+                  .cache = cache.bytes,
+                  .embeddings = sums.nodes(host.parts) * embedding_stride(train),
+                  .embeddings_on_disk = host.disk_backlog.has_value()};
+  add_work(needs, train, graph, sums, host, std::max(samplers, 1), ranks);
+  if (train.embedding_dim > 0 && !train.predicts) {
+    needs.best = sums.nodes(host.parts) * (train.embedding_dim * sizeof(float) + sizeof(int64_t));
+  }
+  // The weights, the best ones so far, and Adam's two moments.
+  if (train.has_checkpoints()) {
+    needs.checkpoint = 4 * weight_bytes(train, graph) + needs.embeddings + needs.best;
+  }
+  const uint64_t rankers =
+      (cache.rows > 0 && cache.rows < cache.nodes ? 1 : 0) + (host.on_gpus ? trainers : 0);
+  needs.programs += rankers * ranking_bytes * sums.nodes();
+  for (int part = host.parts.begin; part < host.parts.end; ++part) {
+    needs.graph += graph.parts.at(part).bytes();
+  }
+  // Each process has page tables of its own for what they all map.
+  needs.programs +=
+      (trainers + helpers) * ((needs.graph + needs.tables + needs.cache + needs.embeddings) / 512);
+  return needs;
+}
+
+}  // namespace drover

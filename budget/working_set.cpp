@@ -1,0 +1,251 @@
+#include "budget/working_set.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "budget/footprint.hpp"
+#include "catalog/models.hpp"
+#include "catalog/tasks.hpp"
+
+namespace drover {
+namespace {
+
+double real(uint64_t count) {
+  return static_cast<double>(count);
+}
+
+/// Of so many 32-bit values.
+uint64_t bytes_of(double words) {
+  return static_cast<uint64_t>(std::min(4 * words, 0x1p60));
+}
+
+double widest_features(const Manifest& graph) {
+  uint64_t widest = 0;
+  for (size_t type = 0; type < graph.node_types.size(); ++type)
+    widest = std::max(widest, graph.feature_width(type));
+  return real(widest);
+}
+
+double floats_in(const BlockFloats& floats, const LayerSize& size) {
+  return floats.target * size.targets + floats.edge * size.edges + floats.source * size.sources;
+}
+
+/// One layer: the model's own part, and what Drover puts around it.
+struct Layer {
+  Layer(const TrainSpec& spec, const Manifest& manifest, size_t number)
+      : train(spec),
+        graph(manifest),
+        model(model_kind(spec)),
+        first(number == 0),
+        last(number + 1 == spec.fanout.size()),
+        stored(first ? widest_features(graph) : train.hidden),
+        in(first && !graph.has_node_types() ? stored + train.embedding_dim : train.hidden),
+        out(last ? real(train.task.outputs) : train.hidden),
+        own(model.cost({.train = train,
+                        .last = last,
+                        .in = in,
+                        .out = out,
+                        .relations = real(graph.relations()),
+                        .means_given = first && aggregated(),
+                        .learns_rows = learns_rows()})) {}
+
+  /// Whether the sampler takes the means, so that the trainer sees no source's row.
+  bool aggregated() const {
+    return model.means_only && (!first || (train.embedding_dim == 0 && train.input_dropout == 0 &&
+                                           !graph.has_node_types()));
+  }
+
+  bool learns_rows() const { return !first || train.embedding_dim > 0 || graph.has_node_types(); }
+
+  double weights() const {
+    if (passes_rows_on(train, graph)) return 0;
+    return ((own.matrices + (train.residual && in != out ? 1 : 0)) * in + 1) * out;
+  }
+
+  // These three are as LayerCost has them.
+  BlockFloats kept() const {
+    BlockFloats floats = own.kept;
+    floats.target += out * (1 + (train.residual ? 1 : 0) + (train.layer_norm && !last ? 1 : 0));
+    if (!first) return floats;
+    const double embedding = train.embedding_dim;
+    floats.source += embedding + (embedding > 0 && stored > 0 ? stored + embedding : 0);
+    if (graph.has_node_types()) floats.source += train.hidden + embedding;
+    return floats;
+  }
+
+  BlockFloats passing() const {
+    BlockFloats floats = own.passing;
+    if (first && graph.has_node_types()) floats.source += 2 * train.hidden;
+    return floats;
+  }
+
+  BlockFloats gradients() const {
+    BlockFloats floats = own.gradients;
+    floats.target += out * (train.residual || train.layer_norm ? 2 : 1);
+    if (learns_rows()) floats.source += own.row_gradients * in;
+    return floats;
+  }
+
+  /// What each thread of a matrix product holds: copies of the weights, and some rows.
+  double scratch(double copies, double rows, int threads) const {
+    return std::clamp<double>(std::floor(rows / 192), 1, threads) * copies *
+           (weights() + 96 * (own.source_product.value_or(out) + in));
+  }
+
+  const TrainSpec& train;
+  const Manifest& graph;
+  const ModelKind& model;
+  bool first;
+  bool last;
+  double stored;  ///< The width of the rows that are fetched for it.
+  double in;
+  double out;
+  LayerCost own;
+};
+
+double loss_words(const TrainSpec& train, const BatchSize& batch) {
+  const TaskSpec& task = train.task;
+  const double outputs = real(task.outputs);
+  if (!task_kind(task).ranks_edges)
+    return batch.examples * outputs * (task_kind(task).picks_one_class ? 4 : 10);
+  const double scores = batch.examples * (task.shared_negatives ? batch.negatives : task.negatives);
+  return 4 * (2 * batch.examples + batch.negatives) * outputs + 5 * scores;
+}
+
+uint64_t metrics_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                       uint64_t edges) {
+  const TaskSpec& task = train.task;
+  if (!task_kind(task).ranks_edges) {
+    const MetricKind* metric = find_metric(task.metric);
+    const uint64_t members =
+        sums.evaluated_nodes(task.target) * (task_kind(task).picks_one_class ? 1 : task.outputs);
+    return 80 * task.outputs +
+           (metric != nullptr && metric->sorts_scores ? 16 * members + 160 * task.outputs : 0);
+  }
+  const double held_out =
+      task.edge_split.any() ? (task.edge_split.valid + task.edge_split.test) * real(sums.messages())
+                            : real(sums.held_out_edges() * (graph.has_inverses() ? 2 : 1));
+  // The lists of those, and of the known edges from their sources, which are likely to be hubs.
+  const double known =
+      std::min(real(edges), 4 * held_out * real(sums.messages()) / real(sums.nodes()));
+  return bytes_of(12 * held_out + 4 * known +
+                  std::min(held_out, 1024.0) *
+                      std::min({real(sums.nodes()), 2048.0,
+                                task.eval_negatives > 0 ? task.eval_negatives : 2048.0}) *
+                      3);
+}
+
+}  // namespace
+
+uint64_t weight_bytes(const TrainSpec& train, const Manifest& graph) {
+  double words = train.task.distmult ? real(graph.relations() * train.task.outputs) : 0;
+  for (size_t type = 0; type < graph.node_types.size() && graph.has_node_types(); ++type) {
+    words += real((graph.feature_width(type) + train.embedding_dim + 1) * train.hidden);
+  }
+  for (size_t layer = 0; layer < train.fanout.size(); ++layer)
+    words += Layer(train, graph, layer).weights();
+  return bytes_of(words);
+}
+
+uint64_t batch_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
+                     bool on_gpus) {
+  const TaskSpec& task = train.task;
+  const Layer first(train, graph, 0);
+  const bool aggregated = first.aggregated() && !on_gpus;
+  const LayerSize& inputs = batch.layers[0];
+  const double labels = task_kind(task).ranks_edges       ? 4
+                        : task_kind(task).picks_one_class ? 1
+                                                          : real(task.outputs);
+  // Ids, degrees and types too. A user's model may take either kind of payload.
+  double words =
+      batch.examples * labels + batch.negatives +
+      (aggregated ? inputs.targets * (3 + 2 * first.stored)
+                  : inputs.sources * (3 + first.stored * (first.model.is_users ? 2 : 1)));
+  for (const LayerSize& layer : std::span(batch.layers).subspan(aggregated ? 1 : 0)) {
+    words +=
+        layer.targets + layer.edges * (first.model.uses_relations || first.model.is_users ? 3 : 1);
+  }
+  return bytes_of(words);
+}
+
+uint64_t step_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
+                    double remote_share, const HostLayout& host) {
+  // A row comes from its owner, and its gradient goes there, is kept, and is added to the others'.
+  const double exchange = batch.layers[0].sources * train.embedding_dim * (4 + remote_share);
+  if (host.on_gpus) return bytes_of(exchange);
+  double kept = exchange;
+  std::vector<double> passing{loss_words(train, batch), 3 * real(weight_bytes(train, graph)) /
+                                                            4};  // The second is Adam's terms.
+  for (size_t number = 0; number < batch.layers.size(); ++number) {
+    const Layer layer(train, graph, number);
+    const LayerSize& size = batch.layers[number];
+    kept += floats_in(layer.kept(), size) +
+            (layer.first && train.input_dropout > 0 ? 2 * layer.in * size.sources : 0);
+    const double rows = layer.own.source_product ? size.sources : size.targets;
+    passing.push_back(
+        std::max(floats_in(layer.passing(), size), floats_in(layer.gradients(), size)) +
+        layer.scratch(2.5, rows, host.threads));
+  }
+  // The largest leaves its blocks to the others, as far as they are of its size.
+  const double reused =
+      (std::reduce(passing.begin(), passing.end()) + std::ranges::max(passing)) / 2;
+  return bytes_of(kept + reused);
+}
+
+uint64_t sampler_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
+                       uint64_t nodes, double remote_share) {
+  const Layer first(train, graph, 0);
+  const LayerSize& inputs = batch.layers[0];
+  const double rows = first.aggregated() ? inputs.targets + inputs.edges : inputs.sources;
+  double words = rows * (5 + 6 * remote_share) + inputs.sources * first.stored * remote_share +
+                 std::min(real(nodes), 12 * inputs.sources) * (remote_share > 0 ? 2 : 1);
+  for (const LayerSize& layer : batch.layers)
+    words += 2 * layer.edges * (first.model.uses_relations ? 2 : 1) + 4 * layer.targets;
+  return bytes_of(words);
+}
+
+ChunkCost::ChunkCost(const TrainSpec& train, const Manifest& graph, size_t layer_number,
+                     bool several_hosts)
+    : nodes(graph.nodes()) {
+  const Layer layer(train, graph, layer_number);
+  BlockFloats words = layer.kept();
+  words += layer.passing();
+  if (layer.first && layer.aggregated()) words.target += 2 * layer.in;
+  words += {.target = 4 + (layer.last && task_kind(train.task).rescales_outputs ? layer.out : 0),
+            .edge = layer.model.uses_relations ? 7.0 : 3.0};
+  // What finds a row: for each edge where the means are taken, and otherwise for each source.
+  (layer.aggregated() ? words.edge : words.source) += several_hosts ? 8 : 4;
+  if (!layer.aggregated()) words.source += layer.stored + 6;
+  if (several_hosts) words.source += (layer.stored + (layer.first ? train.embedding_dim : 0)) / 2;
+  per_target = bytes_of(words.target);
+  per_edge = bytes_of(words.edge);
+  per_source = bytes_of(words.source);
+  // Each chunk reads all of the layer's weights.
+  limit = std::max(24 * mib, bytes_of(layer.weights()));
+}
+
+uint64_t evaluation_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
+                          uint64_t own, uint64_t edges, bool several_hosts, int threads) {
+  uint64_t most = 0;
+  for (size_t layer = 0; layer < train.fanout.size(); ++layer) {
+    const ChunkCost cost(train, graph, layer, several_hosts);
+    const auto fanout = static_cast<uint64_t>(train.eval_fanout.at(layer));  // -1: no limit.
+    const uint64_t hub = std::min(greatest_degree(graph, sums), fanout);
+    // Chunks differ in size, so the blocks of one do not always fit the next.
+    const uint64_t chunk =
+        std::min(cost.bytes(own, std::min(edges, own * hub)), cost.limit + 20 * mib);
+    const uint64_t whole = model_kind(train).is_users ? cost.bytes(1, hub) : 0;
+    const Layer shape(train, graph, layer);
+    const double rows = real(chunk) / real(cost.per_target + cost.per_source);
+    const double scratch =
+        shape.scratch(1.4, rows, threads) + (shape.own.source_product ? 2 * shape.weights() : 0);
+    most = std::max(most, std::max(chunk, whole) + bytes_of(scratch) + 8 * hub);
+  }
+  const uint64_t scoring = metrics_bytes(train, graph, sums, edges);
+  // Links are ranked once the layers are done.
+  return (task_kind(train.task).ranks_edges ? std::max(most, scoring) : most + scoring) +
+         (4 * train.fanout.size() + 8) * own;
+}
+
+}  // namespace drover

@@ -1,0 +1,46 @@
+#include "catalog/metrics.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace drover {
+
+std::span<const MetricKind> metric_kinds() {
+  static const std::vector<MetricKind> kinds{
+      {.name = "accuracy", .objectives = {"multi-class", "multi-label"}},
+      {.name = "macro-f1", .objectives = {"multi-class", "multi-label"}},
+      {.name = "roc-auc", .objectives = {"multi-class", "multi-label"}, .sorts_scores = true},
+      {.name = "rmse", .objectives = {"regression"}, .lower_is_better = true},
+      {.name = "mrr", .objectives = {"links"}},
+      {.name = "hits@", .objectives = {"links"}},
+  };
+  return kinds;
+}
+
+std::string MetricKind::spelled(std::string_view cutoff) const {
+  return strf("{}{}", name, takes_cutoff() ? cutoff : "");
+}
+
+const MetricKind* find_metric(std::string_view name) {
+  if (name.ends_with('@')) return nullptr;
+  if (metric_cutoff(name)) name = name.substr(0, name.find('@') + 1);
+  const auto found = std::ranges::find(metric_kinds(), name, &MetricKind::name);
+  return found == metric_kinds().end() ? nullptr : &*found;
+}
+
+std::optional<int> metric_cutoff(std::string_view name) {
+  const size_t at = name.find('@');
+  const auto cutoff =
+      at == std::string_view::npos ? std::nullopt : parse_number<int>(name.substr(at + 1));
+  return cutoff > 0 ? cutoff : std::nullopt;
+}
+
+double improvement(std::string_view metric, double score, double other) {
+  const MetricKind* kind = find_metric(metric);
+  if (kind == nullptr) fail("there is no metric {}", in_quotes(metric));
+  return kind->lower_is_better ? other - score : score - other;
+}
+
+}  // namespace drover

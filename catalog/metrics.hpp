@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace drover {
+
+/// A metric that can choose the best model. Its task's evaluator, in dist-runtime/train/tasks,
+/// computes it.
+struct MetricKind {
+  std::string_view name;  ///< One that ends in "@" takes a number, as "hits@10" does.
+  std::vector<std::string_view> objectives;  ///< Those of the tasks that it measures.
+  bool lower_is_better = false;
+  bool sorts_scores = false;  ///< Whether evaluation must keep the nodes' scores for it.
+
+  bool takes_cutoff() const { return name.ends_with('@'); }
+  /// The name, with `cutoff` behind it if it takes one.
+  std::string spelled(std::string_view cutoff) const;
+};
+
+std::span<const MetricKind> metric_kinds();
+/// Null if there is no such metric.
+const MetricKind* find_metric(std::string_view name);
+/// The 10 of "hits@10". None unless the name ends in "@" and a number above 0.
+std::optional<int> metric_cutoff(std::string_view name);
+/// How much better `score` is than `other` under the metric; negative if it is worse.
+double improvement(std::string_view metric, double score, double other);
+
+/// A split's scores, by the metrics' names.
+using Metrics = std::map<std::string, double>;
+
+/// How one epoch's model did. An empty split has no metrics.
+struct Score {
+  int epoch = 0;  ///< 0: none has been evaluated.
+  std::string metric = "accuracy";
+  double train = 0;
+  std::optional<double> valid;
+  std::optional<double> test;
+  Metrics all_valid;
+  Metrics all_test;
+  std::string warning;  ///< If the model has learned nothing.
+};
+
+}  // namespace drover

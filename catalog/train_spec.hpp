@@ -1,0 +1,108 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/units.hpp"
+#include "dist-runtime/graph/features.hpp"
+#include "dist-runtime/graph/splits.hpp"
+
+namespace drover {
+
+/// A task as it runs on one graph. model.json stores it.
+struct TaskSpec {
+  std::string objective = "multi-class";  ///< Names a row of task_kinds().
+  size_t target = 0;                      ///< The node type that has the labels.
+  uint64_t outputs = 0;
+  std::string metric = "accuracy";  ///< The metric by which the best model is chosen.
+
+  // For link prediction.
+  bool distmult = false;
+  int negatives = 32;
+  bool shared_negatives = true;
+  int eval_negatives = 0;  ///< 0: all nodes.
+  EdgeSplit edge_split;
+};
+
+/// How the features that a graph stores for one node type become those that a model takes.
+struct FeatureMap {
+  std::vector<uint32_t> order;  ///< For each of the model's, the graph's. Empty if they are alike.
+  std::vector<FeatureScale> scales;
+
+  bool changes() const { return !order.empty() || !scales.empty(); }
+};
+
+/// What a model calls the things of the graph that it runs on. An empty list changes nothing.
+struct InputMap {
+  std::vector<FeatureMap> features;  ///< By the graph's node type.
+  /// Whether normalize_features divides by the plain sum, as the first release's models learned.
+  bool signed_sums = false;
+  std::vector<int> node_types;  ///< The model's number for each of the graph's.
+  std::vector<int> relations;   ///< Likewise.
+};
+
+enum class RowOptimizer { adam, adagrad };
+enum class DeviceChoice { automatic, cpu, cuda };
+
+/// The cluster file's [train], with its defaults. Each key has a row in settings.cpp, which
+/// explains it.
+struct TrainSpec {
+  // resolve_task() fills in those of these that are not given, and makes `task` of them.
+  std::string task_name = "node-classification";
+  std::string target;
+  std::string metric;
+  std::string decoder;
+  std::optional<std::array<double, 3>> edge_split;
+  TaskSpec task;
+
+  std::string model = "sage";  ///< Names a row of model_kinds().
+  int heads = 4;
+  int bases = 8;
+  bool residual = false;
+  bool layer_norm = false;
+  std::string program;
+  std::map<std::string, std::string> options;
+  int hidden = 64;
+  /// Input layer first; -1 takes every neighbour. A model without messages has one layer, with 0.
+  std::vector<int> fanout = {10, 25};
+  int batch_size = 1000;
+  int epochs = 30;
+  double lr = 0.003;
+  double weight_decay = 0;
+  double dropout = 0.5;
+  double input_dropout = 0;
+  bool normalize_features = false;
+  uint64_t seed = 0;
+
+  int patience = 0;
+  int eval_every = 5;
+  std::vector<int> eval_fanout;  ///< As long as `fanout`.
+  bool has_own_eval_fanout = false;
+
+  DeviceChoice device = DeviceChoice::automatic;
+  bool bf16 = false;
+  std::optional<uint64_t> gpu_cache_bytes;  ///< None for "auto".
+  bool nccl_fallback = false;
+  std::optional<uint64_t> ring_size;
+
+  Timeout checkpoint_every = 10min;
+  uint64_t checkpoint_steps = 0;  ///< 0: never.
+
+  int embedding_dim = 0;
+  double embedding_lr = 0;
+  RowOptimizer embedding_optimizer = RowOptimizer::adam;
+
+  // No key sets these. They follow from the graph, or from the model that `predict` runs.
+  InputMap inputs;
+  /// Whether evaluation weights each relation by its chance of being in a sample of `fanout`.
+  bool expected_relations = false;
+  bool predicts = false;
+  bool keeps_scores = false;  ///< Whether `predict` needs every class's score.
+
+  bool has_checkpoints() const { return !predicts && (checkpoint_every || checkpoint_steps > 0); }
+};
+
+}  // namespace drover

@@ -1,0 +1,69 @@
+#pragma once
+
+// How checkpoints are named and described. docs/recovery.md specifies the format.
+
+#include "base/files.hpp"
+#include "protocol/job_layout.hpp"
+
+namespace drover {
+
+/// Where training stands.
+struct Position {
+  uint64_t steps = 0;  ///< Since the job's start.
+  int epochs = 0;      ///< Finished, with their evaluation.
+  // Of the epoch after those.
+  uint32_t step = 0;
+  double loss = 0;
+  double correct = 0;
+  double seconds = 0;
+  // What `step` is counted in.
+  int ranks = 0;
+  int batch_size = 0;
+
+  Score best;
+  int stale = 0;  ///< The evaluations since one was better than all before it.
+
+  /// Goes back to before the first step of the epoch that follows the finished ones.
+  void rewind_epoch() {
+    step = 0;
+    loss = correct = seconds = 0;
+  }
+};
+
+struct CheckpointFile {
+  std::string name;
+  uint64_t size = 0;
+  std::string hash;
+  std::string host;  ///< The one that wrote it; empty for one that every host has.
+};
+
+/// A checkpoint's manifest. It is written last, so where it is, the checkpoint was committed.
+struct CheckpointIndex {
+  static constexpr int current_version = 1;
+  static constexpr const char* file_name = "checkpoint.json";
+
+  int version = current_version;
+  std::string graph;
+  Position position;
+  std::vector<CheckpointFile> files;  ///< The model's comes first.
+};
+
+std::string to_text(const CheckpointIndex& index);
+/// Throws if it is damaged, or from a later release.
+CheckpointIndex parse_checkpoint_index(std::string_view text);
+
+/// A checkpoint's directory, "GENERATION.SERIAL-step-STEP". Later ones compare greater.
+struct CheckpointName {
+  int generation = 0;
+  int serial = 0;
+  uint64_t step = 0;
+
+  static std::optional<CheckpointName> parse(std::string_view text);
+  std::string text() const;
+  auto operator<=>(const CheckpointName&) const = default;
+};
+
+/// Those in a directory, committed or not.
+std::vector<CheckpointName> list_checkpoints(const fs::path& store);
+
+}  // namespace drover

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+#include "protocol/progress.hpp"
+
+namespace drover {
+
+/// A run of bytes that one rank holds, and that is a file in a checkpoint. All ranks know of each,
+/// and only that rank may use the rest of it.
+struct CheckpointShard {
+  /// Large files are read and written in such pieces, each of which counts as progress.
+  static constexpr uint64_t piece_bytes = 4 * mib;
+
+  std::string name;
+  std::string what;  ///< For messages: "the embeddings of part 3".
+  int rank = 0;
+  uint64_t size = 0;
+  std::function<void(uint64_t offset, std::span<std::byte> out)> read;
+  std::function<void(uint64_t offset, std::span<const std::byte> in)> write;
+};
+
+/// Fills a buffer and drains it, piece by piece, for `size` bytes. Returns their hash.
+std::string pump(uint64_t size, const decltype(CheckpointShard::read)& fill,
+                 const decltype(CheckpointShard::write)& drain, Progress progress);
+
+/// These throw unless all of the bytes are moved. `path` is what an error calls the file.
+void read_at(const Fd& file, const fs::path& path, uint64_t offset, std::span<std::byte> out);
+void write_at(const Fd& file, const fs::path& path, uint64_t offset, std::span<const std::byte> in);
+
+}  // namespace drover

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "protocol/progress.hpp"
+
+namespace drover {
+
+/// Where ranks leave their addresses for one another.
+class KeyValueStore {
+ public:
+  virtual ~KeyValueStore() = default;
+  virtual void set(const std::string& key, const std::string& value) = 0;
+  /// Waits until the key is set.
+  virtual std::string get(const std::string& key) = 0;
+};
+
+/// What the client needs of the trainers' process group. All ranks make each collective call
+/// together, and `label` is what the progress page shows meanwhile.
+class Collectives {
+ public:
+  virtual ~Collectives() = default;
+
+  virtual void bitwise_or(std::span<uint8_t> bits, Activity label) = 0;
+  /// What each rank has to say, by rank.
+  virtual std::vector<std::string> gather(std::string_view own, Activity label) = 0;
+
+  /// Gives every rank the bytes of one, with no second copy.
+  virtual void broadcast(std::string& bytes, int root, Activity label) = 0;
+  /// Begins to combine the ranks' flags, and returns those of the call before. So ranks that call
+  /// it after each step agree on what to do, a step late, and none of them waits for that.
+  virtual uint8_t vote(uint8_t flags) = 0;
+  virtual void send(std::span<std::byte> bytes, int rank) = 0;
+  virtual void receive(std::span<std::byte> bytes, int rank) = 0;
+  virtual int rank() const = 0;
+};
+
+}  // namespace drover

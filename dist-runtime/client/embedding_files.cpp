@@ -1,0 +1,194 @@
+#include "dist-runtime/client/embedding_files.hpp"
+
+#include <fcntl.h>
+
+#include "dist-runtime/client/checkpoint/safetensors.hpp"
+#include "dist-runtime/data/embedding/optimizer.hpp"
+#include "protocol/fault.hpp"
+
+namespace drover {
+namespace {
+
+std::span<const std::byte> bytes_in(const std::string& text) {
+  return std::as_bytes(std::span(text));
+}
+
+/// The piece of `all` that lies where `piece` does, if `all` starts at `start`.
+template <class Byte, class Other>
+std::pair<std::span<Byte>, std::span<Other>> overlap(std::span<Byte> all, uint64_t start,
+                                                     std::span<Other> piece, uint64_t offset) {
+  const uint64_t begin = std::max(start, offset);
+  const uint64_t end = std::min(start + all.size(), offset + piece.size());
+  if (begin >= end) return {};
+  return {all.subspan(begin - start, end - begin), piece.subspan(begin - offset, end - begin)};
+}
+
+}  // namespace
+
+EmbeddingFiles::EmbeddingFiles(const Session& session)
+    : session_(session),
+      column_(session.host_graph().shard.find(embeddings_column)),
+      table_disk_(session.info().embeddings_disk()) {
+  const int64_t width = session.info().job.train.embedding_dim;
+  for (const Part& part : session.host_graph().shard.parts()) {
+    if (width == 0 || !session.owns(part)) continue;
+    const int64_t nodes = part.nodes().size();
+    const auto ids = session.host_graph().manifest.has_node_types()
+                         ? std::span<const std::byte>()
+                         : part.bytes(array::original_ids());
+    std::vector<TensorSpec> tensors{{.name = "embeddings", .shape = {nodes, width}}};
+    if (!ids.empty()) tensors.insert(tensors.begin(), {"ids", {nodes}, true});
+    const std::string header = safetensors_header(tensors, {{"part", strf("{}", part.number())}});
+
+    const fs::path path =
+        fs::path(session.info().self.results_path) / embeddings_file(part.number());
+    Kept kept{.part = part, .path = path, .best = open_file(path, O_RDWR | O_CREAT | O_TRUNC)};
+    kept.rows_at = header.size() + ids.size();
+    kept.size = kept.rows_at + nodes * width * sizeof(float);
+    kept.disk = WriteBehind(kept.best.get());
+    reserve(kept.best.get(), {.bytes = kept.size}, path.native(),
+            [&] { session.progress().beat(); });
+    write_at(kept.best, path, 0, bytes_in(header));
+    write_at(kept.best, path, header.size(), ids);
+    kept_.push_back(std::move(kept));
+  }
+}
+
+void EmbeddingFiles::initialise() {
+  for (const Kept& kept : kept_) {
+    const Manifest& graph = session_.host_graph().manifest;
+    for (size_t type = 0; type < graph.node_types.size(); ++type) {
+      const NodeRange nodes = kept.part.nodes_of(type);
+      const std::string prefix = graph.has_node_types() ? graph.node_types[type].name + '\0' : "";
+      for (uint32_t at = 0; at < nodes.size(); ++at) {
+        const auto row =
+            session_.host_graph().shard.writable_row(column_, NodeId{nodes.begin + at});
+        initialise_row(session_.info().job.train, prefix + kept.part.original_id(type, at), row);
+        table_disk_.note(row.size_bytes());
+        if (at % 1024 == 0) session_.progress().beat();
+      }
+    }
+  }
+}
+
+void EmbeddingFiles::keep_best() {
+  const Waiting saving(session_.progress(), Activity::saving);
+  const Shard& shard = session_.host_graph().shard;
+  const size_t row_bytes = shard.column(column_).row_bytes();
+  std::vector<std::byte> piece;
+  for (Kept& kept : kept_) {
+    uint64_t offset = kept.rows_at;
+    for (uint32_t node = kept.part.nodes().begin; node < kept.part.nodes().end; ++node) {
+      const std::byte* row = shard.row(column_, NodeId{node});
+      piece.insert(piece.end(), row, row + row_bytes);
+      if (piece.size() < CheckpointShard::piece_bytes && node + 1 < kept.part.nodes().end) continue;
+      write_at(kept.best, kept.path, offset, piece);
+      kept.disk.note(piece.size());
+      offset += piece.size();
+      piece.clear();
+      session_.progress().beat();
+    }
+  }
+}
+
+CheckpointShard EmbeddingFiles::table_shard(int part, const Kept* kept) {
+  CheckpointShard shard{.name = embeddings_file(part)};
+  if (kept == nullptr) return shard;
+  const auto rows = session_.host_graph().shard.writable_rows(column_, kept->part.nodes());
+  const auto stride =
+      static_cast<int64_t>(embedding_stride(session_.info().job.train) / sizeof(float));
+  const std::array tensors{
+      TensorSpec{.name = "rows", .shape = {kept->part.nodes().size(), stride}}};
+  const std::string header = safetensors_header(tensors, {{"part", strf("{}", part)}});
+  shard.size = header.size() + rows.size();
+  shard.read = [=](uint64_t offset, std::span<std::byte> out) {
+    const auto [of_header, start] = overlap(bytes_in(header), 0, out, offset);
+    std::ranges::copy(of_header, start.begin());
+    const auto [of_rows, rest] = overlap(rows, header.size(), out, offset);
+    std::ranges::copy(of_rows, rest.begin());
+  };
+  shard.write = [=, this](uint64_t offset, std::span<const std::byte> in) {
+    const auto [of_rows, rest] = overlap(rows, header.size(), in, offset);
+    std::ranges::copy(rest, of_rows.begin());
+    table_disk_.note(rest.size());
+  };
+  return shard;
+}
+
+CheckpointShard EmbeddingFiles::best_shard(int part, Kept* kept) {
+  CheckpointShard shard{.name = "best-" + embeddings_file(part)};
+  if (kept == nullptr) return shard;
+  shard.size = kept->size;
+  shard.read = [kept](uint64_t offset, std::span<std::byte> out) {
+    read_at(kept->best, kept->path, offset, out);
+  };
+  shard.write = [kept](uint64_t offset, std::span<const std::byte> in) {
+    write_at(kept->best, kept->path, offset, in);
+    kept->disk.note(in.size());
+  };
+  return shard;
+}
+
+std::vector<CheckpointShard> EmbeddingFiles::shards(bool with_best) {
+  std::vector<CheckpointShard> all;
+  if (session_.info().job.train.embedding_dim == 0) return all;
+  for (int part = 0; part < std::ssize(session_.host_graph().manifest.parts); ++part) {
+    const auto found =
+        std::ranges::find(kept_, part, [](const Kept& kept) { return kept.part.number(); });
+    Kept* kept = found == kept_.end() ? nullptr : &*found;
+    const auto add = [&](CheckpointShard shard) {
+      shard.what = strf("the embeddings of part {}", part);
+      shard.rank = session_.info().owner_of(part);
+      all.push_back(std::move(shard));
+    };
+    add(table_shard(part, kept));
+    if (with_best) add(best_shard(part, kept));
+  }
+  return all;
+}
+
+std::vector<ResultFile> EmbeddingFiles::results() const {
+  std::vector<ResultFile> files;
+  files.reserve(kept_.size());
+  for (const Kept& kept : kept_) {
+    const auto read = [&](uint64_t offset, std::span<std::byte> out) {
+      read_at(kept.best, kept.path, offset, out);
+    };
+    files.push_back({.name = kept.path.filename(),
+                     .piece = kept.part.number(),
+                     .path = kept.path,
+                     .size = kept.size,
+                     .hash = pump(kept.size, read, nullptr, session_.progress())});
+  }
+  return files;
+}
+
+void refuse_model_file(const fs::path& path) {
+  throw Fault(Cause::bad_data,
+              strf("{} is damaged: its checksum is not model.json's", path.native()),
+              "copy the model again, or remove it if it is a copy under cluster.scratch");
+}
+
+void load_embeddings(const Session& session, const PredictSpec& spec) {
+  WriteBehind disk = session.info().embeddings_disk();
+  for (const Part& part : session.host_graph().shard.parts()) {
+    if (session.info().job.train.embedding_dim == 0 || !session.owns(part)) continue;
+    const fs::path path = fs::path(session.info().self.model_path) / embeddings_file(part.number());
+    const Fd file = open_file(path, O_RDONLY);
+    const uint64_t size = fs::file_size(path);
+    const auto rows = session.host_graph().shard.writable_rows(
+        session.host_graph().shard.find(embeddings_column), part.nodes());
+    if (size < rows.size()) refuse_model_file(path);
+    const std::string hash = pump(
+        size, [&](uint64_t offset, std::span<std::byte> out) { read_at(file, path, offset, out); },
+        [&](uint64_t offset, std::span<const std::byte> in) {
+          const auto [of_rows, rest] = overlap(rows, size - rows.size(), in, offset);
+          std::ranges::copy(rest, of_rows.begin());
+          disk.note(rest.size());
+        },
+        session.progress());
+    if (hash != spec.hashes.at(path.filename())) refuse_model_file(path);
+  }
+}
+
+}  // namespace drover

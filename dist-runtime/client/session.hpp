@@ -1,0 +1,50 @@
+#pragma once
+
+#include "dist-runtime/client/batch_stream.hpp"
+#include "dist-runtime/client/collectives.hpp"
+#include "dist-runtime/data/embedding/exchange.hpp"
+#include "dist-runtime/data/process/job_process.hpp"
+
+namespace drover {
+
+/// A trainer's part in its job: joining it, the graph, the embeddings, and streams of batches.
+class Session {
+ public:
+  /// Waits to be told the trainer's place. `on_sampling_failure` is for a job without samplers,
+  /// whose trainers sample on threads of their own.
+  Session(ControlChannel& channel, FailureHandler on_sampling_failure);
+
+  /// Takes the trainer through start-up, and returns when the barrier has opened.
+  void join(StartupSteps steps);
+
+  ControlChannel& channel() const { return process_.channel(); }
+  const RankInfo& info() const { return process_.info(); }
+  Progress progress() const { return process_.progress(); }
+  /// Kept by the launcher, so that making a process group opens no port for it.
+  KeyValueStore& key_values() const { return *key_values_; }
+
+  // From the `load` step on.
+  HostGraph& host_graph() const { return process_.host_graph(); }
+  /// Whether this is the rank that reads and writes the part's files.
+  bool owns(const Part& part) const { return info().owner_of(part.number()) == info().self.number; }
+
+  // From the `connect` step on.
+  GraphAccess graph() { return process_.graph(); }
+  GraphAccess uncached_graph() { return process_.uncached_graph(); }
+  RowExchange& embeddings() const { return *embeddings_; }
+  /// The nodes whose rows are on the trainer's GPU, if it has one. Fill it before opening a stream.
+  std::optional<HotSet> hot_set() const { return streams_->hot_set(); }
+  /// How a stream with these seeds would divide them among the ranks and the steps.
+  Schedule schedule(const SeedSpec& seeds, int batch_size);
+  /// Its batches are made from when the barrier opens. Any number of streams may be open at once.
+  std::unique_ptr<BatchStream> open_stream(const StreamSpec& spec);
+
+ private:
+  JobProcess process_;
+  FailureHandler on_sampling_failure_;
+  std::unique_ptr<KeyValueStore> key_values_;
+  std::unique_ptr<RowExchange> embeddings_;
+  std::unique_ptr<StreamMemory> streams_;
+};
+
+}  // namespace drover

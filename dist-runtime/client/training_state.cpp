@@ -1,0 +1,95 @@
+#include "dist-runtime/client/training_state.hpp"
+
+#include "base/text.hpp"
+
+namespace drover {
+
+TrainingState::TrainingState(Session& session, Collectives& group, Options options)
+    : session_(session),
+      group_(group),
+      options_(options),
+      checkpoints_(session.info(), group, session.progress()),
+      position_{.ranks = session.info().ranks(), .batch_size = options.batch_size} {}
+
+std::optional<std::string> TrainingState::restore(std::span<const CheckpointShard> shards,
+                                                  std::vector<std::string>& warnings) {
+  auto state = checkpoints_.restore(shards, warnings);
+  if (!state) return std::nullopt;
+  Position& saved = state->position;
+  if (saved.step > 0 &&
+      (saved.ranks != position_.ranks || saved.batch_size != position_.batch_size)) {
+    warnings.push_back(strf(
+        "epoch {} begins again with the saved weights, since it was cut into batches of {} for {}",
+        saved.epochs + 1, saved.batch_size, counted(saved.ranks, "trainer")));
+    saved.rewind_epoch();
+  }
+  saved.ranks = position_.ranks;
+  saved.batch_size = position_.batch_size;
+  position_ = saved;
+  saved_ = true;
+  session_.progress().page().step = position_.steps;
+  return std::move(state->model);
+}
+
+void TrainingState::report_restored(std::vector<std::string> warnings) const {
+  if (!is_first()) return;
+  session_.channel().send(Restored{
+      .step = position_.steps, .epochs = position_.epochs, .warnings = std::move(warnings)});
+}
+
+void TrainingState::begin() {
+  session_.progress().page().unsaved = true;
+  session_.progress().set({.activity = Activity::computing});
+  schedule_checkpoint();
+}
+
+void TrainingState::count_step() {
+  ++position_.step;
+  session_.progress().page().step = ++position_.steps;
+  saved_ = false;
+}
+
+uint8_t TrainingState::agree(bool wait) {
+  uint8_t reasons = session_.channel().take_save_request() ? checkpoint_asked : 0;
+  if (session_.channel().stop_requested()) reasons |= stop_asked;
+  if (is_first() && Clock::now() >= next_checkpoint_) {
+    reasons |= checkpoint_due;
+    next_checkpoint_ = Instant::max();
+  }
+  if (wait) {
+    group_.bitwise_or({&reasons, 1}, Activity::reducing_embeddings);
+  } else {
+    reasons = group_.vote(reasons);
+  }
+  if (options_.checkpoint_steps > 0 && position_.steps % options_.checkpoint_steps == 0)
+    reasons |= checkpoint_due;
+  return reasons;
+}
+
+void TrainingState::count_epoch() {
+  ++position_.epochs;
+  position_.rewind_epoch();
+  saved_ = false;
+}
+
+void TrainingState::save(uint8_t reasons, std::string model,
+                         std::span<const CheckpointShard> shards) {
+  Saved saved = checkpoints_.save({.position = position_, .model = std::move(model)}, shards);
+  saved.asked = (reasons & checkpoint_asked) != 0;
+  saved.stopping = (reasons & stop_asked) != 0;
+  saved_ = saved.failure.empty();
+  schedule_checkpoint();
+  if (is_first() || saved.stopping) session_.channel().send(saved);
+}
+
+void TrainingState::end() const {
+  session_.progress().set({.activity = Activity::finished});
+  session_.progress().page().unsaved = false;
+}
+
+void TrainingState::schedule_checkpoint() {
+  next_checkpoint_ =
+      options_.checkpoint_every ? Clock::now() + *options_.checkpoint_every : Instant::max();
+}
+
+}  // namespace drover

@@ -1,0 +1,59 @@
+#pragma once
+
+#include "dist-runtime/client/checkpoint/checkpoints.hpp"
+#include "dist-runtime/client/session.hpp"
+
+namespace drover {
+
+/// Where a trainer stands, and when it saves that. All ranks make each call together.
+class TrainingState {
+ public:
+  /// Why the ranks pause between two steps. These are bits.
+  enum Reason : uint8_t { checkpoint_due = 1, checkpoint_asked = 2, stop_asked = 4 };
+
+  struct Options {
+    int batch_size = 0;
+    Timeout checkpoint_every;
+    uint64_t checkpoint_steps = 0;  ///< 0: never.
+  };
+
+  TrainingState(Session& session, Collectives& group, Options options);
+
+  Position& position() { return position_; }
+  const Position& position() const { return position_; }
+  /// Whether the last checkpoint has the present position.
+  bool is_saved() const { return saved_; }
+
+  /// Takes up the job's last checkpoint: its position, and its shards. Returns the bytes of its
+  /// model; none if the job has no checkpoint. An epoch that was cut into other batches begins
+  /// again.
+  std::optional<std::string> restore(std::span<const CheckpointShard> shards,
+                                     std::vector<std::string>& warnings);
+  /// Tells the launcher where the job goes on from.
+  void report_restored(std::vector<std::string> warnings) const;
+
+  /// From here until end(), a trainer that is told to stop has work to save first.
+  void begin();
+  void count_step();
+  /// After a step: returns the reasons that all ranks have agreed on. Unless `wait` is set, they
+  /// agree a step late, and no rank waits for another.
+  uint8_t agree(bool wait);
+  void count_epoch();
+  /// Writes a checkpoint, and reports it. Only rank 0's `model` is used.
+  void save(uint8_t reasons, std::string model, std::span<const CheckpointShard> shards);
+  void end() const;
+
+ private:
+  bool is_first() const { return session_.info().self.number == 0; }
+  void schedule_checkpoint();
+
+  Session& session_;
+  Collectives& group_;
+  Options options_;
+  Checkpoints checkpoints_;
+  Position position_;
+  Instant next_checkpoint_;
+  bool saved_ = false;
+};
+
+}  // namespace drover

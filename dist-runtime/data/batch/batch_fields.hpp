@@ -1,0 +1,53 @@
+#pragma once
+
+// The arrays that batches can have.
+
+#include "dist-runtime/data/batch/batch_layout.hpp"
+
+namespace drover {
+
+/// The label of an example of link prediction. Its nodes have local ids.
+struct LinkLabel {
+  LocalId source;
+  LocalId target;
+  int32_t relation;
+  int32_t negatives;  ///< Which of the batch's sets of them stands against the target.
+};
+
+namespace field {
+
+inline constexpr BatchField<NodeId> input_ids{"input_ids"};
+/// Each input's degree in the whole graph.
+inline constexpr BatchField<float> degrees{"degrees"};
+
+// A row for each example. Labels have the type of their column.
+inline constexpr BatchField<int32_t> classes{"labels"};
+inline constexpr BatchField<float> label_values{"labels"};
+inline constexpr BatchField<int32_t> links{"links"};  ///< Each row is a LinkLabel.
+inline constexpr BatchField<LocalId> negatives{"negatives"};
+
+// By block, input layer first. Target t has the edges from offsets[t] up to offsets[t + 1].
+inline constexpr BatchField<int32_t> offsets{"offsets"};
+inline constexpr BatchField<LocalId> sources{"sources"};
+inline constexpr BatchField<int32_t> relations{"relations"};
+/// 1 over the number of the target's edges that have this edge's relation.
+inline constexpr BatchField<float> shares{"shares"};
+
+/// The inputs' rows. With `inputs_by_type`, each node type has its own array.
+inline constexpr BatchField<float> features{"features"};
+/// The inputs, in the order of those arrays' rows.
+inline constexpr BatchField<LocalId> inputs_by_type{"inputs_by_type"};
+/// In place of `features` and of the input layer's block: each input's row, and beside it the mean
+/// of its sampled neighbours' rows.
+inline constexpr BatchField<float> self_and_mean{"self_and_mean"};
+
+// For a GPU, which makes one of those itself. A reference r >= 0 is the GPU's hot row r, and any
+// other is row ~r of `cold_features`. The inputs' references come first. For means, their edges'
+// follow, and input i has those from reference_offsets[i] up to reference_offsets[i + 1].
+inline constexpr BatchField<float> cold_features{"cold_features"};
+inline constexpr BatchField<int32_t> references{"references"};
+inline constexpr BatchField<int32_t> reference_offsets{"reference_offsets"};
+
+}  // namespace field
+
+}  // namespace drover

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/element_type.hpp"
+#include "dist-runtime/graph/ids.hpp"
+
+namespace drover {
+
+/// Which pass over the data a batch belongs to, and where in it.
+struct BatchTag {
+  uint32_t epoch = 0;
+  uint32_t step = 0;
+  uint32_t rank = 0;
+  bool operator==(const BatchTag&) const = default;
+};
+
+/// What it took to make a batch.
+struct Traffic {
+  uint64_t remote_rows = 0;  ///< How often it uses another host's row.
+  uint64_t cached_rows = 0;  ///< How often that was in the cache.
+  uint64_t bytes = 0;        ///< Requests to servers and their replies.
+};
+
+/// Names one of a batch's arrays, and the type of its elements.
+template <class Element>
+struct BatchField {
+  std::string_view name;
+  uint32_t index = 0;  ///< The layer or the node type, for an array that each of those has.
+
+  constexpr BatchField operator[](size_t at) const { return {name, static_cast<uint32_t>(at)}; }
+
+  static constexpr ElementType type = [] {
+    static_assert(sizeof(Element) == 4);
+    if (std::is_same_v<Element, float>) return ElementType::f32;
+    return std::is_same_v<Element, int32_t> ? ElementType::i32 : ElementType::u32;
+  }();
+};
+
+/// The start of a batch. A table of `array_count` ArrayEntry follows it.
+struct BatchHeader {
+  static constexpr uint32_t current_version = 1;
+
+  uint32_t version = current_version;
+  uint32_t array_count = 0;
+  BatchTag tag;
+  uint32_t examples = 0;
+  uint64_t global_examples = 0;  ///< Those of all ranks in this step.
+  Traffic traffic;
+};
+
+/// One array of a batch: `rows` by `width` elements.
+struct ArrayEntry {
+  std::array<char, 32> name{};  ///< Padded with zeros.
+  uint32_t index = 0;
+  ElementType type = ElementType::u8;
+  uint64_t rows = 0;
+  uint64_t width = 0;
+  uint64_t offset = 0;  ///< From where the arrays begin, behind the table.
+};
+
+/// Which arrays a batch has, and where. A batch begins with this, so a reader needs to know nothing
+/// of how it was made.
+class BatchLayout {
+ public:
+  static constexpr size_t alignment = 64;
+
+  /// Throws if the bytes are a batch of another version.
+  static BatchLayout read(std::span<const std::byte> bytes);
+  void write(std::span<std::byte> bytes) const;
+
+  void add(std::string_view name, uint32_t index, ElementType type, uint64_t rows, uint64_t width);
+  template <class Element>
+  void add(BatchField<Element> field, uint64_t rows, uint64_t width = 1) {
+    add(field.name, field.index, field.type, rows, width);
+  }
+
+  std::span<const ArrayEntry> arrays() const { return arrays_; }
+  /// Null if the batch has no such array.
+  const ArrayEntry* find(std::string_view name, uint32_t index = 0) const;
+  /// Where the array begins, from the batch's start.
+  size_t position(const ArrayEntry& array) const { return table_bytes() + array.offset; }
+  /// Of the whole batch.
+  size_t bytes() const;
+
+  BatchHeader header;
+
+ private:
+  size_t table_bytes() const;
+  size_t array_bytes() const;
+
+  std::vector<ArrayEntry> arrays_;
+};
+
+}  // namespace drover

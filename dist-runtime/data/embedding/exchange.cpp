@@ -1,0 +1,82 @@
+#include "dist-runtime/data/embedding/exchange.hpp"
+
+#include "dist-runtime/data/kernels/row_kernels.hpp"
+
+namespace drover {
+namespace {
+
+std::vector<Peer> peers_of(const std::vector<RowExchange::Owner>& owners) {
+  std::vector<Peer> peers(owners.size());
+  std::ranges::transform(owners, peers.begin(), &RowExchange::Owner::peer);
+  return peers;
+}
+
+}  // namespace
+
+RowExchange::RowExchange(GraphAccess graph, const std::vector<Owner>& owners, std::string secret,
+                         int rank, Progress progress)
+    : graph_(graph),
+      column_(graph.shard.find(embeddings_column)),
+      width_(graph.shard.column(column_).width),
+      rank_(rank),
+      progress_(progress),
+      fetcher_(graph),
+      owners_(peers_of(owners), std::move(secret), progress),
+      places_(owners.size()) {
+  for (const Owner& owner : owners) ends_.push_back(owner.nodes.end);
+}
+
+std::span<float> RowExchange::pull(std::span<const NodeId> nodes) {
+  if (width_ == 0) return {};
+  const uint64_t before = graph_.servers.bytes();
+  nodes_.assign(nodes.begin(), nodes.end());
+  fetcher_.start(column_, nodes);
+  graph_.servers.wait();
+  bytes_ += graph_.servers.bytes() - before;
+  rows_.resize(nodes.size() * width_);
+  constexpr size_t at_once = 4096;  // They may be on a disk.
+  for (size_t first = 0; first < nodes.size(); first += at_once) {
+    row_kernels().copy_rows(fetcher_.rows().subspan(first, std::min(at_once, nodes.size() - first)),
+                            false, width_, rows_.data() + first * width_);
+    progress_.beat();
+  }
+  return rows_;
+}
+
+void RowExchange::push(uint64_t step, std::span<const float> gradient) {
+  const uint64_t before = owners_.bytes();
+  for (auto& places : places_) places.clear();
+  for (uint32_t at = 0; at < gradient.size() / width_; ++at) {
+    places_[std::ranges::upper_bound(ends_, index(nodes_[at])) - ends_.begin()].push_back(at);
+  }
+  const size_t most = rows_per_call((width_ + 1) * sizeof(float));
+  for (size_t turn = 0; turn < places_.size(); ++turn) {
+    const size_t owner = (rank_ + turn) % places_.size();  // Or all would begin with the first.
+    if (ends_[owner] == (owner == 0 ? 0 : ends_[owner - 1])) continue;
+    std::span<const uint32_t> rest = places_[owner];
+    const auto pieces = static_cast<uint32_t>(rest.size() / most + 1);
+    for (uint32_t piece = 0; piece < pieces; ++piece) {
+      const auto some = rest.first(std::min(most, rest.size()));
+      send(owner, {.step = step, .rank = rank_, .piece = piece, .pieces = pieces}, some, gradient);
+      rest = rest.subspan(some.size());
+    }
+  }
+  owners_.wait();
+  bytes_ += owners_.bytes() - before;
+}
+
+void RowExchange::send(size_t owner, PushGradients call, std::span<const uint32_t> places,
+                       std::span<const float> gradient) {
+  piece_nodes_.resize(places.size());
+  piece_gradients_.resize(places.size() * width_);
+  for (size_t at = 0; at < places.size(); ++at) {
+    piece_nodes_[at] = nodes_[places[at]];
+    std::ranges::copy(gradient.subspan(places[at] * width_, width_),
+                      &piece_gradients_[at * width_]);
+  }
+  call.nodes = piece_nodes_;
+  call.gradients = piece_gradients_;
+  owners_.start(owner, call, std::span<std::byte>());
+}
+
+}  // namespace drover

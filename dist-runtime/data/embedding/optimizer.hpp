@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+
+#include "protocol/job_layout.hpp"
+
+namespace drover {
+
+/// Gives a row its first values, which depend on the seed and the node's original id alone, and
+/// clears the optimizer's state behind them.
+void initialise_row(const TrainSpec& train, std::string_view id, std::span<float> row);
+
+/// One step of the embeddings' optimizer, for the rows that the step has touched. Adam's is that of
+/// torch.optim.SparseAdam, and Adagrad keeps one sum for each row.
+class RowUpdate {
+ public:
+  /// `step` counts from 1.
+  RowUpdate(const TrainSpec& train, uint64_t step);
+
+  /// `row` has the optimizer's state behind its values.
+  void apply(std::span<float> row, std::span<const float> gradient) const;
+
+ private:
+  RowOptimizer kind_;
+  float size_;
+};
+
+}  // namespace drover

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <mutex>
+
+#include "base/write_behind.hpp"
+#include "catalog/train_spec.hpp"
+#include "dist-runtime/data/rpc/calls.hpp"
+#include "dist-runtime/data/sampling/id_map.hpp"
+#include "protocol/progress.hpp"
+
+namespace drover {
+
+/// The nodes whose embeddings a server updates: an equal share of its host's.
+NodeRange owned_nodes(NodeRange host_nodes, Range host_servers, int server);
+
+/// A server's side of the embeddings. It holds each rank's gradients until a step's are all there,
+/// and then adds them up in the order of the ranks, and updates each row once. Any thread may call.
+class RowOwner {
+ public:
+  RowOwner(const TrainSpec& train, Shard& shard, NodeRange nodes, int ranks, WriteBehind disk,
+           Progress progress);
+
+  /// The call that completes the step returns once the rows are updated. Throws if the piece is
+  /// malformed, or does not belong to the step.
+  void receive(const PushGradients& call);
+
+ private:
+  struct Piece {
+    Buffer<NodeId> nodes;
+    Buffer<float> gradients;
+  };
+  struct Contribution {
+    uint32_t expected = 0;
+    std::map<uint32_t, Piece> pieces;
+  };
+
+  void apply();
+
+  const TrainSpec& train_;
+  Shard& shard_;
+  ColumnId column_;
+  NodeRange nodes_;
+  WriteBehind disk_;
+  Progress progress_;
+  std::mutex mutex_;
+  uint64_t step_ = 0;                        ///< The last that was begun.
+  bool gathering_ = false;                   ///< Whether it has yet to be applied.
+  std::vector<Contribution> contributions_;  ///< By rank.
+  size_t complete_ = 0;
+  IdMap touched_;
+  Buffer<float> sums_;
+};
+
+}  // namespace drover

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <mutex>
+
+#include "base/error.hpp"
+#include "base/mapping.hpp"
+#include "protocol/progress.hpp"
+#include "protocol/runtime.hpp"
+
+namespace drover {
+
+/// A runtime process's line to the launcher, and its progress page. Any thread may send; only the
+/// main one receives. Waits have no deadline here: the launcher holds it, and ends the process.
+class ControlChannel {
+ public:
+  /// Takes over the inherited descriptors.
+  ControlChannel();
+
+  void send(const ProcessMessage& message);
+
+  template <class Expected>
+  Expected receive() {
+    Instruction instruction = next();
+    auto* expected = std::get_if<Expected>(&instruction);
+    if (expected == nullptr) fail("the launcher sent something other than {}", Expected::tag);
+    return std::move(*expected);
+  }
+
+  /// Waits at the gate until every process of the job has reached it.
+  Release pass(Gate gate, const std::string& address = "");
+
+  /// Without waiting: whether a checkpoint has been asked for since the last call, and whether a
+  /// stop ever has.
+  bool take_save_request();
+  bool stop_requested();
+  /// Waits until a stop is asked for, and returns true, or until the process is dismissed.
+  bool await_stop();
+  bool dismissed() const { return dismissed_; }
+
+  Progress main_progress() const { return {page(), page().main}; }
+  Progress sampling_progress() const { return {page(), page().sampling}; }
+
+  /// Tells the launcher why this process cannot go on, and prints it.
+  void report(const std::exception_ptr& failure) noexcept;
+
+ private:
+  Instruction next();
+  /// Returns the instruction, unless it is one that may come at any time.
+  std::optional<Instruction> set_aside(Frame frame);
+  void read_channel();
+  void read_requests();
+  ProgressPage& page() const { return *reinterpret_cast<ProgressPage*>(page_.bytes().data()); }
+
+  Mapping page_;
+  FrameReader reader_;
+  std::mutex sending_;
+  bool save_requested_ = false;
+  bool stop_requested_ = false;
+  bool dismissed_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,105 @@
+#include "dist-runtime/data/process/host_graph.hpp"
+
+#include <sys/mman.h>
+
+#include "base/error.hpp"
+#include "dist-runtime/graph/edge_split.hpp"
+#include "dist-runtime/graph/verify.hpp"
+#include "protocol/fault.hpp"
+
+namespace drover {
+
+namespace {
+
+/// Runs something that reads the graph, whose errors are therefore the data's.
+template <class Read>
+auto reading_graph(const RankInfo& info, Read read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    if (error.code() == ENOMEM) throw;
+    throw Fault(Cause::bad_data, error.what(),
+                strf("`drover inspect {} --verify`; then partition the graph again, or remove it "
+                     "if it is a copy under cluster.scratch",
+                     info.self.graph_path));
+  }
+}
+
+Manifest load_planned_manifest(const RankInfo& info) {
+  Manifest manifest = load_manifest(info.self.graph_path);
+  if (manifest.id != info.job.graph_id) {
+    fail("{} is the graph {} here, and {} on the launch machine", info.self.graph_path, manifest.id,
+         info.job.graph_id);
+  }
+  return manifest;
+}
+
+/// Where a part's split edges lie.
+std::span<std::byte> edge_memory(const RankInfo& info, const HostGraph& data, int part) {
+  const auto bytes = [&](int begin, int end) {
+    return split_edges_bytes(info.job.train, data.manifest, {.begin = begin, .end = end});
+  };
+  return data.tables.bytes().subspan(
+      table_bytes(info.job.train, data.shard.nodes().size()) + bytes(info.host().parts.begin, part),
+      bytes(part, part + 1));
+}
+
+}  // namespace
+
+HostGraph::HostGraph(const RankInfo& info)
+    : manifest(reading_graph(info, [&] { return load_planned_manifest(info); })),
+      book(manifest, info.job.hosts),
+      shard(reading_graph(
+          info, [&] { return Shard(info.self.graph_path, manifest, info.host().parts); })),
+      cache_layout(manifest, info.host().parts, info.host().cache_limit) {
+  if (info.host().parts_fit) std::ranges::for_each(shard.parts(), &Part::prefer_huge_pages);
+}
+
+void HostGraph::prepare(const RankInfo& info, Progress progress) {
+  const Range servers = info.host().servers;
+  const EdgeSplit& split = info.job.train.task.edge_split;
+  const auto beat = [&] { progress.beat(); };
+  // Each of the host's servers does this, and those after the first find the pages there.
+  const TrainSpec& train = info.job.train;
+  const uint64_t nodes = shard.nodes().size();
+  reserve(
+      inherited::tables,
+      {.bytes = table_bytes(train, nodes) + split_edges_bytes(train, manifest, info.host().parts)},
+      "the host's tables", beat);
+  reserve(inherited::cache, {.bytes = cache_layout.bytes}, "the host's cache", beat);
+  reserve(inherited::embeddings, {.bytes = nodes * embedding_stride(train)},
+          "the host's embeddings", beat);
+  map_shared(info);
+
+  for (const Part& part : shard.parts()) {
+    if (servers.begin + part.number() % servers.size() != info.self.number) continue;
+    reading_graph(info, [&] { verify(part, manifest, beat); });
+    if (split.any())
+      write_training_edges(part, split, edge_memory(info, *this, part.number()), beat);
+  }
+}
+
+void HostGraph::map_shared(const RankInfo& info) {
+  if (std::exchange(is_mapped, true)) return;
+  tables = Mapping(inherited::tables, Mapping::Access::write, "the host's tables");
+  const TrainSpec& train = info.job.train;
+  std::span<std::byte> room = tables.bytes();
+  for (const auto& [name, width] : tables_of(train)) {
+    shard.add_column(name, width, room, width * sizeof(float));
+    room = room.subspan(shard.nodes().size() * width * sizeof(float));
+  }
+  for (Part& part : train.task.edge_split.any() ? shard.parts() : std::span<Part>()) {
+    part.set_messages(read_training_edges(part, edge_memory(info, *this, part.number())));
+  }
+  embeddings = Mapping(inherited::embeddings, Mapping::Access::write, "the host's embeddings");
+  shard.add_column(embeddings_column, train.embedding_dim, embeddings.bytes(),
+                   embedding_stride(train));
+  // Or each row that is read from the disk would bring its neighbours with it.
+  madvise(embeddings.bytes().data(), embeddings.bytes().size(), MADV_RANDOM);
+
+  if (cache_layout.bytes == 0) return;
+  cache_memory = Mapping(inherited::cache, Mapping::Access::write, "the host's cache");
+  cache.emplace(cache_memory.bytes(), cache_layout, shard);
+}
+
+}  // namespace drover

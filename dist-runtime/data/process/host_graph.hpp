@@ -1,0 +1,32 @@
+#pragma once
+
+#include "dist-runtime/data/process/rank_info.hpp"
+#include "dist-runtime/data/rpc/partition_book.hpp"
+#include "dist-runtime/data/sampling/cache.hpp"
+#include "protocol/progress.hpp"
+
+namespace drover {
+
+/// The graph as a process has it: the manifest, and its own host's parts.
+struct HostGraph {
+  explicit HostGraph(const RankInfo& info);
+
+  /// For a server: reserves the host's shared memory, checks its share of the parts, and splits
+  /// their edges if the job does that. Between them, the host's servers do all parts.
+  void prepare(const RankInfo& info, Progress progress);
+
+  /// Maps the tables, the embeddings and the cache, once a server has reserved them.
+  void map_shared(const RankInfo& info);
+
+  Manifest manifest;
+  PartitionBook book;
+  Shard shard;
+  Mapping tables;
+  Mapping embeddings;
+  CacheLayout cache_layout;
+  Mapping cache_memory;
+  std::optional<Cache> cache;
+  bool is_mapped = false;
+};
+
+}  // namespace drover

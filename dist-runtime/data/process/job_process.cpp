@@ -1,0 +1,73 @@
+#include "dist-runtime/data/process/job_process.hpp"
+
+namespace drover {
+
+JobProcess::JobProcess(ControlChannel& channel)
+    : channel_(channel),
+      info_{.self = channel.receive<Assignment>(), .job = channel.receive<JobConfig>()} {}
+
+void JobProcess::start(const StartupSteps& steps) {
+  info_.servers = channel_.pass(Gate::started, steps.address).servers;
+  if (steps.probe) steps.probe();
+  channel_.pass(Gate::probed);
+
+  progress().set({.activity = Activity::loading});
+  host_graph_ = std::make_unique<HostGraph>(info_);
+  if (steps.load) steps.load();
+  channel_.pass(Gate::loaded);
+
+  host_graph_->map_shared(info_);
+  if (steps.connect) steps.connect();
+  channel_.pass(Gate::connected);
+}
+
+std::unique_ptr<GraphClient> JobProcess::make_client(Progress lane) const {
+  // The clients are spread over each host's servers.
+  const int client = info_.self.number * std::max(info_.job.samplers, 1) + info_.self.sampler;
+  std::vector<Peer> peers;
+  for (const HostLayout& host : info_.job.hosts) {
+    const int server = host.servers.begin + client % host.servers.size();
+    peers.push_back({.server = server, .endpoint = info_.servers.at(server)});
+  }
+  return std::make_unique<GraphClient>(std::move(peers), info_.job.secret, lane);
+}
+
+GraphAccess JobProcess::uncached_graph() {
+  const auto own = static_cast<size_t>(info_.self.host);
+  if (!client_) {
+    client_ = make_client(progress());
+    std::vector<size_t> others;
+    for (size_t host = 0; host < info_.job.hosts.size(); ++host) {
+      if (host != own && info_.job.hosts[host].parts.size() > 0) others.push_back(host);
+    }
+    client_->greet(others, host_graph_->manifest.id);
+  }
+  return {.host = own, .book = host_graph_->book, .shard = host_graph_->shard, .servers = *client_};
+}
+
+GraphAccess JobProcess::graph() {
+  GraphAccess access = uncached_graph();
+  if (const std::optional<Cache>& cache = host_graph_->cache) access.cache = &*cache;
+  return access;
+}
+
+std::unique_ptr<StreamMemory> JobProcess::map_streams() const {
+  return std::make_unique<StreamMemory>(
+      inherited::streams, info_.host().on_gpus ? HotSet::bytes(host_graph_->manifest.nodes()) : 0);
+}
+
+void JobProcess::serve_streams(Progress lane, FailureHandler on_failure) {
+  served_streams_ = map_streams();
+  const Producer producer{.manifest = host_graph_->manifest,
+                          .hosts = info_.job.hosts,
+                          .rank = info_.self.number,
+                          .number = info_.self.sampler,
+                          .count = std::max(info_.job.samplers, 1),
+                          .own_page = info_.job.samplers > 0,
+                          .hot = served_streams_->hot_set()};
+  stream_service_.emplace(
+      *served_streams_, graph(), [this, lane] { return make_client(lane); }, producer, lane,
+      std::move(on_failure));
+}
+
+}  // namespace drover

@@ -1,0 +1,91 @@
+#include "dist-runtime/data/process/program.hpp"
+
+#include <malloc.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "base/exit_code.hpp"
+#include "base/units.hpp"
+
+namespace drover {
+
+namespace {
+
+/// Every step frees and allocates the same large blocks. Giving them back to the kernel in between
+/// costs a page fault for each 4 KiB of them.
+void keep_freed_memory() {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no thread of ours runs yet.
+  mallopt(M_MMAP_THRESHOLD, 32 * mib);  // Larger holes in the heap would pass any budget.
+  mallopt(M_TRIM_THRESHOLD, static_cast<int>(gib));
+  mallopt(M_ARENA_MAX, 1);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
+/// For the handler below, which can be given nothing else.
+std::atomic<ProgressPage*> own_page;
+
+/// A scheduler sends SIGTERM to every process at once. To die of it would look like a failure, so
+/// it is passed to the launcher, which stops the job in order, through the supervisor's own
+/// SIGTERM.
+void on_termination(int signal, siginfo_t* sender, void* /*context*/) {
+  if (sender->si_pid != getppid()) {
+    own_page.load()->asked_to_stop = true;
+    return;
+  }
+  std::signal(signal, SIG_DFL);
+  raise(signal);
+}
+
+void handle_signals(ProgressPage& page) {
+  std::signal(SIGPIPE, SIG_IGN);
+  own_page = &page;
+  struct sigaction action{};
+  action.sa_sigaction = on_termination;
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(SIGTERM, &action, nullptr);
+  // A scheduler's warning may reach every process too. The launcher acts on it.
+  for (const int signal : {SIGUSR1, SIGUSR2}) {
+    if (const auto before = std::signal(signal, SIG_IGN); before != SIG_DFL) {
+      std::signal(signal, before);
+    }
+  }
+}
+
+}  // namespace
+
+int run_program(const std::function<void(ControlChannel&)>& work) {
+  struct stat status{};
+  if (fstat(inherited::channel, &status) != 0 || !S_ISSOCK(status.st_mode)) {
+    std::fputs("This program is started by `drover launch`, not by hand.\n", stderr);
+    return exit_code::refused;
+  }
+  keep_freed_memory();
+  ControlChannel channel;
+  handle_signals(channel.main_progress().page());
+  exit_on_failure(channel, [&] { work(channel); });
+  return 0;
+}
+
+void exit_with(ControlChannel& channel, const std::exception_ptr& failure) {
+  channel.report(failure);
+  _exit(1);
+}
+
+void exit_on_failure(ControlChannel& channel, const std::function<void()>& work) noexcept {
+  try {
+    work();
+  } catch (...) {
+    exit_with(channel, std::current_exception());
+  }
+}
+
+void exit_when_dismissed(ControlChannel& channel) {
+  if (!channel.dismissed()) channel.receive<Dismiss>();
+  std::fflush(nullptr);
+  _exit(0);
+}
+
+}  // namespace drover

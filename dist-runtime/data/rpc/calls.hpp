@@ -1,0 +1,132 @@
+#pragma once
+
+// What clients ask of servers. A call is a structure that names its gRPC path and the element of
+// its reply. Both travel as plain arrays and not as protobuf, which would cost several times the
+// CPU for each byte.
+
+#include <span>
+#include <variant>
+
+#include "base/buffer.hpp"
+#include "base/random.hpp"
+#include "base/units.hpp"
+#include "dist-runtime/graph/shard.hpp"
+
+namespace drover {
+
+/// The metadata key under which every call carries the job's secret.
+inline constexpr const char* secret_key = "drover-secret";
+
+inline constexpr size_t max_request_bytes = 4 * mib;
+inline constexpr size_t max_reply_bytes = gib;
+
+/// Replies of about 1 MiB stay in the CPU's cache between gRPC's copies.
+constexpr size_t rows_per_call(size_t row_bytes) {
+  return mib / std::max(row_bytes, sizeof(NodeId)) + 1;
+}
+
+/// The reply is the graph's id.
+struct GetGraphId {
+  static constexpr std::string_view path = "/drover.Graph/GetGraphId";
+  using Reply = char;
+};
+
+/// What a sample tells of each node.
+enum class SampleDetail : uint32_t {
+  neighbours,
+  relations,  ///< The neighbours in order of relation, and then each one's relation.
+  degree,     ///< The degree alone.
+};
+
+struct SampleOptions {
+  Key key;
+  int32_t fanout = 0;
+  SampleDetail detail = SampleDetail::neighbours;
+};
+
+/// The edges from a source to the node at a place in a list.
+struct LeftOut {
+  LocalId place;
+  NodeId source;
+
+  auto operator<=>(const LeftOut&) const = default;
+};
+
+/// The reply has, for each node, a count and that many words.
+struct SampleNeighbours {
+  static constexpr std::string_view path = "/drover.Graph/SampleNeighbours";
+  using Reply = uint32_t;
+  SampleOptions options;
+  std::span<const LeftOut> left_out;
+  std::span<const NodeId> nodes;
+};
+
+/// The reply is the nodes' rows.
+struct GetRows {
+  static constexpr std::string_view path = "/drover.Graph/GetRows";
+  using Reply = std::byte;
+  ColumnId column{};
+  std::span<const NodeId> nodes;
+};
+
+/// `nodes` is cut into runs of these lengths, and the reply has the sum of each run's rows.
+struct SumRows {
+  static constexpr std::string_view path = "/drover.Graph/SumRows";
+  using Reply = float;
+  ColumnId column{};
+  std::span<const uint32_t> lengths;
+  std::span<const NodeId> nodes;
+};
+
+/// The reply is `count` nodes of one part's share of a split.
+struct GetSplit {
+  static constexpr std::string_view path = "/drover.Graph/GetSplit";
+  using Reply = NodeId;
+  int32_t part = 0;
+  Split split = Split::train;
+  uint32_t node_type = 0;
+  uint32_t first = 0;
+  uint32_t count = 0;
+};
+
+/// The reply is the number of the host's edges that carry messages.
+struct CountEdges {
+  static constexpr std::string_view path = "/drover.Graph/CountEdges";
+  using Reply = uint64_t;
+};
+
+/// The reply is the edges at these positions among those.
+struct GetEdges {
+  static constexpr std::string_view path = "/drover.Graph/GetEdges";
+  using Reply = Triple;
+  std::span<const uint64_t> positions;
+};
+
+/// One of the `pieces` in which a rank sends a step's gradients of a server's embeddings. The reply
+/// is empty.
+struct PushGradients {
+  static constexpr std::string_view path = "/drover.Graph/PushGradients";
+  using Reply = std::byte;
+  uint64_t step = 0;  ///< From 1.
+  uint32_t rank = 0;
+  uint32_t piece = 0;
+  uint32_t pieces = 0;
+  std::span<const NodeId> nodes;
+  std::span<const float> gradients;  ///< A row for each node.
+};
+
+using Call = std::variant<GetGraphId, SampleNeighbours, GetRows, SumRows, GetSplit, CountEdges,
+                          GetEdges, PushGradients>;
+
+/// A call's fields in order, little-endian, each padded to 8 bytes. A span begins with its length.
+using EncodedCall = Buffer<uint64_t>;
+
+std::string_view path_of(const Call& call);
+/// The call that has this gRPC path, with its fields empty. None if there is no such call.
+std::optional<Call> call_at(std::string_view path);
+
+EncodedCall encode(const Call& call);
+/// Fills the call's fields. Its spans then point into `request`. Throws if that is malformed.
+void decode(std::span<const uint64_t> request, Call& call);
+
+}  // namespace drover

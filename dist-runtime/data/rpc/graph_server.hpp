@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "dist-runtime/data/rpc/handlers.hpp"
+
+namespace drover {
+
+/// Serves a shard over gRPC, on gRPC's threads, to callers that know the job's secret.
+class GraphServer {
+ public:
+  /// Listens on a free port of `address`. Refuses calls until serve().
+  GraphServer(const std::string& address, std::string secret);
+  ~GraphServer();
+
+  /// "address:port".
+  const std::string& endpoint() const { return endpoint_; }
+  /// What it refers to must outlive the server.
+  void serve(Served served);
+
+ private:
+  class Service;
+  std::unique_ptr<Service> service_;
+  std::string endpoint_;
+};
+
+}  // namespace drover

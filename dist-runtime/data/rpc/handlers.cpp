@@ -1,0 +1,125 @@
+#include "dist-runtime/data/rpc/handlers.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "dist-runtime/data/embedding/owner.hpp"
+#include "dist-runtime/data/kernels/row_kernels.hpp"
+#include "dist-runtime/data/sampling/neighbours.hpp"
+
+namespace drover {
+
+namespace {
+
+void check_nodes(const Shard& shard, std::span<const NodeId> nodes) {
+  for (const NodeId node : nodes) {
+    if (!shard.nodes().contains(node)) fail("node {} is not on this host", index(node));
+  }
+}
+
+/// Returns the column, once it is known to have a row for each of the nodes.
+const Column& check_rows(const Shard& shard, ColumnId id, std::span<const NodeId> nodes) {
+  if (static_cast<size_t>(id) >= shard.columns().size())
+    fail("there is no column {}", static_cast<size_t>(id));
+  for (const NodeId node : nodes) {
+    if (shard.has(id, node)) continue;
+    check_nodes(shard, {&node, 1});
+    fail("node {} has no row in the column {}", index(node), shard.column(id).name);
+  }
+  return shard.column(id);
+}
+
+template <class Element>
+Buffer<Element> room_for(size_t rows, const Column& column) {
+  if (rows * column.row_bytes() > max_reply_bytes) fail("the reply would be too large");
+  return Buffer<Element>(rows * column.row_bytes() / sizeof(Element));
+}
+
+Buffer<char> handle(const Served& served, GetGraphId /*call*/) {
+  return {served.graph_id.begin(), served.graph_id.end()};
+}
+
+Buffer<uint32_t> handle(const Served& served, const SampleNeighbours& call) {
+  if (call.options.fanout < -1) fail("{} is not a fanout", call.options.fanout);
+  if (call.options.detail > SampleDetail::degree) fail("there is no such detail");
+  check_nodes(served.shard, call.nodes);
+  Buffer<uint32_t> reply;
+  sample_neighbours(served.shard, nullptr, call.nodes, call.options,
+                    max_reply_bytes / sizeof(uint32_t), reply, call.left_out);
+  return reply;
+}
+
+Buffer<std::byte> handle(const Served& served, const GetRows& call) {
+  const Shard& shard = served.shard;
+  const auto [id, nodes] = call;
+  const Column& column = check_rows(shard, id, nodes);
+  const size_t bytes = column.row_bytes();
+  auto reply = room_for<std::byte>(nodes.size(), column);
+  constexpr size_t lookahead = 8;
+  for (size_t at = 0; at < nodes.size(); ++at) {
+    if (at + lookahead < nodes.size()) prefetch(shard.row(id, nodes[at + lookahead]), bytes);
+    std::copy_n(shard.row(id, nodes[at]), bytes, reply.data() + at * bytes);
+  }
+  return reply;
+}
+
+Buffer<float> handle(const Served& served, const SumRows& call) {
+  const Column& column = check_rows(served.shard, call.column, call.nodes);
+  if (column.type != ElementType::f32) fail("the column {} cannot be summed", column.name);
+  std::vector<int32_t> offsets{0};
+  for (const uint32_t length : call.lengths) {
+    if (length > call.nodes.size() - offsets.back()) fail("the request ends within a sum");
+    offsets.push_back(offsets.back() + static_cast<int32_t>(length));
+  }
+  Buffer<const float*> terms(call.nodes.size());
+  for (size_t at = 0; at < terms.size(); ++at)
+    terms[at] = reinterpret_cast<const float*>(served.shard.row(call.column, call.nodes[at]));
+  auto reply = room_for<float>(call.lengths.size(), column);
+  row_kernels().sum_rows(terms.data(), {.offsets = offsets.data(), .end = call.lengths.size()},
+                         column.width, reply.data());
+  return reply;
+}
+
+Buffer<NodeId> handle(const Served& served, const GetSplit& call) {
+  const auto part = std::ranges::find(served.shard.parts(), call.part, &Part::number);
+  if (part == served.shard.parts().end()) fail("part {} is not on this host", call.part);
+  if (std::ranges::count(all_splits, call.split) == 0) fail("there is no such split");
+  const auto nodes = part->split(call.split, call.node_type);
+  if (uint64_t{call.first} + call.count > nodes.size()) fail("the slice runs past the split");
+  const auto slice = nodes.subspan(call.first, call.count);
+  return {slice.begin(), slice.end()};
+}
+
+Buffer<uint64_t> handle(const Served& served, CountEdges /*call*/) {
+  return {served.shard.message_count()};
+}
+
+Buffer<Triple> handle(const Served& served, const GetEdges& call) {
+  const uint64_t count = served.shard.message_count();
+  Buffer<Triple> found;
+  found.reserve(call.positions.size());
+  for (const uint64_t position : call.positions) {
+    if (position >= count) fail("this host has no edge {}", position);
+    found.push_back(served.shard.message(position));
+  }
+  return found;
+}
+
+Buffer<std::byte> handle(const Served& served, const PushGradients& call) {
+  if (served.embeddings == nullptr) fail("this job trains no embeddings");
+  served.embeddings->receive(call);
+  return {};
+}
+
+}  // namespace
+
+OwnedBytes answer(const Served& served, const Call& call) {
+  return std::visit(
+      [&]<class Kind>(const Kind& held) {
+        Buffer<typename Kind::Reply> reply = handle(served, held);
+        return OwnedBytes(std::move(reply));
+      },
+      call);
+}
+
+}  // namespace drover

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/buffer.hpp"
+#include "dist-runtime/data/rpc/calls.hpp"
+#include "dist-runtime/data/rpc/owned_bytes.hpp"
+
+namespace drover {
+
+class RowOwner;
+
+/// What a server answers from.
+struct Served {
+  const Shard& shard;
+  std::string graph_id;
+  RowOwner* embeddings = nullptr;  ///< If the job trains any.
+};
+
+/// Answers one call, and trusts nothing in it. Throws Error if it names what the shard does not
+/// hold, or asks for too much.
+OwnedBytes answer(const Served& served, const Call& call);
+
+}  // namespace drover

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "dist-runtime/graph/ids.hpp"
+#include "dist-runtime/graph/manifest.hpp"
+#include "protocol/job_layout.hpp"
+
+namespace drover {
+
+/// Which host holds which nodes, and which type each has.
+class PartitionBook {
+ public:
+  PartitionBook(const Manifest& manifest, std::span<const HostLayout> hosts);
+
+  size_t hosts() const { return ends_.size(); }
+  uint32_t nodes() const { return ends_.back(); }
+  size_t host_of(NodeId node) const {
+    return static_cast<size_t>(std::ranges::upper_bound(ends_, index(node)) - ends_.begin());
+  }
+
+  size_t node_types() const { return counts_.size(); }
+  size_t type_of(NodeId node) const {
+    if (counts_.size() == 1) return 0;
+    return static_cast<size_t>(std::ranges::upper_bound(run_ends_, index(node)) -
+                               run_ends_.begin()) %
+           counts_.size();
+  }
+  uint32_t nodes_of(size_t type) const { return counts_[type].back(); }
+  /// The type's node with this number, in order of id.
+  NodeId nth_of(size_t type, uint32_t number) const;
+
+ private:
+  std::vector<uint32_t> ends_;
+  std::vector<uint32_t> run_ends_;             ///< Of each type's nodes in each part.
+  std::vector<std::vector<uint32_t>> counts_;  ///< By type: its nodes up to the end of each part.
+};
+
+}  // namespace drover

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dist-runtime/data/batch/batch.hpp"
+#include "dist-runtime/data/batch/batch_needs.hpp"
+#include "dist-runtime/data/batch/hot_set.hpp"
+#include "dist-runtime/data/sampling/feature_reader.hpp"
+#include "dist-runtime/data/sampling/hop_sampler.hpp"
+#include "dist-runtime/data/sampling/id_map.hpp"
+#include "dist-runtime/data/sampling/row_fetcher.hpp"
+
+namespace drover {
+
+/// What a batch has around its seeds.
+struct BatchSpec {
+  std::vector<int> fanout;  ///< Input layer first.
+  Payload payload = Payload::aggregated;
+  bool degrees = false;
+  bool relations = false;
+  std::string column = features_column;  ///< Where the payload's rows come from.
+  bool normalize = false;
+  InputMap inputs;
+  std::optional<size_t> labelled_type;  ///< The seeds' node type, if the batch has their labels.
+};
+
+/// Makes a batch in two stages, since its size must be known before it is given room.
+/// Its buffers are kept from one batch to the next.
+class BatchBuilder {
+ public:
+  /// With `hot`, batches have references in place of those nodes' rows.
+  BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotSet> hot = {});
+
+  /// Samples around the seeds, which are distinct, and fetches the rows that the batch needs.
+  /// Its nodes and edges depend on the seeds and the key alone; its sums, to rounding, also on
+  /// the host and its cache. `left_out` is in ascending order.
+  BatchLayout sample(std::span<const NodeId> seeds, Key key,
+                     std::span<const LeftOut> left_out = {});
+  /// The same for one hop of one node, with these edges in place of a sample.
+  BatchLayout take_edges(NodeId target, std::span<const uint32_t> sources,
+                         std::span<const uint32_t> relations);
+  /// Writes the arrays of what was last sampled.
+  void fill(const Batch& batch) const;
+  std::span<const NodeId> inputs() const { return ids_.nodes(); }
+
+ private:
+  struct Block {
+    Buffer<int32_t> offsets;
+    Buffer<LocalId> sources;
+    Buffer<int32_t> relations;
+  };
+
+  /// Calls `take` with each node's sampled sources that are not left out, and their relations.
+  template <class Take>
+  void sample_hop(int fanout, Key key, Take take);
+  void sample_block(int fanout, Key key, Block& block);
+  void sample_unlabelled_hop(int fanout, Key key);
+  void refer(const HotSet& hot, BatchLayout& layout);
+  void fetch_rows(Key key, BatchLayout& layout);
+  void fetch_by_type(BatchLayout& layout);
+  void fill_payload(const Batch& batch) const;
+
+  GraphAccess graph_;
+  BatchSpec spec_;
+  std::optional<HotSet> hot_;
+  HopSampler hops_;
+  IdMap ids_;
+  std::vector<Block> blocks_;
+  std::span<const LeftOut> left_out_;
+  std::optional<std::array<std::span<const uint32_t>, 2>> given_;  ///< Sources and relations.
+  Buffer<float> degrees_;
+  Buffer<LocalId> by_type_;
+  /// The input nodes; for an aggregated payload their neighbours follow, one for each edge.
+  Buffer<NodeId> row_nodes_;
+  Buffer<int32_t> input_offsets_;
+  std::optional<IdMap> cold_;
+  Buffer<int32_t> references_;
+  // For a payload by type, each type has one of these three.
+  std::vector<ColumnId> columns_;
+  std::vector<RowFetcher> rows_;
+  std::vector<FeatureReader> readers_;
+  RowFetcher labels_;
+};
+
+}  // namespace drover

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "budget/footprint.hpp"
+#include "dist-runtime/data/batch/hot_set.hpp"
+#include "dist-runtime/graph/shard.hpp"
+
+namespace drover {
+
+struct GraphAccess;
+
+/// What a host keeps of other hosts' nodes, in memory that its processes share: the features of
+/// some, and perhaps the edges and labels of all. It is filled before the first step, and does not
+/// change.
+class Cache {
+ public:
+  /// `memory` has the layout's bytes, and is zeroed or is another process's cache.
+  Cache(std::span<std::byte> memory, const CacheLayout& layout, const Shard& shard);
+
+  const CacheLayout& layout() const { return layout_; }
+  /// Fetches the features of these nodes, which are ascending and as many as the layout has rows.
+  void fill(GraphAccess graph, std::span<const NodeId> nodes);
+
+  // These are for nodes of other hosts.
+  /// Null if it is not here.
+  const std::byte* row(ColumnId column, NodeId node) const {
+    if (column == features_column_ && layout_.rows > 0) {
+      if (layout_.rows == layout_.nodes) return rows_ + place(node) * layout_.row_bytes;
+      const auto row = members_.row_of(node);
+      return row ? rows_ + *row * layout_.row_bytes : nullptr;
+    }
+    const bool held = column == labels_column_ && layout_.structure && layout_.labels;
+    return held ? reinterpret_cast<const std::byte*>(labels_ + place(node)) : nullptr;
+  }
+  /// If the layout has the structure: where the node's edges start in sources(), and then end.
+  const uint64_t* offsets(NodeId node) const {
+    return offsets_ + place(node) + (index(node) < own_.begin ? 0 : 1);
+  }
+  const NodeId* sources() const { return sources_; }
+  const uint16_t* relations() const { return layout_.relations ? relations_ : nullptr; }
+
+ private:
+  size_t place(NodeId node) const {
+    return index(node) < own_.begin ? index(node) : index(node) - own_.size();
+  }
+  /// For the places from `begin` up to `end`, whose offsets start at `offset` with the first one's.
+  void fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t* offset);
+
+  CacheLayout layout_;
+  NodeRange own_;
+  ColumnId features_column_;
+  ColumnId labels_column_;
+  HotSet members_;
+  std::byte* rows_;
+  uint64_t* offsets_;  ///< Those of the nodes before this host's, and then of those after them.
+  int32_t* labels_;
+  NodeId* sources_;
+  uint16_t* relations_;
+};
+
+}  // namespace drover

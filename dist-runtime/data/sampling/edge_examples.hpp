@@ -1,0 +1,37 @@
+#pragma once
+
+#include "dist-runtime/data/sampling/examples.hpp"
+
+namespace drover {
+
+/// The examples of link prediction. Each is an edge that carries messages, whose target is to be
+/// told from other nodes of its type. They are fetched batch by batch, so a rank lists none.
+class EdgeExamples final : public Examples {
+ public:
+  /// Asks each host how many it has.
+  EdgeExamples(GraphAccess graph, std::span<const HostLayout> hosts, const SeedSpec& seeds);
+
+  uint64_t count() const override { return ends_.back(); }
+  std::vector<NodeId> likely_seeds(Share share) override;
+
+  /// Leaves every edge between the two ends of any example out of the neighbourhoods.
+  BatchLayout sample(BatchBuilder& builder, Share share, Share batch, BatchTag tag) override;
+  void fill(const Batch& batch) const override;
+
+ private:
+  /// The edges at ascending positions, which it overwrites.
+  std::span<const Triple> fetch(std::span<uint64_t> positions);
+  void draw_negatives(std::span<const Triple> edges, Key key);
+
+  GraphAccess graph_;
+  SeedSpec spec_;
+  std::vector<uint64_t> ends_;  ///< Of each host's.
+  std::vector<uint64_t> positions_;
+  std::vector<Triple> edges_;
+  IdMap seeds_;
+  std::vector<LinkLabel> labels_;
+  std::vector<LocalId> negatives_;
+  std::vector<LeftOut> left_out_;
+};
+
+}  // namespace drover

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+
+#include "dist-runtime/data/sampling/batch_builder.hpp"
+#include "dist-runtime/data/sampling/schedule.hpp"
+
+namespace drover {
+
+/// What batches begin from, and in which order.
+struct SeedSpec {
+  enum class Kind {
+    nodes,  ///< Those of a split.
+    edges,  ///< Those that carry messages, each with negatives.
+  };
+
+  Kind kind = Kind::nodes;
+  size_t node_type = 0;
+  Split split = Split::train;
+  int negatives = 0;
+  bool shared_negatives = true;
+  bool shuffle = true;  ///< In each epoch. Otherwise they come in order of id.
+  uint64_t seed = 0;    ///< Of the order, the negatives and the samples.
+};
+
+/// The examples that the job's task trains on.
+SeedSpec training_seeds(const TrainSpec& train);
+
+/// The examples that a SeedSpec names. One thread uses them, with its own access to the graph.
+class Examples {
+ public:
+  virtual ~Examples() = default;
+
+  /// Of all ranks.
+  virtual uint64_t count() const = 0;
+  /// The nodes from which the batches of a run of the examples will mostly start.
+  virtual std::vector<NodeId> likely_seeds(Share share) = 0;
+
+  /// Has the builder sample one batch, which is a run of a rank's share as its epoch shuffles that.
+  virtual BatchLayout sample(BatchBuilder& builder, Share share, Share batch, BatchTag tag) = 0;
+  /// Writes what the builder does not.
+  virtual void fill(const Batch& /*batch*/) const {}
+};
+
+/// The manifest and the hosts must outlive it.
+std::unique_ptr<Examples> make_examples(GraphAccess graph, const Manifest& manifest,
+                                        std::span<const HostLayout> hosts, const SeedSpec& seeds);
+
+/// A run of a split's nodes, in order of id, from whichever hosts hold them.
+std::vector<NodeId> fetch_split(GraphAccess graph, const Manifest& manifest,
+                                std::span<const HostLayout> hosts, Split split, Share share,
+                                size_t node_type = 0);
+
+}  // namespace drover

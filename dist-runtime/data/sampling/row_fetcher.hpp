@@ -1,0 +1,71 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "dist-runtime/data/batch/batch.hpp"
+#include "dist-runtime/data/rpc/graph_access.hpp"
+#include "dist-runtime/data/sampling/id_map.hpp"
+
+namespace drover {
+
+/// Finds the rows of nodes anywhere in the graph. Those of this host and its cache are not copied,
+/// and another host's is fetched once however often it is named.
+class RowFetcher {
+ public:
+  explicit RowFetcher(GraphAccess graph);
+
+  /// Runs of the nodes whose rows will only be added up. Run r is the nodes from `first` +
+  /// offsets[r] up to `first` + offsets[r + 1].
+  struct Runs {
+    size_t first;
+    std::span<const int32_t> offsets;
+  };
+
+  /// Asks the servers. The rows are there after the client's next wait().
+  ///
+  /// Where it sends fewer bytes, a server adds up its share of a run. One of those nodes then gets
+  /// the sum for its row, and the others get zeros.
+  void start(ColumnId column, std::span<const NodeId> nodes, Runs runs = {});
+  /// One for each node of the last start(). A row is made of 32-bit values.
+  std::span<const float* const> rows() const { return rows_; }
+  /// Of the last start(). It leaves the bytes to the client.
+  Traffic traffic() const {
+    return {.remote_rows = remote_rows_, .cached_rows = remote_rows_ - uses_.size()};
+  }
+
+ private:
+  /// A node whose row is on another host.
+  struct Use {
+    uint32_t row = 0;  ///< Its place among the nodes.
+    uint32_t host = 0;
+    LocalId remote = 0;
+    uint32_t reply = 0;  ///< Which of its host's rows or sums it gets.
+    enum { fetched, sum, zeros } gets = fetched;
+  };
+
+  /// What one host is asked for.
+  struct Request {
+    Buffer<NodeId> nodes;
+    Buffer<NodeId> terms;  ///< Of all sums.
+    Buffer<uint32_t> sum_lengths;
+    Buffer<float> replies;  ///< The nodes' rows, and then the sums.
+  };
+
+  void find_near(ColumnId column, std::span<const NodeId> nodes);
+  void plan_sums(std::span<const NodeId> nodes, Runs runs);
+  void consider_sum(std::span<const NodeId> nodes, std::span<Use> share);
+  void send(ColumnId column, size_t host);
+
+  GraphAccess graph_;
+  IdMap remote_;
+  Buffer<uint32_t> others_;  ///< The places of the nodes that are not this host's.
+  std::vector<Use> uses_;
+  std::vector<uint32_t> per_remote_;  ///< First how often it is used, and then its reply.
+  std::vector<Request> requests_;
+  std::vector<float> zeros_;
+  Buffer<const float*> rows_;
+  uint64_t remote_rows_ = 0;
+};
+
+}  // namespace drover

@@ -1,0 +1,286 @@
+#include "dist-runtime/graph/manifest.hpp"
+
+#include <numeric>
+
+#include "base/hash.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "dist-runtime/graph/features_json.hpp"
+
+namespace drover {
+
+DROVER_JSON_ENUM(ElementType)
+DROVER_JSON(ArraySpec, type, rows, width, checksum)
+DROVER_JSON(DegreeClass, nodes, training_nodes, sources)
+DROVER_JSON(FeatureSet, name, width, columns, scales)
+DROVER_JSON(LabelSet, name, kind, classes, class_names)
+DROVER_JSON(NodeType, name, ids, features, labels)
+DROVER_JSON(EdgeType, name, source, target)
+DROVER_JSON(PartSpec, nodes, edges, arrays)
+DROVER_JSON(Manifest, id, undirected, cut_edges, max_degree, degrees, node_types, edge_types, parts)
+
+namespace {
+
+constexpr std::string_view format_name = "drover-graph";
+
+bool is_plain_word(std::string_view word) {
+  return !word.empty() && word[0] != '.' &&
+         word.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789._-") ==
+             std::string_view::npos;
+}
+
+void expect_array(const PartSpec& part, const std::string& array, uint64_t rows, uint64_t width) {
+  const auto found = part.arrays.find(array);
+  if (found == part.arrays.end()) fail("it lacks the array {}", array);
+  if (found->second.rows != rows || found->second.width != width) {
+    fail("the array {} is {} by {}, and should be {} by {}", array, found->second.rows,
+         found->second.width, rows, width);
+  }
+}
+
+void check_part(const Manifest& manifest, const PartSpec& part) {
+  if (part.nodes.size() != manifest.node_types.size() ||
+      part.edges.size() != manifest.edge_types.size()) {
+    fail("its counts do not match the node and edge types");
+  }
+  for (const auto& [array, spec] : part.arrays) {
+    if (!is_plain_word(array) || !is_plain_word(spec.checksum)) {
+      fail("{} is not the name of an array with a checksum", in_quotes(array));
+    }
+    if (spec.rows > 1ULL << 40 || spec.width > 1ULL << 20) fail("the array {} is too large", array);
+  }
+  expect_array(part, array::offsets, part.node_count() + 1, 1);
+  expect_array(part, array::sources, part.edge_count(), 1);
+  if (part.edges.size() > 1) expect_array(part, array::edge_types, part.edge_count(), 1);
+  if (part.arrays.contains(array::id_hashes))
+    expect_array(part, array::id_hashes, part.node_count(), 1);
+  if (manifest.has_inverses()) {
+    const std::string two_way = array::two_way;
+    expect_array(part, two_way + array::offsets, part.node_count() + 1, 1);
+    expect_array(part, two_way + array::sources, part.message_count(), 1);
+    expect_array(part, two_way + array::edge_types, part.message_count(), 1);
+  }
+  for (const Split split : all_splits) {
+    for (const std::string& edges : {array::held_out_edges(split), array::withheld_edges(split)}) {
+      if (part.arrays.contains(edges)) expect_array(part, edges, part.rows(edges), 3);
+    }
+  }
+  for (size_t type = 0; type < manifest.node_types.size(); ++type) {
+    const NodeType& nodes = manifest.node_types[type];
+    expect_array(part, nodes.ids == "string" ? array::id_ends(type) : array::original_ids(type),
+                 part.nodes[type], 1);
+    for (size_t set = 0; set < nodes.features.size(); ++set) {
+      expect_array(part, array::features(type, set), part.nodes[type], nodes.features[set].width);
+    }
+    for (size_t set = 0; set < nodes.labels.size(); ++set) {
+      const LabelSet& labels = nodes.labels[set];
+      expect_array(part, array::labels(type, set), part.nodes[type],
+                   labels.kind == "class" ? 1 : labels.classes);
+    }
+  }
+}
+
+void check_features(const FeatureSet& set) {
+  uint64_t named = 0;
+  for (const FeatureColumn& column : set.columns) named += std::min(column.width, set.width + 1);
+  const auto stray = [&](const FeatureScale& scale) { return scale.feature >= set.width; };
+  if ((named != set.width && !set.columns.empty()) || std::ranges::any_of(set.scales, stray)) {
+    fail("the columns of {} do not match its width", in_quotes(set.name));
+  }
+}
+
+Manifest parse_manifest(const std::string& text) {
+  const Json json = Json::parse(text);
+  if (!json.is_object() || json.value("format", "") != format_name) {
+    fail("not the manifest of a Drover graph");
+  }
+  if (const int version = json.at("version"); version > Manifest::current_version) {
+    fail("the graph has format version {}, and this release reads up to {}; use a later Drover",
+         version, Manifest::current_version);
+  }
+  auto manifest = json.get<Manifest>();
+  if (manifest.parts.empty() || manifest.node_types.empty()) fail("it has no parts or no nodes");
+  for (const NodeType& type : manifest.node_types)
+    std::ranges::for_each(type.features, check_features);
+  for (const DegreeClass& some : manifest.degrees) {
+    if (some.sources.size() != manifest.degrees.size()) fail("its degrees are not a square table");
+  }
+  for (size_t part = 0; part < manifest.parts.size(); ++part) {
+    try {
+      check_part(manifest, manifest.parts[part]);
+    } catch (const Error& error) {
+      throw error.within(strf("part {}", part));
+    }
+  }
+  return manifest;
+}
+
+}  // namespace
+
+std::string_view name(Split split) {
+  return dashed_name(split);
+}
+
+std::string FeatureSet::describe(uint64_t feature) const {
+  for (const FeatureColumn& column : columns) {
+    if (feature < column.width)
+      return in_quotes(column.name) + (column.width == 1 ? "" : strf("[{}]", feature));
+    feature -= column.width;
+  }
+  return std::to_string(feature + 1);
+}
+
+uint64_t PartSpec::node_count() const {
+  return std::reduce(nodes.begin(), nodes.end());
+}
+
+uint64_t PartSpec::edge_count() const {
+  return std::reduce(edges.begin(), edges.end());
+}
+
+uint64_t PartSpec::message_count() const {
+  return std::max(edge_count(), rows(std::string(array::two_way) + array::sources));
+}
+
+uint64_t PartSpec::bytes() const {
+  uint64_t total = 0;
+  for (const auto& [array, spec] : arrays) total += spec.bytes();
+  return total;
+}
+
+uint64_t PartSpec::rows(const std::string& array) const {
+  const auto found = arrays.find(array);
+  return found == arrays.end() ? 0 : found->second.rows;
+}
+
+std::string array::original_ids(size_t node_type) {
+  return strf("n{}.ids", node_type);
+}
+
+std::string array::id_text(size_t node_type) {
+  return strf("n{}.id_text", node_type);
+}
+
+std::string array::id_ends(size_t node_type) {
+  return strf("n{}.id_ends", node_type);
+}
+
+std::string array::held_out_edges(Split split) {
+  return strf("edges.{}", name(split));
+}
+
+std::string array::withheld_edges(Split split) {
+  return strf("edges.{}.withheld", name(split));
+}
+
+std::string array::features(size_t node_type, size_t set) {
+  return strf("n{}.features{}", node_type, set);
+}
+
+std::string array::labels(size_t node_type, size_t set) {
+  return strf("n{}.labels{}", node_type, set);
+}
+
+std::string array::split(Split split, size_t node_type) {
+  return strf("n{}.{}", node_type, name(split));
+}
+
+uint64_t Manifest::nodes(Range range) const {
+  uint64_t total = 0;
+  for (int part = range.begin; part < range.end; ++part) total += parts.at(part).node_count();
+  return total;
+}
+
+uint64_t Manifest::edges() const {
+  uint64_t total = 0;
+  for (const PartSpec& part : parts) total += part.edge_count();
+  return total;
+}
+
+uint64_t Manifest::rows(const std::string& array) const {
+  uint64_t total = 0;
+  for (const PartSpec& part : parts) total += part.rows(array);
+  return total;
+}
+
+uint64_t Manifest::split_size(Split split, size_t node_type) const {
+  return rows(array::split(split, node_type));
+}
+
+uint64_t Manifest::nodes_of(size_t node_type) const {
+  uint64_t total = 0;
+  for (const PartSpec& part : parts) total += part.nodes.at(node_type);
+  return total;
+}
+
+uint64_t Manifest::feature_width(size_t node_type) const {
+  const auto& sets = node_types.at(node_type).features;
+  return sets.empty() ? 0 : sets[0].width;
+}
+
+uint64_t Manifest::classes(size_t node_type) const {
+  const auto& sets = node_types.at(node_type).labels;
+  return sets.empty() || sets[0].kind != "class" ? 0 : sets[0].classes;
+}
+
+bool Manifest::has_inverses() const {
+  return !parts.empty() && parts[0].arrays.contains(std::string(array::two_way) + array::offsets);
+}
+
+uint64_t Manifest::messages(Range range) const {
+  uint64_t total = 0;
+  for (int part = range.begin; part < range.end; ++part) total += parts.at(part).message_count();
+  return total;
+}
+
+std::string describe_scales(const Manifest& graph, size_t node_type) {
+  const NodeType& type = graph.node_types.at(node_type);
+  const FeatureSet& set = type.features.at(0);
+  std::vector<std::string> names(set.scales.size());
+  constexpr size_t most = 12;
+  for (size_t at = 0; at < std::min(names.size(), most); ++at)
+    names[at] = set.describe(set.scales[at].feature);
+  return strf("the {} {}{} {} far from a scale of 1, so models take {} standardised",
+              names.size() == 1 ? "feature" : "features", listed(names, most),
+              graph.has_node_types() ? " of " + in_quotes(type.name) : "",
+              names.size() == 1 ? "is" : "are", names.size() == 1 ? "it" : "them");
+}
+
+fs::path manifest_path(const fs::path& graph) {
+  return graph / "manifest.json";
+}
+
+fs::path array_path(const fs::path& graph, int part, const std::string& array) {
+  return graph / strf("part-{}", part) / array;
+}
+
+Manifest load_manifest(const fs::path& graph) {
+  const fs::path path = manifest_path(graph);
+  if (!path_exists(graph)) fail("there is no graph at {}: no such directory", graph.native());
+  if (!path_exists(path)) {
+    fail("{} is not a partitioned graph, as it has no manifest.json; `drover partition` makes one",
+         graph.native());
+  }
+  const std::string text = read_file(path);
+  try {
+    Manifest manifest = parse_manifest(text);
+    manifest.file_hash = hash_bytes(text);
+    manifest.file_bytes = text.size();
+    return manifest;
+  } catch (const Json::exception& error) {
+    fail("{} is damaged: {}", path.native(), json_fault(error));
+  } catch (const Error& error) {
+    throw error.within(path.native());
+  }
+}
+
+void save_manifest(const fs::path& graph, Manifest& manifest) {
+  manifest.id.clear();
+  manifest.id = hash_bytes(dump(manifest));
+  Json json{{"format", format_name}, {"version", Manifest::current_version}};
+  Json fields = manifest;
+  for (auto& [key, value] : fields.get_ref<Json::object_t&>()) json[key] = std::move(value);
+  write_file(manifest_path(graph), dump(json, 1) + "\n", Durability::synced);
+}
+
+}  // namespace drover

@@ -1,0 +1,152 @@
+#pragma once
+
+// The description of a partitioned graph. docs/graphs.md specifies the format.
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/element_type.hpp"
+#include "base/files.hpp"
+#include "base/range.hpp"
+#include "dist-runtime/graph/features.hpp"
+#include "dist-runtime/graph/splits.hpp"
+
+namespace drover {
+
+/// One file of a part: `rows` by `width` elements, little-endian, with no header.
+struct ArraySpec {
+  ElementType type = ElementType::u8;
+  uint64_t rows = 0;
+  uint64_t width = 1;
+  std::string checksum;
+
+  uint64_t bytes() const { return rows * width * element_size(type); }
+};
+
+struct FeatureSet {
+  std::string name;
+  uint64_t width = 0;
+  std::vector<FeatureColumn> columns;  ///< Empty if the input had no names.
+  std::vector<FeatureScale> scales;    ///< Of the features that models standardise.
+
+  /// "amount", "embedding[3]", or without names its number from 1.
+  std::string describe(uint64_t feature) const;
+};
+
+struct LabelSet {
+  std::string name;
+  std::string kind = "class";  ///< Or "multi-label", or "value".
+  uint64_t classes = 0;        ///< For the other kinds, how many values a node has.
+  /// For the other kinds, those of the columns. Empty if the input had only numbers from 0.
+  std::vector<std::string> class_names;
+};
+
+struct NodeType {
+  std::string name;
+  std::string ids = "integer";  ///< The original ids' kind; or "string".
+  std::vector<FeatureSet> features;
+  std::vector<LabelSet> labels;
+};
+
+struct EdgeType {
+  std::string name;
+  std::string source;
+  std::string target;
+  bool operator==(const EdgeType&) const = default;
+};
+
+/// The nodes whose numbers of incoming messages have the same bit width. The launcher works out the
+/// size of a batch from these.
+struct DegreeClass {
+  uint64_t nodes = 0;
+  uint64_t training_nodes = 0;
+  std::vector<uint64_t> sources;  ///< How many of their edges come from each class.
+};
+
+struct PartSpec {
+  std::vector<uint64_t> nodes;  ///< By node type.
+  std::vector<uint64_t> edges;  ///< By edge type: those that end here and are not held out.
+  std::map<std::string, ArraySpec> arrays;
+
+  uint64_t node_count() const;
+  uint64_t edge_count() const;
+  /// The edges that carry messages: those, and their inverses if the graph has them.
+  uint64_t message_count() const;
+  uint64_t bytes() const;
+  /// 0 when there is no such array.
+  uint64_t rows(const std::string& array) const;
+};
+
+/// The names of a part's arrays, which are also the names of their files.
+namespace array {
+inline constexpr const char* offsets = "offsets";
+inline constexpr const char* sources = "sources";
+inline constexpr const char* edge_types = "edge_types";
+/// Before each of those three names, it names the edges together with their inverses. The inverse
+/// of type T has the type T + the number of types.
+inline constexpr const char* two_way = "two_way.";
+/// Rows of source, type and target, for the valid and test splits.
+std::string held_out_edges(Split split);
+/// The same for the edges of the train or valid split that would give a later one's away.
+std::string withheld_edges(Split split);
+/// Ids are either integers, or text with the end of each in it.
+std::string original_ids(size_t node_type = 0);
+std::string id_text(size_t node_type = 0);
+std::string id_ends(size_t node_type = 0);
+/// A hash of each node's original id, and of the source of each message from another part. A drawn
+/// split of the edges goes by these.
+inline constexpr const char* id_hashes = "id_hashes";
+inline constexpr const char* cut_hashes = "cut_hashes";
+std::string features(size_t node_type = 0, size_t set = 0);
+std::string labels(size_t node_type = 0, size_t set = 0);
+std::string split(Split split, size_t node_type = 0);
+}  // namespace array
+
+struct Manifest {
+  static constexpr int current_version = 1;
+
+  std::string id;         ///< A hash of everything else here, and so of every array.
+  std::string file_hash;  ///< Of the file that it was loaded from. It is not stored.
+  uint64_t file_bytes = 0;
+  bool undirected = false;
+  uint64_t cut_edges = 0;  ///< Those whose ends lie in different parts.
+  uint64_t max_degree = 0;
+  std::vector<DegreeClass> degrees;  ///< By bit width. The first release stored none.
+  std::vector<NodeType> node_types;
+  std::vector<EdgeType> edge_types;
+  std::vector<PartSpec> parts;
+
+  Range all_parts() const { return {.begin = 0, .end = static_cast<int>(parts.size())}; }
+  uint64_t nodes(Range range) const;
+  uint64_t nodes() const { return nodes(all_parts()); }
+  /// Those that carry messages, which are all but the held-out ones.
+  uint64_t edges() const;
+  /// Of an array, over all parts.
+  uint64_t rows(const std::string& array) const;
+  uint64_t split_size(Split split, size_t node_type = 0) const;
+  uint64_t nodes_of(size_t node_type) const;
+  /// Of the node type's first set; 0 when it has none, or its labels are not classes.
+  uint64_t feature_width(size_t node_type = 0) const;
+  uint64_t classes(size_t node_type = 0) const;
+  bool has_node_types() const { return node_types.size() > 1; }
+  bool has_inverses() const;
+  /// The types of the edges that carry messages, with those of their inverses.
+  uint64_t relations() const { return edge_types.size() * (has_inverses() ? 2 : 1); }
+  uint64_t messages(Range range) const;
+};
+
+/// Which of a node type's features are standardised, for the user. There must be some.
+std::string describe_scales(const Manifest& graph, size_t node_type);
+
+fs::path manifest_path(const fs::path& graph);
+fs::path array_path(const fs::path& graph, int part, const std::string& array);
+
+/// Throws if there is no graph, or its manifest is damaged, inconsistent or from a later release.
+Manifest load_manifest(const fs::path& graph);
+/// Sets the id, and writes the file.
+void save_manifest(const fs::path& graph, Manifest& manifest);
+
+}  // namespace drover

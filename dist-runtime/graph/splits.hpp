@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+namespace drover {
+
+enum class Split { train, valid, test };
+std::string_view name(Split split);
+inline constexpr std::initializer_list<Split> all_splits = {Split::train, Split::valid,
+                                                            Split::test};
+
+/// How the edges of a graph that has none held out are split. Both directions, and all the edges
+/// between two nodes, go together.
+struct EdgeSplit {
+  double valid = 0;
+  double test = 0;
+  uint64_t seed = 0;
+
+  bool any() const { return valid + test > 0; }
+};
+
+}  // namespace drover

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "dist-runtime/graph/manifest.hpp"
+
+namespace drover {
+
+/// What `drover inspect` prints, and `drover partition` when it is done.
+std::string describe_graph(const Manifest& manifest);
+std::string graph_json(const Manifest& manifest);
+
+/// Reads every part, and returns what is wrong with each that is not sound.
+std::vector<std::string> find_damage(const fs::path& graph, const Manifest& manifest);
+
+}  // namespace drover

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "dist-runtime/prepare/ingest/description.hpp"
+#include "dist-runtime/prepare/partition/assign.hpp"
+
+namespace drover {
+
+struct PartitionOptions {
+  InputOptions input;
+  std::optional<int> parts;  ///< Not needed for a graph that is cut already.
+  bool undirected = false;
+  std::vector<double> split_ratios;  ///< Train, valid and test.
+  int seed = 0;
+  Method method = Method::automatic;
+};
+
+/// Reads, cuts and writes a graph into an empty directory. What it understood is left in the
+/// workspace.
+Manifest partition(const PartitionOptions& options, const fs::path& directory,
+                   Workspace& workspace);
+
+}  // namespace drover

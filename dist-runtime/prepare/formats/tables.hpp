@@ -1,0 +1,31 @@
+#pragma once
+
+// From the name that a user gives to the rows of a table, whatever its format.
+
+#include "dist-runtime/prepare/formats/dialect.hpp"
+#include "dist-runtime/prepare/formats/shards.hpp"
+
+namespace drover {
+
+enum class Format { text, npy, zip, parquet, matrix_market };
+
+/// By its first bytes. Throws, with the remedy, for archives and the like that Drover does not
+/// read.
+Format format_of(Bytes& bytes);
+
+struct TableHints {
+  /// Which of an array's sides the table's rows are. The last two are for edges, and differ only
+  /// for a square array.
+  enum class Orientation { rows, columns, longer_side };
+
+  TextHints text;
+  Orientation orientation = Orientation::rows;
+  std::string key;  ///< Which array of an .npz file; not needed if it has only one.
+};
+
+std::unique_ptr<Rows> open_table(std::unique_ptr<Bytes> bytes, const TableHints& hints,
+                                 const TableShape* first, Workspace& workspace);
+std::unique_ptr<Rows> open_table(const std::string& pattern, std::span<const fs::path> shards,
+                                 const TableHints& hints, Workspace& workspace);
+
+}  // namespace drover

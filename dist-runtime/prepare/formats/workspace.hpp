@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/units.hpp"
+
+namespace drover {
+
+/// What every stage of partitioning is given: a memory limit, a disk for what exceeds it, and a way
+/// to tell the user things.
+class Workspace {
+ public:
+  /// Where words go. Any of them may be left out.
+  struct Reporter {
+    std::function<void(const std::string&)> say;
+    std::function<void(std::string_view doing, uint64_t done, uint64_t total)> progress;
+  };
+  struct Finding {
+    std::string subject;
+    std::string text;
+    bool operator==(const Finding&) const = default;
+  };
+
+  Workspace(fs::path directory, uint64_t memory, Reporter reporter = {})
+      : directory_(std::move(directory)), memory_(memory), reporter_(std::move(reporter)) {}
+
+  uint64_t memory() const { return memory_; }
+  /// Throws if `what` needs more than the limit.
+  void require_memory(uint64_t bytes, std::string_view what) const;
+  /// A file with no name, which vanishes however this process ends.
+  Fd scratch_file() const;
+  const fs::path& directory() const { return directory_; }
+
+  void say(const std::string& line) const;
+  void progress(std::string_view doing, uint64_t done, uint64_t total) const;
+  /// Each is given once, however often its file is read.
+  void warn(const std::string& text);
+  /// A line of the closing account of how the input was understood.
+  void note(std::string subject, std::string text);
+  const std::vector<Finding>& findings() const { return findings_; }
+
+ private:
+  fs::path directory_;
+  uint64_t memory_;
+  Reporter reporter_;
+  std::set<std::string> warnings_;
+  std::vector<Finding> findings_;
+};
+
+}  // namespace drover

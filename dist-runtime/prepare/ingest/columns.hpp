@@ -1,0 +1,35 @@
+// Finding, sampling and naming the columns of a table.
+#pragma once
+
+#include "dist-runtime/prepare/ingest/description.hpp"
+
+namespace drover {
+
+/// By name, in any letter case, or by number from 1. Several columns may have one name.
+std::vector<size_t> find_columns(const Rows& rows, std::span<const std::string> names);
+/// Those that are not `taken`, and are not named as row numbers.
+std::vector<size_t> other_columns(const Rows& rows, std::span<const size_t> taken);
+
+/// What the first rows show of one column.
+struct ColumnSample {
+  std::vector<std::string> values;  ///< Without those that are missing.
+  std::set<std::string> distinct;
+  bool numbers = true;
+  bool fractions = false;
+  bool counts = true;  ///< Whether it only numbers the rows, from 0 or from 1.
+  size_t steps = 0;    ///< How many of its values are one more than the one before.
+  double most = 0;
+
+  bool is_unique() const { return distinct.size() == values.size(); }
+  /// How many of its distinct values the other has too.
+  size_t shared_with(const ColumnSample& other) const;
+};
+
+std::vector<ColumnSample> sample_columns(const TableSource& table, std::span<const size_t> columns);
+
+/// Every one of them, with a range for each long run: `columns "age" and "f0" to "f99"`.
+std::string describe_columns(const Rows& rows, std::span<const size_t> columns);
+/// As a flag takes it.
+std::string column_argument(const Rows& rows, size_t column);
+
+}  // namespace drover

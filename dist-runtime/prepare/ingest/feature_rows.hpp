@@ -1,0 +1,39 @@
+#pragma once
+
+#include "dist-runtime/prepare/ingest/description.hpp"
+
+namespace drover {
+
+/// Turns a table's rows into rows of floats. A field of text may hold a whole vector, as "1,0,1"
+/// and "[0.5 2]" do.
+class FeatureRows {
+ public:
+  struct Column {
+    size_t number = 0;
+    size_t width = 1;
+  };
+
+  /// With the widths that the first rows show.
+  static std::vector<Column> measure(const TableSource& table, std::span<const size_t> columns);
+
+  FeatureRows(const TableSource& table, std::vector<Column> columns, bool zero_missing);
+
+  const Rows& rows() const { return *rows_; }
+  /// How many missing values it has taken for 0.
+  uint64_t zeroed() const { return zeroed_; }
+  /// Empty at the end.
+  std::span<const float> next();
+
+ private:
+  float read(const Cell& cell, size_t column);
+  void read_vector(const Cell& cell, Column column, float* out);
+
+  std::unique_ptr<Rows> rows_;
+  std::vector<Column> columns_;
+  bool whole_;
+  bool zero_missing_;
+  std::vector<float> row_;
+  uint64_t zeroed_ = 0;
+};
+
+}  // namespace drover

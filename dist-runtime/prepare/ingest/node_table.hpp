@@ -1,0 +1,68 @@
+#pragma once
+
+#include "dist-runtime/prepare/ingest/input_graph.hpp"
+
+namespace drover {
+
+/// Which nodes of one type there are, while its tables are read. A count, or a table with a row for
+/// every node, settles that; otherwise they are those that edges and labels name.
+class NodeTable {
+ public:
+  static constexpr size_t max_id_bytes = 64 * kib;
+
+  NodeTable(InputGraph& graph, size_t type, const NodeFiles& described, bool zero_missing,
+            Workspace& place);
+
+  /// The node that a cell names. It is added if it is new and that is allowed.
+  uint32_t node(const Rows& rows, size_t column) {
+    const Cell id = rows.cell(column);
+    const auto known = nodes.ids.find(id);
+    return known ? *known : admit(rows, column);
+  }
+  /// The node of row number `row` in a table without ids.
+  uint32_t node_at(const TableSource& table, const Rows& rows, uint64_t row) const;
+  /// Adds a node that a table of features names, and refuses one that it named before.
+  void enrol(const Rows& rows, size_t column);
+
+  /// A table has a row for each of this many nodes. Refuses another number than is known.
+  void settle(const Claim& count);
+  /// The nodes that are enrolled are all that have features.
+  void settle_by_features(std::string table);
+  bool settled() const { return !settled_by_.empty(); }
+  bool features_have_ids() const { return features_have_ids_; }
+  /// How many there were when that was settled.
+  uint32_t settled_count() const { return settled_count_; }
+  /// No more are added. Sizes the nodes' arrays, and gives the warnings that are due.
+  void close();
+
+  /// Throws unless the nodes of all types, and so many bytes more, fit in memory.
+  void check_room(uint64_t more_bytes = 0, std::string_view besides = "") const;
+  /// Whether it is one of the texts of --missing-label.
+  bool is_missing_label(const Cell& label) const;
+  /// Refuses ids that could as well start from 1. Call it if edges name these nodes, and none the
+  /// first.
+  void doubt_first_id(const std::string& edges) const;
+  /// "paper: ", if there are several types.
+  std::string prefix() const;
+
+  InputNodes& nodes;
+  const NodeFiles& files;
+  const bool zero_missing_features;
+  Workspace& workspace;
+
+ private:
+  uint32_t admit(const Rows& rows, size_t column);
+  uint32_t add(const Rows& rows, const Cell& id);
+  Cell id_in(const Rows& rows, size_t column) const;
+  void number(const Claim& count);
+  void warn_of_odd_ids() const;
+  [[noreturn]] void refuse_stranger(const Rows& rows, const Cell& id) const;
+
+  const InputGraph& graph_;
+  std::string settled_by_;
+  uint32_t settled_count_ = 0;
+  bool features_have_ids_ = false;
+  std::string first_text_;  ///< Where the first id that is not an integer is.
+};
+
+}  // namespace drover

@@ -1,0 +1,20 @@
+#pragma once
+
+// The stages of read_graph().
+
+#include "dist-runtime/prepare/ingest/node_table.hpp"
+
+namespace drover {
+
+/// Settles which nodes there are, if a count or the features do. Values are read later.
+void find_features(NodeTable& node_table);
+bool has_labels_by_position(const NodeTable& node_table);
+void read_labels(NodeTable& node_table);
+void refuse_label_copies(const NodeTable& node_table);
+void read_splits(NodeTable& node_table);
+void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<NodeTable> rolls);
+
+/// Reads all of it, unless it says how many it has.
+uint64_t count_rows(const TableSource& table);
+
+}  // namespace drover

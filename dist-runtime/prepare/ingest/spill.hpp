@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "dist-runtime/prepare/formats/bytes.hpp"
+
+namespace drover {
+
+/// A sequence of plain values that is written once and then read from its start, any number of
+/// times. It lies in a scratch file, so the kernel keeps in memory as much as there is room for.
+template <class Value>
+class Spill {
+ public:
+  explicit Spill(const Workspace& workspace)
+      : file_{.name = workspace.directory(),
+              .file = std::make_shared<Fd>(workspace.scratch_file())} {}
+
+  uint64_t size() const { return file_.size / sizeof(Value) + pending_.size(); }
+
+  void push_back(const Value& value) {
+    if (pending_.size() == batch) flush();
+    pending_.push_back(value);
+  }
+
+  class Reader {
+   public:
+    explicit Reader(const Spill& spill) : spill_(&spill) {}
+
+    /// The next `count` values, of which there must be so many. Valid until the next call.
+    std::span<const Value> take(size_t count) {
+      if (count > end_ - begin_) refill(count);
+      return std::span(buffer_).subspan(std::exchange(begin_, begin_ + count), count);
+    }
+
+   private:
+    void refill(size_t count) {
+      first_ += std::exchange(begin_, 0);
+      end_ = std::min<uint64_t>(std::max(count, batch), spill_->size() - first_);
+      buffer_.resize(std::max(buffer_.size(), end_));
+      spill_->read(first_, std::span(buffer_).first(end_));
+    }
+
+    const Spill* spill_;
+    std::vector<Value> buffer_;
+    uint64_t first_ = 0;  ///< The place of the buffer's first value.
+    size_t begin_ = 0;
+    size_t end_ = 0;
+  };
+
+  /// `tell` gets how many have been visited, now and then.
+  template <class Visit, class Tell>
+  void for_each(Visit visit, Tell tell) const {
+    Reader reader(*this);
+    for (uint64_t done = 0; done < size(); done += batch) {
+      for (const Value& value : reader.take(std::min<uint64_t>(batch, size() - done))) visit(value);
+      tell(done);
+    }
+  }
+
+ private:
+  static constexpr size_t batch = 128 * kib / sizeof(Value);
+
+  void flush() {
+    const std::string_view bytes(reinterpret_cast<const char*>(pending_.data()),
+                                 pending_.size() * sizeof(Value));
+    write_all(file_.file->get(), bytes, file_.name);
+    file_.size += bytes.size();
+    pending_.clear();
+  }
+
+  void read(uint64_t first, std::span<Value> out) const {
+    const uint64_t stored = file_.size / sizeof(Value);
+    const size_t from_file = first < stored ? std::min<uint64_t>(out.size(), stored - first) : 0;
+    if (from_file > 0) {
+      file_.read(first * sizeof(Value),
+                 {reinterpret_cast<char*>(out.data()), from_file * sizeof(Value)});
+    }
+    if (from_file == out.size()) return;
+    std::ranges::copy(
+        std::span(pending_).subspan(first + from_file - stored, out.size() - from_file),
+        out.subspan(from_file).begin());
+  }
+
+  Region file_;
+  std::vector<Value> pending_;
+};
+
+}  // namespace drover

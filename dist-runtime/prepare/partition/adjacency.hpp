@@ -1,0 +1,51 @@
+#pragma once
+
+#include "dist-runtime/prepare/ingest/input_graph.hpp"
+
+namespace drover {
+
+/// For each node, the sources of the edges that end in it, in ascending order. The offsets are in
+/// memory and the rest is on disk, so it is read from start to end.
+struct Adjacency {
+  explicit Adjacency(const Workspace& workspace) : sources(workspace), tags(workspace) {}
+
+  size_t nodes() const { return offsets.size() - 1; }
+  uint64_t degree(size_t node) const { return offsets[node + 1] - offsets[node]; }
+
+  /// Calls `visit` with each node and its sources.
+  template <class Visit>
+  void for_each(const Workspace& workspace, std::string_view doing, Visit visit) const {
+    Spill<InputId>::Reader reader(sources);
+    for (uint32_t node = 0; node < nodes(); ++node) {
+      visit(node, reader.take(degree(node)));
+      if (node % 16384 == 0) workspace.progress(doing, offsets[node], offsets.back());
+    }
+  }
+
+  std::vector<uint64_t> offsets;
+  Spill<InputId> sources;
+  Spill<EdgeTag> tags;  ///< One for each source, or none if they would all be 0.
+
+  uint64_t loops = 0;
+  uint64_t repeats = 0;  ///< Edges that are the same as another in ends, type and split.
+  uint64_t pairs = 0;    ///< Distinct (source, target), leaving out loops.
+};
+
+enum class Directions {
+  as_given,  ///< Repeats are kept.
+  /// Each edge and its reverse once each, and a loop once.
+  both,
+  /// The same, without regard to types and splits.
+  both_untagged,
+  /// As given, and each one's inverse, with a type of its own.
+  with_inverses,
+};
+
+/// Gives each type of edge between two node types a type for its reverse, as Directions::both
+/// needs.
+void add_reverse_types(std::vector<EdgeType>& types);
+/// Sorts the edges, as many at a time as `room` bytes hold.
+Adjacency build_adjacency(const InputGraph& graph, Directions directions, uint64_t room,
+                          const Workspace& workspace);
+
+}  // namespace drover

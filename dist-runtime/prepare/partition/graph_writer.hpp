@@ -1,0 +1,20 @@
+#pragma once
+
+#include "dist-runtime/prepare/partition/balance.hpp"
+
+namespace drover {
+
+struct CutGraph {
+  const InputGraph& input;
+  const Adjacency& edges;
+  const Adjacency* two_way = nullptr;  ///< The same with their inverses, if those are stored.
+  bool undirected = false;
+  const PartMap& part_of;
+  int parts = 1;
+};
+
+/// Writes a partitioned graph into an empty directory. Nodes are numbered part by part, and keep
+/// their order within each.
+Manifest write_graph(const fs::path& directory, const CutGraph& graph, Workspace& workspace);
+
+}  // namespace drover

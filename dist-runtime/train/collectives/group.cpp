@@ -1,0 +1,276 @@
+#include "dist-runtime/train/collectives/group.hpp"
+
+#include <ATen/ops/from_blob.h>
+#include <ATen/ops/full.h>
+#include <ATen/ops/ones.h>
+#include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
+
+#include <deque>
+#include <iostream>
+#include <numeric>
+#include <thread>
+
+#include "dist-runtime/train/cuda/gpu.hpp"
+#include "protocol/fault.hpp"
+
+namespace drover {
+namespace {
+
+using Work = c10::intrusive_ptr<c10d::Work>;
+
+/// Only the launcher times anything out, since only it can see whether others make progress.
+constexpr std::chrono::hours never(24 * 20);
+constexpr size_t most_steps_ahead = 2;
+
+/// The part of c10d's store that connecting needs.
+class C10dStore final : public c10d::Store {
+ public:
+  C10dStore(KeyValueStore& key_values, std::string prefix)
+      : key_values_(key_values), prefix_(std::move(prefix)) {}
+
+  c10::intrusive_ptr<Store> clone() override {
+    return c10::make_intrusive<C10dStore>(key_values_, prefix_);
+  }
+  void set(const std::string& key, const std::vector<uint8_t>& value) override {
+    key_values_.set(prefix_ + key, std::string(value.begin(), value.end()));
+  }
+  std::vector<uint8_t> get(const std::string& key) override {
+    const std::string value = key_values_.get(prefix_ + key);
+    return {value.begin(), value.end()};
+  }
+  void wait(const std::vector<std::string>& keys) override {
+    for (const std::string& key : keys) get(key);
+  }
+  void wait(const std::vector<std::string>& keys,
+            const std::chrono::milliseconds& /*timeout*/) override {
+    wait(keys);
+  }
+  /// NCCL's monitor thread asks whether another rank has failed. That is the launcher's business.
+  bool check(const std::vector<std::string>& /*keys*/) override { return false; }
+  int64_t add(const std::string& /*key*/, int64_t /*value*/) override { unsupported("add"); }
+  bool deleteKey(const std::string& /*key*/) override { unsupported("deleteKey"); }
+  int64_t getNumKeys() override { unsupported("getNumKeys"); }
+
+ private:
+  [[noreturn]] static void unsupported(const std::string& operation) {
+    throw std::logic_error("Drover's c10d store has no " + operation);
+  }
+
+  KeyValueStore& key_values_;
+  std::string prefix_;
+};
+
+/// Gloo reports every failure of its transport alike, and each means that a peer is out of reach.
+template <class Operation>
+void reaching_peers(Operation operation) {
+  try {
+    operation();
+  } catch (const std::exception& error) {
+    const std::string_view text = error.what();
+    if (text.find("gloo") == std::string_view::npos &&
+        text.find("Gloo") == std::string_view::npos) {
+      throw;
+    }
+    throw Fault::lost_peer("", "lost a peer: " + std::string(text.substr(0, text.find('\n'))));
+  }
+}
+
+/// Polls, since waiting for NCCL's work only makes a stream wait.
+void await_on_host(const Work& work) {
+  while (!work->isCompleted()) std::this_thread::sleep_for(std::chrono::microseconds(50));
+  if (const std::exception_ptr failure = work->exception()) std::rethrow_exception(failure);
+}
+
+std::vector<at::Tensor> as_message(std::span<std::byte> bytes) {
+  return {at::from_blob(bytes.data(), {std::ssize(bytes)}, at::kByte)};
+}
+
+void check_probe(const at::Tensor& sums, int ranks) {
+  if (!sums.eq(ranks).all().item<bool>()) {
+    throw Fault::lost_peer("", "the probe all-reduce gave a wrong sum");
+  }
+}
+
+}  // namespace
+
+struct Group::State {
+  KeyValueStore& key_values;
+  Progress progress;
+  c10::intrusive_ptr<c10d::Backend> gloo;
+  c10::intrusive_ptr<c10d::Backend> nccl;
+  std::vector<Work> begun;
+  std::deque<Work> unsettled;  ///< The last of each step that the GPU may not have finished.
+  at::Tensor votes;
+  Work voting;
+
+  template <class Operation>
+  void waiting(Activity label, Operation operation) {
+    const Waiting named(progress, label);
+    const auto start = std::chrono::steady_clock::now();
+    reaching_peers(operation);
+    progress.page().collective_microseconds +=
+        (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
+    progress.beat();
+  }
+
+  template <class Operation>
+  void collective(Activity label, Operation operation) {
+    ++progress.page().collectives;
+    waiting(label, operation);
+  }
+
+  Work start(const at::Tensor& tensor,
+             c10d::ReduceOp::RedOpType operation = c10d::ReduceOp::SUM) const {
+    std::vector tensors{tensor};
+    c10d::AllreduceOptions options;
+    options.reduceOp = operation;
+    return (tensor.is_cuda() ? nccl : gloo)->allreduce(tensors, options);
+  }
+
+  void settle_until(size_t left) {
+    for (; unsettled.size() > left; unsettled.pop_front()) await_on_host(unsettled.front());
+  }
+};
+
+Group::Group(KeyValueStore& key_values, int rank, int size, const std::string& address,
+             Progress progress)
+    : state_(new State{.key_values = key_values, .progress = progress}) {
+  auto options = c10d::ProcessGroupGloo::Options::create(never);
+  options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname(address)};
+  options->threads = 1;
+  std::cout.setstate(std::ios::failbit);  // Gloo announces each rank's connections there.
+  state_->collective(Activity::joining_group, [&] {
+    state_->gloo = c10::make_intrusive<c10d::ProcessGroupGloo>(
+        c10::make_intrusive<C10dStore>(key_values, "gloo/"), rank, size, options);
+  });
+  std::cout.clear();
+}
+
+Group::~Group() = default;
+
+void Group::probe() {
+  constexpr int64_t floats = 16384;
+  const int size = state_->gloo->getSize();
+  const int rank = state_->gloo->getRank();
+  if (size > 1) {
+    const int previous = (rank + size - 1) % size;
+    const int next = (rank + 1) % size;
+    std::vector sent{at::ones({floats})};
+    std::vector received{at::ones({floats})};
+    reaching_peers([&] {
+      const auto sending = state_->gloo->send(sent, next, 0);
+      const Waiting for_previous(state_->progress, Activity::awaiting_probe, previous);
+      state_->gloo->recv(received, previous, 0)->wait();
+      const Waiting for_next(state_->progress, Activity::awaiting_probe, next);
+      sending->wait();
+    });
+  }
+  const at::Tensor ones = at::ones({floats});
+  state_->collective(Activity::reducing_probe, [&] { state_->start(ones)->wait(); });
+  check_probe(ones, size);
+}
+
+void Group::add_gpu(int gpu) {
+  const int size = state_->gloo->getSize();
+  // A small and a large one, since NCCL picks its protocol and its links by the size.
+  for (const int64_t floats : {16, 1 << 22}) {
+    const at::Tensor ones =
+        at::ones({floats}, at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(gpu)));
+    state_->collective(Activity::reducing_nccl_probe, [&] {
+      if (!state_->nccl) {
+        state_->nccl =
+            make_nccl_backend(c10::make_intrusive<C10dStore>(state_->key_values, "nccl/"),
+                              state_->gloo->getRank(), size, never);
+      }
+      const Work work = state_->start(ones);
+      work->wait();
+      await_on_host(work);
+    });
+    check_probe(ones, size);
+  }
+}
+
+void Group::start_sum(const at::Tensor& gradient) {
+  reaching_peers([&] { state_->begun.push_back(state_->start(gradient)); });
+}
+
+void Group::finish_sums() {
+  state_->collective(Activity::reducing_gradients, [&] {
+    const std::vector<Work> begun = std::exchange(state_->begun, {});
+    for (const Work& work : begun) work->wait();
+    if (state_->nccl && !begun.empty()) state_->unsettled.push_back(begun.back());
+    // The host would have to wait somewhere. Here, a stall is seen under its right name.
+    state_->settle_until(most_steps_ahead);
+  });
+}
+
+void Group::settle() {
+  if (!state_->unsettled.empty()) {
+    state_->waiting(Activity::reducing_gradients, [&] { state_->settle_until(0); });
+  }
+}
+
+void Group::sum(std::span<int64_t> values, Activity label) {
+  const at::Tensor tensor = at::from_blob(values.data(), {std::ssize(values)}, at::kLong);
+  state_->collective(label, [&] { state_->start(tensor)->wait(); });
+}
+
+void Group::bitwise_or(std::span<uint8_t> bits, Activity label) {
+  const at::Tensor tensor = at::from_blob(bits.data(), {std::ssize(bits)}, at::kByte);
+  state_->collective(label, [&] { state_->start(tensor, c10d::ReduceOp::BOR)->wait(); });
+}
+
+std::vector<std::string> Group::gather(std::string_view own, Activity label) {
+  std::vector<int64_t> sizes(state_->gloo->getSize());
+  sizes[rank()] = std::ssize(own);
+  sum(sizes, label);
+  std::vector<uint8_t> bytes(std::reduce(sizes.begin(), sizes.end()));
+  std::ranges::copy(own, bytes.begin() + std::reduce(sizes.begin(), sizes.begin() + rank()));
+  if (!bytes.empty()) bitwise_or(bytes, label);
+  std::vector<std::string> all;
+  all.reserve(sizes.size());
+  auto next = bytes.begin();
+  for (const int64_t size : sizes) {
+    all.emplace_back(next, next + size);
+    next += size;
+  }
+  return all;
+}
+
+void Group::broadcast(std::string& bytes, int root, Activity label) {
+  int64_t size = rank() == root ? std::ssize(bytes) : 0;
+  sum({&size, 1}, label);
+  if (rank() != root) bytes.assign(size, 0);
+  if (size > 0) bitwise_or({reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()}, label);
+}
+
+uint8_t Group::vote(uint8_t flags) {
+  uint8_t outcome = 0;
+  state_->waiting(Activity::reducing_gradients, [&] {
+    if (state_->voting) {
+      state_->voting->wait();
+      outcome = *state_->votes.const_data_ptr<uint8_t>();
+    }
+    state_->votes = at::full({1}, flags, at::kByte);
+    state_->voting = state_->start(state_->votes, c10d::ReduceOp::BOR);
+  });
+  return outcome;
+}
+
+void Group::send(std::span<std::byte> bytes, int rank) {
+  const Waiting waiting(state_->progress, Activity::awaiting_piece, rank);
+  std::vector message = as_message(bytes);
+  reaching_peers([&] { state_->gloo->send(message, rank, 0)->wait(); });
+}
+
+void Group::receive(std::span<std::byte> bytes, int rank) {
+  const Waiting waiting(state_->progress, Activity::awaiting_piece, rank);
+  std::vector message = as_message(bytes);
+  reaching_peers([&] { state_->gloo->recv(message, rank, 0)->wait(); });
+}
+
+int Group::rank() const {
+  return state_->gloo->getRank();
+}
+
+}  // namespace drover

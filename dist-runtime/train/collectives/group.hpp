@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dist-runtime/client/collectives.hpp"
+#include "protocol/progress.hpp"
+
+namespace at {
+class Tensor;
+}
+
+namespace drover {
+
+/// The trainers, as one of them sees them. Each collective is numbered and labelled on the progress
+/// page, so that a stall shows who is where. They throw Fault when a peer is lost.
+class Group final : public Collectives {
+ public:
+  /// Connects to every other rank through Gloo, from `address`.
+  Group(KeyValueStore& key_values, int rank, int size, const std::string& address,
+        Progress progress);
+  ~Group() override;
+
+  /// Passes a large message around the ranks, and then does an all-reduce. A link that carries
+  /// only small packets, or only one way, hangs here under the name of the peer behind it.
+  void probe();
+  /// Connects through NCCL too, from this GPU, and probes that with an all-reduce.
+  void add_gpu(int gpu);
+
+  /// Begins to sum a gradient in place: through NCCL if it is on the GPU.
+  void start_sum(const at::Tensor& gradient);
+  /// Makes the work that follows wait for the sums that were begun. For a GPU's sums only its
+  /// stream waits, and the host goes on, at most a few steps ahead.
+  void finish_sums();
+  /// Makes the host wait for them too.
+  void settle();
+
+  void sum(std::span<int64_t> values, Activity label);
+  void bitwise_or(std::span<uint8_t> bits, Activity label) override;
+  std::vector<std::string> gather(std::string_view own, Activity label) override;
+  void broadcast(std::string& bytes, int root, Activity label) override;
+  uint8_t vote(uint8_t flags) override;
+  void send(std::span<std::byte> bytes, int rank) override;
+  void receive(std::span<std::byte> bytes, int rank) override;
+  int rank() const override;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace drover

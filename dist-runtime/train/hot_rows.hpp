@@ -1,0 +1,12 @@
+#pragma once
+
+#include "dist-runtime/train/cuda/gpu.hpp"
+#include "dist-runtime/train/rank.hpp"
+
+namespace drover {
+
+/// Puts the rows that the rank is likeliest to need on its GPU, and tells its samplers which they
+/// are.
+void load_hot_rows(const Rank& rank, Gpu& gpu, HotSet hot);
+
+}  // namespace drover

@@ -1,0 +1,48 @@
+#pragma once
+
+// The matrix products of a layer on the CPU, whose rows are many and whose weights are small. A
+// BLAS would first copy the rows, which costs as much as the product when the layer is narrow, and
+// would leave bias, ReLU and dropout to passes of their own over memory. These take a few dozen
+// rows at a time through all of it while they are in the cache.
+
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "base/random.hpp"
+
+namespace drover {
+
+/// out = rows x weights + bias, and then perhaps ReLU and dropout. All are row-major.
+struct DenseLayer {
+  const float* rows = nullptr;
+  const float* weights = nullptr;
+  size_t inputs = 0;
+  size_t outputs = 0;
+  bool activated = false;
+  Dropout dropout;
+};
+
+struct DenseGradients {
+  const float* out = nullptr;  ///< What the forward pass gave, which is its own mask.
+  const float* of_out = nullptr;
+  float* of_rows = nullptr;  ///< Null if it is not wanted.
+  // These two are overwritten with the sum over the rows of the call.
+  float* of_weights = nullptr;
+  float* of_bias = nullptr;
+};
+
+/// For one instruction set. Each call does the rows `begin` to `end`.
+struct DenseKernels {
+  std::string_view instruction_set;
+  bool bf16 = false;  ///< Whether the factors are rounded to that. Sums are always fp32.
+  void (*forward)(DenseLayer layer, const float* bias, size_t begin, size_t end, float* out);
+  void (*backward)(DenseLayer layer, DenseGradients gradients, size_t begin, size_t end);
+};
+
+/// Those that this CPU can run, fastest first.
+std::vector<DenseKernels> supported_dense_kernels();
+/// The fastest that is precise enough; null on a CPU that has none.
+const DenseKernels* dense_kernels(bool bf16_allowed);
+
+}  // namespace drover

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <ATen/TensorOperators.h>
+
+#include <functional>
+
+#include "dist-runtime/train/learner/viewer.hpp"
+
+namespace drover {
+
+/// Sums over a batch's examples.
+struct BatchLoss {
+  at::Tensor loss;
+  at::Tensor score;  ///< What the task's `train_metric` is the mean of.
+};
+
+/// What a task puts after a model's last layer: the loss, and any parameters of its own.
+class Head {
+ public:
+  /// Makes the values a parameter where the model computes, and returns that.
+  using AddParameter = std::function<at::Tensor(std::string name, const at::Tensor& values)>;
+
+  virtual ~Head() = default;
+
+  /// A parameter that is not trained keeps its first values if a saved model lacks it.
+  virtual void make_parameters(const AddParameter& /*add*/) {}
+  virtual BatchLoss loss(const at::Tensor& out, const Batch& batch, const Viewer& view) const = 0;
+  /// The last layer's output, in the labels' units.
+  virtual at::Tensor in_given_units(const at::Tensor& out) const { return out; }
+};
+
+/// Labels of floats, in which a NaN is one that was not given.
+struct GivenValues {
+  explicit GivenValues(const at::Tensor& labels)
+      : values(labels.nan_to_num(0)),
+        present(labels.eq(labels).to(at::kFloat)),
+        weights(present / present.sum(1, true).clamp_min(1)) {}
+
+  at::Tensor values;
+  at::Tensor present;
+  at::Tensor weights;  ///< They add up to 1 over each example's given values.
+};
+
+}  // namespace drover

@@ -1,0 +1,211 @@
+#include "dist-runtime/train/learner/learner.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/Parallel.h>
+#include <ATen/ops/zeros.h>
+#include <torch/optim/adam.h>
+
+#include "dist-runtime/train/collectives/gradient_buckets.hpp"
+#include "dist-runtime/train/learner/head.hpp"
+#include "dist-runtime/train/learner/network.hpp"
+#include "dist-runtime/train/learner/tensor_pool.hpp"
+
+namespace drover {
+namespace {
+
+std::vector<at::Tensor> trained(const Network& network) {
+  std::vector<at::Tensor> tensors;
+  for (const auto& [name, values, optional] : network.parameters()) {
+    if (values.requires_grad()) tensors.push_back(values);
+  }
+  return tensors;
+}
+
+NamedArray to_array(std::string name, const at::Tensor& tensor) {
+  const at::Tensor values = tensor.detach().cpu().contiguous();
+  const auto* first = values.const_data_ptr<float>();
+  return {.name = std::move(name),
+          .shape = values.sizes().vec(),
+          .values = {first, first + values.numel()}};
+}
+
+at::Tensor from_arrays(std::span<const NamedArray> arrays, const std::string& name,
+                       const at::Tensor& like) {
+  const auto found = std::ranges::find(arrays, name, &NamedArray::name);
+  TORCH_CHECK(found != arrays.end() && like.sizes() == found->shape, "the saved model has no ",
+              name, " of shape ", like.sizes());
+  const at::Tensor values = at::empty(like.sizes());
+  std::ranges::copy(found->values, values.data_ptr<float>());
+  return values.to(like.device());
+}
+
+}  // namespace
+
+struct Learner::State {
+  State(const ModelFactory& make_model, Head& task_head, const LearnerSpec& spec, Group& ranks)
+      : head(task_head),
+        group(ranks),
+        device(device_of(spec.gpu)),
+        network(make_model, head, spec, device),
+        optimizer(trained(network),
+                  torch::optim::AdamOptions(spec.train.lr).weight_decay(spec.train.weight_decay)),
+        buckets(trained(network), 2, spec.bucket_bytes, device, group),
+        totals(at::zeros({2}, at::TensorOptions(at::kDouble).device(device))) {}
+
+  Head& head;
+  Group& group;
+  at::Device device;
+  Network network;
+  torch::optim::Adam optimizer;
+  GradientBuckets buckets;  ///< Its extras are the step's loss and score.
+  at::Tensor totals;
+  at::Tensor embedded;
+  Partial hub;
+  at::Tensor brought_back;  ///< What the last span that was returned points into.
+
+  std::span<const float> bring_back(const at::Tensor& tensor) {
+    brought_back = tensor.cpu().contiguous();
+    return {brought_back.const_data_ptr<float>(), static_cast<size_t>(brought_back.numel())};
+  }
+
+  void embed(const Batch& batch, std::span<float> rows) {
+    embedded = at::Tensor();
+    if (rows.empty()) return;
+    embedded = Viewer{.from = at::kCPU, .to = device}(rows)
+                   .view({static_cast<int64_t>(batch.input_count()), -1})
+                   .detach();
+  }
+};
+
+Learner::Learner(const ModelFactory& make_model, Head& head, const LearnerSpec& spec,
+                 Group& group) {
+  at::set_num_threads(spec.threads);
+  state_ = std::make_unique<State>(make_model, head, spec, group);
+}
+
+Learner::~Learner() = default;
+
+BatchNeeds Learner::needs(size_t layer) const {
+  return state_->network.needs(layer);
+}
+
+void Learner::reserve_hot_rows(int64_t count, int64_t width) {
+  state_->network.reserve_hot_rows(count, width);
+}
+
+uint64_t Learner::hot_element_bytes() const {
+  return at::elementSize(state_->network.precision());
+}
+
+void Learner::add_hot_rows(std::span<float> rows) {
+  state_->network.add_hot_rows(rows);
+}
+
+void Learner::compute_gradient(const Batch& batch, Key dropout_key, std::span<float> embedded) {
+  state_->buckets.begin_step();
+  state_->embed(batch, embedded);
+  if (batch.header().examples == 0) return;
+  if (!embedded.empty()) state_->embedded.requires_grad_();
+
+  Network& network = state_->network;
+  network.set_training(true);
+  at::manual_seed(dropout_key.bits());
+  const Viewer view{.from = state_->device, .to = state_->device};
+  const at::Tensor out = network.forward(batch, view, state_->embedded, 0, dropout_key);
+  const auto [loss, score] = state_->head.loss(out, batch, view);
+  {
+    const at::NoGradGuard no_gradient;
+    state_->buckets.extras()[0].copy_(loss);
+    state_->buckets.extras()[1].copy_(score);
+  }
+  loss.div(static_cast<double>(batch.header().global_examples)).backward();
+}
+
+std::span<const float> Learner::embedding_gradient() {
+  if (!state_->embedded.defined() || !state_->embedded.grad().defined()) return {};
+  return state_->bring_back(state_->embedded.grad());
+}
+
+void Learner::update() {
+  state_->buckets.finish_step();
+  // Or Adam's moments would keep larger blocks, which the first step has left, for good.
+  if (state_->optimizer.state().empty()) release_idle_tensors();
+  state_->optimizer.step();
+  state_->totals.add_(state_->buckets.extras());
+}
+
+Totals Learner::take_totals() {
+  state_->group.settle();
+  const at::Tensor totals = state_->totals.cpu();
+  const Totals taken{.loss = totals[0].item<double>(), .score = totals[1].item<double>()};
+  state_->totals.zero_();
+  return taken;
+}
+
+std::span<const float> Learner::infer(size_t layer, const Batch& batch, std::span<float> embedded) {
+  const at::NoGradGuard no_gradient;
+  state_->network.set_training(false);
+  state_->embed(batch, embedded);
+  state_->brought_back.reset();
+  const Network& network = state_->network;
+  return state_->bring_back(
+      network.in_given_units(layer, network.forward(batch, {.from = at::kCPU, .to = state_->device},
+                                                    state_->embedded, layer, Key())));
+}
+
+bool Learner::infers_in_pieces() const {
+  return state_->network.takes_pieces();
+}
+
+std::span<const float> Learner::infer_piece(size_t layer, const Batch& batch,
+                                            std::span<float> embedded, HubPiece piece) {
+  const at::NoGradGuard no_gradient;
+  Network& network = state_->network;
+  network.set_training(false);
+  state_->embed(batch, embedded);
+  const at::Tensor out = network.forward_piece(batch, {.from = at::kCPU, .to = state_->device},
+                                               state_->embedded, layer, piece, state_->hub);
+  return piece.last ? state_->bring_back(network.in_given_units(layer, out))
+                    : std::span<const float>();
+}
+
+void Learner::release_memory() {
+  state_->embedded.reset();
+  state_->brought_back.reset();
+  release_idle_tensors();
+}
+
+std::vector<NamedArray> Learner::weights() const {
+  std::vector<NamedArray> arrays;
+  for (const auto& [name, values, optional] : state_->network.parameters())
+    arrays.push_back(to_array(name, values));
+  return arrays;
+}
+
+std::vector<NamedArray> Learner::moments() const {
+  std::vector<NamedArray> arrays;
+  for (const auto& [name, values, optional] : state_->network.parameters()) {
+    const auto found = state_->optimizer.state().find(values.unsafeGetTensorImpl());
+    if (found == state_->optimizer.state().end()) continue;
+    const auto& adam = static_cast<const torch::optim::AdamParamState&>(*found->second);
+    arrays.push_back(to_array("first." + name, adam.exp_avg()));
+    arrays.push_back(to_array("second." + name, adam.exp_avg_sq()));
+  }
+  return arrays;
+}
+
+void Learner::load(std::span<const NamedArray> arrays, uint64_t steps) {
+  const at::NoGradGuard no_gradient;
+  for (const auto& [name, values, optional] : state_->network.parameters()) {
+    if (optional && std::ranges::count(arrays, name, &NamedArray::name) == 0) continue;
+    values.copy_(from_arrays(arrays, name, values));
+    if (steps == 0 || !values.requires_grad()) continue;
+    auto adam = std::make_unique<torch::optim::AdamParamState>();
+    adam->step(static_cast<int64_t>(steps));
+    adam->exp_avg(from_arrays(arrays, "first." + name, values));
+    adam->exp_avg_sq(from_arrays(arrays, "second." + name, values));
+    state_->optimizer.state()[values.unsafeGetTensorImpl()] = std::move(adam);
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,210 @@
+#include "dist-runtime/train/learner/network.hpp"
+
+#include <ATen/Context.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/dropout.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/zeros.h>
+
+#include <charconv>
+
+#include "dist-runtime/train/models/initial.hpp"
+#include "dist-runtime/train/operators/gather.hpp"
+#include "drover/model.hpp"
+
+namespace drover {
+
+namespace {
+
+Block block_of(const Batch& batch, const BlockArrays& arrays, const Viewer& view) {
+  Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
+  if (batch.has(field::degrees))
+    block.degrees = view(batch[field::degrees].first(arrays.source_count));
+  if (arrays.typed) {
+    block.relations = view(arrays.relations);
+    block.shares = view(arrays.shares);
+  }
+  return block;
+}
+
+}  // namespace
+
+double ModelSpec::number(const std::string& option, double otherwise) const {
+  const auto found = options.find(option);
+  if (found == options.end()) return otherwise;
+  const std::string& text = found->second;
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  TORCH_CHECK(error == std::errc() && end == text.data() + text.size(), "train.options.", option,
+              " must be a number, not \"", text, "\"");
+  return value;
+}
+
+Network::Network(const ModelFactory& make_model, Head& head, const LearnerSpec& spec,
+                 at::Device device)
+    : head_(head),
+      spec_(spec),
+      device_(device),
+      precision_(spec.bf16_rows && spec.gpu ? at::kBFloat16 : at::kFloat) {
+  const Key key = Key(spec.model.seed, Purpose::weights).at(~0ULL);
+  for (size_t type = 0; type < spec.features.size() && spec.features.size() > 1; ++type) {
+    const std::string name = "input" + std::to_string(spec.train.inputs.node_types.empty()
+                                                          ? type
+                                                          : spec.train.inputs.node_types[type]);
+    at::Tensor weight =
+        add(name + "_weight", initial_matrix(spec.features[type] + spec.train.embedding_dim,
+                                             spec.model.inputs, key.at(type)));
+    projections_.emplace_back(std::move(weight),
+                              add(name + "_bias", at::zeros({spec.model.inputs})));
+  }
+
+  at::manual_seed(key.bits());
+  model_ = make_model(spec.model);
+  TORCH_CHECK(model_ != nullptr, "the program made no model");
+  TORCH_CHECK(model_->buffers().empty(), "the model has the buffer ",
+              model_->named_buffers().front().key(),
+              ", which would differ from rank to rank; in place of a batch norm, use a layer norm");
+  const Model::Needs needs = model_->needs();
+  TORCH_CHECK(!needs.means_only || (!needs.degrees && !needs.relations),
+              "a model that promises means_only cannot need degrees or relations");
+  model_->to(device);
+  for (const auto& parameter : model_->named_parameters()) {
+    TORCH_CHECK(parameter->scalar_type() == at::kFloat, "the parameter ", parameter.key(),
+                " is not fp32");
+    parameters_.push_back({parameter.key(), parameter.value()});
+  }
+  const size_t before = parameters_.size();
+  head.make_parameters(std::bind_front(&Network::add, this));
+  for (Parameter& parameter : std::span(parameters_).subspan(before))
+    parameter.optional = !parameter.values.requires_grad();
+}
+
+at::Tensor Network::add(std::string name, const at::Tensor& values) {
+  return parameters_.emplace_back(Parameter{std::move(name), values.to(device_).requires_grad_()})
+      .values;
+}
+
+BatchNeeds Network::needs(size_t layer) const {
+  const Model::Needs model = model_->needs();
+  BatchNeeds needs{
+      .payload = Payload::rows, .degrees = model.degrees, .relations = model.relations};
+  if (layer == 0 && !projections_.empty()) {
+    needs.payload = Payload::by_type;
+  } else if (layer == 0 && spec_.features.at(0) == 0) {
+    needs.payload = Payload::none;
+  } else if (model.means_only &&
+             (layer > 0 || (spec_.train.embedding_dim == 0 && spec_.train.input_dropout == 0))) {
+    needs.payload = Payload::aggregated;
+  }
+  return needs;
+}
+
+void Network::set_training(bool on) {
+  model_->train(on);
+}
+
+void Network::reserve_hot_rows(int64_t count, int64_t width) {
+  hot_ = at::empty({count, width}, at::TensorOptions(precision_).device(device_));
+  hot_filled_ = 0;
+}
+
+void Network::add_hot_rows(std::span<float> rows) {
+  const int64_t width = hot_.size(1);
+  const int64_t count = std::ssize(rows) / width;
+  hot_.narrow(0, hot_filled_, count).copy_(at::from_blob(rows.data(), {count, width}, at::kFloat));
+  hot_filled_ += count;
+}
+
+at::Tensor Network::payload_rows(const Batch& batch, const Viewer& view) const {
+  if (!batch.has(field::references))
+    return view(batch, batch.is_aggregated() ? field::self_and_mean : field::features)
+        .to(precision_);
+  const at::Tensor references = view(batch[field::references]);
+  const auto inputs = static_cast<int64_t>(batch.input_count());
+  const Block edges{.offsets = view(batch[field::reference_offsets]),
+                    .sources = references.slice(0, inputs)};
+  return gather(hot_, view(batch, field::cold_features), references.slice(0, 0, inputs),
+                batch.is_aggregated() ? &edges : nullptr);
+}
+
+at::Tensor Network::projected_rows(const Batch& batch, const Viewer& view,
+                                   const at::Tensor& embedded) const {
+  const at::Tensor order = view(batch[field::inputs_by_type]).to(at::kLong);
+  std::vector<int64_t> counts(projections_.size());
+  for (size_t type = 0; type < counts.size(); ++type)
+    counts[type] = batch.shape(field::features[type])[0];
+  const auto embeddings = embedded.defined()
+                              ? embedded.index_select(0, order).split_with_sizes(counts)
+                              : std::vector<at::Tensor>();
+
+  std::vector<at::Tensor> by_type;
+  for (size_t type = 0; type < projections_.size(); ++type) {
+    at::Tensor rows = view(batch, field::features[type]);
+    if (embedded.defined()) rows = at::cat({rows, embeddings[type]}, 1);
+    if (counts[type] == 0) continue;
+    by_type.push_back(dense(rows, projections_[type].first, projections_[type].second,
+                            {.bf16 = spec_.model.bf16}));
+  }
+  const at::Tensor sorted = at::cat(by_type);
+  return sorted.new_empty(sorted.sizes()).index_copy_(0, order, sorted).to(precision_);
+}
+
+at::Tensor Network::input_rows(const Batch& batch, const Viewer& view,
+                               const at::Tensor& embedded) const {
+  if (batch.has(field::inputs_by_type)) return projected_rows(batch, view, embedded);
+  if (!embedded.defined()) return payload_rows(batch, view);
+  if (spec_.features.at(0) == 0) return embedded.to(precision_);
+  return at::cat({payload_rows(batch, view), embedded.to(precision_)}, 1);
+}
+
+at::Tensor Network::forward(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
+                            size_t layer, Key key) const {
+  at::Tensor rows = at::dropout(input_rows(batch, view, embedded), spec_.train.input_dropout,
+                                model_->is_training());
+  const auto run = [&](Block block, size_t targets) {
+    const auto number = static_cast<int>(layer);
+    block.key = key.at(layer++).bits();
+    rows = model_->layer(number, block, rows);
+    const std::array expected{static_cast<int64_t>(targets), spec_.model.outputs_of(number)};
+    TORCH_CHECK(rows.sizes() == expected, "the model's layer ", number, " gave ", rows.sizes(),
+                ", and must give a row for each target: ", at::IntArrayRef(expected));
+  };
+  if (batch.is_aggregated()) run({}, batch.input_count());
+  for (const BlockArrays& arrays : batch.blocks()) {
+    run(block_of(batch, arrays, view), arrays.target_count);
+  }
+  return rows.to(at::kFloat);
+}
+
+bool Network::takes_pieces() const {
+  return model_->needs().means_only || dynamic_cast<Piecewise*>(model_.get()) != nullptr;
+}
+
+at::Tensor Network::forward_piece(const Batch& batch, const Viewer& view,
+                                  const at::Tensor& embedded, size_t layer, HubPiece piece,
+                                  Partial& so_far) const {
+  const auto number = static_cast<int>(layer);
+  const at::Tensor rows = input_rows(batch, view, embedded);
+  const Block block = batch.is_aggregated() ? Block() : block_of(batch, batch.blocks()[0], view);
+  auto* const own = dynamic_cast<Piecewise*>(model_.get());
+  const Partial partial = own != nullptr
+                              ? own->gather_piece(number, block, rows, piece.first)
+                              : Partial::of_edges(self_and_mean(rows, block).to(at::kDouble),
+                                                  static_cast<int64_t>(piece.edges));
+  if (piece.first) {
+    so_far = partial;
+  } else {
+    so_far.merge(partial);
+  }
+  if (!piece.last) return {};
+  const at::Tensor mean = so_far.mean.to(precision_);
+  return (own != nullptr ? own->finish_pieces(number, block, rows, mean)
+                         : model_->layer(number, {}, mean))
+      .to(at::kFloat);
+}
+
+at::Tensor Network::in_given_units(size_t layer, const at::Tensor& out) const {
+  return spec_.model.is_last(static_cast<int>(layer)) ? head_.in_given_units(out) : out;
+}
+
+}  // namespace drover

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+
+#include "dist-runtime/train/learner/head.hpp"
+#include "dist-runtime/train/learner/learner.hpp"
+#include "dist-runtime/train/models/piecewise.hpp"
+#include "drover/operators.hpp"
+
+namespace drover {
+
+/// A model, with what Drover puts around it: its input rows, a projection of those for each node
+/// type where there are several, and the task's head.
+class Network {
+ public:
+  struct Parameter {
+    std::string name;
+    at::Tensor values;
+    bool optional = false;  ///< A saved model may lack it.
+  };
+
+  Network(const ModelFactory& make_model, Head& head, const LearnerSpec& spec, at::Device device);
+
+  /// In the order in which a step uses them.
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  BatchNeeds needs(size_t layer) const;
+
+  at::ScalarType precision() const { return precision_; }
+  void set_training(bool on);
+
+  void reserve_hot_rows(int64_t count, int64_t width);
+  void add_hot_rows(std::span<float> rows);
+
+  /// Runs the layers that the batch has, the first of which is the model's `layer`. `embedded` has
+  /// the inputs' embeddings, or is undefined.
+  at::Tensor forward(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
+                     size_t layer, Key key) const;
+  bool takes_pieces() const;
+  /// Merges a piece of a hub's edges into `so_far`. For the last, it returns the layer's output.
+  at::Tensor forward_piece(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
+                           size_t layer, HubPiece piece, Partial& so_far) const;
+  /// A layer's output; the last layer's in the labels' units.
+  at::Tensor in_given_units(size_t layer, const at::Tensor& out) const;
+
+ private:
+  at::Tensor add(std::string name, const at::Tensor& values);
+  at::Tensor payload_rows(const Batch& batch, const Viewer& view) const;
+  at::Tensor projected_rows(const Batch& batch, const Viewer& view,
+                            const at::Tensor& embedded) const;
+  at::Tensor input_rows(const Batch& batch, const Viewer& view, const at::Tensor& embedded) const;
+
+  const Head& head_;
+  LearnerSpec spec_;
+  at::Device device_;
+  at::ScalarType precision_;
+  std::shared_ptr<Model> model_;
+  std::vector<std::pair<at::Tensor, at::Tensor>> projections_;  ///< Weight and bias, by node type.
+
+  std::vector<Parameter> parameters_;
+  at::Tensor hot_;
+  int64_t hot_filled_ = 0;
+};
+
+}  // namespace drover

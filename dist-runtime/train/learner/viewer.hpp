@@ -1,0 +1,38 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/from_blob.h>
+
+#include "dist-runtime/data/batch/batch.hpp"
+
+namespace drover {
+
+inline at::Device device_of(std::optional<int> gpu) {
+  return gpu ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(*gpu)) : at::Device(at::kCPU);
+}
+
+/// Makes tensors of a batch's arrays, and copies them only if the batch lies elsewhere.
+struct Viewer {
+  at::Device from;
+  at::Device to;
+
+  template <class Element>
+  at::Tensor operator()(std::span<Element> values) const {
+    const auto options = at::TensorOptions(c10::CppTypeToScalarType<Element>::value).device(from);
+    if (values.empty()) return at::empty({0}, options.device(to));
+    return at::for_blob(values.data(), {std::ssize(values)})
+        .options(options)
+        .target_device(from)
+        .make_tensor()
+        .to(to);
+  }
+
+  /// An array, with its rows and its width.
+  template <class Element>
+  at::Tensor operator()(const Batch& batch, BatchField<Element> field) const {
+    return (*this)(batch[field]).view(batch.shape(field));
+  }
+};
+
+}  // namespace drover

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/zeros.h>
+
+#include "catalog/train_spec.hpp"
+#include "dist-runtime/train/models/initial.hpp"
+#include "drover/model.hpp"
+
+namespace drover {
+
+/// What the models have in common: each layer has a weight and a bias, and after its own work
+/// perhaps a residual connection and a layer norm, and but for the last ReLU and dropout.
+class Layered : public Model {
+ protected:
+  Layered(TrainSpec settings, ModelSpec spec)
+      : settings_(std::move(settings)), spec_(std::move(spec)) {}
+
+  struct Layer {
+    at::Tensor weight;
+    at::Tensor bias;
+    at::Tensor mixing;  ///< Of the model's own kind.
+    at::Tensor residual;
+    at::Tensor scale;
+    at::Tensor shift;
+  };
+
+  const TrainSpec& settings() const { return settings_; }
+  const ModelSpec& spec() const { return spec_; }
+  const Layer& parameters_of(int number) const { return layers_.at(number); }
+  Key key_of(int number) const { return Key(spec_.seed, Purpose::weights).at(number); }
+
+  at::Tensor add(int number, const std::string& name, at::Tensor values) {
+    return register_parameter("layer" + std::to_string(number) + "_" + name, std::move(values));
+  }
+
+  Layer& add_layer(at::Tensor weight) {
+    const auto number = static_cast<int>(layers_.size());
+    const int64_t inputs = spec_.inputs_of(number);
+    const int64_t outputs = spec_.outputs_of(number);
+    Layer layer{.weight = add(number, "weight", std::move(weight)),
+                .bias = add(number, "bias", at::zeros({outputs}))};
+    if (settings_.residual && inputs != outputs) {
+      layer.residual =
+          add(number, "residual", initial_matrix(inputs, outputs, key_of(number).at(~0ULL)));
+    }
+    if (settings_.layer_norm && !spec_.is_last(number)) {
+      layer.scale = add(number, "scale", at::ones({outputs}));
+      layer.shift = add(number, "shift", at::zeros({outputs}));
+    }
+    return layers_.emplace_back(layer);
+  }
+
+  /// From what the layer's weight is to multiply.
+  at::Tensor project(int number, const Block& block, const at::Tensor& rows,
+                     const at::Tensor& gathered) const {
+    const Layer& layer = layers_.at(number);
+    if (settings_.residual || settings_.layer_norm) {
+      return finish(number, block, rows,
+                    dense(gathered, layer.weight, layer.bias, {.bf16 = spec_.bf16}));
+    }
+    return dense(gathered, layer.weight, layer.bias,
+                 {.activated = !spec_.is_last(number),
+                  .dropout = dropout(),
+                  .key = block.key,
+                  .bf16 = spec_.bf16});
+  }
+
+  at::Tensor finish(int number, const Block& block, const at::Tensor& rows, at::Tensor out) const {
+    const Layer& layer = layers_.at(number);
+    const at::ScalarType type = out.scalar_type();
+    if (settings_.residual) {
+      const at::Tensor own = own_rows(rows, block);
+      out = out + (layer.residual.defined() ? own.mm(layer.residual.to(type)) : own);
+    }
+    if (layer.scale.defined())
+      out = at::layer_norm(out, {out.size(1)}, layer.scale.to(type), layer.shift.to(type));
+    return spec_.is_last(number) ? out : relu_dropout(out, dropout(), block.key);
+  }
+
+ private:
+  double dropout() const { return is_training() ? spec_.dropout : 0; }
+
+  TrainSpec settings_;
+  ModelSpec spec_;
+  std::vector<Layer> layers_;
+};
+
+}  // namespace drover

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "dist-runtime/train/rank.hpp"
+
+namespace drover {
+
+/// Takes the model's weights, and its embeddings of the rank's parts.
+void load_model(const Rank& rank, const PredictSpec& spec);
+
+/// Runs the model, and writes the results of the rank's parts. All ranks call it together.
+Finished predict(const Rank& rank, const PredictSpec& spec);
+
+}  // namespace drover

@@ -1,0 +1,56 @@
+// The files that `predict` writes. docs/training.md specifies them.
+#pragma once
+
+#include <functional>
+
+#include "dist-runtime/graph/ids.hpp"
+#include "protocol/job_layout.hpp"
+
+namespace drover {
+
+/// One column of text, or of integers in text.
+struct TextColumn {
+  std::string name;
+  std::string file;  ///< Without ".npy".
+  std::function<std::string(NodeId, const std::string& id)> value;
+  bool integers = false;
+  size_t longest = 0;  ///< In characters.
+  size_t usual = 0;
+  bool has_line_breaks = false;
+};
+
+struct NumberColumns {
+  std::vector<std::string> names;
+  std::string file;
+  std::function<std::vector<float>(NodeId)> values;
+  bool is_matrix = true;  ///< Otherwise its array has one dimension.
+};
+
+/// A row for each node.
+struct ResultTable {
+  std::string name;
+  std::vector<TextColumn> texts;
+  std::vector<NumberColumns> numbers;
+};
+
+/// The column, with the lengths of the texts that it may have.
+TextColumn measured(TextColumn column, std::span<const std::string> texts);
+/// The names, or else their numbers, behind a prefix.
+std::vector<std::string> prefixed(std::string_view prefix, size_t count,
+                                  std::span<const std::string> names = {});
+
+/// One file, which is written a row at a time.
+struct ResultFormat {
+  std::string name;
+  std::function<std::string(uint64_t rows)> header;
+  std::function<void(std::string& out, NodeId node, const std::string& id)> append;
+};
+
+/// With `escaped`, it puts an apostrophe before each text that a spreadsheet would evaluate, and
+/// counts them there.
+ResultFormat csv_format(const ResultTable& table, int64_t* escaped);
+ResultFormat npy_format(const NumberColumns& columns);
+/// NumPy pads all texts to the longest. Where that would swell the file, it is a line for each.
+ResultFormat npy_format(const TextColumn& column);
+
+}  // namespace drover

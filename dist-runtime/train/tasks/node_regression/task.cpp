@@ -1,0 +1,78 @@
+#include "dist-runtime/train/tasks/task.hpp"
+
+#include <cmath>
+
+#include "dist-runtime/train/tasks/node_regression/head.hpp"
+#include "dist-runtime/train/tasks/node_regression/metrics.hpp"
+
+namespace drover {
+
+namespace {
+
+/// Of `term` over the values that the training nodes have in each column.
+template <class Term>
+std::vector<double> means_of(const Rank& rank, Term term) {
+  const TaskSpec& task = rank.train().task;
+  const ColumnId labels = rank.graph.shard.find(labels_column, task.target);
+  std::vector<double> sums(2 * task.outputs);  // The counts come second.
+  for (const Part& part : rank.graph.shard.parts()) {
+    if (!rank.session.owns(part)) continue;
+    for (const NodeId node : part.split(Split::train, task.target)) {
+      const auto* values = reinterpret_cast<const float*>(rank.graph.shard.row(labels, node));
+      for (size_t column = 0; column < task.outputs; ++column) {
+        if (std::isnan(values[column])) continue;
+        sums[column] += term(column, values[column]);
+        ++sums[task.outputs + column];
+      }
+    }
+    rank.progress.beat();
+  }
+  sum_doubles(rank.group, sums);
+  for (size_t column = 0; column < task.outputs; ++column)
+    sums[column] /= std::max(sums[task.outputs + column], 1.0);
+  sums.resize(task.outputs);
+  return sums;
+}
+
+class NodeRegression final : public LearningTask {
+ public:
+  NodeRegression(const TaskSpec& task, const Manifest& /*graph*/)
+      : head_(static_cast<int64_t>(task.outputs)) {}
+
+  Head& head() override { return head_; }
+
+  /// Gives the head the mean and the deviation of each value over the training nodes.
+  void initialise(const Rank& rank) override {
+    const auto exact = means_of(rank, [](size_t, double value) { return value; });
+    const auto variances = means_of(
+        rank, [&](size_t column, double value) { return std::pow(value - exact[column], 2); });
+    std::vector<float> means(exact.size());
+    std::vector<float> deviations(exact.size());
+    for (size_t column = 0; column < exact.size(); ++column) {
+      means[column] = static_cast<float>(exact[column]);
+      const auto deviation = static_cast<float>(std::sqrt(variances[column]));
+      deviations[column] = std::isnormal(deviation) ? deviation : 1;
+    }
+    head_.set_scale(means, deviations);
+  }
+
+  double train_metric(double mean_score) const override { return std::sqrt(mean_score); }
+
+  std::unique_ptr<Evaluator> make_evaluator(const Rank& rank,
+                                            std::span<const Split> splits) const override {
+    return make_value_evaluator(rank, splits);
+  }
+
+  void add_predictions(const KeptOutputs& kept, ResultTable& table) const override {
+    add_output_columns(kept, [](float value) { return value; }, table);
+  }
+
+ private:
+  ValueHead head_;
+};
+
+const TaskRegistration registration("regression", construct_task<NodeRegression>);
+
+}  // namespace
+
+}  // namespace drover

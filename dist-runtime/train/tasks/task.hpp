@@ -1,0 +1,53 @@
+#pragma once
+
+#include "dist-runtime/train/registry.hpp"
+#include "dist-runtime/train/results/prediction_formats.hpp"
+#include "dist-runtime/train/tasks/evaluator.hpp"
+
+namespace drover {
+
+/// What a task makes the columns of its predictions from.
+struct KeptOutputs {
+  size_t outputs = 0;
+  std::span<const std::string> names;  ///< Of the classes or the values; empty if they have none.
+  std::function<std::span<const float>(NodeId)> row;  ///< As LearningTask::keep() wrote it.
+};
+
+/// All that the trainer does differently from task to task. Each has a folder here, and a row in
+/// catalog/tasks.cpp for each of its objectives.
+class LearningTask {
+ public:
+  virtual ~LearningTask() = default;
+
+  virtual Head& head() = 0;
+  /// Called on all ranks before the first step of a job that begins afresh.
+  virtual void initialise(const Rank& /*rank*/) {}
+  /// The task's `train_metric`, from the mean of the batches' scores.
+  virtual double train_metric(double mean_score) const { return mean_score; }
+  virtual std::unique_ptr<Evaluator> make_evaluator(const Rank& rank,
+                                                    std::span<const Split> splits) const = 0;
+
+  /// For `predict`: writes a node's row of the output table.
+  virtual void keep(std::span<const float> out, std::span<float> row) const {
+    std::ranges::copy(out, row.begin());
+  }
+  /// Adds the predictions to a table that has the nodes' ids.
+  virtual void add_predictions(const KeptOutputs& /*kept*/, ResultTable& /*table*/) const {}
+};
+
+using TaskRegistration =
+    Registration<std::unique_ptr<LearningTask>(const TaskSpec&, const Manifest&)>;
+
+template <class Kind>
+std::unique_ptr<LearningTask> construct_task(const TaskSpec& task, const Manifest& graph) {
+  return std::make_unique<Kind>(task, graph);
+}
+
+inline std::unique_ptr<LearningTask> make_task(const TaskSpec& task, const Manifest& graph) {
+  return TaskRegistration::find(task.objective)(task, graph);
+}
+
+/// Adds a column for each output, which has `value` of it.
+void add_output_columns(const KeptOutputs& kept, float (*value)(float), ResultTable& table);
+
+}  // namespace drover

@@ -1,0 +1,150 @@
+// One rank of the training, from its start to its end.
+
+#include "drover/trainer.hpp"
+
+#include <dlfcn.h>
+
+#include <cstdio>
+
+#include "base/hash.hpp"
+#include "catalog/models.hpp"
+#include "catalog/tasks.hpp"
+#include "dist-runtime/data/process/program.hpp"
+#include "dist-runtime/train/hot_rows.hpp"
+#include "dist-runtime/train/learner/tensor_pool.hpp"
+#include "dist-runtime/train/models/builtin.hpp"
+#include "dist-runtime/train/results/prediction.hpp"
+#include "dist-runtime/train/tasks/task.hpp"
+#include "dist-runtime/train/training.hpp"
+#include "protocol/fault.hpp"
+
+namespace drover {
+namespace {
+
+/// A user's program finds the library by itself, and it must speak as the other processes do.
+void check_library(const JobConfig& job) {
+  Dl_info found{};
+  if (job.library_hash.empty() || dladdr(reinterpret_cast<void*>(&check_library), &found) == 0)
+    return;
+  if (hash_file(found.dli_fname) == job.library_hash) return;
+  throw Fault(
+      Cause::bad_data,
+      strf("train.program runs with {}, which is of another build than `drover`", found.dli_fname),
+      "build the program against this Drover, and keep that the same on all hosts");
+}
+
+LearnerSpec learner_spec(const RankInfo& info, const Manifest& graph) {
+  const TrainSpec& train = info.job.train;
+  LearnerSpec spec{.model = {.layers = static_cast<int>(train.fanout.size()),
+                             .hidden = train.hidden,
+                             .outputs = static_cast<int64_t>(train.task.outputs),
+                             .relations = static_cast<int64_t>(graph.relations()),
+                             .dropout = train.dropout,
+                             .seed = train.seed,
+                             .bf16 = train.bf16,
+                             .options = train.options},
+                   .train = train,
+                   .threads = info.host().threads,
+                   .gpu = info.self.gpu,
+                   .bf16_rows = train.bf16 && model_kind(train).means_only};
+  for (size_t type = 0; type < graph.node_types.size(); ++type) {
+    const size_t chosen =
+        type < train.inputs.features.size() ? train.inputs.features[type].order.size() : 0;
+    spec.features.push_back(static_cast<int64_t>(chosen > 0 ? chosen : graph.feature_width(type)));
+  }
+  spec.model.inputs =
+      graph.has_node_types() ? train.hidden : spec.features[0] + train.embedding_dim;
+  return spec;
+}
+
+ModelFactory builtin_model(const TrainSpec& train, const Manifest& graph) {
+  if (passes_rows_on(train, graph)) return [](const ModelSpec&) { return make_identity(); };
+  return std::bind_front(make_builtin, train);
+}
+
+/// One rank's objects, each of which is made in its step of start-up.
+class Trainer {
+ public:
+  Trainer(const ModelFactory& make_model, ControlChannel& channel)
+      : make_model_(make_model), session_(channel, std::bind_front(exit_with, std::ref(channel))) {}
+
+  void run() {
+    check_library(info_.job);
+    if (info_.self.gpu) gpu_ = open_gpu(*info_.self.gpu);
+    session_.join({.probe = [this] { probe(); },
+                   .load = [this] { load(); },
+                   .connect = [this] { connect(); }});
+    if (const auto& wanted = info_.job.predict)
+      return session_.channel().send(predict(*rank_, *wanted));
+    if (gpu_) training_->batches().copy_to(*gpu_);
+    training_->run();
+    training_->batches().close();  // The samplers have more to do if it has stopped early.
+  }
+
+ private:
+  void probe() {
+    group_ = std::make_unique<Group>(session_.key_values(), info_.self.number, info_.ranks(),
+                                     info_.self.address, session_.progress());
+    group_->probe();
+    if (info_.self.gpu) group_->add_gpu(*info_.self.gpu);
+  }
+
+  void load() {
+    make_directories(info_.self.results_path);
+    const Manifest& graph = session_.host_graph().manifest;
+    task_ = make_task(info_.job.train.task, graph);
+    learner_ =
+        std::make_unique<Learner>(make_model_ ? make_model_ : builtin_model(info_.job.train, graph),
+                                  task_->head(), learner_spec(info_, graph), *group_);
+  }
+
+  void connect() {
+    rank_ = std::make_unique<Rank>(Rank{.session = session_,
+                                        .info = info_,
+                                        .data = session_.host_graph(),
+                                        .graph = session_.graph(),
+                                        .group = *group_,
+                                        .learner = *learner_,
+                                        .task = *task_,
+                                        .progress = session_.progress()});
+    if (const auto& wanted = info_.job.predict) return load_model(*rank_, *wanted);
+    const Payload payload = learner_->needs(0).payload;
+    if (const auto hot = session_.hot_set();
+        hot && payload != Payload::none && payload != Payload::by_type)
+      load_hot_rows(*rank_, *gpu_, *hot);
+    training_ = std::make_unique<Training>(*rank_);
+    if (gpu_) gpu_->pin(training_->batches().memory());
+  }
+
+  const ModelFactory& make_model_;
+  Session session_;
+  const RankInfo& info_ = session_.info();
+  std::unique_ptr<Gpu> gpu_;
+  std::unique_ptr<Group> group_;
+  std::unique_ptr<LearningTask> task_;
+  std::unique_ptr<Learner> learner_;
+  std::unique_ptr<Rank> rank_;
+  std::unique_ptr<Training> training_;
+};
+
+void run(const ModelFactory& make_model, ControlChannel& channel) {
+  Trainer trainer(make_model, channel);
+  // The trainer is never destroyed. That would wait for its threads, its GPU and NCCL's teardown,
+  // any of which may be what has failed.
+  exit_on_failure(channel, [&] {
+    trainer.run();
+    exit_when_dismissed(channel);
+  });
+}
+
+}  // namespace
+
+int run_trainer(int argc, char** argv, const ModelFactory& make_model) {
+  if (argc == 2 && std::string_view(argv[1]) == "--gpus") {
+    return std::fputs(to_line(survey_gpus()).c_str(), stdout) < 0 ? 1 : 0;
+  }
+  pool_large_tensors();
+  return run_program(std::bind_front(run, make_model));
+}
+
+}  // namespace drover

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "dist-runtime/client/embedding_files.hpp"
+#include "dist-runtime/client/training_state.hpp"
+#include "dist-runtime/train/inference.hpp"
+
+namespace drover {
+
+/// One rank's loop over the epochs. Rank 0 reports for the job.
+class Training {
+ public:
+  /// Takes up the job's last checkpoint, if there is one, and opens the stream of batches from
+  /// there. All ranks do so together.
+  explicit Training(const Rank& rank);
+
+  BatchStream& batches() const { return *batches_; }
+  /// Returns when it has told the launcher of its results, or was told to stop and has written a
+  /// checkpoint.
+  void run();
+
+ private:
+  void restore();
+  void open_stream();
+  /// False if it stopped early.
+  bool train_epoch(EpochReport& report);
+  void step();
+  /// Adds what the learner has summed to the epoch's totals.
+  void collect();
+  /// Over all ranks, of the epoch that began at `start`.
+  EpochCosts sum_costs(Instant start, uint64_t collective_microseconds);
+  /// False if it stopped early.
+  bool evaluate(EpochReport& report);
+  void checkpoint(uint8_t reasons);
+  Finished save_results();
+
+  const Rank& rank_;
+  LayerwiseInference inference_;
+  EmbeddingFiles embeddings_;
+  TrainingState state_;
+  Position& position_ = state_.position();
+  std::unique_ptr<BatchStream> batches_;
+  std::vector<NamedArray> best_;
+  Instant next_report_;
+
+  // Of this epoch.
+  Clock::duration waited_{};
+  Traffic traffic_;
+};
+
+}  // namespace drover

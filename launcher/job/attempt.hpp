@@ -1,0 +1,46 @@
+#pragma once
+
+#include "launcher/job/forecast.hpp"
+#include "launcher/job/hang_watch.hpp"
+#include "launcher/job/watchdog.hpp"
+
+namespace drover {
+
+/// One placement of the job, and what has become of its processes. A restart begins another, and so
+/// does a preflight that has made a new plan.
+struct Attempt {
+  Attempt(Plan placed, std::vector<Site> found, Instant now)
+      : plan(std::move(placed)),
+        sites(std::move(found)),
+        barrier(plan),
+        watchdog(plan, now),
+        hangs(plan, now),
+        forecast(plan) {}
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt() = default;
+
+  Case evidence() const { return {.plan = plan, .sites = sites, .incidents = incidents}; }
+  /// A probe that failed because a supervisor or its host was lost says nothing of the network.
+  void excuse_paths();
+  std::vector<LiveProcess> live() const;
+
+  const Plan plan;
+  const std::vector<Site> sites;
+  Barrier barrier;
+  Watchdog watchdog;
+  HangWatch hangs;
+  Forecast forecast;
+  std::vector<Incident> incidents;
+
+  std::optional<Instant> opened;  ///< When the barrier did.
+  bool stepped = false;
+  bool saved_last = false;   ///< The trainers have written their last checkpoint, and stopped.
+  bool after_begun = false;  ///< command.after has been started.
+  std::set<size_t> finished;
+  Collect results;
+};
+
+Planned listing(const Plan& plan);
+
+}  // namespace drover

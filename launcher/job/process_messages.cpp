@@ -1,0 +1,106 @@
+#include "launcher/job/process_messages.hpp"
+
+#include "base/format.hpp"
+#include "launcher/job/tuning.hpp"
+
+namespace drover {
+
+namespace {
+
+ProcessMessage read_message(const Relay& relay) {
+  FrameReader reader;
+  reader.feed(relay.body);
+  try {
+    return decode_process_message(reader.next().value_or(Frame{}));
+  } catch (const std::exception& error) {
+    return Failure{.message = error.what()};
+  }
+}
+
+struct MessageHandler {
+  void operator()(const Reached& reached) const { lifecycle.arrive(process, reached); }
+
+  void operator()(const KeySet& set) const {
+    for (const size_t waiter : job.attempt->barrier.set(set.key, set.body))
+      job.actions.instruct(job.plan(), waiter, KeyValue{set.body});
+  }
+
+  void operator()(const KeyGet& get) const {
+    if (auto value = job.attempt->barrier.get(process, get.key))
+      job.actions.instruct(job.plan(), process, KeyValue{std::move(*value)});
+  }
+
+  void operator()(const StepReport& step) const {
+    if (!std::exchange(job.attempt->stepped, true)) job.actions.record(FirstStep{});
+    job.actions.add(step);
+  }
+
+  void operator()(const EpochReport& epoch) const {
+    job.actions.record(EpochDone{.epoch = epoch.epoch,
+                                 .loss = epoch.loss,
+                                 .train = epoch.train,
+                                 .valid = epoch.valid,
+                                 .test = epoch.test,
+                                 .seconds = epoch.seconds,
+                                 .eval_seconds = epoch.eval_seconds,
+                                 .samples_per_second = epoch.samples_per_second,
+                                 .costs = epoch.costs,
+                                 .advice = tuning_advice(job.plan(), epoch)});
+  }
+
+  void operator()(const Restored& restored) const {
+    for (const std::string& warning : restored.warnings) job.actions.warn(warning);
+    if (restored.warnings.empty() && restored.step < job.saved_step)
+      job.actions.warn(strf("the checkpoint of step {} is gone", job.saved_step.value_or(0)));
+    job.saved_step = restored.step;
+    job.restarts.note_step(restored.step);  // The hosts may have saved it with no launcher there.
+    job.actions.record(Resumed{.step = restored.step, .epochs = restored.epochs});
+    job.actions.notice(strf("going on from the checkpoint of step {}", restored.step));
+  }
+
+  void operator()(const Saved& saved) const {
+    if (saved.stopping && std::exchange(job.attempt->saved_last, true)) return;
+    if (saved.failure.empty()) {
+      job.saved_step = saved.step;
+      job.restarts.note_progress();
+      job.actions.record(
+          Checkpointed{.step = saved.step, .bytes = saved.bytes, .seconds = saved.seconds});
+      if (saved.asked || saved.stopping)
+        job.actions.notice(strf("wrote a checkpoint of step {}: {} in {}", saved.step,
+                                format_size(saved.bytes), format_duration(saved.seconds)));
+    } else if (!saved.stopping) {
+      job.actions.warn(
+          strf("the checkpoint of step {} was given up, and any earlier ones are kept: {}",
+               saved.step, saved.failure));
+    }
+    if (saved.stopping && lifecycle.is<Saving>()) lifecycle.end_saving(saved.failure);
+  }
+
+  void operator()(const Finished& finished) const {
+    Collect& results = job.attempt->results;
+    results.best = finished.best;
+    results.checkpointed = finished.checkpointed;
+    results.weights_digest = finished.weights_digest;
+    for (const ResultFile& file : finished.files)
+      results.files.emplace_back(job.plan().processes[process].host, file);
+    for (const std::string& warning : finished.warnings) job.actions.warn(warning);
+    lifecycle.finish(process);
+  }
+
+  void operator()(const Failure& failure) const {
+    lifecycle.fail(ReportedFailure{.process = process, .failure = failure});
+  }
+
+  JobContext& job;
+  Lifecycle& lifecycle;
+  size_t process;
+};
+
+}  // namespace
+
+void handle_message(JobContext& job, Lifecycle& lifecycle, const Relay& relay) {
+  if (lifecycle.is<Regrouping>()) return;
+  std::visit(MessageHandler{job, lifecycle, relay.process.value_or(0)}, read_message(relay));
+}
+
+}  // namespace drover

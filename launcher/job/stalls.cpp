@@ -1,0 +1,74 @@
+#include "launcher/job/stalls.hpp"
+
+#include "base/format.hpp"
+#include "base/text.hpp"
+#include "launcher/diagnosis/findings.hpp"
+
+namespace drover {
+
+namespace {
+
+/// False if nothing shows that the user's code hangs.
+bool end_hang(JobContext& job, Lifecycle& lifecycle) {
+  HangWatch& hangs = job.attempt->hangs;
+  const std::vector<Uncaught> failures = hangs.failures(job.now);
+  for (const Uncaught& failure : failures) lifecycle.fail(failure);
+  if (!failures.empty()) return true;
+  const auto hang = lifecycle.is<Running>() ? hangs.alarm(job.now) : std::nullopt;
+  if (hang) lifecycle.fail(*hang);
+  return hang.has_value();
+}
+
+void open_inquiry(JobContext& job, Running& running, Stall stall, bool fatal) {
+  running.inquiry = {.stall = std::move(stall),
+                     .fatal = fatal,
+                     .awaited = job.hosts.size(),
+                     .deadline = job.now + 2 * stack_patience + 1s};
+  job.actions.broadcast(Inspect{});
+}
+
+void close_inquiry(JobContext& job, Lifecycle& lifecycle, Running& running) {
+  const Inquiry inquiry = std::exchange(running.inquiry, std::nullopt).value_or(Inquiry());
+  if (inquiry.fatal) return lifecycle.fail(inquiry.stall);
+  job.actions.warn(
+      strf("no output or progress for {}, and no proof of a hang; with a duration in "
+           "timeouts.stall, Drover would end the job\n{}",
+           format_duration(inquiry.stall.length),
+           join(examine(job.plan(), inquiry.stall).evidence, "\n")));
+}
+
+}  // namespace
+
+void check_progress(JobContext& job, Lifecycle& lifecycle) {
+  if (end_hang(job, lifecycle)) return;
+  Running* running = lifecycle.in<Running>();
+  if (running != nullptr && running->inquiry) {
+    if (job.now >= running->inquiry->deadline) close_inquiry(job, lifecycle, *running);
+    return;
+  }
+
+  Attempt& attempt = *job.attempt;
+  auto alarm = attempt.watchdog.alarm(attempt.barrier, job.now);
+  if (!alarm) {
+    auto stall = running != nullptr ? attempt.watchdog.suspicion(job.now) : std::nullopt;
+    if (stall) open_inquiry(job, *running, std::move(*stall), false);
+    return;
+  }
+  auto* stall = std::get_if<Stall>(&*alarm);
+  if (stall != nullptr && running != nullptr && attempt.plan.trainers().is_users)
+    return open_inquiry(job, *running, std::move(*stall), true);
+  const auto* absence = std::get_if<Absence>(&*alarm);
+  if (absence != nullptr && is_nccl_hang(*absence)) return lifecycle.retry_nccl_probe(*absence);
+  lifecycle.fail(std::move(*alarm));
+}
+
+void note_waits(JobContext& job, Lifecycle& lifecycle, size_t host, const Waits& waits) {
+  job.attempt->hangs.observe(host, waits, job.now);
+  Running* running = lifecycle.in<Running>();
+  if (running == nullptr || !running->inquiry || !waits.asked) return;
+  Inquiry& inquiry = *running->inquiry;
+  std::ranges::copy(waits.processes, std::back_inserter(inquiry.stall.waits));
+  if (--inquiry.awaited == 0) close_inquiry(job, lifecycle, *running);
+}
+
+}  // namespace drover

@@ -1,0 +1,66 @@
+#include "launcher/plan/fingerprint.hpp"
+
+#include <algorithm>
+
+#include "base/format.hpp"
+#include "catalog/settings.hpp"
+
+namespace drover {
+
+namespace {
+
+const Setting* find_setting(const std::string& key) {
+  const auto found = std::ranges::find(
+      settings(), key, [](const Setting& setting) { return strf("train.{}", setting.key); });
+  return found == settings().end() ? nullptr : &*found;
+}
+
+void note_change(const std::string& key, const std::string& was, const std::string& is,
+                 Differences& differences) {
+  if (was == is) return;
+  const Setting* setting = find_setting(key);
+  const auto length = [](const std::string& list) { return std::ranges::count(list, ',') + 1; };
+  if (setting != nullptr && setting->resume == Setting::Resume::refused_if_resized &&
+      length(was) != length(is)) {
+    differences.of_model.push_back(
+        strf("the length of {} was {}, and is {}", key, length(was), length(is)));
+  }
+  const bool refused = setting != nullptr ? setting->resume == Setting::Resume::refused
+                                          : key == job_kind_key || key == graph_id_key;
+  const auto spelled = [&](const std::string& value) {
+    return key == job_kind_key && value != "training" ? "a " + value : value;
+  };
+  (refused ? differences.of_model : differences.others)
+      .push_back(strf("{} was {}, and is {}", fingerprint_label(key), spelled(was), spelled(is)));
+}
+
+}  // namespace
+
+bool is_prediction(const Fingerprint& fingerprint) {
+  return fingerprint.contains(job_kind_key) && fingerprint.at(job_kind_key) == prediction_kind;
+}
+
+std::string fingerprint_label(const std::string& key) {
+  static const std::map<std::string, std::string> labels{
+      {job_kind_key, "the job"},
+      {graph_id_key, "the graph's id"},
+      {"env.hash", "the hash of [env]"},
+      {"job.setup.hash", "the hash of job.setup"}};
+  return labels.contains(key) ? labels.at(key) : key;
+}
+
+Differences compare(const Fingerprint& before, const Fingerprint& now) {
+  Differences differences;
+  for (const auto& [key, value] : now) {
+    if (before.contains(key)) note_change(key, before.at(key), value, differences);
+  }
+  // Another model or task has other keys anyway.
+  if (!differences.of_model.empty()) return differences;
+  for (const auto& [key, value] : now) {
+    const Setting* setting = before.contains(key) ? nullptr : find_setting(key);
+    if (setting != nullptr) note_change(key, setting->field.text({}), value, differences);
+  }
+  return differences;
+}
+
+}  // namespace drover

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "launcher/plan/lineage.hpp"
+
+namespace drover {
+
+inline constexpr const char* job_kind_key = "job.kind";
+inline constexpr const char* prediction_kind = "prediction";
+inline constexpr const char* graph_id_key = "graph.id";
+
+bool is_prediction(const Fingerprint& fingerprint);
+/// What messages and the report call a key.
+std::string fingerprint_label(const std::string& key);
+
+/// Each as in "train.hidden was 64, and is 128".
+struct Differences {
+  std::vector<std::string> of_model;  ///< Those across which a job cannot be resumed.
+  std::vector<std::string> others;
+
+  bool any() const { return !of_model.empty() || !others.empty(); }
+};
+
+/// A key of [train] that the earlier job's release did not have is taken to have had its default.
+Differences compare(const Fingerprint& before, const Fingerprint& now);
+
+}  // namespace drover

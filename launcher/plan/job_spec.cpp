@@ -1,0 +1,36 @@
+#include "launcher/plan/job_spec.hpp"
+
+#include "base/format.hpp"
+#include "catalog/tasks.hpp"
+#include "launcher/workload/workload.hpp"
+
+namespace drover {
+
+std::string RuntimeBuild::built_in(Role role) const {
+  return strf("{}/drover-{}", directory, name(role));
+}
+
+std::string RuntimeBuild::program(Role role) const {
+  return role == Role::trainer && !own_trainer.empty() ? own_trainer : built_in(role);
+}
+
+bool JobSpec::trains() const {
+  return workload->has_results() && !inference;
+}
+
+JobSpec make_spec(Config config, Manifest graph, RuntimeBuild runtime,
+                  std::optional<Inference> inference) {
+  JobSpec spec{.config = std::move(config),
+               .graph = std::move(graph),
+               .runtime = std::move(runtime),
+               .inference = std::move(inference)};
+  spec.lineage.root = spec.config.checkpoint_dir;
+  spec.workload = make_workload(spec.config);
+  if (spec.trains()) {
+    std::ranges::move(resolve_task(spec.config.train, spec.graph, spec.config.graph),
+                      std::back_inserter(spec.config.notices));
+  }
+  return spec;
+}
+
+}  // namespace drover

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "launcher/job/job.hpp"
+#include "launcher/session/remote.hpp"
+
+namespace drover {
+
+/// Receives a job's events, for the screen and the record.
+class JobObserver {
+ public:
+  virtual ~JobObserver() = default;
+
+  virtual void note(const Fact& /*fact*/) {}
+  virtual void note(const Notice& /*say*/) {}
+  virtual void note(const StepReport& /*step*/) {}
+  virtual void note(const Output& /*output*/) {}
+  /// A few times a second.
+  virtual void look_at(const Job& /*job*/) {}
+  /// Whether the hosts should hold their output back.
+  virtual bool congested() const { return false; }
+  virtual Task<Collected> collect(std::vector<Remote*> /*hosts*/, Collect /*what*/) {
+    co_return Collected{};
+  }
+};
+
+}  // namespace drover

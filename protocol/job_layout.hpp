@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/range.hpp"
+#include "base/units.hpp"
+#include "catalog/metrics.hpp"
+#include "catalog/train_spec.hpp"
+
+namespace drover {
+
+/// Job records store these names.
+enum class Role {
+  server,
+  trainer,
+  sampler,
+  after,  ///< command.after, which starts once all trainers have succeeded.
+};
+
+std::string_view name(Role role);
+
+/// "server-1", "trainer-3", "sampler-3.0".
+std::string process_name(Role role, int number, int sampler = 0);
+
+/// What `drover predict` is asked for, and what it knows of the model.
+struct PredictSpec {
+  std::string split;  ///< Empty for all nodes.
+  bool npy = false;
+  bool raw_text = false;  ///< Otherwise CSV keeps spreadsheets from evaluating any.
+  bool predictions = true;
+  bool embeddings = true;
+  std::string shard_directory;  ///< Where results stay on the hosts; empty if they come home.
+  bool own_graph = true;        ///< Whether this is the graph that the model was trained on.
+  /// On another graph: the model's class for each of the graph's, or -1; for other labels, the
+  /// graph's column for each of the model's. Empty if the graph has no such labels.
+  std::vector<int> labels;
+  std::map<std::string, std::string> hashes;  ///< Of the model's files, by name.
+};
+
+/// A file of a graph or a model.
+struct FileEntry {
+  std::string name;  ///< Within its directory.
+  uint64_t size = 0;
+  std::string hash;
+};
+
+/// Up to so many classes, `predict` writes the probability of each.
+inline constexpr uint64_t most_probabilities = 100;
+
+/// The files of a trained model.
+inline constexpr const char* card_file = "model.json";
+inline constexpr const char* weights_file = "model.safetensors";
+std::string embeddings_file(int part);
+
+/// What is placed on one host. Its parts are consecutive, so its nodes are too.
+struct HostLayout {
+  Range parts;
+  Range servers;
+  Range ranks;
+  uint64_t cache_limit = 0;  ///< In bytes.
+  bool parts_fit = true;     ///< In its memory.
+  int threads = 1;           ///< For each trainer.
+  /// If its embeddings are in a file and not in memory: how much may wait there to be written.
+  std::optional<uint64_t> disk_backlog;
+  bool on_gpus = false;
+  uint64_t ring_bytes = 0;  ///< For each stream of batches that a trainer opens; a multiple of 64.
+};
+
+}  // namespace drover

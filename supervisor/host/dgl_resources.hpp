@@ -1,0 +1,13 @@
+#pragma once
+
+#include "base/procfs.hpp"
+#include "protocol/control.hpp"
+
+namespace drover {
+
+/// What stands in the way of a program that takes fixed ports, and fixed names in /dev/shm.
+std::vector<Problem> check_dgl_resources(const DglResources& needs, const ProcFs& proc);
+/// The files in /dev/shm that look like an earlier job's.
+std::vector<std::string> stale_segments(const DglResources& needs);
+
+}  // namespace drover

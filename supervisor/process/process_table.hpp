@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "base/procfs.hpp"
+#include "protocol/control.hpp"
+
+namespace drover {
+
+/// One process in the supervisor's tree.
+struct TreeProcess {
+  ProcessStat stat;
+  /// The planned process that it is, or comes from; none if that could not be seen.
+  std::optional<size_t> owner;
+  std::string command;
+  ResidentMemory resident;
+  uint64_t gpu_memory = 0;
+
+  /// The last exact reading of its share of memory, and how much was anonymous then.
+  std::optional<uint64_t> proportional;
+  uint64_t anonymous_then = 0;
+  Instant measured;
+
+  /// A page that N processes share counts as 1/N.
+  uint64_t memory() const;
+  Descendant describe() const;
+};
+
+/// Keeps track of who is in this process's tree, and whose they are.
+class ProcessTable {
+ public:
+  explicit ProcessTable(ProcFs proc) : proc_(std::move(proc)) {}
+
+  /// For a process that the supervisor has started, and so leads a session.
+  void adopt(pid_t pid, size_t owner);
+  void reassign(pid_t pid, size_t owner) { processes_.at(pid).owner = owner; }
+  /// Reads the tree again. Returns the members that have ended since: those that are gone, and
+  /// zombies, whose status is known.
+  std::vector<TreeProcess> update();
+  /// Takes out a member that the supervisor has reaped.
+  std::optional<TreeProcess> remove(pid_t pid);
+  /// Refreshes the oldest exact readings of memory, as far as 0.2% of a core allows.
+  void measure(Instant now);
+  void set_gpu_memory(const std::map<pid_t, uint64_t>& used);
+
+  const std::map<pid_t, TreeProcess>& tree_processes() const { return processes_; }
+  std::vector<ProcessStat> stats() const;
+
+ private:
+  ProcFs proc_;
+  std::map<pid_t, TreeProcess> processes_;
+  std::map<pid_t, size_t> sessions_;  ///< Each planned process leads one.
+  Instant next_measure_;
+};
+
+}  // namespace drover

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "base/async.hpp"
+#include "protocol/control.hpp"
+#include "supervisor/process/tree.hpp"
+
+namespace drover {
+
+/// Runs the supervisor's own helpers, such as the user's set-up and nvidia-smi.
+class HelperCommands {
+ public:
+  explicit HelperCommands(Loop& loop) : loop_(loop), ended_(loop) {}
+
+  /// `extra` becomes its descriptor 3. One that cannot be started ends with code 127, and says why.
+  Task<HelperResult> run(Spawn request, Timeout patience, int extra = -1);
+  void reaped(std::span<const Reaped> processes);
+  /// Whether that is one of the latest, and so none of the job's.
+  bool started(pid_t pid) const;
+
+ private:
+  Loop& loop_;
+  Signal ended_;
+  std::map<pid_t, std::optional<ExitStatus>> running_;
+  std::deque<pid_t> latest_;
+};
+
+/// At most the last `most` bytes of a file that a helper has written.
+std::string read_back(const Fd& file, off_t most);
+
+}  // namespace drover

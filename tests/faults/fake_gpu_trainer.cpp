@@ -1,0 +1,43 @@
+// Takes drover-trainer's place, on a host that is to seem to have two GPUs. Its NCCL probe hangs
+// unless all the variables named in $NEEDED are set. After the barrier it fails with $FAILURE, if
+// that is set, and otherwise finishes at once.
+
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/files.hpp"
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "dist-runtime/data/process/program.hpp"
+#include "dist-runtime/data/process/rank_info.hpp"
+#include "protocol/gpu_survey.hpp"
+
+namespace drover {
+namespace {
+
+void imitate_trainer(ControlChannel& channel) {
+  const RankInfo info{.self = channel.receive<Assignment>(), .job = channel.receive<JobConfig>()};
+  write_all(1, strf("GPU {}\n", info.self.gpu.value_or(-1)), "stdout");
+  channel.pass(Gate::started);
+  channel.main_progress().set({.activity = Activity::reducing_nccl_probe});
+  const std::string needed = environment_variable("NEEDED").value_or("");
+  for (const std::string_view name : words(needed)) {
+    if (environment_variable(std::string(name).c_str()) != "1") pause();
+  }
+  for (const Gate gate : {Gate::probed, Gate::loaded, Gate::connected}) channel.pass(gate);
+
+  if (const auto failure = environment_variable("FAILURE"); failure && info.self.number == 1) {
+    throw std::runtime_error(*failure);
+  }
+  channel.send(Finished{});
+  exit_when_dismissed(channel);
+}
+
+}  // namespace
+}  // namespace drover
+
+int main(int argc, char** /*argv*/) {
+  if (argc == 1) return drover::run_program(drover::imitate_trainer);
+  return std::fputs(drover::to_line({.failures = {"", ""}}).c_str(), stdout) < 0 ? 1 : 0;
+}
