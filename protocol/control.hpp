@@ -30,11 +30,11 @@ inline constexpr Duration heartbeat_interval = 500ms;
 inline constexpr int64_t output_window = 256 * kib;
 /// How long SIGKILL is given before a process is reported as one that will not end.
 inline constexpr Duration kill_patience = 10s;
-/// The most that a supervisor gives to a last checkpoint that no launcher is there to watch.
+/// The longest that a supervisor waits for a last checkpoint when no launcher is watching.
 inline constexpr Duration last_checkpoint_limit = 10min;
 /// The keeper's exit code when the worker died and the keeper ended the tree.
 inline constexpr int worker_died_code = 70;
-/// Its exit code when it cannot create the job's directory.
+/// The keeper's exit code when it cannot create the job's directory.
 inline constexpr int no_scratch_code = 73;
 
 /// Names the job's directory in the environment of the commands that move files for it, so that a
@@ -45,7 +45,7 @@ inline constexpr const char* transfer_variable = "DROVER_TRANSFER";
 inline constexpr const char* results_directory = "results";
 // Under the scratch directory, with a folder for each job: finished results, which outlive the
 // supervisor, so that a broken connection costs nothing.
-inline constexpr const char* outgoing_directory = "outgoing";  ///< Those that can be made again.
+inline constexpr const char* outgoing_directory = "outgoing";  ///< Results that can be remade.
 inline constexpr const char* kept_directory = "results";       ///< A model with no checkpoint.
 
 // The launcher's orders.
@@ -65,7 +65,7 @@ struct RequiredFile {
 
 /// A file that a host needs.
 struct ArtifactFile {
-  /// A host's own file passes for data if it has the size. Others must have the hash too.
+  /// A host's own copy of a data file need only match in size. Other kinds must match the hash too.
   enum class Kind { data, index, program };
   std::string source;  ///< Its path on the launch machine.
   std::string name;    ///< Its path within a copy. It has no spaces.
@@ -74,14 +74,14 @@ struct ArtifactFile {
   Kind kind = Kind::data;
 };
 
-/// Files that a host uses where they are on the launch machine, if it has them all there, and
-/// otherwise gets a copy of.
+/// A set of files that hosts need. A host uses them in place if it has them all at the launch
+/// machine's path, and otherwise gets a copy.
 struct Artifact {
   std::string kind;  ///< "graph", "model" or "runtime".
   std::string path;  ///< Their directory on the launch machine.
   std::string key;   ///< A hash of the contents.
   std::vector<ArtifactFile> files;
-  std::map<std::string, std::string> links;  ///< Further names in a copy, and what they point to.
+  std::map<std::string, std::string> links;  ///< Symbolic links in a copy, and their targets.
 
   /// Where a copy goes, under the scratch directory.
   std::string copy_path() const { return kind + "s/" + key; }
@@ -93,12 +93,12 @@ struct Platform {
   std::array<int, 2> glibc{};
 };
 
-/// What DGL takes on a host, under names that it cannot be told to change.
+/// The ports and files that DGL uses on a host, under names that cannot be configured.
 struct DglResources {
   std::vector<Endpoint> ports;
-  std::string conflict_variable;           ///< The "NAME=value" that gives another such job away.
+  std::string conflict_variable;           ///< The "NAME=value" that marks another DGL job.
   std::vector<std::string> segment_marks;  ///< Parts of the names of its files in /dev/shm.
-  /// Files, and the share of each that will at least be copied there.
+  /// Files that DGL copies to /dev/shm, each with the least fraction of it that is copied.
   std::map<std::string, double> shared_files;
 };
 
@@ -107,18 +107,18 @@ struct DglResources {
 struct Prepare {
   static constexpr std::string_view tag = "prepare";
   std::string workspace;
-  bool workspace_required = false;  ///< Otherwise the job's own directory stands in for it.
+  bool workspace_required = false;  ///< Otherwise the job's own directory may stand in.
   std::string setup;
   std::vector<EnvironmentEdit> environment;
   std::vector<std::string> programs;
   std::vector<RequiredFile> files;
   std::vector<Artifact> artifacts;
   std::optional<Platform> platform;
-  /// The directory that outlives the job's attempts, and then those of the jobs that it resumes.
-  /// They may start with "~".
+  /// The job's checkpoint directory, which outlives its attempts, and then those of the jobs that
+  /// it resumes. They may start with "~".
   std::vector<std::string> checkpoint_dirs;
   std::optional<DglResources> dgl_resources;
-  /// A program of the runtime to run if the host has GPUs, or whatever it has if they are required.
+  /// The command that surveys GPUs. It runs if the host has GPUs, or if `gpus_required` is set.
   std::vector<std::string> gpu_survey;
   bool gpus_required = false;
   bool restartable = false;
@@ -142,14 +142,14 @@ struct Probe {
   Duration timeout{};
 };
 
-/// For a planned process that another one starts: the next descendant of that one to have `mark` as
-/// an argument is taken for it.
+/// Identifies a planned process that another one starts: it is the next descendant of `parent` to
+/// have `mark` as an argument.
 struct Adoption {
   size_t parent = 0;
   std::string mark;
 };
 
-/// Memory that processes which give the same name share: a memfd, or a file with no name.
+/// Memory shared by the processes that give the same name: a memfd, or an unnamed file.
 struct SharedBuffer {
   std::string name;
   bool on_disk = false;
@@ -162,14 +162,14 @@ struct ProcessSpec {
   std::vector<EnvironmentEdit> environment;
   /// A program of the runtime inherits a socket and a progress page; see runtime.hpp.
   bool runtime = false;
-  std::vector<SharedBuffer> buffers;  ///< It inherits these as well.
+  std::vector<SharedBuffer> buffers;  ///< The process inherits these as well.
   std::optional<Adoption> adoption;
 };
 
 struct Start {
   static constexpr std::string_view tag = "start";
   std::vector<ProcessSpec> processes;
-  std::vector<Endpoint> servers;  ///< Samples say who is connected to these.
+  std::vector<Endpoint> servers;  ///< Heartbeats say who is connected to these.
 };
 
 /// A framed message of runtime.hpp, which the supervisor passes on unread, in either direction.
@@ -192,10 +192,10 @@ struct Credit {
   int64_t bytes = 0;
 };
 
-/// Before Start: give Pythons the hook, and report Waits until the order to stop.
+/// Sent before Start: give Pythons the hook, and report Waits until the order to stop.
 struct Watch {
   static constexpr std::string_view tag = "watch";
-  std::set<std::string> job_addresses;  ///< All that the job's hosts have.
+  std::set<std::string> job_addresses;  ///< Every address of the job's hosts.
 };
 
 /// Answered with Waits.
@@ -229,7 +229,7 @@ struct Interface {
   bool carries_ssh = false;  ///< The launcher reached the host at this address.
 };
 
-/// Something that keeps the job from starting on a host. Equal ones are folded over hosts.
+/// Something that keeps the job from starting on a host. Equal problems are merged over hosts.
 struct Problem {
   std::string what;
   std::string advice;
@@ -241,13 +241,13 @@ struct HelperResult {
   std::string output;
 };
 
-/// Where a host has its share of an artifact, or is to get it.
+/// Where a host has its share of an artifact, or will receive it.
 struct Staging {
   std::string kind;
   std::string source;  ///< On the launch machine.
   std::string path;
   std::vector<ArtifactFile> lacking;
-  uint64_t lacking_bytes = 0;  ///< Less what an earlier launch has sent of them.
+  uint64_t lacking_bytes = 0;  ///< Less what an earlier launch has already sent.
 
   bool is_copy() const { return path != source; }
   /// Where the host has the artifact's file that the launch machine has at `file`.
@@ -269,10 +269,10 @@ struct Prepared {
   std::vector<Staging> stagings;             ///< One for each artifact.
   std::vector<std::string> checkpoint_dirs;  ///< Absolute.
   Disk scratch_disk;
-  Disk checkpoint_disk;   ///< What the store already holds counts as free.
+  Disk checkpoint_disk;   ///< Space that its checkpoints already take counts as free.
   std::string directory;  ///< The job's own on this host, removed when the supervisor exits.
   int cores = 1;
-  int gpus = 0;  ///< By their device files.
+  int gpus = 0;  ///< Counted by device files.
   std::optional<HelperResult> gpu_survey;
   uint64_t descriptor_limit = 0;
   HostMemory memory;
@@ -282,7 +282,7 @@ struct Prepared {
 
   /// Null if the job has no such artifact.
   const Staging* staging(std::string_view kind) const;
-  /// Then its GPUs have not been surveyed.
+  /// Whether the runtime has yet to be uploaded. If so, the host's GPUs have not been surveyed.
   bool lacks_runtime() const;
 };
 
@@ -311,12 +311,12 @@ struct Output {
   std::string body;
 };
 
-/// A planned process together with its descendants.
+/// The state of a planned process together with its descendants.
 struct ProcessSnapshot {
   size_t process = 0;
   char state = 'R';     ///< The kernel's letter; T if any of them is stopped.
-  int stopped_pid = 0;  ///< Which one is.
-  double cpu = 0;       ///< Cores used since the last sample.
+  int stopped_pid = 0;  ///< The stopped process.
+  double cpu = 0;       ///< Cores used since the last snapshot.
   uint64_t memory = 0;  ///< A page that N processes share counts as 1/N.
   uint64_t peak_memory = 0;
   uint64_t gpu_memory = 0;
@@ -325,7 +325,7 @@ struct ProcessSnapshot {
   Doing doing;
   uint64_t collectives = 0;
   uint64_t collective_microseconds = 0;
-  std::vector<int> servers;    ///< Those of Start that it is connected to, or is.
+  std::vector<int> servers;    ///< The Start::servers that it is connected to, or is.
   bool asked_to_stop = false;  ///< A runtime process has got SIGTERM from somebody else.
   std::string note;            ///< What a user's command last said that it was doing.
 };
@@ -405,8 +405,8 @@ struct Departing {
 
 struct Cleared {
   static constexpr std::string_view tag = "cleared";
-  std::vector<Descendant> stragglers;  ///< Those that had outlived the process that started them.
-  std::vector<Descendant> survivors;   ///< Those that even SIGKILL did not end.
+  std::vector<Descendant> stragglers;  ///< Processes that had outlived their parent.
+  std::vector<Descendant> survivors;   ///< Processes that even SIGKILL did not end.
   std::vector<std::string> segments;   ///< The job's files that were removed from /dev/shm.
 };
 
@@ -414,7 +414,7 @@ struct Cleared {
 struct Forwarded {
   static constexpr std::string_view tag = "forwarded";
   int signal = 0;
-  std::vector<size_t> unhandled;  ///< Those of the processes that would have died of it.
+  std::vector<size_t> unhandled;  ///< The processes with no handler for the signal.
 };
 
 using Report = std::variant<Hello, Prepared, Probed, Started, Output, Relay, Heartbeat, Exited,

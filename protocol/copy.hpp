@@ -21,7 +21,7 @@ inline constexpr std::string_view done = "done";
 inline constexpr std::string_view bad = "bad";
 
 inline constexpr size_t piece_bytes = 256 * kib;
-/// How many may be on their way, which is all that can be queued ahead of a heartbeat.
+/// How many pieces may be in flight, which is all that can be queued ahead of a heartbeat.
 inline constexpr int pieces_ahead = 4;
 /// How long the receiver outlives a sender that has gone silent.
 inline constexpr Duration patience = 30s;

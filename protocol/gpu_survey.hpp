@@ -13,13 +13,13 @@ struct GpuSurvey {
 
   Obstacle obstacle = Obstacle::none;
   std::string detail;
-  /// One for each GPU within CUDA_VISIBLE_DEVICES: why it cannot be used, or nothing.
+  /// An entry for each GPU within CUDA_VISIBLE_DEVICES: why it cannot be used, or empty.
   std::vector<std::string> failures;
 };
 
 /// One line, with its "\n".
 std::string to_line(const GpuSurvey& survey);
-/// Libraries may have printed other lines around it.
+/// Finds the survey's line in `output`, where libraries may have printed other lines.
 std::optional<GpuSurvey> parse_gpu_survey(std::string_view output);
 
 }  // namespace drover

@@ -34,7 +34,7 @@ struct PredictSpec {
   bool raw_text = false;  ///< Otherwise CSV keeps spreadsheets from evaluating any.
   bool predictions = true;
   bool embeddings = true;
-  std::string shard_directory;  ///< Where results stay on the hosts; empty if they come home.
+  std::string shard_directory;  ///< Where results stay on the hosts; empty to download them.
   bool own_graph = true;        ///< Whether this is the graph that the model was trained on.
   /// On another graph: the model's class for each of the graph's, or -1; for other labels, the
   /// graph's column for each of the model's. Empty if the graph has no such labels.
@@ -49,7 +49,7 @@ struct FileEntry {
   std::string hash;
 };
 
-/// Up to so many classes, `predict` writes the probability of each.
+/// Up to this many classes, `predict` writes the probability of each.
 inline constexpr uint64_t most_probabilities = 100;
 
 /// The files of a trained model.
@@ -63,9 +63,9 @@ struct HostLayout {
   Range servers;
   Range ranks;
   uint64_t cache_limit = 0;  ///< In bytes.
-  bool parts_fit = true;     ///< In its memory.
+  bool parts_fit = true;     ///< Whether the parts fit in the host's memory.
   int threads = 1;           ///< For each trainer.
-  /// If its embeddings are in a file and not in memory: how much may wait there to be written.
+  /// Set if the host's embeddings are in a file: how many bytes may wait in memory to be written.
   std::optional<uint64_t> disk_backlog;
   bool on_gpus = false;
   uint64_t ring_bytes = 0;  ///< For each stream of batches that a trainer opens; a multiple of 64.

@@ -50,8 +50,8 @@ struct alignas(8) Doing {
   int32_t peer = 0;
 };
 
-/// Memory that a runtime process writes and its supervisor reads. Saying what it does costs the
-/// process one store, and what it said stays readable when it hangs or dies.
+/// Memory that a runtime process writes and its supervisor reads. An update costs the process one
+/// atomic write, and stays readable when the process hangs or dies.
 struct ProgressPage {
   std::atomic<uint64_t> beats;        ///< Rises whenever work gets done.
   std::atomic<uint64_t> step;         ///< Steps finished, or a sampler's last batch, from 1.
@@ -64,7 +64,7 @@ struct ProgressPage {
 };
 static_assert(std::atomic<Doing>::is_always_lock_free);
 
-/// One thread's pen for the progress page.
+/// One thread's handle for writing to the progress page.
 class Progress {
  public:
   Progress(ProgressPage& page, std::atomic<Doing>& lane) : page_(&page), lane_(&lane) {}
@@ -79,7 +79,7 @@ class Progress {
   std::atomic<Doing>* lane_;
 };
 
-/// Names a wait for as long as it lasts.
+/// Shows a wait on the progress page for as long as this object lives.
 class Waiting {
  public:
   Waiting(Progress progress, Activity activity, int peer = 0)

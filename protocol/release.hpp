@@ -4,8 +4,8 @@
 
 namespace drover {
 
-/// The version, and a hash of the sources of what programs say to each other. Builds that have the
-/// same can work together.
+/// The version, and a hash of the protocol's sources. Builds with the same release can work
+/// together.
 std::string_view release();
 
 }  // namespace drover

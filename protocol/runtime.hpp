@@ -24,8 +24,8 @@ inline constexpr int embeddings = 7;
 inline constexpr int streams = 8;  ///< A trainer's streams of batches. Servers have none.
 }  // namespace inherited
 
-/// Start-up is a row of gates, and every process waits at each until all have reached it. The last
-/// is the barrier: the job is running once it opens.
+/// Start-up is a sequence of gates, and every process waits at each until all have reached it. The
+/// last is the barrier: the job is running once it opens.
 enum class Gate {
   started,    ///< The program runs; a server has its address.
   probed,     ///< The trainers have done an all-reduce.
@@ -33,7 +33,7 @@ enum class Gate {
   connected,  ///< The caches are full, and every client has had an answer from its servers.
 };
 
-// To a process.
+// Messages to a process.
 
 /// Who this process is.
 struct Assignment {
@@ -47,13 +47,13 @@ struct Assignment {
   std::string graph_path;
   std::string model_path;     ///< For `predict`: the model's directory.
   std::string results_path;   ///< Where trainers make the results.
-  std::string outgoing_path;  ///< Where they leave them for the launcher,
-  std::string kept_path;      ///< or here, if no checkpoint has what they are made of.
+  std::string outgoing_path;  ///< Where trainers leave the results for the launcher.
+  std::string kept_path;      ///< Used instead if no checkpoint can remake the results.
   std::vector<std::string>
       checkpoint_dirs;  ///< Checkpoints go to the first, and are read from any.
 };
 
-/// What is the same for every process.
+/// The settings that are the same for every process.
 struct JobConfig {
   static constexpr std::string_view tag = "briefing";
   std::string secret;
@@ -64,9 +64,9 @@ struct JobConfig {
   int samplers = 0;
   TrainSpec train;
   std::optional<PredictSpec> predict;
-  /// Counts every attempt that has written to the first store, those of earlier jobs too.
+  /// Counts the attempts that have written to the first checkpoint directory, earlier jobs' too.
   int generation = 1;
-  std::optional<uint64_t> saved_step;  ///< That of the last checkpoint that the launcher knows of.
+  std::optional<uint64_t> saved_step;  ///< Of the last checkpoint that the launcher knows of.
 };
 
 struct Release {
@@ -84,7 +84,7 @@ struct KeyValue {
 /// Write a checkpoint, and answer with Saved.
 struct Save {
   static constexpr std::string_view tag = "save";
-  bool stop = false;  ///< And train no further.
+  bool stop = false;  ///< Stop training after the checkpoint.
 };
 
 /// Every trainer has finished: nobody needs this process any more.
@@ -94,7 +94,7 @@ struct Dismiss {
 
 using Instruction = std::variant<Assignment, JobConfig, Release, KeyValue, Save, Dismiss>;
 
-// From a process.
+// Messages from a process.
 
 struct Reached {
   static constexpr std::string_view tag = "reached";
@@ -123,7 +123,7 @@ struct StepReport {
   double samples_per_second = 0;
 };
 
-/// From rank 0, about the whole job. The metric's metrics are absent for an empty split, and for an
+/// From rank 0, about the whole job. `valid` and `test` are absent for an empty split, and for an
 /// epoch that was not evaluated.
 struct EpochReport {
   static constexpr std::string_view tag = "epoch";
@@ -146,8 +146,8 @@ struct Restored {
   std::vector<std::string> warnings;
 };
 
-/// A checkpoint is committed, or has been given up. It comes from rank 0; the last one comes from
-/// every rank, since the launcher may have lost any of them.
+/// A checkpoint is committed, or has been given up. Rank 0 sends this, but every rank does for the
+/// last checkpoint, since the launcher may have lost any of them.
 struct Saved {
   static constexpr std::string_view tag = "saved";
   uint64_t step = 0;
@@ -160,7 +160,7 @@ struct Saved {
 
 /// A file that a trainer has left on its host.
 struct ResultFile {
-  std::string name;  ///< Those with one name are the pieces of one file.
+  std::string name;  ///< Entries with the same name are pieces of one file.
   int piece = 0;
   std::string path;
   uint64_t size = 0;
@@ -172,7 +172,7 @@ struct Finished {
   static constexpr std::string_view tag = "finished";
   Score best;
   std::string weights_digest;
-  bool checkpointed = false;  ///< After the last epoch.
+  bool checkpointed = false;  ///< A checkpoint was saved after the last epoch.
   std::vector<ResultFile> files;
   std::vector<std::string> warnings;  ///< From rank 0.
 };

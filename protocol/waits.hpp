@@ -17,21 +17,22 @@ inline constexpr Duration stack_patience = 4s;
 
 /// What a thread waits for. Later values say more about a hang.
 enum class Wait {
-  /// It works, sleeps, or waits for something outside the job; or nothing shows what it does.
+  /// The thread works, sleeps, or waits for something outside the job; or nothing shows what it
+  /// does.
   none,
-  /// It has used next to no CPU, and was caught between two waits. That is no evidence either way.
+  /// The thread has used next to no CPU, and was caught between two waits: no evidence either way.
   waking,
   /// A collective whose traffic, over NVLink, RDMA or shared memory, no socket shows.
   unseen,
-  // The rest end only when something else in the job acts.
+  // The waits below end only when something else in the job acts.
   child,
   pipe,
-  request,  ///< A DGL server's, for the next one.
+  request,  ///< A DGL server waits for its next request.
   lock,     ///< Or a condition, a thread or a future.
   queue,
   socket,
   message,  ///< c10d's send or recv.
-  rpc,      ///< DGL's.
+  rpc,      ///< A DGL remote call.
   joining,  ///< The process group's rendezvous.
   collective,
 };
@@ -44,16 +45,16 @@ constexpr bool depends_on_job(Wait wait) {
 struct ProcessWait {
   size_t process = 0;
   Wait main = Wait::none;
-  Wait others = Wait::child;      ///< The least of its other threads'.
+  Wait others = Wait::child;      ///< The lowest Wait among its other threads.
   std::vector<Endpoint> awaited;  ///< The far ends of the TCP sockets on which its threads wait.
   bool connected = false;         ///< Over TCP, to a host of the job.
 
-  // Only a Python with Drover's hook tells these.
+  // Only a Python with Drover's hook reports the fields below.
   std::vector<std::string> stack;  ///< Of the main thread, innermost first: "f (train.py:12)".
   int world_size = 0;              ///< Of its process group, if it has one.
   bool helper = false;             ///< Another Python has started it.
   bool exiting = false;            ///< Its program has ended, and it runs its exit handlers.
-  std::string exception;           ///< The one that ended its program.
+  std::string exception;           ///< The exception that ended its program.
 };
 
 /// A connection to a host of the job, on which data is sent again and again with no answer.
@@ -72,7 +73,7 @@ struct Waits {
   bool traffic = false;
   std::vector<DeadLink> dead_links;
 
-  // While there is traffic, these are left out unless they were asked for or a Python has failed.
+  // While there is traffic, the fields below are empty unless asked for or a Python has failed.
   std::vector<ProcessWait> processes;
   bool strays_active = false;       ///< Descendants of no known planned process, not all waiting.
   std::vector<Endpoint> endpoints;  ///< The near ends of the job's TCP connections.

@@ -68,7 +68,7 @@ class ElfFile {
     }
   }
 
-  /// Of the symbol versions that it uses, which have names such as "GLIBC_2.27".
+  /// The newest glibc among the file's symbol versions, which have names such as "GLIBC_2.27".
   std::array<int, 2> newest_glibc(const Elf64_Shdr& section, uint64_t strings) const {
     std::array<int, 2> newest{};
     for (uint64_t offset = section.sh_offset;;) {

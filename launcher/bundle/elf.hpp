@@ -12,8 +12,8 @@ namespace drover {
 /// What a program or a shared library asks of the dynamic loader.
 struct ElfNeeds {
   std::vector<std::string> libraries;
-  std::string rpath;    ///< Searched for its libraries' libraries too,
-  std::string runpath;  ///< and for its own alone.
+  std::string rpath;    ///< Searched for indirect dependencies too.
+  std::string runpath;  ///< Searched for direct dependencies only.
   Platform platform;    ///< A library names no loader.
 };
 

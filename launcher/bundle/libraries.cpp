@@ -52,7 +52,7 @@ std::vector<std::string> companions_of(const fs::path& library) {
 Libraries find_libraries(std::span<const fs::path> programs) {
   Libraries found;
   std::map<fs::path, std::string> names;
-  // Breadth first, as the loader goes. Each has the rpaths of those that led to it.
+  // Breadth first, like the loader. Each file inherits the rpaths of the files that led to it.
   std::deque<std::pair<fs::path, Directories>> queue;
   for (const fs::path& program : programs)
     queue.emplace_back(fs::canonical(program), Directories());

@@ -9,13 +9,13 @@
 
 namespace drover {
 
-/// The shared libraries that some programs bring with them, which are those that they find through
-/// their own search paths. The rest, such as glibc and NVIDIA's driver, are the system's.
+/// The shared libraries that programs find through their own search paths, and so bring with them.
+/// The rest, such as glibc and NVIDIA's driver, are the system's.
 struct Libraries {
-  /// By the name that each is loaded by: its real path.
+  /// Each library's real path, by the name that it is loaded under.
   std::map<std::string, fs::path> files;
-  /// Further names of those, as libblas.so.3 may be of liblapack.so.3. A copy under each name would
-  /// be loaded twice.
+  /// Other names of those libraries, as libblas.so.3 may be of liblapack.so.3. A copy under each
+  /// name would be loaded twice.
   std::map<std::string, std::string> aliases;
   Platform platform;
 };

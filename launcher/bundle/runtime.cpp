@@ -41,7 +41,7 @@ class HashMemo {
     try {
       if (changed_) write_file(path_, text_.substr(0, most_lines * line_bytes));
     } catch (const Error&) {
-      return;  // The next launch reads them again.
+      return;  // The next launch hashes the files again.
     }
   }
 
@@ -60,7 +60,7 @@ std::string key_of(std::span<const ArtifactFile> files) {
   return hasher.digest();
 }
 
-/// One that is read whole, here and on the hosts.
+/// A file that is hashed in full, here and on the hosts.
 ArtifactFile checked(const fs::path& source, std::string name, ArtifactFile::Kind kind) {
   std::ranges::replace_if(name, [](unsigned char c) { return c <= ' '; }, '_');
   std::string hash = hash_file(source);

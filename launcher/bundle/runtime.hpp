@@ -4,19 +4,19 @@
 
 namespace drover {
 
-/// drover-graph. Throws if this is the launcher alone.
+/// The path of drover-graph. Throws if only the launcher is installed.
 fs::path graph_program();
 
 /// Finds the programs that the job runs. Throws if they are not there.
 RuntimeBuild find_runtime(const Config& config);
 
-/// Lists them, with their libraries, for the hosts that may lack them. A copy is
+/// Lists the job's programs and libraries, for hosts that may lack them. A copy is laid out as
 ///
-///   runtimes/KEY/lib/drover/   the libraries, which are nearly all of its size, and which KEY
-///   names runtimes/KEY/bin-HASH/     the programs, and what only train.program needs
+///   runtimes/KEY/lib/drover/   the libraries: nearly all of the size. KEY is their hash
+///   runtimes/KEY/bin-HASH/     the programs, and what only train.program needs
 ///
-/// so that a program that has been built again is all that is sent again. The libraries' hashes are
-/// remembered in the file `memo`.
+/// so that after a rebuild only the programs are sent again. The libraries' hashes are
+/// cached in the file `memo`.
 void pack_runtime(JobSpec& spec, const fs::path& memo);
 
 }  // namespace drover

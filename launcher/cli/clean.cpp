@@ -23,9 +23,9 @@ struct Candidate {
   bool reached = true;
 };
 
-/// What is to go from one host.
+/// What is to be removed from one host.
 struct Place {
-  Created job;  ///< One that reaches it.
+  Created job;  ///< A job whose access settings reach the host.
   HostSpec host;
   std::vector<std::string> paths;
   std::vector<Candidate*> owners;
@@ -40,7 +40,7 @@ std::vector<std::string> paths_of(const Created& job) {
   return paths;
 }
 
-/// Names a path on one host. Slurm's are visited as this machine, and a local job's are.
+/// A key for a path on one host. The hosts of a Slurm job or a local job count as this machine.
 std::string on_host(const Created& job, const HostSpec& host, const std::string& path) {
   const bool here = job.access.traits().one_machine || job.access.traits().scheduled;
   return strf("{}:{}", here ? "" : host.name, path);
@@ -77,7 +77,7 @@ std::vector<Candidate> choose(const CleanRequest& request, std::set<std::string>
     }
     const Created& job = status.created;
     if (!job.lineage.root.empty()) used.insert(job.lineage.directory(job.job));
-    // A job that runs keeps its copies under any name of a host, or of the scratch directory.
+    // A running job's copies are kept, whatever name others use for its hosts or scratch directory.
     if (!status.over()) used.insert(job.staged.begin(), job.staged.end());
     for (const HostSpec& host : status.all_hosts()) {
       for (const std::string& path : paths_of(job)) used.insert(on_host(job, host, path));
@@ -98,7 +98,7 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
   for (Candidate& candidate : jobs) {
     Created job = candidate.status.created;
     used.insert(job.access.scratch + "/" + SupervisorBuild::load().copy_path());
-    // An allocation does not outlast its job. What its nodes share with this machine can still go.
+    // An allocation ends with its job. Files that its nodes share with this machine can be removed.
     const bool allocated = job.access.traits().scheduled;
     if (allocated) {
       job.access.transport = Transport::local;
@@ -110,7 +110,7 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
     for (HostSpec host : candidate.status.all_hosts()) {
       const bool unswept = !allocated && candidate.status.in_doubt(host);
       if (here) host.name = job.machine;
-      // A sweep goes by the host's number.
+      // The key has the host's number because a sweep needs it.
       Place& place = places[strf("{} {} {} {} {} {}", name(job.access.transport),
                                  job.access.ssh_config, job.access.prefix, job.access.scratch,
                                  host.name, here && !unswept ? 0 : host.number)];
@@ -121,7 +121,7 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
       std::vector<std::string> paths = paths_of(job);
       paths.insert(paths.end(), job.lineage.earlier.begin(), job.lineage.earlier.end());
       std::ranges::move(partial_results(candidate.status), std::back_inserter(paths));
-      // A model that never arrived is the only one that there is.
+      // If a model was never downloaded, the hosts have the only copy.
       if (candidate.status.state() == JobState::succeeded && !job.output.empty()) {
         paths.push_back(strf("{}/{}/{}", job.access.scratch, kept_directory, job.job));
       }
@@ -232,7 +232,7 @@ int clean_command(const CleanRequest& request) {
     show(1, "nothing was removed; --yes removes all of this\n");
     return exit_code::succeeded;
   }
-  choose(request, used);  // A job may have been launched while the question stood.
+  choose(request, used);  // A job may have been launched during the prompt.
   for (Place& place : places) {
     std::erase_if(place.paths, [&](const std::string& path) { return is_used(path, place, used); });
   }

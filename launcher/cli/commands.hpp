@@ -1,7 +1,7 @@
 #pragma once
 
-// One function for each of `drover`'s commands. Each returns the exit code, and throws what refuses
-// the command before it has done anything.
+// One function for each of `drover`'s commands. Each returns the exit code, and throws if the
+// command is refused before it has done anything.
 
 #include <optional>
 #include <string>
@@ -57,7 +57,7 @@ int clean_command(const CleanRequest& request);
 int dgl_command(const std::vector<std::string>& arguments);
 int plan_command(const ClusterFile& file, bool json);
 int check_command(const ClusterFile& file, bool json);
-/// With no job, all of them.
+/// With an empty `job`, lists the jobs.
 int status_command(const std::string& job, bool json, bool watch, bool all);
 int logs_command(const LogsRequest& request);
 /// `out` is a file, "-" for stdout, or empty for JOB.html.

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-/// Returns its exit code.
+/// Runs drover-graph, and returns its exit code.
 int run_graph_command(std::vector<std::string> argv) {
   argv.insert(argv.begin(), graph_program());
   return wait_for_exit(spawn({.argv = std::move(argv)})).code.value_or(exit_code::failed);

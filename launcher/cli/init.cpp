@@ -61,7 +61,7 @@ std::string compose(const InitRequest& request, const fs::path& directory) {
   if (request.hosts.empty()) {
     text += this_machine;
   } else {
-    parse_hosts(request.hosts);  // It refuses what a launch would.
+    parse_hosts(request.hosts);  // Refuses the hosts that a launch would refuse.
     text += strf("hosts = [{}]\n", toml_string(request.hosts));
     text += "# transport = \"ssh\"               # or \"openssh\", \"slurm\" or \"local\"\n";
   }

@@ -198,7 +198,7 @@ class Launch final : public JobObserver {
   bool on_screen_ = true;
 };
 
-/// Of the one directory that another job could be given too, if the job has one.
+/// Locks the job's checkpoint or output directory, if another job could be given the same one.
 std::unique_ptr<Claim> claim_directory(const JobSpec& spec) {
   if (!spec.lineage.owner.empty()) {
     return std::make_unique<Claim>(
@@ -249,7 +249,7 @@ int launch_command(const ClusterFile& file, bool detach, const std::string& job)
 
 int launch(JobSpec spec, bool detach, const std::optional<Status>& earlier) {
   if (spec.workload->has_results()) prepare_output(spec.config.output);
-  SupervisorBuild::load();  // Its absence is refused before there is a record.
+  SupervisorBuild::load();  // Refuse a missing supervisor before a record is made.
   pack_runtime(spec, hash_memo());
   Detachment detachment;
   if (const auto code = detach ? detachment.begin() : std::nullopt) return *code;

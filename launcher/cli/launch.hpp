@@ -5,7 +5,7 @@
 
 namespace drover {
 
-/// `earlier` is the job that it resumes. Returns the exit code.
+/// `earlier` is the job to resume, if any. Returns the exit code.
 int launch(JobSpec spec, bool detach, const std::optional<Status>& earlier = {});
 
 }  // namespace drover

@@ -21,7 +21,7 @@ struct LogFile {
   Fd file;
   std::string unfinished;
 
-  /// `last` applies only to what is there when it is first asked.
+  /// `last` applies only to the lines that the log has at the first call.
   void print(const fs::path& path, const std::string& process, const std::optional<size_t>& last,
              bool complete) {
     if (!file) {
@@ -31,7 +31,7 @@ struct LogFile {
       lseek(file.get(), last ? start_of_last_lines(file.get(), *last) : 0, SEEK_SET);
     }
     std::vector<char> buffer(piece);
-    // Only as far as it goes now, so that a busy process does not hide the others.
+    // Read only up to the current end, so that a busy process does not hide the others.
     const off_t from = lseek(file.get(), 0, SEEK_CUR);
     off_t left = lseek(file.get(), 0, SEEK_END) - from;
     lseek(file.get(), from, SEEK_SET);
@@ -48,7 +48,7 @@ struct LogFile {
   }
 };
 
-/// A process's name, a role's, or "launcher"; with none, all.
+/// Each of `wanted` is a process's name, a role's, or "launcher". Empty means every log.
 std::vector<std::string> choose_logs(const Status& status, const std::vector<std::string>& wanted) {
   std::vector<std::string> all;
   all.reserve(status.planned.processes.size() + 1);

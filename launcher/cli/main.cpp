@@ -16,7 +16,7 @@
 namespace drover {
 namespace {
 
-/// drover-graph has these commands, and their help.
+/// The commands that drover-graph implements, with their help lines.
 constexpr std::array<std::pair<const char*, const char*>, 3> graph_commands = {{
     {"partition", "Cut a graph into parts"},
     {"generate", "Make a synthetic graph for `partition`"},
@@ -199,7 +199,7 @@ class CommandLine {
 };
 
 int run(int argc, char** argv) {
-  // A file or a socket must never become stdout because that was closed.
+  // If a standard descriptor is closed, a file or a socket must not take its number.
   for (int fd = 0; fd <= STDERR_FILENO; ++fd) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }

@@ -22,7 +22,7 @@ fs::path find_model(const std::string& model, const fs::path& output) {
     const bool trained = status.created.epochs > 0 && status.ended && status.ended->trained;
     return trained ? status.ended->trained->output : "";
   };
-  // `last` passes over the predictions that have been made with it.
+  // `last` means the last training job, so predictions are skipped.
   const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
   for (const RecordPaths& paths : std::views::reverse(jobs)) {
     const Status status = RecordReader(paths).refresh();

@@ -27,7 +27,7 @@ std::string last_lines(const fs::path& log) {
   return text;
 }
 
-/// That of the process that is blamed first, and then as many as a person would look at.
+/// The blamed process's log first, and then as many others as a person would look at.
 std::vector<std::pair<std::string, std::string>> read_logs(const RecordPaths& paths,
                                                            const Status& status) {
   constexpr size_t most = 16;
@@ -46,7 +46,7 @@ std::vector<std::pair<std::string, std::string>> read_logs(const RecordPaths& pa
   return logs;
 }
 
-/// A report, or an empty file.
+/// Only an earlier report or an empty file may be overwritten.
 bool may_replace(const fs::path& path) {
   std::string start(page_opening.size(), 0);
   return fs::is_regular_file(fs::symlink_status(path)) &&

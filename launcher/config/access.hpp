@@ -9,7 +9,7 @@ namespace drover {
 enum class Transport { ssh, local, slurm, openssh };
 std::string_view name(Transport transport);
 
-/// What the rest of the launcher may ask of a transport.
+/// The properties of a transport that the rest of the launcher depends on.
 struct TransportTraits {
   /// All hosts are the launch machine, and share its memory, disks and GPUs.
   bool one_machine = false;

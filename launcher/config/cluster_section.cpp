@@ -58,7 +58,7 @@ void read_hosts(const ConfigFile& source, const Value& cluster, Config& config) 
     const std::string file = source.path(*hostfile);
     if (!path_exists(file)) hostfile->refuse(strf("names {}, which does not exist", file));
     config.hosts = parse_hostfile(read_text_file(file), file);
-    // MPICH and Slurm write counts so.
+    // MPICH and Slurm write process counts as HOST:N, which parses as a port.
     const auto counts = [](const HostSpec& host) {
       return host.port && host.port != 22 && host.port <= 256 && !host.trainers;
     };

@@ -21,7 +21,7 @@ Words train_keys() {
   return keys;
 }
 
-/// Refuses a key of the table that is right for another section.
+/// Refuses a key that belongs in another section.
 void refuse_misplaced(const Value& table, const Words& own) {
   for (const Value& child : table.table()) {
     if (std::ranges::count(own, child.key) > 0 || nearest(child.key, own)) continue;
@@ -32,7 +32,7 @@ void refuse_misplaced(const Value& table, const Words& own) {
   }
 }
 
-/// Comes first, since a misspelt key would otherwise be reported as a missing one.
+/// Runs first, since a misspelt key would otherwise be reported as a missing one.
 void check_keys(const Value& root) {
   Words sections{"env"};
   for (const auto& [section, keys] : section_keys()) sections.push_back(section);
@@ -95,7 +95,8 @@ class Reader {
     }
   }
 
-  /// Each has a directory for each job, and `drover clean` removes those of one of them.
+  /// job.output and the checkpoint directory must differ: both have a folder for each job, and
+  /// `drover clean` removes the checkpoints' folders.
   void keep_apart(const Value& checkpoints) const {
     const auto plain = [](const std::string& path) {
       return (fs::path(path) / "").lexically_normal();
@@ -209,7 +210,7 @@ const std::map<std::string, Words>& section_keys() {
 Config parse_config(std::string_view text, const fs::path& file,
                     std::span<const std::string> overrides) {
   for (const std::string& setting : overrides) {
-    // As in the command that resumes a job.
+    // The printed command that resumes a job has "KEY=..." for values that may be secret.
     if (!setting.ends_with("=...") || setting.find('=') != setting.size() - 4) continue;
     fail("--set {}: the dots stand for a value that is not recorded; give it again",
          printable(setting));

@@ -88,7 +88,7 @@ const std::map<std::string, std::vector<std::string>>& section_keys();
 
 /// Each override is "key=value". An error names the file, the line and the cause.
 Config load_config(const fs::path& file, std::span<const std::string> overrides = {});
-/// The same for a file's text. Relative paths start at `file`'s directory.
+/// Like load_config(), for a file's text. Relative paths start at `file`'s directory.
 Config parse_config(std::string_view text, const fs::path& file,
                     std::span<const std::string> overrides = {});
 

@@ -75,7 +75,7 @@ struct Flags {
   std::string value(const std::string& flag, const std::string& otherwise = "") const {
     return has(flag) ? given.at(flag).back() : otherwise;
   }
-  /// As GraphStorm reads one.
+  /// Reads a boolean flag as GraphStorm does.
   bool truth(const std::string& flag) const {
     const std::string text = lowercase(value(flag, "true"));
     return text == "true" || text == "1";
@@ -132,7 +132,7 @@ Flags read_flags(std::span<const std::string> arguments) {
     } else if (before_program && (wants_script || is_script(flags, word))) {
       flags.script = true;
       flags.rest.assign(arguments.begin() + static_cast<ptrdiff_t>(at), arguments.end());
-      break;  // All that follows a script is its own.
+      break;  // Every word after a script is the script's argument.
     } else {
       flags.rest.push_back(word);
     }
@@ -224,7 +224,7 @@ void translate_environment(const Flags& flags, Translation& out) {
   if (!setup.empty()) out.set_text("job.setup", setup);
 }
 
-/// That of the module, or of the first Python file in the command.
+/// The name of the module, or of the first Python file in the command.
 std::string job_name(const Flags& flags) {
   if (!flags.module.empty()) return flags.module.substr(flags.module.rfind('.') + 1);
   const std::string text = join(flags.rest, " ");

@@ -17,7 +17,7 @@ struct DglLaunch {
   std::optional<std::string> local_ip_config;
 };
 
-/// None if help was asked for.
+/// Returns none if help was asked for.
 std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> arguments);
 extern const char* const dgl_usage;
 

@@ -16,7 +16,7 @@ struct GraphStormTask {
   bool needs_coo = false;
 };
 
-/// `launcher` is one such as graphstorm.run.gs_node_classification. Throws if it is none of them.
+/// `launcher` is a module such as graphstorm.run.gs_node_classification. Throws if it is unknown.
 GraphStormTask find_graphstorm_task(const std::string& launcher, bool inference, bool lm_only);
 
 }  // namespace drover

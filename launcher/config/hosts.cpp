@@ -56,7 +56,7 @@ void expand(const std::string& done, std::string_view rest, std::vector<std::str
   }
 }
 
-/// ssh hands names to a ProxyCommand's shell, so none may mean anything to one.
+/// ssh hands names to a ProxyCommand's shell, so a name must have no shell syntax.
 bool is_plain(std::string_view word) {
   return !word.empty() && word[0] != '-' && std::ranges::all_of(word, [](unsigned char c) {
     return std::isalnum(c) != 0 || contains("._-:@%+", {reinterpret_cast<char*>(&c), 1});
@@ -88,7 +88,7 @@ HostSpec parse_host(const std::string& name) {
 std::vector<HostSpec> parse_hostfile_line(const std::vector<std::string_view>& fields) {
   std::vector<HostSpec> hosts = parse_hosts(fields[0]);
   for (std::string_view field : std::span(fields).subspan(1)) {
-    // In Open MPI that is only a limit, unless it stands alone.
+    // In Open MPI, max_slots is only a limit, unless the line has no slots.
     if (field.starts_with("max_slots=") || field.starts_with("max-slots=")) {
       const bool alone = std::ranges::none_of(
           fields, [](std::string_view other) { return other.starts_with("slots="); });

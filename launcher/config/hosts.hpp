@@ -17,7 +17,7 @@ struct HostSpec {
   std::optional<int> port;
   std::optional<int> trainers;
   std::optional<int> threads;
-  /// Tells the job's directory there from those of hosts that share it. Spares come last.
+  /// Keeps the job's directories apart on hosts that share a file system. Spares come last.
   size_t number = 0;
 };
 

@@ -9,7 +9,7 @@
 namespace drover {
 
 void read_command(const ConfigFile& source, Config& config);
-/// After [command], which may name the hosts.
+/// Call after read_command(), since [command] may name the hosts.
 void read_cluster(const ConfigFile& source, Config& config);
 
 /// An array is executed as it is; a string goes to a shell.

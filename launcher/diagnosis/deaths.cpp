@@ -1,4 +1,4 @@
-// What each process's end says, taken by itself.
+// Diagnoses each process's end by itself.
 
 #include <algorithm>
 #include <csignal>
@@ -18,7 +18,7 @@ void quote(const LastWords& words, Verdict& verdict) {
   for (const std::string& line : words.lines) verdict.evidence.push_back("  " + line);
 }
 
-/// The children that went just before it, leaving out the small fry of shell scripts.
+/// Mentions the children that ended just before the process, but not a shell script's small ones.
 void mention_children(const Circumstances& seen, Verdict& verdict) {
   std::vector<Descendant> children = seen.ended;
   std::erase_if(children,
@@ -42,7 +42,7 @@ std::string signal_advice(ProcessTraits traits, int signal) {
              : "a core file or a debugger; for Python, PYTHONFAULTHANDLER = \"1\" under [env]";
 }
 
-/// Makes it a device verdict, if the error is the GPU's.
+/// Turns the verdict into a device fault, if the error is the GPU's.
 void recognise_device_fault(ProcessTraits traits, std::string_view error, Verdict& verdict) {
   switch (device_fault_in(error)) {
     case DeviceFault::none:
@@ -194,7 +194,7 @@ std::optional<Finding> examine_end(const Plan& plan, const Exited& end,
   if (finding && words.lost_peer && !signal_behind(end.status)) {
     finding->weight = std::max(finding->weight, Weight::crash);
   }
-  // So does one that was stopped.
+  // A process that was told to stop also takes its children down.
   if (finding && end.asked &&
       (finding->weight == Weight::probably_out_of_memory ||
        finding->weight == Weight::probably_shm_full)) {
@@ -258,8 +258,7 @@ Finding examine_uncaught(const Case& evidence, const ProcessWait& wait,
 bool is_ordinary_end(const Plan& plan, const Exited& end) {
   if (plan.processes[end.process].traits.passes_gates()) return false;
   if (end.status.success()) return true;
-  // A sampler of DGL's is its trainer's child. That one may reap it unseen, or terminate it at
-  // exit.
+  // A DGL sampler is its trainer's child. The trainer may reap it unseen, or terminate it at exit.
   const bool unknown = !end.status.code && !end.status.signal;
   const bool exhausted =
       end.circumstances.cgroup_oom_kills.value_or(Counter{}).rose() || end.circumstances.shm_full;
@@ -316,7 +315,7 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
     consider(wait.process, examine_uncaught(evidence, wait, leaver));
   }
   for (const Exited& end : evidence.all<Exited>()) {
-    // The exit that follows a complaint adds nothing to it.
+    // A process that has reported its failure adds nothing by exiting.
     if (!best.contains(end.process) || end.status.signal) {
       consider(end.process, examine_end(evidence.plan, end, leaver));
     }

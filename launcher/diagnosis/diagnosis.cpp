@@ -33,7 +33,7 @@ std::optional<Verdict> examine_alarms(const Case& evidence) {
   return examine_start(evidence);
 }
 
-/// Others that failed as badly as the first, when nothing tells which of them began it.
+/// Adds the processes that failed as badly as the first, when nothing tells which was the cause.
 void add_equals(const Plan& plan, std::span<const Finding> findings, Verdict& verdict) {
   std::vector<size_t> equals;
   for (const Finding& other : findings.subspan(1)) {

@@ -8,10 +8,10 @@
 
 namespace drover {
 
-/// There must be an incident that ends a job. Says nothing on what is left running.
+/// `evidence` must have an incident that ends a job. The verdict omits what is left running.
 Verdict diagnose(const Case& evidence);
 
-/// Obstacles with equal words, folded over their hosts.
+/// Obstacles with the same message, merged over their hosts.
 struct FoldedProblem {
   std::vector<size_t> hosts;
   Cause cause = Cause::preflight;

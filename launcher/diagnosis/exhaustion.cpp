@@ -1,5 +1,5 @@
-// Deaths from a lack of memory or of /dev/shm. The kernel names no victim, so each needs both the
-// right signal and a memory history.
+// Deaths from a lack of memory or of /dev/shm. The kernel names no victim, so a verdict needs both
+// the right signal and evidence from the host's memory history.
 
 #include <algorithm>
 #include <csignal>
@@ -12,10 +12,10 @@
 namespace drover {
 namespace {
 
-/// Who may have died of a signal.
+/// The process or descendant that may have died of a signal.
 struct Victim {
   std::string end;
-  bool certain = true;  ///< That it was this signal.
+  bool certain = true;  ///< Whether this signal is known to be the cause.
 };
 
 std::optional<Victim> find_victim(const std::optional<ExitStatus>& status,
@@ -24,7 +24,7 @@ std::optional<Victim> find_victim(const std::optional<ExitStatus>& status,
   if (status && !status->code && !status->signal) {
     return Victim{.end = "it ended, status unknown", .certain = false};
   }
-  // Its own crash is not explained by what happened to a child.
+  // A process's own crash is not explained by what happened to its child.
   if (status && status->signal) return std::nullopt;
   const Descendant* best = nullptr;
   const auto likelihood = [](const Descendant& child) {
@@ -172,7 +172,7 @@ Verdict shm_verdict(const Plan& plan, size_t process, const Circumstances& seen,
 std::optional<Finding> examine_exhaustion(const Plan& plan, size_t process,
                                           const std::optional<ExitStatus>& status,
                                           const Circumstances& seen, Activity activity) {
-  // A SIGBUS of its own says more than a child's unknown end.
+  // The process's own SIGBUS says more than a child's unknown end.
   if (!status || signal_behind(*status) != SIGBUS) {
     if (auto finding = examine_memory(plan, process, status, seen, activity)) return finding;
   }

@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// How well something explains a job's end, the best first. Each can be the cause of those below
+/// How well a finding explains a job's end, the best first. Each can be the cause of those below
 /// it, and is hardly ever their effect.
 enum class Weight {
   alarm,  ///< The launcher itself ended the job, before anything had died.
@@ -34,10 +34,10 @@ Verdict about(const Plan& plan, size_t process, Cause cause, std::string_view wh
 
 /// Whether a process of a user's command has ended as it would in a healthy job.
 bool is_ordinary_end(const Plan& plan, const Exited& end);
-/// One for each process whose end could explain the job's.
+/// A finding for each process whose end could explain the job's.
 std::vector<Finding> examine_deaths(const Case& evidence);
-/// If memory or /dev/shm ran out, and this process or one of its descendants died of it. It has no
-/// `status` if it was still running when it was told to stop.
+/// A finding if memory or /dev/shm ran out, and this process or a descendant died of it. `status`
+/// is none if the process was still running when it was told to stop.
 std::optional<Finding> examine_exhaustion(const Plan& plan, size_t process,
                                           const std::optional<ExitStatus>& status,
                                           const Circumstances& seen,

@@ -20,7 +20,7 @@ std::vector<size_t> trainers_among(const Plan& plan, std::span<const ProcessSnap
   return trainers;
 }
 
-/// The only one for which `test` holds, if there are others.
+/// The only process for which `test` holds, if there are at least two processes.
 template <class Test>
 std::optional<size_t> the_one(std::span<const ProcessSnapshot> samples, Test test) {
   if (samples.size() < 2 || std::ranges::count_if(samples, test) != 1) return std::nullopt;

@@ -158,7 +158,7 @@ std::optional<Verdict> examine_start(const Case& evidence) {
 }
 
 std::optional<Verdict> examine_links(const Case& evidence) {
-  // A supervisor's own account comes first: the rest may only be how its going looked from here.
+  // A supervisor's own report comes first: the other incidents may only be effects of its exit.
   if (const auto found = evidence.all<SupervisorExit>(); !found.empty()) {
     return examine_supervisor_exit(evidence.plan,
                                    std::ranges::min(found, {}, &SupervisorExit::host));

@@ -28,13 +28,13 @@ struct Pause {
 /// No process made progress.
 struct Stall {
   std::vector<ProcessWait> waits;        ///< Of a user's command.
-  std::vector<ProcessSnapshot> samples;  ///< Of those that still run.
+  std::vector<ProcessSnapshot> samples;  ///< Of the processes that still run.
   Duration length{};
   std::optional<Duration>
       longest_gap;  ///< Between earlier signs of progress, if the limit was learned.
 };
 
-/// A user's command waits for what will not come.
+/// A user's command waits for something that will never happen.
 struct Hang {
   /// Every process waits for another.
   struct Deadlock {};
@@ -47,12 +47,12 @@ struct Hang {
   Duration length{};
 };
 
-/// An exception ended a Python's program, and its exit handlers wait for the others.
+/// An uncaught exception ended a Python program, whose exit handlers wait for the other processes.
 struct Uncaught {
   ProcessWait wait;
 };
 
-/// A gate stayed shut.
+/// Some processes did not reach a start-up gate in time.
 struct Absence {
   Gate gate = Gate::started;
   std::vector<size_t> missing;
@@ -60,17 +60,17 @@ struct Absence {
   Duration length{};
 };
 
-/// Whether all that are missing wait in NCCL's probe.
+/// Whether all the missing processes wait in NCCL's probe.
 bool is_nccl_hang(const Absence& absence);
 
 /// NCCL's probe hung, and was tried again with other settings.
 struct NcclHang {
-  Absence absence;     ///< The first.
-  size_t tried = 0;    ///< The last rung of the ladder that was.
-  bool cured = false;  ///< Whether that one worked.
+  Absence absence;     ///< The first hang.
+  size_t tried = 0;    ///< The last rung of nccl_ladder() that was tried.
+  bool cured = false;  ///< Whether that rung worked.
 };
 
-/// Nothing came from a host, and it had not taken an order to stop.
+/// A host went silent without having acknowledged an order to stop.
 struct Silence {
   size_t host = 0;
   Duration length{};
@@ -98,19 +98,19 @@ struct Obstacle {
   bool unconfirmed = false;  ///< The connection broke after a command had been sent.
 };
 
-/// Something failed on the launch machine, or on the results' way to it.
+/// Something failed on the launch machine, or while the results were being downloaded.
 struct LocalFault {
   Cause cause = Cause::disk_full;
   Problem problem;
-  std::optional<size_t> host;  ///< The one that the results did not come from.
-  bool transient = false;      ///< Another attempt would get them with no training lost.
+  std::optional<size_t> host;  ///< The host whose results did not arrive.
+  bool transient = false;      ///< A retry would get the results with no training lost.
 };
 
 using Incident = std::variant<Exited, ChildLost, ReportedFailure, Termination, Pause, Stall, Hang,
                               Uncaught, Absence, NcclHang, Silence, Hangup, SupervisorExit,
                               Obstacle, BrokenPath, LocalFault>;
 
-/// All that a diagnosis goes by.
+/// All the evidence for a diagnosis.
 struct Case {
   const Plan& plan;
   std::span<const Site> sites;

@@ -34,7 +34,7 @@ struct Traceback {
 std::vector<Traceback> find_tracebacks(std::span<const std::string> output) {
   std::vector<Traceback> found;
   for (size_t at = 0; at < output.size(); ++at) {
-    // Where two threads print theirs at once, the first goes on after the second's error.
+    // If two threads print tracebacks at once, the first goes on after the second's error.
     const bool resumed = !found.empty() && at <= found.back().error + 3 &&
                          without_rank(output[at]).starts_with("  File \"");
     if (!resumed && !contains(output[at], "Traceback (most recent call last):")) continue;
@@ -61,7 +61,7 @@ void quote(std::span<const std::string> output, LastWords& words) {
 
 }  // namespace
 
-// As Gloo, NCCL, c10d's store, gRPC and Python's sockets put it.
+// The phrases of Gloo, NCCL, c10d's store, gRPC and Python's sockets.
 bool tells_of_lost_peer(std::string_view error) {
   return mentions(error,
                   {"connection closed by", "connection reset", "connection refused", "broken pipe",

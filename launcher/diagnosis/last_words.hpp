@@ -8,15 +8,15 @@ namespace drover {
 
 /// What a process's last output says about its end.
 struct LastWords {
-  /// Its closing Python tracebacks, whole; or else its last few lines.
+  /// The closing Python tracebacks, whole; or else the last few lines.
   std::vector<std::string> lines;
-  /// The first real error among them; empty if none looks like one.
+  /// The first real error in `lines`; empty if no line looks like one.
   std::string error;
-  /// Whether a traceback is the last thing that it wrote.
+  /// Whether a traceback is the last thing that the process wrote.
   bool ends_in_traceback = false;
   /// Whether the error only says that another process went away.
   bool lost_peer = false;
-  /// Whether the library that connects the job's processes says so, and not just any socket.
+  /// Whether that error comes from the library that connects the job's processes, not any socket.
   bool lost_peer_for_certain = false;
   bool no_space = false;
 };

@@ -8,8 +8,8 @@
 namespace drover {
 namespace {
 
-/// For each planned process, that of its processes which says most: a Python before its shell, and
-/// a trainer before its loader's workers.
+/// For each planned process, its most informative OS process: a Python before its shell, and a
+/// trainer before its loader's workers.
 std::map<size_t, ProcessWait> leading(std::span<const ProcessWait> waits) {
   const auto weight = [](const ProcessWait& wait) {
     return std::tuple(!wait.stack.empty(), wait.connected, wait.main >= Wait::socket);

@@ -7,8 +7,8 @@
 namespace drover {
 
 struct FoldedStacks {
-  /// The clients' main threads, innermost frames first, with equal ones folded. The least usual
-  /// leads.
+  /// The stacks of the clients' main threads, innermost frames first, with equal stacks merged. The
+  /// most unusual stack comes first.
   std::vector<std::string> lines;
   std::optional<size_t> odd_one;  ///< The one trainer that is not where the others are.
 };

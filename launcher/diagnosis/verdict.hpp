@@ -17,7 +17,7 @@ struct Verdict {
   std::vector<std::string> evidence;
   std::string aftermath;  ///< What became of the rest of the job.
   std::string advice;
-  std::string unknown_cause;  ///< In a record that a later release wrote.
+  std::string unknown_cause;  ///< A cause that only a later release knows.
 
   std::string_view cause_name() const {
     return unknown_cause.empty() ? name(cause) : unknown_cause;

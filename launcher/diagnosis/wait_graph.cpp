@@ -9,7 +9,7 @@
 namespace drover {
 namespace {
 
-/// The one process that it names; empty if it names none.
+/// The name of the process that the snapshot waits for; empty if it names none.
 std::string awaited_peer(const Plan& plan, const ProcessSnapshot& sample) {
   const int rank = plan.processes[sample.process].number;
   const int peer = sample.doing.peer;
@@ -29,7 +29,8 @@ std::string awaited_peer(const Plan& plan, const ProcessSnapshot& sample) {
   }
 }
 
-/// Whether the peer has done what the process says that it waits for, which shows it to be frozen.
+/// Whether the peer has already done what the waiter waits for, which shows that the waiter is
+/// frozen.
 bool wait_is_over(const ProcessSnapshot& waiter, const ProcessSnapshot& peer) {
   switch (waiter.doing.activity) {
     case Activity::awaiting_batch:
@@ -98,7 +99,7 @@ const WaitGraph::Processes& WaitGraph::awaited_by(size_t process) const {
   const auto found = samples_.find(process);
   if (found == samples_.end()) return nobody_;
   const ProcessSnapshot& sample = found->second;
-  // What a frozen process last said that it waits for is not what holds it.
+  // A frozen process is not held up by the wait that it last reported.
   if (sample.state == 'T' || sample.state == 't') return nobody_;
   if (const auto peer = plan_.find(awaited_peer(plan_, sample))) {
     const auto theirs = samples_.find(*peer);

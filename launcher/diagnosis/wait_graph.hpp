@@ -16,15 +16,17 @@ class WaitGraph {
  public:
   WaitGraph(const Plan& plan, std::span<const ProcessSnapshot> samples);
 
-  /// Those that `starts` wait for, in the end, and that wait for nobody.
+  /// The root blockers: processes that `starts` wait for, directly or not, and that wait for
+  /// nobody.
   std::vector<size_t> roots(std::span<const size_t> starts) const;
-  /// A line for each group of `starts`, and of those that they wait for, that do the same.
+  /// A line for each group of processes doing the same, among `starts` and those that they wait
+  /// for.
   std::vector<std::string> describe(std::span<const size_t> starts) const;
 
  private:
   using Processes = std::vector<size_t>;
 
-  /// Processes that wait for the same ones get the same object, so that it is looked at once.
+  /// Processes that wait for the same set share one object, so that the set is visited once.
   const Processes& awaited_by(size_t process) const;
   Processes reachable(std::span<const size_t> starts) const;
 

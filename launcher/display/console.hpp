@@ -29,8 +29,7 @@ class Console {
   Terminal out_terminal_{1};
   Terminal error_terminal_{2};
   std::shared_ptr<AsyncWriter> error_;
-  std::shared_ptr<AsyncWriter>
-      out_;  ///< The same one where both go to one place, to keep their order.
+  std::shared_ptr<AsyncWriter> out_;  ///< Same as error_ if both go to one place, to keep order.
   std::string progress_;
   bool missed_ = false;
 };

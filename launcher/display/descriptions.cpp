@@ -31,7 +31,7 @@ std::string figures(const Status& status) {
   return strf("{} (epoch {})", join(clauses, ", "), best.epoch);
 }
 
-/// How to go on from a job that did not finish, if that is worth it.
+/// How to resume a job that did not finish, if that is worthwhile.
 std::string resumption(const Status& status) {
   const auto step = status.saved_step();
   const bool unrecorded = status.first_step_at && (!status.ended || status.left_to_themselves());

@@ -8,17 +8,17 @@
 
 namespace drover {
 
-/// Folded, and cut short if that is long.
+/// The hosts' names folded into ranges, and cut short if still long.
 std::string host_list(const std::vector<HostSpec>& hosts);
 
-/// What the job is at, or why it ended.
+/// What the job is doing, or why it ended.
 std::string reason(const Status& status);
 
 /// The labelled lines under a verdict's summary. `job` is empty when there is no record.
 std::string describe_verdict(const Verdict& verdict, const std::string& job);
 /// How a job that is over has ended: the last thing on the screen.
 std::string describe_ending(const Status& status, const Terminal& terminal);
-/// For one that is followed by another.
+/// The message for a failed attempt that another attempt follows.
 std::string describe_failed_attempt(int attempt, const Verdict& verdict);
 
 /// `drover status JOB`.

@@ -11,10 +11,10 @@
 namespace drover {
 namespace {
 
-// Up to so many, each has a row of its own.
+// Up to this many hosts or processes, each has its own row.
 constexpr size_t most_hosts = 12;
 constexpr size_t most_processes = 32;
-/// Of the groups of one role that differ only in their detail.
+/// The limit on groups of one role that differ only in their detail.
 constexpr size_t most_details = 6;
 
 using Group = std::vector<size_t>;
@@ -56,14 +56,14 @@ std::string spell_percent(uint64_t percent) {
   return strf("{}%", percent);
 }
 
-/// Without the peer's name and the collective's number, which differ where nothing else does.
+/// A process's detail without the peer's name and the collective's number, so that like rows fold.
 std::string gist(const Status& status, ProcessStatus process) {
   std::string& doing = process.live.doing;
   doing.erase(std::min({doing.find(" ("), doing.find(" #"), doing.size()}));
   return detail(status, process);
 }
 
-/// Those that are alike, with the detail that they share.
+/// Groups the processes that are alike, each group with the detail that it shares.
 std::vector<std::pair<Group, std::string>> fold(const Status& status,
                                                 const std::vector<ProcessStatus>& all) {
   std::vector<std::string> gists;

@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// Folded, a table that would not fit on a screen has one row for all that are alike.
+/// With `folded`, a table too long for a screen has one row for each group of like entries.
 enum class Rows { folded, all };
 
 std::string host_table(const Status& status, Rows rows);

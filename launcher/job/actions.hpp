@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// What the job has decided since its last event.
+/// The actions that the job has decided on since its last event.
 class Actions {
  public:
   template <class Kind>

@@ -33,7 +33,7 @@ struct Attempt {
   Forecast forecast;
   std::vector<Incident> incidents;
 
-  std::optional<Instant> opened;  ///< When the barrier did.
+  std::optional<Instant> opened;  ///< When the barrier opened.
   bool stepped = false;
   bool saved_last = false;   ///< The trainers have written their last checkpoint, and stopped.
   bool after_begun = false;  ///< command.after has been started.

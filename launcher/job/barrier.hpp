@@ -4,24 +4,24 @@
 
 namespace drover {
 
-/// The row of gates that ends in the barrier, and the keys through which trainers find each other.
-/// A user's command has only the last gate, and reaches it by being executed.
+/// The start-up gates that end in the barrier, and the key-value store through which trainers find
+/// each other. A user's command has only the last gate, and reaches it by being executed.
 class Barrier {
  public:
   explicit Barrier(const Plan& plan);
 
-  /// Returns the release if that was the last process to be missing.
+  /// Returns the release if this was the last process missing at the gate.
   std::optional<Release> arrive(size_t process, const Reached& reached);
   bool open() const { return open_; }
-  /// For trainers that have finished before anybody saw them arrive.
+  /// Opens the barrier for trainers that finished before they were seen to arrive.
   void lift() { open_ = true; }
   Gate gate() const { return gate_; }
   bool has_arrived(size_t process) const { return open_ || arrived_.contains(process); }
   std::vector<size_t> missing() const;
 
-  /// Returns those that were waiting for the key.
+  /// Returns the processes that were waiting for the key.
   std::vector<size_t> set(const std::string& key, const std::string& value);
-  /// With no value yet, the process is noted as waiting for it.
+  /// If the key has no value yet, notes that the process waits for it.
   std::optional<std::string> get(size_t process, const std::string& key);
 
  private:

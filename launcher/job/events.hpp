@@ -21,7 +21,7 @@ struct Swept {
   bool clean = false;
 };
 
-/// Ctrl-C or `drover kill`. The second one kills, as `now` does.
+/// Ctrl-C or `drover kill`. A second interrupt kills at once, as `now` does.
 struct Interrupted {
   bool now = false;
 };
@@ -64,10 +64,10 @@ struct Drop {
 /// Close every connection's input, so that the supervisors exit. Each answers with a Hangup.
 struct Disconnect {};
 
-/// Start a supervisor, over a new connection, on the host that the plan now has in that place.
+/// Start a supervisor, over a new connection, on the host that the plan now has at this index.
 struct Connect {
   size_t host = 0;
-  bool sweep = false;    ///< The job has had one there before.
+  bool sweep = false;    ///< The job has had a supervisor there before.
   bool patient = false;  ///< As for Sweep.
 };
 
@@ -81,17 +81,17 @@ struct Sweep {
 struct Copy {
   size_t host = 0;
   std::vector<Staging> stagings;
-  bool rehearsal = false;  ///< Only see that they are there to be sent.
+  bool rehearsal = false;  ///< Only check that the source files exist.
 };
 
-/// End the copies early. Each is still answered.
+/// End the uploads early. Each Copy is still answered.
 struct Recall {};
 
 /// Download the results.
 struct Collect {
   Score best;
   std::string weights_digest;
-  bool checkpointed = false;  ///< The last checkpoint has all that they are made of.
+  bool checkpointed = false;  ///< The results can be remade from the last checkpoint.
   std::vector<std::pair<size_t, ResultFile>> files;  ///< Each with its host.
 };
 

@@ -5,7 +5,7 @@
 namespace drover {
 
 /// Warns of trouble that has not ended the job: memory running out, and a trainer that the others
-/// wait for. Each warning is given once, until what it is about has passed.
+/// wait for. A warning is not repeated until its cause has passed.
 class Forecast {
  public:
   explicit Forecast(const Plan& plan) : plan_(plan), hosts_(plan.hosts.size()) {}
@@ -25,7 +25,7 @@ class Forecast {
   struct Waits {
     uint64_t microseconds = 0;
     Instant since;
-    std::optional<double> share;  ///< Of the last period, spent in collectives.
+    std::optional<double> share;  ///< The fraction of the last period spent in collectives.
   };
 
   std::optional<std::string> check_memory(size_t host, const Heartbeat& sample, Instant now);
@@ -36,7 +36,7 @@ class Forecast {
   const Plan& plan_;
   std::vector<HostTrend> hosts_;
   std::map<size_t, Waits> waits_;
-  int new_shares_ = 0;  ///< They are compared when there is one for each rank.
+  int new_shares_ = 0;  ///< Shares are compared once each rank has a new one.
   std::optional<size_t> straggler_;
   std::set<size_t> named_;
 };

@@ -5,11 +5,11 @@
 namespace drover {
 namespace {
 
-/// How long a Python that has failed may stay as it is. None if it has not, or holds nobody up.
+/// How long a failed Python may linger. None if it has not failed, or holds nobody up.
 std::optional<Duration> exit_patience_for(const ProcessWait& wait) {
   if (wait.exception.empty() || !wait.connected) return std::nullopt;
   if (wait.main >= Wait::message || wait.main == Wait::unseen) return HangWatch::exit_patience;
-  // A helper's failure is its parent's business.
+  // A helper process's failure is left to its parent.
   if (wait.helper) return std::nullopt;
   if (wait.main == Wait::socket) return HangWatch::exit_patience;
   // Python joins its threads first. One that works may be saving something, or may never end.
@@ -60,8 +60,8 @@ std::vector<ProcessWait> HangWatch::waits() const {
   return all;
 }
 
-/// Then only the group's main threads could end the wait, and other threads and helpers do not
-/// count.
+/// If every rank is in a collective, only the group's main threads could end the wait, so other
+/// threads and helpers do not count.
 bool HangWatch::all_in_collectives(std::span<const ProcessWait> all) const {
   std::set<size_t> trainers;
   int members = 0;
@@ -131,8 +131,8 @@ std::optional<Hang> HangWatch::alarm(Instant now) {
   };
   const std::vector<ProcessWait> all = waits();
 
-  // Whoever lets a host be silent for longer means to ride out such outages. TCP may then pause
-  // for two minutes before it tries again.
+  // A user who sets a longer host timeout means to ride out network outages. TCP may then pause for
+  // two minutes before it tries again.
   const Duration outage = timeouts.host.value_or(24h) > patience
                               ? std::max(limit, timeouts.host.value_or(24h) + 2min)
                               : limit;

@@ -6,8 +6,8 @@
 
 namespace drover {
 
-/// Weighs the supervisors' Waits for proof that a user's command will never go on. Silence is no
-/// such proof: one process that works or sleeps keeps the job alive, however long it takes.
+/// Checks the supervisors' Waits for proof that a user's command hangs. Silence is no such proof:
+/// one process that works or sleeps keeps the job alive, however long it takes.
 class HangWatch {
  public:
   /// How long the proof must stand under "auto".
@@ -19,13 +19,13 @@ class HangWatch {
 
   void observe(size_t host, const Waits& waits, Instant now);
   void exited(size_t process) { exited_.insert(process); }
-  /// Nothing until now counts, as while a host is silent.
+  /// Discards the evidence until now, for example while a host is silent.
   void excuse(Instant now) { excused_ = now; }
 
   /// The Pythons that have failed and do not exit, once one has lingered for long enough.
   std::vector<Uncaught> failures(Instant now) const;
   std::optional<Hang> alarm(Instant now);
-  /// The latest from each host.
+  /// The latest waits from each host.
   std::vector<ProcessWait> waits() const;
 
  private:
@@ -39,11 +39,11 @@ class HangWatch {
   std::map<size_t, Waits> latest_;  ///< By host.
   std::set<size_t> exited_;
   Instant excused_;
-  Instant moving_;  ///< When the job last may have been.
+  Instant moving_;  ///< When the job last may have made progress.
   Instant next_look_;
-  // Since when each has been so.
+  // When each was first seen.
   std::map<size_t, std::map<DeadLink, Instant>> dead_links_;                      ///< By host.
-  std::map<size_t, std::map<size_t, std::pair<ProcessWait, Instant>>> failures_;  ///< Likewise.
+  std::map<size_t, std::map<size_t, std::pair<ProcessWait, Instant>>> failures_;  ///< By host.
   std::map<size_t, Instant> missing_peers_;                                       ///< By waiter.
 };
 

@@ -5,12 +5,12 @@
 
 namespace drover {
 
-/// Gathers what every host has to say, and then finds addresses for those that answered. It goes on
-/// past a problem, so that all of them are reported at once.
+/// Gathers every host's report, and then finds addresses for the hosts that answered. It goes on
+/// past a problem, so that all problems are reported at once.
 class Preflight {
  public:
-  /// With `placed`, it keeps the draft's trainers and device. `choices` are by host, and are kept
-  /// as far as they fit, if there are as many as there are hosts.
+  /// With `placed`, keeps the draft's trainers and device. If `choices` has an entry for each host,
+  /// they are kept as far as they fit.
   Preflight(Plan draft, Identity identity, bool placed, std::vector<Choice> choices);
 
   // Each of these returns the probe that the hosts should run next, if it is time for one.
@@ -19,7 +19,7 @@ class Preflight {
   std::optional<Probe> note(size_t host, const Probed& probed);
 
   bool done() const { return done_; }
-  /// Fitted to the hosts, once all have answered.
+  /// The plan, fitted to the hosts once all have answered.
   const Plan& plan() const { return plan_; }
   const std::vector<Site>& sites() const { return sites_; }
   const std::vector<Incident>& problems() const { return problems_; }

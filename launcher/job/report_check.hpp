@@ -5,8 +5,8 @@
 
 namespace drover {
 
-/// Whether every process and host that a host's report names is one that it can speak of. All that
-/// comes after may then index by them.
+/// Whether a host's report names only processes and hosts that the plan allows it to name. Later
+/// code may then use them as indices.
 bool fits_plan(const Plan& plan, size_t host, const Report& report);
 
 }  // namespace drover

@@ -76,7 +76,7 @@ std::optional<Incident> Watchdog::process_alarm(Instant now) const {
   }
   for (const auto& [process, loss] : losses_) {
     if (sample(process) == nullptr) continue;
-    // It may complain at once. If it does anything later, it has got over it.
+    // The process may print an error at once. Any later activity means that it has recovered.
     const Watched& watched = watched_[process];
     const auto& [child_lost, time] = loss;
     const bool idle = watched.moved < time + 2s && watched.sample.cpu < 0.1;

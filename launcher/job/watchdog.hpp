@@ -6,10 +6,10 @@
 
 namespace drover {
 
-/// Watches the processes' samples for a job that has stopped moving.
+/// Watches the processes' snapshots for a job that has stopped making progress.
 class Watchdog {
  public:
-  /// The least that "auto" waits.
+  /// The shortest stall timeout under "auto".
   static constexpr Duration least_stall = 30s;
   /// The all-reduce moves 64 KiB, so on any working network it takes milliseconds.
   static constexpr Duration probe_patience = 15s;
@@ -33,13 +33,13 @@ class Watchdog {
 
   /// Whether the processes themselves have just made progress, so that they could save their work.
   bool is_moving(Instant now) const { return now - beat_ < std::max<Duration>(2s, longest_gap_); }
-  /// Whether a last checkpoint, which has been asked for, is not coming.
+  /// Whether to stop waiting for a last checkpoint that has been asked for.
   bool given_up_saving(Instant now) const;
   const ProcessSnapshot* sample(size_t process) const;
 
  private:
   struct Watched {
-    bool alive = false;  ///< It has been sampled, and has not exited.
+    bool alive = false;  ///< It has a snapshot, and has not exited.
     ProcessSnapshot sample;
     Instant moved;
     Instant stopped_since;

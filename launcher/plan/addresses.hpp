@@ -23,18 +23,18 @@ class AddressSearch {
   static std::vector<Interface> candidates(const std::vector<Interface>& interfaces,
                                            const std::optional<Subnet>& network);
 
-  /// There must be at least one candidate.
+  /// `candidates` must not be empty.
   void add(size_t host, std::vector<Interface> candidates, ProbeTarget target);
 
-  /// The order for every host; none when the search is over.
+  /// The next probe, to send to every host; none when the search is over.
   std::optional<Probe> begin_round();
   void note(size_t host, const Probed& result);
   bool awaits(size_t host) const { return awaited_.contains(host); }
   bool round_complete() const { return awaited_.empty(); }
 
-  // Once it is over:
+  // The results, once the search is over.
   std::optional<Interface> chosen(size_t host) const;
-  /// What was tried for the hosts that have no address.
+  /// The failed probes of the hosts that have no address.
   std::vector<BrokenPath> broken_paths() const;
 
  private:
@@ -42,7 +42,7 @@ class AddressSearch {
     std::vector<Interface> candidates;
     ProbeTarget target;
     size_t tried = 0;
-    bool reached = false;  ///< By everyone so far, at the last candidate that was tried.
+    bool reached = false;  ///< Every host so far has reached the latest candidate.
     std::vector<BrokenPath> failures;
   };
 

@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// What the host needs of the graph, for `predict` of the model, and of the runtime.
+/// The files that a host needs: of the graph, of the runtime and, for `predict`, of the model.
 std::vector<Artifact> artifacts_for(const Plan& plan, size_t host);
 
 }  // namespace drover

@@ -54,7 +54,7 @@ Differences compare(const Fingerprint& before, const Fingerprint& now) {
   for (const auto& [key, value] : now) {
     if (before.contains(key)) note_change(key, before.at(key), value, differences);
   }
-  // Another model or task has other keys anyway.
+  // A different model or task has different keys anyway.
   if (!differences.of_model.empty()) return differences;
   for (const auto& [key, value] : now) {
     const Setting* setting = before.contains(key) ? nullptr : find_setting(key);

@@ -12,9 +12,9 @@ bool is_prediction(const Fingerprint& fingerprint);
 /// What messages and the report call a key.
 std::string fingerprint_label(const std::string& key);
 
-/// Each as in "train.hidden was 64, and is 128".
+/// Each difference is a phrase such as "train.hidden was 64, and is 128".
 struct Differences {
-  std::vector<std::string> of_model;  ///< Those across which a job cannot be resumed.
+  std::vector<std::string> of_model;  ///< Changes that prevent resuming.
   std::vector<std::string> others;
 
   bool any() const { return !of_model.empty() || !others.empty(); }

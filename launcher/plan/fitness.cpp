@@ -26,7 +26,7 @@ std::string describe_room(const HostMemory& memory) {
                                   : "of " + format_size(memory.total));
 }
 
-/// What is left for each host's cache, once all else and its parts are in memory.
+/// The memory left for each host's cache, once its parts and everything else are loaded.
 uint64_t spare_memory(const Plan& plan, size_t host, const HostMemory& memory) {
   const Footprint needed = machine_footprint(plan, host);
   if (needed.embeddings_on_disk) return 0;
@@ -36,7 +36,7 @@ uint64_t spare_memory(const Plan& plan, size_t host, const HostMemory& memory) {
   return (memory.room() - std::min(memory.room(), taken)) / sharing;
 }
 
-/// Returns a notice if they go to the disk.
+/// Returns a notice if the embeddings go to the disk.
 std::optional<std::string> place_embeddings(Plan& plan, size_t host, const Prepared& prepared) {
   const Footprint needed = machine_footprint(plan, host);
   const uint64_t rest = needed.required() - (needed.embeddings_on_disk ? 0 : needed.embeddings);
@@ -111,7 +111,7 @@ std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMem
       .advice = memory_advice(plan, needed)};
 }
 
-/// On a file system that the hosts may share, each must find room for all.
+/// On a file system that the hosts may share, each host must find room for all hosts' files.
 Footprint disk_footprint(const Plan& plan, size_t host, const Disk& disk, const Footprint& total) {
   return one_memory(plan) || disk.kind == Disk::Kind::network ? total : plan.needs(host);
 }
@@ -152,7 +152,7 @@ std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepar
 std::optional<Problem> check_checkpoint_disk(const Plan& plan, size_t host,
                                              const Prepared& prepared, const Footprint& total) {
   const Disk& disk = prepared.checkpoint_disk;
-  // The last two, and the one that is being written.
+  // The last two checkpoints, and the one that is being written.
   const uint64_t bytes = 3 * disk_footprint(plan, host, disk, total).checkpoint;
   const uint64_t taken =
       disk.device == prepared.scratch_disk.device ? scratch_bytes(plan, host, prepared, total) : 0;
@@ -168,8 +168,8 @@ std::optional<Problem> check_checkpoint_disk(const Plan& plan, size_t host,
 std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t limit) {
   const HostLayout& layout = plan.hosts[host];
   const int processes = layout.servers.size() + layout.ranks.size() * (1 + plan.config().samplers);
-  // The supervisor holds a few for each process, a server one for each client, and a trainer one
-  // for each rank and each host.
+  // The supervisor holds a few descriptors for each process, a server one for each client, and a
+  // trainer one for each rank and each host.
   const int needed =
       32 + std::max(4 * processes, plan.clients()) + static_cast<int>(plan.hosts.size());
   if (std::cmp_less_equal(needed, limit)) return std::nullopt;

@@ -14,13 +14,13 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
 /// memory. The other half is left to the page cache and to others.
 uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory);
 
-/// Of all hosts, which a shared disk must hold.
+/// The footprint of all hosts together, which a shared disk must hold.
 Footprint total_footprint(const Plan& plan);
 
 /// Why the host cannot run its share of the plan: devices, memory, disks, descriptors.
 std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared,
                                    const Footprint& total);
-/// Why it would run it badly.
+/// Why the host would run its share badly, if it would.
 std::optional<std::string> fitness_warning(const Plan& plan, size_t host, const Prepared& prepared);
 
 /// "the limit is 16 GiB (the host has 180 GiB free)".

@@ -4,15 +4,15 @@
 
 namespace drover {
 
-/// As CUDA counts them, if it was asked, and otherwise by their device files.
+/// The host's number of GPUs: CUDA's count if they were surveyed, or else that of device files.
 int gpus_of(const Prepared& prepared);
 /// Why the host cannot give each of its trainers a GPU that works, in a job that trains on GPUs.
 std::optional<Problem> check_gpus(const Plan& plan, size_t host, const Prepared& prepared);
-/// Within CUDA_VISIBLE_DEVICES.
+/// The index of a rank's GPU within CUDA_VISIBLE_DEVICES.
 int gpu_of_rank(const Plan& plan, size_t host, int rank);
 
-/// The settings that NCCL is probed with, one gang after another, when its all-reduce hangs. The
-/// first is the user's own.
+/// The settings that NCCL is probed with, one attempt each, when its all-reduce hangs. The first
+/// rung is the user's own settings.
 const std::vector<std::vector<std::string>>& nccl_ladder();
 /// "NCCL_IB_DISABLE=1".
 std::string describe_rung(size_t rung);

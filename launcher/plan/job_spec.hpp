@@ -10,19 +10,19 @@ namespace drover {
 
 /// The bundled runtime's programs, on the launch machine or under cluster.prefix.
 struct RuntimeBuild {
-  /// Beside their directory, where they look for their libraries first.
+  /// The folder, beside the programs' directory, where they look for their libraries first.
   static constexpr const char* library_folder = "lib/drover";
 
   std::string directory;
-  std::string own_trainer;   ///< train.program, which takes drover-trainer's place,
-  std::string library_hash;  ///< and the hash of the library that it must load.
-  // If hosts may need a copy.
+  std::string own_trainer;   ///< train.program, which replaces drover-trainer.
+  std::string library_hash;  ///< Of the library that train.program must load.
+  // These are set if hosts may need a copy of the runtime.
   std::optional<Artifact> artifact;
-  std::string program_folder;  ///< Within that.
+  std::string program_folder;  ///< Within the artifact.
   Platform platform;
 
   std::string built_in(Role role) const;
-  /// The one that the job runs.
+  /// The program that the job runs in this role.
   std::string program(Role role) const;
 };
 
@@ -30,11 +30,11 @@ struct RuntimeBuild {
 struct Inference {
   PredictSpec spec;
   std::string model_path;
-  std::vector<FileEntry> files;  ///< The model's, and then its description.
+  std::vector<FileEntry> files;  ///< The model's files, and then its card.
   std::string output;            ///< Empty: under job.output.
   std::vector<std::string> class_names;
-  /// For Parquet, which is made of CSV on the launch machine: the program that does that, and by
-  /// file the types of its columns of text.
+  /// Parquet is converted from CSV on the launch machine. These are the converter program and, by
+  /// file, the types of the text columns.
   std::string converter;
   std::map<std::string, std::vector<std::string>> column_types;
 };
@@ -49,10 +49,10 @@ struct JobSpec {
   RuntimeBuild runtime;
   std::optional<Inference> inference;
   Lineage lineage;
-  std::vector<Choice> choices;  ///< By host: those of the job that it resumes.
+  std::vector<Choice> choices;  ///< By host: the choices of the job being resumed.
   std::shared_ptr<const Workload> workload;
 
-  /// Whether its result is a model of the built-in trainer's.
+  /// Whether the job's result is a model from the built-in trainer.
   bool trains() const;
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a job takes over from the one that it resumes. It is kept in the job's record.
+// What a job takes over from the job that it resumes. It is kept in the job's record.
 
 #include <cstdint>
 #include <map>
@@ -14,7 +14,7 @@ namespace drover {
 /// fast the job runs.
 using Fingerprint = std::map<std::string, std::string>;
 
-/// What "auto" chose for a host, and has a bearing on the result's last bits.
+/// The values that "auto" chose for a host and that affect the result's last bits.
 struct Choice {
   int threads = 1;
   uint64_t cache_limit = 0;
@@ -26,7 +26,7 @@ struct Lineage {
   std::string root;
   std::string owner;                 ///< Empty: the job itself.
   std::vector<std::string> earlier;  ///< Directories that it only reads, the newest first.
-  int attempts_before = 0;           ///< Of other jobs, in the same directory.
+  int attempts_before = 0;           ///< Other jobs' attempts in the same directory.
   std::optional<uint64_t> saved_step;
 
   std::string directory(const std::string& job) const {

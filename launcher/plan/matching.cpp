@@ -67,7 +67,7 @@ class Matcher {
   }
 
  private:
-  /// The model's number for each of the graph's. `unnamed` is what a graph calls its only one.
+  /// The model's index for each of the graph's names. `unnamed` is what a graph calls its only one.
   std::vector<int> match_names(const char* what, const char* unnamed, const Names& ours,
                                const Names& theirs) const {
     if (ours.size() == 1 && theirs.size() == 1 &&
@@ -156,7 +156,7 @@ class Matcher {
     return order;
   }
 
-  /// Names the features that are on quite another scale than in training, as in other units.
+  /// Warns of features whose scale is far from that in training, as if in other units.
   void doubt_scales(size_t type, const FeatureMap& map, uint64_t width) {
     const auto scale_of = [](std::span<const FeatureScale> scales, uint64_t feature) {
       const auto found = std::ranges::lower_bound(scales, feature, {}, &FeatureScale::feature);

@@ -12,8 +12,8 @@ struct Match {
   std::vector<std::string> notices;
 };
 
-/// Columns that have no names go by their places. Throws if the graph lacks something, or was
-/// partitioned otherwise.
+/// Unnamed columns are matched by position. Throws if the graph lacks an input, or was partitioned
+/// differently.
 Match match_inputs(const ModelCard& card, const Manifest& graph, const std::string& graph_path);
 
 }  // namespace drover

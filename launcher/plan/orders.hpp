@@ -13,12 +13,12 @@ struct Site {
   Interface data;  ///< For traffic between the job's processes.
 };
 
-/// What tells one job from another.
+/// Identifies a job and its current attempt.
 struct Identity {
   std::string job;
   std::string secret;  ///< For the runtime's gRPC calls.
   int attempt = 1;
-  int restarts = 0;  ///< Not every new attempt takes one.
+  int restarts = 0;  ///< Not every new attempt uses up a restart.
 };
 
 /// What decides how an attempt's processes are started.

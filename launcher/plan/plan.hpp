@@ -32,7 +32,7 @@ struct Plan {
   bool on_gpus() const { return hosts.front().on_gpus; }
 
   int ranks() const { return hosts.back().ranks.end; }
-  /// Each trainer and each sampler is one.
+  /// The number of trainers and samplers.
   int clients() const { return ranks() * (1 + config().samplers); }
 
   Footprint needs(size_t host) const { return workload().memory(*this, host); }

@@ -11,7 +11,7 @@ struct Variables {
   void set(const char* name, const Value& value) {
     edits.push_back({.name = name, .value = strf("{}", value)});
   }
-  /// Yields to the user's own environment.
+  /// Sets a variable unless the user's environment already has it.
   template <class Value>
   void suggest(const char* name, const Value& value) {
     set(name, value);

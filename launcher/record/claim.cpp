@@ -10,12 +10,12 @@
 namespace drover {
 namespace {
 
-/// None if somebody has it.
+/// Returns no descriptor if another process holds the lock.
 Fd try_lock(const fs::path& file) {
   for (;;) {
     Fd lock = open_file(file, O_RDWR | O_CREAT);
     if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
-    // Its last holder may have removed it meanwhile.
+    // The lock's last holder may have removed the file meanwhile.
     std::error_code gone;
     if (fs::equivalent(file, strf("/proc/self/fd/{}", lock.get()), gone)) return lock;
   }

@@ -4,20 +4,20 @@
 
 namespace drover {
 
-/// Keeps other launchers away from a directory for as long as this one lives. It is a lock on a
-/// file, which is removed with it. Where the file system has no locks, every claim is granted.
+/// Keeps other launchers away from a directory for as long as this launcher lives. It locks a file,
+/// and removes the file when destroyed. Where the file system has no locks, every claim is granted.
 class Claim {
  public:
-  /// Throws `refusal` if another launcher has it.
+  /// Throws `refusal` if another launcher holds the claim.
   Claim(fs::path file, const std::string& refusal);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
   ~Claim() { remove_tree(file_); }
 
-  /// The files for a directory of results, and for one of checkpoints on the hosts.
+  /// The lock files for a directory of results, and for a checkpoint directory on the hosts.
   static fs::path for_output(const fs::path& directory);
   static fs::path for_checkpoints(const std::string& store);
-  /// Removes the file of a launcher that was killed.
+  /// Removes the lock file of a launcher that was killed.
   static void remove_if_abandoned(const fs::path& file);
 
  private:

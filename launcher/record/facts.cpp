@@ -44,7 +44,7 @@ DROVER_JSON(Live, time, hosts, processes, progress)
 
 namespace {
 
-/// So that the difference of two fits in a clock's nanoseconds.
+/// Bounded so that the difference of two times fits in a clock's nanoseconds.
 bool is_plausible(WallTime time) {
   return time >= 0 && time < WallTime{1} << 43;
 }
@@ -59,7 +59,7 @@ std::string replace_unknown(Json& object, const char* field, Enum stand_in) {
   return text;
 }
 
-/// Returns the verdict's cause, if that is one of them.
+/// Replaces the names that this release does not know. Returns the verdict's cause if it was one.
 std::string replace_unknown_names(Json& json) {
   replace_unknown(json, "state", JobState::failed);
   if (json.contains("processes")) {

@@ -22,7 +22,7 @@ WallTime wall_time();
 enum class JobState { starting, running, succeeded, failed, killed, lost };
 std::string_view name(JobState state);
 
-/// The first line.
+/// The first line of a record.
 struct Created {
   static constexpr std::string_view tag = "created";
   int version = record_version;
@@ -41,7 +41,7 @@ struct Created {
   bool signed_sums = true;  ///< As InputMap has it. The first release did not record it.
   Lineage lineage;
   std::vector<std::string> staged;  ///< What hosts may get copies of, under their scratch.
-  std::string output;               ///< job.output, if the job brings results home.
+  std::string output;               ///< job.output, if the job downloads results.
   std::string out;                  ///< A prediction's --out.
   std::string shards;               ///< Above a prediction's directory on the hosts, if it has one.
 };
@@ -52,7 +52,7 @@ struct Listed {
   size_t host = 0;
 };
 
-/// A later one, made once the hosts' GPUs are known, replaces it.
+/// The job's processes. A later Planned, made once the hosts' GPUs are known, replaces this one.
 struct Planned {
   static constexpr std::string_view tag = "planned";
   int clients = 0;
@@ -77,7 +77,7 @@ struct Substitution {
   HostSpec spare;
 };
 
-/// The processes so far are gone, and others take their place.
+/// The earlier attempt's processes are gone, and new ones take their place.
 struct Restarted {
   static constexpr std::string_view tag = "restarted";
   int attempt = 0;
@@ -121,7 +121,7 @@ struct EpochDone {
   std::string advice;  ///< The setting that would help.
 };
 
-/// By host: the most that the job's processes have held since the last of these.
+/// By host: the peak memory of the job's processes since the previous MemoryHeld.
 struct MemoryHeld {
   static constexpr std::string_view tag = "memory";
   std::vector<uint64_t> bytes;
@@ -141,17 +141,17 @@ struct Warned {
   std::string text;
 };
 
-/// Nothing of the job is left on it.
+/// Nothing of the job is left on the host.
 struct HostCleared {
   static constexpr std::string_view tag = "host-cleared";
-  size_t host = 0;  ///< Its HostSpec's number.
+  size_t host = 0;  ///< The HostSpec's number.
 };
 
-/// The job's directory may still be on it, though its processes are gone. A later HostCleared ends
-/// the doubt.
+/// The job's directory may still be on the host, though its processes are gone. A later HostCleared
+/// supersedes this.
 struct HostDirty {
   static constexpr std::string_view tag = "host-littered";
-  size_t host = 0;  ///< Its HostSpec's number.
+  size_t host = 0;  ///< The HostSpec's number.
 };
 
 struct Trained {
@@ -215,7 +215,7 @@ std::string to_line(const Entry& entry);
 /// None for a kind of fact that a later release added. Throws if it is damaged.
 std::optional<Entry> parse_entry(std::string_view line);
 std::string to_text(const Live& live);
-/// Empty if it is damaged.
+/// Returns an empty snapshot if the text is damaged.
 Live parse_live(std::string_view text);
 
 }  // namespace drover

@@ -4,8 +4,8 @@
 
 namespace drover {
 
-/// Turns snapshots into facts about memory. These come ever more rarely, so that a job of weeks has
-/// some hundreds, and no peak is lost.
+/// Turns snapshots into MemoryHeld facts. The facts come ever more rarely, so that a job of weeks
+/// has a few hundred, and no peak is lost.
 class MemoryLog {
  public:
   explicit MemoryLog(Instant start) : start_(start), last_(start) {}
@@ -14,7 +14,7 @@ class MemoryLog {
   bool due(Instant now) const {
     return now - last_ >= std::max<Clock::duration>(1s, (now - start_) / 50);
   }
-  /// None if no process has been seen since the last.
+  /// None if no process has been seen since the last call.
   std::optional<MemoryHeld> take(Instant now);
 
  private:

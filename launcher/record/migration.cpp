@@ -9,7 +9,7 @@ namespace drover {
 
 namespace {
 
-/// From "0.05 and 0.05 by seed 3".
+/// Converts a phrase such as "0.05 and 0.05 by seed 3".
 void migrate_edge_split(const std::string& phrase, Fingerprint& fingerprint) {
   const std::vector<std::string_view> parts = words(phrase);
   if (parts.size() != 6) return;

@@ -12,7 +12,7 @@
 namespace drover {
 namespace {
 
-/// From the start of the first line, `{"time":N,`; none if there is no record yet.
+/// Read from the start of the first line, `{"time":N,`; none if there is no record yet.
 std::optional<WallTime> creation_time(const RecordPaths& paths) {
   const Fd file(open(paths.events().c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 64> buffer{};
@@ -45,7 +45,7 @@ fs::path jobs_directory() {
 
 fs::path hash_memo() {
   const fs::path state = jobs_directory().parent_path();
-  std::error_code ignored;  // A launch will say so, and a check needs none.
+  std::error_code ignored;  // A launch reports this later, and `check` can do without.
   fs::create_directories(state, ignored);
   return state / "library-hashes";
 }

@@ -15,20 +15,20 @@ struct RecordPaths {
 
   fs::path events() const { return directory / "events.jsonl"; }
   fs::path live() const { return directory / "live.json"; }
-  /// The launcher holds a lock on it for as long as it lives.
+  /// The launcher holds a lock on this file for as long as it lives.
   fs::path lock() const { return directory / "lock"; }
   /// `drover kill` writes here, which also works from another machine.
   fs::path kill_request() const { return directory / "kill"; }
   fs::path log(const std::string& process) const { return directory / "logs" / (process + ".log"); }
 };
 
-/// The log with the launcher's own messages goes by this name.
+/// The name of the log with the launcher's own messages.
 inline constexpr const char* launcher_log = "launcher";
 /// Without a lock to go by, a launcher that has written nothing for this long counts as dead.
 inline constexpr Duration heartbeat_patience = 30s;
 
 fs::path jobs_directory();
-/// Where the hashes of the runtime's libraries are remembered. It makes the state directory.
+/// The file that caches the hashes of the runtime's libraries. Creates the state directory.
 fs::path hash_memo();
 std::string boot_id();
 
@@ -48,7 +48,7 @@ class RecordReader {
       : paths_(std::move(paths)), listener_(std::move(listener)) {}
   /// Throws if the record is damaged.
   const Status& refresh();
-  /// Whether the launcher is seen to be there still, as it is for a moment after the job's end.
+  /// Whether the launcher still holds its lock, as it does for a moment after the job's end.
   bool launcher_holds_lock() const;
 
  private:

@@ -24,14 +24,14 @@ Status await_end(RecordReader reader) {
   return reader.refresh();
 }
 
-/// A job that failed in preflight made none, and stands for the one that it resumed.
+/// A job that failed in preflight made no choices, so those of the job that it resumed are used.
 std::vector<Choice> choices_of(const Status& job) {
   const std::optional<std::string>& before = job.created.lineage.resumed_from;
   if (!job.choices.empty() || !before) return job.choices;
   try {
     return choices_of(RecordReader(find_job(*before)).refresh());
   } catch (const Error&) {
-    return {};  // Its record has been removed.
+    return {};  // The earlier job's record has been removed.
   }
 }
 
@@ -58,7 +58,7 @@ std::optional<Status> find_unfinished(const JobSpec& spec) {
 }
 
 Status find_ended(const std::string& job) {
-  // `last` passes over the predictions that have been made since.
+  // `last` means the last job that is not a prediction.
   const std::vector<RecordPaths> jobs = job == "last" ? list_jobs() : std::vector<RecordPaths>();
   for (const RecordPaths& paths : std::views::reverse(jobs)) {
     RecordReader reader(paths);
@@ -78,7 +78,7 @@ std::vector<std::string> resume(JobSpec& spec, const Status& earlier, bool conti
   ours.resumed_from = created.job;
   ours.saved_step = earlier.saved_step();
   ours.earlier = theirs.earlier;
-  // A user's command has one directory, and looks in no other.
+  // A user's command has one checkpoint directory, and looks in no other.
   const bool one_directory = !spec.workload->traits(Role::trainer).saves;
   if (one_directory) ours.root = theirs.root;
   if ((continues || one_directory) && ours.root == theirs.root) {

@@ -5,15 +5,15 @@
 
 namespace drover {
 
-/// The newest job with the specification's name and settings, unless that one succeeded.
+/// The newest job with the specification's name and settings, unless that job succeeded.
 std::optional<Status> find_unfinished(const JobSpec& spec);
 
 /// Throws if the job still runs.
 Status find_ended(const std::string& job);
 
-/// Makes the job go on from an earlier job. One that `continues` takes over its checkpoints, and
-/// any other leaves those as they are. Throws if the graph or the model has changed; returns what
-/// else has.
+/// Makes the job resume `earlier`. With `continues` it takes over the earlier job's checkpoints;
+/// otherwise it leaves them as they are. Throws if the graph or the model has changed, and returns
+/// the other changes.
 std::vector<std::string> resume(JobSpec& spec, const Status& earlier, bool continues);
 
 }  // namespace drover

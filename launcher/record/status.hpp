@@ -21,13 +21,13 @@ struct ProcessStatus {
 
 struct AttemptStatus {
   WallTime started_at = 0;
-  bool opened = false;  ///< Its barrier.
+  bool opened = false;  ///< Whether the barrier opened.
   std::optional<WallTime> first_step_at;
   std::optional<uint64_t> resumed_step;
   std::optional<Verdict> verdict;
 };
 
-/// A job's facts, added up.
+/// A job's state, accumulated from the facts in its record.
 struct Status {
   Created created;  ///< With spares in the places that they have taken.
   std::vector<HostSpec> replaced;
@@ -36,7 +36,7 @@ struct Status {
   std::vector<AttemptStatus> attempts{1};
   std::vector<std::string> addresses;
   std::vector<Choice> choices;
-  std::optional<Checkpointed> checkpoint;  ///< The last.
+  std::optional<Checkpointed> checkpoint;  ///< The latest checkpoint.
   std::map<size_t, int> pids;
   std::map<size_t, ProcessExited> exits;
   std::optional<WallTime> barrier_at;
@@ -44,9 +44,9 @@ struct Status {
   std::vector<EpochDone> epochs;
   std::vector<std::string> warnings;
   std::set<size_t> cleared;  ///< By their HostSpecs' numbers.
-  std::set<size_t> dirty;    ///< Likewise.
+  std::set<size_t> dirty;    ///< By their HostSpecs' numbers.
   std::optional<Ended> ended;
-  WallTime last_at = 0;  ///< Of the last fact, up to the end.
+  WallTime last_at = 0;  ///< The time of the last fact, up to the job's end.
 
   Live live;
   bool launcher_lost = false;
@@ -55,24 +55,24 @@ struct Status {
 
   JobState state() const;
   bool over() const { return ended || launcher_lost; }
-  /// What the launch exits with, once it is over.
+  /// The launcher's exit code, once the job is over.
   int exit_code() const;
   double seconds() const;
   std::vector<ProcessStatus> processes() const;
-  /// Every host that the job has been on, and those of them that may still have something of it.
+  /// Every host that the job has used, and the hosts that may still have its processes or files.
   std::vector<HostSpec> all_hosts() const;
   std::vector<HostSpec> doubtful_hosts() const;
   bool in_doubt(const HostSpec& host) const {
     return !cleared.contains(host.number) || dirty.contains(host.number);
   }
   bool is_cleared(size_t host) const { return cleared.contains(created.hosts.at(host).number); }
-  /// Whether no host took an order to stop, so that they may have saved their work among
-  /// themselves.
+  /// Whether no host confirmed an order to stop, so that the hosts may have saved a last checkpoint
+  /// without the launcher.
   bool left_to_themselves() const {
     return std::ranges::none_of(
         created.hosts, [&](const HostSpec& host) { return cleared.contains(host.number); });
   }
-  /// That of the newest checkpoint that a resumed job would find.
+  /// The step of the newest checkpoint that a resumed job would find.
   std::optional<uint64_t> saved_step() const {
     return checkpoint ? checkpoint->step : created.lineage.saved_step;
   }

@@ -13,8 +13,7 @@
 namespace drover {
 namespace {
 
-/// Room for the verdict, held from the start so that a full disk cannot take it. The lock file
-/// holds it.
+/// Disk space for the verdict, reserved in the lock file so that a full disk cannot take it.
 constexpr size_t reserve_bytes = 256 * kib;
 
 RecordPaths create_directory(std::string_view name) {
@@ -76,7 +75,7 @@ RecordWriter::RecordWriter(Created& created, const Planned& planned, WallTime ti
     created.machine = host_name();
     created.boot_id = boot_id();
     created.pid = getpid();
-    // Whole from its first moment, for whoever is listing jobs.
+    // The log appears with both entries at once, for whoever is listing jobs.
     write_file(paths_.events(),
                to_line({.time = time, .fact = created}) + to_line({.time = time, .fact = planned}));
     events_.emplace(paths_.events());

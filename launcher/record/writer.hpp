@@ -18,7 +18,7 @@ class EventLog {
 /// The launcher's side of a record. Its calls block, and throw when the disk refuses.
 class RecordWriter {
  public:
-  /// Gives the job its id, and fills that and the launcher's identity into `created`.
+  /// Gives the job its id, and fills the id and the launcher's identity into `created`.
   RecordWriter(Created& created, const Planned& planned, WallTime time);
 
   const RecordPaths& paths() const { return paths_; }
@@ -26,7 +26,7 @@ class RecordWriter {
   void append(const Entry& entry);
   void log(const std::string& process, std::string_view lines);
   void replace(const Live& live);
-  /// Gives the reserve back, and appends the job's last entry.
+  /// Frees the reserved disk space, and appends the job's last entry.
   void finish(const Entry& entry);
 
  private:

@@ -90,7 +90,7 @@ Html draw_line(const Series& series, size_t number, const Axis& across, const Ax
 Html draw(LineChart chart) {
   std::vector<Point> all;
   for (Series& series : chart.series) {
-    // Also those so large that a difference of two would not be finite.
+    // Also drops values so large that a difference of two would not be finite.
     std::erase_if(series.points, [](Point point) { return !(std::abs(point.y) < 1e300); });
     all.insert(all.end(), series.points.begin(), series.points.end());
   }

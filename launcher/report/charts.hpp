@@ -26,10 +26,11 @@ struct LineChart {
   bool whole_x = false;
 };
 
-/// Empty if it has no point.
+/// Returns empty markup if the chart has no points.
 Html draw(LineChart chart);
 
-/// One bar, cut in proportion to the values, and a key that has each one's text.
+/// Slices are drawn as one bar, divided in proportion to their values, with a legend of their
+/// texts.
 struct Slice {
   std::string text;
   double value = 0;

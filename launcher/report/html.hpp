@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// Markup. Text becomes a part of it only by being escaped, so none can add an element.
+/// HTML markup. Text is escaped as it is added, so no text can inject an element.
 class Html {
  public:
   Html() = default;

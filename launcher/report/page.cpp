@@ -75,7 +75,7 @@ Html curves(const Status& status) {
                    .x_name = "epoch",
                    .series = {{"train"}, {"valid"}, {"test"}},
                    .whole_x = true};
-  // Training has a metric of its own, which the other metrics cannot be compared with.
+  // The training metric may be of another kind, which cannot be compared with valid and test.
   const bool with_train =
       !trained || std::ranges::count(task_kinds(), metric.title, &TaskKind::train_metric) > 0;
   for (const EpochDone& epoch : status.epochs) {
@@ -104,7 +104,7 @@ Html time_spent(const ReportData& report_data) {
       starting_since.reset();
     }
     if (const auto* saved = std::get_if<Checkpointed>(&fact)) checkpoints += saved->seconds;
-    // Those before the barrier are the history of a job that this one resumes.
+    // Epochs recorded before the barrier are the history of the job that this one resumes.
     if (const auto* epoch = std::get_if<EpochDone>(&fact); epoch != nullptr && !starting_since) {
       evaluation += epoch->eval_seconds;
       costs.waiting_seconds += epoch->costs.waiting_seconds;
@@ -162,7 +162,7 @@ Html memory(const ReportData& report_data) {
       hosts[at].peak = std::max(hosts[at].peak, held->bytes[at]);
     }
   }
-  // A process may grow and die between two samples of its host.
+  // A process may grow and die between two heartbeats of its host.
   for (const ProcessStatus& process : status.processes()) {
     uint64_t& peak = hosts.at(process.listed.host).peak;
     peak = std::max(peak, process.live.peak_memory);

@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// All that a page is made of.
+/// The data that a report page is made from.
 struct ReportData {
   Status status;
   std::vector<Entry> entries;

@@ -22,7 +22,7 @@ class TimelineBuilder {
   }
 
  private:
-  /// Facts that are told as one, until something else happens.
+  /// Consecutive facts of one kind, which are shown as one moment.
   struct Run {
     WallTime first = 0;
     WallTime last = 0;

@@ -11,7 +11,7 @@ struct Moment {
   std::string text;
 };
 
-/// A job's facts in words. A run of like ones, such as each process's start, is one moment.
+/// A job's facts in words. A run of like facts, such as each process's start, is one moment.
 std::vector<Moment> timeline(std::span<const Entry> entries);
 
 }  // namespace drover

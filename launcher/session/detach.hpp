@@ -6,8 +6,8 @@
 
 namespace drover {
 
-/// `launch -d`. The launcher goes on in a child, in a session of its own, and shares the screen
-/// with the command that was typed until it lets go.
+/// `launch -d`. The launcher goes on in a child, in a session of its own, and shares the terminal
+/// with the parent until let_go().
 class Detachment {
  public:
   /// Forks, so call it before any thread is started. In the parent it waits, passing signals on,

@@ -7,14 +7,14 @@ namespace drover {
 /// The supervisor's file on the launch machine.
 struct SupervisorBuild {
   static SupervisorBuild load();
-  /// Where hosts keep it, under their scratch directory.
+  /// Where hosts keep the supervisor, under their scratch directory.
   std::string copy_path() const { return "bin/drover-supervisor-" + hash; }
 
   std::string path;
   std::string hash;
 };
 
-/// What the connections of one launcher share.
+/// Opens connections to hosts, and holds what one launcher's connections share.
 class Dialer {
  public:
   /// sshd and jump hosts drop bursts.

@@ -44,7 +44,7 @@ Ended Driver::run() {
   start(loop_, keep_time());
   await_signal();
   loop_.run();
-  signals_.clear();  // Nobody would act on them now.
+  signals_.clear();  // Nothing would handle these signals now.
   // The record is still to be written, and a closed terminal signals more than once.
   for (const int signal : {SIGUSR1, SIGUSR2, SIGHUP}) std::signal(signal, SIG_IGN);
 
@@ -147,13 +147,13 @@ Task<> Driver::sweep(Sweep what) {
 }
 
 Task<> Driver::copy(Copy what) {
-  co_await pause_for(loop_, 0ms);  // Its answer must not overtake the job's other actions.
+  co_await pause_for(loop_, 0ms);  // Copied must not overtake the job's other actions.
   Remote& remote = connections_[what.host]->remote();
   deliver(Copied{co_await uploader_.deliver(remote, std::move(what))});
 }
 
 Task<> Driver::collect(Collect what) {
-  co_await pause_for(loop_, 0ms);  // As a copy's answer.
+  co_await pause_for(loop_, 0ms);  // Collected must not overtake the job's other actions.
   std::vector<Remote*> hosts;
   hosts.reserve(connections_.size());
   for (const auto& connection : connections_) hosts.push_back(&connection->remote());

@@ -43,7 +43,7 @@ class Driver {
   Dialer dialer_;
   Uploader uploader_;
   std::vector<std::unique_ptr<HostConnection>> connections_;
-  std::vector<std::unique_ptr<HostConnection>> dropped_;  ///< Tasks of theirs may still be waiting.
+  std::vector<std::unique_ptr<HostConnection>> dropped_;  ///< Their tasks may still be waiting.
   std::vector<int64_t> owed_;  ///< Output taken from each host, and not yet credited.
   asio::signal_set signals_;
   std::optional<Ended> ended_;

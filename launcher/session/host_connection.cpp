@@ -74,7 +74,7 @@ Task<Ending> HostConnection::read_reports(Remote::Running running) {
 }
 
 void HostConnection::pass_on(const std::vector<Event>& events) {
-  // One of them may make the job drop this link, and give its place to another.
+  // An event may make the job drop this connection, and replace it with another.
   for (const Event& event : events) {
     if (!over()) deliver_(event);
   }

@@ -5,18 +5,18 @@
 
 namespace drover {
 
-/// The line to one host's supervisor: orders go in, and events come out.
+/// The connection to one host's supervisor: orders go in, and events come out.
 class HostConnection {
  public:
   HostConnection(Dialer& dialer, HostSpec spec, size_t host, std::string job,
                  std::function<void(const Event&)> deliver);
 
-  /// Connects, and delivers events until the stream ends. It may first end whatever an earlier
-  /// supervisor of the job has left there.
+  /// Connects, and delivers events until the stream ends. With `how.sweep`, first clears whatever
+  /// an earlier supervisor of the job left on the host.
   Task<> run(Connect how);
   bool connected() const { return state_ == State::connected; }
   bool over() const { return state_ == State::over; }
-  /// Takes an encoded order. It is dropped unless the link is connected.
+  /// Sends an encoded order, or drops it if the host is not connected.
   void send(std::string_view frame);
   /// Lets the supervisor exit.
   void hang_up() { outbox_.finish(); }

@@ -11,10 +11,10 @@ class JobObserver {
   virtual ~JobObserver() = default;
 
   virtual void note(const Fact& /*fact*/) {}
-  virtual void note(const Notice& /*say*/) {}
+  virtual void note(const Notice& /*notice*/) {}
   virtual void note(const StepReport& /*step*/) {}
   virtual void note(const Output& /*output*/) {}
-  /// A few times a second.
+  /// Called a few times a second.
   virtual void look_at(const Job& /*job*/) {}
   /// Whether the hosts should hold their output back.
   virtual bool congested() const { return false; }

@@ -77,7 +77,7 @@ void Recorder::append(const Fact& fact) {
 }
 
 void Recorder::log(const std::string& process, const std::string& text) {
-  // What room is left after a failure is for the verdict.
+  // After a failure, any room left on the disk is kept for the verdict.
   post(text.size(), [process, text](Shared& shared) {
     if (!shared.broken) shared.writer.log(process, text);
   });

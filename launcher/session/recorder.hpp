@@ -10,8 +10,8 @@ namespace drover {
 /// Keeps a job's record from a thread of its own, since it may be on a slow shared file system.
 class Recorder {
  public:
-  /// Creates the record. `deliver` gets, on the loop, a disk's failure and requests to kill the
-  /// job.
+  /// Creates the record. `deliver` is called on the loop with disk failures and requests to kill
+  /// the job.
   Recorder(Loop& loop, Created created, const Planned& planned,
            std::function<void(const Event&)> deliver, std::function<void()> relieved);
   Recorder(const Recorder&) = delete;
@@ -23,7 +23,7 @@ class Recorder {
 
   void append(const Fact& fact);
   void log(const std::string& process, const std::string& text);
-  /// Replaces the snapshot and looks for a request to kill, unless the last such is still pending.
+  /// Replaces the snapshot and looks for a kill request, unless the previous refresh is pending.
   void refresh(Live live);
   bool congested() const { return async_writer_.congested(); }
   /// Waits until all is written. False if the disk does not answer.

@@ -11,10 +11,10 @@
 namespace drover {
 namespace {
 
-/// For a login shell to start, and for each piece of a file.
+/// The timeout for a login shell to start, and for each piece of a file.
 constexpr Duration command_patience = 30s;
 
-// What the script that uploads the supervisor exits with. The second is the shell's own.
+// Exit codes of the script that uploads the supervisor. The second is the shell's own.
 constexpr int other_machine_code = 76;
 constexpr int cannot_execute_code = 126;
 
@@ -27,14 +27,14 @@ std::string machine_type() {
   return names.machine;
 }
 
-/// From outside, so that nothing speaks against trying again. A shell in between adds 128.
+/// Whether the command was killed from outside, so that it may be retried. A shell adds 128.
 bool was_killed(const Ending& ending) {
   return ending.status &&
          (ending.status->signal == SIGKILL || ending.status->code == 128 + SIGKILL ||
           ending.status->code == worker_died_code);
 }
 
-/// Hosts may share a home directory.
+/// The name has the host's number, since hosts may share a home directory.
 std::string directory_name(const std::string& job, size_t host) {
   return strf("{}.{}", job, host);
 }
@@ -136,7 +136,7 @@ Task<std::variant<Remote::Running, Ending>> Remote::greet(std::string arguments,
   running.stream =
       co_await open(strf(R"(IFS= read -r a; {}exec "$p" {})", marking, arguments), input + "\n");
   std::vector<char> buffer(16384);
-  // One deadline for all of it, since a login script may print for ever.
+  // One deadline for the whole greeting, since a login script may print for ever.
   while (const size_t count = co_await running.stream->read(buffer)) {
     std::string& seen = running.unread.append(buffer.data(), count);
     if (const size_t at = seen.find(supervisor_greeting); at != std::string::npos) {
@@ -155,7 +155,7 @@ Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
       ending != nullptr && was_killed(*ending)) {
     outcome = co_await greet(arguments, input);
   }
-  // Any other failure may be that of a file that is absent, or was cut short.
+  // Any other failure may mean that the supervisor's file is absent, or was cut short.
   if (const auto* ending = std::get_if<Ending>(&outcome);
       ending != nullptr && ending->status && ending->status->code != no_scratch_code) {
     if (!dialer_.access().prefix.empty()) {
@@ -172,8 +172,8 @@ Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
 }
 
 Task<> Remote::upload() {
-  // It appears whole under its name. Where hosts share a home the first one's stays, since the
-  // others may be running it by now; only a damaged one is replaced.
+  // The file appears atomically. Where hosts share a home the first upload stays, since the other
+  // hosts may be running it by now; only a damaged file is replaced.
   const auto stream = co_await open(
       strf(R"(m=$(uname -m); [ "${{m:-{0}}}" = {0} ] || {{ echo "$m" >&2; exit {1}; }}; )"
            R"(umask 077; mkdir -p "$s/bin" || exit; t=$p.{2}; rm -f "$t"; )"

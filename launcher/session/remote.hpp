@@ -11,7 +11,7 @@ namespace drover {
 /// One connection to a host. Its calls throw HostError.
 class Remote {
  public:
-  /// A command of the supervisor that has greeted.
+  /// A supervisor command that has sent its greeting.
   struct Running {
     std::shared_ptr<ProgramStream> stream;
     std::string unread;  ///< What came after the greeting.
@@ -23,20 +23,20 @@ class Remote {
   /// Starts the supervisor for a job, uploading it first if the host lacks this exact build. The
   /// first frame of `unread` is its Hello.
   Task<Running> serve(std::string job);
-  /// Ends and removes whatever the job has left there. If `patient`, a supervisor that lives first
-  /// gets to stop in order.
+  /// Ends the job's processes on the host, and removes its files. If `patient`, a live supervisor
+  /// first gets to stop in order.
   Task<> sweep(std::string job, bool patient = false);
   Task<> fetch(std::string path, std::function<Task<>(std::string_view)> consume);
   /// Writes a small file.
   Task<> put(std::string path, std::string text);
-  /// The bytes under each path, which may start with "~". With `remove`, they are then gone.
+  /// The bytes under each path, which may start with "~". With `remove`, also deletes the paths.
   Task<std::vector<uint64_t>> measure(std::vector<std::string> paths, bool remove);
   /// Starts the supervisor's command that takes files into a directory.
   Task<Running> receive(std::string directory) {
     return run(R"(receive "$a")", std::move(directory));
   }
 
-  // A host that leaves one of these waiting for too long has its connection closed.
+  // If the host keeps one of these calls waiting too long, its connection is closed.
   Task<size_t> read(ProgramStream& stream, std::span<char> buffer);
   Task<bool> write(ProgramStream& stream, std::string_view bytes);
   Task<Ending> finish(ProgramStream& stream);
@@ -46,7 +46,7 @@ class Remote {
   /// A new connection to the same host.
   std::unique_ptr<Remote> redial() const { return std::make_unique<Remote>(dialer_, host_); }
   bool was_connected() const { return connection_ != nullptr; }
-  /// Ends every wait. It cannot be used again.
+  /// Ends every wait. This Remote cannot be used again.
   void close();
 
  private:
@@ -60,7 +60,7 @@ class Remote {
   Dialer& dialer_;
   HostSpec host_;
   std::shared_ptr<Connection> connection_;
-  /// Marks its transfers and its unfinished upload, so that the job's sweep knows them.
+  /// Marks this connection's transfers and unfinished upload, so that the job's sweep finds them.
   std::string mark_ = random_hex(12);
   Alarm silence_;
   bool timed_out_ = false;

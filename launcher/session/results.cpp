@@ -15,7 +15,7 @@ namespace {
 
 constexpr int most_fetch_tries = 5;
 
-/// A directory that is removed unless it has been given its name.
+/// A temporary directory, which is removed unless it is given its final name.
 class Draft {
  public:
   explicit Draft(fs::path directory) : path(std::move(directory)) { remove_tree(path); }
@@ -136,7 +136,7 @@ class HeldResults {
     }
   }
 
-  /// Puts the launcher's own files beside them, so that they are a whole model by themselves.
+  /// Puts the launcher's own files beside the results on the hosts, to make them a whole model.
   Task<> describe(std::map<std::string, std::string> files) {
     if (directories_.empty() || described_) co_return;
     const auto& [host, directory] = *directories_.begin();
@@ -148,7 +148,7 @@ class HeldResults {
     }
   }
 
-  /// From the hosts that answer. `drover kill` and `drover clean` see to the others.
+  /// Removes the results from the hosts that answer. `drover kill` and `drover clean` do the rest.
   Task<> remove(std::optional<size_t> unreachable) {
     for (const auto& [host, directory] : directories_) {
       const std::vector<std::string> paths{directory};

@@ -6,15 +6,15 @@
 
 namespace drover {
 
-/// Throws unless results can be put there. Better now than after the training.
+/// Throws if results cannot be written to `output`, so that the job fails before it trains.
 void prepare_output(const fs::path& output);
 
-/// Where a job's results lie while they are being fetched.
+/// The temporary directory that a job's results are downloaded into.
 fs::path draft_of(const fs::path& output, const std::string& job);
 
-/// Fetches the trainers' files from the hosts, over new connections if one breaks, and makes the
-/// job's directory of results appear with them and their description. If that fails, a model that
-/// no checkpoint has stays on the hosts, and the fault says where.
+/// Downloads the trainers' files from the hosts, reconnecting if a connection breaks, and creates
+/// the job's results directory with them and their description. If that fails, a model that is in
+/// no checkpoint stays on the hosts, and the fault says where.
 Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect what,
                                 const Plan& plan, const Status& status);
 

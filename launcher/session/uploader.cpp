@@ -6,7 +6,7 @@
 namespace drover {
 namespace {
 
-/// Delivery ends here, and the stream's ending says why.
+/// Ends an upload. The stream's ending says why.
 struct Broken : std::exception {};
 
 [[noreturn]] void blame_source(const std::string& what, const Staging& staging) {
@@ -42,7 +42,7 @@ class Uploader::Session {
       : uploader_(uploader), remote_(remote), staging_(staging), receiver_(std::move(receiver)) {}
 
   Task<> send(ArtifactFile file) {
-    // What an earlier launch left may have been damaged, and is gone after the first try.
+    // A partial file from an earlier launch may be damaged. The first try then removes it.
     for (int tries = 0; tries < 2; ++tries) {
       co_await write(strf("{} {} {} {}\n", file.size, file.hash,
                           file.kind == ArtifactFile::Kind::program ? copy::program : "data",
@@ -54,7 +54,7 @@ class Uploader::Session {
         co_await send_rest(file, *from);
         answer = co_await next_answer();
       } else {
-        uploader_.sent_ += file.size;  // Another host that shares the directory has taken it.
+        uploader_.sent_ += file.size;  // A host that shares the directory has received the file.
       }
       if (answer == copy::done) co_return;
       if (answer != copy::bad) throw Broken();

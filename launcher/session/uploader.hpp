@@ -13,16 +13,16 @@ class Uploader {
 
   /// Returns what went wrong, if anything.
   Task<std::optional<Obstacle>> deliver(Remote& remote, Copy what);
-  /// Ends every delivery after its current piece. What has arrived is kept for the next launch.
+  /// Ends every upload after its current piece. What has arrived is kept for the next launch.
   void recall();
-  /// For the next attempt, once every delivery has ended.
+  /// Allows uploads again for the next attempt. Call once every upload has ended.
   void reopen() { recalled_ = false; }
-  /// "1.2 GiB of 8.0 GiB", while any delivery goes on.
+  /// "1.2 GiB of 8.0 GiB", while any upload goes on.
   std::optional<std::string> progress() const;
 
  private:
   class Session;
-  /// All share the launch machine's link, and what they have on their way delays its heartbeats.
+  /// Uploads share the launch machine's network link, and data in flight delays its heartbeats.
   static constexpr int most_at_once = 4;
 
   Task<std::optional<HostError>> send(Remote& remote, Staging staging, bool rehearsal);

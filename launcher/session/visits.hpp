@@ -7,8 +7,8 @@
 
 namespace drover {
 
-/// Does the helper command on all of the hosts at once, each over a new connection. Returns why it
-/// failed, by place in `hosts`.
+/// Runs `helper` for all of the hosts at once, each over a new connection. Returns the failures, by
+/// index in `hosts`.
 std::map<size_t, std::string> visit_hosts(const Created& job, const std::vector<HostSpec>& hosts,
                                           const std::function<Task<>(Dialer&, size_t)>& helper);
 

@@ -11,10 +11,10 @@ class HostKeys {
  public:
   explicit HostKeys(const SshSettings& settings);
 
-  /// False if they revoke a key, name an authority or negate a pattern, which libssh would not
+  /// False if the files revoke a key, name an authority or negate a pattern, which libssh would not
   /// heed as OpenSSH does.
   bool are_plain() const { return plain_; }
-  /// Before connecting, so that the server is asked for a kind of key that is on file.
+  /// Call before connecting, so that the server is asked for a kind of key that is on file.
   void offer(ssh_session session) const;
 
  private:

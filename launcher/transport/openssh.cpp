@@ -36,7 +36,7 @@ struct Master {
   std::unique_ptr<Subprocess> program;
 };
 
-/// Without a master of our own, it goes through the user's.
+/// Without a master connection of our own, ssh goes through the user's.
 Words common_options(const SshSettings& settings, const Access& access, const Master* master,
                      Duration patience) {
   Words options{"-T", "-x"};
@@ -46,7 +46,7 @@ Words common_options(const SshSettings& settings, const Access& access, const Ma
   for (const char* option : {"RemoteCommand=none", "ClearAllForwardings=yes", "LogLevel=INFO"}) {
     add(option);
   }
-  // Only an ssh that knows these has them set.
+  // Only an ssh that knows these options can have them set.
   if (settings.enabled("stdinnull")) add("StdinNull=no");
   if (settings.enabled("forkafterauthentication")) add("ForkAfterAuthentication=no");
   if (access.transport == Transport::ssh) add("ForwardAgent=no");
@@ -76,7 +76,7 @@ bool tells_of_drop(std::string_view errors) {
           contains(errors, "Connection closed by") || contains(errors, "Connection reset by"));
 }
 
-/// None unless it is a host's key or the login that ssh, or a jump's ssh, has refused.
+/// The error, if ssh or a jump's ssh refused a host key or was refused the login.
 std::optional<HostError> find_refusal(const SshSettings& settings, const std::string& errors) {
   const auto said = lines(trim(errors));
   const auto line_with = [&](std::string_view phrase) {
@@ -150,7 +150,7 @@ Task<std::shared_ptr<Connection>> connect_with_openssh(Loop& loop, Access access
       common_options(settings, access, user_has_master ? nullptr : master.get(), patience));
   const bool prompting = may_prompt(access);
   for (int tries = 1;; ++tries) {
-    // To ask for a password it stays with the terminal, whose Ctrl-C is meant for the launcher.
+    // To ask for a password ssh stays with the terminal, whose Ctrl-C is meant for the launcher.
     Spawn request{.argv = {"/bin/sh", "-c", R"(trap "" HUP INT TSTP; exec "$@")", "sh"},
                   .new_session = !prompting};
     request.argv.insert(request.argv.end(), ssh.begin(), ssh.end());

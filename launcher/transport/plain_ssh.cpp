@@ -14,7 +14,7 @@ bool may_differ(const std::string& key) {
       // connect_with_libssh() follows these.
       "host", "hostname", "port", "user", "addressfamily", "connecttimeout", "hostkeyalias",
       "identityfile", "identitiesonly", "userknownhostsfile", "globalknownhostsfile",
-      // These matter only once it has left the host to OpenSSH.
+      // These matter only once libssh has left the host to OpenSSH.
       "stricthostkeychecking", "hashknownhosts", "updatehostkeys", "batchmode",
       "passwordauthentication", "gssapiauthentication", "gssapidelegatecredentials",
       // These have no bearing on who is let in, or on a command without a terminal.

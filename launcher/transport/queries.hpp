@@ -16,7 +16,7 @@ struct Answer {
 /// Runs a program on this machine for its output.
 Task<Answer> query(Loop& loop, std::vector<std::string> argv, Duration patience);
 
-/// For the questions that are the same for every host: each is put once, unless it fails.
+/// Caches the queries that are the same for every host: each runs once, unless it fails.
 class SharedQueries {
  public:
   explicit SharedQueries(Loop& loop) : loop_(loop), answered_(loop) {}

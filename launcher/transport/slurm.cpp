@@ -49,7 +49,7 @@ Spawn step(const std::string& job, const std::string& node, const std::string& g
   request.argv.insert(request.argv.end(),
                       {"/bin/sh", "-c",
                        strf(R"(trap : TERM USR1 USR2; ({}); echo "{}$?" >&2)", script, exit_mark)});
-  // These are about the user's own steps. Ours is one task that has all of the node's share.
+  // These variables are for the user's own steps. Ours is one task with all of the node's share.
   for (const char* name :
        {"SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GPU", "SLURM_NTASKS_PER_TRES",
         "SLURM_CPUS_PER_TASK", "SRUN_CPUS_PER_TASK", "SLURM_CPUS_PER_GPU", "SLURM_TRES_PER_TASK",

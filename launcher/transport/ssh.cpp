@@ -108,7 +108,7 @@ class SshStream final : public ProgramStream {
 
 using Key = std::shared_ptr<ssh_key_struct>;
 
-/// None if one of them is locked, or of a kind that libssh cannot use.
+/// Returns no keys if any key is locked, or of a kind that libssh cannot use.
 std::vector<Key> load_keys(const SshSettings& settings) {
   std::vector<Key> keys;
   for (const std::string& path : settings.identity_files()) {
@@ -127,7 +127,7 @@ void configure(ssh_session session, const SshSettings& settings) {
   ssh_options_set(session, SSH_OPTIONS_PROCESS_CONFIG, &no);
   ssh_options_set(session, SSH_OPTIONS_USER, settings.value("user").c_str());
 
-  // Of those that the user allows, the one that takes the most CPU goes last.
+  // Of the key exchanges that the user allows, the one that takes the most CPU goes last.
   const std::string allowed = settings.value("kexalgorithms");
   std::vector<std::string> exchanges;
   for (const std::string_view exchange : split(allowed, ',')) exchanges.emplace_back(exchange);
@@ -191,7 +191,7 @@ Task<std::shared_ptr<SshSession>> open_session(Loop& loop, SshSettings settings,
     }
     session->close();
     if (result == SSH_OK || contains(session->error(), "kex error")) co_return nullptr;
-    // Otherwise a busy sshd has dropped it.
+    // Otherwise a busy sshd has dropped the connection.
     if (tries == most_ssh_tries || session->timed_out()) {
       throw HostError(Cause::unreachable,
                       strf("the SSH handshake failed{}: {}",

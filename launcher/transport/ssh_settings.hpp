@@ -15,14 +15,14 @@ class SshSettings {
   /// the host.
   SshSettings(std::string_view dump, HostSpec host, std::vector<std::string> ssh);
 
-  /// By ssh_config's names in lower case, without those that are "none".
+  /// The settings by their ssh_config names in lower case, without those that are "none".
   const std::multimap<std::string, std::string>& all() const { return values_; }
-  /// Empty if it is not set.
+  /// Empty if the key is not set.
   std::string value(const std::string& key) const;
   bool enabled(const std::string& key) const { return value(key) == "yes" || value(key) == "true"; }
   /// With "~/" expanded.
   std::vector<std::string> identity_files() const;
-  /// The user's, and then the system's. A path with a space comes in pieces.
+  /// The user's files, and then the system's. A path with a space comes in pieces.
   std::vector<std::string> known_hosts_files() const;
   /// The host as known_hosts spells it.
   std::string known_name() const;

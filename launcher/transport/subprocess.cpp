@@ -67,7 +67,7 @@ const std::string& Subprocess::errors() {
 }
 
 Task<Ending> Subprocess::wait() {
-  // Its output has ended, so it is about to. Older kernels have no descriptor to wait on for that.
+  // Its output has ended, so the program is about to exit. Older kernels have no pidfd to wait on.
   for (auto delay = 100us; !status_ && !closed_; delay = std::min(2 * delay, 50'000us)) {
     int status = 0;
     if (waitpid(pid_, &status, WNOHANG) == pid_) {

@@ -7,7 +7,7 @@ namespace drover {
 /// A program on this machine. Its stdin and stdout are one socket.
 class Subprocess final : public ProgramStream {
  public:
-  /// With `die_with_parent` it is also killed when this object goes.
+  /// With `die_with_parent` the program is also killed when this object is destroyed.
   Subprocess(Loop& loop, Spawn request, std::function<void(Ending&)> interpret = {});
   Subprocess(const Subprocess&) = delete;
   Subprocess& operator=(const Subprocess&) = delete;
@@ -18,7 +18,7 @@ class Subprocess final : public ProgramStream {
   void end_input() override;
   Task<Ending> wait() override;
 
-  /// What it has written to stderr so far.
+  /// What the program has written to stderr so far.
   const std::string& errors();
   void close();
   void terminate();

@@ -17,7 +17,7 @@ class HostError : public Error {
   HostError(Cause why, const std::string& message, std::string remedy)
       : Error(message), cause(why), advice(std::move(remedy)) {}
 
-  /// Of a host's key or of a login. Trying again would not help, and might lock the account.
+  /// A refused host key or login. Trying again would not help, and might lock the account.
   static HostError refusal(const std::string& message, std::string remedy) {
     HostError error(Cause::unreachable, message, std::move(remedy));
     error.transient = false;
@@ -56,7 +56,7 @@ class Connection {
   /// Runs a script in `sh`. So that it passes through any login shell, it is one line with no
   /// single quote, backslash or "!"; anything else travels on its stdin.
   virtual Task<std::shared_ptr<ProgramStream>> open(std::string script) = 0;
-  /// Ends its streams, and every wait on them.
+  /// Ends the connection's streams, and every wait on them.
   virtual void close() = 0;
 };
 
@@ -68,8 +68,8 @@ Task<std::shared_ptr<Connection>> connect(Loop& loop, SharedQueries& queries, Ac
 
 /// Whether connecting may ask the user something on the terminal.
 bool may_prompt(const Access& access);
-/// Whether the hosts were a scheduler's allocation that is over, so that it ends all that is on
-/// them.
+/// Whether the hosts were a scheduler's allocation that is over, so that the scheduler ends every
+/// process on them.
 Task<bool> swept_by_scheduler(Loop& loop, Access access);
 
 }  // namespace drover

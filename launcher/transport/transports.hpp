@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// Null if it meets something on which OpenSSH must decide, such as a host key that is not on file.
+/// Returns null if OpenSSH must decide something, such as a host key that is not on file.
 Task<std::shared_ptr<Connection>> connect_with_libssh(Loop& loop, SshSettings settings,
                                                       Duration patience);
 Task<std::shared_ptr<Connection>> connect_with_openssh(Loop& loop, Access access,

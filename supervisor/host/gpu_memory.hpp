@@ -9,12 +9,13 @@
 
 namespace drover {
 
-/// Asks the driver's own tool, since a static program cannot load the driver's library.
+/// The nvidia-smi command for each process's GPU memory. A static program cannot load the driver's
+/// library.
 std::vector<std::string> gpu_memory_query();
 /// Bytes by pid, over all GPUs.
 std::map<pid_t, uint64_t> parse_gpu_memory(std::string_view output);
 
-/// The same for what is in use on all GPUs together, whoever uses it.
+/// The command and the parser for the memory in use on all GPUs together, by any process.
 std::vector<std::string> gpu_use_query();
 uint64_t parse_gpu_use(std::string_view output);
 

@@ -10,7 +10,7 @@ std::optional<Counter> change(const History& history) {
   return Counter{.before = history.oldest().value, .after = history.latest().value};
 }
 
-/// Whether, at the pace of some reading, the rest would have been used before the one after it.
+/// Whether /dev/shm, growing as fast as at some reading, could have filled before the next one.
 bool could_have_filled(const History& used, uint64_t size) {
   const auto& readings = used.readings();
   for (size_t at = 2; at < readings.size(); ++at) {

@@ -23,9 +23,9 @@ class MemoryHistory {
 
   const MemoryFiles& files() const { return files_; }
 
-  /// Notes the OOM counters, and returns the memory as a member of the cgroup has it.
+  /// Notes the OOM counters, and returns the memory as a process in the cgroup sees it.
   HostMemory observe(const std::optional<Cgroup>& cgroup, Instant now);
-  /// Returns whether its use has changed since the last call.
+  /// Returns whether /dev/shm's use has changed since the last call.
   bool observe(ShmUse shm, Instant now);
 
   /// What is known about the host, for a process of this cgroup that has just died.

@@ -28,21 +28,21 @@ Task<> answer_probes(std::shared_ptr<Descriptor> listener, std::string token) {
   while (co_await listener->readable()) {
     while (
         const Fd peer{accept4(listener->get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-      // In one packet with the close.
+      // MSG_MORE sends the token in one packet with the close.
       send(peer.get(), token.data(), token.size(), MSG_NOSIGNAL | MSG_MORE);
     }
   }
 }
 
-/// A knock only sees that the connection is taken, in three packets that wake nobody. A greeting
-/// also sees by whom.
+/// A knock only checks that the connection is accepted, in three packets that wake nobody. A
+/// greeting also checks the token of the host that accepts it.
 struct Call {
   const ProbeTarget* target;
   bool greeting = false;
   Instant deadline;
   Fd socket;
 
-  // These throw what went wrong.
+  // These throw if the call fails.
   void begin() {
     Address address{.six = {.sin6_family = AF_INET6, .sin6_port = htons(target->port)}};
     if (inet_pton(AF_INET6, target->address.c_str(), &address.six.sin6_addr) != 1) {
@@ -54,7 +54,7 @@ struct Call {
     const int acknowledge_at_once = greeting ? 1 : 0;
     setsockopt(socket.get(), IPPROTO_TCP, TCP_QUICKACK, &acknowledge_at_once,
                sizeof acknowledge_at_once);
-    // One packet ends it, and the peer keeps no socket in TIME_WAIT.
+    // A reset ends the connection in one packet, and the peer keeps no socket in TIME_WAIT.
     const linger reset{.l_onoff = 1, .l_linger = 0};
     setsockopt(socket.get(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
     if (connect(socket.get(), &address.any, sizeof address) != 0 && errno != EINPROGRESS) {
@@ -149,7 +149,7 @@ ProbeListener::ProbeListener(Loop& loop, std::string token) {
 }
 
 Task<Probed> probe(Loop& loop, Probe order, std::string own_token) {
-  constexpr size_t most_greetings = 8;  // And so each address is greeted by as many hosts.
+  constexpr size_t most_greetings = 8;  // Each address is also greeted by this many hosts.
   auto& targets = order.targets;
   size_t greetings = targets.size();
   if (const auto own = std::ranges::find(targets, own_token, &ProbeTarget::token);

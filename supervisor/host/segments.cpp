@@ -14,7 +14,7 @@ std::string path_of(const Segment& segment) {
   return std::string(shm_folder) + segment.name;
 }
 
-/// This user's.
+/// The segments that this user owns.
 std::set<Segment> list_segments() {
   std::set<Segment> segments;
   for (std::string& name : list_directory(shm_folder)) {

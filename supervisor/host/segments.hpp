@@ -34,7 +34,7 @@ class SegmentClaims {
   std::set<Segment> claimed_;
 };
 
-/// Returns the names of those that were still there.
+/// Returns the names of the segments that were still there.
 std::vector<std::string> remove_segments(const std::set<Segment>& segments);
 
 }  // namespace drover

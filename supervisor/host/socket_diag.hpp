@@ -1,6 +1,6 @@
 #pragma once
 
-// What the kernel tells through sock_diag(7), as `ss` shows it.
+// Socket details from sock_diag(7), as `ss` shows them.
 
 #include <map>
 #include <optional>
@@ -13,14 +13,14 @@ struct TcpConnection {
   Endpoint local;
   Endpoint remote;
   uint64_t bytes = 0;  ///< Received, and sent and acknowledged.
-  /// It sends again and again, and nothing at all comes back. A peer that is only slow to read
+  /// The socket keeps retransmitting, and nothing comes back. A peer that is only slow to read
   /// still acknowledges.
   bool unanswered = false;
 };
 
-/// By inode; none if the kernel does not tell.
+/// The connections by inode; none if the kernel does not report them.
 std::optional<std::map<uint64_t, TcpConnection>> read_tcp_connections();
-/// For each connected Unix socket's inode, that of its other end.
+/// Maps each connected Unix socket's inode to the inode of its other end.
 std::map<uint64_t, uint64_t> read_unix_peers();
 
 }  // namespace drover

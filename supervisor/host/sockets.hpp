@@ -17,10 +17,10 @@ struct Socket {
   bool listening = false;
 };
 
-/// From the kernel's words. An IPv4 address is spelled as one, also on an IPv6 socket.
+/// Formats the kernel's 32-bit words. An IPv4 address is spelled as one, even on an IPv6 socket.
 std::string spell_address(const std::array<uint32_t, 4>& address, bool six);
 
-/// Those that listen or are established, by inode.
+/// The listening and established sockets, by inode.
 std::map<uint64_t, Socket> read_sockets(const ProcFs& proc);
 std::vector<uint64_t> socket_inodes(const ProcFs& proc, pid_t pid);
 

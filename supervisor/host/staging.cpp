@@ -35,7 +35,7 @@ void answer(std::string_view line) {
   write_all(STDOUT_FILENO, strf("{}\n", line), "to the launcher");
 }
 
-/// Says that the work goes on, unless the launcher has gone.
+/// Tells the launcher that the work goes on, unless the launcher has gone.
 void stay_busy() {
   pollfd input{.fd = STDIN_FILENO, .events = POLLRDHUP};
   if (poll(&input, 1, 0) > 0) fail("the launcher has gone");
@@ -63,7 +63,7 @@ bool take(std::span<char> buffer) {
   return true;
 }
 
-/// Opens the partial file, once no other receiver has it. None if one has finished it meanwhile.
+/// Opens the partial file, once no other receiver has it. None if another receiver has finished it.
 Fd claim(const fs::path& path, uint64_t size, unsigned mode) {
   struct sigaction interrupt{};
   interrupt.sa_handler = [](int) {};
@@ -109,7 +109,8 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size, std
     if (!take(buffer)) return std::nullopt;
     write_all(file.get(), buffer, path.native());
     hasher.add(buffer);
-    // Or the kernel would at some point hold up a write for as long, with nothing said.
+    // Sync regularly, or the kernel would at some point block a write for long, with no `busy`
+    // sent.
     if (pieces % 256 == 0) sync(file, path);
     answer(copy::got);
   }

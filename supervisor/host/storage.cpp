@@ -87,7 +87,7 @@ void measure_paths(bool remove) {
     const uint64_t bytes = held ? 0 : tree_bytes(path);
     std::error_code error;
     if (remove && !held) fs::remove_all(path, error);
-    // Hosts that share it remove it at the same time.
+    // Hosts that share the path may be removing it at the same time.
     if (error == std::errc::no_such_file_or_directory) remove_tree(path);
     if (error && error != std::errc::no_such_file_or_directory) {
       throw system_failure(error.value(), "cannot remove " + path.native());

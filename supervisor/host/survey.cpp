@@ -23,7 +23,7 @@ std::optional<std::string> numeric_address(const sockaddr* address) {
     bytes = &reinterpret_cast<const sockaddr_in*>(address)->sin_addr;
   } else if (address != nullptr && address->sa_family == AF_INET6) {
     const in6_addr* six = &reinterpret_cast<const sockaddr_in6*>(address)->sin6_addr;
-    if (!IN6_IS_ADDR_LINKLOCAL(six)) bytes = six;  // Peers would need a scope of their own for it.
+    if (!IN6_IS_ADDR_LINKLOCAL(six)) bytes = six;  // Peers would need their own scope id for it.
   }
   std::array<char, INET6_ADDRSTRLEN> text{};
   if (bytes == nullptr ||

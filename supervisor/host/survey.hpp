@@ -9,15 +9,15 @@ namespace drover {
 
 /// The addresses of the interfaces that are up. `ssh_connection` is the variable of that name.
 std::vector<Interface> list_interfaces(std::string_view ssh_connection);
-/// Those that this process may use, within its CPU quota.
+/// The cores that this process may use, within its CPU quota.
 int count_cores();
-/// NVIDIA's, within CUDA_VISIBLE_DEVICES.
+/// The NVIDIA GPUs within CUDA_VISIBLE_DEVICES.
 int count_gpus(const Environment& environment);
 
 /// The program that prints the version of the host's glibc.
 Spawn glibc_query();
 
-/// Whether the runtime can run here, given what that has printed.
+/// Why the runtime cannot run here, if it cannot, given the output of glibc_query().
 std::optional<Problem> check_platform(const Platform& needs, std::string_view printed);
 
 /// Which of the programs and files that the job needs are missing here, or differ.

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-/// Reads once. Returns how much; none at the end of the stream.
+/// Reads once. Returns the number of bytes; none at the end of the stream.
 std::optional<size_t> read_into(Descriptor& fd,
                                 const std::function<void(std::string_view)>& consume) {
   std::array<char, 65536> buffer;
@@ -52,7 +52,7 @@ Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const
   } else {
     const std::string path = job_directory / (spec.name + ".progress");
     if (mkfifo(path.c_str(), 0600) != 0 && errno != EEXIST) fail_errno("cannot create {}", path);
-    // Open for writing too, so that it does not end each time a writer closes it.
+    // Open for writing too, so that the pipe does not end each time a writer closes it.
     listen(
         open_file(path, O_RDWR), [this](std::string_view bytes) { note_progress(bytes); }, false);
     request.environment["DROVER_PROGRESS"] = path;
@@ -132,7 +132,7 @@ void Child::relay_up(std::string_view bytes) {
       uplink_.send(Relay{.process = process_, .body = to_wire(*frame)});
     }
   } catch (const Error& error) {
-    // Its next use of the link fails, and it exits.
+    // The process's next use of its socket fails, and it exits.
     sources_.back()->fd.close();
     forward(true, strf("drover-supervisor: {}\n", error.what()));
   }

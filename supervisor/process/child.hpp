@@ -31,17 +31,17 @@ class Child {
 
   /// Passes on all that the process has written so far, whatever the window.
   void drain();
-  /// The same, and any unfinished lines, for when it has ended.
+  /// Like drain(), and also passes on unfinished lines. Call once the process has ended.
   void flush();
-  /// The same, and lets go of its pipes and its page.
+  /// Like flush(), and also releases the process's pipes and progress page.
   void close();
-  /// Its last lines on stderr; on stdout if it has written none, or none for a while.
+  /// The process's last lines on stderr; on stdout if stderr is empty, or has long been quiet.
   std::string last_lines() const;
 
-  /// Whether it tells of its own progress. Until it does, its output and I/O stand in for that.
+  /// Whether the process reports its own progress. Until it does, its output and I/O stand in.
   bool reports_progress() const;
   uint64_t output_count() const { return output_count_; }
-  /// Fills in what the process says of itself.
+  /// Fills in what the process reports about itself.
   void describe(ProcessSnapshot& sample) const;
   /// Null for a user's command.
   const ProgressPage* page() const {
@@ -73,7 +73,7 @@ class Child {
   std::array<OutputStream, 2> streams_;  ///< stdout and stderr.
   uint64_t output_count_ = 0;
 
-  // A program of the runtime has these.
+  // Only for a program of the runtime.
   Mapping page_;
   FrameReader frames_;
   Outbox to_process_;

@@ -14,7 +14,7 @@ namespace {
 
 /// How long a descendant's end stays evidence for what happens to its planned process.
 constexpr Duration child_loss = 15s;
-/// Less I/O than this in a sample is a program ticking over, and not one that is loading.
+/// Less I/O than this between two snapshots means that a program is idling, not loading.
 constexpr uint64_t busy_io_bytes = 256 * kib;
 
 bool could_be_victim(const Descendant& descendant, const Circumstances& seen) {
@@ -125,7 +125,7 @@ void Gang::find_connections(Instant now) {
       reached[*tree_process.owner].insert(server);
     }
   }
-  // The tables are costly to read, and hardly change once everybody has some connection.
+  // The socket tables are costly to read, and hardly change once every process has a connection.
   bool settled = awaited_.empty();
   for (auto& [process, entry] : entries_) {
     entry.servers.assign(reached[process].begin(), reached[process].end());
@@ -144,7 +144,7 @@ void Gang::relay(const Relay& message) {
 Forwarded Gang::forward(const Forward& order) {
   read_process_table(Clock::now());
   std::set<size_t> reached;
-  std::set<pid_t> covered;  // A process that gets it decides for its own children.
+  std::set<pid_t> covered;  // A signalled process decides for its own children.
   for (const ProcessStat& process : proc_.descendants(getpid())) {
     const auto tree_process = process_table_.tree_processes().find(process.pid);
     const auto owner = tree_process == process_table_.tree_processes().end()
@@ -244,7 +244,7 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
   const TreeProcess* largest = nullptr;
   for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
     if (tree_process.owner != process || tree_process.stat.status) continue;
-    // The most telling state of any of them stands for all.
+    // The most telling state among the descendants stands for the planned process.
     constexpr std::string_view order = "SRDtT";
     if (order.find(tree_process.stat.state) + 1 > order.find(sample.state) + 1) {
       sample.state = tree_process.stat.state;
@@ -298,7 +298,7 @@ void Gang::reaped(std::span<const Reaped> processes, Instant now) {
   }
   if (planned.empty()) return;
   for (const auto& [process, end] : planned) entries_.at(process).running = false;
-  if (!stopping_) read_process_table(now);  // To see which of their descendants went before them.
+  if (!stopping_) read_process_table(now);  // To see which descendants ended first.
   for (const auto& [process, end] : planned) report_exit(process, entries_.at(process), end, now);
 }
 
@@ -323,7 +323,7 @@ void Gang::report_exit(size_t process, Entry& entry, const Reaped& end, Instant 
 Circumstances Gang::circumstances(const Entry& entry, Instant now) {
   memory_history_.observe(read_shm_use(), now);
   Circumstances seen = memory_history_.testify(entry.cgroup, now);
-  // Its recent peak, since a descendant that was killed no longer counts in the last sample.
+  // Use the recent peak, since a descendant that was killed no longer counts in the last snapshot.
   const auto& readings = entry.memory.readings();
   History::Reading peak = readings.back();
   for (const History::Reading& reading : readings) {
@@ -334,7 +334,7 @@ Circumstances Gang::circumstances(const Entry& entry, Instant now) {
     seen.uses.push_back(
         {.process = process, .bytes = &other == &entry ? peak.value : other.last.memory});
   }
-  // The growth is counted from the last time before that when it was near its lowest.
+  // Growth is counted from the last time before the peak when memory was near its lowest.
   const uint64_t lowest = std::ranges::min(readings, {}, &History::Reading::value).value;
   for (const auto& [time, value] : readings) {
     if (time > peak.time || value > lowest + (peak.value - lowest) / 20) continue;

@@ -20,7 +20,7 @@ class Gang {
   struct Work {
     bool any = false;
     bool being_saved = false;
-    uint64_t beats = 0;  ///< Of all the host's processes, while there is any.
+    uint64_t beats = 0;  ///< Of all the host's processes, while there is unsaved work.
   };
 
   Gang(Loop& loop, ProcessTable& process_table, MemoryHistory& memory_history, Uplink& uplink);
@@ -34,8 +34,8 @@ class Gang {
   Heartbeat sample(Instant now);
   void reaped(std::span<const Reaped> processes, Instant now);
 
-  /// Call before the first signal is sent: it notes who was already dying, and what each had
-  /// written. Returns the processes that have outlived their planned one.
+  /// Call before the first signal is sent: notes which processes were already dying, and what each
+  /// had written. Returns the descendants that have outlived their planned process.
   std::vector<Descendant> before_stop(Instant now);
   void before_kill() { killed_ = true; }
   /// Passes on the last output, once the tree is gone.
@@ -43,10 +43,10 @@ class Gang {
 
  private:
   struct Entry {
-    /// An adopted process writes to its parent's pipes, and has that one's.
+    /// An adopted process writes to its parent's pipes, and so shares its parent's Child.
     std::shared_ptr<Child> child;
     pid_t pid = 0;
-    std::optional<size_t> parent;  ///< If it is adopted.
+    std::optional<size_t> parent;  ///< Set if the process is adopted.
     bool running = true;
     std::optional<Cgroup> cgroup;
     ProcessSnapshot last;
@@ -59,8 +59,7 @@ class Gang {
     uint64_t shared_memory = 0;  ///< The part of its resident memory that is counted for others.
     History memory{60s};
     std::deque<std::pair<Instant, Descendant>> ended;
-    std::optional<std::string>
-        lines_before_stop;  ///< Set if it was sound when it was told to stop.
+    std::optional<std::string> lines_before_stop;  ///< Set if it was healthy when told to stop.
   };
 
   void enter(size_t process, std::shared_ptr<Child> child, pid_t pid);

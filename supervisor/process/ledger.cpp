@@ -19,7 +19,8 @@ fs::path ledger_path(const fs::path& directory) {
   return directory / ledger_name;
 }
 
-/// Adds to the ledger what carries its tag or descends from its processes, and returns the living.
+/// Adds to the ledger the processes that carry its tag or descend from its processes, and returns
+/// the living ones.
 std::vector<pid_t> find_living(const ProcFs& proc, Ledger& ledger) {
   std::vector<ProcessStat> others;
   for (const pid_t pid : proc.pids()) {
@@ -81,8 +82,8 @@ bool clear_directory(const fs::path& directory, std::string_view tag) {
   const auto ledger = Ledger::load(directory);
   if (!tag.empty() && ledger && ledger->tag != tag) return true;
   if (ledger && ledger->boot_id == ProcFs().boot_id()) remove_segments(ledger->segments);
-  // The ledger shows that the directory is a job's, so it comes first and goes last. Without one
-  // there is at most its draft.
+  // The ledger shows that the directory is a job's, so it is written first and removed last. A
+  // directory with no ledger has at most the ledger's temporary file.
   for (const std::string& name : list_directory(directory)) {
     if (ledger ? name != ledger_name : name.starts_with(strf(".{}.", ledger_name))) {
       remove_tree(directory / name);
@@ -131,7 +132,7 @@ std::vector<pid_t> sweep(const fs::path& directory) {
          living = find_living(proc, *ledger)) {
       if (Clock::now() > deadline) return living;
       for (const pid_t pid : living) kill(pid, SIGKILL);
-      // They are not our children, and older kernels have no way to wait for those.
+      // These processes are not our children, and older kernels have no way to wait for them.
       std::this_thread::sleep_for(5ms);
     }
   }

@@ -18,10 +18,10 @@ inline constexpr const char* tag_variable = "DROVER_TAG";
 /// both of the supervisor's processes are dead.
 struct Ledger {
   std::string boot_id;
-  /// Random. It identifies a process that was started after the last save().
+  /// A random tag that identifies processes started after the last save().
   std::string tag;
   std::map<pid_t, uint64_t> processes;  ///< Their start times, since pids are reused.
-  pid_t worker = 0;                     ///< One of those.
+  pid_t worker = 0;                     ///< The worker's pid, which is among `processes`.
   std::set<Segment> segments;
 
   void save(const fs::path& directory) const;
@@ -29,16 +29,16 @@ struct Ledger {
 };
 
 /// Removes the job's segments and its directory, once its processes are gone. With a tag, it spares
-/// a directory that another supervisor has taken over. False if something would not go; the ledger
-/// then stays, for a later sweep.
+/// a directory that another supervisor has taken over. False if something could not be removed; the
+/// ledger then stays, for a later sweep.
 bool clear_directory(const fs::path& directory, std::string_view tag = {});
 
-/// Clears what a supervisor left that was killed as it started. A directory that is in use, or
-/// another machine's, stays.
+/// Clears the directory of a supervisor that was killed as it started. A directory that is in use,
+/// or another machine's, stays.
 void clear_if_abandoned(const fs::path& directory);
 
-/// Tells the job's supervisor, if it lives, to stop as it does by itself, which lets the trainers
-/// save their work. Waits for that within a bound, and calls `waiting` once a second meanwhile.
+/// Tells the job's supervisor, if it lives, to stop in order, which lets the trainers save their
+/// work. Waits for a bounded time, and calls `waiting` once a second meanwhile.
 void stop_supervisor(const fs::path& directory, const std::function<void()>& waiting);
 
 /// Kills the job's transfers, the ledger's processes and their descendants, and then clears the

@@ -17,7 +17,7 @@ std::string LineCutter::feed(std::string_view bytes) {
     if (!ended && line_.size() < max_line) break;
 
     const bool newline = ended && room[length] == '\n';
-    if (line_.empty() && !newline) continue;  // A bar going back to its start.
+    if (line_.empty() && !newline) continue;  // A progress bar going back to its start.
     if (!line_.empty() || !just_broken_) (whole += line_) += '\n';
     line_.clear();
     just_broken_ = !newline;

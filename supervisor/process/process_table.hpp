@@ -12,13 +12,13 @@ namespace drover {
 /// One process in the supervisor's tree.
 struct TreeProcess {
   ProcessStat stat;
-  /// The planned process that it is, or comes from; none if that could not be seen.
+  /// The planned process that this is, or descends from; none if unknown.
   std::optional<size_t> owner;
   std::string command;
   ResidentMemory resident;
   uint64_t gpu_memory = 0;
 
-  /// The last exact reading of its share of memory, and how much was anonymous then.
+  /// The last exact reading of the process's share of memory, and how much was anonymous then.
   std::optional<uint64_t> proportional;
   uint64_t anonymous_then = 0;
   Instant measured;
@@ -28,18 +28,18 @@ struct TreeProcess {
   Descendant describe() const;
 };
 
-/// Keeps track of who is in this process's tree, and whose they are.
+/// Tracks the processes in the supervisor's tree, and the planned process that each belongs to.
 class ProcessTable {
  public:
   explicit ProcessTable(ProcFs proc) : proc_(std::move(proc)) {}
 
-  /// For a process that the supervisor has started, and so leads a session.
+  /// Registers a process that the supervisor has started, and that therefore leads a session.
   void adopt(pid_t pid, size_t owner);
   void reassign(pid_t pid, size_t owner) { processes_.at(pid).owner = owner; }
-  /// Reads the tree again. Returns the members that have ended since: those that are gone, and
+  /// Reads the tree again. Returns the processes that have ended since: those that are gone, and
   /// zombies, whose status is known.
   std::vector<TreeProcess> update();
-  /// Takes out a member that the supervisor has reaped.
+  /// Takes out a process that the supervisor has reaped.
   std::optional<TreeProcess> remove(pid_t pid);
   /// Refreshes the oldest exact readings of memory, as far as 0.2% of a core allows.
   void measure(Instant now);

@@ -11,7 +11,7 @@ namespace drover {
 
 void become_subreaper();
 
-/// Signals them by process group, which also reaches a child that is being forked just then.
+/// Signals the processes by group, which also reaches a child that is being forked just then.
 void signal_all(std::span<const ProcessStat> processes, int signal);
 
 struct Reaped {

@@ -10,16 +10,16 @@ class GpuWatch {
  public:
   GpuWatch(Loop& loop, HelperCommands& helpers) : loop_(loop), helpers_(helpers) {}
 
-  /// The first call notes how much is in use. A later one waits until no more is, since the driver
-  /// frees a process's memory some time after its death. Others may have taken some meanwhile, so
-  /// it does not wait for ever.
+  /// The first call notes how much GPU memory is in use. Later calls wait until use is back at that
+  /// level, since the driver frees a process's memory some time after its death. The wait is
+  /// bounded, since other jobs may have taken memory meanwhile.
   Task<> await_release(Spawn base);
 
   /// Tells the process table what each process uses, for as long as the loop runs.
   Task<> follow(Spawn base, ProcessTable& process_table, std::function<bool()> wanted);
 
  private:
-  /// None if the tool hangs, or is not installed.
+  /// Returns none if nvidia-smi hangs, or is not installed.
   Task<std::optional<std::string>> ask(Spawn base, std::vector<std::string> query);
 
   Loop& loop_;

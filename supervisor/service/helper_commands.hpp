@@ -14,10 +14,11 @@ class HelperCommands {
  public:
   explicit HelperCommands(Loop& loop) : loop_(loop), ended_(loop) {}
 
-  /// `extra` becomes its descriptor 3. One that cannot be started ends with code 127, and says why.
+  /// `extra` becomes the helper's descriptor 3. A helper that cannot be started ends with code 127,
+  /// and its output says why.
   Task<HelperResult> run(Spawn request, Timeout patience, int extra = -1);
   void reaped(std::span<const Reaped> processes);
-  /// Whether that is one of the latest, and so none of the job's.
+  /// Whether `pid` is one of the latest helpers, and so not a process of the job.
   bool started(pid_t pid) const;
 
  private:

@@ -8,7 +8,7 @@ namespace drover {
 namespace {
 
 constexpr Duration least_patience = 10s;
-/// For the other hosts to finish too, and for a launcher that is still there to order the stop.
+/// Time for the other hosts to finish too, and for a live launcher to order the stop.
 constexpr Duration parting = 1s;
 
 }  // namespace
@@ -35,7 +35,7 @@ void LastCheckpoint::look() {
   observe(now);
   const Gang::Work work = gang_.unsaved_work();
   if (!work.any) return next_look_.set(parting, over_);
-  // Within a checkpoint, this host cannot see the progress of those that it waits for.
+  // During a checkpoint, this host cannot see the progress of the hosts that it waits for.
   if (now >= deadline_ || (!work.being_saved && now - moved_ >= patience_)) return over_();
   next_look_.set(50ms, [this] { look(); });
 }

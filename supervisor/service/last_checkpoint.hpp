@@ -10,7 +10,7 @@ class LastCheckpoint {
  public:
   LastCheckpoint(Loop& loop, Gang& gang) : gang_(gang), next_look_(loop) {}
 
-  /// Call with each heartbeat, so that it learns how long steps take.
+  /// Call with each heartbeat, to learn how long steps take.
   void observe(Instant now);
   /// Calls `over` once the work is saved, or has made no progress for at least `patience`.
   void begin(Timeout patience, std::function<void()> over);

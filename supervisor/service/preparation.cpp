@@ -17,7 +17,7 @@ Task<> Preparation::run_setup(const Prepare& order, std::vector<Problem>& proble
   const Fd left_behind = make_memfd("drover-setup-environment");
   Spawn request = base_;
   // The set-up comes in a variable, so that a script that it sources sees no arguments. Afterwards
-  // this program writes out the environment that it left, to a descriptor that it could not touch.
+  // this program writes the resulting environment to a descriptor that the set-up cannot touch.
   request.environment["DROVER_SETUP"] = order.setup;
   request.environment["DROVER_SUPERVISOR"] = strf("/proc/{}/exe", getpid());
   request.argv = {"bash", "--norc", "-c",
@@ -62,7 +62,7 @@ Task<> Preparation::set_up(const Prepare& order, std::vector<Problem>& problems)
 }
 
 void Preparation::check_storage(const Prepare& order, Prepared& prepared) {
-  remove_tree(directory_ / results_directory);  // An earlier attempt's.
+  remove_tree(directory_ / results_directory);  // Left by an earlier attempt.
   const fs::path scratch = directory_.parent_path().parent_path();
   for (const Artifact& artifact : order.artifacts) {
     const Staging& staging = prepared.stagings.emplace_back(find_artifact(artifact, scratch));
@@ -78,7 +78,7 @@ void Preparation::check_storage(const Prepare& order, Prepared& prepared) {
   if (auto problem = make_store(checkpoint_dir_))
     return prepared.problems.push_back(std::move(*problem));
   prepared.checkpoint_disk = describe_disk(checkpoint_dir_);
-  // A user's command may have put any number of files there, and needs no room to be found.
+  // Skipped for a user's command, which may have any number of files there and needs no estimate.
   if (!order.artifacts.empty()) prepared.checkpoint_disk.free += tree_bytes(checkpoint_dir_);
 }
 

@@ -8,7 +8,7 @@ namespace drover {
 /// Makes the host ready for each of the job's attempts.
 class Preparation {
  public:
-  /// Every process of the job gets `tag`, by which a sweep knows it.
+  /// Every process of the job gets `tag`, by which a sweep recognises it.
   Preparation(HelperCommands& helpers, GpuWatch& gpus, fs::path job_directory, std::string tag)
       : helpers_(helpers),
         gpus_(gpus),
@@ -22,9 +22,9 @@ class Preparation {
   /// The environment and the directory that every process of the job starts from.
   const Spawn& base() const { return base_; }
 
-  /// Of those that have arrived by now.
+  /// Locks the artifact copies that have arrived by now against `drover clean`.
   void hold_copies();
-  /// Removes the job's store if nothing was put there.
+  /// Removes the job's checkpoint directory if it is empty.
   void tidy() const;
 
  private:

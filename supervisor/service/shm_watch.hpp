@@ -14,7 +14,7 @@ class ShmWatch {
 
   /// Call before the processes start. Until then nothing is watched or claimed.
   void begin();
-  /// Looks for the job's new segments, in at most one part in `thrift` of the time; with 0, now.
+  /// Looks for the job's new segments, using at most 1/`thrift` of the time. With 0, looks now.
   void claim(int thrift);
   const std::set<Segment>& claimed() const { return claims_.claimed(); }
 

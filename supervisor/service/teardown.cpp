@@ -47,7 +47,7 @@ void Teardown::kill_all() {
   const ProcFs proc;
   const auto processes = proc.descendants(getpid());
   signal_all(processes, SIGKILL);
-  // Again and again, since one may have been moving to a new group.
+  // Kill repeatedly, since a process may have been moving to a new group.
   deadline_.set(50ms, [this] { kill_all(); });
   if (Clock::now() - killed_at_ < kill_patience) return;
   for (const ProcessStat& process : processes) {

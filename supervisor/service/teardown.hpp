@@ -5,7 +5,7 @@
 
 namespace drover {
 
-/// Ends the tree: some patience, then SIGTERM, then SIGKILL until nothing is left.
+/// Ends the process tree: a wait, then SIGTERM, then SIGKILL until nothing is left.
 class Teardown {
  public:
   /// `cleared` is called once.
@@ -22,7 +22,7 @@ class Teardown {
   bool done() const { return phase_ == Phase::cleared; }
 
  private:
-  /// It only moves forward.
+  /// The phase only moves forward.
   enum class Phase { living, lingering, terminated, killed, cleared };
 
   void terminate();

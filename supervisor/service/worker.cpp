@@ -48,8 +48,8 @@ class Worker {
   }
 
  private:
-  /// The tree, from being empty to being empty again. The supervisor outlives it, so that the next
-  /// attempt needs no new connection.
+  /// The state of one attempt's process tree. The supervisor outlives it, so that the next attempt
+  /// needs no new connection.
   struct AttemptState {
     explicit AttemptState(Worker& worker)
         : gang(worker.loop_, worker.process_table_, worker.memory_history_, worker.uplink_),
@@ -106,12 +106,12 @@ class Worker {
       send(keeper_.get(), "", 1, MSG_NOSIGNAL);
       const Instant now = Clock::now();
       memory_history_.observe(read_shm_use(), now);
-      // Nobody may be reading them, and they must not pile up.
+      // Heartbeats must not pile up while the launcher is not reading them.
       if (const Heartbeat sample = gang().sample(now); silence_ < 30s) uplink_.send(sample);
       lives_.back().last_checkpoint.observe(now);
       shm_.claim(200);
       save_ledger();
-      // Counted in beats, so that a pause of our own is not taken for the launcher's silence.
+      // Counted in heartbeats, so that a pause of our own is not taken for the launcher's silence.
       silence_ += heartbeat_interval;
       if (order_.host_timeout && silence_ > *order_.host_timeout) {
         depart(StopReason::launcher_silent);
@@ -195,7 +195,7 @@ class Worker {
       current.save(directory_);
       ledger_ = std::move(current);
     } catch (const Error&) {
-      return;  // A full disk is no reason to end the job: the old ledger's tag still finds it all.
+      return;  // A full disk is no reason to end the job: the old tag still finds all.
     }
   }
 
@@ -208,7 +208,7 @@ class Worker {
 
   void stop(Stopping why, Stop how) {
     if (!teardown().begun()) {
-      collect();  // Whatever is dead already did not die of this.
+      collect();  // Processes that are already dead did not die of the stop.
       uplink_.send(why);
       inspector_.end();
     }
@@ -230,7 +230,7 @@ class Worker {
     if (!leaving_ || !teardown().done()) return;
     if (reports_written_) return loop_.stop();
     outbox_.finish();
-    last_words_.set(1s, [this] { loop_.stop(); });  // The link may be dead.
+    last_words_.set(1s, [this] { loop_.stop(); });  // The connection may be dead.
   }
 
   /// Lets the trainers save their work, if they have any, and then leaves.
@@ -250,7 +250,7 @@ class Worker {
   /// Ends the tree, and then this process.
   void leave(Stopping why) {
     if (!std::exchange(leaving_, true)) {
-      // With nobody left to ask for SIGKILL, the wait for it cannot be "off".
+      // With no launcher left to ask for SIGKILL, the grace period cannot be "off".
       if (!order_.stop_timeout) teardown().set_grace(1min);
       stop(why, {});
     }
@@ -265,7 +265,8 @@ class Worker {
   Descriptor keeper_;
   pid_t keeper_pid_ = ledger_.processes.begin()->first;
   Descriptor in_{loop_, Fd(STDIN_FILENO)};
-  /// A copy, so that the launcher sees the stream end only when this process is gone.
+  /// A duplicate of stdout, so that the launcher sees the stream end only when this process is
+  /// gone.
   Descriptor out_{loop_, duplicate(STDOUT_FILENO)};
   Outbox outbox_{loop_};
   int attempt_ = 1;
@@ -285,7 +286,7 @@ class Worker {
   MemoryHistory memory_history_{MemoryFiles(proc_)};
   ShmWatch shm_{loop_, memory_history_, [this] { save_ledger(); }};
   std::list<AttemptState>
-      lives_;  ///< Earlier ones stay, since tasks of theirs may still be waiting.
+      lives_;  ///< Earlier attempts stay, since their tasks may still be waiting.
   Inspector inspector_{loop_, process_table_, helpers_, [this](const Waits& waits) {
                          if (silence_ < 30s) uplink_.send(waits);
                        }};

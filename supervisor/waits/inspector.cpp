@@ -52,7 +52,7 @@ void Inspector::begin(std::set<std::string> job_addresses, const fs::path& job_d
   try {
     hook_.emplace(loop_, job_directory / "python", [this] { due_.notify(); });
   } catch (const Error&) {
-    return;  // The job runs all the same, with what the kernel shows of it.
+    return;  // The job still runs, with only the kernel's evidence.
   }
 }
 
@@ -166,7 +166,7 @@ Wait Inspector::follow_descriptors(const View& view, const ThreadState& thread,
     const auto found = std::ranges::find(
         view.connections, file, [](const auto& entry) { return socket_file(entry.first); });
     if (found == view.connections.end()) return Wait::none;
-    process.awaited.push_back(found->second.remote);  // Only the launcher knows whose that is.
+    process.awaited.push_back(found->second.remote);  // The launcher knows whose it is.
     wait = Wait::socket;
   }
   return wait;

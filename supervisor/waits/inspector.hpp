@@ -14,13 +14,13 @@ class Inspector {
   Inspector(Loop& loop, const ProcessTable& process_table, const HelperCommands& helpers,
             std::function<void(const Waits&)> report);
 
-  /// For each attempt, before its processes are started.
+  /// Call for each attempt, before its processes are started.
   void begin(std::set<std::string> job_addresses, const fs::path& job_directory);
   void add_hook(Environment& environment) const {
     if (hook_) hook_->add_to(environment);
   }
   void end() { watching_ = false; }
-  /// Makes the next report come now, and be whole.
+  /// Makes the next report come now, with every field filled in.
   void answer();
 
  private:
@@ -29,7 +29,7 @@ class Inspector {
     std::map<uint64_t, TcpConnection> connections;  ///< The tree's own, by inode.
     std::map<pid_t, std::vector<uint64_t>> sockets;
     std::set<std::string> inner_sockets;  ///< Unix sockets with both ends in the tree.
-    std::vector<std::string> own_pipes;   ///< The supervisor's.
+    std::vector<std::string> own_pipes;   ///< The supervisor's own pipes.
     std::map<pid_t, std::map<pid_t, ThreadState>> threads;
     std::map<pid_t, PythonStacks> pythons;
     Instant time;
@@ -38,7 +38,7 @@ class Inspector {
   Task<> keep_watch();
   Task<> inspect();
   void read_traffic(View& view, Waits& waits);
-  /// Returns the Pythons.
+  /// Returns the pids of the Python processes.
   std::set<pid_t> read_threads(View& view) const;
   ProcessWait examine(const View& view, pid_t pid);
   bool is_active(const View& view, pid_t pid, pid_t tid) const;
@@ -56,7 +56,7 @@ class Inspector {
   bool watching_ = false;
   bool asked_ = false;
   std::map<uint64_t, uint64_t> bytes_;  ///< Of each connection within the job, at the last look.
-  View last_;                           ///< The last with threads.
+  View last_;                           ///< The last view that included threads.
 };
 
 }  // namespace drover

@@ -13,7 +13,7 @@
 namespace drover {
 namespace {
 
-/// Returns the pipe of failures. Each is open for writing too, so that it does not end when a
+/// Returns the pipe of failures. Each pipe is open for writing too, so that it does not end when a
 /// Python closes it.
 Fd install(const fs::path& directory) {
   if (contains(directory.native(), ":")) fail("PYTHONPATH cannot hold {}", directory.native());

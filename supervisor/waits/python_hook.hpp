@@ -17,7 +17,7 @@ struct PythonThread {
   std::string called;               ///< The method that the innermost frame is in.
   bool polls_work = false;          ///< It loops on c10d's is_completed().
   bool polls_queue = false;         ///< It loops on a queue's empty().
-  bool looks_outside = false;       ///< At a file or the clock, whenever its wait times out.
+  bool looks_outside = false;       ///< It checks a file or the clock when its wait times out.
 };
 
 struct PythonStacks {

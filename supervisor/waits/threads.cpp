@@ -18,7 +18,7 @@ namespace {
 using Call = ThreadState::Call;
 using Arguments = std::array<uint64_t, 4>;
 
-/// poll() has them in the process's memory.
+/// The descriptors that poll() waits on, read from the process's memory.
 std::vector<int> polled_descriptors(pid_t pid, const Arguments& arguments) {
   constexpr uint64_t most = 1024;
   if (arguments[1] > most) return {};

@@ -8,7 +8,7 @@
 namespace drover {
 
 struct ThreadState {
-  /// What it is blocked in.
+  /// The kind of system call that the thread is blocked in.
   enum class Call {
     unknown,  ///< The kernel does not tell.
     running,
@@ -18,7 +18,7 @@ struct ThreadState {
     descriptors,
   };
   Call call = Call::unknown;
-  /// Where those descriptors lead, as in "pipe:[123]".
+  /// What the descriptors that it waits on refer to, as in "pipe:[123]".
   std::vector<std::string> files;
   bool timed = false;  ///< The call has a timeout.
   bool on_disk = false;
