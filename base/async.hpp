@@ -24,15 +24,15 @@ using Task = asio::awaitable<Result>;
 void start(Loop& loop, Task<> task);
 Task<> pause_for(Loop& loop, Clock::duration time);
 
-/// Does work that may block on a thread of its own, and passes on what it throws. The work must own
-/// all that it uses, since it outlives a loop that stops.
+/// Runs blocking `work` on a thread of its own, and rethrows what it throws. `work` must own all
+/// that it uses, since it outlives a loop that stops.
 Task<> off_loop(Loop& loop, std::function<void()> work);
 
 /// A condition variable for tasks.
 class Signal {
  public:
   explicit Signal(Loop& loop) : timer_(loop, Instant::max()) {}
-  /// Until the next notify().
+  /// Suspends the task until the next notify().
   Task<> wait();
   void notify() { timer_.cancel(); }
 
@@ -44,7 +44,7 @@ class Signal {
 class Alarm {
  public:
   explicit Alarm(Loop& loop) : timer_(loop) {}
-  /// With no time, it never goes off.
+  /// With no `time`, the alarm never goes off.
   void set(Timeout time, std::function<void()> action);
   void cancel() { action_.reset(); }
 
@@ -59,12 +59,12 @@ class Descriptor {
   Descriptor(Loop& loop, Fd fd);
 
   int get() { return stream_.native_handle(); }
-  /// False once it is closed.
+  /// Waits until the descriptor is ready. False once it is closed.
   Task<bool> readable() { return ready(false); }
   Task<bool> writable() { return ready(true); }
-  /// 0 at the end of the stream, after an error, and once it is closed.
+  /// Returns the bytes read: 0 at the end of the stream, after an error, and after close().
   Task<size_t> read(std::span<char> buffer);
-  /// What is there now; none at the end of the stream.
+  /// Reads without waiting, and returns the byte count; none at the end of the stream.
   std::optional<size_t> try_read(std::span<char> buffer);
   /// False if the other end, or this one, is closed.
   Task<bool> write(std::string_view bytes);

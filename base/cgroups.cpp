@@ -34,7 +34,7 @@ bool CgroupMounts::is_listed_in(std::string_view controllers) const {
 }
 
 std::optional<Cgroup> CgroupMounts::cgroup_of(pid_t pid) const {
-  // Where both versions are mounted, the controller is with the first.
+  // Where both cgroup versions are mounted, the controller belongs to version 1.
   if (mounts_.empty()) return std::nullopt;
   const auto& [version, mount] = *mounts_.begin();
   const std::string memberships = proc_.read(strf("/proc/{}/cgroup", pid));

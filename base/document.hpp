@@ -18,10 +18,10 @@ struct Value {
   struct Array {};
   struct Table {};
 
-  std::string key;     ///< Its own part of the path.
+  std::string key;     ///< The last component of `path`.
   std::string path;    ///< "train.fanout".
   std::string origin;  ///< "cora.toml:12", or "--set".
-  /// Nothing for a date or a time, which no key takes.
+  /// Empty (monostate) for a date or a time, which no key takes.
   std::variant<std::monostate, bool, int64_t, double, std::string, Array, Table> held;
   std::vector<Value> children;
   /// What --set gave, so that a key that wants text can take `007` or `true` as it was typed.
@@ -42,7 +42,7 @@ struct Value {
   int count(int least, int most) const { return static_cast<int>(integer(least, most)); }
   double number() const;
   std::string text() const;
-  /// Which of the words it is.
+  /// The index of the value in `words`.
   size_t choice(std::span<const std::string> words) const;
   Timeout timeout() const;
   uint64_t size() const;
@@ -56,9 +56,9 @@ struct Value {
 Value parse_document(std::string_view text, const std::string& name,
                      std::span<const std::string> overrides);
 
-/// The text of a file that holds the tree.
+/// Serialises the tree as TOML.
 std::string to_toml(const Value& root);
-/// In quotes, as TOML reads it.
+/// Quotes `text` as a TOML string.
 std::string toml_string(std::string_view text);
 
 }  // namespace drover

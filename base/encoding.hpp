@@ -10,7 +10,7 @@ namespace drover {
 /// Converts one text, which may come in pieces that end within a character.
 class Decoder {
  public:
-  /// `encoding` is iconv's name for it, and `file` is what errors call the text.
+  /// `encoding` is iconv's name for the encoding, and `file` is what errors call the text.
   Decoder(const char* encoding, std::string file);
 
   /// Throws for bytes that are not of the encoding.
@@ -32,9 +32,9 @@ inline bool has_utf16_mark(std::string_view bytes) {
   return bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
 }
 
-/// UTF-8 with no byte-order mark, in which every line ends with "\n" alone.
+/// Converts to UTF-8 with no byte-order mark, in which every line ends with "\n" alone.
 std::string decode_text(std::string_view bytes, const std::string& file);
-/// A small file that a person wrote, decoded so.
+/// Reads a small hand-written file through decode_text().
 std::string read_text_file(const fs::path& path);
 
 }  // namespace drover

@@ -7,7 +7,7 @@
 
 namespace drover {
 
-/// Owns a file descriptor. All that are made here are close-on-exec.
+/// Owns a file descriptor. All descriptors that this header creates are close-on-exec.
 class Fd {
  public:
   Fd() = default;

@@ -14,13 +14,13 @@ namespace drover {
 namespace fs = std::filesystem;
 
 std::string read_file(const fs::path& path);
-/// For files that may vanish at any moment, such as those of /proc.
+/// None if the file cannot be read. For files that may vanish, such as those of /proc.
 std::optional<std::string> try_read_file(const fs::path& path);
 
 /// The names in a directory, sorted; none if it cannot be read.
 std::vector<std::string> list_directory(const fs::path& path);
 void make_directories(const fs::path& path);
-/// Only its owner can enter it. Throws if it is already there.
+/// Creates a directory that only its owner can enter. Throws if it already exists.
 void make_private_directory(const fs::path& path);
 bool path_exists(const fs::path& path);
 /// Removes a file or a tree, if it can.

@@ -1,7 +1,7 @@
 #pragma once
 
-// What the files that turn structures into JSON share. It is slow to compile: include it from
-// those files alone.
+// Helpers for converting structures to and from JSON. This header is slow to compile: include it
+// only from files that do such conversions.
 
 #include <nlohmann/json.hpp>
 
@@ -61,7 +61,7 @@ namespace drover {
 
 using Json = nlohmann::ordered_json;
 
-/// What the library found wrong, without its own number for that.
+/// The JSON library's error message, without its leading error id.
 inline std::string_view json_fault(const std::exception& error) {
   const std::string_view why = error.what();
   return why.substr(why.find(' ') + 1);
@@ -81,9 +81,9 @@ constexpr bool holds_integers() {
   }
 }
 
-/// The library would cast it to an integer, however large it is.
+/// Throws for a float, which the library would cast to an integer however large it is.
 inline void refuse_fractions(const Json& json, const char* name) {
-  for (const Json& item : json) {  // A number is a range of itself.
+  for (const Json& item : json) {  // Iterating over a scalar visits the scalar itself.
     if (item.is_number_float()) {
       throw Json::type_error::create(302, strf("{} is not a whole number", name), nullptr);
     }
@@ -124,7 +124,8 @@ inline std::string dump_for_terminal(const Json& json) {
   return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
-/// The variant, holding a default value of the alternative with this `tag`; none if there is none.
+/// A Variant that holds the default value of the alternative with this `tag`; none if no
+/// alternative has the tag.
 template <class Variant, size_t Index = 0>
 std::optional<Variant> alternative_tagged(std::string_view tag) {
   if constexpr (Index == std::variant_size_v<Variant>) {

@@ -35,7 +35,7 @@ class Mapping {
   std::span<std::byte> bytes_;
 };
 
-/// Gives a region of a file all of its pages now, so that no later write can fail. `beat` is called
+/// Allocates all pages of a file's region now, so that no later write can fail. `beat` is called
 /// for each gigabyte.
 void reserve(
     int fd, FileRegion region, std::string_view name, const std::function<void()>& beat = [] {});

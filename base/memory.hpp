@@ -15,7 +15,7 @@ struct HostMemory {
   uint64_t shm_size = 0;
   uint64_t shm_used = 0;
 
-  /// The most that the job may use, and how much of that is free.
+  /// limit() is the most memory that the job may use, and room() is how much of it is free.
   uint64_t limit() const;
   uint64_t room() const;
 };
@@ -29,7 +29,7 @@ class MemoryFiles {
   /// The host's memory, and the tightest limit on the cgroup or above it. Leaves /dev/shm at 0.
   HostMemory memory(const std::optional<Cgroup>& cgroup) const;
 
-  /// None where the kernel does not count them.
+  /// The number of OOM kills so far; none where the kernel does not count them.
   std::optional<uint64_t> oom_kills(const Cgroup& cgroup) const;
   std::optional<uint64_t> machine_oom_kills() const;
 

@@ -54,7 +54,7 @@ void close_from(int first) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(127);
   }
-  // Moved out of the way first, since one's place may be another's source.
+  // Move the descriptors out of the way first: one's target number may be another's source.
   const auto count = static_cast<int>(descriptors.size());
   for (int& fd : descriptors) {
     const int moved = fcntl(fd, F_DUPFD_CLOEXEC, count);

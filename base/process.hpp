@@ -37,7 +37,7 @@ struct Spawn {
 /// which stage failed.
 pid_t spawn(const Spawn& request);
 
-/// How a process ended: one of the two is set, or neither if somebody else reaped it.
+/// How a process ended: `code` or `signal` is set, or neither if somebody else reaped it.
 struct ExitStatus {
   std::optional<int> code;
   std::optional<int> signal;

@@ -21,10 +21,10 @@ struct ProcessStat {
   pid_t session = 0;
   double cpu_seconds = 0;
   uint64_t start_time = 0;  ///< With the pid, it names one process for the whole boot.
-  uint32_t caught = 0;      ///< Bit N - 1 is set if it has a handler for signal N.
-  /// It is on its way out, whatever signal it gets now.
+  uint32_t caught = 0;      ///< Bit N - 1 is set if signal N has a handler.
+  /// The process is already exiting, whatever signal it gets now.
   bool dying = false;
-  /// Known while it is a zombie.
+  /// Known only while the process is a zombie.
   std::optional<ExitStatus> status;
 };
 
@@ -42,7 +42,7 @@ class ProcFs {
  public:
   explicit ProcFs(std::string root = "") : root_(std::move(root)) {}
 
-  /// Empty if it cannot be read.
+  /// The file's contents; empty if it cannot be read.
   std::string read(const std::string& path) const;
   bool exists(const std::string& path) const;
   std::string boot_id() const;
@@ -51,20 +51,20 @@ class ProcFs {
   std::optional<ProcessStat> stat(pid_t pid) const;
   /// Parents before their children.
   std::vector<ProcessStat> descendants(pid_t ancestor) const;
-  /// Its first words, for messages.
+  /// The first words of the process's command line, for messages.
   std::string command(const ProcessStat& process) const;
   bool has_argument(pid_t pid, std::string_view argument) const;
   bool has_variable(pid_t pid, std::string_view assignment) const;
 
   ResidentMemory resident(pid_t pid) const;
-  /// The kernel walks the process's page tables for this, which takes milliseconds a gigabyte.
+  /// The process's PSS. The kernel walks its page tables for this, at milliseconds a gigabyte.
   std::optional<uint64_t> proportional_memory(pid_t pid) const;
   /// Bytes read and written, by calls and by page faults.
   uint64_t io_bytes(pid_t pid) const;
-  /// What its descriptors lead to, of all that starts with `prefix`.
+  /// The paths that the process has open and that start with `prefix`.
   std::vector<std::string> files_open(pid_t pid, std::string_view prefix) const;
-  /// The inodes of the files below `folder` that it has open or mapped. A semaphore is mapped under
-  /// another name than it ends up with.
+  /// The inodes of the files below `folder` that the process has open or mapped. Inodes, because a
+  /// semaphore is mapped under another name than it ends up with.
   std::vector<uint64_t> inodes_held(pid_t pid, std::string_view folder) const;
 
  private:

@@ -62,8 +62,9 @@ void shuffle(std::span<Item> items, Key key) {
   }
 }
 
-/// Where a shuffle of `count` items, which are never listed, takes one of them. It is a Feistel
-/// network over a few bits more than are needed, run again until it gives a number in range.
+/// The position of `item` in a random permutation of `count` items, without storing the
+/// permutation. It is a Feistel network over a few bits more than are needed, run again until it
+/// gives a number in range.
 constexpr uint64_t permuted(uint64_t item, uint64_t count, Key key) {
   int half = 1;
   while (half < 32 && uint64_t{1} << 2 * half < count) ++half;
@@ -96,7 +97,7 @@ struct Dropout {
             .scale = static_cast<float>(1 / (1 - rate))};
   }
 
-  /// ReLU and then dropout, of a tensor's element. A NaN stays one, and so shows in the loss.
+  /// Applies ReLU and then dropout to one element. A NaN stays NaN, and so shows in the loss.
   constexpr float activate(float value, uint32_t element) const {
     return (value < 0 ? 0.0F : value) * (element_bits(key, element) >= threshold ? scale : 0.0F);
   }

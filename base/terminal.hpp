@@ -10,7 +10,7 @@ class Terminal {
  public:
   enum class Colour { red = 31, green = 32, yellow = 33 };
 
-  /// One that shows plain text only.
+  /// A terminal that shows plain text only.
   Terminal() = default;
   explicit Terminal(int fd);
 
@@ -27,7 +27,7 @@ class Terminal {
 /// "[trainer-0] text" for each line, made printable.
 std::string label_lines(std::string_view process, std::string_view text);
 
-/// Writes what it can. A closed pipe or a full disk behind the screen is no reason to stop.
+/// Writes `text` and ignores errors: a closed pipe or a full disk is no reason to stop.
 void show(int fd, std::string_view text);
 
 }  // namespace drover

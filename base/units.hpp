@@ -38,7 +38,7 @@ inline std::string format_duration(Clock::duration time) {
 std::string format_size(uint64_t bytes);
 /// "12,000,000".
 std::string format_count(uint64_t count);
-/// With so many decimals, or with three digits if it is too small for those.
+/// Formats with `decimals` decimals; a positive value below 0.005 gets three significant digits.
 std::string format_metric(double value, int decimals);
 
 }  // namespace drover

@@ -6,15 +6,16 @@
 
 namespace drover {
 
-/// Keeps a file's unwritten pages few. Left to itself the kernel lets them fill the memory, which
-/// under a cgroup's limit can get the writer killed, and makes a later fsync long and silent.
+/// Limits a file's dirty pages. Left to itself the kernel lets them fill the memory, which under a
+/// cgroup's limit can get the writer killed, and makes a later fsync long and silent.
 class WriteBehind {
  public:
   /// With no descriptor it does nothing.
   WriteBehind() = default;
   explicit WriteBehind(int fd, uint64_t backlog = 16 * mib) : fd_(fd), backlog_(backlog) {}
 
-  /// Waits, now and then, until the disk has what was noted before the last time.
+  /// Counts written bytes. After each half backlog, waits for the previous writeback and starts the
+  /// next.
   void note(uint64_t bytes) {
     pending_ += bytes;
     if (fd_ < 0 || pending_ < backlog_ / 2) return;

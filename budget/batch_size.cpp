@@ -31,7 +31,7 @@ class Reached {
     nodes_[at] = std::min(nodes_[at] + count, real(classes_[at].nodes));
   }
 
-  /// The picks may fall on one node twice, and on those that it has.
+  /// Picks may hit one node twice, or hit nodes that the batch has already.
   void add_picks(size_t at, double picks) {
     const double all = real(classes_[at].nodes);
     if (all > 0) nodes_[at] -= (all - nodes_[at]) * std::expm1(-picks / all);

@@ -18,17 +18,18 @@ struct BatchSize {
   std::vector<LayerSize> layers;  ///< Input layer first.
 };
 
-/// No batch is larger in any respect.
+/// An upper bound on every dimension of a batch.
 BatchSize largest_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
                         int ranks);
 
-/// The largest that is at all likely. It follows the picks from hop to hop through the graph's
-/// degree classes, as if each fell on any node of its class. Where neighbours have neighbours in
-/// common, real batches are smaller. For a graph without degree classes it is largest_batch().
+/// The largest batch that is at all likely. The estimate follows the sampled neighbours from hop to
+/// hop through the graph's degree classes, as if each fell on any node of its class. Where
+/// neighbours have neighbours in common, real batches are smaller. For a graph without degree
+/// classes it is largest_batch().
 BatchSize likely_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
                        int ranks);
 
-/// The most messages that end in one node, or a bound on that.
+/// The largest in-degree over the edges that carry messages, or a bound on it.
 uint64_t greatest_degree(const Manifest& graph, const PartSums& sums);
 
 }  // namespace drover

@@ -50,7 +50,7 @@ size_t embedding_stride(const TrainSpec& train) {
 
 uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
                             int samplers, bool on_gpus) {
-  // One for the trainer and one for each sampler; a GPU has two more on their way.
+  // One batch for the trainer and one for each sampler; a GPU has two more in flight.
   const uint64_t batches = std::max(samplers, 1) + (on_gpus ? 3 : 1);
   const uint64_t largest = batch_bytes(train, graph, largest_batch(train, graph, sums, 1), on_gpus);
   const uint64_t likely = batch_bytes(train, graph, likely_batch(train, graph, sums, 1), on_gpus);

@@ -21,7 +21,7 @@ class PartSums {
   uint64_t held_out_edges() const { return held_out_edges_; }
 
  private:
-  // Before each part, and after the last.
+  // Prefix sums: the total before each part, and after the last.
   std::vector<uint64_t> nodes_{0};
   std::vector<uint64_t> messages_{0};
   std::vector<uint64_t> training_nodes_;

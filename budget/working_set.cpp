@@ -15,7 +15,7 @@ double real(uint64_t count) {
   return static_cast<double>(count);
 }
 
-/// Of so many 32-bit values.
+/// The bytes of `words` 32-bit values.
 uint64_t bytes_of(double words) {
   return static_cast<uint64_t>(std::min(4 * words, 0x1p60));
 }
@@ -63,7 +63,7 @@ struct Layer {
     return ((own.matrices + (train.residual && in != out ? 1 : 0)) * in + 1) * out;
   }
 
-  // These three are as LayerCost has them.
+  // The next three functions match LayerCost's fields of the same names.
   BlockFloats kept() const {
     BlockFloats floats = own.kept;
     floats.target += out * (1 + (train.residual ? 1 : 0) + (train.layer_norm && !last ? 1 : 0));
@@ -98,7 +98,7 @@ struct Layer {
   const ModelKind& model;
   bool first;
   bool last;
-  double stored;  ///< The width of the rows that are fetched for it.
+  double stored;  ///< The width of the rows that are fetched for the layer.
   double in;
   double out;
   LayerCost own;
@@ -126,7 +126,7 @@ uint64_t metrics_bytes(const TrainSpec& train, const Manifest& graph, const Part
   const double held_out =
       task.edge_split.any() ? (task.edge_split.valid + task.edge_split.test) * real(sums.messages())
                             : real(sums.held_out_edges() * (graph.has_inverses() ? 2 : 1));
-  // The lists of those, and of the known edges from their sources, which are likely to be hubs.
+  // The lists of held-out edges, and of the known edges from their sources, which are often hubs.
   const double known =
       std::min(real(edges), 4 * held_out * real(sums.messages()) / real(sums.nodes()));
   return bytes_of(12 * held_out + 4 * known +

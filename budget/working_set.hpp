@@ -7,39 +7,39 @@
 
 namespace drover {
 
-/// About those of the built-in model.
+/// An estimate of the bytes of the built-in model's weights.
 uint64_t weight_bytes(const TrainSpec& train, const Manifest& graph);
 
-/// What a batch takes in its trainer's ring.
+/// The bytes that a batch takes in its trainer's ring.
 uint64_t batch_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
                      bool on_gpus);
 
-/// The activations of a step and their gradients, with the embeddings on their way.
+/// The bytes of a step's activations and their gradients, and of the embeddings in transit.
 uint64_t step_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
                     double remote_share, const HostLayout& host);
 
-/// A sampler's buffers. `remote_share` is that of the rows which come from other hosts.
+/// The bytes of a sampler's buffers. `remote_share` is the fraction of rows from other hosts.
 uint64_t sampler_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
                        uint64_t nodes, double remote_share);
 
-/// What evaluating some nodes in one layer takes. The runtime cuts its work by this.
+/// The memory needed to evaluate a chunk of nodes in one layer. The runtime sizes its chunks by it.
 struct ChunkCost {
   ChunkCost(const TrainSpec& train, const Manifest& graph, size_t layer_number, bool several_hosts);
 
   uint64_t bytes(uint64_t targets, uint64_t edges) const {
     return targets * per_target + edges * per_edge + std::min(targets + edges, nodes) * per_source;
   }
-  /// A node with more edges is evaluated in pieces of so many.
+  /// A node with more edges than this is evaluated in pieces of this size.
   uint64_t edges_in_piece() const { return std::max<uint64_t>(limit / (per_edge + per_source), 1); }
 
   uint64_t nodes = 0;
   uint64_t per_target = 0;
   uint64_t per_edge = 0;
   uint64_t per_source = 0;
-  uint64_t limit = 0;  ///< For a chunk.
+  uint64_t limit = 0;  ///< The most bytes for one chunk.
 };
 
-/// For a trainer that evaluates its share of `own` nodes, and `edges` that end in those.
+/// The evaluation memory of a trainer that has `own` nodes, with `edges` incoming edges in all.
 uint64_t evaluation_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
                           uint64_t own, uint64_t edges, bool several_hosts, int threads);
 

@@ -11,13 +11,13 @@ namespace drover {
 /// A metric that can choose the best model. Its task's evaluator, in dist-runtime/train/tasks,
 /// computes it.
 struct MetricKind {
-  std::string_view name;  ///< One that ends in "@" takes a number, as "hits@10" does.
-  std::vector<std::string_view> objectives;  ///< Those of the tasks that it measures.
+  std::string_view name;                     ///< A name that ends in "@" takes a cutoff: "hits@10".
+  std::vector<std::string_view> objectives;  ///< The task objectives that it applies to.
   bool lower_is_better = false;
   bool sorts_scores = false;  ///< Whether evaluation must keep the nodes' scores for it.
 
   bool takes_cutoff() const { return name.ends_with('@'); }
-  /// The name, with `cutoff` behind it if it takes one.
+  /// The name, followed by `cutoff` if the metric takes one.
   std::string spelled(std::string_view cutoff) const;
 };
 
@@ -34,14 +34,14 @@ using Metrics = std::map<std::string, double>;
 
 /// How one epoch's model did. An empty split has no metrics.
 struct Score {
-  int epoch = 0;  ///< 0: none has been evaluated.
+  int epoch = 0;  ///< 0 if no epoch has been evaluated.
   std::string metric = "accuracy";
   double train = 0;
   std::optional<double> valid;
   std::optional<double> test;
   Metrics all_valid;
   Metrics all_test;
-  std::string warning;  ///< If the model has learned nothing.
+  std::string warning;  ///< Set if the model has learned nothing.
 };
 
 }  // namespace drover

@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// How many floats something holds for each target, edge and source of a block.
+/// A count of floats for each target, each edge and each source of a block.
 struct BlockFloats {
   double target = 0;
   double edge = 0;
@@ -26,8 +26,8 @@ struct LayerShape {
   double in = 0;
   double out = 0;
   double relations = 0;
-  bool means_given = false;  ///< Its batch brings each target's row and mean, ready to multiply.
-  bool learns_rows = false;  ///< Its input rows have a gradient.
+  bool means_given = false;  ///< The batch has each target's row and its neighbours' mean.
+  bool learns_rows = false;  ///< The input rows have a gradient.
 };
 
 /// The memory of a model's own part of a layer. The budget adds what all layers have: the output,
@@ -39,7 +39,7 @@ struct LayerCost {
   BlockFloats passing;       ///< Made in the forward pass, and soon dropped.
   BlockFloats gradients;     ///< Held at once in the backward pass.
   double row_gradients = 2;  ///< How many gradients of its input rows it holds at once.
-  /// The width of its matrix product, if that is taken of every source and not of every target.
+  /// The width of the layer's matrix product, if it is computed for each source, not each target.
   std::optional<double> source_product;
 };
 
@@ -52,10 +52,10 @@ struct ModelKind {
   /// Says what is wrong with the settings, if anything.
   std::string (*check)(const TrainSpec&) = nullptr;
 
-  bool means_only = false;      ///< As Model::Needs has it.
-  bool uses_relations = false;  ///< Likewise.
-  bool passes_messages = true;  ///< If not, an empty train.fanout chooses it.
-  bool is_users = false;        ///< train.program chooses it, and nothing is known of its layers.
+  bool means_only = false;      ///< See Model::Needs.
+  bool uses_relations = false;  ///< Whether the layers use the edges' types.
+  bool passes_messages = true;  ///< False for the model that an empty train.fanout selects.
+  bool is_users = false;        ///< The user's own (train.program), whose layers are unknown.
 
   /// Whether train.model can name it.
   bool is_selectable() const { return passes_messages && !is_users; }

@@ -32,7 +32,7 @@ std::string setting_text(const Held& value) {
   }
 }
 
-/// The member at the end of `Path`, which `read` makes of the cluster file's value.
+/// A setting for the member at the end of `Path`. `read` converts the cluster file's value.
 template <auto... Path, class Read>
 SettingField field(Read read) {
   return {.read = [read](const Value& value,
@@ -43,7 +43,7 @@ SettingField field(Read read) {
                           TrainSpec& train) { read_value(json, "a setting", (train.*....*Path)); }};
 }
 
-/// A member that holds one of the words. An enumeration or a bool holds the word's place.
+/// A setting that takes one of `words`. An enumeration or a bool holds the word's index.
 template <auto... Path>
 SettingField choice(const std::vector<std::string>& words) {
   using Held = std::remove_reference_t<decltype((std::declval<TrainSpec&>().*....*Path))>;

@@ -17,7 +17,7 @@ struct SettingField {
   std::function<std::string(const TrainSpec&)> text;
   std::function<nlohmann::ordered_json(const TrainSpec&)> to_json;
   std::function<void(const nlohmann::ordered_json&, TrainSpec&)> from_json;
-  std::vector<std::string> choices;  ///< Empty unless it takes one of a few words.
+  std::vector<std::string> choices;  ///< Empty unless the key takes one of a few words.
 };
 
 /// One key of [train]. A row that says nothing of resuming or the model card gets the safest rule.
@@ -36,7 +36,7 @@ struct Setting {
   /// When a key has an effect. A model's own keys are listed in its row instead.
   struct Condition {
     bool (*holds)(const TrainSpec&) = nullptr;
-    std::string_view only_on;  ///< For the notice that it has none. Empty: no notice.
+    std::string_view only_on;  ///< For the "no effect" notice. Empty: no notice.
   };
 
   std::string_view key;
@@ -53,7 +53,7 @@ struct Setting {
   std::string_view init_comment;
 
   bool applies(const TrainSpec& train) const;
-  /// What it has an effect on, as in "link prediction". Empty if that goes without saying.
+  /// What the key affects, as in "link prediction". Empty if that goes without saying.
   std::string scope() const;
 };
 

@@ -29,19 +29,19 @@ struct TaskSpec {
 
 /// How the features that a graph stores for one node type become those that a model takes.
 struct FeatureMap {
-  std::vector<uint32_t> order;  ///< For each of the model's, the graph's. Empty if they are alike.
+  std::vector<uint32_t> order;  ///< The graph's column for each model column. Empty: the same.
   std::vector<FeatureScale> scales;
 
   bool changes() const { return !order.empty() || !scales.empty(); }
 };
 
-/// What a model calls the things of the graph that it runs on. An empty list changes nothing.
+/// Maps the graph's features, node types and relations to a model's. An empty list changes nothing.
 struct InputMap {
   std::vector<FeatureMap> features;  ///< By the graph's node type.
-  /// Whether normalize_features divides by the plain sum, as the first release's models learned.
+  /// Whether normalize_features divides by the signed sum, as the first release's models expect.
   bool signed_sums = false;
-  std::vector<int> node_types;  ///< The model's number for each of the graph's.
-  std::vector<int> relations;   ///< Likewise.
+  std::vector<int> node_types;  ///< The model's index of each graph node type.
+  std::vector<int> relations;   ///< The model's index of each graph relation.
 };
 
 enum class RowOptimizer { adam, adagrad };
@@ -50,7 +50,7 @@ enum class DeviceChoice { automatic, cpu, cuda };
 /// The cluster file's [train], with its defaults. Each key has a row in settings.cpp, which
 /// explains it.
 struct TrainSpec {
-  // resolve_task() fills in those of these that are not given, and makes `task` of them.
+  // resolve_task() fills in any of these five that are not given, and derives `task` from them.
   std::string task_name = "node-classification";
   std::string target;
   std::string metric;

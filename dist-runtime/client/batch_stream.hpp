@@ -5,7 +5,7 @@
 
 namespace drover {
 
-/// A trainer's end of a stream of batches. Destroying it stops its samplers, wherever they are.
+/// A trainer's end of a stream of batches. Destroying it stops the samplers' work on the stream.
 class BatchStream {
  public:
   BatchStream(std::unique_ptr<StreamRegion> region, const Schedule& schedule, int rank,
@@ -15,14 +15,14 @@ class BatchStream {
   ~BatchStream() { close(); }
 
   const Schedule& schedule() const { return schedule_; }
-  /// Where its batches lie on the host, for pinning.
+  /// The host memory that holds the batches, for pinning.
   std::span<std::byte> memory() const { return region_->bytes(); }
   /// Before the first batch: has a thread copy the batches to the device, ahead of next().
   void copy_to(Device& device);
 
   /// Waits for the next batch, which may be used until done(). Throws if there is none.
   Batch next();
-  /// That batch's input ids, in the host's memory.
+  /// The current batch's input ids, in host memory.
   std::span<const NodeId> inputs() const { return pipeline_->inputs(); }
   void done() { pipeline_->done(); }
   /// Tells the samplers that no more batches are wanted.
@@ -36,7 +36,7 @@ class BatchStream {
   int samplers_;
   Progress progress_;
   uint64_t taken_ = 0;
-  uint64_t end_;  ///< Of the stream's batches, counting through the epochs.
+  uint64_t end_;  ///< The number of batches in the stream, over all epochs.
 };
 
 }  // namespace drover

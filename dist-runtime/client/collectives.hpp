@@ -25,13 +25,13 @@ class Collectives {
   virtual ~Collectives() = default;
 
   virtual void bitwise_or(std::span<uint8_t> bits, Activity label) = 0;
-  /// What each rank has to say, by rank.
+  /// All-gather: returns every rank's `own`, by rank.
   virtual std::vector<std::string> gather(std::string_view own, Activity label) = 0;
 
-  /// Gives every rank the bytes of one, with no second copy.
+  /// Gives every rank the `bytes` of `root`, with no second copy.
   virtual void broadcast(std::string& bytes, int root, Activity label) = 0;
-  /// Begins to combine the ranks' flags, and returns those of the call before. So ranks that call
-  /// it after each step agree on what to do, a step late, and none of them waits for that.
+  /// Starts combining the ranks' flags, and returns the result of the previous call. So ranks that
+  /// call it after each step agree on what to do, one step late, without waiting.
   virtual uint8_t vote(uint8_t flags) = 0;
   virtual void send(std::span<std::byte> bytes, int rank) = 0;
   virtual void receive(std::span<std::byte> bytes, int rank) = 0;

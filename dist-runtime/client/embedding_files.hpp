@@ -5,18 +5,18 @@
 
 namespace drover {
 
-/// The embeddings of the parts that a rank keeps, on their way to and from files. The best model's
-/// lie on the host's disk from the start, as the files that will go home. With no embeddings it has
-/// nothing to do.
+/// Moves the embeddings of a rank's parts to and from files. The best model's embeddings are on the
+/// host's disk from the start, in the files that the launcher will download. Does nothing for a
+/// model without embeddings.
 class EmbeddingFiles {
  public:
-  /// Reserves those files.
+  /// Reserves disk space for the best embeddings' files.
   explicit EmbeddingFiles(const Session& session);
 
   void initialise();
-  /// Makes the present rows the best.
+  /// Saves the current embeddings as the best.
   void keep_best();
-  /// Of all ranks. The best rows are left out until there are any.
+  /// The checkpoint shards of all ranks. The best embeddings are included only `with_best`.
   std::vector<CheckpointShard> shards(bool with_best);
   std::vector<ResultFile> results() const;
 
@@ -25,7 +25,7 @@ class EmbeddingFiles {
     const Part& part;
     fs::path path;
     Fd best;
-    uint64_t rows_at = 0;  ///< Where they start in that file.
+    uint64_t rows_at = 0;  ///< The offset of the rows in the file.
     uint64_t size = 0;
     WriteBehind disk;
   };
@@ -42,7 +42,7 @@ class EmbeddingFiles {
 /// Fills the rank's parts from a trained model's files.
 void load_embeddings(const Session& session, const PredictSpec& spec);
 
-/// For a file of a trained model that is not as it was saved.
+/// Throws for a trained model's file that has changed since it was saved.
 [[noreturn]] void refuse_model_file(const fs::path& path);
 
 }  // namespace drover

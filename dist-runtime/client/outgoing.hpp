@@ -5,8 +5,8 @@
 
 namespace drover {
 
-/// Moves finished results out of the job's directory, which goes with the supervisor, to one on the
-/// same disk where they stay until the launcher has them.
+/// Moves finished results out of the job's directory, which is removed when the supervisor exits,
+/// to a directory on the same disk where they stay until the launcher has downloaded them.
 inline void hand_over(std::span<ResultFile> files, const fs::path& directory) {
   for (ResultFile& file : files) {
     make_directories(directory);

@@ -10,8 +10,8 @@ namespace drover {
 /// A trainer's part in its job: joining it, the graph, the embeddings, and streams of batches.
 class Session {
  public:
-  /// Waits to be told the trainer's place. `on_sampling_failure` is for a job without samplers,
-  /// whose trainers sample on threads of their own.
+  /// Waits for the trainer's assignment from the launcher. `on_sampling_failure` is for a job
+  /// without samplers, whose trainers sample on threads of their own.
   Session(ControlChannel& channel, FailureHandler on_sampling_failure);
 
   /// Takes the trainer through start-up, and returns when the barrier has opened.
@@ -20,15 +20,15 @@ class Session {
   ControlChannel& channel() const { return process_.channel(); }
   const RankInfo& info() const { return process_.info(); }
   Progress progress() const { return process_.progress(); }
-  /// Kept by the launcher, so that making a process group opens no port for it.
+  /// The launcher hosts the key-value store, so that making a process group opens no port for it.
   KeyValueStore& key_values() const { return *key_values_; }
 
-  // From the `load` step on.
+  // Available from the `load` step on.
   HostGraph& host_graph() const { return process_.host_graph(); }
   /// Whether this is the rank that reads and writes the part's files.
   bool owns(const Part& part) const { return info().owner_of(part.number()) == info().self.number; }
 
-  // From the `connect` step on.
+  // Available from the `connect` step on.
   GraphAccess graph() { return process_.graph(); }
   GraphAccess uncached_graph() { return process_.uncached_graph(); }
   RowExchange& embeddings() const { return *embeddings_; }
@@ -36,7 +36,7 @@ class Session {
   std::optional<HotSet> hot_set() const { return streams_->hot_set(); }
   /// How a stream with these seeds would divide them among the ranks and the steps.
   Schedule schedule(const SeedSpec& seeds, int batch_size);
-  /// Its batches are made from when the barrier opens. Any number of streams may be open at once.
+  /// The stream's batches are made once the barrier has opened. Any number of streams may be open.
   std::unique_ptr<BatchStream> open_stream(const StreamSpec& spec);
 
  private:

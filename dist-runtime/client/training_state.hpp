@@ -5,7 +5,7 @@
 
 namespace drover {
 
-/// Where a trainer stands, and when it saves that. All ranks make each call together.
+/// Tracks a trainer's position, and decides when to checkpoint. All ranks make each call together.
 class TrainingState {
  public:
   /// Why the ranks pause between two steps. These are bits.
@@ -24,12 +24,11 @@ class TrainingState {
   /// Whether the last checkpoint has the present position.
   bool is_saved() const { return saved_; }
 
-  /// Takes up the job's last checkpoint: its position, and its shards. Returns the bytes of its
-  /// model; none if the job has no checkpoint. An epoch that was cut into other batches begins
-  /// again.
+  /// Restores the position and the shards from the job's last checkpoint. Returns the model's
+  /// bytes; none if the job has no checkpoint. An epoch that was batched differently starts again.
   std::optional<std::string> restore(std::span<const CheckpointShard> shards,
                                      std::vector<std::string>& warnings);
-  /// Tells the launcher where the job goes on from.
+  /// Tells the launcher the position from which the job resumes.
   void report_restored(std::vector<std::string> warnings) const;
 
   /// From here until end(), a trainer that is told to stop has work to save first.

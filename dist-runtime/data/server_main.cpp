@@ -11,7 +11,7 @@
 namespace drover {
 namespace {
 
-/// With what the batches of this host's trainers are likeliest to need.
+/// Fills the cache with what the batches of this host's trainers are likeliest to need.
 void fill_cache(JobProcess& process) {
   const Instant start = Clock::now();
   const RankInfo& info = process.info();

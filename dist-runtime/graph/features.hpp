@@ -16,7 +16,7 @@ struct FeatureScale {
   uint64_t feature = 0;
   float mean = 0;
   float factor = 1;       ///< 0 for a feature that never varied.
-  bool has_gaps = false;  ///< Its zeros stand for missing values, so a model sees 0 for them.
+  bool has_gaps = false;  ///< Zeros stand for missing values, so a model sees 0 for them.
 };
 
 }  // namespace drover

@@ -25,7 +25,7 @@ constexpr uint32_t index(InputId node) {
   return static_cast<uint32_t>(node);
 }
 
-/// An edge of a partitioned graph, as the arrays of held-out ones have it.
+/// An edge of a partitioned graph, as the arrays of held-out edges store it.
 struct Triple {
   NodeId source;
   uint32_t relation;

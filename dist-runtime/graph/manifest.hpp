@@ -30,23 +30,24 @@ struct FeatureSet {
   std::string name;
   uint64_t width = 0;
   std::vector<FeatureColumn> columns;  ///< Empty if the input had no names.
-  std::vector<FeatureScale> scales;    ///< Of the features that models standardise.
+  std::vector<FeatureScale> scales;    ///< For the features that models standardise.
 
-  /// "amount", "embedding[3]", or without names its number from 1.
+  /// A feature's name: "amount", "embedding[3]", or without names its number from 1.
   std::string describe(uint64_t feature) const;
 };
 
 struct LabelSet {
   std::string name;
   std::string kind = "class";  ///< Or "multi-label", or "value".
-  uint64_t classes = 0;        ///< For the other kinds, how many values a node has.
-  /// For the other kinds, those of the columns. Empty if the input had only numbers from 0.
+  uint64_t classes = 0;        ///< The class count; for the other kinds, the values a node has.
+  /// The classes' names; for the other kinds, the columns'. Empty if the input had only numbers
+  /// from 0.
   std::vector<std::string> class_names;
 };
 
 struct NodeType {
   std::string name;
-  std::string ids = "integer";  ///< The original ids' kind; or "string".
+  std::string ids = "integer";  ///< The original ids' kind: "integer" or "string".
   std::vector<FeatureSet> features;
   std::vector<LabelSet> labels;
 };
@@ -68,12 +69,12 @@ struct DegreeClass {
 
 struct PartSpec {
   std::vector<uint64_t> nodes;  ///< By node type.
-  std::vector<uint64_t> edges;  ///< By edge type: those that end here and are not held out.
+  std::vector<uint64_t> edges;  ///< By edge type: edges that end here, and are not held out.
   std::map<std::string, ArraySpec> arrays;
 
   uint64_t node_count() const;
   uint64_t edge_count() const;
-  /// The edges that carry messages: those, and their inverses if the graph has them.
+  /// The edges that carry messages: edge_count(), plus the inverses if the graph has them.
   uint64_t message_count() const;
   uint64_t bytes() const;
   /// 0 when there is no such array.
@@ -85,14 +86,14 @@ namespace array {
 inline constexpr const char* offsets = "offsets";
 inline constexpr const char* sources = "sources";
 inline constexpr const char* edge_types = "edge_types";
-/// Before each of those three names, it names the edges together with their inverses. The inverse
-/// of type T has the type T + the number of types.
+/// A prefix for the three names above, for the arrays of the edges together with their inverses.
+/// The inverse of type T has the type T + the number of types.
 inline constexpr const char* two_way = "two_way.";
 /// Rows of source, type and target, for the valid and test splits.
 std::string held_out_edges(Split split);
-/// The same for the edges of the train or valid split that would give a later one's away.
+/// The array of the train or valid split's edges that would leak an edge of a later split.
 std::string withheld_edges(Split split);
-/// Ids are either integers, or text with the end of each in it.
+/// Original ids are stored either as integers, or as one text and the end offset of each id.
 std::string original_ids(size_t node_type = 0);
 std::string id_text(size_t node_type = 0);
 std::string id_ends(size_t node_type = 0);
@@ -109,10 +110,10 @@ struct Manifest {
   static constexpr int current_version = 1;
 
   std::string id;         ///< A hash of everything else here, and so of every array.
-  std::string file_hash;  ///< Of the file that it was loaded from. It is not stored.
+  std::string file_hash;  ///< The hash of the manifest's file. It is not stored.
   uint64_t file_bytes = 0;
   bool undirected = false;
-  uint64_t cut_edges = 0;  ///< Those whose ends lie in different parts.
+  uint64_t cut_edges = 0;  ///< The edges whose ends lie in different parts.
   uint64_t max_degree = 0;
   std::vector<DegreeClass> degrees;  ///< By bit width. The first release stored none.
   std::vector<NodeType> node_types;
@@ -122,13 +123,14 @@ struct Manifest {
   Range all_parts() const { return {.begin = 0, .end = static_cast<int>(parts.size())}; }
   uint64_t nodes(Range range) const;
   uint64_t nodes() const { return nodes(all_parts()); }
-  /// Those that carry messages, which are all but the held-out ones.
+  /// The number of edges that carry messages, which are all but the held-out ones.
   uint64_t edges() const;
-  /// Of an array, over all parts.
+  /// An array's rows, summed over all parts.
   uint64_t rows(const std::string& array) const;
   uint64_t split_size(Split split, size_t node_type = 0) const;
   uint64_t nodes_of(size_t node_type) const;
-  /// Of the node type's first set; 0 when it has none, or its labels are not classes.
+  /// These two describe the node type's first feature or label set. 0 if there is none, or if the
+  /// labels are not classes.
   uint64_t feature_width(size_t node_type = 0) const;
   uint64_t classes(size_t node_type = 0) const;
   bool has_node_types() const { return node_types.size() > 1; }
@@ -138,7 +140,7 @@ struct Manifest {
   uint64_t messages(Range range) const;
 };
 
-/// Which of a node type's features are standardised, for the user. There must be some.
+/// Tells the user which of a node type's features are standardised. There must be some.
 std::string describe_scales(const Manifest& graph, size_t node_type);
 
 fs::path manifest_path(const fs::path& graph);

@@ -24,7 +24,7 @@ struct EdgeLists {
   std::span<const NodeId> sources;
   std::span<const uint16_t> relations;  ///< Empty if there is one relation.
 
-  /// The arrays may have room for more.
+  /// The number of edges. The arrays may have room for more.
   uint64_t count() const { return offsets.back(); }
   uint32_t relation(uint64_t edge) const { return relations.empty() ? 0 : relations[edge]; }
 };
@@ -55,15 +55,15 @@ class Part {
 
   /// The graph's edges, without those that it holds out.
   const EdgeLists& edges() const { return edges_; }
-  /// The same, with their inverses if it has those.
+  /// edges(), plus their inverses if the graph has them.
   const EdgeLists& two_way() const { return two_way_; }
-  /// Those that carry this job's messages, which are two_way() unless it holds some out itself.
+  /// The edges that carry this job's messages: two_way(), unless the job holds some out itself.
   const EdgeLists& messages() const { return messages_; }
   void set_messages(EdgeLists lists) { messages_ = lists; }
   std::span<const Triple> held_out(Split split) const;
   std::span<const Triple> withheld(Split split) const;
 
-  /// In ascending order.
+  /// The split's nodes in this part, in ascending order.
   std::span<const NodeId> split(Split split, size_t node_type = 0) const;
   /// The id that the input gave the part's node number `row` of that type.
   std::string original_id(size_t node_type, size_t row) const;

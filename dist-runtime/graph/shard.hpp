@@ -42,7 +42,7 @@ class Shard {
 
   /// The node must be one of nodes().
   const Part& part_of(NodeId node) const { return parts_[part_index(node)]; }
-  /// The sources of its messages.
+  /// The sources of the node's incoming messages.
   std::span<const NodeId> neighbours(NodeId node) const {
     const Part& part = part_of(node);
     const uint64_t* offsets = &part.messages().offsets[index(node) - part.nodes().begin];
@@ -57,7 +57,7 @@ class Shard {
   const Column& column(ColumnId id) const { return columns_[static_cast<size_t>(id)]; }
   /// Throws if the node type has no such column.
   ColumnId find(std::string_view name, size_t node_type = 0) const;
-  /// Whether the node is this host's, and has a row there.
+  /// Whether the node is this host's, and has a row in the column.
   bool has(ColumnId id, NodeId node) const {
     const auto& pieces = storage_[static_cast<size_t>(id)].pieces;
     return nodes_.contains(node) && !pieces.empty() &&
@@ -69,7 +69,7 @@ class Shard {
     const Piece& piece = rows.pieces[part_index(node)];
     return piece.start + (index(node) - piece.nodes.begin) * rows.stride;
   }
-  /// Of a writable column. They include what lies between its rows, such as an optimizer's state.
+  /// The bytes of a writable column's rows, with what lies between them, such as optimizer state.
   std::span<std::byte> writable_rows(ColumnId id, NodeRange nodes) {
     const Storage& rows = storage_[static_cast<size_t>(id)];
     return rows.writable.subspan((nodes.begin - nodes_.begin) * rows.stride,

@@ -10,27 +10,26 @@ namespace drover {
 /// tables, where the next layer finds them. All ranks construct it, and evaluate, together.
 class LayerwiseInference {
  public:
-  /// Gets some of this host's nodes, and a row of the last layer's output for each.
+  /// Receives some of this host's nodes, and a row of the last layer's output for each.
   using Sink = std::function<void(std::span<const NodeId>, std::span<const float>)>;
 
   /// With no splits, all nodes of the target type are wanted; for links, all nodes in any case.
   LayerwiseInference(const Rank& rank, std::vector<Split> splits)
       : rank_(rank), splits_(std::move(splits)) {}
 
-  /// None, on all ranks, if any was asked to stop meanwhile.
+  /// Returns none on all ranks if any rank was asked to stop meanwhile.
   std::optional<Score> evaluate(const Sink& sink = {});
 
  private:
-  /// Fixed for the job, so that epochs are compared on the same neighbourhoods.
+  /// The layer's sampling key. It is fixed, so that epochs are compared on the same neighbourhoods.
   Key layer_key(size_t layer) const;
   void find_targets();
   uint64_t edges_of(size_t layer, NodeId node) const;
-  /// Cuts a layer's targets into runs of bounded memory. A hub that alone passes the bound has its
-  /// own.
+  /// Cuts a layer's targets into chunks of bounded memory. A hub above the bound is a chunk alone.
   std::vector<std::span<const NodeId>> chunks(size_t layer) const;
-  /// False if it was cut short.
+  /// Computes this rank's share of the layer. False if it was cut short.
   bool run_layer(size_t layer, const Sink& sink);
-  /// The same, on all ranks, once all have done it.
+  /// Calls run_layer() and waits for all ranks. False if any was cut short.
   bool run_together(size_t layer, const Sink& sink);
   Batch build(const BatchBuilder& builder, const BatchLayout& layout);
   std::span<float> embeddings_for(size_t layer, const Batch& batch) const;
@@ -41,7 +40,7 @@ class LayerwiseInference {
 
   const Rank& rank_;
   std::vector<Split> splits_;
-  Buffer<std::byte> memory_;  ///< Of the present batch.
+  Buffer<std::byte> memory_;  ///< Holds the current batch.
   /// By layer: the nodes whose output this rank computes.
   std::vector<std::vector<NodeId>> targets_;
 };

@@ -7,9 +7,8 @@
 
 namespace drover {
 
-/// Declared at file scope, this gives a factory its name in the catalogue. So a model or a task
-/// needs no list besides the catalogue's. Such files are linked whole, since nothing refers to
-/// them.
+/// Declared at file scope, this registers a factory under its name in catalog/, so a model or a
+/// task needs no other list. Files that do this are linked whole, since nothing refers to them.
 template <class Factory>
 class Registration {
  public:

@@ -98,10 +98,10 @@ void Training::run() {
     if (rank_.number() == 0) rank_.session.channel().send(report);
     state_.count_epoch();
   }
-  // For training on later, and in case the results do not get home.
+  // Lets training continue later, and covers a failed download of the results.
   if (train.has_checkpoints() && !state_.is_saved()) checkpoint(TrainingState::checkpoint_due);
   rank_.session.channel().send(save_results());
-  // If the launcher goes before it has the model, a checkpoint lets another job bring it home.
+  // If the launcher exits before it has the model, a checkpoint lets another job download it.
   if (!state_.is_saved() && rank_.session.channel().await_stop())
     checkpoint(TrainingState::stop_asked);
   state_.end();

@@ -9,7 +9,7 @@ namespace drover {
 /// One rank's loop over the epochs. Rank 0 reports for the job.
 class Training {
  public:
-  /// Takes up the job's last checkpoint, if there is one, and opens the stream of batches from
+  /// Restores the job's last checkpoint, if there is one, and opens the stream of batches from
   /// there. All ranks do so together.
   explicit Training(const Rank& rank);
 
@@ -26,7 +26,7 @@ class Training {
   void step();
   /// Adds what the learner has summed to the epoch's totals.
   void collect();
-  /// Over all ranks, of the epoch that began at `start`.
+  /// The costs of the epoch that began at `start`, summed over all ranks.
   EpochCosts sum_costs(Instant start, uint64_t collective_microseconds);
   /// False if it stopped early.
   bool evaluate(EpochReport& report);
@@ -42,7 +42,7 @@ class Training {
   std::vector<NamedArray> best_;
   Instant next_report_;
 
-  // Of this epoch.
+  // The waiting time and the traffic of the current epoch.
   Clock::duration waited_{};
   Traffic traffic_;
 };

@@ -7,21 +7,21 @@
 
 namespace drover {
 
-/// Where training stands.
+/// How far training has come.
 struct Position {
   uint64_t steps = 0;  ///< Since the job's start.
   int epochs = 0;      ///< Finished, with their evaluation.
-  // Of the epoch after those.
+  // Progress within the current, unfinished epoch.
   uint32_t step = 0;
   double loss = 0;
   double correct = 0;
   double seconds = 0;
-  // What `step` is counted in.
+  // The rank count and batch size that `step` was counted with.
   int ranks = 0;
   int batch_size = 0;
 
   Score best;
-  int stale = 0;  ///< The evaluations since one was better than all before it.
+  int stale = 0;  ///< The number of evaluations since the best one.
 
   /// Goes back to before the first step of the epoch that follows the finished ones.
   void rewind_epoch() {
@@ -34,10 +34,11 @@ struct CheckpointFile {
   std::string name;
   uint64_t size = 0;
   std::string hash;
-  std::string host;  ///< The one that wrote it; empty for one that every host has.
+  std::string host;  ///< The host that wrote it; empty if every host has the file.
 };
 
-/// A checkpoint's manifest. It is written last, so where it is, the checkpoint was committed.
+/// A checkpoint's manifest. It is written last, so its presence means that the checkpoint was
+/// committed.
 struct CheckpointIndex {
   static constexpr int current_version = 1;
   static constexpr const char* file_name = "checkpoint.json";
@@ -45,11 +46,11 @@ struct CheckpointIndex {
   int version = current_version;
   std::string graph;
   Position position;
-  std::vector<CheckpointFile> files;  ///< The model's comes first.
+  std::vector<CheckpointFile> files;  ///< The model's file comes first.
 };
 
 std::string to_text(const CheckpointIndex& index);
-/// Throws if it is damaged, or from a later release.
+/// Throws if the index is damaged, or from a later release.
 CheckpointIndex parse_checkpoint_index(std::string_view text);
 
 /// A checkpoint's directory, "GENERATION.SERIAL-step-STEP". Later ones compare greater.
@@ -63,7 +64,7 @@ struct CheckpointName {
   auto operator<=>(const CheckpointName&) const = default;
 };
 
-/// Those in a directory, committed or not.
+/// The checkpoints in a checkpoint directory, committed or not.
 std::vector<CheckpointName> list_checkpoints(const fs::path& store);
 
 }  // namespace drover

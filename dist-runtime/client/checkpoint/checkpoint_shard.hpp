@@ -9,10 +9,10 @@
 
 namespace drover {
 
-/// A run of bytes that one rank holds, and that is a file in a checkpoint. All ranks know of each,
-/// and only that rank may use the rest of it.
+/// Bytes that one rank holds, saved as one file of a checkpoint. All ranks know of every shard, but
+/// only the owning rank may call `read` and `write`.
 struct CheckpointShard {
-  /// Large files are read and written in such pieces, each of which counts as progress.
+  /// Large files are read and written in pieces of this size, each of which counts as progress.
   static constexpr uint64_t piece_bytes = 4 * mib;
 
   std::string name;
@@ -23,7 +23,7 @@ struct CheckpointShard {
   std::function<void(uint64_t offset, std::span<const std::byte> in)> write;
 };
 
-/// Fills a buffer and drains it, piece by piece, for `size` bytes. Returns their hash.
+/// Copies `size` bytes from `fill` to `drain`, piece by piece. Returns their hash.
 std::string pump(uint64_t size, const decltype(CheckpointShard::read)& fill,
                  const decltype(CheckpointShard::write)& drain, Progress progress);
 

@@ -7,7 +7,7 @@
 
 namespace drover {
 
-/// A job's checkpoints, as one rank has a part in them. All ranks make each call together.
+/// One rank's part in saving and restoring a job's checkpoints. All ranks make each call together.
 ///
 /// Nothing here knows whether hosts share a file system. Each shard is written by its rank, and
 /// each host's first rank writes the model and the index unless it finds them there already.
@@ -15,18 +15,18 @@ class Checkpoints {
  public:
   struct State {
     Position position;
-    std::string model;  ///< The bytes of its file. Only rank 0's are saved.
+    std::string model;  ///< The model file's bytes. Only rank 0's are saved.
   };
 
   Checkpoints(const RankInfo& info, Collectives& group, Progress progress);
 
-  /// Commits a checkpoint and removes all before the one before it. If any rank fails, it changes
-  /// nothing, and says why.
+  /// Commits a checkpoint, and removes all older ones but the previous. If any rank fails, it
+  /// changes nothing, and says why.
   Saved save(State state, std::span<const CheckpointShard> shards);
 
-  /// Loads the newest checkpoint that is whole into the shards, from whichever hosts have its
-  /// files, and warns of those passed over. None if there has never been one. Throws Fault if there
-  /// have been, and none is whole.
+  /// Loads the newest intact checkpoint into the shards, from whichever hosts have its files, and
+  /// warns of any that it skips. None if there has never been a checkpoint. Throws Fault if there
+  /// are checkpoints but none is intact.
   std::optional<State> restore(std::span<const CheckpointShard> shards,
                                std::vector<std::string>& warnings);
 
@@ -37,9 +37,10 @@ class Checkpoints {
     bool host_gone = false;
   };
 
-  /// Runs this rank's work, and returns what each rank's gave. Throws Flaw on all if any failed.
+  /// Runs `work` on every rank, and returns each rank's result. Throws Flaw on all if any failed.
   std::vector<std::string> together(const std::function<std::string()>& work);
-  /// What the first of the hosts' first ranks that can read it got. Throws Flaw if none can.
+  /// Reads a file on the first host that has a copy which passes `check`, and gives the bytes to
+  /// all ranks. Throws Flaw if no host has one.
   std::string read_anywhere(const fs::path& path,
                             const std::function<void(std::string_view)>& check);
 
@@ -49,13 +50,13 @@ class Checkpoints {
   void write_common(const fs::path& path, std::string_view bytes) const;
   void remove(const CheckpointName& name) const;
 
-  /// Those that any host knows to be committed, the newest first.
+  /// The checkpoints that any host knows to be committed, newest first.
   std::vector<CheckpointName> find_committed(const fs::path& store);
   State load(const fs::path& directory, std::span<const CheckpointShard> shards);
-  /// By file: the rank that can read it here, which is its shard's own if possible.
+  /// For each file, a rank that can read it: the shard's owner if possible.
   std::vector<int> find_readers(const fs::path& directory, std::span<const CheckpointFile> files,
                                 std::span<const CheckpointShard* const> shards);
-  /// Returns what is wrong with it, if this rank knows.
+  /// Returns what is wrong with the shard's file, if this rank knows.
   std::string load_shard(const fs::path& path, const CheckpointFile& file,
                          const CheckpointShard& shard, int reader);
 
@@ -66,7 +67,7 @@ class Checkpoints {
   bool first_of_host_;
   int generation_;
   int serial_ = 0;
-  std::optional<CheckpointName> last_;  ///< The newest in the store that is known to be whole.
+  std::optional<CheckpointName> last_;  ///< The newest checkpoint known to be intact.
 };
 
 }  // namespace drover

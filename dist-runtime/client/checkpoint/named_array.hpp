@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// A tensor, for those that do not link LibTorch.
+/// A tensor, for code that does not link LibTorch.
 struct NamedArray {
   std::string name;
   std::vector<int64_t> shape;

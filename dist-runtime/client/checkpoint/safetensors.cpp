@@ -36,7 +36,7 @@ std::string to_safetensors(std::vector<NamedArray> arrays, const Metadata& metad
   for (NamedArray& array : arrays) {
     bytes.append(reinterpret_cast<const char*>(array.values.data()),
                  array.values.size() * sizeof(float));
-    array = {};  // So that the two are never both whole.
+    array = {};  // Frees each array once it is copied, to bound the memory.
   }
   return bytes;
 }

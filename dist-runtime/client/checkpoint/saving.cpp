@@ -64,7 +64,7 @@ CheckpointIndex Checkpoints::write_files(const fs::path& directory, State& state
   group_.broadcast(state.model, 0, agreeing);
   const std::string& model = state.model;
   const std::vector<std::string> hashes = together([&] {
-    // A supervisor of an earlier attempt removes the store as it leaves, if that is still empty.
+    // An earlier attempt's supervisor removes the checkpoint directory as it exits, if it is empty.
     mkdir(directory_.c_str(), 0700);
     make_directories(directory);
     write_common(directory / weights_file, model);
@@ -97,8 +97,8 @@ CheckpointIndex Checkpoints::write_files(const fs::path& directory, State& state
 
 void Checkpoints::remove(const CheckpointName& name) const {
   if (!first_of_host_) return;
-  remove_tree(directory_ / name.text() /
-              CheckpointIndex::file_name);  // First, or it would seem damaged.
+  // The index goes first, or the checkpoint would seem damaged.
+  remove_tree(directory_ / name.text() / CheckpointIndex::file_name);
   remove_tree(directory_ / name.text());
   progress_.beat();
 }
@@ -123,7 +123,7 @@ Saved Checkpoints::save(State state, std::span<const CheckpointShard> shards) {
     saved.failure = flaw.what();
     return saved;
   }
-  // Never a later one: a host that has been cut off and replaced may get this far.
+  // Never remove a later checkpoint: a host that was cut off and replaced may get this far.
   for (const CheckpointName& other : list_checkpoints(directory_)) {
     if (other < name && other != last_) remove(other);
   }

@@ -11,7 +11,7 @@ namespace drover {
 struct BlockArrays {
   size_t target_count = 0;
   size_t source_count = 0;
-  bool typed = false;  ///< Whether it has the last two arrays.
+  bool typed = false;  ///< Whether the block has `relations` and `shares`.
   std::span<int32_t> offsets;
   std::span<LocalId> sources;
   std::span<int32_t> relations;

@@ -11,7 +11,7 @@ struct LinkLabel {
   LocalId source;
   LocalId target;
   int32_t relation;
-  int32_t negatives;  ///< Which of the batch's sets of them stands against the target.
+  int32_t negatives;  ///< The index of the set of negatives for this example.
 };
 
 namespace field {
@@ -35,15 +35,16 @@ inline constexpr BatchField<float> shares{"shares"};
 
 /// The inputs' rows. With `inputs_by_type`, each node type has its own array.
 inline constexpr BatchField<float> features{"features"};
-/// The inputs, in the order of those arrays' rows.
+/// The inputs, in the order of the rows of the per-type `features` arrays.
 inline constexpr BatchField<LocalId> inputs_by_type{"inputs_by_type"};
 /// In place of `features` and of the input layer's block: each input's row, and beside it the mean
 /// of its sampled neighbours' rows.
 inline constexpr BatchField<float> self_and_mean{"self_and_mean"};
 
-// For a GPU, which makes one of those itself. A reference r >= 0 is the GPU's hot row r, and any
-// other is row ~r of `cold_features`. The inputs' references come first. For means, their edges'
-// follow, and input i has those from reference_offsets[i] up to reference_offsets[i + 1].
+// For a GPU, which gathers `features` or `self_and_mean` itself. A reference r >= 0 is the GPU's
+// hot row r, and any other is row ~r of `cold_features`. The inputs' references come first. For
+// means, the edges' references follow: input i has reference_offsets[i] up to reference_offsets[i +
+// 1].
 inline constexpr BatchField<float> cold_features{"cold_features"};
 inline constexpr BatchField<int32_t> references{"references"};
 inline constexpr BatchField<int32_t> reference_offsets{"reference_offsets"};

@@ -18,10 +18,10 @@ struct BatchTag {
   bool operator==(const BatchTag&) const = default;
 };
 
-/// What it took to make a batch.
+/// The remote traffic that it took to make a batch.
 struct Traffic {
-  uint64_t remote_rows = 0;  ///< How often it uses another host's row.
-  uint64_t cached_rows = 0;  ///< How often that was in the cache.
+  uint64_t remote_rows = 0;  ///< Uses of other hosts' rows.
+  uint64_t cached_rows = 0;  ///< How many of those uses hit the cache.
   uint64_t bytes = 0;        ///< Requests to servers and their replies.
 };
 
@@ -29,7 +29,7 @@ struct Traffic {
 template <class Element>
 struct BatchField {
   std::string_view name;
-  uint32_t index = 0;  ///< The layer or the node type, for an array that each of those has.
+  uint32_t index = 0;  ///< The layer or node type, for an array that has one for each.
 
   constexpr BatchField operator[](size_t at) const { return {name, static_cast<uint32_t>(at)}; }
 
@@ -48,7 +48,7 @@ struct BatchHeader {
   uint32_t array_count = 0;
   BatchTag tag;
   uint32_t examples = 0;
-  uint64_t global_examples = 0;  ///< Those of all ranks in this step.
+  uint64_t global_examples = 0;  ///< The examples of all ranks in this step.
   Traffic traffic;
 };
 
@@ -59,7 +59,7 @@ struct ArrayEntry {
   ElementType type = ElementType::u8;
   uint64_t rows = 0;
   uint64_t width = 0;
-  uint64_t offset = 0;  ///< From where the arrays begin, behind the table.
+  uint64_t offset = 0;  ///< In bytes, from the end of the table, where the arrays begin.
 };
 
 /// Which arrays a batch has, and where. A batch begins with this, so a reader needs to know nothing
@@ -83,7 +83,7 @@ class BatchLayout {
   const ArrayEntry* find(std::string_view name, uint32_t index = 0) const;
   /// Where the array begins, from the batch's start.
   size_t position(const ArrayEntry& array) const { return table_bytes() + array.offset; }
-  /// Of the whole batch.
+  /// The size of the whole batch.
   size_t bytes() const;
 
   BatchHeader header;

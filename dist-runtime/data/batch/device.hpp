@@ -20,7 +20,7 @@ class Stream {
   virtual ~Stream() = default;
   virtual void copy(std::byte* to_device, std::span<const std::byte> from_host) = 0;
   virtual std::shared_ptr<Event> record() = 0;
-  /// Holds back the work that is queued after this call.
+  /// Makes the work that is queued after this call wait for `event`.
   virtual void wait(const std::shared_ptr<Event>& event) = 0;
 };
 
@@ -32,7 +32,7 @@ class Device {
   virtual void select() = 0;
   virtual Stream& copy_stream() = 0;
   virtual Stream& compute_stream() = 0;
-  /// Aligned as a batch needs.
+  /// Device memory, aligned as a batch needs.
   virtual std::shared_ptr<std::byte> allocate(size_t bytes) = 0;
 };
 

@@ -19,7 +19,7 @@ class HotSet {
   explicit HotSet(std::span<std::byte> memory)
       : words_(reinterpret_cast<Word*>(memory.data()), memory.size() / sizeof(Word)) {}
 
-  /// Makes it these nodes, which are in ascending order.
+  /// Fills the set with these nodes, which are in ascending order.
   void assign(std::span<const NodeId> nodes) {
     for (const NodeId node : nodes) words_[index(node) / 32].members |= 1U << index(node) % 32;
     uint32_t before = 0;

@@ -38,7 +38,8 @@ class Copying final : public Pipeline {
     ring_.close();
     feeder_.join();
     try {
-      device_.compute_stream().record()->synchronize();  // It may still be reading the buffers.
+      // Compute may still be reading the buffers.
+      device_.compute_stream().record()->synchronize();
     } catch (const std::exception&) {
       return;  // A device that has failed reads nothing more.
     }

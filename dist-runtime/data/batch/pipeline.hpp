@@ -15,12 +15,12 @@ class Pipeline {
   /// Waits for the next batch. It may be used until done(), and on a device by the work that is
   /// queued on the compute stream before then.
   virtual Batch next() = 0;
-  /// That batch's input ids, in the host's memory.
+  /// The current batch's input ids, in host memory.
   virtual std::span<const NodeId> inputs() const = 0;
   virtual void done() = 0;
 };
 
-/// The CPU reads batches where they lie.
+/// A pipeline for the CPU, which reads batches in place.
 std::unique_ptr<Pipeline> make_pipeline(Ring& ring);
 /// A thread copies batches to the device, ahead of compute. Destroying this closes the ring.
 std::unique_ptr<Pipeline> make_pipeline(Ring& ring, Device& device);

@@ -23,7 +23,7 @@ struct alignas(BatchLayout::alignment) Ring::Header {
   std::atomic<bool> closed;
   std::atomic<uint64_t> reserved;  ///< How many batches have been given room.
   std::atomic<uint64_t> released;
-  uint64_t end;  ///< Of the last room given. Only the sampler in turn touches it.
+  uint64_t end;  ///< The end of the last reservation. Only the sampler in turn touches it.
   Bell turn;
   Bell room;
   Bell batch;

@@ -23,8 +23,8 @@ class Ring {
 
   /// Waits until every batch before this one has its room. False if the ring was closed.
   bool await_turn(uint64_t number);
-  /// In the batch's turn: waits for room, which may not exceed capacity(). Returns no bytes if the
-  /// ring was closed.
+  /// Call in the batch's turn. Waits for `bytes` of room, at most capacity(). Returns no bytes if
+  /// the ring was closed.
   std::span<std::byte> reserve(uint64_t number, size_t bytes);
   void publish(uint64_t number);
 

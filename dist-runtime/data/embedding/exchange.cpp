@@ -34,7 +34,7 @@ std::span<float> RowExchange::pull(std::span<const NodeId> nodes) {
   graph_.servers.wait();
   bytes_ += graph_.servers.bytes() - before;
   rows_.resize(nodes.size() * width_);
-  constexpr size_t at_once = 4096;  // They may be on a disk.
+  constexpr size_t at_once = 4096;  // The rows may be on disk.
   for (size_t first = 0; first < nodes.size(); first += at_once) {
     row_kernels().copy_rows(fetcher_.rows().subspan(first, std::min(at_once, nodes.size() - first)),
                             false, width_, rows_.data() + first * width_);
@@ -51,7 +51,7 @@ void RowExchange::push(uint64_t step, std::span<const float> gradient) {
   }
   const size_t most = rows_per_call((width_ + 1) * sizeof(float));
   for (size_t turn = 0; turn < places_.size(); ++turn) {
-    const size_t owner = (rank_ + turn) % places_.size();  // Or all would begin with the first.
+    const size_t owner = (rank_ + turn) % places_.size();  // Staggers the ranks over the owners.
     if (ends_[owner] == (owner == 0 ? 0 : ends_[owner - 1])) continue;
     std::span<const uint32_t> rest = places_[owner];
     const auto pieces = static_cast<uint32_t>(rest.size() / most + 1);

@@ -24,7 +24,7 @@ class RowExchange {
   /// ranks have returned from this, the step's update is in the rows.
   void push(uint64_t step, std::span<const float> gradient);
 
-  /// Of all requests and replies so far.
+  /// The bytes of all requests and replies so far.
   uint64_t bytes() const { return bytes_; }
 
  private:
@@ -38,11 +38,11 @@ class RowExchange {
   Progress progress_;
   RowFetcher fetcher_;
   GraphClient owners_;
-  std::vector<uint32_t> ends_;                 ///< Of each owner's nodes.
+  std::vector<uint32_t> ends_;                 ///< The end of each owner's node range.
   std::vector<std::vector<uint32_t>> places_;  ///< By owner: where its nodes are in `nodes_`.
   Buffer<NodeId> nodes_;
   Buffer<float> rows_;
-  // Of the piece that is being sent.
+  // Buffers for the piece that is being sent.
   Buffer<NodeId> piece_nodes_;
   Buffer<float> piece_gradients_;
   uint64_t bytes_ = 0;

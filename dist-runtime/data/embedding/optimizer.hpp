@@ -6,8 +6,8 @@
 
 namespace drover {
 
-/// Gives a row its first values, which depend on the seed and the node's original id alone, and
-/// clears the optimizer's state behind them.
+/// Gives a row its initial values, which depend only on the seed and the node's original id, and
+/// clears the optimizer state that follows them.
 void initialise_row(const TrainSpec& train, std::string_view id, std::span<float> row);
 
 /// One step of the embeddings' optimizer, for the rows that the step has touched. Adam's is that of
@@ -17,7 +17,7 @@ class RowUpdate {
   /// `step` counts from 1.
   RowUpdate(const TrainSpec& train, uint64_t step);
 
-  /// `row` has the optimizer's state behind its values.
+  /// `row` has the values, followed by the optimizer state.
   void apply(std::span<float> row, std::span<const float> gradient) const;
 
  private:

@@ -43,8 +43,8 @@ class RowOwner {
   WriteBehind disk_;
   Progress progress_;
   std::mutex mutex_;
-  uint64_t step_ = 0;                        ///< The last that was begun.
-  bool gathering_ = false;                   ///< Whether it has yet to be applied.
+  uint64_t step_ = 0;                        ///< The last step that was begun.
+  bool gathering_ = false;                   ///< Whether `step_` has yet to be applied.
   std::vector<Contribution> contributions_;  ///< By rank.
   size_t complete_ = 0;
   IdMap touched_;

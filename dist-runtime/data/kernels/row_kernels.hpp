@@ -8,8 +8,8 @@
 
 namespace drover {
 
-/// Asks memory for a row that will be read soon. Always inlined: GCC sees no effect in a function
-/// that only prefetches, and drops the calls to it.
+/// Prefetches a row that will be read soon. Always inlined: GCC sees no effect in a function that
+/// only prefetches, and drops the calls to it.
 [[gnu::always_inline]] inline void prefetch(const void* row, size_t bytes) {
   const auto* start = static_cast<const char*>(row);
   const size_t head = bytes < 512 ? bytes : 512;  // The hardware follows a longer row by itself.
@@ -55,7 +55,7 @@ struct RowKernels {
   void (*copy_rows)(std::span<const float* const> rows, bool normalize, size_t width, float* out);
 };
 
-/// The sets that this CPU can run, fastest first.
+/// The kernels for each instruction set that this CPU can run, fastest first.
 std::vector<RowKernels> supported_row_kernels();
 const RowKernels& row_kernels();
 

@@ -11,8 +11,8 @@
 
 namespace drover {
 
-/// A runtime process's line to the launcher, and its progress page. Any thread may send; only the
-/// main one receives. Waits have no deadline here: the launcher holds it, and ends the process.
+/// A runtime process's channel to the launcher, and its progress page. Any thread may send; only
+/// the main one receives. Waits have no deadline here: the launcher holds it, and ends the process.
 class ControlChannel {
  public:
   /// Takes over the inherited descriptors.
@@ -31,8 +31,8 @@ class ControlChannel {
   /// Waits at the gate until every process of the job has reached it.
   Release pass(Gate gate, const std::string& address = "");
 
-  /// Without waiting: whether a checkpoint has been asked for since the last call, and whether a
-  /// stop ever has.
+  /// These two poll without waiting: whether a checkpoint has been requested since the last call,
+  /// and whether a stop has ever been requested.
   bool take_save_request();
   bool stop_requested();
   /// Waits until a stop is asked for, and returns true, or until the process is dismissed.

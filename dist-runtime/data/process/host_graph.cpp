@@ -94,7 +94,7 @@ void HostGraph::map_shared(const RankInfo& info) {
   embeddings = Mapping(inherited::embeddings, Mapping::Access::write, "the host's embeddings");
   shard.add_column(embeddings_column, train.embedding_dim, embeddings.bytes(),
                    embedding_stride(train));
-  // Or each row that is read from the disk would bring its neighbours with it.
+  // Without this, each row that is read from disk would trigger readahead.
   madvise(embeddings.bytes().data(), embeddings.bytes().size(), MADV_RANDOM);
 
   if (cache_layout.bytes == 0) return;

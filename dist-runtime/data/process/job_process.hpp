@@ -18,7 +18,7 @@ struct StartupSteps {
 /// A server, a sampler or a trainer, as a part of its job.
 class JobProcess {
  public:
-  /// Waits to be told its place.
+  /// Waits for the process's assignment from the launcher.
   explicit JobProcess(ControlChannel& channel);
 
   /// Takes the process through start-up, and returns when the barrier has opened.
@@ -27,13 +27,13 @@ class JobProcess {
   ControlChannel& channel() const { return channel_; }
   const RankInfo& info() const { return info_; }
   Progress progress() const { return channel_.main_progress(); }
-  /// From the `load` step on.
+  /// Available from the `load` step on.
   HostGraph& host_graph() const { return *host_graph_; }
 
-  /// The main thread's way to the whole graph, from the `connect` step on. The first call of either
-  /// connects to the servers.
+  /// The main thread's access to the whole graph, from the `connect` step on. The first call of
+  /// this or graph() connects to the servers.
   GraphAccess uncached_graph();
-  /// The same with the host's cache, which is full once the barrier has opened.
+  /// As uncached_graph(), but with the host's cache, which is full once the barrier has opened.
   GraphAccess graph();
 
   /// For a sampler or a trainer, from the `load` step on: a view of the memory that they share.

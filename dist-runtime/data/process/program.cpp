@@ -24,7 +24,7 @@ void keep_freed_memory() {
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
-/// For the handler below, which can be given nothing else.
+/// Global, because the signal handler below can be given no argument.
 std::atomic<ProgressPage*> own_page;
 
 /// A scheduler sends SIGTERM to every process at once. To die of it would look like a failure, so

@@ -14,8 +14,8 @@ int run_program(const std::function<void(ControlChannel&)>& work);
 /// Tells the launcher of the failure and ends the process at once, since its other threads may be
 /// waiting for peers that will never answer.
 [[noreturn]] void exit_with(ControlChannel& channel, const std::exception_ptr& failure);
-/// Does that if `work` throws. The caller's objects, which other threads may use, are not
-/// destroyed.
+/// Runs `work`, and calls exit_with() if it throws. The caller's objects, which other threads may
+/// use, are not destroyed.
 void exit_on_failure(ControlChannel& channel, const std::function<void()>& work) noexcept;
 
 /// Stays until the job is over, since peers may still need this process, and then exits. Skips the

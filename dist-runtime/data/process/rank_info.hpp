@@ -5,18 +5,18 @@
 
 namespace drover {
 
-/// A process's place in the job, as the launcher has told it.
+/// A process's place in the job, as the launcher assigned it.
 struct RankInfo {
   const HostLayout& host() const { return job.hosts.at(self.host); }
   int ranks() const { return job.hosts.back().ranks.end; }
   /// The trainer that reads and writes a part's files.
   int owner_of(int part) const;
-  /// For writes to the host's embeddings.
+  /// Limits the dirty pages of writes to the host's embeddings.
   WriteBehind embeddings_disk() const;
 
   Assignment self;
   JobConfig job;
-  std::vector<std::string> servers;  ///< Their "address:port" by number, from the first gate on.
+  std::vector<std::string> servers;  ///< "address:port" by server, from the first gate on.
 };
 
 }  // namespace drover

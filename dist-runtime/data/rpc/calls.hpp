@@ -31,7 +31,7 @@ struct GetGraphId {
   using Reply = char;
 };
 
-/// What a sample tells of each node.
+/// What a neighbour sample returns for each node.
 enum class SampleDetail : uint32_t {
   neighbours,
   relations,  ///< The neighbours in order of relation, and then each one's relation.
@@ -44,7 +44,7 @@ struct SampleOptions {
   SampleDetail detail = SampleDetail::neighbours;
 };
 
-/// The edges from a source to the node at a place in a list.
+/// Excludes from sampling the edges from `source` to the node at index `place` of a list.
 struct LeftOut {
   LocalId place;
   NodeId source;
@@ -95,7 +95,7 @@ struct CountEdges {
   using Reply = uint64_t;
 };
 
-/// The reply is the edges at these positions among those.
+/// The reply is the edges at these positions among the host's edges that carry messages.
 struct GetEdges {
   static constexpr std::string_view path = "/drover.Graph/GetEdges";
   using Reply = Triple;

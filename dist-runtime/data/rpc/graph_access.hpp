@@ -8,8 +8,8 @@ namespace drover {
 
 class Cache;
 
-/// One thread's way to the whole graph: its own host's nodes and its cache directly, and the rest
-/// by servers.
+/// One thread's access to the whole graph: its own host's nodes and the cache directly, and the
+/// rest through servers.
 struct GraphAccess {
   size_t host;
   const PartitionBook& book;

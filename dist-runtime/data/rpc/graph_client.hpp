@@ -31,7 +31,7 @@ class GraphClient {
   void start(size_t host, const Kind& call, std::span<typename Kind::Reply> reply) {
     send(host, call, [reply](size_t) { return std::as_writable_bytes(reply); });
   }
-  /// The same, for a reply of any size.
+  /// As above, but resizes `reply` to fit a reply of any size.
   template <class Kind>
   void start(size_t host, const Kind& call, Buffer<typename Kind::Reply>* reply) {
     send(host, call, [reply](size_t bytes) {
@@ -43,7 +43,7 @@ class GraphClient {
   /// Waits for every call that was started. Throws Fault if a server is lost or refuses one.
   void wait();
 
-  /// Of all requests and replies so far.
+  /// The bytes of all requests and replies so far.
   uint64_t bytes() const;
 
   /// Calls each of `hosts`, and checks that it serves this graph.

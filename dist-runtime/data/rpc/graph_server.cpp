@@ -16,7 +16,7 @@
 namespace drover {
 namespace {
 
-/// Takes as long for a near miss as for a wild one.
+/// Compares in constant time.
 bool same_secret(std::string_view offered, std::string_view secret) {
   if (offered.size() != secret.size()) return false;
   unsigned difference = 0;

@@ -16,7 +16,7 @@ class GraphServer {
 
   /// "address:port".
   const std::string& endpoint() const { return endpoint_; }
-  /// What it refers to must outlive the server.
+  /// Starts answering calls. What `served` refers to must outlive the server.
   void serve(Served served);
 
  private:

@@ -15,7 +15,7 @@ class RowOwner;
 struct Served {
   const Shard& shard;
   std::string graph_id;
-  RowOwner* embeddings = nullptr;  ///< If the job trains any.
+  RowOwner* embeddings = nullptr;  ///< Null unless the job trains embeddings.
 };
 
 /// Answers one call, and trusts nothing in it. Throws Error if it names what the shard does not

@@ -29,13 +29,13 @@ class PartitionBook {
            counts_.size();
   }
   uint32_t nodes_of(size_t type) const { return counts_[type].back(); }
-  /// The type's node with this number, in order of id.
+  /// The node at index `number` among the type's nodes, in order of id.
   NodeId nth_of(size_t type, uint32_t number) const;
 
  private:
   std::vector<uint32_t> ends_;
-  std::vector<uint32_t> run_ends_;             ///< Of each type's nodes in each part.
-  std::vector<std::vector<uint32_t>> counts_;  ///< By type: its nodes up to the end of each part.
+  std::vector<uint32_t> run_ends_;             ///< The end of each type's nodes in each part.
+  std::vector<std::vector<uint32_t>> counts_;  ///< By type: the node count up to each part's end.
 };
 
 }  // namespace drover

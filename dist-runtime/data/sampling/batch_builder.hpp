@@ -13,7 +13,7 @@
 
 namespace drover {
 
-/// What a batch has around its seeds.
+/// What to sample and fetch around a batch's seeds.
 struct BatchSpec {
   std::vector<int> fanout;  ///< Input layer first.
   Payload payload = Payload::aggregated;
@@ -29,7 +29,7 @@ struct BatchSpec {
 /// Its buffers are kept from one batch to the next.
 class BatchBuilder {
  public:
-  /// With `hot`, batches have references in place of those nodes' rows.
+  /// With `hot`, batches have references in place of the hot nodes' rows.
   BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotSet> hot = {});
 
   /// Samples around the seeds, which are distinct, and fetches the rows that the batch needs.
@@ -37,7 +37,7 @@ class BatchBuilder {
   /// the host and its cache. `left_out` is in ascending order.
   BatchLayout sample(std::span<const NodeId> seeds, Key key,
                      std::span<const LeftOut> left_out = {});
-  /// The same for one hop of one node, with these edges in place of a sample.
+  /// As sample(), for one hop of one node, with the given edges in place of a sample.
   BatchLayout take_edges(NodeId target, std::span<const uint32_t> sources,
                          std::span<const uint32_t> relations);
   /// Writes the arrays of what was last sampled.
@@ -76,7 +76,7 @@ class BatchBuilder {
   Buffer<int32_t> input_offsets_;
   std::optional<IdMap> cold_;
   Buffer<int32_t> references_;
-  // For a payload by type, each type has one of these three.
+  // For Payload::by_type, these three vectors have an entry for each node type.
   std::vector<ColumnId> columns_;
   std::vector<RowFetcher> rows_;
   std::vector<FeatureReader> readers_;

@@ -40,7 +40,7 @@ Cache::Cache(std::span<std::byte> memory, const CacheLayout& layout, const Shard
 void Cache::fill(GraphAccess graph, std::span<const NodeId> nodes) {
   if (nodes.size() != layout_.rows) fail("the cache has room for {} rows", layout_.rows);
   members_.assign(nodes);
-  // Each host begins with the one after it, or they would all wait for the first.
+  // Each host starts with the next host's nodes, or all would wait for the first host.
   const auto before =
       static_cast<size_t>(std::ranges::lower_bound(nodes, NodeId{own_.begin}) - nodes.begin());
   fetch_rows(graph, features_column_, nodes.subspan(before), rows_ + before * layout_.row_bytes);

@@ -20,8 +20,7 @@ class Cache {
   /// Fetches the features of these nodes, which are ascending and as many as the layout has rows.
   void fill(GraphAccess graph, std::span<const NodeId> nodes);
 
-  // These are for nodes of other hosts.
-  /// Null if it is not here.
+  // The cached row of another host's node; null if it is not cached.
   const std::byte* row(ColumnId column, NodeId node) const {
     if (column == features_column_ && layout_.rows > 0) {
       if (layout_.rows == layout_.nodes) return rows_ + place(node) * layout_.row_bytes;
@@ -31,7 +30,7 @@ class Cache {
     const bool held = column == labels_column_ && layout_.structure && layout_.labels;
     return held ? reinterpret_cast<const std::byte*>(labels_ + place(node)) : nullptr;
   }
-  /// If the layout has the structure: where the node's edges start in sources(), and then end.
+  /// Needs the cached structure. Points at where the node's edges start and end in sources().
   const uint64_t* offsets(NodeId node) const {
     return offsets_ + place(node) + (index(node) < own_.begin ? 0 : 1);
   }
@@ -42,7 +41,8 @@ class Cache {
   size_t place(NodeId node) const {
     return index(node) < own_.begin ? index(node) : index(node) - own_.size();
   }
-  /// For the places from `begin` up to `end`, whose offsets start at `offset` with the first one's.
+  /// Fetches the edges and labels of the remote nodes at places `begin` up to `end`. `offset`
+  /// points at the first one's offset.
   void fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t* offset);
 
   CacheLayout layout_;
@@ -51,7 +51,7 @@ class Cache {
   ColumnId labels_column_;
   HotSet members_;
   std::byte* rows_;
-  uint64_t* offsets_;  ///< Those of the nodes before this host's, and then of those after them.
+  uint64_t* offsets_;  ///< For the nodes before this host's, and then for those after.
   int32_t* labels_;
   NodeId* sources_;
   uint16_t* relations_;

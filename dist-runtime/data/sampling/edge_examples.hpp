@@ -4,11 +4,12 @@
 
 namespace drover {
 
-/// The examples of link prediction. Each is an edge that carries messages, whose target is to be
-/// told from other nodes of its type. They are fetched batch by batch, so a rank lists none.
+/// The examples of link prediction. Each is an edge that carries messages, whose target is
+/// contrasted with other nodes of its type. Edges are fetched batch by batch, so no rank holds a
+/// list of them.
 class EdgeExamples final : public Examples {
  public:
-  /// Asks each host how many it has.
+  /// Asks each host for its number of edges.
   EdgeExamples(GraphAccess graph, std::span<const HostLayout> hosts, const SeedSpec& seeds);
 
   uint64_t count() const override { return ends_.back(); }
@@ -19,13 +20,13 @@ class EdgeExamples final : public Examples {
   void fill(const Batch& batch) const override;
 
  private:
-  /// The edges at ascending positions, which it overwrites.
+  /// Fetches the edges at the ascending `positions`, and overwrites `positions`.
   std::span<const Triple> fetch(std::span<uint64_t> positions);
   void draw_negatives(std::span<const Triple> edges, Key key);
 
   GraphAccess graph_;
   SeedSpec spec_;
-  std::vector<uint64_t> ends_;  ///< Of each host's.
+  std::vector<uint64_t> ends_;  ///< The end of each host's range of edges.
   std::vector<uint64_t> positions_;
   std::vector<Triple> edges_;
   IdMap seeds_;

@@ -7,11 +7,11 @@
 
 namespace drover {
 
-/// What batches begin from, and in which order.
+/// Which seeds the batches start from, and in which order.
 struct SeedSpec {
   enum class Kind {
-    nodes,  ///< Those of a split.
-    edges,  ///< Those that carry messages, each with negatives.
+    nodes,  ///< The nodes of a split.
+    edges,  ///< The edges that carry messages, each with negatives.
   };
 
   Kind kind = Kind::nodes;
@@ -19,8 +19,8 @@ struct SeedSpec {
   Split split = Split::train;
   int negatives = 0;
   bool shared_negatives = true;
-  bool shuffle = true;  ///< In each epoch. Otherwise they come in order of id.
-  uint64_t seed = 0;    ///< Of the order, the negatives and the samples.
+  bool shuffle = true;  ///< In each epoch. Otherwise seeds come in order of id.
+  uint64_t seed = 0;    ///< The random seed of the order, the negatives and the samples.
 };
 
 /// The examples that the job's task trains on.
@@ -31,18 +31,19 @@ class Examples {
  public:
   virtual ~Examples() = default;
 
-  /// Of all ranks.
+  /// The number of examples over all ranks.
   virtual uint64_t count() const = 0;
   /// The nodes from which the batches of a run of the examples will mostly start.
   virtual std::vector<NodeId> likely_seeds(Share share) = 0;
 
-  /// Has the builder sample one batch, which is a run of a rank's share as its epoch shuffles that.
+  /// Has the builder sample one batch: the range `batch` of the rank's `share`, in the epoch's
+  /// order.
   virtual BatchLayout sample(BatchBuilder& builder, Share share, Share batch, BatchTag tag) = 0;
-  /// Writes what the builder does not.
+  /// Writes the batch's arrays that the builder does not.
   virtual void fill(const Batch& /*batch*/) const {}
 };
 
-/// The manifest and the hosts must outlive it.
+/// The manifest and the hosts must outlive the result.
 std::unique_ptr<Examples> make_examples(GraphAccess graph, const Manifest& manifest,
                                         std::span<const HostLayout> hosts, const SeedSpec& seeds);
 

@@ -6,14 +6,15 @@
 
 namespace drover {
 
-/// Copies stored rows as a model takes them: its columns in its order, standardised, and then
-/// normalised. Rows that need none of the first two go through the fast kernels.
+/// Copies stored rows in the form that a model takes: the model's columns in the model's order,
+/// standardised, and then normalised. Rows that need at most normalising go through the fast
+/// kernels.
 class FeatureReader {
  public:
   FeatureReader(size_t stored_width, FeatureMap map, bool normalize, bool signed_sums);
 
   size_t width() const { return width_; }
-  /// Whether a sum of stored rows can stand for its terms.
+  /// Whether stored rows may be summed before they are read, as servers do to save bytes.
   bool takes_sums() const { return !map_.changes() && !normalize_; }
 
   void copy(std::span<const float* const> rows, float* out) const;

@@ -36,7 +36,7 @@ class HopSampler {
   /// One host's share of a hop.
   struct Lane {
     std::vector<NodeId> nodes;
-    std::vector<LeftOut> left_out;  ///< By their places in `nodes`.
+    std::vector<LeftOut> left_out;  ///< By their indices in `nodes`.
     std::vector<Buffer<uint32_t>> replies;
     size_t reply = 0;
     size_t cursor = 0;

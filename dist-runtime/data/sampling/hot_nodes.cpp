@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-/// Of the nodes that are unlikely to be reached, so many stand for all in one hop.
+/// In one hop, a sample of this many stands for all the nodes that are unlikely to be reached.
 constexpr double most_expanded = 4e6;
 
 /// Carries each node's chance of being in a batch one hop further.

@@ -40,7 +40,7 @@ class IdMap {
       words[0] = slot.local;
       words = words.subspan(1);
     }
-    // Whether a node is new is as good as random, so there is no branch on it.
+    // Whether a node is new is unpredictable, so this loop does not branch on it.
     LocalId* const by_node = by_node_.data();
     size_t count = count_;
     for (LocalId& word : words) {
@@ -54,7 +54,7 @@ class IdMap {
     count_ = count;
   }
 
-  /// By their numbers. Valid until more are inserted.
+  /// The nodes, in order of their numbers. Valid until more are inserted.
   std::span<const NodeId> nodes() const { return std::span(nodes_).first(count_); }
 
   void clear() {
@@ -102,7 +102,7 @@ class IdMap {
   int shift_ = 0;
   size_t count_ = 0;
   std::vector<Slot> slots_;
-  std::vector<LocalId> by_node_;  ///< -1 for a node that has not come.
+  std::vector<LocalId> by_node_;  ///< -1 for a node that has not been inserted.
   Buffer<NodeId> nodes_;
 };
 

@@ -40,7 +40,7 @@ void pick_positions(uint32_t degree, uint32_t count, Key key, std::vector<uint64
 struct Location {
   const uint64_t* offsets;
   const NodeId* sources;
-  const uint16_t* relations;  ///< Null if there is one.
+  const uint16_t* relations;  ///< Null if there is only one relation.
 };
 
 Location locate(const Shard& shard, const Cache* cache, NodeId node) {

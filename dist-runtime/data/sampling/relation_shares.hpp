@@ -7,10 +7,11 @@
 
 namespace drover {
 
-/// That a sample of `fanout` among `degree` edges has any of `count` of them; 1 if it takes all.
+/// The chance that a sample of `fanout` of `degree` edges includes any of `count` given edges; 1 if
+/// the sample takes all.
 double chance_in_sample(uint64_t degree, uint64_t count, int fanout);
 
-/// For a block that has all of its targets' edges.
+/// Scales the block's shares by those chances. The block must have all of its targets' edges.
 void weight_relations(const BlockArrays& block, int fanout);
 
 }  // namespace drover

@@ -14,7 +14,7 @@ RowFetcher::RowFetcher(GraphAccess graph)
     : graph_(graph), remote_(graph.book.nodes()), requests_(graph.book.hosts()) {}
 
 void RowFetcher::find_near(ColumnId column, std::span<const NodeId> nodes) {
-  // Which nodes are this host's is as good as random, so the rest are set aside without a branch.
+  // Whether a node is local is unpredictable, so remote nodes are set aside without a branch.
   const Shard& shard = graph_.shard;
   const NodeRange own = shard.nodes();
   rows_.resize(nodes.size());

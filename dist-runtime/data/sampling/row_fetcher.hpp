@@ -9,8 +9,8 @@
 
 namespace drover {
 
-/// Finds the rows of nodes anywhere in the graph. Those of this host and its cache are not copied,
-/// and another host's is fetched once however often it is named.
+/// Finds the rows of nodes anywhere in the graph. Local and cached rows are not copied, and a
+/// remote row is fetched once however often it is named.
 class RowFetcher {
  public:
   explicit RowFetcher(GraphAccess graph);
@@ -27,9 +27,9 @@ class RowFetcher {
   /// Where it sends fewer bytes, a server adds up its share of a run. One of those nodes then gets
   /// the sum for its row, and the others get zeros.
   void start(ColumnId column, std::span<const NodeId> nodes, Runs runs = {});
-  /// One for each node of the last start(). A row is made of 32-bit values.
+  /// A row for each node of the last start(). A row is made of 32-bit values.
   std::span<const float* const> rows() const { return rows_; }
-  /// Of the last start(). It leaves the bytes to the client.
+  /// The traffic of the last start(), without the bytes, which the client counts.
   Traffic traffic() const {
     return {.remote_rows = remote_rows_, .cached_rows = remote_rows_ - uses_.size()};
   }
@@ -37,17 +37,17 @@ class RowFetcher {
  private:
   /// A node whose row is on another host.
   struct Use {
-    uint32_t row = 0;  ///< Its place among the nodes.
+    uint32_t row = 0;  ///< The node's index in `nodes`.
     uint32_t host = 0;
     LocalId remote = 0;
-    uint32_t reply = 0;  ///< Which of its host's rows or sums it gets.
+    uint32_t reply = 0;  ///< The index among the host's rows or sums.
     enum { fetched, sum, zeros } gets = fetched;
   };
 
   /// What one host is asked for.
   struct Request {
     Buffer<NodeId> nodes;
-    Buffer<NodeId> terms;  ///< Of all sums.
+    Buffer<NodeId> terms;  ///< The nodes of all sums.
     Buffer<uint32_t> sum_lengths;
     Buffer<float> replies;  ///< The nodes' rows, and then the sums.
   };
@@ -59,9 +59,9 @@ class RowFetcher {
 
   GraphAccess graph_;
   IdMap remote_;
-  Buffer<uint32_t> others_;  ///< The places of the nodes that are not this host's.
+  Buffer<uint32_t> others_;  ///< The indices of the nodes that are not this host's.
   std::vector<Use> uses_;
-  std::vector<uint32_t> per_remote_;  ///< First how often it is used, and then its reply.
+  std::vector<uint32_t> per_remote_;  ///< By remote node: its use count, and later its reply.
   std::vector<Request> requests_;
   std::vector<float> zeros_;
   Buffer<const float*> rows_;

@@ -18,9 +18,9 @@ class Schedule {
 
   Share share(int rank) const { return share_of(examples_, rank, ranks_); }
   uint32_t steps_per_epoch() const { return steps_; }
-  /// Within the rank's share.
+  /// The step's range within the rank's share.
   Share batch(int rank, uint32_t step) const { return batch_of(share(rank).count, step); }
-  /// The sum of all ranks' batches.
+  /// The number of examples in the step, over all ranks.
   uint64_t global_batch(uint32_t step) const;
   /// Batches are numbered from the job's start.
   BatchTag tag(uint64_t number, int rank) const;

@@ -10,8 +10,8 @@
 
 namespace drover {
 
-/// One process's view of a stream: what was asked for, and the ring through which its batches come.
-/// The last view to go gives the memory back.
+/// One process's view of a stream: its spec, and the ring through which its batches come.
+/// Destroying the last view frees the memory.
 class StreamRegion {
  public:
   StreamRegion(int fd, size_t offset);
@@ -41,7 +41,7 @@ class StreamMemory {
 
   std::optional<HotSet> hot_set() const;
 
-  /// For the trainer: reserves a stream's region, and announces it to so many samplers.
+  /// For the trainer: reserves a stream's region, and announces it to `samplers` samplers.
   std::unique_ptr<StreamRegion> open(const StreamSpec& spec, size_t ring_bytes, int samplers);
   /// For a sampler: waits for the next stream. Null once stop_waiting() has been called.
   std::unique_ptr<StreamRegion> await_next();

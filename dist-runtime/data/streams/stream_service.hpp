@@ -15,7 +15,7 @@ using FailureHandler = std::function<void(std::exception_ptr)>;
 /// its own, so one that nobody reads holds up no other.
 class StreamService {
  public:
-  /// `connect` gives a thread its own client, and `graph` is used with that in place of its own.
+  /// `connect` makes a client for each thread, which replaces the client in `graph`.
   StreamService(StreamMemory& memory, GraphAccess graph,
                 std::function<std::unique_ptr<GraphClient>()> connect, const Producer& producer,
                 Progress progress, FailureHandler on_failure);

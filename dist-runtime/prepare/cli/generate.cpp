@@ -77,7 +77,7 @@ double gaussian(Key key) {
          std::cos(2 * std::numbers::pi * key.at(1).unit());
 }
 
-/// Nodes stand in a row, community after community; their ids are a shuffle of their places.
+/// Nodes are laid out community by community; their ids are a shuffle of their positions.
 class Generator {
  public:
   explicit Generator(const GenerateOptions& options)

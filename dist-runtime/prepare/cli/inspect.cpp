@@ -18,7 +18,7 @@ uint64_t withheld(const Manifest& manifest, Split split) {
   return manifest.rows(array::withheld_edges(split));
 }
 
-/// With those that are withheld.
+/// The split's edges, including the withheld ones.
 uint64_t edges_in(const Manifest& manifest, Split split) {
   return withheld(manifest, split) +
          (split == Split::train ? manifest.edges() : manifest.rows(array::held_out_edges(split)));
@@ -60,7 +60,7 @@ uint64_t classes_of(const NodeType& type) {
   return type.labels.empty() || type.labels[0].kind == "value" ? 0 : type.labels[0].classes;
 }
 
-/// That of the first node type that has any.
+/// `count` of the first node type for which it is not 0.
 uint64_t first_of(const Manifest& manifest, uint64_t (*count)(const NodeType&)) {
   const auto found = std::ranges::find_if(manifest.node_types, count);
   return found == manifest.node_types.end() ? 0 : count(*found);

@@ -10,7 +10,7 @@ namespace drover {
 std::string describe_graph(const Manifest& manifest);
 std::string graph_json(const Manifest& manifest);
 
-/// Reads every part, and returns what is wrong with each that is not sound.
+/// Reads every part, and returns what is wrong with each damaged one.
 std::vector<std::string> find_damage(const fs::path& graph, const Manifest& manifest);
 
 }  // namespace drover

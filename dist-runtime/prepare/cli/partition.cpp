@@ -30,7 +30,7 @@ int count_parts(const PartitionOptions& options, const Description& description)
   return options.parts.value_or(given);
 }
 
-/// Deals out the nodes that have labels, or all of them if none has, by their ids alone.
+/// Assigns splits to the labelled nodes, or to all if none has a label, by their ids alone.
 void draw_splits(InputGraph& graph, std::span<const double> ratios, int seed) {
   const bool labelled = std::ranges::any_of(
       graph.nodes, [](const InputNodes& nodes) { return !nodes.type.labels.empty(); });

@@ -14,8 +14,8 @@ struct PartitionOptions {
   Method method = Method::automatic;
 };
 
-/// Reads, cuts and writes a graph into an empty directory. What it understood is left in the
-/// workspace.
+/// Reads, cuts and writes a graph into an empty directory. Notes in the workspace how the input was
+/// interpreted.
 Manifest partition(const PartitionOptions& options, const fs::path& directory,
                    Workspace& workspace);
 

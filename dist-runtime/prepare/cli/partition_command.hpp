@@ -11,7 +11,7 @@ struct PartitionCommand {
   std::optional<uint64_t> memory;
 };
 
-/// `drover partition`: shows progress on stderr, and returns the account for stdout.
+/// `drover partition`: shows progress on stderr, and returns the summary for stdout.
 std::string run_partition(const PartitionCommand& command);
 
 }  // namespace drover

@@ -28,7 +28,7 @@ std::unique_ptr<Rows> open_array(std::unique_ptr<Bytes> data, const ArrayLayout&
 /// The (row, column) pairs of a sparse matrix in compressed rows, or with `swap` (column, row).
 std::unique_ptr<Rows> open_compressed(std::unique_ptr<Rows> offsets, std::unique_ptr<Rows> indices,
                                       bool swap);
-/// A table, and after its columns that of another which has only one.
+/// The columns of `left`, followed by the single column of `right`.
 std::unique_ptr<Rows> side_by_side(std::unique_ptr<Rows> left, std::unique_ptr<Rows> right);
 
 }  // namespace drover

@@ -27,17 +27,17 @@ class Bytes {
   explicit Bytes(std::string name) : name_(std::move(name)) {}
   virtual ~Bytes() = default;
 
-  /// What messages call it.
+  /// The stream's name in messages.
   const std::string& name() const { return name_; }
   /// Fills the buffer, unless the stream ends first. Throws if it is damaged or cut short.
   size_t read(std::span<char> buffer);
   /// The next `count` bytes, or all that are left. Valid until the next call.
   std::string_view peek(size_t count);
-  /// What is left, if it lies in a file as it is.
+  /// The rest of the stream as a region of a file, if it is stored there unchanged.
   std::optional<Region> in_place() const;
 
  protected:
-  /// 0 at the end.
+  /// Fills `buffer`, and returns the byte count; 0 at the end.
   virtual size_t produce(std::span<char> buffer) = 0;
   /// As in_place(), starting `unread` bytes before what produce() would give next.
   virtual std::optional<Region> rest(size_t /*unread*/) const { return std::nullopt; }

@@ -11,11 +11,11 @@ namespace drover {
 /// One value of a table, as its file holds it. An empty field and a null hold nothing.
 using Cell = std::variant<std::monostate, std::string_view, int64_t, double>;
 
-/// Also reads text, where it takes "+1", "1e-3", "nan" and "inf".
+/// The cell as a number. Also parses text, including "+1", "1e-3", "nan" and "inf".
 std::optional<double> number_in(const Cell& cell);
-/// Also takes 3.0, as a program that writes only floats spells it.
+/// The cell as an integer. Also takes 3.0, as a program that writes only floats spells it.
 std::optional<int64_t> whole_number_in(const Cell& cell);
-/// Whether it holds nothing, NaN, or a word for those such as "NA".
+/// Whether the cell is empty, NaN, or a word for a missing value such as "NA".
 bool is_missing(const Cell& cell);
 /// Whether the text begins with one of a spreadsheet's errors, such as "#REF!".
 bool is_spreadsheet_error(std::string_view text);

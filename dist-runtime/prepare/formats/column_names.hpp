@@ -7,17 +7,17 @@
 
 namespace drover {
 
-/// In lower case, without spaces and the like: "Node ID" and "node_id" give "nodeid".
+/// The name in lower case, without spaces and the like: "Node ID" and "node_id" give "nodeid".
 std::string column_key(std::string_view name);
-/// In lower case, and without digits: "fromUserId2" gives "from", "user" and "id".
+/// The name's words in lower case, without digits: "fromUserId2" gives "from", "user" and "id".
 std::vector<std::string> name_words(std::string_view name);
-/// Whether it is among the words of `list`.
+/// Whether `word` is among the space-separated words of `list`.
 bool is_one_of(std::string_view word, std::string_view list);
 
-/// Whether it is a graph database's own, such as ":START_ID(User)", "~from" or "_key".
+/// Whether the name is one that a graph database adds: ":START_ID(User)", "~from", "_key".
 bool is_export_column(std::string_view name);
-/// Its letters and digits, without such a database's marks and groups: "who:START_ID(User)" gives
-/// "startid".
+/// The name's letters and digits, without a graph database's marks and groups: "who:START_ID(User)"
+/// gives "startid".
 std::string plain_key(std::string_view name);
 
 /// "index", "row", or what pandas calls an index that has no name.

@@ -1,6 +1,6 @@
 #pragma once
 
-// How a text table is laid out, judged from its first rows.
+// How a text table is laid out, detected from its first rows.
 
 #include "dist-runtime/prepare/formats/bytes.hpp"
 #include "dist-runtime/prepare/formats/column_names.hpp"
@@ -13,22 +13,22 @@ struct TextHints {
   std::optional<bool> header;
   size_t least_columns = 1;
   bool spaces_separate = true;
-  std::string role = "edges";  ///< What --header calls this table.
+  std::string role = "edges";  ///< This table's name in --header.
 };
 
 struct Dialect {
   char separator = ',';
   size_t width = 0;
   size_t titles = 0;               ///< Rows above the table.
-  std::vector<std::string> names;  ///< Those of its header, if it has one.
-  bool short_header = false;       ///< It lacks the first name.
+  std::vector<std::string> names;  ///< The header's column names, if there is a header.
+  bool short_header = false;       ///< The header lacks the first column's name.
   bool unsure = false;             ///< Little shows whether the first row is a header or data.
-  std::optional<uint64_t> count;   ///< Of the rows, if a line above them gives it.
+  std::optional<uint64_t> count;   ///< The row count, if a line above the rows gives it.
   std::vector<std::string> comments;
   bool ragged = false;
 };
 
-/// Reads nothing: it only peeks.
+/// Detects the dialect by peeking, and so consumes none of `text`.
 Dialect find_dialect(Bytes& text, const TextHints& hints);
 
 }  // namespace drover

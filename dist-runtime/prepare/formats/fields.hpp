@@ -25,7 +25,7 @@ class Fields {
   std::string where() const;
   [[noreturn]] void refuse(std::string_view message) const;
 
-  /// Is told of each comment, while where() names its line.
+  /// Called for each comment, while where() names its line.
   std::function<void(std::string_view)> on_comment;
 
  private:

@@ -1,4 +1,4 @@
-// Formats that Drover knows by sight and does not read, so that none is taken for a table.
+// Formats that Drover recognises but does not read, so that none is taken for a table.
 #pragma once
 
 #include <string>
@@ -6,7 +6,8 @@
 
 namespace drover {
 
-// Each throws, with the format's name and a way to convert it, if the file begins so.
+// Each throws, with the format's name and a way to convert it, if the file starts as such a format
+// does.
 
 void refuse_foreign_bytes(std::string_view start, const std::string& file);
 /// For a file that should be a list of edges.

@@ -18,9 +18,9 @@ class Npz {
   Npz(Bytes& archive, const Workspace& workspace);
 
   const std::string& name() const { return name_; }
-  /// Without ".npy".
+  /// The arrays' names, without ".npy".
   const std::vector<std::string>& keys() const { return keys_; }
-  /// That array's .npy file, called "FILE:KEY". It may outlive this object.
+  /// Opens the array's .npy file, named "FILE:KEY". The stream may outlive this object.
   std::unique_ptr<Bytes> open(const std::string& key) const;
 
  private:

@@ -17,11 +17,11 @@ inline constexpr size_t max_columns = (1 << 20) + 2;
 struct TableShape {
   size_t width = 0;                ///< 0 for a text file with nothing in it.
   std::vector<std::string> names;  ///< One for each column, or none.
-  bool is_array = false;           ///< Its rows are nodes 0, 1, 2 and so on, and hold no ids.
+  bool is_array = false;           ///< The rows are nodes 0, 1, 2 and so on, and hold no ids.
   std::optional<uint64_t> rows;
   std::optional<size_t> index;        ///< The column that pandas saved as a named index.
-  size_t folder_columns = 0;          ///< So many of the last come from folders called KEY=VALUE.
-  std::vector<std::string> comments;  ///< Some of those above a text's first row.
+  size_t folder_columns = 0;          ///< How many of the last columns come from KEY=VALUE folders.
+  std::vector<std::string> comments;  ///< Some of the comments above a text's first row.
   bool movielens = false;             ///< A text's separator is "::", as only MovieLens has it.
   bool ragged = false;                ///< A text's first rows are of many lengths.
 };
@@ -34,7 +34,7 @@ class Rows {
   const TableShape& shape() const { return shape_; }
   /// Moves to the next row; false at the end.
   virtual bool next() = 0;
-  /// Valid until the next row.
+  /// A cell of the current row. Valid until the next row.
   virtual Cell cell(size_t column) const = 0;
   /// The whole row, if it is stored as floats.
   virtual std::span<const float> floats() const { return {}; }
@@ -43,7 +43,7 @@ class Rows {
 
   /// Throws "WHERE: MESSAGE".
   [[noreturn]] void refuse(std::string_view message) const;
-  /// Its name in quotes, or its number from 1.
+  /// The column's name in quotes, or its number from 1.
   std::string describe_column(size_t column) const;
 
  protected:

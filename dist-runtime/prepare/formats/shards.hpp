@@ -13,7 +13,7 @@ std::vector<fs::path> find_shards(const std::string& pattern);
 
 /// The columns that folders called KEY=VALUE stand for, as Hive, Spark and pandas write them.
 struct FolderColumns {
-  /// Those below the folder that the pattern names.
+  /// Finds the keys of the folders below the one that `pattern` names.
   FolderColumns(const std::string& pattern, std::span<const fs::path> shards);
 
   /// Opens a shard, with these columns after its own.

@@ -9,8 +9,8 @@ namespace drover {
 
 enum class Format { text, npy, zip, parquet, matrix_market };
 
-/// By its first bytes. Throws, with the remedy, for archives and the like that Drover does not
-/// read.
+/// Detects the format from the first bytes. Throws, with the remedy, for archives and the like that
+/// Drover does not read.
 Format format_of(Bytes& bytes);
 
 struct TableHints {

@@ -1,6 +1,6 @@
 #pragma once
 
-// The first rows of a text table, from which its dialect is judged.
+// The first rows of a text table, from which its dialect is detected.
 
 #include "dist-runtime/prepare/formats/bytes.hpp"
 
@@ -11,14 +11,14 @@ using Sample = std::vector<Row>;
 
 /// Whole lines from the start of the text.
 std::string_view first_lines(Bytes& text);
-/// Those above the first row, without their marks.
+/// The comments above the first row, without their marks.
 std::vector<std::string> leading_comments(std::string_view lines);
 /// The rows before any fault, which the real reading will name. Given the file's name, it throws
 /// for a fault in the first row, so that such a file does not pass for an empty one.
 Sample take_sample(std::string_view lines, char separator, const std::string& file = "");
 char find_separator(std::string_view lines, bool spaces_separate);
 
-/// Without the empty cells with which spreadsheets pad a row.
+/// The row's length, without the empty cells with which spreadsheets pad it.
 size_t filled(const Row& row);
 bool is_number(const std::string& cell);
 /// Neither a number nor a mark for a missing one.

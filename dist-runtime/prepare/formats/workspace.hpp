@@ -14,7 +14,7 @@ namespace drover {
 /// to tell the user things.
 class Workspace {
  public:
-  /// Where words go. Any of them may be left out.
+  /// Callbacks for messages and progress. Either may be left empty.
   struct Reporter {
     std::function<void(const std::string&)> say;
     std::function<void(std::string_view doing, uint64_t done, uint64_t total)> progress;
@@ -37,9 +37,9 @@ class Workspace {
 
   void say(const std::string& line) const;
   void progress(std::string_view doing, uint64_t done, uint64_t total) const;
-  /// Each is given once, however often its file is read.
+  /// Gives each distinct warning once, however often its file is read.
   void warn(const std::string& text);
-  /// A line of the closing account of how the input was understood.
+  /// Adds a line to the final summary of how the input was interpreted.
   void note(std::string subject, std::string text);
   const std::vector<Finding>& findings() const { return findings_; }
 

@@ -19,7 +19,8 @@ class Classes {
 
  private:
   std::string quoted(uint32_t label) const;
-  /// It reads the table again, since a place for each of a million classes would fill the memory.
+  /// Where the label first occurs. Rereads the table, since keeping a location for each of a
+  /// million classes would fill the memory.
   std::string first_place(uint32_t label) const;
   [[noreturn]] void refuse(uint32_t label, std::string_view fault) const;
   bool are_names() const;

@@ -5,14 +5,14 @@
 
 namespace drover {
 
-/// By name, in any letter case, or by number from 1. Several columns may have one name.
+/// Finds columns by name, in any letter case, or by number from 1. Several may have one name.
 std::vector<size_t> find_columns(const Rows& rows, std::span<const std::string> names);
-/// Those that are not `taken`, and are not named as row numbers.
+/// The columns that are not `taken`, and are not named as row numbers.
 std::vector<size_t> other_columns(const Rows& rows, std::span<const size_t> taken);
 
 /// What the first rows show of one column.
 struct ColumnSample {
-  std::vector<std::string> values;  ///< Without those that are missing.
+  std::vector<std::string> values;  ///< Without missing values.
   std::set<std::string> distinct;
   bool numbers = true;
   bool fractions = false;
@@ -27,9 +27,9 @@ struct ColumnSample {
 
 std::vector<ColumnSample> sample_columns(const TableSource& table, std::span<const size_t> columns);
 
-/// Every one of them, with a range for each long run: `columns "age" and "f0" to "f99"`.
+/// Lists all the columns, with a range for each long run: `columns "age" and "f0" to "f99"`.
 std::string describe_columns(const Rows& rows, std::span<const size_t> columns);
-/// As a flag takes it.
+/// The column, spelled as a command-line flag takes it.
 std::string column_argument(const Rows& rows, size_t column);
 
 }  // namespace drover

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-/// Without that of its compression.
+/// The file's extension, ignoring a compression suffix.
 std::string extension_of(fs::path file) {
   if (file.extension() == ".gz" || file.extension() == ".zst") file.replace_extension();
   return lowercase(file.extension().native());

@@ -39,30 +39,30 @@ struct NodeFiles {
   std::string name = "node";
   /// With a count, the ids are `first_id` and those after it, unless `ids` lists others.
   std::optional<Claim> count;
-  std::optional<int64_t> first_id;  ///< That of row 0 in a table without ids, if it is known.
+  std::optional<int64_t> first_id;  ///< The id of row 0 in a table without ids, if known.
   std::optional<TableSource> ids;
-  std::vector<TableSource> features;  ///< Side by side. Of several, each is by position.
+  std::vector<TableSource> features;  ///< Side by side. If there are several, each is by position.
   std::optional<TableSource> labels;
   LabelKind label_kind = LabelKind::automatic;
   std::vector<std::string> missing_labels;  ///< The texts that stand for no label.
   /// COLUMN, for the tables of features, labels and splits; or FILE:COLUMN, for one of them.
   std::vector<std::string> id_columns;
   std::array<std::optional<TableSource>, 3> splits;
-  /// If it is cut already: how many of these nodes, in order, each part has.
+  /// For a graph that is already partitioned: how many of these nodes, in order, each part has.
   std::vector<uint64_t> part_sizes;
 };
 
 struct EdgeFiles {
   TableSource table;
-  /// With one, a third column may name each edge's relation in its place. With several, the table
-  /// has nodes' positions in its first and third columns, an index of this in its second, and
+  /// With one type, a third column may name each edge's relation instead. With several, the table
+  /// has nodes' positions in its first and third columns, an index into `types` in its second, and
   /// perhaps a Split in a fourth.
   std::vector<EdgeType> types = {{.name = "edge", .source = "node", .target = "node"}};
   bool by_position = false;  ///< Its nodes are positions, whatever their ids are.
   std::optional<Split> split;
   std::optional<Claim> count;
-  bool types_given = false;     ///< Whether the user or the layout has said which its ends are of.
-  bool may_repeat = false;      ///< Whether its layout lets it have another split's edges.
+  bool types_given = false;     ///< Whether the user or the layout gave the ends' node types.
+  bool may_repeat = false;      ///< Whether the layout lets it repeat another split's edges.
   bool ignores_splits = false;  ///< All its edges are for training, whatever its columns say.
 };
 
@@ -70,11 +70,11 @@ struct Description {
   std::string layout;  ///< For the user: "OGB's CSV layout".
   std::vector<NodeFiles> nodes;
   std::vector<EdgeFiles> edges;
-  bool has_named_arrays = false;    ///< Then --features and --labels have chosen among those.
+  bool has_named_arrays = false;    ///< If so, --features and --labels choose among them.
   bool has_labels_in_file = false;  ///< Unless --labels names a file after all.
 };
 
-/// What the user has said of the input.
+/// The input options from the command line.
 struct InputOptions {
   std::string input;
   std::vector<std::string> columns;

@@ -11,15 +11,15 @@ struct EdgeColumns {
   size_t source = 0;
   size_t target = 1;
   std::optional<size_t> relation;
-  /// One that has each edge's split by name; or masks, which are named after their splits.
+  /// One column with each edge's split by name; or mask columns, named after their splits.
   std::vector<size_t> splits;
 };
 
 EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows);
-/// What the current row's `splits` say. An edge that is in none is for training.
+/// The current row's split. An edge that is in none is for training.
 Split split_in(const Rows& rows, const EdgeColumns& columns);
 
-/// What a table says of its two ends being of different kinds.
+/// Evidence that a table's sources and targets are different kinds of node.
 struct TwoKinds {
   std::string evidence;  ///< "its header names two kinds of node"
   std::string source;

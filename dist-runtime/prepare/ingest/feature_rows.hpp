@@ -13,15 +13,15 @@ class FeatureRows {
     size_t width = 1;
   };
 
-  /// With the widths that the first rows show.
+  /// Pairs each column with the width that the first rows show.
   static std::vector<Column> measure(const TableSource& table, std::span<const size_t> columns);
 
   FeatureRows(const TableSource& table, std::vector<Column> columns, bool zero_missing);
 
   const Rows& rows() const { return *rows_; }
-  /// How many missing values it has taken for 0.
+  /// How many missing values have been read as 0.
   uint64_t zeroed() const { return zeroed_; }
-  /// Empty at the end.
+  /// The next row; empty at the end.
   std::span<const float> next();
 
  private:

@@ -67,7 +67,7 @@ std::optional<uint32_t> IdTable::look_up(const Cell& id) const {
 uint32_t IdTable::add(const Cell& id) {
   if (size_ >= slots_.size() / 2) {
     const size_t slots = 2 * slots_.size();
-    slots_ = std::vector<uint32_t>();  // So that the old and the new are never both held.
+    slots_ = std::vector<uint32_t>();  // Frees the old slots before the new ones are allocated.
     slots_.assign(slots, vacant);
     for (uint32_t number = 0; number < size_; ++number) slots_[slot_of(this->id(number))] = number;
   }

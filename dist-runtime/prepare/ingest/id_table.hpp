@@ -25,12 +25,12 @@ class IdTable {
     }
     return look_up(id);
   }
-  /// For a table that is not consecutive, and an id that it lacks.
+  /// Adds an id that the table lacks. Not for a table of consecutive ids.
   uint32_t add(const Cell& id);
 
   /// How many ids are not integers from 0.
   uint32_t texts() const { return texts_; }
-  /// Valid until the next add().
+  /// The id with this number. Valid until the next add().
   Cell id(uint32_t number) const;
 
  private:
@@ -42,7 +42,7 @@ class IdTable {
     return offset < size_ ? std::optional(static_cast<uint32_t>(offset)) : std::nullopt;
   }
   std::optional<uint32_t> look_up(const Cell& id) const;
-  /// Where the id is, or would go. It is an integer from 0, or text.
+  /// The slot where the id is, or would go. The id is an integer from 0, or text.
   size_t slot_of(const Cell& id) const;
 
   std::optional<int64_t> first_;

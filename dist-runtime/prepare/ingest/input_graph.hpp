@@ -9,7 +9,7 @@
 
 namespace drover {
 
-/// What partitioning holds for each node at the most, besides its id and its labels.
+/// The most memory that partitioning holds for each node, besides its id and its labels.
 inline constexpr uint64_t bytes_per_node = 48;
 /// For the program, and its buffers.
 inline constexpr uint64_t fixed_bytes = 64 * mib;
@@ -21,7 +21,7 @@ class EdgeTag {
   EdgeTag(size_t type, Split split) : bits(static_cast<uint32_t>(split) << 16 | type) {}
   uint16_t type() const { return static_cast<uint16_t>(bits); }
   Split split() const { return static_cast<Split>(bits >> 16 & 3); }
-  /// It would give a later split's edge away, so it is neither trained on nor evaluated.
+  /// Whether the edge would leak a later split's edge, and so is neither trained on nor evaluated.
   bool is_withheld() const { return bits >> 18 != 0; }
   EdgeTag with_type(size_t other) const {
     return std::bit_cast<EdgeTag>(static_cast<uint32_t>((bits & ~0xffffU) | other));
@@ -32,14 +32,14 @@ class EdgeTag {
   uint32_t bits = 0;
 };
 
-/// Its ends are numbered within their node types.
+/// An input edge. Its ends are numbered within their node types.
 struct Edge {
   uint32_t source = 0;
   uint32_t target = 0;
   EdgeTag tag;
 };
 
-/// Gives each node's row in order, since they need not fit in memory.
+/// Streams each node's features in order, since they need not fit in memory.
 using FeatureStream = std::function<void(const std::function<void(std::span<const float>)>&)>;
 
 /// The nodes of one type.
@@ -52,12 +52,12 @@ struct InputNodes {
   std::vector<int32_t> classes;  ///< -1 for a node that has none.
   std::vector<float> values;     ///< Labels of the other kinds; NaN for none.
   std::vector<std::optional<Split>> splits;
-  std::vector<uint64_t> part_sizes;  ///< If it is cut already.
+  std::vector<uint64_t> part_sizes;  ///< Only if the graph is already partitioned.
 
-  uint64_t class_bytes = 0;  ///< What the names of its classes take, at the most.
+  uint64_t class_bytes = 0;  ///< An upper bound on the bytes of the class names.
 
   bool has_label(size_t node) const;
-  /// Of the type's name and the id's text, so it is the same however the files are laid out.
+  /// A hash of the type's name and the id's text, so it does not depend on the files' layout.
   uint64_t id_hash(uint32_t node) const;
   uint64_t bytes() const;
 };
@@ -74,7 +74,7 @@ struct InputGraph {
   uint64_t node_count() const;
   /// The memory that partitioning needs whatever it does with the edges.
   uint64_t least_memory() const;
-  /// Throws if there is none of that name.
+  /// The node type's index. Throws if there is none of that name.
   size_t node_type(std::string_view name) const;
 };
 

@@ -50,7 +50,8 @@ void take_values(NodeTable& node_table, const Rows& rows, std::span<const size_t
   }
 }
 
-/// Of quantities, or of several labels a node. The columns keep their names, if each has its own.
+/// Describes labels that are quantities, or several to a node. The columns keep their names, if
+/// those are distinct.
 LabelSet describe_values(const Rows& rows, std::span<const size_t> columns, LabelKind kind) {
   LabelSet set{.name = "label",
                .kind = label_kind_names.at(static_cast<size_t>(kind)),

@@ -95,13 +95,13 @@ std::vector<Candidate> list_candidates(const NodeTable& node_table, const TableS
   return found;
 }
 
-/// Leaves out those that pass the test, unless all do.
+/// Removes the candidates that pass the test, unless all do.
 template <class Test>
 void rule_out(std::vector<Candidate>& candidates, Test test) {
   if (!std::ranges::all_of(candidates, test)) std::erase_if(candidates, test);
 }
 
-/// Leaves out those that their values or another's name rule out.
+/// Removes the candidates that their values, or another candidate's name, rule out.
 void narrow(const NodeTable& node_table, const TableSource& table,
             std::vector<Candidate>& candidates) {
   std::vector<size_t> columns(candidates.size());
@@ -202,7 +202,7 @@ std::vector<size_t> find_label_copies(const NodeTable& node_table, const TableSo
   return copies;
 }
 
-/// Those that are named as ids, labels or splits, or that a split is read from.
+/// The columns that are named as ids, labels or splits, or that a split is read from.
 std::vector<size_t> find_other_roles(const NodeTable& node_table, const TableSource& table,
                                      const Rows& rows) {
   const auto& names = rows.shape().names;

@@ -8,17 +8,17 @@
 
 namespace drover {
 
-/// As --id-column, for a table of features whose rows are the nodes in order.
+/// The value of --id-column for a table of features whose rows are the nodes in order.
 inline constexpr std::string_view no_id_column = "none";
 
-/// None if the table's rows are the nodes in order.
+/// The column of ids; none if the table's rows are the nodes in order.
 std::optional<size_t> choose_id_column(const NodeTable& node_table, const TableSource& table,
                                        const Rows& rows);
 
 std::vector<size_t> choose_label_columns(const NodeTable& node_table, const TableSource& table,
                                          const Rows& rows, std::optional<size_t> id);
 
-/// Those that the user names, or else all that are not ids, labels or splits.
+/// The columns that the user names, or else all that are not ids, labels or splits.
 std::vector<size_t> choose_feature_columns(const NodeTable& node_table, const TableSource& table,
                                            const Rows& rows, std::optional<size_t> id);
 

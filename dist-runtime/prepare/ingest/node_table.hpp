@@ -4,8 +4,8 @@
 
 namespace drover {
 
-/// Which nodes of one type there are, while its tables are read. A count, or a table with a row for
-/// every node, settles that; otherwise they are those that edges and labels name.
+/// The set of nodes of one type, while the type's tables are read. A count, or a table with a row
+/// for every node, fixes ("settles") the set; otherwise it is the nodes that edges and labels name.
 class NodeTable {
  public:
   static constexpr size_t max_id_bytes = 64 * kib;
@@ -24,23 +24,23 @@ class NodeTable {
   /// Adds a node that a table of features names, and refuses one that it named before.
   void enrol(const Rows& rows, size_t column);
 
-  /// A table has a row for each of this many nodes. Refuses another number than is known.
+  /// Fixes the number of nodes at `count`. Throws if another number is known already.
   void settle(const Claim& count);
-  /// The nodes that are enrolled are all that have features.
+  /// Fixes the nodes that have features as those that enrol() has added.
   void settle_by_features(std::string table);
   bool settled() const { return !settled_by_.empty(); }
   bool features_have_ids() const { return features_have_ids_; }
-  /// How many there were when that was settled.
+  /// The number of nodes at the time that the set was settled.
   uint32_t settled_count() const { return settled_count_; }
-  /// No more are added. Sizes the nodes' arrays, and gives the warnings that are due.
+  /// Ends the adding of nodes. Sizes the nodes' arrays, and gives the warnings that are due.
   void close();
 
-  /// Throws unless the nodes of all types, and so many bytes more, fit in memory.
+  /// Throws unless the nodes of all types, plus `more_bytes`, fit in memory.
   void check_room(uint64_t more_bytes = 0, std::string_view besides = "") const;
-  /// Whether it is one of the texts of --missing-label.
+  /// Whether the label is one of the texts of --missing-label.
   bool is_missing_label(const Cell& label) const;
-  /// Refuses ids that could as well start from 1. Call it if edges name these nodes, and none the
-  /// first.
+  /// Refuses ids that could as well start from 1. Call it if edges name nodes of this type, but
+  /// never the first node.
   void doubt_first_id(const std::string& edges) const;
   /// "paper: ", if there are several types.
   std::string prefix() const;

@@ -14,7 +14,7 @@ void refuse_label_copies(const NodeTable& node_table);
 void read_splits(NodeTable& node_table);
 void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<NodeTable> rolls);
 
-/// Reads all of it, unless it says how many it has.
+/// Counts the table's rows, by reading them all unless the table states their number.
 uint64_t count_rows(const TableSource& table);
 
 }  // namespace drover

@@ -5,7 +5,7 @@
 namespace drover {
 
 enum class TableRole { edges, features, labels, splits };
-/// As --header takes them.
+/// The names of TableRole, as --header takes them.
 inline const std::vector<std::string> table_role_names{"edges", "features", "labels", "splits"};
 
 /// Makes the sources of a description, with what the user has said about reading them.
@@ -30,7 +30,7 @@ TableSource with_relations(const TableSource& edges, const TableSource& relation
 
 /// The files or folders in a folder that are called train, valid and test, or the like.
 std::array<std::optional<fs::path>, 3> find_split_files(const fs::path& folder);
-/// Whether a column of this name says which split each node is in, or who is in one.
+/// Whether a column of this name gives each node's split, or is one split's mask.
 bool names_split_column(std::string_view name);
 /// Which split a name such as "val_mask" or "train.txt" is of.
 std::optional<Split> split_named(std::string_view name);

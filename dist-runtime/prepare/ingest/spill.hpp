@@ -28,7 +28,7 @@ class Spill {
    public:
     explicit Reader(const Spill& spill) : spill_(&spill) {}
 
-    /// The next `count` values, of which there must be so many. Valid until the next call.
+    /// The next `count` values, which must exist. Valid until the next call.
     std::span<const Value> take(size_t count) {
       if (count > end_ - begin_) refill(count);
       return std::span(buffer_).subspan(std::exchange(begin_, begin_ + count), count);
@@ -49,7 +49,7 @@ class Spill {
     size_t end_ = 0;
   };
 
-  /// `tell` gets how many have been visited, now and then.
+  /// Visits every value. `tell` is called now and then with the number visited so far.
   template <class Visit, class Tell>
   void for_each(Visit visit, Tell tell) const {
     Reader reader(*this);

@@ -23,7 +23,7 @@ size_t find_type(std::span<const EdgeType> types, const EdgeType& wanted) {
   return static_cast<size_t>(std::ranges::find(types, wanted) - types.begin());
 }
 
-/// Entry is a source, or a source above a tag.
+/// Entry is a source, or a source in the high bits and a tag in the low.
 template <class Entry>
 class Sorter {
  public:

@@ -35,9 +35,9 @@ enum class Directions {
   as_given,  ///< Repeats are kept.
   /// Each edge and its reverse once each, and a loop once.
   both,
-  /// The same, without regard to types and splits.
+  /// As `both`, but ignoring types and splits.
   both_untagged,
-  /// As given, and each one's inverse, with a type of its own.
+  /// The edges as given, plus each edge's inverse under a type of its own.
   with_inverses,
 };
 

@@ -29,7 +29,8 @@ struct Load {
 struct Cutting {
   const Adjacency& symmetric;  ///< Every edge both ways, once each.
   const Adjacency& stored;
-  /// Empty if there are too few to spread evenly, when trying would only spoil the cut.
+  /// Marks the training nodes. Empty if they are too few to spread evenly, when trying would only
+  /// spoil the cut.
   std::vector<bool> training;
   int parts = 1;
   int seed = 0;

@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// Of the edges that carry messages.
+/// Counts the nodes by in-degree over the edges that carry messages.
 std::vector<DegreeClass> count_degree_classes(const InputGraph& graph, const Adjacency& messages,
                                               const Workspace& workspace);
 

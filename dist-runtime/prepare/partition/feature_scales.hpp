@@ -15,7 +15,7 @@ class FeatureScales {
   explicit FeatureScales(size_t width) : sums_(width), squares_(width), zeros_(width) {}
 
   void add(std::span<const float> row);
-  /// How to standardise those. `zero_filled`: missing values may have been taken for 0.
+  /// How to standardise such features. `zero_filled`: missing values may have been read as 0.
   std::vector<FeatureScale> choose(bool zero_filled) const;
 
  private:
@@ -32,7 +32,7 @@ class FeatureScales {
   double faint_size(double limit) const;
 
   uint64_t rows_ = 0;
-  std::vector<float> first_;  ///< The sums are of the differences from it, which keeps them exact.
+  std::vector<float> first_;  ///< The first row. Summing differences from it keeps the sums exact.
   std::vector<double> sums_;
   std::vector<double> squares_;
   std::vector<uint32_t> zeros_;

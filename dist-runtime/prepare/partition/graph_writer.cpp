@@ -163,7 +163,7 @@ class GraphWriter {
 
     const bool tagged = edges.tags.size() > 0;
     Spill<EdgeTag>::Reader tags(edges.tags);
-    std::vector<uint64_t> renamed;  // A tag above a source.
+    std::vector<uint64_t> renamed;  // A tag in the high bits, a source in the low.
     std::vector<NodeId> kept;
     edges.for_each(workspace_, "writing edges", [&](uint32_t node, auto neighbours) {
       const uint16_t part = graph_.part_of[node];

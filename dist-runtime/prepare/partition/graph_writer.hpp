@@ -7,7 +7,7 @@ namespace drover {
 struct CutGraph {
   const InputGraph& input;
   const Adjacency& edges;
-  const Adjacency* two_way = nullptr;  ///< The same with their inverses, if those are stored.
+  const Adjacency* two_way = nullptr;  ///< `edges` plus their inverses, if those are stored.
   bool undirected = false;
   const PartMap& part_of;
   int parts = 1;

@@ -13,8 +13,8 @@ namespace {
 /// The share of a relation's edges that must coincide with another's. Akrami et al. (2020) found
 /// the leaks of FB15k and WN18 at this value.
 constexpr double mirror_share = 0.8;
-/// The same for reverses that are spread over several relations, as "father"'s are over "son" and
-/// "daughter". It is higher, since in a dense graph most edges have some reverse.
+/// The threshold for reverses that are spread over several relations, as "father"'s are over "son"
+/// and "daughter". It is higher, since in a dense graph most edges have some reverse.
 constexpr double spread_share = 0.98;
 
 /// Calls `visit` with each ordered pair of nodes that an edge joins, and the distinct tags of all

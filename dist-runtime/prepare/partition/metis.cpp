@@ -9,7 +9,8 @@ namespace {
 
 static_assert(std::is_same_v<idx_t, int32_t>, "METIS must be built with 32-bit indices");
 
-/// Scaled down where their sum would pass METIS's integers. Kinds that no node has are left out.
+/// METIS's node weights, scaled down where their sum would overflow its integers. Kinds of load
+/// that no node has are left out.
 std::vector<idx_t> weights_of(std::span<const Load> loads) {
   Load total;
   for (const Load& load : loads) total += load;
@@ -28,7 +29,7 @@ std::vector<idx_t> weights_of(std::span<const Load> loads) {
 
 std::optional<uint64_t> metis_memory(uint64_t nodes, uint64_t edges) {
   if (std::max(edges, Load::kinds * nodes) > INT32_MAX / 2) return std::nullopt;
-  // It keeps every level of its coarsening, and a graph with hubs shrinks slowly.
+  // METIS keeps every level of its coarsening, and a graph with hubs shrinks slowly.
   return 64 * edges + 256 * nodes;
 }
 

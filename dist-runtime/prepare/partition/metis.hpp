@@ -12,7 +12,7 @@ struct MetisGraph {
   std::vector<Load> loads;
 };
 
-/// What METIS needs at the most; none if the graph is past its 32-bit indices.
+/// The most memory that METIS needs; none if the graph is too large for its 32-bit indices.
 std::optional<uint64_t> metis_memory(uint64_t nodes, uint64_t edges);
 PartMap run_metis(MetisGraph graph, int parts, int seed);
 

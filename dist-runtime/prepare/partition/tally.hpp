@@ -16,7 +16,7 @@ class Tally {
     if (counts_[group]++ == 0) groups_.push_back(group);
   }
   uint32_t operator[](uint32_t group) const { return counts_[group]; }
-  /// Those that have any.
+  /// The groups whose count is not 0.
   std::span<const uint32_t> groups() const { return groups_; }
 
   void clear() {

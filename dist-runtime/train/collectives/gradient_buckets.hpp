@@ -18,7 +18,7 @@ class GradientBuckets {
   GradientBuckets& operator=(const GradientBuckets&) = delete;
   ~GradientBuckets();
 
-  /// Zeroes all. Fill extras() after this, and before the backward pass.
+  /// Zeroes the gradients and the extras. Fill extras() after this, and before the backward pass.
   void begin_step();
   const at::Tensor& extras() const { return extras_; }
   /// Sends the buckets that have not gone yet, which is all of them on a rank that had no examples,

@@ -99,7 +99,7 @@ struct Group::State {
   c10::intrusive_ptr<c10d::Backend> gloo;
   c10::intrusive_ptr<c10d::Backend> nccl;
   std::vector<Work> begun;
-  std::deque<Work> unsettled;  ///< The last of each step that the GPU may not have finished.
+  std::deque<Work> unsettled;  ///< Each step's last sum, while the GPU may not have finished it.
   at::Tensor votes;
   Work voting;
 
@@ -172,7 +172,7 @@ void Group::probe() {
 
 void Group::add_gpu(int gpu) {
   const int size = state_->gloo->getSize();
-  // A small and a large one, since NCCL picks its protocol and its links by the size.
+  // A small and a large all-reduce, since NCCL picks its protocol and its links by the size.
   for (const int64_t floats : {16, 1 << 22}) {
     const at::Tensor ones =
         at::ones({floats}, at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(gpu)));

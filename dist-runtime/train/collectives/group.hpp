@@ -15,8 +15,8 @@ class Tensor;
 
 namespace drover {
 
-/// The trainers, as one of them sees them. Each collective is numbered and labelled on the progress
-/// page, so that a stall shows who is where. They throw Fault when a peer is lost.
+/// The trainers' process group. Each collective is numbered and labelled on the progress page, so
+/// that a stall shows which rank is where. Collectives throw Fault when a peer is lost.
 class Group final : public Collectives {
  public:
   /// Connects to every other rank through Gloo, from `address`.
@@ -35,7 +35,7 @@ class Group final : public Collectives {
   /// Makes the work that follows wait for the sums that were begun. For a GPU's sums only its
   /// stream waits, and the host goes on, at most a few steps ahead.
   void finish_sums();
-  /// Makes the host wait for them too.
+  /// Makes the host wait for the sums too.
   void settle();
 
   void sum(std::span<int64_t> values, Activity label);

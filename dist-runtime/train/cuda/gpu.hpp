@@ -22,7 +22,7 @@ namespace drover {
 class Gpu : public Device {
  public:
   virtual uint64_t free_memory() = 0;
-  /// Lets copies from this memory run while the host goes on. It stays so until the process ends.
+  /// Pins the memory until the process ends, so that copies from it run while the host goes on.
   virtual void pin(std::span<std::byte> memory) = 0;
   /// While it is on, an operation of LibTorch's that would make the host wait for the GPU throws.
   virtual void forbid_synchronising(bool on) = 0;
@@ -30,14 +30,14 @@ class Gpu : public Device {
 
 /// Tries each GPU that this process can see.
 GpuSurvey survey_gpus();
-/// Also selects it for the calling thread.
+/// Opens the GPU, and selects it for the calling thread.
 std::unique_ptr<Gpu> open_gpu(int index);
 
 using KernelJob =
     std::variant<items::Gather, items::GatherBackward, items::ReluDropout,
                  items::ReluDropoutBackward, items::WeightedSums, items::WeightedSumsBackward,
                  items::SumWeightsBackward, items::Attention, items::AttentionBackward>;
-/// On the calling thread's GPU and stream.
+/// Queues the kernel on the calling thread's GPU and stream.
 void run_on_gpu(const KernelJob& job);
 
 c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const c10::intrusive_ptr<c10d::Store>& store,

@@ -16,7 +16,7 @@ struct ActivationKernels {
                                 size_t end, float scale, float* gradient);
 };
 
-/// The sets that this CPU can run, fastest first.
+/// The kernels for each instruction set that this CPU can run, fastest first.
 std::vector<ActivationKernels> supported_activation_kernels();
 const ActivationKernels& activation_kernels();
 

@@ -42,7 +42,7 @@ struct Instructions<simd::Avx512> {
   using Vector = __m512;
   static constexpr size_t panel_vectors = 4;
   static constexpr bool bf16 = false;
-  static constexpr bool skips_zeros = false;  ///< It has not been timed with these.
+  static constexpr bool skips_zeros = false;  ///< Skipping has not been timed with this set.
 
   [[gnu::target("avx512f")]] static void add_product(Vector& sum, const Word& left,
                                                      const Vector& right) {

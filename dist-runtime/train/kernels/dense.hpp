@@ -24,7 +24,7 @@ struct DenseLayer {
 };
 
 struct DenseGradients {
-  const float* out = nullptr;  ///< What the forward pass gave, which is its own mask.
+  const float* out = nullptr;  ///< The forward pass's output, which serves as its own mask.
   const float* of_out = nullptr;
   float* of_rows = nullptr;  ///< Null if it is not wanted.
   // These two are overwritten with the sum over the rows of the call.
@@ -32,17 +32,17 @@ struct DenseGradients {
   float* of_bias = nullptr;
 };
 
-/// For one instruction set. Each call does the rows `begin` to `end`.
+/// The dense kernels for one instruction set. Each call does the rows `begin` to `end`.
 struct DenseKernels {
   std::string_view instruction_set;
-  bool bf16 = false;  ///< Whether the factors are rounded to that. Sums are always fp32.
+  bool bf16 = false;  ///< Whether the factors are rounded to bf16. Sums are always fp32.
   void (*forward)(DenseLayer layer, const float* bias, size_t begin, size_t end, float* out);
   void (*backward)(DenseLayer layer, DenseGradients gradients, size_t begin, size_t end);
 };
 
-/// Those that this CPU can run, fastest first.
+/// The kernels for each instruction set that this CPU can run, fastest first.
 std::vector<DenseKernels> supported_dense_kernels();
-/// The fastest that is precise enough; null on a CPU that has none.
+/// The fastest kernels that are precise enough; null on a CPU that has none.
 const DenseKernels* dense_kernels(bool bf16_allowed);
 
 }  // namespace drover

@@ -15,7 +15,7 @@ struct Edges {
   const int32_t* sources = nullptr;
 };
 
-/// In eight running sums, so that it vectorises and has one order.
+/// A dot product in eight running sums, so that it vectorises and has a fixed order.
 DROVER_ANYWHERE float dot(const float* __restrict one, const float* __restrict other,
                           size_t width) {
   constexpr size_t lanes = 8;
@@ -31,7 +31,8 @@ DROVER_ANYWHERE float dot(const float* __restrict one, const float* __restrict o
   return sum;
 }
 
-/// The extent is the targets, and the width of `rows`. `out` is `sums` times as wide.
+/// Computes `sums` weighted sums of each target's source rows. The extent is the targets by the
+/// width of `rows`, and `out` is `sums` times as wide.
 struct WeightedSums {
   static constexpr int fp32_pack = 4;
 
@@ -107,8 +108,8 @@ struct SumWeightsBackward {
   }
 };
 
-/// One head of one target, in rows that are laid out as attend() says. Its edges are followed by a
-/// loop, and each has a place among the softmax's weights.
+/// One attention head of one target, in rows that are laid out as attend() says. The target's edges
+/// are followed by a self-loop, and each has a place among the softmax's weights.
 struct Head {
   static constexpr float slope = 0.2F;
 
@@ -121,7 +122,7 @@ struct Head {
         first_(edges.offsets[target]),
         sources_(edges.sources) {}
 
-  /// For `edge` from 0 to `count`, which is the loop.
+  /// `edge` runs from 0 to `count`; edge `count` is the self-loop.
   DROVER_ANYWHERE size_t source(size_t edge) const {
     return edge < count ? sources_[first_ + edge] : target;
   }
@@ -154,7 +155,7 @@ struct Attention {
 
   Extent extent;
   Edges edges;
-  size_t width = 0;  ///< Of a head.
+  size_t width = 0;  ///< The width of one head.
   const float* rows = nullptr;
   float* weights = nullptr;
   float* out = nullptr;

@@ -42,7 +42,7 @@ DROVER_ANYWHERE void narrow(float value, float& out) {
   out = value;
 }
 
-/// To the nearest, and to even on a tie.
+/// Rounds to the nearest bf16, and to even on a tie.
 DROVER_ANYWHERE void narrow(float value, Bf16& out) {
   uint32_t bits = 0;
   memcpy(&bits, &value, sizeof bits);
@@ -184,7 +184,7 @@ struct GatherBackward {
   }
 };
 
-/// In place. It drops the same elements as the CPU's kernel does.
+/// ReLU and dropout in place. It drops the same elements as the CPU's kernel does.
 struct ReluDropout {
   Extent extent;
   void* values = nullptr;

@@ -20,13 +20,13 @@ class SparseMultiplier;
 
 using Word = float;
 
-/// To the nearest bf16, in the upper half.
+/// Rounds to the nearest bf16, which is returned in the upper 16 bits.
 inline uint32_t rounded(float value) {
   const auto bits = std::bit_cast<uint32_t>(value);
   return (bits + 0x7fff + (bits >> 16 & 1)) & 0xffff0000;
 }
 
-/// `second` may be null, for zeros.
+/// Packs pairs of floats into words of two bf16. `second` may be null, for zeros.
 inline void pair_up(const float* first, const float* second, size_t stride, size_t count,
                     Word* out) {
   for (size_t at = 0; at < count; ++at) {

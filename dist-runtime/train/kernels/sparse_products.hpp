@@ -14,7 +14,7 @@ namespace drover::tiles {
 /// A panel's lines are at most this many vectors, whose sums stay in registers.
 inline constexpr size_t most_vectors = 13;
 
-/// Of the panel that begins with `left` vectors to go. All are about as wide.
+/// The next panel's width in vectors, when `left` vectors remain. All panels are about as wide.
 constexpr size_t panel_vectors(size_t left) {
   return divide_up(left, divide_up(left, most_vectors));
 }
@@ -66,7 +66,7 @@ class SparseGradient {
     }
   }
 
-  /// As inputs x outputs.
+  /// Writes the gradient as an inputs x outputs matrix.
   void write(float* out) {
     const size_t outputs = masks_.size();
     for (size_t first = 0, count = 0; first < vectors_; first += count) {
@@ -120,7 +120,7 @@ class SparseGradient {
 template <class Set>
 class SparseMultiplier {
  public:
-  /// How many of the first columns are sparse enough to gain by this.
+  /// How many leading columns are sparse enough to gain from a sparse product.
   static size_t sparse_columns(Matrix rows) {
     size_t columns = 0;
     for (; columns + mask_bits <= rows.columns; columns += mask_bits) {
@@ -168,7 +168,7 @@ class SparseMultiplier {
     return {out_.data(), left.rows, columns_, vectors_ * lanes};
   }
 
-  /// Where that result is, for more to be added.
+  /// The result of the last product, so that more can be added to it.
   float* sums() { return out_.data(); }
 
  private:

@@ -18,8 +18,8 @@ constexpr size_t divide_up(size_t count, size_t by) {
   return (count + by - 1) / by;
 }
 
-/// Zeroed, and aligned to a cache line. It does that itself, since glibc does not reuse an aligned
-/// block for the next one of its size.
+/// A buffer of zeroed floats, aligned to a cache line. It aligns itself, since glibc does not reuse
+/// an aligned block for the next one of its size.
 class Scratch {
  public:
   explicit Scratch(size_t floats) : floats_((divide_up(floats, 16) + 1) * 16) {}
@@ -43,13 +43,13 @@ struct Matrix {
   Matrix transposed() const { return {data, columns, rows, column_stride, row_stride}; }
 };
 
-/// Asks memory for the next chunk of up to three arrays, a little after each tile of this one. The
-/// hardware does not, since tiles cut across the rows.
+/// Prefetches the next chunk of up to three arrays, a little after each tile of the current chunk.
+/// The hardware does not, since tiles cut across the rows.
 class Lookahead {
  public:
   void add(const float* chunk, size_t floats) { arrays_.at(count_++) = {chunk, floats}; }
 
-  /// Requests the share of each that goes with so much of the work.
+  /// Prefetches a further fraction `share` of each array.
   void advance(float share) {
     done_ += share;
     for (Array& array : std::span(arrays_).first(count_)) {

@@ -17,7 +17,7 @@ struct BatchLoss {
 /// What a task puts after a model's last layer: the loss, and any parameters of its own.
 class Head {
  public:
-  /// Makes the values a parameter where the model computes, and returns that.
+  /// Registers the values as a parameter on the model's device, and returns the parameter.
   using AddParameter = std::function<at::Tensor(std::string name, const at::Tensor& values)>;
 
   virtual ~Head() = default;
@@ -38,7 +38,7 @@ struct GivenValues {
 
   at::Tensor values;
   at::Tensor present;
-  at::Tensor weights;  ///< They add up to 1 over each example's given values.
+  at::Tensor weights;  ///< These add up to 1 over each example's given values.
 };
 
 }  // namespace drover

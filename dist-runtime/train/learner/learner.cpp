@@ -128,7 +128,7 @@ std::span<const float> Learner::embedding_gradient() {
 
 void Learner::update() {
   state_->buckets.finish_step();
-  // Or Adam's moments would keep larger blocks, which the first step has left, for good.
+  // Without this, Adam's moments would keep the first step's larger blocks for good.
   if (state_->optimizer.state().empty()) release_idle_tensors();
   state_->optimizer.step();
   state_->totals.add_(state_->buckets.extras());

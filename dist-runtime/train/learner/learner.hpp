@@ -21,9 +21,9 @@ class Head;
 struct LearnerSpec {
   ModelSpec model;
   TrainSpec train;
-  std::vector<int64_t> features;  ///< Their width, by node type.
+  std::vector<int64_t> features;  ///< The feature width of each node type.
   int threads = 1;
-  std::optional<int> gpu;  ///< The group must have been given it.
+  std::optional<int> gpu;  ///< Group::add_gpu() must have been called for it.
   bool bf16_rows = false;  ///< On a GPU. Weights and sums stay in fp32.
   size_t bucket_bytes = 256 << 10;
 };
@@ -31,7 +31,7 @@ struct LearnerSpec {
 /// Sums over the examples of all ranks.
 struct Totals {
   double loss = 0;
-  double score = 0;  ///< As BatchLoss has it.
+  double score = 0;  ///< See BatchLoss::score.
 };
 
 /// One of the batches into which a hub's edges are cut.
@@ -44,47 +44,47 @@ struct HubPiece {
 /// Trains a model with Adam, in step with the other ranks. On a GPU, a step only queues work.
 class Learner {
  public:
-  /// The head must outlive it.
+  /// `head` must outlive the learner.
   Learner(const ModelFactory& make_model, Head& head, const LearnerSpec& spec, Group& group);
   ~Learner();
 
-  /// Of a batch that the layer is the first to see.
+  /// What the model needs of a batch that starts at this layer.
   BatchNeeds needs(size_t layer) const;
 
-  /// Makes room, where the model computes, for the rows that batches with references leave out.
+  /// Allocates room on the model's device for the hot rows, which batches only refer to.
   void reserve_hot_rows(int64_t count, int64_t width);
   uint64_t hot_element_bytes() const;
-  /// Fills the next of them.
+  /// Appends the next hot rows.
   void add_hot_rows(std::span<float> rows);
 
-  /// Computes this rank's share of the gradient, its examples' sum over the global batch's size,
-  /// and begins to sum the shares. The batch lies where the model computes, and is not read after
-  /// this. `embedded` has its inputs' embeddings, if there are any, in the host's memory.
+  /// Computes this rank's share of the gradient (its examples' sum divided by the global batch
+  /// size), and starts the all-reduce. The batch is on the model's device, and is not read after
+  /// this. `embedded` has the inputs' embeddings, if there are any, in host memory.
   void compute_gradient(const Batch& batch, Key dropout_key, std::span<float> embedded = {});
-  /// The share's gradient of those embeddings, which makes the host wait for it.
+  /// This rank's gradient of `embedded`. The host waits for it to be computed.
   std::span<const float> embedding_gradient();
-  /// Updates the weights, once the shares are summed.
+  /// Updates the weights, once the ranks' gradients are summed.
   void update();
-  /// Since the last call. It waits for the steps that are queued.
+  /// The totals since the last call. Waits for the steps that are queued.
   Totals take_totals();
 
   /// One layer's output, without dropout, for a batch of one hop in the host's memory. Valid until
   /// the next call.
   std::span<const float> infer(size_t layer, const Batch& batch, std::span<float> embedded = {});
 
-  /// Whether the next works, which it does for the built-in models and with means_only.
+  /// Whether infer_piece() works, which it does for the built-in models and with means_only.
   bool infers_in_pieces() const;
-  /// As infer(), for one target whose edges come in several batches. The last returns its row.
+  /// As infer(), for a target whose edges come in several batches. The last call returns its row.
   std::span<const float> infer_piece(size_t layer, const Batch& batch, std::span<float> embedded,
                                      HubPiece piece);
   /// Gives back the memory of the steps or layers so far, since what follows needs other sizes.
   void release_memory();
 
   std::vector<NamedArray> weights() const;
-  /// Adam's, as "first.NAME" and "second.NAME".
+  /// Adam's moments, as "first.NAME" and "second.NAME".
   std::vector<NamedArray> moments() const;
-  /// Takes the weights from the arrays, and after some steps the moments too. Throws if one is
-  /// absent, or has another shape.
+  /// Loads the weights from the arrays, and if `steps` is above 0 the moments too. Throws if an
+  /// array is absent, or has another shape.
   void load(std::span<const NamedArray> arrays, uint64_t steps);
 
  private:

@@ -37,7 +37,7 @@ class Network {
   at::Tensor forward(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
                      size_t layer, Key key) const;
   bool takes_pieces() const;
-  /// Merges a piece of a hub's edges into `so_far`. For the last, it returns the layer's output.
+  /// Merges a piece of a hub's edges into `so_far`. For the last piece, returns the layer's output.
   at::Tensor forward_piece(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
                            size_t layer, HubPiece piece, Partial& so_far) const;
   /// A layer's output; the last layer's in the labels' units.

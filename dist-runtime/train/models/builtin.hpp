@@ -13,8 +13,8 @@ std::shared_ptr<Model> construct_model(const TrainSpec& settings, const ModelSpe
   return std::make_shared<Kind>(settings, spec);
 }
 
-/// The model that train.model names. docs/training.md specifies them. They use the public API
-/// alone.
+/// The model that train.model names. docs/training.md specifies the built-in models, which use only
+/// the public API.
 inline std::shared_ptr<Model> make_builtin(const TrainSpec& settings, const ModelSpec& spec) {
   return ModelRegistration::find(settings.model)(settings, spec);
 }

@@ -8,7 +8,7 @@
 
 namespace drover {
 
-/// Uniform between -bound and bound.
+/// Random weights, uniform between -bound and bound.
 inline at::Tensor initial_weight(at::IntArrayRef shape, double bound, Key key) {
   at::Tensor weight = at::empty(shape);
   const std::span values(weight.data_ptr<float>(), static_cast<size_t>(weight.numel()));
@@ -18,7 +18,7 @@ inline at::Tensor initial_weight(at::IntArrayRef shape, double bound, Key key) {
   return weight;
 }
 
-/// With Glorot's bound.
+/// A random matrix with Glorot's uniform initialisation.
 inline at::Tensor initial_matrix(int64_t inputs, int64_t outputs, Key key) {
   return initial_weight({inputs, outputs}, std::sqrt(6 / static_cast<double>(inputs + outputs)),
                         key);

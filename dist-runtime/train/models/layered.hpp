@@ -10,8 +10,9 @@
 
 namespace drover {
 
-/// What the models have in common: each layer has a weight and a bias, and after its own work
-/// perhaps a residual connection and a layer norm, and but for the last ReLU and dropout.
+/// The base of the built-in models. Each layer has a weight and a bias. After the model's own work
+/// come an optional residual connection and layer norm, and in all but the last layer ReLU and
+/// dropout.
 class Layered : public Model {
  protected:
   Layered(TrainSpec settings, ModelSpec spec)
@@ -20,7 +21,7 @@ class Layered : public Model {
   struct Layer {
     at::Tensor weight;
     at::Tensor bias;
-    at::Tensor mixing;  ///< Of the model's own kind.
+    at::Tensor mixing;  ///< A parameter whose meaning depends on the model.
     at::Tensor residual;
     at::Tensor scale;
     at::Tensor shift;
@@ -52,7 +53,7 @@ class Layered : public Model {
     return layers_.emplace_back(layer);
   }
 
-  /// From what the layer's weight is to multiply.
+  /// The layer's output, from `gathered`, which is what the layer's weight multiplies.
   at::Tensor project(int number, const Block& block, const at::Tensor& rows,
                      const at::Tensor& gathered) const {
     const Layer& layer = layers_.at(number);

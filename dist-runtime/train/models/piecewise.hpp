@@ -13,7 +13,7 @@ struct Partial {
   at::Tensor mean;
   at::Tensor log_weight;
 
-  /// Of a plain mean of so many edges.
+  /// The Partial for a plain mean over `edges` edges.
   static Partial of_edges(const at::Tensor& mean, int64_t edges) {
     return {.mean = mean,
             .log_weight = mean.new_full({1, 1}, std::log(static_cast<double>(edges)))};
@@ -34,7 +34,7 @@ class Piecewise {
   virtual ~Piecewise() = default;
   virtual Partial gather_piece(int number, const Block& block, const at::Tensor& rows,
                                bool first) = 0;
-  /// The layer's output, from the mean of all pieces. The block and the rows are the last one's.
+  /// The layer's output, from the mean of all pieces. `block` and `rows` are the last piece's.
   virtual at::Tensor finish_pieces(int number, const Block& block, const at::Tensor& rows,
                                    const at::Tensor& mean) = 0;
 };

@@ -11,7 +11,7 @@ class Sage final : public Layered {
  public:
   Sage(const TrainSpec& settings, const ModelSpec& spec) : Layered(settings, spec) {
     for (int number = 0; number < spec.layers; ++number) {
-      // As torch.nn.Linear begins, over the own and the neighbours' half together.
+      // Initialised as torch.nn.Linear is, over the target's and the neighbours' halves together.
       const int64_t inputs = 2 * spec.inputs_of(number);
       add_layer(
           initial_weight({inputs, spec.outputs_of(number)}, 1 / std::sqrt(inputs), key_of(number)));

@@ -1,6 +1,6 @@
 #pragma once
 
-// The operator that is not public.
+// An operator that is not part of the public API.
 
 #include "drover/operators.hpp"
 

@@ -25,14 +25,14 @@ struct ThreadedRunner {
   }
 };
 
-/// For a job in which no two items write to one place.
+/// As run_beside(), on several CPU threads. No two items of the job may write to one place.
 template <class Job>
 void run_in_threads_beside(const at::Tensor& tensor, const Job& job) {
   if (tensor.is_cuda()) return run_on_gpu(job);
   items::dispatch(ThreadedRunner(), job);
 }
 
-/// Contiguous, and aligned for the widest loads.
+/// The tensor, made contiguous and aligned for the widest loads.
 inline at::Tensor packed(const at::Tensor& tensor) {
   const at::Tensor contiguous = tensor.contiguous();
   return reinterpret_cast<uintptr_t>(contiguous.const_data_ptr()) % 16 == 0 ? contiguous

@@ -39,7 +39,7 @@ class Prediction {
     const auto keep = std::bind_front(&Prediction::keep, this);
     const auto score = LayerwiseInference(rank_, splits_).evaluate(keep);
     Finished finished{.best = score.value_or(Score())};
-    if (task_kind(task_).ranks_edges) splits_.clear();  // They are of edges.
+    if (task_kind(task_).ranks_edges) splits_.clear();  // The splits are of edges.
     rank_.progress.set({.activity = Activity::saving});
     const std::vector<TextColumn> keys = key_columns();
     std::vector<ResultTable> tables;
@@ -94,7 +94,7 @@ class Prediction {
     return formats;
   }
 
-  /// The id, and before it the type, where there are outputs for several.
+  /// The id column, preceded by a type column where several node types have outputs.
   std::vector<TextColumn> key_columns() const {
     TextColumn ids{.name = "id",
                    .file = "ids",
@@ -152,7 +152,7 @@ class Prediction {
             .numbers = {{prefixed("e", width), "embeddings", values}}};
   }
 
-  /// Those that have results.
+  /// The node types that have results.
   std::vector<size_t> types() const {
     std::vector<size_t> all(task_kind(task_).ranks_edges ? rank_.data.manifest.node_types.size()
                                                          : 1);
@@ -182,7 +182,7 @@ class Prediction {
     return rows;
   }
 
-  /// A shard that stays here is a whole file. Those that go home are pieces of one.
+  /// A shard that stays on the host is a whole file. Downloaded shards are pieces of one file.
   ResultFile write(const ResultFormat& format, const Part& part) const {
     const bool stays = !spec_.shard_directory.empty();
     const Manifest& graph = rank_.data.manifest;

@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// Takes the model's weights, and its embeddings of the rank's parts.
+/// Loads the model's weights, and its embeddings of the rank's parts.
 void load_model(const Rank& rank, const PredictSpec& spec);
 
 /// Runs the model, and writes the results of the rank's parts. All ranks call it together.

@@ -35,7 +35,7 @@ struct ResultTable {
 
 /// The column, with the lengths of the texts that it may have.
 TextColumn measured(TextColumn column, std::span<const std::string> texts);
-/// The names, or else their numbers, behind a prefix.
+/// `prefix` followed by each name, or by each number if there are no names.
 std::vector<std::string> prefixed(std::string_view prefix, size_t count,
                                   std::span<const std::string> names = {});
 
@@ -46,11 +46,12 @@ struct ResultFormat {
   std::function<void(std::string& out, NodeId node, const std::string& id)> append;
 };
 
-/// With `escaped`, it puts an apostrophe before each text that a spreadsheet would evaluate, and
-/// counts them there.
+/// With `escaped`, puts an apostrophe before each text that a spreadsheet would evaluate, and
+/// counts those texts in `*escaped`.
 ResultFormat csv_format(const ResultTable& table, int64_t* escaped);
 ResultFormat npy_format(const NumberColumns& columns);
-/// NumPy pads all texts to the longest. Where that would swell the file, it is a line for each.
+/// NumPy pads all texts to the longest. Where that would swell the file, one text is written a
+/// line.
 ResultFormat npy_format(const TextColumn& column);
 
 }  // namespace drover

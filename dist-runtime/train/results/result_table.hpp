@@ -7,7 +7,7 @@
 
 namespace drover {
 
-/// In quotes, if a reader would otherwise take it for something else.
+/// Appends a field, in quotes if a reader would otherwise take it for something else.
 void append_csv_field(std::string& line, std::string_view text);
 /// Whether a spreadsheet would take the text for a formula.
 bool is_formula(std::string_view text);

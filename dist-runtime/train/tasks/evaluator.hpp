@@ -11,22 +11,23 @@ namespace drover {
 struct SplitMetrics {
   Metrics valid;
   Metrics test;
-  std::string warning;  ///< If the model has learned nothing.
+  std::string warning;  ///< Set if the model has learned nothing.
 };
 
 /// Works out the metrics of one evaluation, exactly, over all ranks.
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
-  /// Gets some of this host's nodes, and a row of the last layer's output for each.
+  /// Receives some of this host's nodes, and a row of the last layer's output for each.
   virtual void take(std::span<const NodeId> nodes, std::span<const float> out) = 0;
-  /// All ranks call it, once all have taken all. If it is true, they take all again.
+  /// All ranks call this after their last take(). If it returns true, all nodes go through take()
+  /// again.
   virtual bool begin_second_pass() { return false; }
-  /// All ranks call it after that. None, on all, if any was asked to stop meanwhile.
+  /// All ranks call this last. Returns none on all ranks if any was asked to stop meanwhile.
   virtual std::optional<SplitMetrics> conclude() = 0;
 };
 
-/// With no `splits`, both are evaluated.
+/// Whether `split` is evaluated. With no `splits`, both valid and test are.
 inline bool is_evaluated(Split split, std::span<const Split> splits) {
   return splits.empty() || std::ranges::count(splits, split) > 0;
 }
@@ -52,7 +53,7 @@ inline void sum_doubles(Group& group, std::span<double> values) {
   for (size_t at = 0; at < all.size(); ++at) values[at % values.size()] += all[at];
 }
 
-/// The warning for a figure that a constant answer, or a guess, would reach too.
+/// The warning for a metric that a constant answer, or a guess, would reach too.
 inline std::string no_better_than(std::string_view what, Split split, std::string_view metric,
                                   double found, double baseline) {
   return strf(

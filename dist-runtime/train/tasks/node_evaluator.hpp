@@ -34,7 +34,7 @@ class NodeEvaluator final : public Evaluator {
 
   std::optional<SplitMetrics> conclude() override {
     SplitMetrics found{.valid = valid_.conclude(rank_), .test = test_.conclude(rank_)};
-    // The validation has chosen the model, and so flatters it.
+    // Prefer the test split: validation has chosen the model, and so flatters it.
     found.warning = (found.test.empty() ? valid_ : test_).warning;
     return found;
   }

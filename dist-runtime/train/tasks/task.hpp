@@ -9,7 +9,7 @@ namespace drover {
 /// What a task makes the columns of its predictions from.
 struct KeptOutputs {
   size_t outputs = 0;
-  std::span<const std::string> names;  ///< Of the classes or the values; empty if they have none.
+  std::span<const std::string> names;  ///< The classes' or values' names; empty if they have none.
   std::function<std::span<const float>(NodeId)> row;  ///< As LearningTask::keep() wrote it.
 };
 
@@ -47,7 +47,7 @@ inline std::unique_ptr<LearningTask> make_task(const TaskSpec& task, const Manif
   return TaskRegistration::find(task.objective)(task, graph);
 }
 
-/// Adds a column for each output, which has `value` of it.
+/// Adds a column for each output, which holds `value` applied to that output.
 void add_output_columns(const KeptOutputs& kept, float (*value)(float), ResultTable& table);
 
 }  // namespace drover

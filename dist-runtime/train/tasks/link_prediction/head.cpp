@@ -34,7 +34,7 @@ BatchLoss link_loss(const TaskSpec& task, const at::Tensor& out, const at::Tenso
     const at::Tensor own_set = sets.view({examples, 1, 1}).expand({examples, 1, task.negatives});
     wrong = wrong.view({examples, -1, task.negatives}).gather(1, own_set).squeeze(1);
   }
-  // A negative that happens to be the target is none.
+  // A negative that happens to be the target is masked out.
   const at::Tensor drawn = negatives.view({-1, task.negatives}).index_select(0, sets);
   wrong = wrong.masked_fill(drawn.eq(labels.narrow(1, 1, 1)), -INFINITY);
   return {.loss = at::cross_entropy_loss(at::cat({right, wrong}, 1), sets.new_zeros({examples}), {},

@@ -39,7 +39,8 @@ class LinkHead final : public Head {
     return link_loss(task_, out, view(batch, field::links), view(batch[field::negatives]),
                      decoder_);
   }
-  /// Adds to each edge's count of candidates that score higher, and behind those counts, of ties.
+  /// Adds to `counts`: first each edge's number of candidates that score higher, then each edge's
+  /// ties.
   void rank(const Ranking& ranking, at::Device device, std::span<int64_t> counts) const;
 
  private:

@@ -14,7 +14,7 @@
 namespace drover {
 namespace {
 
-/// It decides which edges share their sampled candidates, so it is the same on any hosts.
+/// This decides which edges share sampled candidates, so it must not depend on the hosts.
 constexpr size_t edges_at_once = 1024;
 constexpr size_t candidates_at_once = 2048;
 
@@ -59,7 +59,7 @@ class LinkEvaluator final : public Evaluator {
  private:
   size_t target_type(const Triple& edge) const { return rank_.graph.book.type_of(edge.target); }
 
-  /// In order of their targets' types.
+  /// The split's edges, in order of their targets' types.
   std::vector<Triple> list(Split split) const {
     std::vector<Triple> own;
     for (const Part& part : rank_.graph.shard.parts()) {
@@ -74,7 +74,8 @@ class LinkEvaluator final : public Evaluator {
     return all;
   }
 
-  /// The edges of any split that answer a held-out edge's question with one of this rank's nodes.
+  /// Finds the edges of any split that answer a held-out edge's query with one of this rank's
+  /// nodes.
   void find_known(std::span<const Triple> valid, std::span<const Triple> test) {
     std::vector<std::pair<NodeId, uint32_t>> questions;
     for (const auto edges : {valid, test}) {
@@ -104,7 +105,7 @@ class LinkEvaluator final : public Evaluator {
     std::ranges::sort(known_);
   }
 
-  /// This rank's share of them, in ascending order.
+  /// This rank's share of the candidates, in ascending order.
   std::vector<NodeId> list_candidates(size_t type, Key key) const {
     const PartitionBook& book = rank_.graph.book;
     const uint32_t all = book.nodes_of(type);
@@ -135,7 +136,7 @@ class LinkEvaluator final : public Evaluator {
     return rows;
   }
 
-  /// Those that are above each edge's target, and then those that tie with it.
+  /// Counts the candidates that score above each edge's target, and then those that tie with it.
   void count_candidates(std::span<const Triple> edges, std::span<const NodeId> candidates,
                         std::span<int64_t> counts) {
     std::vector<NodeId> ends(2 * edges.size());
@@ -186,7 +187,7 @@ class LinkEvaluator final : public Evaluator {
       const std::span edges(
           most.begin(), std::ranges::partition_point(
                             most, [&](const Triple& edge) { return target_type(edge) == type; }));
-      std::vector<int64_t> counts(2 * edges.size() + 1);  // The last is of the ranks that stop.
+      std::vector<int64_t> counts(2 * edges.size() + 1);  // The last counts the ranks that stop.
       count_candidates(edges, list_candidates(type, key.at(rest.size())),
                        std::span(counts).first(2 * edges.size()));
       counts.back() = rank_.session.channel().stop_requested() ? 1 : 0;
@@ -224,7 +225,7 @@ class LinkEvaluator final : public Evaluator {
   RowFetcher fetcher_;
   NodeRange own_;
   std::vector<Triple> known_;
-  std::string warning_;  ///< Of the last split that has edges.
+  std::string warning_;  ///< The warning for the last split that has edges.
   Buffer<float> end_rows_;
   Buffer<float> candidate_rows_;
 };

@@ -4,8 +4,9 @@
 
 namespace drover {
 
-/// The exact area under the ROC curve, as a mean over the classes that have both members and
-/// others. It takes two passes over the nodes, so that only the members' scores are kept.
+/// The exact area under the ROC curve, as a mean over the classes that have both positives
+/// ("members") and negatives ("others"). It takes two passes over the nodes, so that only the
+/// positives' scores are kept.
 class RocAuc {
  public:
   explicit RocAuc(size_t classes) : own_(classes), sums_(2 * classes) {}
@@ -17,7 +18,7 @@ class RocAuc {
 
   struct Area {
     double value = 0;
-    double error = 0;  ///< The standard error of a guess's.
+    double error = 0;  ///< The standard error of a random guess's area.
   };
   /// All ranks call it.
   std::optional<Area> conclude(const Rank& rank);
@@ -28,9 +29,10 @@ class RocAuc {
   }
 
   std::vector<std::vector<double>> own_;
-  std::vector<double> members_;  ///< Of all ranks, class by class, each ascending.
+  std::vector<double> members_;  ///< All ranks' positive scores, class by class, each ascending.
   std::vector<int64_t> starts_;
-  /// For each class, its others; and the members above those, counting a tie 1 and a win 2.
+  /// For each class: its negatives, and the positives that score above them (a tie counts 1, a win
+  /// 2).
   std::vector<int64_t> sums_;
 };
 

@@ -10,7 +10,8 @@ struct TargetScale {
   at::Tensor deviation;
 };
 
-/// The mean squared error of the given values, standardised. The score is that in their own units.
+/// The mean squared error of the given values, standardised. The score is the same error in the
+/// labels' units.
 BatchLoss value_loss(const at::Tensor& out, const at::Tensor& labels, const TargetScale& scale);
 
 class ValueHead final : public Head {

@@ -9,7 +9,7 @@ namespace drover {
 
 namespace {
 
-/// Of `term` over the values that the training nodes have in each column.
+/// The mean of `term` over the training nodes' values, for each column.
 template <class Term>
 std::vector<double> means_of(const Rank& rank, Term term) {
   const TaskSpec& task = rank.train().task;
