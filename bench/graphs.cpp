@@ -8,6 +8,8 @@
 namespace drover::bench {
 namespace {
 
+using namespace graph;
+
 std::string kept(const std::string& name) {
   return program_directory().parent_path() / "data" / name;
 }

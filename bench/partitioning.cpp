@@ -9,6 +9,8 @@
 namespace drover::bench {
 namespace {
 
+using namespace graph;
+
 struct Cost {
   Figure seconds;
   Figure peak_mib;

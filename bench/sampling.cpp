@@ -5,6 +5,10 @@
 
 namespace drover::bench {
 
+using namespace data;
+using namespace graph;
+using namespace protocol;
+
 void sampling() {
   constexpr int epochs = 6;
   constexpr size_t batch = 1000;

@@ -16,6 +16,9 @@
 namespace drover::bench {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+
 constexpr int many = 128;
 
 double time_launch(const Cluster& cluster, const std::string& file) {

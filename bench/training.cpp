@@ -8,6 +8,8 @@
 namespace drover::bench {
 namespace {
 
+using namespace graph;
+
 constexpr int rounds = 3;
 
 struct Contender {

@@ -6,14 +6,14 @@
 
 #include "catalog/tasks.hpp"
 
-namespace drover {
+namespace drover::budget {
 namespace {
 
 double real(uint64_t count) {
   return static_cast<double>(count);
 }
 
-double edges_of(const DegreeClass& some) {
+double edges_of(const graph::DegreeClass& some) {
   return real(std::reduce(some.sources.begin(), some.sources.end()));
 }
 
@@ -24,7 +24,7 @@ double picks_of(int fanout, double degree) {
 /// How many nodes of each degree class a batch has so far.
 class Reached {
  public:
-  explicit Reached(std::span<const DegreeClass> classes)
+  explicit Reached(std::span<const graph::DegreeClass> classes)
       : classes_(classes), nodes_(classes.size()) {}
 
   void add_distinct(size_t at, double count) {
@@ -74,31 +74,31 @@ class Reached {
   /// The edges that begin in the class.
   double sourced(size_t at) const {
     double sum = 0;
-    for (const DegreeClass& some : classes_) sum += real(some.sources[at]);
+    for (const graph::DegreeClass& some : classes_) sum += real(some.sources[at]);
     return sum;
   }
 
-  std::span<const DegreeClass> classes_;
+  std::span<const graph::DegreeClass> classes_;
   std::vector<double> nodes_;
 };
 
 }  // namespace
 
-uint64_t greatest_degree(const Manifest& graph, const PartSums& sums) {
+uint64_t greatest_degree(const graph::Manifest& graph, const PartSums& sums) {
   if (!graph.has_inverses()) return graph.max_degree;
   return graph.degrees.empty() ? sums.messages()
                                : uint64_t{1} << std::min<size_t>(graph.degrees.size() - 1, 40);
 }
 
-BatchSize largest_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                        int ranks) {
-  const TaskSpec& task = train.task;
-  const double examples =
-      real(task_kind(task).ranks_edges ? sums.messages() : sums.training_nodes(task.target));
+BatchSize largest_batch(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                        const PartSums& sums, int ranks) {
+  const catalog::TaskSpec& task = train.task;
+  const double examples = real(
+      catalog::task_kind(task).ranks_edges ? sums.messages() : sums.training_nodes(task.target));
   BatchSize batch{.examples = std::min<double>(train.batch_size, std::ceil(examples / ranks)),
                   .layers = std::vector<LayerSize>(train.fanout.size())};
   double nodes = batch.examples;
-  if (task_kind(task).ranks_edges) {
+  if (catalog::task_kind(task).ranks_edges) {
     batch.negatives =
         task.negatives * (task.shared_negatives ? real(graph.node_types.size()) : batch.examples);
     nodes = std::min(2 * batch.examples + batch.negatives, real(sums.nodes()));
@@ -114,26 +114,26 @@ BatchSize largest_batch(const TrainSpec& train, const Manifest& graph, const Par
   return batch;
 }
 
-BatchSize likely_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                       int ranks) {
+BatchSize likely_batch(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                       const PartSums& sums, int ranks) {
   BatchSize batch = largest_batch(train, graph, sums, ranks);
-  const std::vector<DegreeClass>& classes = graph.degrees;
+  const std::vector<graph::DegreeClass>& classes = graph.degrees;
   if (classes.empty()) return batch;
   double training = 0;
   double messages = 0;
-  for (const DegreeClass& some : classes) {
+  for (const graph::DegreeClass& some : classes) {
     training += real(some.training_nodes);
     messages += edges_of(some);
   }
   Reached reached(classes);
   for (size_t at = 0; at < classes.size(); ++at) {
-    if (!task_kind(train.task).ranks_edges) {
+    if (!catalog::task_kind(train.task).ranks_edges) {
       reached.add_distinct(
           at, batch.examples * real(classes[at].training_nodes) / std::max(training, 1.0));
       continue;
     }
     double ends = edges_of(classes[at]);
-    for (const DegreeClass& other : classes) ends += real(other.sources[at]);
+    for (const graph::DegreeClass& other : classes) ends += real(other.sources[at]);
     reached.add_picks(at, batch.examples * ends / std::max(messages, 1.0) +
                               batch.negatives * real(classes[at].nodes) / real(sums.nodes()));
   }
@@ -147,4 +147,4 @@ BatchSize likely_batch(const TrainSpec& train, const Manifest& graph, const Part
   return batch;
 }
 
-}  // namespace drover
+}  // namespace drover::budget

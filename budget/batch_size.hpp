@@ -4,7 +4,7 @@
 #include "budget/part_sums.hpp"
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::budget {
 
 struct LayerSize {
   double targets = 0;
@@ -19,17 +19,17 @@ struct BatchSize {
 };
 
 /// An upper bound on every dimension of a batch.
-BatchSize largest_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                        int ranks);
+BatchSize largest_batch(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                        const PartSums& sums, int ranks);
 
 /// The largest batch that is at all likely. The estimate follows the sampled neighbours from hop to
 /// hop through the graph's degree classes, as if each fell on any node of its class. Where
 /// neighbours have neighbours in common, real batches are smaller. For a graph without degree
 /// classes it is largest_batch().
-BatchSize likely_batch(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                       int ranks);
+BatchSize likely_batch(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                       const PartSums& sums, int ranks);
 
 /// The largest in-degree over the edges that carry messages, or a bound on it.
-uint64_t greatest_degree(const Manifest& graph, const PartSums& sums);
+uint64_t greatest_degree(const graph::Manifest& graph, const PartSums& sums);
 
-}  // namespace drover
+}  // namespace drover::budget

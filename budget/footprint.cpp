@@ -6,17 +6,17 @@
 #include "budget/working_set.hpp"
 #include "catalog/tasks.hpp"
 
-namespace drover {
+namespace drover::budget {
 
 std::string hidden_table(size_t layer) {
   return layer % 2 == 0 ? "hidden.even" : "hidden.odd";
 }
 
-std::vector<TableSpec> tables_of(const TrainSpec& train) {
+std::vector<TableSpec> tables_of(const catalog::TrainSpec& train) {
   std::vector<TableSpec> tables;
   for (size_t layer = 0; layer + 1 < std::min<size_t>(train.fanout.size(), 3); ++layer)
     tables.push_back({hidden_table(layer), static_cast<size_t>(train.hidden)});
-  const TaskKind& task = task_kind(train.task);
+  const catalog::TaskKind& task = catalog::task_kind(train.task);
   if (train.predicts && task.picks_one_class) {
     // The class and its probability come first.
     tables.push_back({output_table, 2 + (train.keeps_scores ? train.task.outputs : 0)});
@@ -26,30 +26,32 @@ std::vector<TableSpec> tables_of(const TrainSpec& train) {
   return tables;
 }
 
-uint64_t table_bytes(const TrainSpec& train, uint64_t nodes) {
+uint64_t table_bytes(const catalog::TrainSpec& train, uint64_t nodes) {
   uint64_t floats = 0;
   for (const TableSpec& table : tables_of(train)) floats += table.width;
   return (nodes * floats * sizeof(float) + 7) / 8 * 8;
 }
 
-uint64_t split_edges_bytes(const TrainSpec& train, const Manifest& graph, Range parts) {
+uint64_t split_edges_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                           Range parts) {
   uint64_t bytes = 0;
   for (int part = parts.begin; part < parts.end && train.task.edge_split.any(); ++part) {
-    const PartSpec& spec = graph.parts.at(part);
+    const graph::PartSpec& spec = graph.parts.at(part);
     bytes += (spec.node_count() + 2) * 8 +
              spec.message_count() * (graph.relations() > 1 ? 6 : 4) / 8 * 8;
   }
   return bytes;
 }
 
-size_t embedding_stride(const TrainSpec& train) {
+size_t embedding_stride(const catalog::TrainSpec& train) {
   const size_t width = train.embedding_dim;
   if (width == 0 || train.predicts) return width * sizeof(float);
-  return (train.embedding_optimizer == RowOptimizer::adam ? 3 * width : width + 1) * sizeof(float);
+  return (train.embedding_optimizer == catalog::RowOptimizer::adam ? 3 * width : width + 1) *
+         sizeof(float);
 }
 
-uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                            int samplers, bool on_gpus) {
+uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                            const PartSums& sums, int samplers, bool on_gpus) {
   // One batch for the trainer and one for each sampler; a GPU has two more in flight.
   const uint64_t batches = std::max(samplers, 1) + (on_gpus ? 3 : 1);
   const uint64_t largest = batch_bytes(train, graph, largest_batch(train, graph, sums, 1), on_gpus);
@@ -58,7 +60,7 @@ uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, const
   return std::min(std::max(batches * ample, std::min(largest, 4 * likely)) + mib, gib);
 }
 
-CacheLayout::CacheLayout(const Manifest& graph, const PartSums& sums, Range own_parts,
+CacheLayout::CacheLayout(const graph::Manifest& graph, const PartSums& sums, Range own_parts,
                          uint64_t limit)
     : nodes(sums.nodes() - sums.nodes(own_parts)),
       edges(sums.messages() - sums.messages(own_parts)),
@@ -98,8 +100,8 @@ Footprint& Footprint::operator+=(const Footprint& other) {
 
 namespace {
 
-void add_work(Footprint& needs, const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-              const HostLayout& host, int samplers, int ranks) {
+void add_work(Footprint& needs, const catalog::TrainSpec& train, const graph::Manifest& graph,
+              const PartSums& sums, const protocol::HostLayout& host, int samplers, int ranks) {
   const uint64_t trainers = host.ranks.size();
   const uint64_t own = sums.nodes(host.parts);
   const uint64_t weights = weight_bytes(train, graph);
@@ -114,8 +116,9 @@ void add_work(Footprint& needs, const TrainSpec& train, const Manifest& graph, c
       return static_cast<double>(nodes) / static_cast<double>(sums.nodes());
     };
     const BatchSize batch = likely_batch(train, graph, sums, ranks);
-    const uint64_t listed =
-        task_kind(train.task).ranks_edges ? 0 : 8 * sums.training_nodes(train.task.target) / ranks;
+    const uint64_t listed = catalog::task_kind(train.task).ranks_edges
+                                ? 0
+                                : 8 * sums.training_nodes(train.task.target) / ranks;
     const uint64_t cached = CacheLayout(graph, sums, host.parts, host.cache_limit).rows;
     needs.batches =
         trainers * samplers *
@@ -131,8 +134,9 @@ void add_work(Footprint& needs, const TrainSpec& train, const Manifest& graph, c
 
 }  // namespace
 
-Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                    const HostLayout& host, int samplers, int ranks) {
+Footprint footprint(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                    const PartSums& sums, const protocol::HostLayout& host, int samplers,
+                    int ranks) {
   if (graph.parts.empty()) return {};
   // Private memory, which the kernel cannot reclaim; most of a trainer's is LibTorch's.
   constexpr uint64_t trainer_bytes = 64 * mib;
@@ -168,4 +172,4 @@ Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSum
   return needs;
 }
 
-}  // namespace drover
+}  // namespace drover::budget

@@ -9,7 +9,7 @@
 #include "dist-runtime/graph/manifest.hpp"
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::budget {
 
 /// A column that evaluation writes: `width` floats for every node.
 struct TableSpec {
@@ -22,20 +22,21 @@ std::string hidden_table(size_t layer);
 /// The table that has the last layer's output, for links and for `predict`.
 inline constexpr const char* output_table = "outputs";
 
-std::vector<TableSpec> tables_of(const TrainSpec& train);
-uint64_t table_bytes(const TrainSpec& train, uint64_t nodes);
+std::vector<TableSpec> tables_of(const catalog::TrainSpec& train);
+uint64_t table_bytes(const catalog::TrainSpec& train, uint64_t nodes);
 
 /// An upper bound on the bytes of the parts' edges, without those that the job itself holds out.
 /// They are stored after the tables: offsets, sources and then types. 0 for a job that uses the
 /// edges as they are stored.
-uint64_t split_edges_bytes(const TrainSpec& train, const Manifest& graph, Range parts);
+uint64_t split_edges_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                           Range parts);
 
 /// The bytes of one node's embedding, followed by its optimizer state.
-size_t embedding_stride(const TrainSpec& train);
+size_t embedding_stride(const catalog::TrainSpec& train);
 
 /// Room for a few of the batches that these settings give, within 1 GiB.
-uint64_t default_ring_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                            int samplers, bool on_gpus);
+uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                            const PartSums& sums, int samplers, bool on_gpus);
 
 /// The temporary memory that choose_hot_nodes() needs for each node of the graph.
 inline constexpr uint64_t ranking_bytes = 12;
@@ -45,8 +46,8 @@ inline constexpr uint64_t ranking_bytes = 12;
 /// would save no round trip. For a graph with several node types, no features are cached.
 struct CacheLayout {
   CacheLayout() = default;
-  CacheLayout(const Manifest& graph, const PartSums& sums, Range own_parts, uint64_t limit);
-  CacheLayout(const Manifest& graph, Range own_parts, uint64_t limit)
+  CacheLayout(const graph::Manifest& graph, const PartSums& sums, Range own_parts, uint64_t limit);
+  CacheLayout(const graph::Manifest& graph, Range own_parts, uint64_t limit)
       : CacheLayout(graph, PartSums(graph), own_parts, limit) {}
 
   uint64_t nodes = 0;         ///< The nodes on other hosts.
@@ -98,7 +99,8 @@ struct Footprint {
   Footprint& operator+=(const Footprint& other);
 };
 
-Footprint footprint(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                    const HostLayout& host, int samplers, int ranks);
+Footprint footprint(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                    const PartSums& sums, const protocol::HostLayout& host, int samplers,
+                    int ranks);
 
-}  // namespace drover
+}  // namespace drover::budget

@@ -2,13 +2,13 @@
 
 #include "dist-runtime/graph/manifest.hpp"
 
-namespace drover {
+namespace drover::budget {
 
 /// Sums over a graph's parts, taken once, so that sizing every host takes linear time.
 class PartSums {
  public:
   PartSums() = default;
-  explicit PartSums(const Manifest& graph);
+  explicit PartSums(const graph::Manifest& graph);
 
   uint64_t nodes() const { return nodes_.back(); }
   uint64_t nodes(Range parts) const { return nodes_.at(parts.end) - nodes_.at(parts.begin); }
@@ -29,4 +29,4 @@ class PartSums {
   uint64_t held_out_edges_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::budget

@@ -8,7 +8,7 @@
 #include "catalog/models.hpp"
 #include "catalog/tasks.hpp"
 
-namespace drover {
+namespace drover::budget {
 namespace {
 
 double real(uint64_t count) {
@@ -20,23 +20,23 @@ uint64_t bytes_of(double words) {
   return static_cast<uint64_t>(std::min(4 * words, 0x1p60));
 }
 
-double widest_features(const Manifest& graph) {
+double widest_features(const graph::Manifest& graph) {
   uint64_t widest = 0;
   for (size_t type = 0; type < graph.node_types.size(); ++type)
     widest = std::max(widest, graph.feature_width(type));
   return real(widest);
 }
 
-double floats_in(const BlockFloats& floats, const LayerSize& size) {
+double floats_in(const catalog::BlockFloats& floats, const LayerSize& size) {
   return floats.target * size.targets + floats.edge * size.edges + floats.source * size.sources;
 }
 
 /// One layer: the model's own part, and what Drover puts around it.
 struct Layer {
-  Layer(const TrainSpec& spec, const Manifest& manifest, size_t number)
+  Layer(const catalog::TrainSpec& spec, const graph::Manifest& manifest, size_t number)
       : train(spec),
         graph(manifest),
-        model(model_kind(spec)),
+        model(catalog::model_kind(spec)),
         first(number == 0),
         last(number + 1 == spec.fanout.size()),
         stored(first ? widest_features(graph) : train.hidden),
@@ -59,13 +59,13 @@ struct Layer {
   bool learns_rows() const { return !first || train.embedding_dim > 0 || graph.has_node_types(); }
 
   double weights() const {
-    if (passes_rows_on(train, graph)) return 0;
+    if (catalog::passes_rows_on(train, graph)) return 0;
     return ((own.matrices + (train.residual && in != out ? 1 : 0)) * in + 1) * out;
   }
 
   // The next three functions match LayerCost's fields of the same names.
-  BlockFloats kept() const {
-    BlockFloats floats = own.kept;
+  catalog::BlockFloats kept() const {
+    catalog::BlockFloats floats = own.kept;
     floats.target += out * (1 + (train.residual ? 1 : 0) + (train.layer_norm && !last ? 1 : 0));
     if (!first) return floats;
     const double embedding = train.embedding_dim;
@@ -74,14 +74,14 @@ struct Layer {
     return floats;
   }
 
-  BlockFloats passing() const {
-    BlockFloats floats = own.passing;
+  catalog::BlockFloats passing() const {
+    catalog::BlockFloats floats = own.passing;
     if (first && graph.has_node_types()) floats.source += 2 * train.hidden;
     return floats;
   }
 
-  BlockFloats gradients() const {
-    BlockFloats floats = own.gradients;
+  catalog::BlockFloats gradients() const {
+    catalog::BlockFloats floats = own.gradients;
     floats.target += out * (train.residual || train.layer_norm ? 2 : 1);
     if (learns_rows()) floats.source += own.row_gradients * in;
     return floats;
@@ -93,33 +93,33 @@ struct Layer {
            (weights() + 96 * (own.source_product.value_or(out) + in));
   }
 
-  const TrainSpec& train;
-  const Manifest& graph;
-  const ModelKind& model;
+  const catalog::TrainSpec& train;
+  const graph::Manifest& graph;
+  const catalog::ModelKind& model;
   bool first;
   bool last;
   double stored;  ///< The width of the rows that are fetched for the layer.
   double in;
   double out;
-  LayerCost own;
+  catalog::LayerCost own;
 };
 
-double loss_words(const TrainSpec& train, const BatchSize& batch) {
-  const TaskSpec& task = train.task;
+double loss_words(const catalog::TrainSpec& train, const BatchSize& batch) {
+  const catalog::TaskSpec& task = train.task;
   const double outputs = real(task.outputs);
-  if (!task_kind(task).ranks_edges)
-    return batch.examples * outputs * (task_kind(task).picks_one_class ? 4 : 10);
+  if (!catalog::task_kind(task).ranks_edges)
+    return batch.examples * outputs * (catalog::task_kind(task).picks_one_class ? 4 : 10);
   const double scores = batch.examples * (task.shared_negatives ? batch.negatives : task.negatives);
   return 4 * (2 * batch.examples + batch.negatives) * outputs + 5 * scores;
 }
 
-uint64_t metrics_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                       uint64_t edges) {
-  const TaskSpec& task = train.task;
-  if (!task_kind(task).ranks_edges) {
-    const MetricKind* metric = find_metric(task.metric);
-    const uint64_t members =
-        sums.evaluated_nodes(task.target) * (task_kind(task).picks_one_class ? 1 : task.outputs);
+uint64_t metrics_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                       const PartSums& sums, uint64_t edges) {
+  const catalog::TaskSpec& task = train.task;
+  if (!catalog::task_kind(task).ranks_edges) {
+    const catalog::MetricKind* metric = catalog::find_metric(task.metric);
+    const uint64_t members = sums.evaluated_nodes(task.target) *
+                             (catalog::task_kind(task).picks_one_class ? 1 : task.outputs);
     return 80 * task.outputs +
            (metric != nullptr && metric->sorts_scores ? 16 * members + 160 * task.outputs : 0);
   }
@@ -138,7 +138,7 @@ uint64_t metrics_bytes(const TrainSpec& train, const Manifest& graph, const Part
 
 }  // namespace
 
-uint64_t weight_bytes(const TrainSpec& train, const Manifest& graph) {
+uint64_t weight_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph) {
   double words = train.task.distmult ? real(graph.relations() * train.task.outputs) : 0;
   for (size_t type = 0; type < graph.node_types.size() && graph.has_node_types(); ++type) {
     words += real((graph.feature_width(type) + train.embedding_dim + 1) * train.hidden);
@@ -148,29 +148,29 @@ uint64_t weight_bytes(const TrainSpec& train, const Manifest& graph) {
   return bytes_of(words);
 }
 
-uint64_t batch_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
-                     bool on_gpus) {
-  const TaskSpec& task = train.task;
+uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                     const BatchSize& batch, bool on_gpus) {
+  const catalog::TaskSpec& task = train.task;
   const Layer first(train, graph, 0);
   const bool aggregated = first.aggregated() && !on_gpus;
   const LayerSize& inputs = batch.layers[0];
-  const double labels = task_kind(task).ranks_edges       ? 4
-                        : task_kind(task).picks_one_class ? 1
-                                                          : real(task.outputs);
+  const double labels = catalog::task_kind(task).ranks_edges       ? 4
+                        : catalog::task_kind(task).picks_one_class ? 1
+                                                                   : real(task.outputs);
   // Ids, degrees and types too. A user's model may take either kind of payload.
   double words =
       batch.examples * labels + batch.negatives +
       (aggregated ? inputs.targets * (3 + 2 * first.stored)
-                  : inputs.sources * (3 + first.stored * (first.model.is_users ? 2 : 1)));
+                  : inputs.sources * (3 + first.stored * (first.model.is_user_code ? 2 : 1)));
   for (const LayerSize& layer : std::span(batch.layers).subspan(aggregated ? 1 : 0)) {
-    words +=
-        layer.targets + layer.edges * (first.model.uses_relations || first.model.is_users ? 3 : 1);
+    words += layer.targets +
+             layer.edges * (first.model.uses_relations || first.model.is_user_code ? 3 : 1);
   }
   return bytes_of(words);
 }
 
-uint64_t step_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
-                    double remote_share, const HostLayout& host) {
+uint64_t step_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                    const BatchSize& batch, double remote_share, const protocol::HostLayout& host) {
   // A row comes from its owner, and its gradient goes there, is kept, and is added to the others'.
   const double exchange = batch.layers[0].sources * train.embedding_dim * (4 + remote_share);
   if (host.on_gpus) return bytes_of(exchange);
@@ -193,8 +193,8 @@ uint64_t step_bytes(const TrainSpec& train, const Manifest& graph, const BatchSi
   return bytes_of(kept + reused);
 }
 
-uint64_t sampler_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
-                       uint64_t nodes, double remote_share) {
+uint64_t sampler_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                       const BatchSize& batch, uint64_t nodes, double remote_share) {
   const Layer first(train, graph, 0);
   const LayerSize& inputs = batch.layers[0];
   const double rows = first.aggregated() ? inputs.targets + inputs.edges : inputs.sources;
@@ -205,15 +205,16 @@ uint64_t sampler_bytes(const TrainSpec& train, const Manifest& graph, const Batc
   return bytes_of(words);
 }
 
-ChunkCost::ChunkCost(const TrainSpec& train, const Manifest& graph, size_t layer_number,
-                     bool several_hosts)
+ChunkCost::ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                     size_t layer_number, bool several_hosts)
     : nodes(graph.nodes()) {
   const Layer layer(train, graph, layer_number);
-  BlockFloats words = layer.kept();
+  catalog::BlockFloats words = layer.kept();
   words += layer.passing();
   if (layer.first && layer.aggregated()) words.target += 2 * layer.in;
-  words += {.target = 4 + (layer.last && task_kind(train.task).rescales_outputs ? layer.out : 0),
-            .edge = layer.model.uses_relations ? 7.0 : 3.0};
+  words += {
+      .target = 4 + (layer.last && catalog::task_kind(train.task).rescales_outputs ? layer.out : 0),
+      .edge = layer.model.uses_relations ? 7.0 : 3.0};
   // What finds a row: for each edge where the means are taken, and otherwise for each source.
   (layer.aggregated() ? words.edge : words.source) += several_hosts ? 8 : 4;
   if (!layer.aggregated()) words.source += layer.stored + 6;
@@ -225,8 +226,9 @@ ChunkCost::ChunkCost(const TrainSpec& train, const Manifest& graph, size_t layer
   limit = std::max(24 * mib, bytes_of(layer.weights()));
 }
 
-uint64_t evaluation_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                          uint64_t own, uint64_t edges, bool several_hosts, int threads) {
+uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                          const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,
+                          int threads) {
   uint64_t most = 0;
   for (size_t layer = 0; layer < train.fanout.size(); ++layer) {
     const ChunkCost cost(train, graph, layer, several_hosts);
@@ -235,7 +237,7 @@ uint64_t evaluation_bytes(const TrainSpec& train, const Manifest& graph, const P
     // Chunks differ in size, so the blocks of one do not always fit the next.
     const uint64_t chunk =
         std::min(cost.bytes(own, std::min(edges, own * hub)), cost.limit + 20 * mib);
-    const uint64_t whole = model_kind(train).is_users ? cost.bytes(1, hub) : 0;
+    const uint64_t whole = catalog::model_kind(train).is_user_code ? cost.bytes(1, hub) : 0;
     const Layer shape(train, graph, layer);
     const double rows = real(chunk) / real(cost.per_target + cost.per_source);
     const double scratch =
@@ -244,8 +246,8 @@ uint64_t evaluation_bytes(const TrainSpec& train, const Manifest& graph, const P
   }
   const uint64_t scoring = metrics_bytes(train, graph, sums, edges);
   // Links are ranked once the layers are done.
-  return (task_kind(train.task).ranks_edges ? std::max(most, scoring) : most + scoring) +
+  return (catalog::task_kind(train.task).ranks_edges ? std::max(most, scoring) : most + scoring) +
          (4 * train.fanout.size() + 8) * own;
 }
 
-}  // namespace drover
+}  // namespace drover::budget

@@ -5,26 +5,27 @@
 
 #include "budget/batch_size.hpp"
 
-namespace drover {
+namespace drover::budget {
 
 /// An estimate of the bytes of the built-in model's weights.
-uint64_t weight_bytes(const TrainSpec& train, const Manifest& graph);
+uint64_t weight_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph);
 
 /// The bytes that a batch takes in its trainer's ring.
-uint64_t batch_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
-                     bool on_gpus);
+uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                     const BatchSize& batch, bool on_gpus);
 
 /// The bytes of a step's activations and their gradients, and of the embeddings in transit.
-uint64_t step_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
-                    double remote_share, const HostLayout& host);
+uint64_t step_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                    const BatchSize& batch, double remote_share, const protocol::HostLayout& host);
 
 /// The bytes of a sampler's buffers. `remote_share` is the fraction of rows from other hosts.
-uint64_t sampler_bytes(const TrainSpec& train, const Manifest& graph, const BatchSize& batch,
-                       uint64_t nodes, double remote_share);
+uint64_t sampler_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                       const BatchSize& batch, uint64_t nodes, double remote_share);
 
 /// The memory needed to evaluate a chunk of nodes in one layer. The runtime sizes its chunks by it.
 struct ChunkCost {
-  ChunkCost(const TrainSpec& train, const Manifest& graph, size_t layer_number, bool several_hosts);
+  ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& graph, size_t layer_number,
+            bool several_hosts);
 
   uint64_t bytes(uint64_t targets, uint64_t edges) const {
     return targets * per_target + edges * per_edge + std::min(targets + edges, nodes) * per_source;
@@ -40,7 +41,8 @@ struct ChunkCost {
 };
 
 /// The evaluation memory of a trainer that has `own` nodes, with `edges` incoming edges in all.
-uint64_t evaluation_bytes(const TrainSpec& train, const Manifest& graph, const PartSums& sums,
-                          uint64_t own, uint64_t edges, bool several_hosts, int threads);
+uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                          const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,
+                          int threads);
 
-}  // namespace drover
+}  // namespace drover::budget

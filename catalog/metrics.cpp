@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 std::span<const MetricKind> metric_kinds() {
   static const std::vector<MetricKind> kinds{
@@ -43,4 +43,4 @@ double improvement(std::string_view metric, double score, double other) {
   return kind->lower_is_better ? other - score : score - other;
 }
 
-}  // namespace drover
+}  // namespace drover::catalog

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-namespace drover {
+namespace drover::catalog {
 
 /// A metric that can choose the best model. Its task's evaluator, in dist-runtime/train/tasks,
 /// computes it.
@@ -44,4 +44,4 @@ struct Score {
   std::string warning;  ///< Set if the model has learned nothing.
 };
 
-}  // namespace drover
+}  // namespace drover::catalog

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 namespace {
 
@@ -68,7 +68,7 @@ std::span<const ModelKind> model_kinds() {
       {.name = "gat", .settings = {"heads"}, .cost = gat_cost, .check = check_heads},
       {.name = "rgcn", .settings = {"bases"}, .cost = rgcn_cost, .uses_relations = true},
       {.name = "plain", .cost = linear_cost, .passes_messages = false},
-      {.name = "own", .cost = guessed_cost, .is_users = true},
+      {.name = "own", .cost = guessed_cost, .is_user_code = true},
   };
   return kinds;
 }
@@ -79,4 +79,4 @@ const ModelKind& model_kind(const TrainSpec& train) {
   return *found;
 }
 
-}  // namespace drover
+}  // namespace drover::catalog

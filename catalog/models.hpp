@@ -4,7 +4,7 @@
 
 #include "catalog/train_spec.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 /// A count of floats for each target, each edge and each source of a block.
 struct BlockFloats {
@@ -55,14 +55,14 @@ struct ModelKind {
   bool means_only = false;      ///< See Model::Needs.
   bool uses_relations = false;  ///< Whether the layers use the edges' types.
   bool passes_messages = true;  ///< False for the model that an empty train.fanout selects.
-  bool is_users = false;        ///< The user's own (train.program), whose layers are unknown.
+  bool is_user_code = false;    ///< The user's own (train.program), whose layers are unknown.
 
   /// Whether train.model can name it.
-  bool is_selectable() const { return passes_messages && !is_users; }
+  bool is_selectable() const { return passes_messages && !is_user_code; }
 };
 
 std::span<const ModelKind> model_kinds();
 /// Throws if there is no such model.
 const ModelKind& model_kind(const TrainSpec& train);
 
-}  // namespace drover
+}  // namespace drover::catalog

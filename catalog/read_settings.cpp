@@ -8,7 +8,7 @@
 #include "catalog/settings.hpp"
 #include "catalog/tasks.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 namespace {
 
@@ -28,7 +28,7 @@ void choose_model(const Value& section, TrainSpec& train) {
     train.residual = train.layer_norm = false;
   }
   if (section.find("program") != nullptr)
-    train.model = std::ranges::find(kinds, true, &ModelKind::is_users)->name;
+    train.model = std::ranges::find(kinds, true, &ModelKind::is_user_code)->name;
 }
 
 void complete_eval_fanout(const Value* given, TrainSpec& train) {
@@ -91,4 +91,4 @@ TrainSpec read_settings(const Value& section, const std::string& place,
   return train;
 }
 
-}  // namespace drover
+}  // namespace drover::catalog

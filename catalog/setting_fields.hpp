@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "catalog/settings.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 template <class Held>
 std::string setting_text(const Held& value) {
@@ -22,7 +22,8 @@ std::string setting_text(const Held& value) {
   } else if constexpr (std::is_same_v<Held, Duration>) {
     return format_duration(value);
   } else if constexpr (std::is_same_v<Held, std::array<double, 3>>) {
-    return strf("[{:g}, {:g}, {:g}]", value[0], value[1], value[2]);
+    // The first share is what the others leave, and has their rounding errors.
+    return strf("[{:g}, {}, {}]", value[0], value[1], value[2]);
   } else if constexpr (std::is_same_v<Held, std::vector<int>>) {
     std::vector<std::string> items(value.size());
     std::ranges::transform(value, items.begin(), setting_text<int>);
@@ -107,4 +108,4 @@ SettingField rate() {
                          "at least 0 and below 1");
 }
 
-}  // namespace drover
+}  // namespace drover::catalog

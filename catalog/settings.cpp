@@ -11,7 +11,7 @@
 #include "catalog/setting_fields.hpp"
 #include "catalog/tasks.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 namespace {
 
@@ -113,7 +113,7 @@ SettingField eval_negatives_field() {
 }
 
 bool has_program(const TrainSpec& train) {
-  return model_kind(train).is_users;
+  return model_kind(train).is_user_code;
 }
 
 constexpr Setting::Condition built_in_layers{
@@ -283,7 +283,7 @@ const std::vector<Setting> table{
              "out. By default a large graph holds out fewer.",
      .default_text = "[0.9, 0.05, 0.05]"},
     {.key = "split_seed",
-     .field = whole<&TrainSpec::task, &TaskSpec::edge_split, &EdgeSplit::seed>(0, INT64_MAX),
+     .field = whole<&TrainSpec::task, &TaskSpec::edge_split, &graph::EdgeSplit::seed>(0, INT64_MAX),
      .card = Card::left_out,
      .condition = link_tasks,
      .help = "Decides that split."},
@@ -359,4 +359,4 @@ std::span<const Setting> settings() {
   return table;
 }
 
-}  // namespace drover
+}  // namespace drover::catalog

@@ -8,7 +8,7 @@
 #include "base/document.hpp"
 #include "catalog/train_spec.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 /// A key's place in TrainSpec, and how its value is read and written there.
 struct SettingField {
@@ -64,4 +64,4 @@ std::span<const Setting> settings();
 TrainSpec read_settings(const Value& section, const std::string& place,
                         std::vector<std::string>& notices);
 
-}  // namespace drover
+}  // namespace drover::catalog

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "catalog/settings.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 namespace {
 
@@ -71,4 +71,4 @@ std::string settings_for_manual() {
   return text;
 }
 
-}  // namespace drover
+}  // namespace drover::catalog

@@ -2,11 +2,11 @@
 
 #include <string>
 
-namespace drover {
+namespace drover::catalog {
 
 /// The lines of [train] that `drover init` writes.
 std::string settings_for_init();
 /// The entries of [train] in drover.toml(5), in Markdown.
 std::string settings_for_manual();
 
-}  // namespace drover
+}  // namespace drover::catalog

@@ -7,7 +7,7 @@
 #include "catalog/metrics.hpp"
 #include "catalog/models.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 namespace {
 
@@ -17,7 +17,7 @@ constexpr size_t max_node_types = 64;
 /// Each rank ranks every held-out edge, so by default they are few.
 constexpr double most_held_out = 50'000;
 
-void check_inputs(const TrainSpec& train, const Manifest& graph, const std::string& path) {
+void check_inputs(const TrainSpec& train, const graph::Manifest& graph, const std::string& path) {
   if (graph.node_types.size() > max_node_types) {
     fail("the graph {} has {} node types, and a model takes at most {}; merge some", path,
          graph.node_types.size(), max_node_types);
@@ -33,15 +33,15 @@ void check_inputs(const TrainSpec& train, const Manifest& graph, const std::stri
   }
 }
 
-Words resolve_inputs(TrainSpec& train, const Manifest& graph) {
+Words resolve_inputs(TrainSpec& train, const graph::Manifest& graph) {
   Words notices;
   train.expected_relations = model_kind(train).uses_relations && !train.has_own_eval_fanout;
   train.inputs.features.assign(graph.node_types.size(), {});
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
-    const std::vector<FeatureSet>& sets = graph.node_types[type].features;
+    const std::vector<graph::FeatureSet>& sets = graph.node_types[type].features;
     if (sets.empty()) continue;
     train.inputs.features[type].scales = sets[0].scales;
-    if (!sets[0].scales.empty()) notices.push_back(describe_scales(graph, type));
+    if (!sets[0].scales.empty()) notices.push_back(graph::describe_scales(graph, type));
     if (sets.size() == 1) continue;
     notices.push_back(
         strf("of the {} arrays of features that {} has, only {} is used; partition the graph again "
@@ -51,11 +51,11 @@ Words resolve_inputs(TrainSpec& train, const Manifest& graph) {
   return notices;
 }
 
-size_t find_target(const TrainSpec& train, const Manifest& graph, const std::string& path) {
+size_t find_target(const TrainSpec& train, const graph::Manifest& graph, const std::string& path) {
   const std::string& wanted = train.target;
   Words all;
   Words labelled;
-  for (const NodeType& type : graph.node_types) {
+  for (const graph::NodeType& type : graph.node_types) {
     all.push_back(in_quotes(type.name));
     if (!type.labels.empty()) labelled.push_back(all.back());
   }
@@ -77,10 +77,10 @@ size_t find_target(const TrainSpec& train, const Manifest& graph, const std::str
   return std::ranges::find(all, name) - all.begin();
 }
 
-void resolve_nodes(TrainSpec& train, const Manifest& graph, const std::string& path) {
+void resolve_nodes(TrainSpec& train, const graph::Manifest& graph, const std::string& path) {
   TaskSpec& task = train.task;
   task.target = find_target(train, graph, path);
-  const LabelSet& labels = graph.node_types[task.target].labels[0];
+  const graph::LabelSet& labels = graph.node_types[task.target].labels[0];
   task.outputs = labels.classes;
   const auto fitting = std::ranges::find(task_kinds(), labels.kind, &TaskKind::label_kind);
   if (fitting == task_kinds().end())
@@ -95,10 +95,10 @@ void resolve_nodes(TrainSpec& train, const Manifest& graph, const std::string& p
         path, fitting->name);
   }
   task.objective = fitting->objective;
-  if (graph.split_size(Split::train, task.target) == 0) {
+  if (graph.split_size(graph::Split::train, task.target) == 0) {
     fail("the graph {} has no training nodes; partition it with --split or --split-ratios", path);
   }
-  if (train.patience > 0 && graph.split_size(Split::valid, task.target) == 0) {
+  if (train.patience > 0 && graph.split_size(graph::Split::valid, task.target) == 0) {
     fail(
         "train.patience needs validation nodes, and the graph {} has none; partition it with "
         "--valid or --split-ratios",
@@ -106,7 +106,7 @@ void resolve_nodes(TrainSpec& train, const Manifest& graph, const std::string& p
   }
 }
 
-void resolve_links(TrainSpec& train, const Manifest& graph, const std::string& path) {
+void resolve_links(TrainSpec& train, const graph::Manifest& graph, const std::string& path) {
   TaskSpec& task = train.task;
 
   task.distmult = train.decoder.empty() ? graph.relations() > 1 : train.decoder == "distmult";
@@ -114,8 +114,8 @@ void resolve_links(TrainSpec& train, const Manifest& graph, const std::string& p
       passes_rows_on(train, graph) && !graph.has_node_types() ? train.embedding_dim : train.hidden;
   if (graph.edges() == 0) fail("the graph {} has no edges to train on", path);
 
-  const uint64_t valid = graph.rows(array::held_out_edges(Split::valid));
-  if (valid + graph.rows(array::held_out_edges(Split::test)) > 0) {
+  const uint64_t valid = graph.rows(graph::array::held_out_edges(graph::Split::valid));
+  if (valid + graph.rows(graph::array::held_out_edges(graph::Split::test)) > 0) {
     if (train.edge_split)
       fail("the graph {} has its own valid and test edges; leave out train.edge_split", path);
   } else {
@@ -189,7 +189,7 @@ const TaskKind& task_kind(const TaskSpec& task) {
   return *found;
 }
 
-std::vector<std::string> resolve_task(TrainSpec& train, const Manifest& graph,
+std::vector<std::string> resolve_task(TrainSpec& train, const graph::Manifest& graph,
                                       const std::string& path) {
   check_inputs(train, graph, path);
   Words notices = resolve_inputs(train, graph);
@@ -199,7 +199,7 @@ std::vector<std::string> resolve_task(TrainSpec& train, const Manifest& graph,
   return notices;
 }
 
-void adopt_task_settings(TrainSpec& train, const Manifest& graph) {
+void adopt_task_settings(TrainSpec& train, const graph::Manifest& graph) {
   const TaskSpec& task = train.task;
   train.task_name = task_kind(task).name;
   train.target = graph.node_types.at(task.target).name;
@@ -209,9 +209,9 @@ void adopt_task_settings(TrainSpec& train, const Manifest& graph) {
                       task.edge_split.test};
 }
 
-bool passes_rows_on(const TrainSpec& train, const Manifest& graph) {
+bool passes_rows_on(const TrainSpec& train, const graph::Manifest& graph) {
   return task_kind(train.task).ranks_edges && !model_kind(train).passes_messages &&
          (graph.has_node_types() || graph.feature_width() == 0);
 }
 
-}  // namespace drover
+}  // namespace drover::catalog

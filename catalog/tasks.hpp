@@ -5,7 +5,7 @@
 #include "catalog/train_spec.hpp"
 #include "dist-runtime/graph/manifest.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 /// A task with one kind of label, as far as the launcher and the budget know it. Its loss, metrics
 /// and predictions are in a folder of dist-runtime/train/tasks.
@@ -17,7 +17,8 @@ struct TaskKind {
   std::string_view default_metric;
   std::string_view train_metric;  ///< What the training batches are scored by.
   /// Completes `train.task` from the graph at `path`. Throws, with the fix, if they do not fit.
-  void (*resolve)(TrainSpec& train, const Manifest& graph, const std::string& path) = nullptr;
+  void (*resolve)(TrainSpec& train, const graph::Manifest& graph,
+                  const std::string& path) = nullptr;
 
   /// The examples are edges, each with negatives, and the output is a row for every node.
   bool ranks_edges = false;
@@ -31,12 +32,12 @@ const TaskKind& task_kind(const TaskSpec& task);
 
 /// Completes the settings from the graph at `path`, and returns notices for the user. Throws, with
 /// the fix, if a setting does not fit the graph.
-std::vector<std::string> resolve_task(TrainSpec& train, const Manifest& graph,
+std::vector<std::string> resolve_task(TrainSpec& train, const graph::Manifest& graph,
                                       const std::string& path);
 /// Copies the values of `train.task` back to the keys that it stands for, such as train.target.
-void adopt_task_settings(TrainSpec& train, const Manifest& graph);
+void adopt_task_settings(TrainSpec& train, const graph::Manifest& graph);
 
 /// Whether links are scored directly from the nodes' input rows, with no layer in between.
-bool passes_rows_on(const TrainSpec& train, const Manifest& graph);
+bool passes_rows_on(const TrainSpec& train, const graph::Manifest& graph);
 
-}  // namespace drover
+}  // namespace drover::catalog

@@ -10,7 +10,7 @@
 #include "dist-runtime/graph/features.hpp"
 #include "dist-runtime/graph/splits.hpp"
 
-namespace drover {
+namespace drover::catalog {
 
 /// A task as it runs on one graph. model.json stores it.
 struct TaskSpec {
@@ -24,13 +24,13 @@ struct TaskSpec {
   int negatives = 32;
   bool shared_negatives = true;
   int eval_negatives = 0;  ///< 0: all nodes.
-  EdgeSplit edge_split;
+  graph::EdgeSplit edge_split;
 };
 
 /// How the features that a graph stores for one node type become those that a model takes.
 struct FeatureMap {
   std::vector<uint32_t> order;  ///< The graph's column for each model column. Empty: the same.
-  std::vector<FeatureScale> scales;
+  std::vector<graph::FeatureScale> scales;
 
   bool changes() const { return !order.empty() || !scales.empty(); }
 };
@@ -105,4 +105,4 @@ struct TrainSpec {
   bool has_checkpoints() const { return !predicts && (checkpoint_every || checkpoint_steps > 0); }
 };
 
-}  // namespace drover
+}  // namespace drover::catalog

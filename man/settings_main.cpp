@@ -5,5 +5,5 @@
 #include "catalog/settings_text.hpp"
 
 int main() {
-  return std::fputs(drover::settings_for_manual().c_str(), stdout) < 0 ? 1 : 0;
+  return std::fputs(drover::catalog::settings_for_manual().c_str(), stdout) < 0 ? 1 : 0;
 }

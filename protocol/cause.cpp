@@ -2,10 +2,10 @@
 
 #include "base/enums.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 std::string_view name(Cause cause) {
   return dashed_name(cause);
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace drover {
+namespace drover::protocol {
 
 /// Why a job failed. Scripts and job records have these names, with dashes.
 enum class Cause {
@@ -25,4 +25,4 @@ enum class Cause {
 
 std::string_view name(Cause cause);
 
-}  // namespace drover
+}  // namespace drover::protocol

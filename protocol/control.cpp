@@ -2,7 +2,7 @@
 
 #include "protocol/reflection.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 std::string Staging::locate(const Artifact& artifact, const std::string& file) const {
   const auto found = std::ranges::find(artifact.files, file, &ArtifactFile::source);
@@ -39,4 +39,4 @@ Stamped<Report> decode_report(Frame frame) {
   return stamped;
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

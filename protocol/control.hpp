@@ -19,7 +19,7 @@
 #include "protocol/progress.hpp"
 #include "protocol/waits.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 /// Precedes whatever a supervisor writes, since a login shell may have printed things before it.
 inline constexpr std::string_view supervisor_greeting = "\n\x01drover-supervisor\x01\n";
@@ -214,6 +214,7 @@ using Order = std::variant<Prepare, Probe, Start, Relay, Stop, Credit, Watch, In
 
 // A supervisor's reports.
 
+/// Every release must be able to read this one message of any other, to say that they differ.
 struct Hello {
   static constexpr std::string_view tag = "hello";
   std::string build;  ///< The hash of the supervisor's own file.
@@ -432,4 +433,4 @@ std::string encode(const Report& report, int attempt);
 Stamped<Order> decode_order(Frame frame);
 Stamped<Report> decode_report(Frame frame);
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -10,7 +10,7 @@
 
 #include "base/units.hpp"
 
-namespace drover::copy {
+namespace drover::protocol::copy {
 
 inline constexpr std::string_view program = "program";
 
@@ -26,4 +26,4 @@ inline constexpr int pieces_ahead = 4;
 /// How long the receiver outlives a sender that has gone silent.
 inline constexpr Duration patience = 30s;
 
-}  // namespace drover::copy
+}  // namespace drover::protocol::copy

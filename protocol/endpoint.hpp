@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-namespace drover {
+namespace drover::protocol {
 
 struct Endpoint {
   std::string address;
@@ -11,4 +11,4 @@ struct Endpoint {
   auto operator<=>(const Endpoint&) const = default;
 };
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace drover {
+namespace drover::protocol {
 
 /// Where an epoch's training time went. Times are means over the ranks, and counts are sums.
 struct EpochCosts {
@@ -15,4 +15,4 @@ struct EpochCosts {
   uint64_t network_bytes = 0;  ///< Requests to servers and their replies.
 };
 
-}  // namespace drover
+}  // namespace drover::protocol

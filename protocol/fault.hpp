@@ -6,7 +6,7 @@
 
 #include "protocol/cause.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 /// A failure whose cause the runtime knows. It becomes the job's verdict, unless it only follows
 /// from another process's.
@@ -27,4 +27,4 @@ class Fault : public std::runtime_error {
   std::string peer;
 };
 
-}  // namespace drover
+}  // namespace drover::protocol

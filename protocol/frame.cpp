@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::protocol {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
@@ -46,4 +46,4 @@ std::optional<Frame> FrameReader::next() {
                .body = std::string(rest.substr(lengths[0], lengths[1]))};
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

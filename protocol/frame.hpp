@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace drover {
+namespace drover::protocol {
 
 /// The unit of every control stream: a JSON head and raw bytes, for what is not text. On the wire
 /// the two lengths come first, each as 32 bits, little-endian.
@@ -29,4 +29,4 @@ class FrameReader {
   size_t start_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::protocol

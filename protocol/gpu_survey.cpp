@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "protocol/reflection.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 std::string to_line(const GpuSurvey& survey) {
   return dump({{"gpus", reflect(survey)}}) + "\n";
@@ -20,4 +20,4 @@ std::optional<GpuSurvey> parse_gpu_survey(std::string_view output) {
   return std::nullopt;
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

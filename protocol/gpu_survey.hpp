@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace drover {
+namespace drover::protocol {
 
 /// What `drover-trainer --gpus` finds on a host, during preflight.
 struct GpuSurvey {
@@ -22,4 +22,4 @@ std::string to_line(const GpuSurvey& survey);
 /// Finds the survey's line in `output`, where libraries may have printed other lines.
 std::optional<GpuSurvey> parse_gpu_survey(std::string_view output);
 
-}  // namespace drover
+}  // namespace drover::protocol

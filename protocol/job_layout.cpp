@@ -3,7 +3,7 @@
 #include "base/enums.hpp"
 #include "base/format.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 std::string_view name(Role role) {
   return dashed_name(role);
@@ -18,4 +18,4 @@ std::string embeddings_file(int part) {
   return strf("embeddings-{}.safetensors", part);
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -12,7 +12,7 @@
 #include "catalog/metrics.hpp"
 #include "catalog/train_spec.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 /// Job records store these names.
 enum class Role {
@@ -71,4 +71,4 @@ struct HostLayout {
   uint64_t ring_bytes = 0;  ///< For each stream of batches that a trainer opens; a multiple of 64.
 };
 
-}  // namespace drover
+}  // namespace drover::protocol

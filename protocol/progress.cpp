@@ -4,7 +4,7 @@
 
 #include <array>
 
-namespace drover {
+namespace drover::protocol {
 
 std::string_view name(Activity activity) {
   static constexpr std::array names{"",
@@ -37,4 +37,4 @@ std::string_view name(Activity activity) {
   return index < names.size() ? names[index] : "";  // A crashing process may scribble on its page.
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-namespace drover {
+namespace drover::protocol {
 
 /// What a thread of the runtime is doing. Where it names a `peer`, the comment says which.
 enum class Activity : uint32_t {
@@ -93,4 +93,4 @@ class Waiting {
   Doing before_;
 };
 
-}  // namespace drover
+}  // namespace drover::protocol

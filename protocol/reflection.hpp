@@ -10,7 +10,7 @@
 #include "base/json.hpp"
 #include "protocol/frame.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 template <class Value>
 concept Optional = std::same_as<Value, std::optional<typename Value::value_type>>;
@@ -85,8 +85,10 @@ template <class Variant>
 Frame to_frame(const Variant& message, int attempt) {
   return std::visit(
       [&]<class Held>(const Held& held) {
-        Frame frame{
-            .head = dump({{"type", Held::tag}, {"attempt", attempt}, {"fields", reflect(held)}})};
+        Json head = reflect(held);
+        head["type"] = Held::tag;
+        head["attempt"] = attempt;
+        Frame frame{.head = dump(head)};
         if constexpr (requires { held.body; }) frame.body = held.body;
         return frame;
       },
@@ -102,7 +104,7 @@ Variant from_frame(Frame frame, int& attempt) {
     read_value(head.at("attempt"), "attempt", attempt);
     std::visit(
         [&](auto& held) {
-          read_reflected(head.at("fields"), held);
+          read_reflected(head, held);
           if constexpr (requires { held.body; }) held.body = std::move(frame.body);
         },
         *message);
@@ -112,4 +114,4 @@ Variant from_frame(Frame frame, int& attempt) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -1,9 +1,9 @@
 #include "protocol/release.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 std::string_view release() {
   return DROVER_RELEASE;
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -2,10 +2,10 @@
 
 #include <string_view>
 
-namespace drover {
+namespace drover::protocol {
 
 /// The version, and a hash of the protocol's sources. Builds with the same release can work
 /// together.
 std::string_view release();
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -2,7 +2,7 @@
 
 #include "protocol/reflection.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 std::string encode(const Instruction& instruction) {
   return to_wire(to_frame(instruction, 0));
@@ -22,4 +22,4 @@ ProcessMessage decode_process_message(Frame frame) {
   return from_frame<ProcessMessage>(std::move(frame), attempt);
 }
 
-}  // namespace drover
+}  // namespace drover::protocol

@@ -12,7 +12,7 @@
 #include "protocol/frame.hpp"
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 /// The descriptors that a runtime program inherits.
 namespace inherited {
@@ -62,7 +62,7 @@ struct JobConfig {
   std::vector<HostLayout> hosts;
   std::vector<std::string> host_names;
   int samplers = 0;
-  TrainSpec train;
+  catalog::TrainSpec train;
   std::optional<PredictSpec> predict;
   /// Counts the attempts that have written to the first checkpoint directory, earlier jobs' too.
   int generation = 1;
@@ -170,7 +170,7 @@ struct ResultFile {
 /// A trainer has done all its work.
 struct Finished {
   static constexpr std::string_view tag = "finished";
-  Score best;
+  catalog::Score best;
   std::string weights_digest;
   bool checkpointed = false;  ///< A checkpoint was saved after the last epoch.
   std::vector<ResultFile> files;
@@ -195,4 +195,4 @@ std::string encode(const ProcessMessage& notice);
 Instruction decode_instruction(Frame frame);
 ProcessMessage decode_process_message(Frame frame);
 
-}  // namespace drover
+}  // namespace drover::protocol

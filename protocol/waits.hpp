@@ -9,7 +9,7 @@
 #include "base/units.hpp"
 #include "protocol/endpoint.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 inline constexpr Duration inspection_interval = 5s;
 /// How long a Python gets to tell its stacks.
@@ -79,4 +79,4 @@ struct Waits {
   std::vector<Endpoint> endpoints;  ///< The near ends of the job's TCP connections.
 };
 
-}  // namespace drover
+}  // namespace drover::protocol

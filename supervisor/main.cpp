@@ -17,7 +17,7 @@
 #include "supervisor/process/ledger.hpp"
 #include "supervisor/service/keeper.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 constexpr const char* usage = R"(drover-supervisor is started by `drover launch`. Its commands:
@@ -52,23 +52,23 @@ int run(std::span<char*> arguments) {
   } else if (command == "serve" && !operand.empty()) {
     return run_keeper(fs::absolute(operand));
   } else if ((command == "sweep" || command == "stop") && !operand.empty()) {
-    print(supervisor_greeting);
+    print(protocol::supervisor_greeting);
     if (command == "stop") stop_supervisor(operand, [] { print("."); });
     remove_abandoned_uploads(fs::path(operand).filename());
     const auto survivors = sweep(operand);
     if (!survivors.empty()) fail("process {} did not end after SIGKILL", survivors[0]);
   } else if (command == "send") {
-    print(supervisor_greeting);
+    print(protocol::supervisor_greeting);
     send_file(operand);
   } else if (command == "receive" && !operand.empty()) {
-    print(supervisor_greeting);
+    print(protocol::supervisor_greeting);
     receive_files(operand);
   } else if (command == "measure" || command == "remove") {
-    print(supervisor_greeting);
+    print(protocol::supervisor_greeting);
     if (command == "remove") remove_abandoned_uploads("");
     measure_paths(command == "remove");
   } else if (command == "--version") {
-    print(strf("drover-supervisor {}\n", release()));
+    print(strf("drover-supervisor {}\n", protocol::release()));
   } else if (command == "verify") {
     if (hash_file("/proc/self/exe") != operand) fail("the upload was damaged on its way");
   } else {
@@ -79,11 +79,11 @@ int run(std::span<char*> arguments) {
 }
 
 }  // namespace
-}  // namespace drover
+}  // namespace drover::supervisor
 
 int main(int argc, char** argv) {
   try {
-    return drover::run({argv, static_cast<size_t>(argc)});
+    return drover::supervisor::run({argv, static_cast<size_t>(argc)});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return drover::exit_code::failed;

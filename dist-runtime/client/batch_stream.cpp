@@ -2,28 +2,28 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::client {
 
-BatchStream::BatchStream(std::unique_ptr<StreamRegion> region, const Schedule& schedule, int rank,
-                         int samplers, Progress progress)
+BatchStream::BatchStream(std::unique_ptr<data::StreamRegion> region, const data::Schedule& schedule,
+                         int rank, int samplers, protocol::Progress progress)
     : region_(std::move(region)),
-      pipeline_(make_pipeline(region_->ring())),
+      pipeline_(data::make_pipeline(region_->ring())),
       schedule_(schedule),
       rank_(rank),
       samplers_(samplers),
       progress_(progress),
       end_(uint64_t{schedule.steps_per_epoch()} * region_->spec().epochs) {}
 
-void BatchStream::copy_to(Device& device) {
-  pipeline_ = make_pipeline(region_->ring(), device);
+void BatchStream::copy_to(data::Device& device) {
+  pipeline_ = data::make_pipeline(region_->ring(), device);
 }
 
-Batch BatchStream::next() {
+data::Batch BatchStream::next() {
   const uint64_t number = region_->spec().first_batch + taken_;
   if (number >= end_) fail("the stream has no more batches");
-  const Waiting waiting(progress_, Activity::awaiting_batch,
-                        static_cast<int>(taken_++ % samplers_));
-  Batch batch = pipeline_->next();
+  const protocol::Waiting waiting(progress_, protocol::Activity::awaiting_batch,
+                                  static_cast<int>(taken_++ % samplers_));
+  data::Batch batch = pipeline_->next();
   if (batch.header().tag != schedule_.tag(number, rank_))
     fail("the ring gave another batch than number {}", number);
   return batch;
@@ -34,4 +34,4 @@ void BatchStream::close() {
   region_->ring().close();
 }
 
-}  // namespace drover
+}  // namespace drover::client

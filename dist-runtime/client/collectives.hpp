@@ -7,7 +7,7 @@
 
 #include "protocol/progress.hpp"
 
-namespace drover {
+namespace drover::client {
 
 /// Where ranks leave their addresses for one another.
 class KeyValueStore {
@@ -24,12 +24,12 @@ class Collectives {
  public:
   virtual ~Collectives() = default;
 
-  virtual void bitwise_or(std::span<uint8_t> bits, Activity label) = 0;
+  virtual void bitwise_or(std::span<uint8_t> bits, protocol::Activity label) = 0;
   /// All-gather: returns every rank's `own`, by rank.
-  virtual std::vector<std::string> gather(std::string_view own, Activity label) = 0;
+  virtual std::vector<std::string> gather(std::string_view own, protocol::Activity label) = 0;
 
   /// Gives every rank the `bytes` of `root`, with no second copy.
-  virtual void broadcast(std::string& bytes, int root, Activity label) = 0;
+  virtual void broadcast(std::string& bytes, int root, protocol::Activity label) = 0;
   /// Starts combining the ranks' flags, and returns the result of the previous call. So ranks that
   /// call it after each step agree on what to do, one step late, without waiting.
   virtual uint8_t vote(uint8_t flags) = 0;
@@ -38,4 +38,4 @@ class Collectives {
   virtual int rank() const = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::client

@@ -6,7 +6,7 @@
 #include "dist-runtime/data/embedding/optimizer.hpp"
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::client {
 namespace {
 
 std::span<const std::byte> bytes_in(const std::string& text) {
@@ -27,21 +27,21 @@ std::pair<std::span<Byte>, std::span<Other>> overlap(std::span<Byte> all, uint64
 
 EmbeddingFiles::EmbeddingFiles(const Session& session)
     : session_(session),
-      column_(session.host_graph().shard.find(embeddings_column)),
+      column_(session.host_graph().shard.find(graph::embeddings_column)),
       table_disk_(session.info().embeddings_disk()) {
   const int64_t width = session.info().job.train.embedding_dim;
-  for (const Part& part : session.host_graph().shard.parts()) {
+  for (const graph::Part& part : session.host_graph().shard.parts()) {
     if (width == 0 || !session.owns(part)) continue;
     const int64_t nodes = part.nodes().size();
     const auto ids = session.host_graph().manifest.has_node_types()
                          ? std::span<const std::byte>()
-                         : part.bytes(array::original_ids());
+                         : part.bytes(graph::array::original_ids());
     std::vector<TensorSpec> tensors{{.name = "embeddings", .shape = {nodes, width}}};
     if (!ids.empty()) tensors.insert(tensors.begin(), {"ids", {nodes}, true});
     const std::string header = safetensors_header(tensors, {{"part", strf("{}", part.number())}});
 
     const fs::path path =
-        fs::path(session.info().self.results_path) / embeddings_file(part.number());
+        fs::path(session.info().self.results_path) / protocol::embeddings_file(part.number());
     Kept kept{.part = part, .path = path, .best = open_file(path, O_RDWR | O_CREAT | O_TRUNC)};
     kept.rows_at = header.size() + ids.size();
     kept.size = kept.rows_at + nodes * width * sizeof(float);
@@ -56,14 +56,15 @@ EmbeddingFiles::EmbeddingFiles(const Session& session)
 
 void EmbeddingFiles::initialise() {
   for (const Kept& kept : kept_) {
-    const Manifest& graph = session_.host_graph().manifest;
+    const graph::Manifest& graph = session_.host_graph().manifest;
     for (size_t type = 0; type < graph.node_types.size(); ++type) {
-      const NodeRange nodes = kept.part.nodes_of(type);
+      const graph::NodeRange nodes = kept.part.nodes_of(type);
       const std::string prefix = graph.has_node_types() ? graph.node_types[type].name + '\0' : "";
       for (uint32_t at = 0; at < nodes.size(); ++at) {
         const auto row =
-            session_.host_graph().shard.writable_row(column_, NodeId{nodes.begin + at});
-        initialise_row(session_.info().job.train, prefix + kept.part.original_id(type, at), row);
+            session_.host_graph().shard.writable_row(column_, graph::NodeId{nodes.begin + at});
+        data::initialise_row(session_.info().job.train, prefix + kept.part.original_id(type, at),
+                             row);
         table_disk_.note(row.size_bytes());
         if (at % 1024 == 0) session_.progress().beat();
       }
@@ -72,14 +73,14 @@ void EmbeddingFiles::initialise() {
 }
 
 void EmbeddingFiles::keep_best() {
-  const Waiting saving(session_.progress(), Activity::saving);
-  const Shard& shard = session_.host_graph().shard;
+  const protocol::Waiting saving(session_.progress(), protocol::Activity::saving);
+  const graph::Shard& shard = session_.host_graph().shard;
   const size_t row_bytes = shard.column(column_).row_bytes();
   std::vector<std::byte> piece;
   for (Kept& kept : kept_) {
     uint64_t offset = kept.rows_at;
     for (uint32_t node = kept.part.nodes().begin; node < kept.part.nodes().end; ++node) {
-      const std::byte* row = shard.row(column_, NodeId{node});
+      const std::byte* row = shard.row(column_, graph::NodeId{node});
       piece.insert(piece.end(), row, row + row_bytes);
       if (piece.size() < CheckpointShard::piece_bytes && node + 1 < kept.part.nodes().end) continue;
       write_at(kept.best, kept.path, offset, piece);
@@ -92,11 +93,11 @@ void EmbeddingFiles::keep_best() {
 }
 
 CheckpointShard EmbeddingFiles::table_shard(int part, const Kept* kept) {
-  CheckpointShard shard{.name = embeddings_file(part)};
+  CheckpointShard shard{.name = protocol::embeddings_file(part)};
   if (kept == nullptr) return shard;
   const auto rows = session_.host_graph().shard.writable_rows(column_, kept->part.nodes());
   const auto stride =
-      static_cast<int64_t>(embedding_stride(session_.info().job.train) / sizeof(float));
+      static_cast<int64_t>(budget::embedding_stride(session_.info().job.train) / sizeof(float));
   const std::array tensors{
       TensorSpec{.name = "rows", .shape = {kept->part.nodes().size(), stride}}};
   const std::string header = safetensors_header(tensors, {{"part", strf("{}", part)}});
@@ -116,7 +117,7 @@ CheckpointShard EmbeddingFiles::table_shard(int part, const Kept* kept) {
 }
 
 CheckpointShard EmbeddingFiles::best_shard(int part, Kept* kept) {
-  CheckpointShard shard{.name = "best-" + embeddings_file(part)};
+  CheckpointShard shard{.name = "best-" + protocol::embeddings_file(part)};
   if (kept == nullptr) return shard;
   shard.size = kept->size;
   shard.read = [kept](uint64_t offset, std::span<std::byte> out) {
@@ -147,8 +148,8 @@ std::vector<CheckpointShard> EmbeddingFiles::shards(bool with_best) {
   return all;
 }
 
-std::vector<ResultFile> EmbeddingFiles::results() const {
-  std::vector<ResultFile> files;
+std::vector<protocol::ResultFile> EmbeddingFiles::results() const {
+  std::vector<protocol::ResultFile> files;
   files.reserve(kept_.size());
   for (const Kept& kept : kept_) {
     const auto read = [&](uint64_t offset, std::span<std::byte> out) {
@@ -158,28 +159,29 @@ std::vector<ResultFile> EmbeddingFiles::results() const {
                      .piece = kept.part.number(),
                      .path = kept.path,
                      .size = kept.size,
-                     .hash = pump(kept.size, read, nullptr, session_.progress())});
+                     .hash = copy_in_pieces(kept.size, read, nullptr, session_.progress())});
   }
   return files;
 }
 
 void refuse_model_file(const fs::path& path) {
-  throw Fault(Cause::bad_data,
-              strf("{} is damaged: its checksum is not model.json's", path.native()),
-              "copy the model again, or remove it if it is a copy under cluster.scratch");
+  throw protocol::Fault(protocol::Cause::bad_data,
+                        strf("{} is damaged: its checksum is not model.json's", path.native()),
+                        "copy the model again, or remove it if it is a copy under cluster.scratch");
 }
 
-void load_embeddings(const Session& session, const PredictSpec& spec) {
+void load_embeddings(const Session& session, const protocol::PredictSpec& spec) {
   WriteBehind disk = session.info().embeddings_disk();
-  for (const Part& part : session.host_graph().shard.parts()) {
+  for (const graph::Part& part : session.host_graph().shard.parts()) {
     if (session.info().job.train.embedding_dim == 0 || !session.owns(part)) continue;
-    const fs::path path = fs::path(session.info().self.model_path) / embeddings_file(part.number());
+    const fs::path path =
+        fs::path(session.info().self.model_path) / protocol::embeddings_file(part.number());
     const Fd file = open_file(path, O_RDONLY);
     const uint64_t size = fs::file_size(path);
     const auto rows = session.host_graph().shard.writable_rows(
-        session.host_graph().shard.find(embeddings_column), part.nodes());
+        session.host_graph().shard.find(graph::embeddings_column), part.nodes());
     if (size < rows.size()) refuse_model_file(path);
-    const std::string hash = pump(
+    const std::string hash = copy_in_pieces(
         size, [&](uint64_t offset, std::span<std::byte> out) { read_at(file, path, offset, out); },
         [&](uint64_t offset, std::span<const std::byte> in) {
           const auto [of_rows, rest] = overlap(rows, size - rows.size(), in, offset);
@@ -191,4 +193,4 @@ void load_embeddings(const Session& session, const PredictSpec& spec) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::client

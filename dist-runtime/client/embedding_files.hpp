@@ -3,7 +3,7 @@
 #include "dist-runtime/client/checkpoint/checkpoint_shard.hpp"
 #include "dist-runtime/client/session.hpp"
 
-namespace drover {
+namespace drover::client {
 
 /// Moves the embeddings of a rank's parts to and from files. The best model's embeddings are on the
 /// host's disk from the start, in the files that the launcher will download. Does nothing for a
@@ -18,11 +18,11 @@ class EmbeddingFiles {
   void keep_best();
   /// The checkpoint shards of all ranks. The best embeddings are included only `with_best`.
   std::vector<CheckpointShard> shards(bool with_best);
-  std::vector<ResultFile> results() const;
+  std::vector<protocol::ResultFile> results() const;
 
  private:
   struct Kept {
-    const Part& part;
+    const graph::Part& part;
     fs::path path;
     Fd best;
     uint64_t rows_at = 0;  ///< The offset of the rows in the file.
@@ -34,15 +34,15 @@ class EmbeddingFiles {
   static CheckpointShard best_shard(int part, Kept* kept);
 
   const Session& session_;
-  ColumnId column_;
+  graph::ColumnId column_;
   WriteBehind table_disk_;
   std::vector<Kept> kept_;
 };
 
 /// Fills the rank's parts from a trained model's files.
-void load_embeddings(const Session& session, const PredictSpec& spec);
+void load_embeddings(const Session& session, const protocol::PredictSpec& spec);
 
 /// Throws for a trained model's file that has changed since it was saved.
 [[noreturn]] void refuse_model_file(const fs::path& path);
 
-}  // namespace drover
+}  // namespace drover::client

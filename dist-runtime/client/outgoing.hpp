@@ -3,12 +3,12 @@
 #include "base/files.hpp"
 #include "protocol/runtime.hpp"
 
-namespace drover {
+namespace drover::client {
 
 /// Moves finished results out of the job's directory, which is removed when the supervisor exits,
 /// to a directory on the same disk where they stay until the launcher has downloaded them.
-inline void hand_over(std::span<ResultFile> files, const fs::path& directory) {
-  for (ResultFile& file : files) {
+inline void move_to_outgoing(std::span<protocol::ResultFile> files, const fs::path& directory) {
+  for (protocol::ResultFile& file : files) {
     make_directories(directory);
     fs::permissions(directory, fs::perms::owner_all);
     const fs::path path = directory / fs::path(file.path).filename();
@@ -17,4 +17,4 @@ inline void hand_over(std::span<ResultFile> files, const fs::path& directory) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::client

@@ -4,39 +4,41 @@
 
 #include "dist-runtime/data/embedding/owner.hpp"
 
-namespace drover {
+namespace drover::client {
 
 namespace {
 
 /// The launcher keeps the keys, so that connecting opens no port of its own.
 class LauncherStore final : public KeyValueStore {
  public:
-  explicit LauncherStore(ControlChannel& channel) : channel_(channel) {}
+  explicit LauncherStore(data::ControlChannel& channel) : channel_(channel) {}
 
   void set(const std::string& key, const std::string& value) override {
-    channel_.send(KeySet{.key = key, .body = value});
+    channel_.send(protocol::KeySet{.key = key, .body = value});
   }
 
   std::string get(const std::string& key) override {
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
-    channel_.send(KeyGet{.key = key});
-    std::string& value = known_[key] = channel_.receive<KeyValue>().body;
+    channel_.send(protocol::KeyGet{.key = key});
+    std::string& value = known_[key] = channel_.receive<protocol::KeyValue>().body;
     channel_.main_progress().beat();
     return value;
   }
 
  private:
-  ControlChannel& channel_;
+  data::ControlChannel& channel_;
   std::map<std::string, std::string> known_;
 };
 
-std::vector<RowExchange::Owner> list_owners(const JobConfig& job, const Manifest& graph,
-                                            const std::vector<std::string>& endpoints) {
-  std::vector<RowExchange::Owner> owners;
-  for (const HostLayout& host : job.hosts) {
+std::vector<data::RowExchange::Owner> list_owners(const protocol::JobConfig& job,
+                                                  const graph::Manifest& graph,
+                                                  const std::vector<std::string>& endpoints) {
+  std::vector<data::RowExchange::Owner> owners;
+  for (const protocol::HostLayout& host : job.hosts) {
     for (int server = host.servers.begin; server < host.servers.end; ++server) {
-      owners.push_back({.peer = {.server = server, .endpoint = endpoints.at(server)},
-                        .nodes = owned_nodes(node_range(graph, host.parts), host.servers, server)});
+      owners.push_back(
+          {.peer = {.server = server, .endpoint = endpoints.at(server)},
+           .nodes = data::owned_nodes(graph::node_range(graph, host.parts), host.servers, server)});
     }
   }
   return owners;
@@ -44,14 +46,14 @@ std::vector<RowExchange::Owner> list_owners(const JobConfig& job, const Manifest
 
 }  // namespace
 
-Session::Session(ControlChannel& channel, FailureHandler on_sampling_failure)
+Session::Session(data::ControlChannel& channel, data::FailureHandler on_sampling_failure)
     : process_(channel),
       on_sampling_failure_(std::move(on_sampling_failure)),
       key_values_(std::make_unique<LauncherStore>(channel)) {}
 
-void Session::join(StartupSteps steps) {
+void Session::join(data::StartupSteps steps) {
   steps.connect = [this, then = std::move(steps.connect)] {
-    embeddings_ = std::make_unique<RowExchange>(
+    embeddings_ = std::make_unique<data::RowExchange>(
         uncached_graph(), list_owners(info().job, host_graph().manifest, info().servers),
         info().job.secret, info().self.number, progress());
     streams_ = process_.map_streams();
@@ -62,17 +64,17 @@ void Session::join(StartupSteps steps) {
     process_.serve_streams(channel().sampling_progress(), on_sampling_failure_);
 }
 
-Schedule Session::schedule(const SeedSpec& seeds, int batch_size) {
+data::Schedule Session::schedule(const data::SeedSpec& seeds, int batch_size) {
   const auto examples =
-      make_examples(uncached_graph(), host_graph().manifest, info().job.hosts, seeds);
+      data::make_examples(uncached_graph(), host_graph().manifest, info().job.hosts, seeds);
   return {examples->count(), info().ranks(), batch_size};
 }
 
-std::unique_ptr<BatchStream> Session::open_stream(const StreamSpec& spec) {
+std::unique_ptr<BatchStream> Session::open_stream(const data::StreamSpec& spec) {
   const int samplers = std::max(info().job.samplers, 1);
-  const Schedule steps = schedule(spec.seeds, spec.batch_size);
+  const data::Schedule steps = schedule(spec.seeds, spec.batch_size);
   return std::make_unique<BatchStream>(streams_->open(spec, info().host().ring_bytes, samplers),
                                        steps, info().self.number, samplers, progress());
 }
 
-}  // namespace drover
+}  // namespace drover::client

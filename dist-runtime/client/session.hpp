@@ -5,46 +5,48 @@
 #include "dist-runtime/data/embedding/exchange.hpp"
 #include "dist-runtime/data/process/job_process.hpp"
 
-namespace drover {
+namespace drover::client {
 
 /// A trainer's part in its job: joining it, the graph, the embeddings, and streams of batches.
 class Session {
  public:
   /// Waits for the trainer's assignment from the launcher. `on_sampling_failure` is for a job
   /// without samplers, whose trainers sample on threads of their own.
-  Session(ControlChannel& channel, FailureHandler on_sampling_failure);
+  Session(data::ControlChannel& channel, data::FailureHandler on_sampling_failure);
 
   /// Takes the trainer through start-up, and returns when the barrier has opened.
-  void join(StartupSteps steps);
+  void join(data::StartupSteps steps);
 
-  ControlChannel& channel() const { return process_.channel(); }
-  const RankInfo& info() const { return process_.info(); }
-  Progress progress() const { return process_.progress(); }
+  data::ControlChannel& channel() const { return process_.channel(); }
+  const data::RankInfo& info() const { return process_.info(); }
+  protocol::Progress progress() const { return process_.progress(); }
   /// The launcher hosts the key-value store, so that making a process group opens no port for it.
   KeyValueStore& key_values() const { return *key_values_; }
 
   // Available from the `load` step on.
-  HostGraph& host_graph() const { return process_.host_graph(); }
+  data::HostGraph& host_graph() const { return process_.host_graph(); }
   /// Whether this is the rank that reads and writes the part's files.
-  bool owns(const Part& part) const { return info().owner_of(part.number()) == info().self.number; }
+  bool owns(const graph::Part& part) const {
+    return info().owner_of(part.number()) == info().self.number;
+  }
 
   // Available from the `connect` step on.
-  GraphAccess graph() { return process_.graph(); }
-  GraphAccess uncached_graph() { return process_.uncached_graph(); }
-  RowExchange& embeddings() const { return *embeddings_; }
+  data::GraphAccess graph() { return process_.graph(); }
+  data::GraphAccess uncached_graph() { return process_.uncached_graph(); }
+  data::RowExchange& embeddings() const { return *embeddings_; }
   /// The nodes whose rows are on the trainer's GPU, if it has one. Fill it before opening a stream.
-  std::optional<HotSet> hot_set() const { return streams_->hot_set(); }
+  std::optional<data::HotSet> hot_set() const { return streams_->hot_set(); }
   /// How a stream with these seeds would divide them among the ranks and the steps.
-  Schedule schedule(const SeedSpec& seeds, int batch_size);
+  data::Schedule schedule(const data::SeedSpec& seeds, int batch_size);
   /// The stream's batches are made once the barrier has opened. Any number of streams may be open.
-  std::unique_ptr<BatchStream> open_stream(const StreamSpec& spec);
+  std::unique_ptr<BatchStream> open_stream(const data::StreamSpec& spec);
 
  private:
-  JobProcess process_;
-  FailureHandler on_sampling_failure_;
+  data::JobProcess process_;
+  data::FailureHandler on_sampling_failure_;
   std::unique_ptr<KeyValueStore> key_values_;
-  std::unique_ptr<RowExchange> embeddings_;
-  std::unique_ptr<StreamMemory> streams_;
+  std::unique_ptr<data::RowExchange> embeddings_;
+  std::unique_ptr<data::StreamMemory> streams_;
 };
 
-}  // namespace drover
+}  // namespace drover::client

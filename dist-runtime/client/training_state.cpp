@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::client {
 
 TrainingState::TrainingState(Session& session, Collectives& group, Options options)
     : session_(session),
@@ -33,13 +33,13 @@ std::optional<std::string> TrainingState::restore(std::span<const CheckpointShar
 
 void TrainingState::report_restored(std::vector<std::string> warnings) const {
   if (!is_first()) return;
-  session_.channel().send(Restored{
+  session_.channel().send(protocol::Restored{
       .step = position_.steps, .epochs = position_.epochs, .warnings = std::move(warnings)});
 }
 
 void TrainingState::begin() {
   session_.progress().page().unsaved = true;
-  session_.progress().set({.activity = Activity::computing});
+  session_.progress().set({.activity = protocol::Activity::computing});
   schedule_checkpoint();
 }
 
@@ -57,7 +57,7 @@ uint8_t TrainingState::agree(bool wait) {
     next_checkpoint_ = Instant::max();
   }
   if (wait) {
-    group_.bitwise_or({&reasons, 1}, Activity::reducing_embeddings);
+    group_.bitwise_or({&reasons, 1}, protocol::Activity::reducing_embeddings);
   } else {
     reasons = group_.vote(reasons);
   }
@@ -74,7 +74,8 @@ void TrainingState::count_epoch() {
 
 void TrainingState::save(uint8_t reasons, std::string model,
                          std::span<const CheckpointShard> shards) {
-  Saved saved = checkpoints_.save({.position = position_, .model = std::move(model)}, shards);
+  protocol::Saved saved =
+      checkpoints_.save({.position = position_, .model = std::move(model)}, shards);
   saved.asked = (reasons & checkpoint_asked) != 0;
   saved.stopping = (reasons & stop_asked) != 0;
   saved_ = saved.failure.empty();
@@ -83,7 +84,7 @@ void TrainingState::save(uint8_t reasons, std::string model,
 }
 
 void TrainingState::end() const {
-  session_.progress().set({.activity = Activity::finished});
+  session_.progress().set({.activity = protocol::Activity::finished});
   session_.progress().page().unsaved = false;
 }
 
@@ -92,4 +93,4 @@ void TrainingState::schedule_checkpoint() {
       options_.checkpoint_every ? Clock::now() + *options_.checkpoint_every : Instant::max();
 }
 
-}  // namespace drover
+}  // namespace drover::client

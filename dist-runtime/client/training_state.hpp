@@ -3,7 +3,7 @@
 #include "dist-runtime/client/checkpoint/checkpoints.hpp"
 #include "dist-runtime/client/session.hpp"
 
-namespace drover {
+namespace drover::client {
 
 /// Tracks a trainer's position, and decides when to checkpoint. All ranks make each call together.
 class TrainingState {
@@ -55,4 +55,4 @@ class TrainingState {
   bool saved_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::client

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/data/process/job_process.hpp"
 #include "dist-runtime/data/process/program.hpp"
-namespace drover {
+namespace drover::data {
 namespace {
 
 void sample(ControlChannel& channel) {
@@ -13,8 +13,8 @@ void sample(ControlChannel& channel) {
 }
 
 }  // namespace
-}  // namespace drover
+}  // namespace drover::data
 
 int main() {
-  return drover::run_program(drover::sample);
+  return drover::data::run_program(drover::data::sample);
 }

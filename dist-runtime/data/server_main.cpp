@@ -8,7 +8,7 @@
 #include "dist-runtime/data/rpc/graph_server.hpp"
 #include "dist-runtime/data/sampling/hot_nodes.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 /// Fills the cache with what the batches of this host's trainers are likeliest to need.
@@ -21,11 +21,11 @@ void fill_cache(JobProcess& process) {
   const auto examples =
       make_examples(graph, data.manifest, info.job.hosts, training_seeds(info.job.train));
   const Schedule schedule(examples->count(), info.ranks(), info.job.train.batch_size);
-  const Share first = schedule.share(info.host().ranks.begin);
-  const Share last = schedule.share(info.host().ranks.end - 1);
+  const graph::Share first = schedule.share(info.host().ranks.begin);
+  const graph::Share last = schedule.share(info.host().ranks.end - 1);
   const auto seeds = examples->likely_seeds(
       {.first = first.first, .count = last.first + last.count - first.first});
-  const CacheLayout& layout = data.cache_layout;
+  const budget::CacheLayout& layout = data.cache_layout;
   data.cache->fill(graph, choose_hot_nodes(graph, info.job.train, seeds, layout.rows,
                                            process.progress(), data.shard.nodes()));
   if (info.self.host > 0) return;
@@ -49,7 +49,7 @@ void serve(ControlChannel& channel) {
   const auto load = [&] {
     HostGraph& data = process.host_graph();
     data.prepare(info, process.progress());
-    const TrainSpec& train = info.job.train;
+    const catalog::TrainSpec& train = info.job.train;
     if (train.embedding_dim > 0 && !train.predicts) {
       owner.emplace(train, data.shard,
                     owned_nodes(data.shard.nodes(), info.host().servers, info.self.number),
@@ -60,9 +60,9 @@ void serve(ControlChannel& channel) {
                   .embeddings = owner ? &*owner : nullptr});
   };
   const auto connect = [&] {
-    process.progress().set({.activity = Activity::loading});
+    process.progress().set({.activity = protocol::Activity::loading});
     if (info.self.number == info.host().servers.begin) fill_cache(process);
-    process.progress().set({.activity = Activity::serving});
+    process.progress().set({.activity = protocol::Activity::serving});
   };
   // A failure must not unmap what gRPC's threads are serving.
   exit_on_failure(channel, [&] {
@@ -72,8 +72,8 @@ void serve(ControlChannel& channel) {
 }
 
 }  // namespace
-}  // namespace drover
+}  // namespace drover::data
 
 int main() {
-  return drover::run_program(drover::serve);
+  return drover::data::run_program(drover::data::serve);
 }

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 
-namespace drover {
+namespace drover::graph {
 namespace {
 
 struct Room {
@@ -105,4 +105,4 @@ std::vector<Triple> withheld_edges(const Part& part, const Manifest& graph) {
   return edges;
 }
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -7,7 +7,7 @@
 
 #include "dist-runtime/graph/shard.hpp"
 
-namespace drover {
+namespace drover::graph {
 
 /// Writes the part's edges of the train split into `memory`, which has split_edges_bytes().
 void write_training_edges(const Part& part, const EdgeSplit& split, std::span<std::byte> memory,
@@ -21,4 +21,4 @@ std::vector<Triple> held_out_edges(const Part& part, const Manifest& graph, cons
 /// As held_out_edges(), for the edges that the graph withholds from training and validation.
 std::vector<Triple> withheld_edges(const Part& part, const Manifest& graph);
 
-}  // namespace drover
+}  // namespace drover::graph

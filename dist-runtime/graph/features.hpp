@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-namespace drover {
+namespace drover::graph {
 
 /// One feature, or a vector of them under one name.
 struct FeatureColumn {
@@ -19,4 +19,4 @@ struct FeatureScale {
   bool has_gaps = false;  ///< Zeros stand for missing values, so a model sees 0 for them.
 };
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -5,9 +5,9 @@
 #include "base/json.hpp"
 #include "dist-runtime/graph/features.hpp"
 
-namespace drover {
+namespace drover::graph {
 
 DROVER_JSON(FeatureColumn, name, width)
 DROVER_JSON(FeatureScale, feature, mean, factor, has_gaps)
 
-}  // namespace drover
+}  // namespace drover::graph

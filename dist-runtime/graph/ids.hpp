@@ -3,7 +3,7 @@
 #include <compare>
 #include <cstdint>
 
-namespace drover {
+namespace drover::graph {
 
 /// A node's number in a partitioned graph. Each part's nodes are consecutive.
 enum class NodeId : uint32_t {};
@@ -41,4 +41,4 @@ struct NodeRange {
   bool contains(NodeId node) const { return index(node) - begin < end - begin; }
 };
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -10,6 +10,11 @@
 namespace drover {
 
 DROVER_JSON_ENUM(ElementType)
+
+}  // namespace drover
+
+namespace drover::graph {
+
 DROVER_JSON(ArraySpec, type, rows, width, checksum)
 DROVER_JSON(DegreeClass, nodes, training_nodes, sources)
 DROVER_JSON(FeatureSet, name, width, columns, scales)
@@ -283,4 +288,4 @@ void save_manifest(const fs::path& graph, Manifest& manifest) {
   write_file(manifest_path(graph), dump(json, 1) + "\n", Durability::synced);
 }
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -14,7 +14,7 @@
 #include "dist-runtime/graph/features.hpp"
 #include "dist-runtime/graph/splits.hpp"
 
-namespace drover {
+namespace drover::graph {
 
 /// One file of a part: `rows` by `width` elements, little-endian, with no header.
 struct ArraySpec {
@@ -151,4 +151,4 @@ Manifest load_manifest(const fs::path& graph);
 /// Sets the id, and writes the file.
 void save_manifest(const fs::path& graph, Manifest& manifest);
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -4,7 +4,7 @@
 
 #include "base/format.hpp"
 
-namespace drover {
+namespace drover::graph {
 
 /// The start of an .npy file, which has one length whatever the shape. `type` is NumPy's, as in
 /// "<f4". With no width the array has one dimension.
@@ -14,4 +14,4 @@ inline std::string npy_header(std::string_view type, uint64_t rows, std::optiona
   return std::string("\x93NUMPY\x01\0\x76\0", 10) + strf("{:<117}\n", fields);
 }
 
-}  // namespace drover
+}  // namespace drover::graph

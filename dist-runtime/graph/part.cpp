@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::graph {
 
 NodeRange node_range(const Manifest& manifest, Range parts) {
   if (manifest.nodes() > max_nodes) fail("the graph has more than {} nodes", max_nodes);
@@ -82,4 +82,4 @@ void Part::expect_type(const std::string& array, ElementType type) const {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -8,7 +8,7 @@
 #include "dist-runtime/graph/ids.hpp"
 #include "dist-runtime/graph/manifest.hpp"
 
-namespace drover {
+namespace drover::graph {
 
 template <class Element>
 std::span<const Element> view_as(std::span<const std::byte> bytes) {
@@ -86,4 +86,4 @@ class Part {
   EdgeLists messages_;
 };
 
-}  // namespace drover
+}  // namespace drover::graph

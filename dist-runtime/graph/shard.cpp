@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::graph {
 
 Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
     : nodes_(node_range(manifest, parts)) {
@@ -62,4 +62,4 @@ ColumnId Shard::find(std::string_view name, size_t node_type) const {
   return static_cast<ColumnId>(found - columns_.begin());
 }
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -6,7 +6,7 @@
 
 #include "dist-runtime/graph/part.hpp"
 
-namespace drover {
+namespace drover::graph {
 
 /// A column's place in Shard::columns(). All hosts have the same columns, in the same order.
 enum class ColumnId : uint32_t {};
@@ -105,4 +105,4 @@ class Shard {
   std::vector<Storage> storage_;
 };
 
-}  // namespace drover
+}  // namespace drover::graph

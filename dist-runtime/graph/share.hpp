@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace drover {
+namespace drover::graph {
 
 struct Share {
   uint64_t first = 0;
@@ -16,4 +16,4 @@ constexpr Share share_of(uint64_t total, uint64_t part, uint64_t parts) {
   return {.first = first, .count = total * (part + 1) / parts - first};
 }
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <string_view>
 
-namespace drover {
+namespace drover::graph {
 
 enum class Split { train, valid, test };
 std::string_view name(Split split);
@@ -21,4 +21,4 @@ struct EdgeSplit {
   bool any() const { return valid + test > 0; }
 };
 
-}  // namespace drover
+}  // namespace drover::graph

@@ -6,7 +6,7 @@
 #include "base/hash.hpp"
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::graph {
 namespace {
 
 template <class Element, class Visit>
@@ -110,4 +110,4 @@ void verify(const Part& part, const Manifest& manifest, const std::function<void
   }
 }
 
-}  // namespace drover
+}  // namespace drover::graph

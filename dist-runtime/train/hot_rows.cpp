@@ -4,20 +4,20 @@
 
 #include "dist-runtime/data/sampling/hot_nodes.hpp"
 
-namespace drover {
+namespace drover::train {
 
-void load_hot_rows(const Rank& rank, Gpu& gpu, HotSet hot) {
-  const GraphAccess graph = rank.session.uncached_graph();
-  const TrainSpec& train = rank.info.job.train;
+void load_hot_rows(const Rank& rank, Gpu& gpu, data::HotSet hot) {
+  const data::GraphAccess graph = rank.session.uncached_graph();
+  const catalog::TrainSpec& train = rank.info.job.train;
   const uint64_t width = rank.data.manifest.feature_width();
   const uint64_t row_bytes = width * rank.learner.hot_element_bytes();
   // The other half is for activations, batches on their way, and evaluation.
   const uint64_t budget = train.gpu_cache_bytes.value_or(gpu.free_memory() / 2);
   const auto examples =
-      make_examples(graph, rank.data.manifest, rank.info.job.hosts, training_seeds(train));
+      make_examples(graph, rank.data.manifest, rank.info.job.hosts, data::training_seeds(train));
   const auto seeds = examples->likely_seeds(
-      Schedule(examples->count(), rank.info.ranks(), train.batch_size).share(rank.number()));
-  const std::vector<NodeId> nodes =
+      data::Schedule(examples->count(), rank.info.ranks(), train.batch_size).share(rank.number()));
+  const std::vector<graph::NodeId> nodes =
       choose_hot_nodes(graph, train, seeds, budget / row_bytes, rank.progress);
 
   rank.learner.reserve_hot_rows(std::ssize(nodes), static_cast<int64_t>(width));
@@ -33,4 +33,4 @@ void load_hot_rows(const Rank& rank, Gpu& gpu, HotSet hot) {
              stderr);
 }
 
-}  // namespace drover
+}  // namespace drover::train

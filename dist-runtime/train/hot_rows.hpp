@@ -3,10 +3,10 @@
 #include "dist-runtime/train/cuda/gpu.hpp"
 #include "dist-runtime/train/rank.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// Puts the rows that the rank is likeliest to need on its GPU, and tells its samplers which they
 /// are.
-void load_hot_rows(const Rank& rank, Gpu& gpu, HotSet hot);
+void load_hot_rows(const Rank& rank, Gpu& gpu, data::HotSet hot);
 
-}  // namespace drover
+}  // namespace drover::train

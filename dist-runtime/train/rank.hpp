@@ -3,23 +3,23 @@
 #include "dist-runtime/client/session.hpp"
 #include "dist-runtime/train/learner/learner.hpp"
 
-namespace drover {
+namespace drover::train {
 
 class LearningTask;
 
 /// What the built-in trainer works with, once it is connected.
 struct Rank {
-  Session& session;
-  const RankInfo& info;
-  HostGraph& data;
-  GraphAccess graph;  ///< With the cache.
+  client::Session& session;
+  const data::RankInfo& info;
+  data::HostGraph& data;
+  data::GraphAccess graph;  ///< With the cache.
   Group& group;
   Learner& learner;
   LearningTask& task;
-  Progress progress;
+  protocol::Progress progress;
 
-  const TrainSpec& train() const { return info.job.train; }
+  const catalog::TrainSpec& train() const { return info.job.train; }
   int number() const { return info.self.number; }
 };
 
-}  // namespace drover
+}  // namespace drover::train

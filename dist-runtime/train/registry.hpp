@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace drover {
+namespace drover::train {
 
 /// Declared at file scope, this registers a factory under its name in catalog/, so a model or a
 /// task needs no other list. Files that do this are linked whole, since nothing refers to them.
@@ -26,4 +26,4 @@ class Registration {
   }
 };
 
-}  // namespace drover
+}  // namespace drover::train

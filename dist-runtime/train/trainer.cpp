@@ -18,23 +18,23 @@
 #include "dist-runtime/train/training.hpp"
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 /// A user's program finds the library by itself, and it must speak as the other processes do.
-void check_library(const JobConfig& job) {
+void check_library(const protocol::JobConfig& job) {
   Dl_info found{};
   if (job.library_hash.empty() || dladdr(reinterpret_cast<void*>(&check_library), &found) == 0)
     return;
   if (hash_file(found.dli_fname) == job.library_hash) return;
-  throw Fault(
-      Cause::bad_data,
+  throw protocol::Fault(
+      protocol::Cause::bad_data,
       strf("train.program runs with {}, which is of another build than `drover`", found.dli_fname),
       "build the program against this Drover, and keep that the same on all hosts");
 }
 
-LearnerSpec learner_spec(const RankInfo& info, const Manifest& graph) {
-  const TrainSpec& train = info.job.train;
+LearnerSpec learner_spec(const data::RankInfo& info, const graph::Manifest& graph) {
+  const catalog::TrainSpec& train = info.job.train;
   LearnerSpec spec{.model = {.layers = static_cast<int>(train.fanout.size()),
                              .hidden = train.hidden,
                              .outputs = static_cast<int64_t>(train.task.outputs),
@@ -46,7 +46,7 @@ LearnerSpec learner_spec(const RankInfo& info, const Manifest& graph) {
                    .train = train,
                    .threads = info.host().threads,
                    .gpu = info.self.gpu,
-                   .bf16_rows = train.bf16 && model_kind(train).means_only};
+                   .bf16_rows = train.bf16 && catalog::model_kind(train).means_only};
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
     const size_t chosen =
         type < train.inputs.features.size() ? train.inputs.features[type].order.size() : 0;
@@ -57,16 +57,18 @@ LearnerSpec learner_spec(const RankInfo& info, const Manifest& graph) {
   return spec;
 }
 
-ModelFactory builtin_model(const TrainSpec& train, const Manifest& graph) {
-  if (passes_rows_on(train, graph)) return [](const ModelSpec&) { return make_identity(); };
+ModelFactory builtin_model(const catalog::TrainSpec& train, const graph::Manifest& graph) {
+  if (catalog::passes_rows_on(train, graph))
+    return [](const ModelSpec&) { return make_identity(); };
   return std::bind_front(make_builtin, train);
 }
 
 /// One rank's objects, each of which is made in its step of start-up.
 class Trainer {
  public:
-  Trainer(const ModelFactory& make_model, ControlChannel& channel)
-      : make_model_(make_model), session_(channel, std::bind_front(exit_with, std::ref(channel))) {}
+  Trainer(const ModelFactory& make_model, data::ControlChannel& channel)
+      : make_model_(make_model),
+        session_(channel, std::bind_front(data::exit_with, std::ref(channel))) {}
 
   void run() {
     check_library(info_.job);
@@ -91,7 +93,7 @@ class Trainer {
 
   void load() {
     make_directories(info_.self.results_path);
-    const Manifest& graph = session_.host_graph().manifest;
+    const graph::Manifest& graph = session_.host_graph().manifest;
     task_ = make_task(info_.job.train.task, graph);
     learner_ =
         std::make_unique<Learner>(make_model_ ? make_model_ : builtin_model(info_.job.train, graph),
@@ -108,17 +110,17 @@ class Trainer {
                                         .task = *task_,
                                         .progress = session_.progress()});
     if (const auto& wanted = info_.job.predict) return load_model(*rank_, *wanted);
-    const Payload payload = learner_->needs(0).payload;
+    const data::Payload payload = learner_->needs(0).payload;
     if (const auto hot = session_.hot_set();
-        hot && payload != Payload::none && payload != Payload::by_type)
+        hot && payload != data::Payload::none && payload != data::Payload::by_type)
       load_hot_rows(*rank_, *gpu_, *hot);
     training_ = std::make_unique<Training>(*rank_);
     if (gpu_) gpu_->pin(training_->batches().memory());
   }
 
   const ModelFactory& make_model_;
-  Session session_;
-  const RankInfo& info_ = session_.info();
+  client::Session session_;
+  const data::RankInfo& info_ = session_.info();
   std::unique_ptr<Gpu> gpu_;
   std::unique_ptr<Group> group_;
   std::unique_ptr<LearningTask> task_;
@@ -127,24 +129,24 @@ class Trainer {
   std::unique_ptr<Training> training_;
 };
 
-void run(const ModelFactory& make_model, ControlChannel& channel) {
+void run(const ModelFactory& make_model, data::ControlChannel& channel) {
   Trainer trainer(make_model, channel);
   // The trainer is never destroyed. That would wait for its threads, its GPU and NCCL's teardown,
   // any of which may be what has failed.
-  exit_on_failure(channel, [&] {
+  data::exit_on_failure(channel, [&] {
     trainer.run();
-    exit_when_dismissed(channel);
+    data::exit_when_dismissed(channel);
   });
 }
 
 }  // namespace
 
-int run_trainer(int argc, char** argv, const ModelFactory& make_model) {
-  if (argc == 2 && std::string_view(argv[1]) == "--gpus") {
-    return std::fputs(to_line(survey_gpus()).c_str(), stdout) < 0 ? 1 : 0;
-  }
-  pool_large_tensors();
-  return run_program(std::bind_front(run, make_model));
-}
+}  // namespace drover::train
 
-}  // namespace drover
+int drover::run_trainer(int argc, char** argv, const ModelFactory& make_model) {
+  if (argc == 2 && std::string_view(argv[1]) == "--gpus") {
+    return std::fputs(to_line(train::survey_gpus()).c_str(), stdout) < 0 ? 1 : 0;
+  }
+  train::pool_large_tensors();
+  return data::run_program(std::bind_front(train::run, make_model));
+}

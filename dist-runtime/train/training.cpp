@@ -10,7 +10,7 @@
 #include "dist-runtime/train/tasks/task.hpp"
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 constexpr std::string_view best_prefix = "best.";
@@ -19,7 +19,7 @@ constexpr std::string_view best_prefix = "best.";
 
 Training::Training(const Rank& rank)
     : rank_(rank),
-      inference_(rank, {Split::valid, Split::test}),
+      inference_(rank, {graph::Split::valid, graph::Split::test}),
       embeddings_(rank.session),
       state_(rank.session, rank.group,
              {.batch_size = rank.train().batch_size,
@@ -35,25 +35,27 @@ void Training::restore() {
   auto model = state_.restore(embeddings_.shards(true), warnings);
   if (!model) {
     // A user's model may begin differently on hosts of different kinds.
-    std::string first = rank_.number() == 0 ? to_safetensors(rank_.learner.weights(), {}) : "";
-    rank_.group.broadcast(first, 0, Activity::reducing_checkpoint);
-    rank_.learner.load(from_safetensors(first), 0);
+    std::string first =
+        rank_.number() == 0 ? client::to_safetensors(rank_.learner.weights(), {}) : "";
+    rank_.group.broadcast(first, 0, protocol::Activity::reducing_checkpoint);
+    rank_.learner.load(client::from_safetensors(first), 0);
     rank_.task.initialise(rank_);
     return embeddings_.initialise();
   }
 
-  std::vector<NamedArray> arrays = from_safetensors(std::exchange(*model, {}));
+  std::vector<client::NamedArray> arrays = client::from_safetensors(std::exchange(*model, {}));
   rank_.learner.load(arrays, position_.steps);
-  for (const NamedArray& weight : rank_.learner.weights()) {
-    const auto best =
-        std::ranges::find(arrays, strf("{}{}", best_prefix, weight.name), &NamedArray::name);
+  for (const client::NamedArray& weight : rank_.learner.weights()) {
+    const auto best = std::ranges::find(arrays, strf("{}{}", best_prefix, weight.name),
+                                        &client::NamedArray::name);
     if (best != arrays.end()) best_.push_back({weight.name, best->shape, std::move(best->values)});
   }
   if (position_.epochs >= rank_.train().epochs && position_.best.epoch == 0) {
-    throw Fault(Cause::bad_data,
-                strf("the checkpoint is past train.epochs, with {} done and none evaluated",
-                     position_.epochs),
-                strf("train.epochs = {}, or more", position_.epochs + 1));
+    throw protocol::Fault(
+        protocol::Cause::bad_data,
+        strf("the checkpoint is past train.epochs, with {} done and none evaluated",
+             position_.epochs),
+        strf("train.epochs = {}, or more", position_.epochs + 1));
   }
   if (const int patience = rank_.train().patience; patience > 0 && position_.stale >= patience) {
     warnings.emplace_back("training had stopped early; to train on, raise train.patience");
@@ -62,48 +64,49 @@ void Training::restore() {
 }
 
 void Training::open_stream() {
-  const TrainSpec& train = rank_.train();
-  const BatchNeeds needs = rank_.learner.needs(0);
-  const SeedSpec seeds = training_seeds(train);
+  const catalog::TrainSpec& train = rank_.train();
+  const data::BatchNeeds needs = rank_.learner.needs(0);
+  const data::SeedSpec seeds = data::training_seeds(train);
   const uint64_t steps = rank_.session.schedule(seeds, train.batch_size).steps_per_epoch();
-  batches_ =
-      rank_.session.open_stream({.seeds = seeds,
-                                 .batch = {.fanout = train.fanout,
-                                           .payload = needs.payload,
-                                           .degrees = needs.degrees,
-                                           .relations = needs.relations,
-                                           .normalize = train.normalize_features,
-                                           .inputs = train.inputs,
-                                           .labelled_type = task_kind(train.task).label_kind.empty()
-                                                                ? std::nullopt
-                                                                : std::optional(train.task.target)},
-                                 .batch_size = train.batch_size,
-                                 .epochs = train.epochs,
-                                 .first_batch = steps * position_.epochs + position_.step,
-                                 .steps_before = position_.steps,
-                                 .skips_hot_rows = true});
+  batches_ = rank_.session.open_stream(
+      {.seeds = seeds,
+       .batch = {.fanout = train.fanout,
+                 .payload = needs.payload,
+                 .degrees = needs.degrees,
+                 .relations = needs.relations,
+                 .normalize = train.normalize_features,
+                 .inputs = train.inputs,
+                 .labelled_type = catalog::task_kind(train.task).label_kind.empty()
+                                      ? std::nullopt
+                                      : std::optional(train.task.target)},
+       .batch_size = train.batch_size,
+       .epochs = train.epochs,
+       .first_batch = steps * position_.epochs + position_.step,
+       .steps_before = position_.steps,
+       .skips_hot_rows = true});
 }
 
 void Training::run() {
-  const TrainSpec& train = rank_.train();
+  const catalog::TrainSpec& train = rank_.train();
   state_.begin();
   while (position_.epochs < train.epochs &&
          (train.patience == 0 || position_.stale < train.patience)) {
-    EpochReport report{.epoch = position_.epochs + 1};
+    protocol::EpochReport report{.epoch = position_.epochs + 1};
     const bool evaluated = report.epoch % train.eval_every == 0 || report.epoch == train.epochs;
     if (!train_epoch(report) || (evaluated && !evaluate(report))) {
-      checkpoint(TrainingState::stop_asked);
+      checkpoint(client::TrainingState::stop_asked);
       return state_.end();
     }
     if (rank_.number() == 0) rank_.session.channel().send(report);
     state_.count_epoch();
   }
   // Lets training continue later, and covers a failed download of the results.
-  if (train.has_checkpoints() && !state_.is_saved()) checkpoint(TrainingState::checkpoint_due);
+  if (train.has_checkpoints() && !state_.is_saved())
+    checkpoint(client::TrainingState::checkpoint_due);
   rank_.session.channel().send(save_results());
   // If the launcher exits before it has the model, a checkpoint lets another job download it.
   if (!state_.is_saved() && rank_.session.channel().await_stop())
-    checkpoint(TrainingState::stop_asked);
+    checkpoint(client::TrainingState::stop_asked);
   state_.end();
 }
 
@@ -112,17 +115,17 @@ void Training::collect() {
   position_.loss += latest.loss;
   position_.correct += latest.score;
   if (std::isfinite(position_.loss)) return;
-  throw Fault(
-      Cause::exit,
+  throw protocol::Fault(
+      protocol::Cause::exit,
       strf("the loss became {} in epoch {}", std::abs(position_.loss), position_.epochs + 1),
       "a smaller train.lr, or features of a smaller scale");
 }
 
-bool Training::train_epoch(EpochReport& report) {
+bool Training::train_epoch(protocol::EpochReport& report) {
   Instant start = Clock::now();
   const double seconds_before = position_.seconds;
   const uint64_t collective_microseconds = rank_.progress.page().collective_microseconds;
-  const Schedule& schedule = batches_->schedule();
+  const data::Schedule& schedule = batches_->schedule();
   const uint32_t steps = schedule.steps_per_epoch();
 
   double examples = 0;
@@ -140,13 +143,14 @@ bool Training::train_epoch(EpochReport& report) {
     if (rank_.number() == 0 && Clock::now() >= next_report_) {
       next_report_ = Clock::now() + 250ms;
       collect();
-      rank_.session.channel().send(StepReport{.epoch = report.epoch,
-                                              .step = static_cast<int>(position_.step),
-                                              .steps = static_cast<int>(steps),
-                                              .loss = position_.loss / examples,
-                                              .samples_per_second = examples / position_.seconds});
+      rank_.session.channel().send(
+          protocol::StepReport{.epoch = report.epoch,
+                               .step = static_cast<int>(position_.step),
+                               .steps = static_cast<int>(steps),
+                               .loss = position_.loss / examples,
+                               .samples_per_second = examples / position_.seconds});
     }
-    if ((reasons & TrainingState::stop_asked) != 0) return false;
+    if ((reasons & client::TrainingState::stop_asked) != 0) return false;
 
     if (reasons == 0) continue;
     // An epoch's time is that of training alone.
@@ -165,8 +169,8 @@ bool Training::train_epoch(EpochReport& report) {
   return true;
 }
 
-EpochCosts Training::sum_costs(Instant start, uint64_t collective_microseconds) {
-  const Traffic traffic = std::exchange(traffic_, {});
+protocol::EpochCosts Training::sum_costs(Instant start, uint64_t collective_microseconds) {
+  const data::Traffic traffic = std::exchange(traffic_, {});
   const auto count = [](uint64_t value) { return static_cast<int64_t>(value); };
   std::array<int64_t, 6> sums{
       (Clock::now() - start) / 1us,
@@ -175,7 +179,7 @@ EpochCosts Training::sum_costs(Instant start, uint64_t collective_microseconds) 
       count(traffic.remote_rows),
       count(traffic.cached_rows),
       count(traffic.bytes)};
-  rank_.group.sum(sums, Activity::reducing_gradients);
+  rank_.group.sum(sums, protocol::Activity::reducing_gradients);
   // The host waits for a GPU's compute and for its all-reduce as one.
   if (rank_.info.host().on_gpus) sums[2] = 0;
   const auto [all, waiting, reducing, remote, cached, bytes] = sums;
@@ -192,11 +196,11 @@ EpochCosts Training::sum_costs(Instant start, uint64_t collective_microseconds) 
 
 void Training::step() {
   const Instant start = Clock::now();
-  const Batch batch = batches_->next();
+  const data::Batch batch = batches_->next();
   waited_ += Clock::now() - start;
   const uint64_t exchanged = rank_.session.embeddings().bytes();
   rank_.learner.compute_gradient(
-      batch, batch_key(rank_.train().seed, Purpose::dropout, batch.header().tag),
+      batch, data::batch_key(rank_.train().seed, Purpose::dropout, batch.header().tag),
       rank_.session.embeddings().pull(batches_->inputs()));
   batches_->done();
   if (rank_.train().embedding_dim > 0) {
@@ -209,15 +213,16 @@ void Training::step() {
   state_.count_step();
 }
 
-bool Training::evaluate(EpochReport& report) {
+bool Training::evaluate(protocol::EpochReport& report) {
   const Instant start = Clock::now();
-  std::optional<Score> score = inference_.evaluate();
+  std::optional<catalog::Score> score = inference_.evaluate();
   if (!score) return false;
   report.valid = score->valid;
   report.test = score->test;
   // Among equals, and with no validation split, the latest wins.
   const std::optional<double> best = position_.best.valid;
-  const double gain = score->valid && best ? improvement(score->metric, *score->valid, *best) : 1;
+  const double gain =
+      score->valid && best ? catalog::improvement(score->metric, *score->valid, *best) : 1;
   position_.stale = gain > 0 ? 0 : position_.stale + 1;
   if (gain >= 0) {
     score->epoch = report.epoch;
@@ -225,11 +230,12 @@ bool Training::evaluate(EpochReport& report) {
     position_.best = *score;
     best_.clear();
     best_ = rank_.learner.weights();
-    for (const NamedArray& array : best_) {
+    for (const client::NamedArray& array : best_) {
       if (std::ranges::all_of(array.values, [](float value) { return std::isfinite(value); }))
         continue;
-      throw Fault(Cause::exit, strf("{} is not finite after epoch {}", array.name, report.epoch),
-                  "a smaller train.lr, or features of a smaller scale");
+      throw protocol::Fault(protocol::Cause::exit,
+                            strf("{} is not finite after epoch {}", array.name, report.epoch),
+                            "a smaller train.lr, or features of a smaller scale");
     }
     embeddings_.keep_best();
   }
@@ -242,52 +248,54 @@ void Training::checkpoint(uint8_t reasons) {
   rank_.learner.release_memory();
   std::string model;
   if (rank_.number() == 0) {
-    std::vector<NamedArray> arrays = rank_.learner.weights();
+    std::vector<client::NamedArray> arrays = rank_.learner.weights();
     std::ranges::move(rank_.learner.moments(), std::back_inserter(arrays));
-    for (const NamedArray& best : best_) {
+    for (const client::NamedArray& best : best_) {
       arrays.push_back({strf("{}{}", best_prefix, best.name), best.shape, best.values});
     }
-    model = to_safetensors(std::move(arrays), {{"graph", rank_.info.job.graph_id}});
+    model = client::to_safetensors(std::move(arrays), {{"graph", rank_.info.job.graph_id}});
   }
   state_.save(reasons, std::move(model), embeddings_.shards(position_.best.epoch > 0));
 }
 
-Finished Training::save_results() {
-  rank_.progress.set({.activity = Activity::saving});
-  Finished finished{
+protocol::Finished Training::save_results() {
+  rank_.progress.set({.activity = protocol::Activity::saving});
+  protocol::Finished finished{
       .best = position_.best, .checkpointed = state_.is_saved(), .files = embeddings_.results()};
   Hasher digest;
-  for (const NamedArray& array : best_) {
+  for (const client::NamedArray& array : best_) {
     digest.add(array.name);
     digest.add(std::as_bytes(std::span(array.values)));
   }
   constexpr size_t digits = 16;
   std::vector<uint8_t> hashes(digits * rank_.data.manifest.parts.size());
-  for (const ResultFile& file : finished.files) {
+  for (const protocol::ResultFile& file : finished.files) {
     std::copy_n(file.hash.begin(), digits, hashes.data() + digits * file.piece);
   }
   if (rank_.train().embedding_dim > 0) {
-    rank_.group.bitwise_or(hashes, Activity::reducing_evaluation);
+    rank_.group.bitwise_or(hashes, protocol::Activity::reducing_evaluation);
     digest.add(std::as_bytes(std::span(hashes)));
   }
   finished.weights_digest = digest.digest();
 
   if (rank_.number() == 0) {
     if (!position_.best.warning.empty()) finished.warnings = {position_.best.warning};
-    const std::string bytes = to_safetensors(
+    const std::string bytes = client::to_safetensors(
         best_, {{"model", rank_.train().model},
                 {"graph", rank_.info.job.graph_id},
                 {"epoch", std::to_string(position_.best.epoch)},
                 {"normalize_features", rank_.train().normalize_features ? "true" : "false"}});
-    const fs::path path = fs::path(rank_.info.self.results_path) / weights_file;
+    const fs::path path = fs::path(rank_.info.self.results_path) / protocol::weights_file;
     write_file(path, bytes);
-    finished.files.push_back(
-        {.name = weights_file, .path = path, .size = bytes.size(), .hash = hash_bytes(bytes)});
+    finished.files.push_back({.name = protocol::weights_file,
+                              .path = path,
+                              .size = bytes.size(),
+                              .hash = hash_bytes(bytes)});
   }
-  const Assignment& self = rank_.info.self;
-  hand_over(finished.files, state_.is_saved() ? self.outgoing_path : self.kept_path);
-  rank_.progress.set({.activity = Activity::finished});
+  const protocol::Assignment& self = rank_.info.self;
+  client::move_to_outgoing(finished.files, state_.is_saved() ? self.outgoing_path : self.kept_path);
+  rank_.progress.set({.activity = protocol::Activity::finished});
   return finished;
 }
 
-}  // namespace drover
+}  // namespace drover::train

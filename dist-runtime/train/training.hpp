@@ -4,7 +4,7 @@
 #include "dist-runtime/client/training_state.hpp"
 #include "dist-runtime/train/inference.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// One rank's loop over the epochs. Rank 0 reports for the job.
 class Training {
@@ -13,7 +13,7 @@ class Training {
   /// there. All ranks do so together.
   explicit Training(const Rank& rank);
 
-  BatchStream& batches() const { return *batches_; }
+  client::BatchStream& batches() const { return *batches_; }
   /// Returns when it has told the launcher of its results, or was told to stop and has written a
   /// checkpoint.
   void run();
@@ -22,29 +22,29 @@ class Training {
   void restore();
   void open_stream();
   /// False if it stopped early.
-  bool train_epoch(EpochReport& report);
+  bool train_epoch(protocol::EpochReport& report);
   void step();
   /// Adds what the learner has summed to the epoch's totals.
   void collect();
   /// The costs of the epoch that began at `start`, summed over all ranks.
-  EpochCosts sum_costs(Instant start, uint64_t collective_microseconds);
+  protocol::EpochCosts sum_costs(Instant start, uint64_t collective_microseconds);
   /// False if it stopped early.
-  bool evaluate(EpochReport& report);
+  bool evaluate(protocol::EpochReport& report);
   void checkpoint(uint8_t reasons);
-  Finished save_results();
+  protocol::Finished save_results();
 
   const Rank& rank_;
   LayerwiseInference inference_;
-  EmbeddingFiles embeddings_;
-  TrainingState state_;
-  Position& position_ = state_.position();
-  std::unique_ptr<BatchStream> batches_;
-  std::vector<NamedArray> best_;
+  client::EmbeddingFiles embeddings_;
+  client::TrainingState state_;
+  client::Position& position_ = state_.position();
+  std::unique_ptr<client::BatchStream> batches_;
+  std::vector<client::NamedArray> best_;
   Instant next_report_;
 
   // The waiting time and the traffic of the current epoch.
   Clock::duration waited_{};
-  Traffic traffic_;
+  data::Traffic traffic_;
 };
 
-}  // namespace drover
+}  // namespace drover::train

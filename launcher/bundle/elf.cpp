@@ -9,7 +9,7 @@
 #include "base/mapping.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 class ElfFile {
@@ -98,4 +98,4 @@ ElfNeeds read_elf(const fs::path& file) {
   return ElfFile(file).needs();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "launcher/bundle/elf.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 using Directories = std::vector<fs::path>;
@@ -85,4 +85,4 @@ Libraries find_libraries(std::span<const fs::path> programs) {
   return found;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

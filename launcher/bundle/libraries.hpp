@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The shared libraries that programs find through their own search paths, and so bring with them.
 /// The rest, such as glibc and NVIDIA's driver, are the system's.
@@ -17,9 +17,9 @@ struct Libraries {
   /// Other names of those libraries, as libblas.so.3 may be of liblapack.so.3. A copy under each
   /// name would be loaded twice.
   std::map<std::string, std::string> aliases;
-  Platform platform;
+  protocol::Platform platform;
 };
 
 Libraries find_libraries(std::span<const fs::path> programs);
 
-}  // namespace drover
+}  // namespace drover::launcher

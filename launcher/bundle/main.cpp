@@ -8,6 +8,7 @@
 
 int main(int argc, char** argv) {
   using namespace drover;
+  using namespace drover::launcher;
   try {
     const Libraries found = find_libraries(std::vector<fs::path>(argv + 1, argv + argc));
     std::string text;

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "launcher/bundle/libraries.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// Spares each launch from reading hundreds of megabytes. Each line is "STAMP HASH", and a file's
@@ -54,14 +54,16 @@ class HashMemo {
   bool changed_ = false;
 };
 
-std::string key_of(std::span<const ArtifactFile> files) {
+std::string key_of(std::span<const protocol::ArtifactFile> files) {
   Hasher hasher;
-  for (const ArtifactFile& file : files) hasher.add(strf("{} {}\n", file.name, file.hash));
+  for (const protocol::ArtifactFile& file : files)
+    hasher.add(strf("{} {}\n", file.name, file.hash));
   return hasher.digest();
 }
 
 /// A file that is hashed in full, here and on the hosts.
-ArtifactFile checked(const fs::path& source, std::string name, ArtifactFile::Kind kind) {
+protocol::ArtifactFile checked(const fs::path& source, std::string name,
+                               protocol::ArtifactFile::Kind kind) {
   std::ranges::replace_if(name, [](unsigned char c) { return c <= ' '; }, '_');
   std::string hash = hash_file(source);
   return {.source = source,
@@ -73,15 +75,15 @@ ArtifactFile checked(const fs::path& source, std::string name, ArtifactFile::Kin
 
 /// Adds train.program, and those of its libraries that are not the runtime's.
 void add_own_trainer(RuntimeBuild& runtime, const Libraries& common,
-                     std::vector<ArtifactFile>& programs) {
+                     std::vector<protocol::ArtifactFile>& programs) {
   const fs::path program = runtime.own_trainer;
-  programs.push_back(
-      checked(program, "own/" + program.filename().native(), ArtifactFile::Kind::program));
+  programs.push_back(checked(program, "own/" + program.filename().native(),
+                             protocol::ArtifactFile::Kind::program));
   Libraries own = find_libraries({&program, 1});
   own.files.try_emplace("libdrover.so", runtime.directory + "/../lib/libdrover.so");
   const auto add = [&](const std::string& name, const fs::path& source) {
     if (common.files.contains(name) || common.aliases.contains(name)) return;
-    programs.push_back(checked(source, "own/" + name, ArtifactFile::Kind::index));
+    programs.push_back(checked(source, "own/" + name, protocol::ArtifactFile::Kind::index));
   };
   for (const auto& [name, source] : own.files) add(name, source);
   for (const auto& [name, other] : own.aliases) add(name, own.files.at(other));
@@ -107,7 +109,7 @@ RuntimeBuild find_runtime(const Config& config) {
       .directory = on_hosts ? config.access.prefix + "/bin" : program_directory().native(),
       .own_trainer = config.train.program};
   if (on_hosts) return runtime;
-  if (!path_exists(runtime.built_in(Role::trainer))) {
+  if (!path_exists(runtime.built_in(protocol::Role::trainer))) {
     fail(
         "[graph] and [train] need Drover's runtime, and there is only the launcher in {}; install "
         "the whole of Drover, or name one that the hosts have in cluster.prefix",
@@ -126,17 +128,18 @@ void pack_runtime(JobSpec& spec, const fs::path& memo) {
   if (!spec.workload->has_graph() || access.traits().one_machine || !access.prefix.empty()) return;
   RuntimeBuild& runtime = spec.runtime;
   std::vector<fs::path> paths;
-  std::vector<ArtifactFile> programs;
-  for (const Role role : {Role::server, Role::trainer, Role::sampler}) {
+  std::vector<protocol::ArtifactFile> programs;
+  for (const protocol::Role role :
+       {protocol::Role::server, protocol::Role::trainer, protocol::Role::sampler}) {
     const fs::path& path = paths.emplace_back(runtime.built_in(role));
-    programs.push_back(checked(path, path.filename(), ArtifactFile::Kind::program));
+    programs.push_back(checked(path, path.filename(), protocol::ArtifactFile::Kind::program));
   }
   const Libraries libraries = find_libraries(paths);
   runtime.platform = libraries.platform;
   if (!runtime.own_trainer.empty()) add_own_trainer(runtime, libraries, programs);
 
-  Artifact& artifact =
-      runtime.artifact.emplace(Artifact{.kind = "runtime", .path = runtime.directory});
+  protocol::Artifact& artifact =
+      runtime.artifact.emplace(protocol::Artifact{.kind = "runtime", .path = runtime.directory});
   const fs::path folder = RuntimeBuild::library_folder;
   HashMemo hashes(memo);
   for (const auto& [name, source] : libraries.files) {
@@ -150,10 +153,10 @@ void pack_runtime(JobSpec& spec, const fs::path& memo) {
   artifact.key = key_of(artifact.files);
 
   runtime.program_folder = "bin-" + key_of(programs);
-  for (ArtifactFile& program : programs) {
+  for (protocol::ArtifactFile& program : programs) {
     program.name.insert(0, runtime.program_folder + "/");
     artifact.files.push_back(std::move(program));
   }
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/plan/plan.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The path of drover-graph. Throws if only the launcher is installed.
 fs::path graph_program();
@@ -19,4 +19,4 @@ RuntimeBuild find_runtime(const Config& config);
 /// cached in the file `memo`.
 void pack_runtime(JobSpec& spec, const fs::path& memo);
 
-}  // namespace drover
+}  // namespace drover::launcher

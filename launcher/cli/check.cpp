@@ -10,7 +10,7 @@
 #include "launcher/record/writer.hpp"
 #include "launcher/session/driver.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 struct Warnings final : JobObserver {
@@ -101,4 +101,4 @@ int check_command(const ClusterFile& file, bool json) {
   return ended.exit_code;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

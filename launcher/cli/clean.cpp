@@ -14,7 +14,7 @@
 #include "launcher/session/sweeping.hpp"
 #include "launcher/session/visits.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 struct Candidate {
@@ -123,7 +123,7 @@ std::vector<Place> find_places(std::vector<Candidate>& jobs, std::set<std::strin
       std::ranges::move(partial_results(candidate.status), std::back_inserter(paths));
       // If a model was never downloaded, the hosts have the only copy.
       if (candidate.status.state() == JobState::succeeded && !job.output.empty()) {
-        paths.push_back(strf("{}/{}/{}", job.access.scratch, kept_directory, job.job));
+        paths.push_back(strf("{}/{}/{}", job.access.scratch, protocol::kept_directory, job.job));
       }
       for (std::string& path : paths) {
         if (is_used(path, place, used) || std::ranges::count(place.paths, path) > 0) continue;
@@ -253,4 +253,4 @@ int clean_command(const CleanRequest& request) {
   return exit_code::failed;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

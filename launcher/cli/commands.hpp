@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace drover {
+namespace drover::launcher {
 
 struct ClusterFile {
   std::string path;
@@ -65,4 +65,4 @@ int report_command(const std::string& job, const std::string& out);
 int wait_command(const std::string& job);
 int kill_command(const std::string& job, bool now);
 
-}  // namespace drover
+}  // namespace drover::launcher

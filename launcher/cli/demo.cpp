@@ -7,7 +7,7 @@
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/commands.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// Runs drover-graph, and returns its exit code.
@@ -35,4 +35,4 @@ int demo_command(const std::string& directory) {
   return launch_command({.path = file}, false, "");
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

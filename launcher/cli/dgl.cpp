@@ -4,7 +4,7 @@
 #include "launcher/cli/load_spec.hpp"
 #include "launcher/config/dgl_flags.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 int dgl_command(const std::vector<std::string>& arguments) {
   const auto translated = translate_dgl_flags(arguments);
@@ -23,4 +23,4 @@ int dgl_command(const std::vector<std::string>& arguments) {
   return exit_code::succeeded;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -11,7 +11,7 @@
 #include "launcher/cli/commands.hpp"
 #include "launcher/config/hosts.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 constexpr std::string_view opening =
@@ -74,7 +74,7 @@ std::string compose(const InitRequest& request, const fs::path& directory) {
         toml_string((graph.is_absolute() ? graph : fs::proximate(fs::absolute(graph), directory))
                         .native()));
     text += graph_keys;
-    text += settings_for_init();
+    text += catalog::settings_for_init();
   } else {
     text +=
         strf("\n[command]\n# Started once for each trainer, with torchrun's variables.\nrun = {}\n",
@@ -99,7 +99,7 @@ int init_command(const InitRequest& request) {
   show(2, strf("drover: wrote {0}; `drover check {0}` tries its hosts, and `drover launch {0}` "
                "runs it\n",
                printable(shell_quote((request.file.starts_with('-') ? "./" : "") + request.file))));
-  if (request.command.empty() && !path_exists(manifest_path(request.graph))) {
+  if (request.command.empty() && !path_exists(graph::manifest_path(request.graph))) {
     show(2, strf("drover: first make the graph, with `drover partition INPUT --parts N --out {}`, "
                  "or set graph.path to one\n",
                  printable(shell_quote(request.graph))));
@@ -107,4 +107,4 @@ int init_command(const InitRequest& request) {
   return exit_code::succeeded;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

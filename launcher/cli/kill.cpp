@@ -8,7 +8,7 @@
 #include "launcher/display/descriptions.hpp"
 #include "launcher/session/sweeping.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// A launcher writes its snapshot several times a second.
@@ -50,4 +50,4 @@ int kill_command(const std::string& job, bool now) {
   return exit_code::succeeded;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -20,7 +20,7 @@
 #include "launcher/session/results.hpp"
 #include "launcher/session/sweeping.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 Created describe(const Plan& plan) {
@@ -45,7 +45,7 @@ Created describe(const Plan& plan) {
         key.starts_with("env") || key == "job" || key == "job.setup" || key == "job.on_exit";
     created.overrides.push_back(secret ? strf("{}=...", key) : setting);
   }
-  for (const Artifact& artifact : artifacts_for(plan, 0))
+  for (const protocol::Artifact& artifact : artifacts_for(plan, 0))
     created.staged.push_back(artifact.copy_path());
   if (const auto& runtime = plan.spec->runtime.artifact) {
     created.staged.push_back(runtime->copy_path() + "/" + plan.spec->runtime.program_folder);
@@ -117,9 +117,11 @@ class Launch final : public JobObserver {
   }
 
   void note(const Notice& say) override { tell(describe_notice("drover", say.text)); }
-  void note(const StepReport& step) override { show_progress(progress_.note(step, Clock::now())); }
+  void note(const protocol::StepReport& step) override {
+    show_progress(progress_.note(step, Clock::now()));
+  }
 
-  void note(const Output& output) override {
+  void note(const protocol::Output& output) override {
     const std::string& process = driver_.job().plan().processes.at(output.process).name;
     recorder_.log(process, output.body);
     // The id is all that a detaching launch puts on stdout.
@@ -218,7 +220,7 @@ std::unique_ptr<Claim> claim_directory(const JobSpec& spec) {
 
 /// The hosts of a job that has lost its launcher may still be writing its last checkpoint.
 void settle(const Status& earlier) {
-  if (earlier.ended && earlier.doubtful_hosts().empty()) return;
+  if (earlier.ended && earlier.uncleared_hosts().empty()) return;
   const std::string job = printable(earlier.created.job);
   show(2, strf("drover: making sure that {} has stopped on its hosts\n", job));
   for (const std::string& doubt : sweep_job(find_job(earlier.created.job), earlier, false)) {
@@ -260,4 +262,4 @@ int launch(JobSpec spec, bool detach, const std::optional<Status>& earlier) {
       .run(earlier ? earlier->epochs : std::vector<EpochDone>());
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,9 +3,9 @@
 #include "launcher/plan/plan.hpp"
 #include "launcher/record/status.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// `earlier` is the job to resume, if any. Returns the exit code.
 int launch(JobSpec spec, bool detach, const std::optional<Status>& earlier = {});
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/display/descriptions.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 void show_notices(const Config& config) {
   for (const std::string& notice : config.notices) show(2, describe_notice("drover", notice));
@@ -14,7 +14,7 @@ JobSpec load_spec(const ClusterFile& file) {
   show_notices(config);
   if (config.command) return make_spec(std::move(config));
 
-  Manifest graph = load_manifest(config.graph);
+  graph::Manifest graph = graph::load_manifest(config.graph);
   RuntimeBuild runtime = find_runtime(config);
   config.notices.clear();
   JobSpec spec = make_spec(std::move(config), std::move(graph), std::move(runtime));
@@ -22,4 +22,4 @@ JobSpec load_spec(const ClusterFile& file) {
   return spec;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

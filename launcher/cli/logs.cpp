@@ -11,7 +11,7 @@
 #include "launcher/cli/commands.hpp"
 #include "launcher/record/reader.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 constexpr off_t piece = 65536;
@@ -89,4 +89,4 @@ int logs_command(const LogsRequest& request) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -13,7 +13,7 @@
 #include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/commands.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// The commands that drover-graph implements, with their help lines.
@@ -214,11 +214,11 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace drover
+}  // namespace drover::launcher
 
 int main(int argc, char** argv) {
   try {
-    return drover::run(argc, argv);
+    return drover::launcher::run(argc, argv);
   } catch (const std::exception& error) {
     drover::show(2, "drover: " + drover::printable(error.what()) + "\n");
     return drover::exit_code::refused;

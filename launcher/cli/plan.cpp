@@ -4,7 +4,7 @@
 #include "launcher/cli/load_spec.hpp"
 #include "launcher/plan/explain.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 int plan_command(const ClusterFile& file, bool json) {
   const Plan plan = make_plan(load_spec(file));
@@ -12,4 +12,4 @@ int plan_command(const ClusterFile& file, bool json) {
   return exit_code::succeeded;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -11,11 +11,11 @@
 #include "launcher/plan/model_card.hpp"
 #include "launcher/record/reader.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 fs::path find_model(const std::string& model, const fs::path& output) {
-  if (contains(model, "/") || path_exists(fs::path(model) / card_file)) {
+  if (contains(model, "/") || path_exists(fs::path(model) / protocol::card_file)) {
     return fs::absolute(model).lexically_normal();
   }
   const auto output_of = [](const Status& status) {
@@ -31,7 +31,7 @@ fs::path find_model(const std::string& model, const fs::path& output) {
     return find_model(status.created.job, output);
   }
   // Results outlive their job's record.
-  if (!path_exists(jobs_directory() / model) && path_exists(output / model / card_file))
+  if (!path_exists(jobs_directory() / model) && path_exists(output / model / protocol::card_file))
     return output / model;
   const Status status = RecordReader(find_job(model)).refresh();
   if (!output_of(status).empty()) return output_of(status);
@@ -45,7 +45,8 @@ fs::path find_model(const std::string& model, const fs::path& output) {
   fail("job {} has no model yet: its state is {}", status.created.job, name(status.state()));
 }
 
-void plan_parquet(Inference& inference, const TaskSpec& task, const Manifest& graph) {
+void plan_parquet(Inference& inference, const catalog::TaskSpec& task,
+                  const graph::Manifest& graph) {
   if (!inference.spec.shard_directory.empty()) {
     fail(
         "Parquet is written on the launch machine; with --on-hosts, --format npy and --raw-text "
@@ -54,22 +55,22 @@ void plan_parquet(Inference& inference, const TaskSpec& task, const Manifest& gr
   std::set<std::string> columns;
   for (const std::string& name : inference.class_names) {
     if (columns.insert(lowercase(name)).second ||
-        (task_kind(task).picks_one_class && task.outputs > most_probabilities))
+        (catalog::task_kind(task).picks_one_class && task.outputs > protocol::most_probabilities))
       continue;
     fail(
         "the label {} differs from another only in case, and the columns of Parquet cannot; "
         "--format npy and --raw-text are exact too",
         in_quotes(name));
   }
-  const auto types = task_kind(task).ranks_edges
+  const auto types = catalog::task_kind(task).ranks_edges
                          ? std::span(graph.node_types)
                          : std::span(graph.node_types).subspan(task.target, 1);
   std::vector<std::string> keys{
-      std::ranges::count(types, "string", &NodeType::ids) > 0 ? "text" : "integer"};
+      std::ranges::count(types, "string", &graph::NodeType::ids) > 0 ? "text" : "integer"};
   if (types.size() > 1) keys.insert(keys.begin(), "text");
   inference.converter = graph_program();
   if (inference.spec.embeddings) inference.column_types["embeddings.csv"] = keys;
-  if (task_kind(task).picks_one_class)
+  if (catalog::task_kind(task).picks_one_class)
     keys.emplace_back(are_integers(inference.class_names) ? "integer" : "text");
   if (inference.spec.predictions) inference.column_types["predictions.csv"] = keys;
 }
@@ -79,7 +80,7 @@ void plan_parquet(Inference& inference, const TaskSpec& task, const Manifest& gr
 int predict_command(const ClusterFile& file, const PredictRequest& request) {
   Config config = load_config(file.path, file.overrides);
   if (config.command) fail("{} has a [command], and `predict` needs a [graph]", config.file);
-  Manifest graph = load_manifest(config.graph);
+  graph::Manifest graph = graph::load_manifest(config.graph);
   Inference inference =
       take_model(find_model(request.model, config.output),
                  {.split = request.split == "all" ? "" : request.split,
@@ -89,19 +90,19 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
                   .embeddings = request.only != "predictions",
                   .shard_directory = request.on_hosts ? config.output + "/shards" : ""},
                  graph, config);
-  const TaskSpec& task = config.train.task;
-  for (const Split split : all_splits) {
-    if (name(split) == request.split && !task_kind(task).ranks_edges &&
+  const catalog::TaskSpec& task = config.train.task;
+  for (const graph::Split split : graph::all_splits) {
+    if (name(split) == request.split && !catalog::task_kind(task).ranks_edges &&
         graph.split_size(split, task.target) == 0) {
       fail("the graph {} has no nodes in the split {}", config.graph, request.split);
     }
   }
-  if (task_kind(task).ranks_edges && request.only == "predictions") {
+  if (catalog::task_kind(task).ranks_edges && request.only == "predictions") {
     fail(
         "a model of links has no predictions for nodes; its embeddings and model.safetensors score "
         "any edge");
   }
-  inference.spec.predictions &= !task_kind(task).ranks_edges;
+  inference.spec.predictions &= !catalog::task_kind(task).ranks_edges;
   if (!request.out.empty()) {
     const fs::path out = (fs::absolute(request.out) / "").lexically_normal().parent_path();
     inference.output = out;
@@ -116,4 +117,4 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
       request.detach);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -11,7 +11,7 @@
 #include "launcher/record/reader.hpp"
 #include "launcher/report/page.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 std::string last_lines(const fs::path& log) {
@@ -78,4 +78,4 @@ int report_command(const std::string& job, const std::string& out) {
   return exit_code::succeeded;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -8,7 +8,7 @@
 #include "launcher/display/descriptions.hpp"
 #include "launcher/record/reader.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 std::string all_jobs(bool json) {
@@ -62,4 +62,4 @@ int wait_command(const std::string& job) {
   return status.exit_code();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "base/enums.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 std::string_view name(Transport transport) {
   return dashed_name(transport);
@@ -12,4 +12,4 @@ TransportTraits Access::traits() const {
   return {.one_machine = transport == Transport::local, .scheduled = transport == Transport::slurm};
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

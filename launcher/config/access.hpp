@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace drover {
+namespace drover::launcher {
 
 /// Job records store these names.
 enum class Transport { ssh, local, slurm, openssh };
@@ -30,4 +30,4 @@ struct Access {
   TransportTraits traits() const;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "launcher/config/sections.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -74,7 +74,7 @@ void read_hosts(const ConfigFile& source, const Value& cluster, Config& config) 
     return;
   }
   if (hosts == nullptr && dgl_of(config) != nullptr) {
-    for (const Endpoint& machine : dgl_of(config)->machines) {
+    for (const protocol::Endpoint& machine : dgl_of(config)->machines) {
       config.hosts.push_back({.name = machine.address, .address = machine.address});
     }
     return;
@@ -177,4 +177,4 @@ void read_cluster(const ConfigFile& source, Config& config) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "launcher/config/sections.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -81,4 +81,4 @@ void read_command(const ConfigFile& source, Config& config) {
   config.command = std::move(own);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -10,14 +10,14 @@
 #include "catalog/settings.hpp"
 #include "launcher/config/sections.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 using Words = std::vector<std::string>;
 
 Words train_keys() {
   Words keys;
-  for (const Setting& setting : settings()) keys.emplace_back(setting.key);
+  for (const catalog::Setting& setting : catalog::settings()) keys.emplace_back(setting.key);
   return keys;
 }
 
@@ -119,7 +119,7 @@ class Reader {
   }
 
   void read_train(const Value& section) {
-    config_.train = read_settings(section, source_.place_of(section), config_.notices);
+    config_.train = catalog::read_settings(section, source_.place_of(section), config_.notices);
     if (const Value* program = section.find("program"))
       config_.train.program = source_.path(*program);
   }
@@ -153,19 +153,19 @@ class Reader {
       if (timeout && *timeout < least) value->expected("at least " + format_duration(least));
     };
     // Hosts report twice a second, so nothing shorter than two reports can be told from silence.
-    read_key("rendezvous", timeouts.rendezvous, 2 * heartbeat_interval);
-    read_key("host", timeouts.host, 2 * heartbeat_interval);
+    read_key("rendezvous", timeouts.rendezvous, 2 * protocol::heartbeat_interval);
+    read_key("host", timeouts.host, 2 * protocol::heartbeat_interval);
     read_key("paused", timeouts.paused, 1ms);
     read_key("stop", timeouts.stop, 0ms);
     read_key("reconnect", timeouts.reconnect, 0ms);
     const Value* stall = table.find("stall");
     timeouts.learn_stall =
         stall == nullptr || (stall->is<std::string>() && stall->text() == "auto");
-    if (!timeouts.learn_stall) read_key("stall", timeouts.stall, 2 * heartbeat_interval);
+    if (!timeouts.learn_stall) read_key("stall", timeouts.stall, 2 * protocol::heartbeat_interval);
   }
 
   void read_variable(const Value& variable) {
-    using How = EnvironmentEdit::How;
+    using How = protocol::EnvironmentEdit::How;
     if (variable.key.empty() ||
         variable.key.find_first_of(std::string_view("=\0", 2)) != std::string::npos) {
       variable.refuse("is not a name that a variable can have");
@@ -224,4 +224,4 @@ Config load_config(const fs::path& file, std::span<const std::string> overrides)
   return parse_config(read_text_file(file), file, overrides);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -13,7 +13,7 @@
 #include "protocol/control.hpp"
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 struct Timeouts {
   Timeout rendezvous = 2min;
@@ -30,7 +30,7 @@ struct Timeouts {
 struct Dgl {
   std::string ip_config;
   std::string ip_config_hash;
-  std::vector<Endpoint> machines;
+  std::vector<protocol::Endpoint> machines;
   std::string part_config;
   DglPartition partition;
   std::string graph_format = "csc";
@@ -68,13 +68,13 @@ struct Config {
   std::optional<int> threads;
 
   std::string graph;
-  TrainSpec train;
+  catalog::TrainSpec train;
   std::optional<uint64_t> cache_bytes;  ///< None for "auto".
 
   std::optional<Command> command;
 
   Timeouts timeouts;
-  std::vector<EnvironmentEdit> environment;
+  std::vector<protocol::EnvironmentEdit> environment;
   std::vector<std::string> notices;  ///< About settings that are accepted, and have no effect.
 };
 
@@ -92,4 +92,4 @@ Config load_config(const fs::path& file, std::span<const std::string> overrides 
 Config parse_config(std::string_view text, const fs::path& file,
                     std::span<const std::string> overrides = {});
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "base/process.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 const Value& ConfigFile::section(std::string_view name) const {
   const Value* found = root.find(name);
@@ -44,4 +44,4 @@ std::string ConfigFile::path_on_hosts(const Value& value) const {
   return resolved;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "base/document.hpp"
 #include "base/files.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The cluster file that is being read.
 struct ConfigFile {
@@ -22,4 +22,4 @@ struct ConfigFile {
   std::string path_on_hosts(const Value& value) const;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

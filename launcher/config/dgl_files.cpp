@@ -7,17 +7,17 @@
 #include "base/text.hpp"
 #include "launcher/config/subnet.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 constexpr uint16_t default_port = 30050;
 
-Endpoint parse_machine(std::string_view line) {
+protocol::Endpoint parse_machine(std::string_view line) {
   const auto fields = words(line);
   if (fields.empty()) fail("DGL cannot parse a blank line; remove it");
   if (contains(line, "#")) fail("DGL cannot parse a comment; remove it");
   if (fields.size() > 2) fail("DGL takes ADDRESS [PORT] on a line, and nothing more");
-  Endpoint machine{
+  protocol::Endpoint machine{
       .address = std::string(fields[0]),
       .port = fields.size() == 1 ? default_port : parse_number<uint16_t>(fields[1]).value_or(0)};
   if (contains(machine.address, ":") || !Subnet::parse(machine.address + "/32")) {
@@ -30,17 +30,17 @@ Endpoint parse_machine(std::string_view line) {
 
 }  // namespace
 
-std::vector<Endpoint> read_ip_config(const fs::path& path) {
+std::vector<protocol::Endpoint> read_ip_config(const fs::path& path) {
   const std::string text = read_text_file(path);
   if (const std::string raw = read_file(path);
       !raw.empty() && static_cast<unsigned char>(raw[0]) >= 0xef) {
     fail("{}:1: DGL cannot parse a byte-order mark; save the file as plain ASCII", path.native());
   }
-  std::vector<Endpoint> machines;
+  std::vector<protocol::Endpoint> machines;
   for (const std::string_view line : lines(text)) {
     try {
-      const Endpoint machine = parse_machine(line);
-      if (std::ranges::count(machines, machine.address, &Endpoint::address) > 0) {
+      const protocol::Endpoint machine = parse_machine(line);
+      if (std::ranges::count(machines, machine.address, &protocol::Endpoint::address) > 0) {
         fail("{} is there twice, and DGL would take both for the first", machine.address);
       }
       machines.push_back(machine);
@@ -77,4 +77,4 @@ DglPartition read_part_config(const fs::path& path) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

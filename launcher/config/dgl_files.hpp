@@ -9,10 +9,10 @@
 #include "base/files.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Each machine's address, and its first server's port.
-std::vector<Endpoint> read_ip_config(const fs::path& path);
+std::vector<protocol::Endpoint> read_ip_config(const fs::path& path);
 
 struct DglPartition {
   struct Part {
@@ -25,4 +25,4 @@ struct DglPartition {
 
 DglPartition read_part_config(const fs::path& path);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -14,7 +14,7 @@
 #include "launcher/config/graphstorm.hpp"
 #include "launcher/record/reader.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 const char* const dgl_usage =
     R"(usage: drover dgl FLAGS "COMMAND"            in place of DGL's tools/launch.py
@@ -288,4 +288,4 @@ std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> argume
   return launch;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace drover {
+namespace drover::launcher {
 
 /// A command line of DGL's or GraphStorm's launcher, turned into a cluster file.
 struct DglLaunch {
@@ -21,4 +21,4 @@ struct DglLaunch {
 std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> arguments);
 extern const char* const dgl_usage;
 
-}  // namespace drover
+}  // namespace drover::launcher

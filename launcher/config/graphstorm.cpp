@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 struct Launcher {
@@ -48,4 +48,4 @@ GraphStormTask find_graphstorm_task(const std::string& launcher, bool inference,
        close ? strf("did you mean {}?", *close) : "they are " + listed(names, names.size()));
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

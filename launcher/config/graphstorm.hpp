@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-namespace drover {
+namespace drover::launcher {
 
 /// The module that takes a script of the user's own.
 inline constexpr std::string_view graphstorm_script_launcher = "graphstorm.run.launch";
@@ -19,4 +19,4 @@ struct GraphStormTask {
 /// `launcher` is a module such as graphstorm.run.gs_node_classification. Throws if it is unknown.
 GraphStormTask find_graphstorm_task(const std::string& launcher, bool inference, bool lm_only);
 
-}  // namespace drover
+}  // namespace drover::launcher

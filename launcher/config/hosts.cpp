@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 constexpr std::string_view digits = "0123456789";
@@ -162,4 +162,4 @@ std::string fold_hosts(const std::vector<std::string>& names) {
   return join(pieces, ",");
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

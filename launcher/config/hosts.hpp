@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace drover {
+namespace drover::launcher {
 
 inline constexpr size_t max_hosts = 4096;
 inline constexpr int max_per_host = 1024;
@@ -31,4 +31,4 @@ std::vector<HostSpec> parse_hostfile(std::string_view text, const std::string& n
 /// The inverse of a range, for messages: "gpu[1-3],big".
 std::string fold_hosts(const std::vector<std::string>& names);
 
-}  // namespace drover
+}  // namespace drover::launcher

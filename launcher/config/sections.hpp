@@ -6,7 +6,7 @@
 #include "launcher/config/config.hpp"
 #include "launcher/config/config_file.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 void read_command(const ConfigFile& source, Config& config);
 /// Call after read_command(), since [command] may name the hosts.
@@ -15,4 +15,4 @@ void read_cluster(const ConfigFile& source, Config& config);
 /// An array is executed as it is; a string goes to a shell.
 std::vector<std::string> read_program(const Value& value);
 
-}  // namespace drover
+}  // namespace drover::launcher

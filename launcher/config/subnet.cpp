@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// 4 or 16 bytes; none if it is not an address.
@@ -36,4 +36,4 @@ bool Subnet::contains(const std::string& address) const {
   return true;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace drover {
+namespace drover::launcher {
 
 /// A range of IPv4 or IPv6 addresses, as in "10.1.0.0/16".
 class Subnet {
@@ -20,4 +20,4 @@ class Subnet {
   size_t bits_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

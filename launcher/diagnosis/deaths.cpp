@@ -9,7 +9,7 @@
 #include "launcher/diagnosis/last_words.hpp"
 #include "launcher/diagnosis/stacks.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 void quote(const LastWords& words, Verdict& verdict) {
@@ -19,13 +19,15 @@ void quote(const LastWords& words, Verdict& verdict) {
 }
 
 /// Mentions the children that ended just before the process, but not a shell script's small ones.
-void mention_children(const Circumstances& seen, Verdict& verdict) {
-  std::vector<Descendant> children = seen.ended;
-  std::erase_if(children,
-                [](const Descendant& child) { return !child.status && child.memory < 256 * kib; });
-  std::ranges::stable_sort(children, std::greater(), &Descendant::memory);
+void mention_children(const protocol::Circumstances& seen, Verdict& verdict) {
+  std::vector<protocol::Descendant> children = seen.ended;
+  std::erase_if(children, [](const protocol::Descendant& child) {
+    return !child.status && child.memory < 256 * kib;
+  });
+  std::ranges::stable_sort(children, std::greater(), &protocol::Descendant::memory);
   children.resize(std::min<size_t>(children.size(), 3));
-  for (const Descendant& child : children) verdict.evidence.push_back(describe_end(child));
+  for (const protocol::Descendant& child : children)
+    verdict.evidence.push_back(describe_end(child));
 }
 
 std::string signal_advice(ProcessTraits traits, int signal) {
@@ -37,7 +39,7 @@ std::string signal_advice(ProcessTraits traits, int signal) {
     return "look for a mapped file that was cut short or replaced, or a file system that failed";
   }
   if (signal == SIGILL) return "a build of the program that suits this host's CPU";
-  return !traits.is_users
+  return !traits.is_user_code
              ? "report it to Drover's maintainers, with the log"
              : "a core file or a debugger; for Python, PYTHONFAULTHANDLER = \"1\" under [env]";
 }
@@ -48,7 +50,7 @@ void recognise_device_fault(ProcessTraits traits, std::string_view error, Verdic
     case DeviceFault::none:
       return;
     case DeviceFault::memory:
-      verdict.advice = !traits.is_users
+      verdict.advice = !traits.is_user_code
                            ? "a smaller train.gpu_cache, train.batch_size or train.fanout, or "
                              "train.precision = \"bf16\""
                            : "a smaller batch; `nvidia-smi` shows who else is on that GPU";
@@ -62,16 +64,16 @@ void recognise_device_fault(ProcessTraits traits, std::string_view error, Verdic
       verdict.advice = "NCCL_DEBUG = \"INFO\" under [env] shows what NCCL was doing";
       break;
   }
-  verdict.cause = Cause::device;
+  verdict.cause = protocol::Cause::device;
   if (!contains(verdict.summary, error)) verdict.summary += strf(": {}", printable(error));
 }
 
-Verdict examine_signal(const Plan& plan, const Exited& end, int signal) {
+Verdict examine_signal(const Plan& plan, const protocol::Exited& end, int signal) {
   Verdict verdict =
-      about(plan, end.process, Cause::signal,
+      about(plan, end.process, protocol::Cause::signal,
             strf("was {}killed by {}", end.status.signal ? "" : "probably ", signal_name(signal)));
   verdict.evidence = {describe_end(end.status)};
-  const Circumstances& seen = end.circumstances;
+  const protocol::Circumstances& seen = end.circumstances;
   if (signal == SIGKILL) {
     verdict.evidence.emplace_back(
         seen.cgroup_oom_kills || seen.machine_oom_kills
@@ -86,17 +88,18 @@ Verdict examine_signal(const Plan& plan, const Exited& end, int signal) {
   return verdict;
 }
 
-Verdict examine_exit(const Plan& plan, const Exited& end, const LastWords& words) {
+Verdict examine_exit(const Plan& plan, const protocol::Exited& end, const LastWords& words) {
   if (words.no_space && end.circumstances.shm_full) {
     return shm_verdict(plan, end.process, end.circumstances, true);
   }
-  Verdict verdict = about(plan, end.process, words.no_space ? Cause::disk_full : Cause::exit,
-                          end.status.describe());
+  Verdict verdict =
+      about(plan, end.process, words.no_space ? protocol::Cause::disk_full : protocol::Cause::exit,
+            end.status.describe());
   if (end.status.success()) verdict.summary += " before the job was over";
   if (!words.error.empty()) verdict.summary += ": " + words.error;
   verdict.evidence = {describe_end(end.status) +
                       (words.lines.empty() ? ", and printed nothing" : "")};
-  if (end.circumstances.cgroup_oom_kills.value_or(Counter{}).rose()) {
+  if (end.circumstances.cgroup_oom_kills.value_or(protocol::Counter{}).rose()) {
     verdict.evidence.emplace_back("the OOM killer had just ended some process in its cgroup");
   }
   verdict.advice = words.lines.empty()
@@ -119,7 +122,7 @@ std::string among_others(const Case& evidence, size_t host) {
 
 Finding examine_reported_failure(const Case& evidence, const ReportedFailure& complaint) {
   const auto& [process, failure] = complaint;
-  Finding finding{.weight = Weight::own_account,
+  Finding finding{.weight = Weight::reported_failure,
                   .process = process,
                   .verdict = about(evidence.plan, process, failure.cause,
                                    "failed: " + printable(failure.message))};
@@ -127,14 +130,15 @@ Finding examine_reported_failure(const Case& evidence, const ReportedFailure& co
   finding.verdict.advice =
       failure.advice.empty() ? "its log, for what led to this" : failure.advice;
   recognise_device_fault(evidence.plan.trainers(), failure.message, finding.verdict);
-  const bool nccl_lost_peer = failure.cause == Cause::exit && tells_of_lost_peer(failure.message);
-  if (failure.cause != Cause::network && !nccl_lost_peer) {
+  const bool nccl_lost_peer =
+      failure.cause == protocol::Cause::exit && tells_of_lost_peer(failure.message);
+  if (failure.cause != protocol::Cause::network && !nccl_lost_peer) {
     return finding;
   }
 
   // This is the verdict only when every process was sound.
   finding.weight = Weight::lost_peer;
-  finding.verdict.cause = Cause::network;
+  finding.verdict.cause = protocol::Cause::network;
   const auto peer = evidence.plan.find(failure.peer);
   const size_t host = evidence.plan.processes[process].host;
   finding.verdict.summary =
@@ -154,9 +158,9 @@ Finding examine_reported_failure(const Case& evidence, const ReportedFailure& co
 /// A rank that leaves early, even with code 0, takes the others' connections with it.
 std::optional<size_t> early_leaver(const Case& evidence) {
   std::optional<size_t> first;
-  for (const Exited& end : evidence.all<Exited>()) {
+  for (const protocol::Exited& end : evidence.all<protocol::Exited>()) {
     if (end.status.success() && !end.asked &&
-        evidence.plan.processes[end.process].role == Role::trainer) {
+        evidence.plan.processes[end.process].role == protocol::Role::trainer) {
       first = std::min(first.value_or(end.process), end.process);
     }
   }
@@ -168,21 +172,21 @@ void blame(const Plan& plan, std::optional<size_t> leaver, Finding& finding) {
     finding.verdict.advice = "check what it was connected to, and the network on the way there";
     return;
   }
-  Verdict verdict = about(plan, *leaver, Cause::exit,
+  Verdict verdict = about(plan, *leaver, protocol::Cause::exit,
                           "exited with code 0, probably while its peers still needed it");
   verdict.evidence = {finding.verdict.summary};
   verdict.advice = "make every rank take the same number of steps, and end with a barrier";
   finding.verdict = std::move(verdict);
 }
 
-std::optional<Finding> examine_end(const Plan& plan, const Exited& end,
+std::optional<Finding> examine_end(const Plan& plan, const protocol::Exited& end,
                                    std::optional<size_t> leaver) {
   if (!end.start_error.empty()) {
-    Verdict verdict = about(plan, end.process, Cause::exit, "could not be started");
+    Verdict verdict = about(plan, end.process, protocol::Cause::exit, "could not be started");
     verdict.evidence = {printable(end.start_error)};
     verdict.advice = "run the program by hand on that host";
     return Finding{
-        .weight = Weight::own_account, .process = end.process, .verdict = std::move(verdict)};
+        .weight = Weight::reported_failure, .process = end.process, .verdict = std::move(verdict)};
   }
   if (!end.asked && is_ordinary_end(plan, end)) return std::nullopt;
 
@@ -206,11 +210,11 @@ std::optional<Finding> examine_end(const Plan& plan, const Exited& end,
     if (end.asked) {
       // A sampler of DGL's shares its output with its trainer.
       if (!words.ends_in_traceback || words.lost_peer ||
-          plan.processes[end.process].role == Role::sampler) {
+          plan.processes[end.process].role == protocol::Role::sampler) {
         return std::nullopt;
       }
       finding->weight = Weight::stuck_after_error;
-      finding->verdict = about(plan, end.process, Cause::exit, "failed: " + words.error);
+      finding->verdict = about(plan, end.process, protocol::Cause::exit, "failed: " + words.error);
       finding->verdict.evidence = {
           "it had printed a traceback, and was still running when the job was stopped"};
       finding->verdict.advice = "its log, for what led to this";
@@ -234,16 +238,17 @@ std::optional<Finding> examine_end(const Plan& plan, const Exited& end,
   return finding;
 }
 
-Finding examine_uncaught(const Case& evidence, const ProcessWait& wait,
+Finding examine_uncaught(const Case& evidence, const protocol::ProcessWait& wait,
                          std::optional<size_t> leaver) {
   const std::string error = printable(wait.exception);
-  Finding finding{.process = wait.process,
-                  .verdict = about(evidence.plan, wait.process, Cause::exit, "failed: " + error)};
+  Finding finding{
+      .process = wait.process,
+      .verdict = about(evidence.plan, wait.process, protocol::Cause::exit, "failed: " + error)};
   Verdict& verdict = finding.verdict;
   verdict.evidence = {"the exception ended its program, and it was left " + describe_wait(wait)};
   verdict.advice = "its log, for what led to this";
   recognise_device_fault(evidence.plan.trainers(), error, verdict);
-  for (const Exited& end : evidence.all<Exited>()) {
+  for (const protocol::Exited& end : evidence.all<protocol::Exited>()) {
     if (end.process == wait.process) quote(read_last_words(end.body), verdict);
   }
   if (tells_of_lost_peer(error)) {
@@ -255,14 +260,14 @@ Finding examine_uncaught(const Case& evidence, const ProcessWait& wait,
 
 }  // namespace
 
-bool is_ordinary_end(const Plan& plan, const Exited& end) {
+bool is_ordinary_end(const Plan& plan, const protocol::Exited& end) {
   if (plan.processes[end.process].traits.passes_gates()) return false;
   if (end.status.success()) return true;
   // A DGL sampler is its trainer's child. The trainer may reap it unseen, or terminate it at exit.
   const bool unknown = !end.status.code && !end.status.signal;
-  const bool exhausted =
-      end.circumstances.cgroup_oom_kills.value_or(Counter{}).rose() || end.circumstances.shm_full;
-  return plan.processes[end.process].role == Role::sampler &&
+  const bool exhausted = end.circumstances.cgroup_oom_kills.value_or(protocol::Counter{}).rose() ||
+                         end.circumstances.shm_full;
+  return plan.processes[end.process].role == protocol::Role::sampler &&
          (unknown ? !exhausted : end.status.signal == SIGTERM);
 }
 
@@ -282,7 +287,7 @@ std::string describe_end(const ExitStatus& status) {
          (signal ? ", which is how a shell reports a child's " + signal_name(*signal) : "");
 }
 
-std::string describe_end(const Descendant& descendant) {
+std::string describe_end(const protocol::Descendant& descendant) {
   return strf("its child {} ({}) {}", descendant.pid, printable(descendant.command),
               descendant.status ? descendant.status->describe() : "ended, status unknown");
 }
@@ -302,7 +307,7 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
                                   .process = end.process,
                                   .verdict = examine_signal(evidence.plan, end, SIGTERM)});
   }
-  for (const ChildLost& loss : evidence.all<ChildLost>()) {
+  for (const protocol::ChildLost& loss : evidence.all<protocol::ChildLost>()) {
     auto finding =
         examine_exhaustion(evidence.plan, loss.process, std::nullopt, loss.circumstances);
     if (finding) {
@@ -314,7 +319,7 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
   for (const auto& [wait] : evidence.all<Uncaught>()) {
     consider(wait.process, examine_uncaught(evidence, wait, leaver));
   }
-  for (const Exited& end : evidence.all<Exited>()) {
+  for (const protocol::Exited& end : evidence.all<protocol::Exited>()) {
     // A process that has reported its failure adds nothing by exiting.
     if (!best.contains(end.process) || end.status.signal) {
       consider(end.process, examine_end(evidence.plan, end, leaver));
@@ -326,4 +331,4 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
   return findings;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "launcher/diagnosis/findings.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 std::optional<Verdict> examine_alarms(const Case& evidence) {
@@ -45,10 +45,11 @@ void add_equals(const Plan& plan, std::span<const Finding> findings, Verdict& ve
 }
 
 /// What may lie behind a hang: an error that was printed, or a rank that has left.
-void add_forerunners(const Case& evidence, std::span<const Finding> findings, Verdict& verdict) {
-  if (verdict.cause != Cause::stalled && verdict.cause != Cause::rendezvous) return;
+void add_earlier_errors(const Case& evidence, std::span<const Finding> findings, Verdict& verdict) {
+  if (verdict.cause != protocol::Cause::stalled && verdict.cause != protocol::Cause::rendezvous)
+    return;
   std::vector<size_t> gone;
-  for (const Exited& end : evidence.all<Exited>()) {
+  for (const protocol::Exited& end : evidence.all<protocol::Exited>()) {
     if (!end.asked && end.status.success()) gone.push_back(end.process);
   }
   std::ranges::sort(gone);
@@ -70,8 +71,8 @@ std::string describe_aftermath(const Case& evidence, std::span<const Finding> fi
       lost_peer.insert(*other.process);
     }
   }
-  const auto stopped =
-      static_cast<size_t>(std::ranges::count_if(evidence.all<Exited>(), [&](const Exited& end) {
+  const auto stopped = static_cast<size_t>(
+      std::ranges::count_if(evidence.all<protocol::Exited>(), [&](const protocol::Exited& end) {
         return end.asked && !lost_peer.contains(end.process) && end.process != findings[0].process;
       }));
   std::vector<std::string> clauses;
@@ -90,7 +91,7 @@ std::string Case::host_with_address(size_t host) const {
   return strf("{} ({})", plan.host_name(host), sites[host].data.address);
 }
 
-Verdict about(const Plan& plan, size_t process, Cause cause, std::string_view what) {
+Verdict about(const Plan& plan, size_t process, protocol::Cause cause, std::string_view what) {
   return {.cause = cause,
           .process = plan.processes[process].name,
           .host = plan.host_name(plan.processes[process].host),
@@ -108,7 +109,7 @@ Verdict diagnose(const Case& evidence) {
     findings.push_back({.weight = Weight::lost_host, .verdict = std::move(*verdict)});
   }
   if (findings.empty()) {
-    return {.cause = Cause::supervisor_lost,
+    return {.cause = protocol::Cause::supervisor_lost,
             .summary = "a supervisor ended the job's processes, and gave no reason",
             .advice = "report it to Drover's maintainers, with the logs"};
   }
@@ -118,9 +119,9 @@ Verdict diagnose(const Case& evidence) {
 
   Verdict verdict = findings[0].verdict;
   add_equals(evidence.plan, findings, verdict);
-  add_forerunners(evidence, findings, verdict);
+  add_earlier_errors(evidence, findings, verdict);
   verdict.aftermath = describe_aftermath(evidence, findings);
   return verdict;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

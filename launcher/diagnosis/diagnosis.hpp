@@ -6,7 +6,7 @@
 #include "launcher/diagnosis/incident.hpp"
 #include "launcher/diagnosis/verdict.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// `evidence` must have an incident that ends a job. The verdict omits what is left running.
 Verdict diagnose(const Case& evidence);
@@ -14,9 +14,9 @@ Verdict diagnose(const Case& evidence);
 /// Obstacles with the same message, merged over their hosts.
 struct FoldedProblem {
   std::vector<size_t> hosts;
-  Cause cause = Cause::preflight;
-  Problem problem;
+  protocol::Cause cause = protocol::Cause::preflight;
+  protocol::Problem problem;
 };
 std::vector<FoldedProblem> fold_problems(const Case& evidence);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -9,7 +9,7 @@
 #include "launcher/diagnosis/findings.hpp"
 #include "launcher/plan/fitness.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// The process or descendant that may have died of a signal.
@@ -19,18 +19,18 @@ struct Victim {
 };
 
 std::optional<Victim> find_victim(const std::optional<ExitStatus>& status,
-                                  const Circumstances& seen, int signal) {
+                                  const protocol::Circumstances& seen, int signal) {
   if (status && signal_behind(*status) == signal) return Victim{.end = describe_end(*status)};
   if (status && !status->code && !status->signal) {
     return Victim{.end = "it ended, status unknown", .certain = false};
   }
   // A process's own crash is not explained by what happened to its child.
   if (status && status->signal) return std::nullopt;
-  const Descendant* best = nullptr;
-  const auto likelihood = [](const Descendant& child) {
+  const protocol::Descendant* best = nullptr;
+  const auto likelihood = [](const protocol::Descendant& child) {
     return std::pair(child.status.has_value(), child.memory);
   };
-  for (const Descendant& child : seen.ended) {
+  for (const protocol::Descendant& child : seen.ended) {
     if (child.status && signal_behind(*child.status) != signal) continue;
     if (best == nullptr || likelihood(child) > likelihood(*best)) best = &child;
   }
@@ -38,17 +38,18 @@ std::optional<Victim> find_victim(const std::optional<ExitStatus>& status,
   return Victim{.end = describe_end(*best), .certain = best->status.has_value()};
 }
 
-bool rose(const std::optional<Counter>& counter) {
+bool rose(const std::optional<protocol::Counter>& counter) {
   return counter && counter->rose();
 }
 
-std::string describe_rise(std::string_view whose, const std::optional<Counter>& counter) {
+std::string describe_rise(std::string_view whose, const std::optional<protocol::Counter>& counter) {
   return strf("the {}'s oom_kill count rose from {} to {}", whose,
-              counter.value_or(Counter{}).before, counter.value_or(Counter{}).after);
+              counter.value_or(protocol::Counter{}).before,
+              counter.value_or(protocol::Counter{}).after);
 }
 
-std::string describe_growth(size_t process, const Circumstances& seen) {
-  const auto use = std::ranges::find(seen.uses, process, &MemoryUse::process);
+std::string describe_growth(size_t process, const protocol::Circumstances& seen) {
+  const auto use = std::ranges::find(seen.uses, process, &protocol::MemoryUse::process);
   const uint64_t last = use == seen.uses.end() ? 0 : use->bytes;
   if (last == 0) return "it died before its memory was first measured";
   if (last < seen.grown_from + seen.grown_from / 10) {
@@ -58,11 +59,11 @@ std::string describe_growth(size_t process, const Circumstances& seen) {
               format_duration(seen.grown_over));
 }
 
-std::string describe_uses(const Plan& plan, std::vector<MemoryUse> uses) {
-  std::ranges::stable_sort(uses, std::greater(), &MemoryUse::bytes);
+std::string describe_uses(const Plan& plan, std::vector<protocol::MemoryUse> uses) {
+  std::ranges::stable_sort(uses, std::greater(), &protocol::MemoryUse::bytes);
   std::vector<std::string> items;
   items.reserve(uses.size());
-  for (const MemoryUse& use : uses) {
+  for (const protocol::MemoryUse& use : uses) {
     items.push_back(strf("{} {}", plan.processes[use.process].name, format_size(use.bytes)));
   }
   return "memory by process: " + listed(items);
@@ -74,41 +75,43 @@ struct MemoryPhase {
   std::string advice;
 };
 
-MemoryPhase phase_of(const Plan& plan, size_t process, Activity activity) {
-  if (plan.processes[process].traits.is_users)
+MemoryPhase phase_of(const Plan& plan, size_t process, protocol::Activity activity) {
+  if (plan.processes[process].traits.is_user_code)
     return {.advice = "a smaller batch, fewer worker processes, or fewer roles.trainers"};
   const std::string model = plan.spec->trains() ? "a smaller train.hidden, or fewer roles.trainers"
                                                 : "more hosts, or fewer roles.trainers";
   switch (activity) {
-    case Activity::evaluating:
-    case Activity::reducing_evaluation:
+    case protocol::Activity::evaluating:
+    case protocol::Activity::reducing_evaluation:
       return {" in evaluation", plan.spec->trains()
                                     ? model
                                     : "more hosts, fewer roles.trainers, or a train.eval_fanout"};
-    case Activity::saving:
-    case Activity::checkpointing:
-    case Activity::awaiting_piece:
-    case Activity::reducing_checkpoint:
+    case protocol::Activity::saving:
+    case protocol::Activity::checkpointing:
+    case protocol::Activity::awaiting_piece:
+    case protocol::Activity::reducing_checkpoint:
       return {" while saving", model};
-    case Activity::restoring:
+    case protocol::Activity::restoring:
       return {" while reading a checkpoint", model};
-    case Activity::starting:
-    case Activity::at_gate:
-    case Activity::loading:
+    case protocol::Activity::starting:
+    case protocol::Activity::at_gate:
+    case protocol::Activity::loading:
       return {" while loading", "a smaller graph.cache, more hosts, or fewer roles.trainers"};
     default:
       break;
   }
   if (!plan.spec->trains()) return {.advice = model};
-  const bool known = activity != Activity::unknown && activity != Activity::serving &&
-                     activity != Activity::finished;
+  const bool known = activity != protocol::Activity::unknown &&
+                     activity != protocol::Activity::serving &&
+                     activity != protocol::Activity::finished;
   return {known ? " in training" : "",
           "a smaller train.batch_size or train.fanout, or fewer roles.samplers or roles.trainers"};
 }
 
 std::optional<Finding> examine_memory(const Plan& plan, size_t process,
                                       const std::optional<ExitStatus>& status,
-                                      const Circumstances& seen, Activity activity) {
+                                      const protocol::Circumstances& seen,
+                                      protocol::Activity activity) {
   const bool in_cgroup = rose(seen.cgroup_oom_kills);
   const auto victim = find_victim(status, seen, SIGKILL);
   // A child of unknown end, and a kill somewhere on the machine, are too little to go on.
@@ -119,7 +122,7 @@ std::optional<Finding> examine_memory(const Plan& plan, size_t process,
   const bool certain = in_cgroup && victim->certain;
   const MemoryPhase phase = phase_of(plan, process, activity);
   Verdict verdict =
-      about(plan, process, Cause::out_of_memory,
+      about(plan, process, protocol::Cause::out_of_memory,
             (certain ? "ran out of memory" : "probably ran out of memory") + phase.name);
   verdict.evidence = {strf("{}; {}", victim->end,
                            in_cgroup ? describe_rise("cgroup", seen.cgroup_oom_kills)
@@ -140,7 +143,7 @@ std::optional<Finding> examine_memory(const Plan& plan, size_t process,
 
 std::optional<Finding> examine_shm(const Plan& plan, size_t process,
                                    const std::optional<ExitStatus>& status,
-                                   const Circumstances& seen) {
+                                   const protocol::Circumstances& seen) {
   const auto victim = find_victim(status, seen, SIGBUS);
   if (!victim || !(seen.shm_full || (victim->certain && seen.shm_filling))) return std::nullopt;
   const bool certain = seen.shm_full && victim->certain;
@@ -153,8 +156,9 @@ std::optional<Finding> examine_shm(const Plan& plan, size_t process,
 
 }  // namespace
 
-Verdict shm_verdict(const Plan& plan, size_t process, const Circumstances& seen, bool certain) {
-  Verdict verdict = about(plan, process, Cause::shm_full,
+Verdict shm_verdict(const Plan& plan, size_t process, const protocol::Circumstances& seen,
+                    bool certain) {
+  Verdict verdict = about(plan, process, protocol::Cause::shm_full,
                           certain ? "ran out of shared memory: /dev/shm is full"
                                   : "probably ran out of shared memory in /dev/shm");
   verdict.evidence = {strf("/dev/shm has {}, and {} was in use{}",
@@ -171,7 +175,8 @@ Verdict shm_verdict(const Plan& plan, size_t process, const Circumstances& seen,
 
 std::optional<Finding> examine_exhaustion(const Plan& plan, size_t process,
                                           const std::optional<ExitStatus>& status,
-                                          const Circumstances& seen, Activity activity) {
+                                          const protocol::Circumstances& seen,
+                                          protocol::Activity activity) {
   // The process's own SIGBUS says more than a child's unknown end.
   if (!status || signal_behind(*status) != SIGBUS) {
     if (auto finding = examine_memory(plan, process, status, seen, activity)) return finding;
@@ -179,4 +184,4 @@ std::optional<Finding> examine_exhaustion(const Plan& plan, size_t process,
   return examine_shm(plan, process, status, seen);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

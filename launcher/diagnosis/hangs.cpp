@@ -9,50 +9,57 @@
 #include "launcher/diagnosis/wait_graph.hpp"
 #include "launcher/plan/gpus.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
-std::vector<size_t> trainers_among(const Plan& plan, std::span<const ProcessSnapshot> samples) {
+std::vector<size_t> trainers_among(const Plan& plan,
+                                   std::span<const protocol::ProcessSnapshot> snapshots) {
   std::vector<size_t> trainers;
-  for (const ProcessSnapshot& sample : samples) {
-    if (plan.processes[sample.process].role == Role::trainer) trainers.push_back(sample.process);
+  for (const protocol::ProcessSnapshot& snapshot : snapshots) {
+    if (plan.processes[snapshot.process].role == protocol::Role::trainer)
+      trainers.push_back(snapshot.process);
   }
   return trainers;
 }
 
 /// The only process for which `test` holds, if there are at least two processes.
 template <class Test>
-std::optional<size_t> the_one(std::span<const ProcessSnapshot> samples, Test test) {
-  if (samples.size() < 2 || std::ranges::count_if(samples, test) != 1) return std::nullopt;
-  return std::ranges::find_if(samples, test)->process;
+std::optional<size_t> only_match(std::span<const protocol::ProcessSnapshot> snapshots, Test test) {
+  if (snapshots.size() < 2 || std::ranges::count_if(snapshots, test) != 1) return std::nullopt;
+  return std::ranges::find_if(snapshots, test)->process;
 }
 
 /// A user's command does not say whom it waits for, so this goes by who differs from the rest.
-std::optional<size_t> odd_one_out(std::span<const ProcessSnapshot> samples) {
-  if (samples.size() == 1) return samples[0].process;
-  const auto least = std::ranges::min(samples, {}, &ProcessSnapshot::step).step;
+std::optional<size_t> odd_one_out(std::span<const protocol::ProcessSnapshot> snapshots) {
+  if (snapshots.size() == 1) return snapshots[0].process;
+  const auto least = std::ranges::min(snapshots, {}, &protocol::ProcessSnapshot::step).step;
   if (least) {
-    if (const auto behind =
-            the_one(samples, [&](const ProcessSnapshot& sample) { return sample.step == least; })) {
+    if (const auto behind = only_match(snapshots, [&](const protocol::ProcessSnapshot& snapshot) {
+          return snapshot.step == least;
+        })) {
       return behind;
     }
   }
-  if (const auto busy =
-          the_one(samples, [](const ProcessSnapshot& sample) { return sample.cpu > 0.1; })) {
+  if (const auto busy = only_match(snapshots, [](const protocol::ProcessSnapshot& snapshot) {
+        return snapshot.cpu > 0.1;
+      })) {
     return busy;
   }
   // NCCL's waits spin.
-  return the_one(samples, [](const ProcessSnapshot& sample) { return sample.cpu <= 0.1; });
+  return only_match(snapshots,
+                    [](const protocol::ProcessSnapshot& snapshot) { return snapshot.cpu <= 0.1; });
 }
 
 Verdict examine_hung_probe(const Case& evidence, const Absence& absence) {
   const Plan& plan = evidence.plan;
   // A trainer that waits for the probe message names the pair.
   std::set<size_t> hosts;
-  for (const ProcessSnapshot& sample : absence.samples) {
-    const auto peer = plan.find(process_name(Role::trainer, sample.doing.peer));
-    if (sample.doing.activity != Activity::awaiting_probe || !peer) continue;
-    if (hosts.size() < 2) hosts = {plan.processes[sample.process].host, plan.processes[*peer].host};
+  for (const protocol::ProcessSnapshot& snapshot : absence.snapshots) {
+    const auto peer =
+        plan.find(protocol::process_name(protocol::Role::trainer, snapshot.doing.peer));
+    if (snapshot.doing.activity != protocol::Activity::awaiting_probe || !peer) continue;
+    if (hosts.size() < 2)
+      hosts = {plan.processes[snapshot.process].host, plan.processes[*peer].host};
   }
   if (hosts.size() < 2) {
     for (const size_t process : absence.missing) hosts.insert(plan.processes[process].host);
@@ -60,11 +67,11 @@ Verdict examine_hung_probe(const Case& evidence, const Absence& absence) {
   std::vector<std::string> names(hosts.size());
   std::ranges::transform(hosts, names.begin(),
                          [&](size_t host) { return evidence.host_with_address(host); });
-  Verdict verdict{.cause = Cause::network,
+  Verdict verdict{.cause = protocol::Cause::network,
                   .host = plan.host_name(*hosts.begin()),
                   .summary = strf("the probe all-reduce hangs {} {}",
                                   hosts.size() > 1 ? "between" : "on", listed(names)),
-                  .evidence = WaitGraph(plan, absence.samples).describe(absence.missing),
+                  .evidence = WaitGraph(plan, absence.snapshots).describe(absence.missing),
                   .advice =
                       "look for a firewall, or for an MTU that drops large packets; or choose "
                       "another network with cluster.network"};
@@ -75,15 +82,16 @@ Verdict examine_hung_probe(const Case& evidence, const Absence& absence) {
   return verdict;
 }
 
-Verdict examine_dead_link(const Case& evidence, const DeadLink& link, const std::string& length) {
+Verdict examine_dead_link(const Case& evidence, const protocol::DeadLink& link,
+                          const std::string& length) {
   std::string peer = printable(link.remote.address);
   for (size_t host = 0; host < evidence.sites.size(); ++host) {
     const auto& interfaces = evidence.sites[host].prepared.interfaces;
-    if (std::ranges::count(interfaces, link.remote.address, &Interface::address) > 0) {
+    if (std::ranges::count(interfaces, link.remote.address, &protocol::Interface::address) > 0) {
       peer = evidence.plan.host_name(host);
     }
   }
-  Verdict verdict = about(evidence.plan, link.process, Cause::stalled,
+  Verdict verdict = about(evidence.plan, link.process, protocol::Cause::stalled,
                           strf("has had no answer from {} for {}: the link between them probably "
                                "drops everything",
                                peer, length));
@@ -100,8 +108,9 @@ Verdict examine_dead_link(const Case& evidence, const DeadLink& link, const std:
 }  // namespace
 
 Verdict examine(const Plan& plan, const Pause& pause) {
-  Verdict verdict = about(plan, pause.sample.process, Cause::stopped, "was stopped by a signal");
-  verdict.evidence = {strf("pid {} stayed in state T for {}", pause.sample.stopped_pid,
+  Verdict verdict =
+      about(plan, pause.snapshot.process, protocol::Cause::stopped, "was stopped by a signal");
+  verdict.evidence = {strf("pid {} stayed in state T for {}", pause.snapshot.stopped_pid,
                            format_duration(pause.length))};
   verdict.advice =
       "find out who sent SIGSTOP; to pause a job on purpose, turn timeouts.paused and "
@@ -110,19 +119,20 @@ Verdict examine(const Plan& plan, const Pause& pause) {
 }
 
 Verdict examine(const Plan& plan, const Stall& stall) {
-  const WaitGraph graph(plan, stall.samples);
-  std::vector<size_t> trainers = trainers_among(plan, stall.samples);
+  const WaitGraph graph(plan, stall.snapshots);
+  std::vector<size_t> trainers = trainers_among(plan, stall.snapshots);
   const std::string length = format_duration(stall.length);
-  Verdict verdict{.cause = Cause::stalled, .summary = "no process made progress for " + length};
+  Verdict verdict{.cause = protocol::Cause::stalled,
+                  .summary = "no process made progress for " + length};
   const FoldedStacks stacks = fold_stacks(plan, stall.waits);
   if (!plan.trainers().has_progress_page) {
-    std::vector<ProcessSnapshot> ranks = stall.samples;
-    std::erase_if(ranks, [&](const ProcessSnapshot& sample) {
-      return plan.processes[sample.process].role != Role::trainer;
+    std::vector<protocol::ProcessSnapshot> ranks = stall.snapshots;
+    std::erase_if(ranks, [&](const protocol::ProcessSnapshot& snapshot) {
+      return plan.processes[snapshot.process].role != protocol::Role::trainer;
     });
     if (const auto odd = stacks.odd_one || ranks.empty() ? stacks.odd_one : odd_one_out(ranks)) {
       verdict =
-          about(plan, *odd, Cause::stalled,
+          about(plan, *odd, protocol::Cause::stalled,
                 strf("is probably holding up the job, which made no progress for {}", length));
     }
     verdict.advice = strf("{}; if the job is only slow, a longer timeouts.stall",
@@ -132,7 +142,8 @@ Verdict examine(const Plan& plan, const Stall& stall) {
                                     ? trainers
                                     : graph.roots(trainers);
              !roots.empty()) {
-    verdict = about(plan, roots[0], Cause::stalled, strf("held up the job for {}", length));
+    verdict =
+        about(plan, roots[0], protocol::Cause::stalled, strf("held up the job for {}", length));
     verdict.advice =
         "look at that host's load, disks and network; if the job is only slow, a longer "
         "timeouts.stall";
@@ -152,20 +163,20 @@ Verdict examine(const Case& evidence, const Hang& hang) {
   const Plan& plan = evidence.plan;
   const FoldedStacks stacks = fold_stacks(plan, hang.waits);
   const std::string length = format_duration(hang.length);
-  Verdict verdict{.cause = Cause::stalled};
-  if (const auto* link = std::get_if<DeadLink>(&hang.kind)) {
+  Verdict verdict{.cause = protocol::Cause::stalled};
+  if (const auto* link = std::get_if<protocol::DeadLink>(&hang.kind)) {
     verdict = examine_dead_link(evidence, *link, length);
   } else if (const auto* gone = std::get_if<Hang::PeerGone>(&hang.kind)) {
     verdict = about(
-        plan, gone->peer, Cause::stalled,
+        plan, gone->peer, protocol::Cause::stalled,
         strf("has exited, and {} has waited for it for {}", plan.where(gone->waiter), length));
     verdict.advice = "its log, for why it left before the others were done with it";
   } else {
     const std::string what = "every process has waited for another for " + length;
     verdict.summary = "deadlock: " + what;
     if (stacks.odd_one) {
-      verdict =
-          about(plan, *stacks.odd_one, Cause::stalled, "is probably holding up the job: " + what);
+      verdict = about(plan, *stacks.odd_one, protocol::Cause::stalled,
+                      "is probably holding up the job: " + what);
     }
     verdict.evidence = {"no data moved between them in that time"};
     verdict.advice =
@@ -179,27 +190,32 @@ Verdict examine(const Case& evidence, const Hang& hang) {
 
 Verdict examine(const Case& evidence, const Absence& absence) {
   const Plan& plan = evidence.plan;
-  const WaitGraph graph(plan, absence.samples);
+  const WaitGraph graph(plan, absence.snapshots);
   const auto roots = graph.roots(absence.missing);
-  const bool all_probing = std::ranges::all_of(absence.samples, [&](const ProcessSnapshot& sample) {
-    if (std::ranges::count(absence.missing, sample.process) == 0) return true;
-    const Activity activity = sample.doing.activity;
-    return sample.state != 'T' && sample.state != 't' &&
-           (is_collective(activity) || activity == Activity::awaiting_probe);
-  });
-  if (absence.gate == Gate::probed && all_probing) return examine_hung_probe(evidence, absence);
+  const bool all_probing =
+      std::ranges::all_of(absence.snapshots, [&](const protocol::ProcessSnapshot& snapshot) {
+        if (std::ranges::count(absence.missing, snapshot.process) == 0) return true;
+        const protocol::Activity activity = snapshot.doing.activity;
+        return snapshot.state != 'T' && snapshot.state != 't' &&
+               (protocol::is_collective(activity) ||
+                activity == protocol::Activity::awaiting_probe);
+      });
+  if (absence.gate == protocol::Gate::probed && all_probing)
+    return examine_hung_probe(evidence, absence);
 
   std::vector<std::string> names;
   int missing_clients = 0;
   // Clients cannot arrive without their servers.
   std::vector<size_t> missing = absence.missing;
-  std::ranges::stable_partition(
-      missing, [&](size_t process) { return plan.processes[process].role == Role::server; });
+  std::ranges::stable_partition(missing, [&](size_t process) {
+    return plan.processes[process].role == protocol::Role::server;
+  });
   for (const size_t process : missing) {
     names.push_back(plan.where(process));
-    missing_clients += plan.processes[process].role == Role::server ? 0 : 1;
+    missing_clients += plan.processes[process].role == protocol::Role::server ? 0 : 1;
   }
-  Verdict verdict = about(plan, roots.empty() ? missing[0] : roots[0], Cause::rendezvous, "");
+  Verdict verdict =
+      about(plan, roots.empty() ? missing[0] : roots[0], protocol::Cause::rendezvous, "");
   verdict.summary = strf("{} of {} arrived; missing {}", plan.clients() - missing_clients,
                          counted(plan.clients(), "client"), listed(names, 4));
   verdict.evidence = graph.describe(absence.missing);
@@ -209,11 +225,11 @@ Verdict examine(const Case& evidence, const Absence& absence) {
       "timeouts.rendezvous";
   // Servers that fill their caches await one another, but answer from other threads.
   const bool all_calling =
-      std::ranges::count_if(absence.samples, [](const ProcessSnapshot& sample) {
-        return sample.doing.activity == Activity::awaiting_server;
+      std::ranges::count_if(absence.snapshots, [](const protocol::ProcessSnapshot& snapshot) {
+        return snapshot.doing.activity == protocol::Activity::awaiting_server;
       }) == std::ssize(missing);
   if (roots.empty() && all_calling) {
-    verdict.cause = Cause::network;
+    verdict.cause = protocol::Cause::network;
     verdict.summary =
         strf("{} wait for one another's answers, probably over a broken link", listed(names, 4));
     verdict.advice = "check the links between those hosts; cluster.network chooses another";
@@ -222,10 +238,12 @@ Verdict examine(const Case& evidence, const Absence& absence) {
 }
 
 bool is_nccl_hang(const Absence& absence) {
-  const auto probing = std::ranges::count_if(absence.samples, [](const ProcessSnapshot& sample) {
-    return sample.doing.activity == Activity::reducing_nccl_probe && sample.state != 'T';
-  });
-  return absence.gate == Gate::probed && probing == std::ssize(absence.missing);
+  const auto probing =
+      std::ranges::count_if(absence.snapshots, [](const protocol::ProcessSnapshot& snapshot) {
+        return snapshot.doing.activity == protocol::Activity::reducing_nccl_probe &&
+               snapshot.state != 'T';
+      });
+  return absence.gate == protocol::Gate::probed && probing == std::ssize(absence.missing);
 }
 
 Verdict examine(const Case& evidence, const NcclHang& hang) {
@@ -236,7 +254,7 @@ Verdict examine(const Case& evidence, const NcclHang& hang) {
   std::ranges::transform(hosts, names.begin(),
                          [&](size_t host) { return evidence.host_with_address(host); });
   Verdict verdict{
-      .cause = Cause::network,
+      .cause = protocol::Cause::network,
       .host = plan.host_name(*hosts.begin()),
       .summary = strf("NCCL's all-reduce hangs {} {}", hosts.size() > 1 ? "between" : "on",
                       listed(names, 3)),
@@ -256,4 +274,4 @@ Verdict examine(const Case& evidence, const NcclHang& hang) {
   return verdict;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "launcher/diagnosis/findings.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 constexpr size_t most_paths = 6;
@@ -15,7 +15,7 @@ std::vector<FoldedProblem> path_problems(const Case& evidence) {
   std::vector<BrokenPath> paths = evidence.all<BrokenPath>();
   std::vector<FoldedProblem> problems;
   for (const BrokenPath& path : paths) {
-    const Problem problem{
+    const protocol::Problem problem{
         .what = strf("cannot reach {} at {}: {}", evidence.plan.host_name(path.to.host),
                      path.to.address, path.to.reason),
         .advice =
@@ -26,7 +26,8 @@ std::vector<FoldedProblem> path_problems(const Case& evidence) {
     if (same != problems.end()) {
       same->hosts.push_back(path.from);
     } else if (problems.size() < most_paths) {
-      problems.push_back({.hosts = {path.from}, .cause = Cause::network, .problem = problem});
+      problems.push_back(
+          {.hosts = {path.from}, .cause = protocol::Cause::network, .problem = problem});
     }
   }
   return problems;
@@ -41,17 +42,17 @@ Verdict examine_hangup(const Plan& plan, const Hangup& hangup) {
   const std::string& host = plan.host_name(hangup.host);
   if (!hangup.status) {
     return {
-        .cause = Cause::host_lost,
+        .cause = protocol::Cause::host_lost,
         .host = host,
         .summary = strf("the connection to {} broke", host),
         .evidence = {hangup.errors.empty() ? "it was closed from the other end"
                                            : last_line(hangup.errors)},
         .advice = "check whether the host restarted, or its sshd or your session there was ended"};
   }
-  return {.cause = Cause::supervisor_lost,
+  return {.cause = protocol::Cause::supervisor_lost,
           .host = host,
           .summary = strf("the supervisor on {} died", host),
-          .evidence = {hangup.status->code == worker_died_code && !hangup.errors.empty()
+          .evidence = {hangup.status->code == protocol::worker_died_code && !hangup.errors.empty()
                            ? last_line(hangup.errors)
                            : "its keeper " +
                                  (signal_behind(*hangup.status)
@@ -65,21 +66,22 @@ Verdict examine_hangup(const Plan& plan, const Hangup& hangup) {
 
 Verdict examine_supervisor_exit(const Plan& plan, const SupervisorExit& supervisor_exit) {
   const std::string& host = plan.host_name(supervisor_exit.host);
-  const StopReason reason = supervisor_exit.why.reason;
-  if (reason == StopReason::launcher_silent || reason == StopReason::launcher_gone) {
-    return {.cause = Cause::host_lost,
+  const protocol::StopReason reason = supervisor_exit.why.reason;
+  if (reason == protocol::StopReason::launcher_silent ||
+      reason == protocol::StopReason::launcher_gone) {
+    return {.cause = protocol::Cause::host_lost,
             .host = host,
             .summary = strf("{} lost touch with the launcher, and ended its processes", host),
-            .evidence = {reason == StopReason::launcher_silent
+            .evidence = {reason == protocol::StopReason::launcher_silent
                              ? "it had heard nothing for longer than timeouts.host"
                              : "its connection from the launcher was closed"},
             .advice =
                 "check the link to the host, and that the launcher was not suspended; or a longer "
                 "timeouts.host"};
   }
-  const bool signalled = reason == StopReason::signalled;
+  const bool signalled = reason == protocol::StopReason::signalled;
   return {
-      .cause = Cause::supervisor_lost,
+      .cause = protocol::Cause::supervisor_lost,
       .host = host,
       .summary = strf("the supervisor on {} {}", host, signalled ? "was told to stop" : "died"),
       .evidence = {signalled ? "it got " + signal_name(supervisor_exit.why.signal)
@@ -94,13 +96,13 @@ Verdict examine_silences(const Plan& plan, std::vector<Silence> silences) {
   std::ranges::transform(silences, hosts.begin(), &Silence::host);
   const std::string length = format_duration(silences[0].length);
   if (hosts.size() > 1 && hosts.size() == plan.hosts.size()) {
-    return {.cause = Cause::host_lost,
+    return {.cause = protocol::Cause::host_lost,
             .summary = "all hosts went silent together: probably the launcher's own link is down",
             .evidence = {strf("nothing came from {} for {}", plan.host_names(hosts), length)},
             .advice = "start long jobs on a machine of the cluster, with `drover launch -d`"};
   }
   return {
-      .cause = Cause::host_lost,
+      .cause = protocol::Cause::host_lost,
       .host = plan.host_name(hosts[0]),
       .summary = strf("{} went silent", plan.host_names(hosts)),
       .evidence = {strf("nothing came from it for {}, where a heartbeat is due twice a second{}",
@@ -115,7 +117,7 @@ Verdict examine_silences(const Plan& plan, std::vector<Silence> silences) {
 std::vector<FoldedProblem> fold_problems(const Case& evidence) {
   std::vector<Obstacle> obstacles = evidence.all<Obstacle>();
   std::ranges::stable_sort(obstacles, {}, [](const Obstacle& obstacle) {
-    return std::pair(obstacle.cause != Cause::unreachable, obstacle.host);
+    return std::pair(obstacle.cause != protocol::Cause::unreachable, obstacle.host);
   });
   std::vector<FoldedProblem> problems;
   for (const Obstacle& obstacle : obstacles) {
@@ -144,9 +146,9 @@ std::optional<Verdict> examine_start(const Case& evidence) {
     }
   }
   const std::string hosts = evidence.plan.host_names(problems[0].hosts);
-  if (verdict.cause == Cause::unreachable) {
+  if (verdict.cause == protocol::Cause::unreachable) {
     verdict.summary = "cannot connect to " + hosts;
-  } else if (verdict.cause == Cause::network) {
+  } else if (verdict.cause == protocol::Cause::network) {
     verdict.summary = strf("{} {}", hosts, problems[0].problem.what);
   } else {
     verdict.summary = problems.size() == 1
@@ -172,4 +174,4 @@ std::optional<Verdict> examine_links(const Case& evidence) {
   return std::nullopt;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,29 +6,29 @@
 
 #include "launcher/plan/addresses.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// A runtime process said why it gives up.
 struct ReportedFailure {
   size_t process = 0;
-  Failure failure;
+  protocol::Failure failure;
 };
 
 /// A sampler of DGL's was terminated, and not by a trainer that was about to exit.
 struct Termination {
-  Exited end;
+  protocol::Exited end;
 };
 
 /// A process stayed stopped.
 struct Pause {
-  ProcessSnapshot sample;
+  protocol::ProcessSnapshot snapshot;
   Duration length{};
 };
 
 /// No process made progress.
 struct Stall {
-  std::vector<ProcessWait> waits;        ///< Of a user's command.
-  std::vector<ProcessSnapshot> samples;  ///< Of the processes that still run.
+  std::vector<protocol::ProcessWait> waits;          ///< Of a user's command.
+  std::vector<protocol::ProcessSnapshot> snapshots;  ///< Of the processes that still run.
   Duration length{};
   std::optional<Duration>
       longest_gap;  ///< Between earlier signs of progress, if the limit was learned.
@@ -42,21 +42,21 @@ struct Hang {
     size_t waiter = 0;
     size_t peer = 0;
   };
-  std::variant<Deadlock, PeerGone, DeadLink> kind;
-  std::vector<ProcessWait> waits;
+  std::variant<Deadlock, PeerGone, protocol::DeadLink> kind;
+  std::vector<protocol::ProcessWait> waits;
   Duration length{};
 };
 
 /// An uncaught exception ended a Python program, whose exit handlers wait for the other processes.
 struct Uncaught {
-  ProcessWait wait;
+  protocol::ProcessWait wait;
 };
 
 /// Some processes did not reach a start-up gate in time.
 struct Absence {
-  Gate gate = Gate::started;
+  protocol::Gate gate = protocol::Gate::started;
   std::vector<size_t> missing;
-  std::vector<ProcessSnapshot> samples;
+  std::vector<protocol::ProcessSnapshot> snapshots;
   Duration length{};
 };
 
@@ -86,29 +86,29 @@ struct Hangup {
 /// A supervisor began to end its tree by itself.
 struct SupervisorExit {
   size_t host = 0;
-  Stopping why;
+  protocol::Stopping why;
 };
 
 /// A host cannot take part.
 struct Obstacle {
   size_t host = 0;
-  Cause cause = Cause::preflight;  ///< Or `unreachable`, or `network`.
-  Problem problem;
+  protocol::Cause cause = protocol::Cause::preflight;  ///< Or `unreachable`, or `network`.
+  protocol::Problem problem;
   bool transient = false;    ///< Another try may work, as after a broken connection.
   bool unconfirmed = false;  ///< The connection broke after a command had been sent.
 };
 
 /// Something failed on the launch machine, or while the results were being downloaded.
 struct LocalFault {
-  Cause cause = Cause::disk_full;
-  Problem problem;
+  protocol::Cause cause = protocol::Cause::disk_full;
+  protocol::Problem problem;
   std::optional<size_t> host;  ///< The host whose results did not arrive.
   bool transient = false;      ///< A retry would get the results with no training lost.
 };
 
-using Incident = std::variant<Exited, ChildLost, ReportedFailure, Termination, Pause, Stall, Hang,
-                              Uncaught, Absence, NcclHang, Silence, Hangup, SupervisorExit,
-                              Obstacle, BrokenPath, LocalFault>;
+using Incident = std::variant<protocol::Exited, protocol::ChildLost, ReportedFailure, Termination,
+                              Pause, Stall, Hang, Uncaught, Absence, NcclHang, Silence, Hangup,
+                              SupervisorExit, Obstacle, BrokenPath, LocalFault>;
 
 /// All the evidence for a diagnosis.
 struct Case {
@@ -129,4 +129,4 @@ struct Case {
   std::string host_with_address(size_t host) const;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

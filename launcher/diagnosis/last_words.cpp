@@ -6,7 +6,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 constexpr size_t plain_lines = 10;
@@ -132,4 +132,4 @@ LastWords read_last_words(std::string_view output) {
   return words;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace drover {
+namespace drover::launcher {
 
 /// What a process's last output says about its end.
 struct LastWords {
@@ -29,4 +29,4 @@ bool tells_of_lost_peer(std::string_view error);
 enum class DeviceFault { none, memory, cuda, nccl };
 DeviceFault device_fault_in(std::string_view error);
 
-}  // namespace drover
+}  // namespace drover::launcher

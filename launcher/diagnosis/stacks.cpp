@@ -5,45 +5,46 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// For each planned process, its most informative OS process: a Python before its shell, and a
 /// trainer before its loader's workers.
-std::map<size_t, ProcessWait> leading(std::span<const ProcessWait> waits) {
-  const auto weight = [](const ProcessWait& wait) {
-    return std::tuple(!wait.stack.empty(), wait.connected, wait.main >= Wait::socket);
+std::map<size_t, protocol::ProcessWait> leading(std::span<const protocol::ProcessWait> waits) {
+  const auto weight = [](const protocol::ProcessWait& wait) {
+    return std::tuple(!wait.stack.empty(), wait.connected, wait.main >= protocol::Wait::socket);
   };
-  std::map<size_t, ProcessWait> found;
-  for (const ProcessWait& wait : waits) {
-    ProcessWait& held = found.try_emplace(wait.process, wait).first->second;
+  std::map<size_t, protocol::ProcessWait> found;
+  for (const protocol::ProcessWait& wait : waits) {
+    protocol::ProcessWait& held = found.try_emplace(wait.process, wait).first->second;
     if (weight(wait) > weight(held)) held = wait;
   }
   return found;
 }
 
 struct Group {
-  ProcessWait wait;
+  protocol::ProcessWait wait;
   std::vector<size_t> members;
   bool trainers = false;
 
   /// A collective is where a rank ends up when another does not come.
   auto usualness() const {
-    const bool collective = wait.main == Wait::collective || wait.main == Wait::unseen;
-    return std::tuple(!trainers, collective, wait.main >= Wait::message, members.size());
+    const bool collective =
+        wait.main == protocol::Wait::collective || wait.main == protocol::Wait::unseen;
+    return std::tuple(!trainers, collective, wait.main >= protocol::Wait::message, members.size());
   }
 };
 
 }  // namespace
 
-FoldedStacks fold_stacks(const Plan& plan, std::span<const ProcessWait> waits) {
+FoldedStacks fold_stacks(const Plan& plan, std::span<const protocol::ProcessWait> waits) {
   std::map<std::vector<std::string>, Group> by_stack;
   for (const auto& [process, wait] : leading(waits)) {
-    const Role role = plan.processes[process].role;
-    if (wait.stack.empty() || wait.main == Wait::request) continue;
+    const protocol::Role role = plan.processes[process].role;
+    if (wait.stack.empty() || wait.main == protocol::Wait::request) continue;
     Group& group = by_stack.try_emplace(wait.stack, Group{.wait = wait}).first->second;
     group.members.push_back(process);
-    group.trainers |= role == Role::trainer;
+    group.trainers |= role == protocol::Role::trainer;
   }
   std::vector<Group> groups;
   groups.reserve(by_stack.size());
@@ -65,26 +66,27 @@ FoldedStacks fold_stacks(const Plan& plan, std::span<const ProcessWait> waits) {
   return folded;
 }
 
-std::string describe_wait(const ProcessWait& wait) {
-  static const std::map<Wait, std::string> phrases{
-      {Wait::unseen, "in a collective whose traffic sockets do not show"},
-      {Wait::child, "waiting for a child process"},
-      {Wait::pipe, "waiting on a pipe"},
-      {Wait::request, "waiting for a request"},
-      {Wait::lock, "waiting for a lock, an event or a thread"},
-      {Wait::queue, "waiting on a queue"},
-      {Wait::socket, "waiting on a socket"},
-      {Wait::message, "waiting for a peer in send or recv"},
-      {Wait::rpc, "waiting in DGL's RPC"},
-      {Wait::joining, "waiting for the others to join the process group"},
-      {Wait::collective, "waiting in a collective"}};
+std::string describe_wait(const protocol::ProcessWait& wait) {
+  static const std::map<protocol::Wait, std::string> phrases{
+      {protocol::Wait::unseen, "in a collective whose traffic sockets do not show"},
+      {protocol::Wait::child, "waiting for a child process"},
+      {protocol::Wait::pipe, "waiting on a pipe"},
+      {protocol::Wait::request, "waiting for a request"},
+      {protocol::Wait::lock, "waiting for a lock, an event or a thread"},
+      {protocol::Wait::queue, "waiting on a queue"},
+      {protocol::Wait::socket, "waiting on a socket"},
+      {protocol::Wait::message, "waiting for a peer in send or recv"},
+      {protocol::Wait::rpc, "waiting in DGL's RPC"},
+      {protocol::Wait::joining, "waiting for the others to join the process group"},
+      {protocol::Wait::collective, "waiting in a collective"}};
   const auto phrase = phrases.find(wait.main);
   return (wait.exiting ? "exiting, and " : "") +
          (phrase == phrases.end() ? "not seen to wait for the job" : phrase->second);
 }
 
-std::vector<std::string> describe_waits(const Plan& plan, std::span<const ProcessWait> waits) {
-  std::map<std::pair<Role, std::string>, std::vector<size_t>> groups;
+std::vector<std::string> describe_waits(const Plan& plan,
+                                        std::span<const protocol::ProcessWait> waits) {
+  std::map<std::pair<protocol::Role, std::string>, std::vector<size_t>> groups;
   for (const auto& [process, wait] : leading(waits)) {
     groups[{plan.processes[process].role, describe_wait(wait)}].push_back(process);
   }
@@ -98,4 +100,4 @@ std::vector<std::string> describe_waits(const Plan& plan, std::span<const Proces
   return described;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 
 #include "launcher/plan/plan.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 struct FoldedStacks {
   /// The stacks of the clients' main threads, innermost frames first, with equal stacks merged. The
@@ -13,11 +13,12 @@ struct FoldedStacks {
   std::optional<size_t> odd_one;  ///< The one trainer that is not where the others are.
 };
 
-FoldedStacks fold_stacks(const Plan& plan, std::span<const ProcessWait> waits);
+FoldedStacks fold_stacks(const Plan& plan, std::span<const protocol::ProcessWait> waits);
 
 /// "waiting in a collective".
-std::string describe_wait(const ProcessWait& wait);
+std::string describe_wait(const protocol::ProcessWait& wait);
 /// A line for each kind of wait, with the planned processes that are in it.
-std::vector<std::string> describe_waits(const Plan& plan, std::span<const ProcessWait> waits);
+std::vector<std::string> describe_waits(const Plan& plan,
+                                        std::span<const protocol::ProcessWait> waits);
 
-}  // namespace drover
+}  // namespace drover::launcher

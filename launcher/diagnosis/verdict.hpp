@@ -6,11 +6,11 @@
 
 #include "protocol/cause.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The one failure that caused the others.
 struct Verdict {
-  Cause cause = Cause::exit;
+  protocol::Cause cause = protocol::Cause::exit;
   std::optional<std::string> process;
   std::optional<std::string> host;
   std::string summary;
@@ -24,4 +24,4 @@ struct Verdict {
   }
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,24 +6,27 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// The name of the process that the snapshot waits for; empty if it names none.
-std::string awaited_peer(const Plan& plan, const ProcessSnapshot& sample) {
-  const int rank = plan.processes[sample.process].number;
-  const int peer = sample.doing.peer;
-  switch (sample.doing.activity) {
-    case Activity::awaiting_batch:
-    case Activity::awaiting_turn:
-      return plan.config().samplers > 0 ? process_name(Role::sampler, rank, peer) : "";
-    case Activity::awaiting_room:
-      return plan.config().samplers > 0 ? process_name(Role::trainer, rank) : "";
-    case Activity::awaiting_server:
-      return process_name(Role::server, peer);
-    case Activity::awaiting_probe:
-    case Activity::awaiting_piece:
-      return process_name(Role::trainer, peer);
+std::string awaited_peer(const Plan& plan, const protocol::ProcessSnapshot& snapshot) {
+  const int rank = plan.processes[snapshot.process].number;
+  const int peer = snapshot.doing.peer;
+  switch (snapshot.doing.activity) {
+    case protocol::Activity::awaiting_batch:
+    case protocol::Activity::awaiting_turn:
+      return plan.config().samplers > 0
+                 ? protocol::process_name(protocol::Role::sampler, rank, peer)
+                 : "";
+    case protocol::Activity::awaiting_room:
+      return plan.config().samplers > 0 ? protocol::process_name(protocol::Role::trainer, rank)
+                                        : "";
+    case protocol::Activity::awaiting_server:
+      return protocol::process_name(protocol::Role::server, peer);
+    case protocol::Activity::awaiting_probe:
+    case protocol::Activity::awaiting_piece:
+      return protocol::process_name(protocol::Role::trainer, peer);
     default:
       return "";
   }
@@ -31,13 +34,13 @@ std::string awaited_peer(const Plan& plan, const ProcessSnapshot& sample) {
 
 /// Whether the peer has already done what the waiter waits for, which shows that the waiter is
 /// frozen.
-bool wait_is_over(const ProcessSnapshot& waiter, const ProcessSnapshot& peer) {
+bool wait_is_over(const protocol::ProcessSnapshot& waiter, const protocol::ProcessSnapshot& peer) {
   switch (waiter.doing.activity) {
-    case Activity::awaiting_batch:
-    case Activity::awaiting_turn:
+    case protocol::Activity::awaiting_batch:
+    case protocol::Activity::awaiting_turn:
       return peer.step > waiter.step;
-    case Activity::awaiting_room:
-      return peer.step >= waiter.step && peer.doing.activity == Activity::awaiting_batch;
+    case protocol::Activity::awaiting_room:
+      return peer.step >= waiter.step && peer.doing.activity == protocol::Activity::awaiting_batch;
     default:
       return false;
   }
@@ -47,15 +50,15 @@ bool shows_connections(const Plan& plan, size_t process) {
   return plan.processes[process].traits.readiness == ProcessTraits::Readiness::connected;
 }
 
-std::string describe_connections(const Plan& plan, const ProcessSnapshot& sample) {
-  if (plan.processes[sample.process].role == Role::server) {
-    return sample.servers.empty() ? "not listening" : "listening";
+std::string describe_connections(const Plan& plan, const protocol::ProcessSnapshot& snapshot) {
+  if (plan.processes[snapshot.process].role == protocol::Role::server) {
+    return snapshot.servers.empty() ? "not listening" : "listening";
   }
-  if (sample.servers.empty()) return "connected to no server";
+  if (snapshot.servers.empty()) return "connected to no server";
   std::vector<std::string> lacking;
   for (int server = 0; server < plan.hosts.back().servers.end; ++server) {
-    if (!std::ranges::binary_search(sample.servers, server)) {
-      lacking.push_back(process_name(Role::server, server));
+    if (!std::ranges::binary_search(snapshot.servers, server)) {
+      lacking.push_back(protocol::process_name(protocol::Role::server, server));
     }
   }
   return lacking.empty() ? "connected to every server" : "not connected to " + listed(lacking, 3);
@@ -63,55 +66,57 @@ std::string describe_connections(const Plan& plan, const ProcessSnapshot& sample
 
 }  // namespace
 
-std::string describe_doing(const Plan& plan, const ProcessSnapshot& sample) {
-  const Activity activity = sample.doing.activity;
-  if (activity == Activity::unknown) {
-    return sample.note.empty() && shows_connections(plan, sample.process)
-               ? describe_connections(plan, sample)
-               : printable(sample.note);
+std::string describe_doing(const Plan& plan, const protocol::ProcessSnapshot& snapshot) {
+  const protocol::Activity activity = snapshot.doing.activity;
+  if (activity == protocol::Activity::unknown) {
+    return snapshot.note.empty() && shows_connections(plan, snapshot.process)
+               ? describe_connections(plan, snapshot)
+               : printable(snapshot.note);
   }
-  if (activity > Activity::joining_group) {
-    return strf("in {} #{}", name(activity), sample.collectives);
+  if (activity > protocol::Activity::joining_group) {
+    return strf("in {} #{}", name(activity), snapshot.collectives);
   }
-  const std::string peer = awaited_peer(plan, sample);
+  const std::string peer = awaited_peer(plan, snapshot);
   return peer.empty() ? std::string(name(activity)) : strf("{} ({})", name(activity), peer);
 }
 
-std::string describe_state(const ProcessSnapshot& sample) {
+std::string describe_state(const protocol::ProcessSnapshot& snapshot) {
   const char* state = "sleeping";
-  if (sample.state == 'T') {
+  if (snapshot.state == 'T') {
     state = "stopped";
-  } else if (sample.state == 't') {
+  } else if (snapshot.state == 't') {
     state = "held by a debugger";
-  } else if (sample.state == 'D') {
+  } else if (snapshot.state == 'D') {
     state = "blocked on a disk or a device";
-  } else if (sample.state == 'R' || sample.cpu > 0.2) {
+  } else if (snapshot.state == 'R' || snapshot.cpu > 0.2) {
     state = "running";
   }
-  return strf("{}, {:.0f}% CPU", state, 100 * sample.cpu);
+  return strf("{}, {:.0f}% CPU", state, 100 * snapshot.cpu);
 }
 
-WaitGraph::WaitGraph(const Plan& plan, std::span<const ProcessSnapshot> samples) : plan_(plan) {
-  for (const ProcessSnapshot& sample : samples) samples_[sample.process] = sample;
+WaitGraph::WaitGraph(const Plan& plan, std::span<const protocol::ProcessSnapshot> snapshots)
+    : plan_(plan) {
+  for (const protocol::ProcessSnapshot& snapshot : snapshots)
+    snapshots_[snapshot.process] = snapshot;
 }
 
 const WaitGraph::Processes& WaitGraph::awaited_by(size_t process) const {
-  const auto found = samples_.find(process);
-  if (found == samples_.end()) return nobody_;
-  const ProcessSnapshot& sample = found->second;
+  const auto found = snapshots_.find(process);
+  if (found == snapshots_.end()) return nobody_;
+  const protocol::ProcessSnapshot& snapshot = found->second;
   // A frozen process is not held up by the wait that it last reported.
-  if (sample.state == 'T' || sample.state == 't') return nobody_;
-  if (const auto peer = plan_.find(awaited_peer(plan_, sample))) {
-    const auto theirs = samples_.find(*peer);
-    if (theirs != samples_.end() && wait_is_over(sample, theirs->second)) return nobody_;
+  if (snapshot.state == 'T' || snapshot.state == 't') return nobody_;
+  if (const auto peer = plan_.find(awaited_peer(plan_, snapshot))) {
+    const auto theirs = snapshots_.find(*peer);
+    if (theirs != snapshots_.end() && wait_is_over(snapshot, theirs->second)) return nobody_;
     return single_.try_emplace(*peer, 1, *peer).first->second;
   }
-  if (!is_collective(sample.doing.activity)) return nobody_;
-  const auto [behind, fresh] = behind_.try_emplace(sample.collectives);
+  if (!protocol::is_collective(snapshot.doing.activity)) return nobody_;
+  const auto [behind, fresh] = behind_.try_emplace(snapshot.collectives);
   if (!fresh) return behind->second;
-  for (const auto& [other, theirs] : samples_) {
-    if (plan_.processes[other].role != Role::trainer) continue;
-    if (theirs.collectives < sample.collectives || theirs.state == 'T' || theirs.state == 't') {
+  for (const auto& [other, theirs] : snapshots_) {
+    if (plan_.processes[other].role != protocol::Role::trainer) continue;
+    if (theirs.collectives < snapshot.collectives || theirs.state == 'T' || theirs.state == 't') {
       behind->second.push_back(other);
     }
   }
@@ -150,21 +155,21 @@ std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) con
   std::map<std::string, size_t> group_of;
   std::map<const Processes*, std::string> names;
   for (const size_t process : reachable(starts)) {
-    const auto found = samples_.find(process);
+    const auto found = snapshots_.find(process);
     std::string text = shows_connections(plan_, process) ? "not started" : "not yet heard from";
-    if (found != samples_.end()) {
-      const ProcessSnapshot& sample = found->second;
+    if (found != snapshots_.end()) {
+      const protocol::ProcessSnapshot& snapshot = found->second;
       const Processes& awaited = awaited_by(process);
       std::vector<std::string> clauses;
-      if (std::string doing = describe_doing(plan_, sample); !doing.empty()) {
+      if (std::string doing = describe_doing(plan_, snapshot); !doing.empty()) {
         clauses.push_back(std::move(doing));
       }
-      if (sample.step > 0U && plan_.processes[process].role == Role::trainer) {
-        clauses.push_back(strf("after step {}", sample.step.value_or(0)));
+      if (snapshot.step > 0U && plan_.processes[process].role == protocol::Role::trainer) {
+        clauses.push_back(strf("after step {}", snapshot.step.value_or(0)));
       }
       if (awaited.empty()) {
-        clauses.push_back(describe_state(sample));
-      } else if (is_collective(sample.doing.activity)) {
+        clauses.push_back(describe_state(snapshot));
+      } else if (protocol::is_collective(snapshot.doing.activity)) {
         std::string& theirs = names[&awaited];
         if (theirs.empty()) theirs = plan_.process_names(awaited);
         clauses.push_back("waiting for " + theirs);
@@ -189,4 +194,4 @@ std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) con
   return described;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

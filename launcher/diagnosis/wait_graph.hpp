@@ -4,17 +4,17 @@
 
 #include "launcher/plan/plan.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// "waiting for a batch from sampler-1.0", "in gradient all-reduce #57", "sampling".
-std::string describe_doing(const Plan& plan, const ProcessSnapshot& sample);
+std::string describe_doing(const Plan& plan, const protocol::ProcessSnapshot& snapshot);
 /// "sleeping, 0% CPU".
-std::string describe_state(const ProcessSnapshot& sample);
+std::string describe_state(const protocol::ProcessSnapshot& snapshot);
 
 /// Who waits for whom, from what the runtime's processes say on their progress pages.
 class WaitGraph {
  public:
-  WaitGraph(const Plan& plan, std::span<const ProcessSnapshot> samples);
+  WaitGraph(const Plan& plan, std::span<const protocol::ProcessSnapshot> snapshots);
 
   /// The root blockers: processes that `starts` wait for, directly or not, and that wait for
   /// nobody.
@@ -31,11 +31,11 @@ class WaitGraph {
   Processes reachable(std::span<const size_t> starts) const;
 
   const Plan& plan_;
-  std::map<size_t, ProcessSnapshot> samples_;
+  std::map<size_t, protocol::ProcessSnapshot> snapshots_;
   Processes nobody_;
   mutable std::map<size_t, Processes> single_;
   /// By collective: the trainers that hold it up.
   mutable std::map<uint64_t, Processes> behind_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

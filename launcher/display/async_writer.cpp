@@ -5,7 +5,7 @@
 #include <mutex>
 #include <thread>
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 constexpr size_t most_queued = mib;
@@ -77,4 +77,4 @@ bool AsyncWriter::drain(Duration patience) const {
   return state_->queue.empty();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// A thread for writes that may block, so that no disk, pipe or terminal can hold up the loop.
 /// Writes happen in order. Callers bound the queue by watching congested().
@@ -30,4 +30,4 @@ class AsyncWriter {
   std::shared_ptr<State> state_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

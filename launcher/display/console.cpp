@@ -4,7 +4,7 @@
 
 #include <utility>
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// A reader that takes nothing for this long has stopped.
@@ -68,4 +68,4 @@ void Console::flush() {
   error_->drain(patience);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

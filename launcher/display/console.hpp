@@ -3,7 +3,7 @@
 #include "base/terminal.hpp"
 #include "launcher/display/async_writer.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The launcher's stdout and stderr. Nothing here blocks, except flush(). A reader that is slow
 /// slows the job's output down; one that has stopped misses lines, which the logs still get.
@@ -34,4 +34,4 @@ class Console {
   bool missed_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

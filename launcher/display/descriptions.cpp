@@ -6,7 +6,7 @@
 #include "base/table.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 using Colour = Terminal::Colour;
@@ -21,7 +21,7 @@ std::string labelled(std::string_view label, std::string_view text) {
 
 std::string figures(const Status& status) {
   if (!status.ended || !status.ended->trained) return "";
-  const Score& best = status.ended->trained->best;
+  const catalog::Score& best = status.ended->trained->best;
   std::vector<std::string> clauses;
   if (best.valid)
     clauses.push_back(strf("valid {} {}", best.metric, format_metric(*best.valid, 4)));
@@ -34,7 +34,7 @@ std::string figures(const Status& status) {
 /// How to resume a job that did not finish, if that is worthwhile.
 std::string resumption(const Status& status) {
   const auto step = status.saved_step();
-  const bool unrecorded = status.first_step_at && (!status.ended || status.left_to_themselves());
+  const bool unrecorded = status.first_step_at && (!status.ended || status.no_host_cleared());
   if (!step && !unrecorded) return "";
   std::string arguments = shell_quote(status.created.file);
   for (const std::string& setting : status.created.overrides)
@@ -73,8 +73,8 @@ std::string reason(const Status& status) {
   if (status.attempts.back().opened) return status.live.progress;
   if (status.pids.empty()) return "checking the hosts";
   const auto arrived = std::ranges::count_if(status.processes(), [](const ProcessStatus& process) {
-    return process.live.arrived && process.listed.role != Role::server &&
-           process.listed.role != Role::after;
+    return process.live.arrived && process.listed.role != protocol::Role::server &&
+           process.listed.role != protocol::Role::after;
   });
   return strf("{} of {} arrived", arrived, counted(status.planned.clients, "client"));
 }
@@ -91,7 +91,7 @@ std::string describe_ending(const Status& status, const Terminal& terminal) {
   const std::string job = printable(status.created.job);
   const std::string time = format_duration(status.seconds());
   if (!status.ended) {
-    const std::string doubtful = host_list(status.doubtful_hosts());
+    const std::string doubtful = host_list(status.uncleared_hosts());
     return strf("job {} was {} after {}: its launcher (pid {} on {}) died\n", job,
                 terminal.paint(Colour::red, "lost"), time, status.created.pid,
                 printable(status.created.machine)) +
@@ -116,7 +116,7 @@ std::string describe_ending(const Status& status, const Terminal& terminal) {
   return strf("job {} {} in {}{}\n", job, terminal.paint(Colour::green, "succeeded"), time,
               result.empty() ? "" : ": " + result) +
          labelled("results", ended.trained ? ended.trained->output : "") +
-         labelled("then", status.doubtful_hosts().empty() ? "" : ended.leftovers);
+         labelled("then", status.uncleared_hosts().empty() ? "" : ended.leftovers);
 }
 
 std::string describe_failed_attempt(int attempt, const Verdict& verdict) {
@@ -167,4 +167,4 @@ std::string describe_notice(std::string_view kind, std::string_view text) {
   return block;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,7 +6,7 @@
 #include "launcher/display/tables.hpp"
 #include "launcher/record/status.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The hosts' names folded into ranges, and cut short if still long.
 std::string host_list(const std::vector<HostSpec>& hosts);
@@ -28,4 +28,4 @@ std::string describe_jobs(std::span<const Status> jobs);
 /// "KIND: text", with any further lines indented.
 std::string describe_notice(std::string_view kind, std::string_view text);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,11 +3,11 @@
 #include "base/format.hpp"
 #include "catalog/tasks.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 std::string describe_costs(const EpochDone& epoch) {
-  const EpochCosts& costs = epoch.costs;
+  const protocol::EpochCosts& costs = epoch.costs;
   const auto percent = [](auto part, auto whole) {
     return whole > 0 ? 100 * static_cast<double>(part) / static_cast<double>(whole) : 0;
   };
@@ -24,12 +24,12 @@ std::string describe_costs(const EpochDone& epoch) {
 
 }  // namespace
 
-ProgressLine::ProgressLine(const TrainSpec& train)
+ProgressLine::ProgressLine(const catalog::TrainSpec& train)
     : epochs_(train.epochs),
       metric_(train.task.metric),
-      train_metric_(task_kind(train.task).train_metric) {}
+      train_metric_(catalog::task_kind(train.task).train_metric) {}
 
-bool ProgressLine::note(const StepReport& step, Instant now) {
+bool ProgressLine::note(const protocol::StepReport& step, Instant now) {
   return compose(strf("epoch {}/{}  step {}/{}  loss {:.4f}", step.epoch, epochs_, step.step,
                       step.steps, step.loss),
                  step.epoch - 1 + static_cast<double>(step.step) / step.steps,
@@ -64,4 +64,4 @@ bool ProgressLine::compose(const std::string& head, double done, double samples_
   return keep;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,15 +3,15 @@
 #include "launcher/record/facts.hpp"
 #include "protocol/runtime.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The job-wide line: epoch, loss, metrics, samples a second, and the time left.
 class ProgressLine {
  public:
-  explicit ProgressLine(const TrainSpec& train);
+  explicit ProgressLine(const catalog::TrainSpec& train);
 
   // Each returns whether the line is worth keeping, in a log or above the one that is redrawn.
-  bool note(const StepReport& step, Instant now);
+  bool note(const protocol::StepReport& step, Instant now);
   bool note(const EpochDone& epoch, Instant now);
   const std::string& text() const { return text_; }
 
@@ -31,4 +31,4 @@ class ProgressLine {
   Instant kept_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "launcher/config/hosts.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 // Up to this many hosts or processes, each has its own row.
@@ -68,7 +68,7 @@ std::vector<std::pair<Group, std::string>> fold(const Status& status,
                                                 const std::vector<ProcessStatus>& all) {
   std::vector<std::string> gists;
   gists.reserve(all.size());
-  std::map<Role, std::set<std::string>> variety;
+  std::map<protocol::Role, std::set<std::string>> variety;
   for (const ProcessStatus& process : all) {
     variety[process.listed.role].insert(gists.emplace_back(gist(status, process)));
   }
@@ -187,4 +187,4 @@ std::string process_table(const Status& status, Rows rows) {
   return table.text() + (folded ? "(--all shows each process)\n" : "");
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

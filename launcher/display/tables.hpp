@@ -4,7 +4,7 @@
 
 #include "launcher/record/status.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// With `folded`, a table too long for a screen has one row for each group of like entries.
 enum class Rows { folded, all };
@@ -18,4 +18,4 @@ std::string detail(const Status& status, const ProcessStatus& process);
 /// "gpu[1-3],gpu7 and 40 more".
 std::string brief_hosts(const std::vector<std::string>& names);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 
 #include "launcher/job/events.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The actions that the job has decided on since its last event.
 class Actions {
@@ -17,13 +17,16 @@ class Actions {
   void notice(std::string text) { add(Notice{std::move(text)}); }
   void warn(std::string text) { record(Warned{std::move(text)}); }
 
-  void send(size_t host, Order order) { add(Send{.host = host, .order = std::move(order)}); }
-  void broadcast(Order order) { add(Send{.order = std::move(order)}); }
-  void instruct(const Plan& plan, size_t process, const Instruction& instruction) {
-    send(plan.processes[process].host, Relay{.process = process, .body = encode(instruction)});
+  void send(size_t host, protocol::Order order) {
+    add(Send{.host = host, .order = std::move(order)});
   }
-  void instruct_all(const Instruction& instruction) {
-    broadcast(Relay{.body = encode(instruction)});
+  void broadcast(protocol::Order order) { add(Send{.order = std::move(order)}); }
+  void instruct(const Plan& plan, size_t process, const protocol::Instruction& instruction) {
+    send(plan.processes[process].host,
+         protocol::Relay{.process = process, .body = encode(instruction)});
+  }
+  void instruct_all(const protocol::Instruction& instruction) {
+    broadcast(protocol::Relay{.body = encode(instruction)});
   }
 
   std::vector<Action> take() { return std::exchange(pending_, {}); }
@@ -32,4 +35,4 @@ class Actions {
   std::vector<Action> pending_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/diagnosis/wait_graph.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 void Attempt::excuse_paths() {
   std::set<size_t> gone;
@@ -21,19 +21,20 @@ std::vector<LiveProcess> Attempt::live() const {
   for (size_t index = 0; index < plan.processes.size(); ++index) {
     LiveProcess& process = all.emplace_back(LiveProcess{.arrived = barrier.has_arrived(index),
                                                         .straggler = forecast.is_straggler(index)});
-    const ProcessSnapshot* sample = watchdog.sample(index);
-    if (sample == nullptr) continue;
-    process.stopped = sample->state == 'T';
-    if (plan.processes[index].role != Role::server) process.step = sample->step;
-    process.doing = describe_doing(plan, *sample);
-    process.cpu = sample->cpu;
-    for (const int server :
-         plan.processes[index].role == Role::server ? std::vector<int>() : sample->servers) {
-      process.connected_to.push_back(process_name(Role::server, server));
+    const protocol::ProcessSnapshot* snapshot = watchdog.snapshot(index);
+    if (snapshot == nullptr) continue;
+    process.stopped = snapshot->state == 'T';
+    if (plan.processes[index].role != protocol::Role::server) process.step = snapshot->step;
+    process.doing = describe_doing(plan, *snapshot);
+    process.cpu = snapshot->cpu;
+    for (const int server : plan.processes[index].role == protocol::Role::server
+                                ? std::vector<int>()
+                                : snapshot->servers) {
+      process.connected_to.push_back(protocol::process_name(protocol::Role::server, server));
     }
-    process.gpu_memory = sample->gpu_memory;
-    process.memory = sample->memory;
-    process.peak_memory = sample->peak_memory;
+    process.gpu_memory = snapshot->gpu_memory;
+    process.memory = snapshot->memory;
+    process.peak_memory = snapshot->peak_memory;
   }
   return all;
 }
@@ -46,4 +47,4 @@ Planned listing(const Plan& plan) {
   return planned;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

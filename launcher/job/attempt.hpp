@@ -4,7 +4,7 @@
 #include "launcher/job/hang_watch.hpp"
 #include "launcher/job/watchdog.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// One placement of the job, and what has become of its processes. A restart begins another, and so
 /// does a preflight that has made a new plan.
@@ -43,4 +43,4 @@ struct Attempt {
 
 Planned listing(const Plan& plan);
 
-}  // namespace drover
+}  // namespace drover::launcher

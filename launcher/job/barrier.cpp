@@ -1,33 +1,33 @@
 #include "launcher/job/barrier.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 Barrier::Barrier(const Plan& plan)
     : plan_(plan),
-      gate_(plan.trainers().passes_gates() ? Gate::started : Gate::connected),
+      gate_(plan.trainers().passes_gates() ? protocol::Gate::started : protocol::Gate::connected),
       servers_(plan.hosts.back().servers.end) {}
 
-std::optional<Release> Barrier::arrive(size_t process, const Reached& reached) {
+std::optional<protocol::Release> Barrier::arrive(size_t process, const protocol::Reached& reached) {
   if (open_ || reached.gate != gate_) return std::nullopt;
   const PlannedProcess& planned = plan_.processes[process];
-  if (planned.role == Role::server && gate_ == Gate::started)
+  if (planned.role == protocol::Role::server && gate_ == protocol::Gate::started)
     servers_.at(planned.number) = reached.address;
   arrived_.insert(process);
   const size_t later = plan_.workload().has_after_step() ? plan_.hosts.size() : 0;
   if (arrived_.size() + later < plan_.processes.size()) return std::nullopt;
 
-  Release release{.gate = gate_};
-  if (gate_ == Gate::started) release.servers = servers_;
+  protocol::Release release{.gate = gate_};
+  if (gate_ == protocol::Gate::started) release.servers = servers_;
   arrived_.clear();
-  open_ = gate_ == Gate::connected;
-  if (!open_) gate_ = static_cast<Gate>(static_cast<int>(gate_) + 1);
+  open_ = gate_ == protocol::Gate::connected;
+  if (!open_) gate_ = static_cast<protocol::Gate>(static_cast<int>(gate_) + 1);
   return release;
 }
 
 std::vector<size_t> Barrier::missing() const {
   std::vector<size_t> absent;
   for (size_t process = 0; process < plan_.processes.size(); ++process) {
-    if (!has_arrived(process) && plan_.processes[process].role != Role::after)
+    if (!has_arrived(process) && plan_.processes[process].role != protocol::Role::after)
       absent.push_back(process);
   }
   return absent;
@@ -45,4 +45,4 @@ std::optional<std::string> Barrier::get(size_t process, const std::string& key) 
   return std::nullopt;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/job/events.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The start-up gates that end in the barrier, and the key-value store through which trainers find
 /// each other. A user's command has only the last gate, and reaches it by being executed.
@@ -11,11 +11,11 @@ class Barrier {
   explicit Barrier(const Plan& plan);
 
   /// Returns the release if this was the last process missing at the gate.
-  std::optional<Release> arrive(size_t process, const Reached& reached);
+  std::optional<protocol::Release> arrive(size_t process, const protocol::Reached& reached);
   bool open() const { return open_; }
   /// Opens the barrier for trainers that finished before they were seen to arrive.
   void lift() { open_ = true; }
-  Gate gate() const { return gate_; }
+  protocol::Gate gate() const { return gate_; }
   bool has_arrived(size_t process) const { return open_ || arrived_.contains(process); }
   std::vector<size_t> missing() const;
 
@@ -26,7 +26,7 @@ class Barrier {
 
  private:
   const Plan& plan_;
-  Gate gate_;
+  protocol::Gate gate_;
   bool open_ = false;
   std::set<size_t> arrived_;
   std::vector<std::string> servers_;
@@ -34,4 +34,4 @@ class Barrier {
   std::map<std::string, std::vector<size_t>> waiting_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/job/restart_policy.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 enum class Goal { run, check };
 
@@ -33,4 +33,4 @@ struct JobContext {
   bool hurried = false;                ///< And for it to be killed.
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "launcher/diagnosis/incident.hpp"
 #include "launcher/record/facts.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Time has passed.
 struct Tick {};
@@ -13,7 +13,7 @@ struct Tick {};
 struct Reported {
   size_t host = 0;
   int attempt = 1;
-  Report report;
+  protocol::Report report;
 };
 
 struct Swept {
@@ -53,7 +53,7 @@ using Event = std::variant<Tick, Reported, Obstacle, Hangup, Swept, Interrupted,
 
 struct Send {
   std::optional<size_t> host;  ///< None: to every host that is connected.
-  Order order;
+  protocol::Order order;
 };
 
 /// Give up the connection, or the attempt to make it. No more events may come from that host.
@@ -80,19 +80,19 @@ struct Sweep {
 /// Send a host the files of the graph, the model or the runtime that it lacks.
 struct Copy {
   size_t host = 0;
-  std::vector<Staging> stagings;
-  bool rehearsal = false;  ///< Only check that the source files exist.
+  std::vector<protocol::Staging> stagings;
+  bool dry_run = false;  ///< Only check that the source files exist.
 };
 
 /// End the uploads early. Each Copy is still answered.
-struct Recall {};
+struct CancelUploads {};
 
 /// Download the results.
 struct Collect {
-  Score best;
+  catalog::Score best;
   std::string weights_digest;
   bool checkpointed = false;  ///< The results can be remade from the last checkpoint.
-  std::vector<std::pair<size_t, ResultFile>> files;  ///< Each with its host.
+  std::vector<std::pair<size_t, protocol::ResultFile>> files;  ///< Each with its host.
 };
 
 struct Notice {
@@ -100,7 +100,7 @@ struct Notice {
 };
 
 /// A Fact goes into the record, and Ended is the last action of all.
-using Action = std::variant<Send, Drop, Disconnect, Connect, Sweep, Copy, Recall, Collect, Notice,
-                            StepReport, Fact>;
+using Action = std::variant<Send, Drop, Disconnect, Connect, Sweep, Copy, CancelUploads, Collect,
+                            Notice, protocol::StepReport, Fact>;
 
-}  // namespace drover
+}  // namespace drover::launcher

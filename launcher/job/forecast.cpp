@@ -4,26 +4,27 @@
 
 #include "base/format.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
-std::vector<std::string> Forecast::observe(size_t host, const Heartbeat& sample, Instant now) {
-  for (const ProcessSnapshot& process : sample.processes)
+std::vector<std::string> Forecast::observe(size_t host, const protocol::Heartbeat& heartbeat,
+                                           Instant now) {
+  for (const protocol::ProcessSnapshot& process : heartbeat.processes)
     new_shares_ += note_waits(process, now) ? 1 : 0;
   const bool fresh_shares = new_shares_ >= plan_.ranks();
   if (fresh_shares) new_shares_ = 0;
   std::vector<std::string> warnings;
-  for (const auto& warning : {check_memory(host, sample, now), check_shm(host, sample.memory),
+  for (const auto& warning : {check_memory(host, heartbeat, now), check_shm(host, heartbeat.memory),
                               fresh_shares ? check_straggler() : std::nullopt}) {
     if (warning) warnings.push_back(*warning);
   }
   return warnings;
 }
 
-std::optional<std::string> Forecast::check_memory(size_t host, const Heartbeat& sample,
+std::optional<std::string> Forecast::check_memory(size_t host, const protocol::Heartbeat& heartbeat,
                                                   Instant now) {
   HostTrend& trend = hosts_[host];
-  const uint64_t room = sample.memory.room();
-  const uint64_t limit = sample.memory.limit();
+  const uint64_t room = heartbeat.memory.room();
+  const uint64_t limit = heartbeat.memory.limit();
   if (now - trend.since >= 1s) {
     trend.pace = room < trend.room
                      ? static_cast<double>(trend.room - room) / to_seconds(now - trend.since)
@@ -33,13 +34,13 @@ std::optional<std::string> Forecast::check_memory(size_t host, const Heartbeat& 
   }
   if (room > limit / 3) trend.memory_warned = false;
   const bool soon = room < limit / 4 && static_cast<double>(room) < 30 * trend.pace;
-  if (trend.memory_warned || sample.processes.empty() || (!soon && room >= limit / 20)) {
+  if (trend.memory_warned || heartbeat.processes.empty() || (!soon && room >= limit / 20)) {
     return std::nullopt;
   }
 
   trend.memory_warned = true;
-  const ProcessSnapshot& largest =
-      *std::ranges::max_element(sample.processes, {}, &ProcessSnapshot::memory);
+  const protocol::ProcessSnapshot& largest =
+      *std::ranges::max_element(heartbeat.processes, {}, &protocol::ProcessSnapshot::memory);
   return strf(
       "{} is running out of memory: {} of {} is left{}; {} holds {}", plan_.host_name(host),
       format_size(room), format_size(limit),
@@ -51,7 +52,7 @@ std::optional<std::string> Forecast::check_memory(size_t host, const Heartbeat& 
 std::optional<std::string> Forecast::check_shm(size_t host, const HostMemory& memory) {
   bool& warned = hosts_[host].shm_warned;
   if (memory.shm_used < memory.shm_size / 2) warned = false;
-  if (warned || !plan_.trainers().is_users ||
+  if (warned || !plan_.trainers().is_user_code ||
       memory.shm_used <= memory.shm_size - memory.shm_size / 10) {
     return std::nullopt;
   }
@@ -60,13 +61,14 @@ std::optional<std::string> Forecast::check_shm(size_t host, const HostMemory& me
               format_size(memory.shm_used), format_size(memory.shm_size));
 }
 
-bool Forecast::note_waits(const ProcessSnapshot& sample, Instant now) {
-  const PlannedProcess& process = plan_.processes[sample.process];
-  if (!process.traits.has_progress_page || process.role != Role::trainer || sample.step == 0U) {
+bool Forecast::note_waits(const protocol::ProcessSnapshot& snapshot, Instant now) {
+  const PlannedProcess& process = plan_.processes[snapshot.process];
+  if (!process.traits.has_progress_page || process.role != protocol::Role::trainer ||
+      snapshot.step == 0U) {
     return false;
   }
-  const Waits fresh{.microseconds = sample.collective_microseconds, .since = now};
-  Waits& waits = waits_.try_emplace(sample.process, fresh).first->second;
+  const Waits fresh{.microseconds = snapshot.collective_microseconds, .since = now};
+  Waits& waits = waits_.try_emplace(snapshot.process, fresh).first->second;
   if (now - waits.since < 5s) return false;
   const double share = static_cast<double>(fresh.microseconds - waits.microseconds) / 1e6 /
                        to_seconds(now - waits.since);
@@ -90,4 +92,4 @@ std::optional<std::string> Forecast::check_straggler() {
               plan_.where(*straggler_), 100 * lead);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

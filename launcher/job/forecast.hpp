@@ -2,7 +2,7 @@
 
 #include "launcher/job/events.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Warns of trouble that has not ended the job: memory running out, and a trainer that the others
 /// wait for. A warning is not repeated until its cause has passed.
@@ -11,7 +11,7 @@ class Forecast {
   explicit Forecast(const Plan& plan) : plan_(plan), hosts_(plan.hosts.size()) {}
 
   /// Returns new warnings.
-  std::vector<std::string> observe(size_t host, const Heartbeat& sample, Instant now);
+  std::vector<std::string> observe(size_t host, const protocol::Heartbeat& heartbeat, Instant now);
   bool is_straggler(size_t process) const { return straggler_ == process; }
 
  private:
@@ -28,9 +28,10 @@ class Forecast {
     std::optional<double> share;  ///< The fraction of the last period spent in collectives.
   };
 
-  std::optional<std::string> check_memory(size_t host, const Heartbeat& sample, Instant now);
+  std::optional<std::string> check_memory(size_t host, const protocol::Heartbeat& heartbeat,
+                                          Instant now);
   std::optional<std::string> check_shm(size_t host, const HostMemory& memory);
-  bool note_waits(const ProcessSnapshot& sample, Instant now);
+  bool note_waits(const protocol::ProcessSnapshot& snapshot, Instant now);
   std::optional<std::string> check_straggler();
 
   const Plan& plan_;
@@ -41,4 +42,4 @@ class Forecast {
   std::set<size_t> named_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

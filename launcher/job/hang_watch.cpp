@@ -2,37 +2,38 @@
 
 #include <algorithm>
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// How long a failed Python may linger. None if it has not failed, or holds nobody up.
-std::optional<Duration> exit_patience_for(const ProcessWait& wait) {
+std::optional<Duration> exit_patience_for(const protocol::ProcessWait& wait) {
   if (wait.exception.empty() || !wait.connected) return std::nullopt;
-  if (wait.main >= Wait::message || wait.main == Wait::unseen) return HangWatch::exit_patience;
+  if (wait.main >= protocol::Wait::message || wait.main == protocol::Wait::unseen)
+    return HangWatch::exit_patience;
   // A helper process's failure is left to its parent.
   if (wait.helper) return std::nullopt;
-  if (wait.main == Wait::socket) return HangWatch::exit_patience;
+  if (wait.main == protocol::Wait::socket) return HangWatch::exit_patience;
   // Python joins its threads first. One that works may be saving something, or may never end.
   const bool joining_threads = std::ranges::any_of(wait.stack, [](const std::string& frame) {
     return frame.starts_with("_shutdown (threading.py");
   });
   if (!joining_threads) return std::nullopt;
-  return depends_on_job(wait.others) ? HangWatch::exit_patience : HangWatch::patience;
+  return protocol::depends_on_job(wait.others) ? HangWatch::exit_patience : HangWatch::patience;
 }
 
 }  // namespace
 
-void HangWatch::observe(size_t host, const Waits& waits, Instant now) {
+void HangWatch::observe(size_t host, const protocol::Waits& waits, Instant now) {
   latest_[host] = waits;
   if (waits.traffic) moving_ = now;
 
   const auto links = std::exchange(dead_links_[host], {});
-  for (const DeadLink& link : waits.dead_links) {
+  for (const protocol::DeadLink& link : waits.dead_links) {
     dead_links_[host][link] = links.contains(link) ? links.at(link) : now;
   }
   auto failed = std::move(failures_[host]);
   failures_.erase(host);
-  for (const ProcessWait& wait : waits.processes) {
+  for (const protocol::ProcessWait& wait : waits.processes) {
     if (!exit_patience_for(wait)) continue;
     const auto earlier = failed.find(wait.process);
     failures_[host][wait.process] = {wait, earlier == failed.end() ? now : earlier->second.second};
@@ -52,8 +53,8 @@ std::vector<Uncaught> HangWatch::failures(Instant now) const {
   return due ? all : std::vector<Uncaught>();
 }
 
-std::vector<ProcessWait> HangWatch::waits() const {
-  std::vector<ProcessWait> all;
+std::vector<protocol::ProcessWait> HangWatch::waits() const {
+  std::vector<protocol::ProcessWait> all;
   for (const auto& [host, waits] : latest_) {
     all.insert(all.end(), waits.processes.begin(), waits.processes.end());
   }
@@ -62,12 +63,12 @@ std::vector<ProcessWait> HangWatch::waits() const {
 
 /// If every rank is in a collective, only the group's main threads could end the wait, so other
 /// threads and helpers do not count.
-bool HangWatch::all_in_collectives(std::span<const ProcessWait> all) const {
+bool HangWatch::all_in_collectives(std::span<const protocol::ProcessWait> all) const {
   std::set<size_t> trainers;
   int members = 0;
   int world_size = 1;
-  for (const ProcessWait& wait : all) {
-    if (wait.main != Wait::collective) continue;
+  for (const protocol::ProcessWait& wait : all) {
+    if (wait.main != protocol::Wait::collective) continue;
     trainers.insert(wait.process);
     ++members;
     world_size = std::max(world_size, wait.world_size);
@@ -75,9 +76,9 @@ bool HangWatch::all_in_collectives(std::span<const ProcessWait> all) const {
   return members >= world_size && std::ssize(trainers) >= plan_.ranks();
 }
 
-HangWatch::Motion HangWatch::motion(std::span<const ProcessWait> all) const {
+HangWatch::Motion HangWatch::motion(std::span<const protocol::ProcessWait> all) const {
   if (all.empty() || latest_.size() < plan_.hosts.size()) return Motion::moving;
-  std::set<Endpoint> endpoints;
+  std::set<protocol::Endpoint> endpoints;
   bool strays = false;
   for (const auto& [host, waits] : latest_) {
     if (waits.traffic) return Motion::moving;
@@ -87,32 +88,32 @@ HangWatch::Motion HangWatch::motion(std::span<const ProcessWait> all) const {
   if (all_in_collectives(all)) return Motion::none;
   if (strays) return Motion::moving;
   Motion motion = Motion::none;
-  for (const ProcessWait& wait : all) {
-    for (const Wait thread : {wait.main, wait.others}) {
-      if (thread == Wait::waking) {
+  for (const protocol::ProcessWait& wait : all) {
+    for (const protocol::Wait thread : {wait.main, wait.others}) {
+      if (thread == protocol::Wait::waking) {
         motion = Motion::unclear;
-      } else if (!depends_on_job(thread)) {
+      } else if (!protocol::depends_on_job(thread)) {
         return Motion::moving;
       }
     }
-    const auto is_outside = [&](const Endpoint& end) { return !endpoints.contains(end); };
+    const auto is_outside = [&](const protocol::Endpoint& end) { return !endpoints.contains(end); };
     if (std::ranges::any_of(wait.awaited, is_outside)) return Motion::moving;
   }
   return motion;
 }
 
 /// Gloo and sockets see for themselves that a peer is gone. DGL and the rendezvous do not.
-std::optional<size_t> HangWatch::missed_peer(const ProcessWait& wait) const {
+std::optional<size_t> HangWatch::missed_peer(const protocol::ProcessWait& wait) const {
   const auto awaits_samples = [](const std::string& frame) {
     return frame.starts_with("get_result (dist_context.py");
   };
   for (const size_t gone : exited_) {
     const PlannedProcess& peer = plan_.processes[gone];
     if (gone == wait.process) continue;
-    if ((peer.role == Role::server && wait.main == Wait::rpc) ||
-        (peer.role == Role::trainer && wait.main == Wait::joining &&
-         plan_.processes[wait.process].role == Role::trainer) ||
-        (peer.role == Role::sampler && wait.main == Wait::queue &&
+    if ((peer.role == protocol::Role::server && wait.main == protocol::Wait::rpc) ||
+        (peer.role == protocol::Role::trainer && wait.main == protocol::Wait::joining &&
+         plan_.processes[wait.process].role == protocol::Role::trainer) ||
+        (peer.role == protocol::Role::sampler && wait.main == protocol::Wait::queue &&
          peer.number == plan_.processes[wait.process].number &&
          std::ranges::any_of(wait.stack, awaits_samples))) {
       return gone;
@@ -129,7 +130,7 @@ std::optional<Hang> HangWatch::alarm(Instant now) {
   const auto since = [&](Instant then) {
     return std::chrono::duration_cast<Duration>(now - std::max(then, excused_));
   };
-  const std::vector<ProcessWait> all = waits();
+  const std::vector<protocol::ProcessWait> all = waits();
 
   // A user who sets a longer host timeout means to ride out network outages. TCP may then pause for
   // two minutes before it tries again.
@@ -145,7 +146,7 @@ std::optional<Hang> HangWatch::alarm(Instant now) {
   }
 
   const auto missing = std::exchange(missing_peers_, {});
-  for (const ProcessWait& wait : all) {
+  for (const protocol::ProcessWait& wait : all) {
     const auto peer = missed_peer(wait);
     if (!peer) continue;
     const Instant began = missing.contains(wait.process) ? missing.at(wait.process) : now;
@@ -162,4 +163,4 @@ std::optional<Hang> HangWatch::alarm(Instant now) {
   return Hang{.waits = all, .length = since(moving_)};
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

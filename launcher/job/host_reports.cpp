@@ -6,52 +6,52 @@
 #include "launcher/job/process_messages.hpp"
 #include "launcher/job/stalls.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
 using Readiness = ProcessTraits::Readiness;
 
-std::string name_all(const std::vector<Descendant>& processes) {
+std::string name_all(const std::vector<protocol::Descendant>& processes) {
   std::vector<std::string> names;
   names.reserve(processes.size());
-  for (const Descendant& process : processes) {
+  for (const protocol::Descendant& process : processes) {
     names.push_back(strf("pid {} ({})", process.pid, printable(process.command)));
   }
   return listed(names, 4);
 }
 
 struct ReportHandler {
-  void operator()(const Hello& hello) const {
+  void operator()(const protocol::Hello& hello) const {
     job.hosts.greet(host, hello);
     job.actions.send(host, prepare_order(job.plan(), job.identity, host));
   }
 
-  void operator()(const Prepared& prepared) const {
+  void operator()(const protocol::Prepared& prepared) const {
     job.hosts[host].memory = prepared.memory;
     if (auto* checking = lifecycle.in<Checking>())
       lifecycle.continue_preflight(checking->preflight.note(host, prepared));
   }
 
-  void operator()(const Probed& probed) const {
+  void operator()(const protocol::Probed& probed) const {
     if (auto* checking = lifecycle.in<Checking>())
       lifecycle.continue_preflight(checking->preflight.note(host, probed));
   }
 
-  void operator()(const Started& started) const {
+  void operator()(const protocol::Started& started) const {
     job.actions.record(ProcessStarted{.process = started.process, .pid = started.pid});
     if (job.plan().processes[started.process].traits.readiness == Readiness::started)
-      lifecycle.arrive(started.process, {.gate = Gate::connected});
+      lifecycle.arrive(started.process, {.gate = protocol::Gate::connected});
   }
 
-  void operator()(const Output& /*output*/) const {}
-  void operator()(const Relay& relay) const { handle_message(job, lifecycle, relay); }
-  void operator()(const Waits& waits) const { note_waits(job, lifecycle, host, waits); }
+  void operator()(const protocol::Output& /*output*/) const {}
+  void operator()(const protocol::Relay& relay) const { handle_message(job, lifecycle, relay); }
+  void operator()(const protocol::Waits& waits) const { note_waits(job, lifecycle, host, waits); }
 
-  void operator()(const Heartbeat& heartbeat) const {
+  void operator()(const protocol::Heartbeat& heartbeat) const {
     job.hosts[host].memory = heartbeat.memory;
     if (lifecycle.is<Checking>()) return;
-    for (const ProcessSnapshot& process : heartbeat.processes) {
+    for (const protocol::ProcessSnapshot& process : heartbeat.processes) {
       job.attempt->watchdog.observe(process, job.now);
       if (process.asked_to_stop) stops.terminate(job.plan().where(process.process));
       note_connections(process);
@@ -61,39 +61,41 @@ struct ReportHandler {
       job.actions.warn(std::move(warning));
   }
 
-  void note_connections(const ProcessSnapshot& process) const {
+  void note_connections(const protocol::ProcessSnapshot& process) const {
     Attempt& attempt = *job.attempt;
     const PlannedProcess& planned = attempt.plan.processes[process.process];
     if (planned.traits.readiness != Readiness::connected || attempt.barrier.open()) return;
     // Importing and loading are slow and silent.
     if (process.cpu > 0.1) attempt.watchdog.progress(job.now);
-    const int needed = planned.role == Role::server ? 1 : attempt.plan.hosts.back().servers.end;
+    const int needed =
+        planned.role == protocol::Role::server ? 1 : attempt.plan.hosts.back().servers.end;
     if (std::ssize(process.servers) >= needed && !attempt.barrier.has_arrived(process.process))
-      lifecycle.arrive(process.process, {.gate = Gate::connected});
+      lifecycle.arrive(process.process, {.gate = protocol::Gate::connected});
   }
 
-  void operator()(const Forwarded& answer) const {
+  void operator()(const protocol::Forwarded& answer) const {
     if (answer.unhandled.empty()) return;
     job.actions.warn(strf("{} was not sent to {}, which would die of it for lack of a handler",
                           signal_name(answer.signal), job.plan().process_names(answer.unhandled)));
   }
 
-  void operator()(const Exited& end) const {
+  void operator()(const protocol::Exited& end) const {
     if (lifecycle.is<Regrouping>()) return;
     Attempt& attempt = *job.attempt;
     const Plan& plan = attempt.plan;
     attempt.watchdog.exited(end, job.now);
     attempt.hangs.exited(end.process);
-    const Role role = plan.processes[end.process].role;
-    if (role == Role::trainer) job.restarts.note_step(end.last.step.value_or(0));
+    const protocol::Role role = plan.processes[end.process].role;
+    if (role == protocol::Role::trainer) job.restarts.note_step(end.last.step.value_or(0));
     job.actions.record(ProcessExited{
         .process = end.process,
         .exit_code = end.status.code,
         .signal = end.status.signal ? std::optional(signal_name(*end.status.signal)) : std::nullopt,
-        .step = role == Role::server ? std::nullopt : end.last.step,
+        .step = role == protocol::Role::server ? std::nullopt : end.last.step,
         .peak_memory = end.last.peak_memory});
 
-    if (lifecycle.ends_as(JobState::succeeded) || (attempt.after_begun && role != Role::after)) {
+    if (lifecycle.ends_as(JobState::succeeded) ||
+        (attempt.after_begun && role != protocol::Role::after)) {
       if (end.asked) {
         job.actions.warn(
             strf("{} lingered after the work was done, and was ended", plan.where(end.process)));
@@ -103,13 +105,14 @@ struct ReportHandler {
       }
     } else if (!end.asked && is_ordinary_end(plan, end)) {
       attempt.incidents.emplace_back(end);
-      if (role == Role::trainer || role == Role::after) lifecycle.finish(end.process);
+      if (role == protocol::Role::trainer || role == protocol::Role::after)
+        lifecycle.finish(end.process);
     } else {
       lifecycle.fail(end);
     }
   }
 
-  void operator()(const ChildLost& loss) const {
+  void operator()(const protocol::ChildLost& loss) const {
     const auto finding =
         examine_exhaustion(job.plan(), loss.process, std::nullopt, loss.circumstances);
     if (!finding || lifecycle.is<TearingDown>()) return;
@@ -118,28 +121,28 @@ struct ReportHandler {
   }
 
   /// Stops the whole job if a scheduler has signalled the supervisor, and returns whether it has.
-  bool heed_scheduler(const Stopping& why) const {
+  bool heed_scheduler(const protocol::Stopping& why) const {
     if (why.signal != SIGTERM || !job.spec->config.access.traits().scheduled) return false;
     stops.terminate("the supervisor on " + job.plan().host_name(host));
     return true;
   }
 
-  void operator()(const Departing& departing) const {
+  void operator()(const protocol::Departing& departing) const {
     job.hosts[host].cut_off = true;
     // Unless the launcher gets a signal too, only that host is going, and the job is not over.
     if (!heed_scheduler(departing.why))
       lifecycle.save_and_fail(SupervisorExit{.host = host, .why = departing.why});
   }
 
-  void operator()(const Stopping& why) const {
-    const bool ordered = why.reason == StopReason::ordered;
+  void operator()(const protocol::Stopping& why) const {
+    const bool ordered = why.reason == protocol::StopReason::ordered;
     job.hosts[host].cut_off |= !ordered;
     job.hosts[host].took_stop = !lifecycle.is<Regrouping>() || !ordered;
     heed_scheduler(why);
     if (!ordered) lifecycle.fail(SupervisorExit{.host = host, .why = why});
   }
 
-  void operator()(const Cleared& cleared) const {
+  void operator()(const protocol::Cleared& cleared) const {
     const std::string& name = job.hosts[host].spec.name;
     if (lifecycle.ends_as(JobState::succeeded) && !cleared.stragglers.empty()) {
       job.actions.warn(strf("on {}, {} lingered after the work was done, and {} ended", name,
@@ -167,8 +170,8 @@ struct ReportHandler {
 }  // namespace
 
 void handle_report(JobContext& job, Lifecycle& lifecycle, StopRequests& stops, size_t host,
-                   const Report& report) {
+                   const protocol::Report& report) {
   std::visit(ReportHandler{job, lifecycle, stops, host}, report);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,10 +2,10 @@
 
 #include "launcher/job/stop_requests.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Acts on a supervisor's report, which is of the present attempt and fits its plan.
 void handle_report(JobContext& job, Lifecycle& lifecycle, StopRequests& stops, size_t host,
-                   const Report& report);
+                   const protocol::Report& report);
 
-}  // namespace drover
+}  // namespace drover::launcher

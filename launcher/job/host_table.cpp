@@ -3,7 +3,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 Duration retry_pause(int failures) {
   return std::min<Duration>(1s * (1 << std::min(failures, 4)), 15s);
@@ -67,7 +67,7 @@ std::vector<LiveHost> HostTable::live(Instant now) const {
   return all;
 }
 
-void HostTable::greet(size_t host, const Hello& hello) {
+void HostTable::greet(size_t host, const protocol::Hello& hello) {
   Host& greeted = hosts_[host];
   greeted.state = State::connected;
   greeted.directory = Directory::tended;
@@ -86,7 +86,8 @@ void HostTable::note_hangup(const Hangup& hangup) {
   Host& host = hosts_[hangup.host];
   host.cut_off = true;
   host.has_connection = false;
-  if (hangup.status && (hangup.status->success() || hangup.status->code == worker_died_code))
+  if (hangup.status &&
+      (hangup.status->success() || hangup.status->code == protocol::worker_died_code))
     return;
   host.directory = hangup.status ? Directory::dirty : Directory::unknown;
   actions_.record(HostDirty{host.spec.number});
@@ -187,4 +188,4 @@ std::vector<size_t> HostTable::close() {
   return dirty;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,10 +2,10 @@
 
 #include "launcher/job/actions.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// A host that has missed this many heartbeats may be the reason why nothing moves.
-inline constexpr Duration suspect_silence = 4 * heartbeat_interval;
+inline constexpr Duration suspect_silence = 4 * protocol::heartbeat_interval;
 
 /// The pause before another try, after so many that have failed.
 Duration retry_pause(int failures);
@@ -46,7 +46,7 @@ class HostTable {
     bool lost = false;             ///< Another attempt would probably need another host.
     std::string doubt;             ///< Why it is unconfirmed.
     std::optional<Redial> redial;  ///< While a later attempt connects to it.
-    Hello supervisor;
+    protocol::Hello supervisor;
     HostMemory memory;
   };
 
@@ -67,7 +67,7 @@ class HostTable {
   std::string leftovers() const;
   std::vector<LiveHost> live(Instant now) const;
 
-  void greet(size_t host, const Hello& hello);
+  void greet(size_t host, const protocol::Hello& hello);
   /// No connection could be made, and none will be tried again in this attempt.
   void fail_to_connect(size_t host);
   /// Its supervisor's stream has ended.
@@ -102,4 +102,4 @@ class HostTable {
       retired_;  ///< Replaced and unconfirmed, by doubt.
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

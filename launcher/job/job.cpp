@@ -5,7 +5,7 @@
 #include "launcher/job/report_check.hpp"
 #include "launcher/job/stalls.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
@@ -62,7 +62,8 @@ void Job::on(const Reported& reported) {
   if (host.state > State::connected) return;
   host.heard = job_.now;
   // A new supervisor does not know the attempt until it has had an order.
-  if (reported.attempt < attempt() && !std::holds_alternative<Hello>(reported.report)) return;
+  if (reported.attempt < attempt() && !std::holds_alternative<protocol::Hello>(reported.report))
+    return;
   if (fits_plan(plan(), reported.host, reported.report))
     return handle_report(job_, lifecycle_, stops_, reported.host, reported.report);
   job_.actions.add(Drop{reported.host});
@@ -97,7 +98,7 @@ void Job::on(const Hangup& hangup) {
   job_.hosts.note_hangup(hangup);
   const HostTable::Host& host = job_.hosts[hangup.host];
   if (host.state != State::connected) return;
-  if (hangup.status && hangup.status->code == worker_died_code) {
+  if (hangup.status && hangup.status->code == protocol::worker_died_code) {
     job_.hosts.clear(hangup.host);  // The keeper has ended the processes.
   } else {
     job_.hosts.sweep(hangup.host, !hangup.status && plan().trainers().saves);
@@ -121,7 +122,8 @@ void Job::on(const Collected& collected) {
   const auto& fault = std::get<LocalFault>(collected.outcome);
   teardown->outcome = JobState::failed;
   job_.attempt->incidents = {fault};
-  if (fault.host && fault.cause == Cause::host_lost) job_.hosts.give_up(*fault.host, job_.now);
+  if (fault.host && fault.cause == protocol::Cause::host_lost)
+    job_.hosts.give_up(*fault.host, job_.now);
 }
 
 void Job::on(const LocalFault& fault) {
@@ -140,4 +142,4 @@ void Job::on_closing(const Event& event, Closing& closing) {
   job_.actions.record(HostCleared{host.spec.number});
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

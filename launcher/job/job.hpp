@@ -2,7 +2,7 @@
 
 #include "launcher/job/stop_requests.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// A job as a state machine: `(state, event) -> actions`. It does no I/O and reads no clock. It
 /// hands each event to the part that knows it, and Lifecycle has the phases that those move it
@@ -51,4 +51,4 @@ class Job {
   Instant real_now_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

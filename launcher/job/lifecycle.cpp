@@ -7,7 +7,7 @@
 #include "launcher/plan/explain.hpp"
 #include "launcher/plan/gpus.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
@@ -22,8 +22,8 @@ size_t order_copies(JobContext& job) {
   uint64_t bytes = 0;
   std::set<std::string> kinds;
   for (size_t host = 0; host < job.hosts.size(); ++host) {
-    Copy copy{.host = host, .rehearsal = job.goal == Goal::check};
-    for (const Staging& staging : job.attempt->sites[host].prepared.stagings) {
+    Copy copy{.host = host, .dry_run = job.goal == Goal::check};
+    for (const protocol::Staging& staging : job.attempt->sites[host].prepared.stagings) {
       if (staging.lacking.empty()) continue;
       bytes += staging.lacking_bytes;
       kinds.insert("the " + staging.kind);
@@ -64,7 +64,7 @@ void Lifecycle::adopt(const Preflight& preflight) {
   job_.attempt = std::move(adopted);
 }
 
-void Lifecycle::continue_preflight(const std::optional<Probe>& probe) {
+void Lifecycle::continue_preflight(const std::optional<protocol::Probe>& probe) {
   const auto& [preflight, runtime_sent] = std::get<Checking>(phase_);
   if (probe && preflight.probers().size() == job_.hosts.size()) {
     job_.actions.broadcast(*probe);
@@ -87,7 +87,7 @@ void Lifecycle::continue_preflight(const std::optional<Probe>& probe) {
   }
   placed_ = true;
   choices_.clear();
-  for (const HostLayout& host : job_.plan().hosts)
+  for (const protocol::HostLayout& host : job_.plan().hosts)
     choices_.push_back({host.threads, host.cache_limit});
   Addressed addressed{.choices = choices_};
   for (const Site& site : preflight.sites()) addressed.addresses.push_back(site.data.address);
@@ -142,7 +142,7 @@ void Lifecycle::start_processes() {
   job_.restarts.note_processes_started();
 
   if (job_.identity.restarts == 0 && !nccl_hang_) actions.notice(client_sum(plan));
-  if (plan.trainers().is_users && plan.config().timeouts.watches_stalls())
+  if (plan.trainers().is_user_code && plan.config().timeouts.watches_stalls())
     actions.broadcast(watch_order(sites));
   for (size_t host = 0; host < plan.hosts.size(); ++host)
     actions.send(host, start_order(start_context(), host));
@@ -156,14 +156,14 @@ void Lifecycle::start_processes() {
 
 // From Gathering and Regrouping.
 
-void Lifecycle::arrive(size_t process, const Reached& reached) {
+void Lifecycle::arrive(size_t process, const protocol::Reached& reached) {
   Attempt& attempt = *job_.attempt;
   const bool gated = attempt.plan.processes[process].traits.passes_gates();
   if (is<Gathering>()) attempt.watchdog.progress(job_.now);
   // A command that fails at once has still been started everywhere, whichever news comes first.
   if (!is<Gathering>() && (gated || is<Checking>())) return;
   const auto release = attempt.barrier.arrive(process, reached);
-  if (!release || (release->gate == Gate::probed && !accept_probe())) return;
+  if (!release || (release->gate == protocol::Gate::probed && !accept_probe())) return;
   if (gated) job_.actions.instruct_all(*release);
   if (!attempt.barrier.open()) return;
 
@@ -180,7 +180,7 @@ void Lifecycle::retry_nccl_probe(const Absence& absence) {
   job_.actions.warn(strf("NCCL's probe all-reduce hangs; trying again with {}",
                          describe_rung(++nccl_hang_->tried)));
   phase_ = Regrouping();
-  job_.actions.broadcast(Stop{.now = true});
+  job_.actions.broadcast(protocol::Stop{.now = true});
 }
 
 void Lifecycle::regroup(size_t host, bool survivors) {
@@ -215,7 +215,7 @@ void Lifecycle::finish(size_t process) {
   if (workload.has_after_step() && !attempt.after_begun) return begin_after_step();
 
   if (workload.has_results()) job_.actions.add(attempt.results);
-  if (attempt.plan.trainers().passes_gates()) job_.actions.instruct_all(Dismiss{});
+  if (attempt.plan.trainers().passes_gates()) job_.actions.instruct_all(protocol::Dismiss{});
   stop(JobState::succeeded, {.patience = workload.parting_time()});
   std::get<TearingDown>(phase_).collecting = workload.has_results();
 }
@@ -235,7 +235,7 @@ bool Lifecycle::begin_saving() {
   if (!is<Running>() || !job_.plan().trainers().saves || job_.attempt->saved_last) return false;
   phase_ = Saving();
   job_.attempt->watchdog.progress(job_.now);
-  job_.actions.instruct_all(Save{.stop = true});
+  job_.actions.instruct_all(protocol::Save{.stop = true});
   return true;
 }
 
@@ -265,7 +265,7 @@ void Lifecycle::wind_down() {
   if (!begin_saving()) stop(JobState::killed);
 }
 
-void Lifecycle::stop(JobState outcome, Stop how) {
+void Lifecycle::stop(JobState outcome, protocol::Stop how) {
   if (const auto* checking = in<Checking>()) {
     adopt(checking->preflight);
     phase_ = TearingDown{.setback = {.stage = Setback::Stage::preflight}};
@@ -279,7 +279,7 @@ void Lifecycle::stop(JobState outcome, Stop how) {
   teardown.outcome = outcome;
   teardown.setback.time = job_.now;
   job_.actions.broadcast(how);
-  if (teardown.pending_copies > 0) job_.actions.add(Recall{});
+  if (teardown.pending_copies > 0) job_.actions.add(CancelUploads{});
   job_.hosts.stop_connecting(job_.now);
 }
 
@@ -370,4 +370,4 @@ void Lifecycle::close(Closing& closing) {
   phase_ = Closed();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

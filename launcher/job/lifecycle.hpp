@@ -3,21 +3,24 @@
 #include "launcher/job/context.hpp"
 #include "launcher/job/phases.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The job's phase, and every transition from one to another. Nothing else changes the phase.
 ///
-///   from         when                                         to
-///   Checking     every host has answered and been probed      Copying
-///   Copying      every host has its files                     Gathering; Checking, if they had the
-///   runtime Gathering    all have passed the last gate                Running Gathering    NCCL's
-///   probe hangs                           Regrouping Regrouping   the processes are gone
-///   Gathering, in a new attempt Running      a stop or a failure leaves work to save      Saving
-///   Running      all trainers, and any command.after, finish  TearingDown
-///   Saving       the checkpoint is written or given up        TearingDown
-///   any of those any other failure or stop                    TearingDown
-///   TearingDown  every host is cleared or given up            Closing; Checking, in a new attempt
-///   Closing      the supervisors have exited, or after 10 s   Closed
+///   from          when                                      to
+///   Checking      every host has answered and been probed   Copying
+///   Copying       every host has its files                  Gathering
+///   Copying       the same, and the runtime was among them  Checking
+///   Gathering     all have passed the last gate             Running
+///   Gathering     NCCL's probe hangs                        Regrouping
+///   Regrouping    the processes are gone                    Gathering, in a new attempt
+///   Running       a stop or a failure leaves work to save   Saving
+///   Running       the trainers and command.after finish     TearingDown
+///   Saving        the checkpoint is written or given up     TearingDown
+///   any of those  any other failure or stop                 TearingDown
+///   TearingDown   every host is cleared or given up         Closing
+///   TearingDown   the same, and a restart is due            Checking, in a new attempt
+///   Closing       the supervisors have exited, or 10 s pass Closed
 ///
 /// A job's outcome changes only in TearingDown: a success becomes a failure if its results cannot
 /// be downloaded, and either becomes `killed` if that was asked for in time.
@@ -38,9 +41,9 @@ class Lifecycle {
   bool ends_as(JobState outcome) const;
 
   /// After preflight has taken an answer. `probe` is what it wants the hosts to do next.
-  void continue_preflight(const std::optional<Probe>& probe);
+  void continue_preflight(const std::optional<protocol::Probe>& probe);
   void note_copied(const Copied& copied);
-  void arrive(size_t process, const Reached& reached);
+  void arrive(size_t process, const protocol::Reached& reached);
   /// NCCL reads its environment only once, so other settings are tried in new processes.
   void retry_nccl_probe(const Absence& absence);
   /// A host has ended its processes for that. It has `survivors` if some would not die.
@@ -55,7 +58,7 @@ class Lifecycle {
   void wind_down();
   /// `failure` says why there is no last checkpoint, if there is none.
   void end_saving(const std::string& failure);
-  void stop(JobState outcome, Stop how = {});
+  void stop(JobState outcome, protocol::Stop how = {});
 
   /// After every event: leaves TearingDown or Closing, if all that it waits for has happened.
   void settle();
@@ -88,4 +91,4 @@ class Lifecycle {
   Phase phase_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "launcher/job/preflight.hpp"
 #include "launcher/job/restart_policy.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Hosts are connected to, examined and probed. In a later attempt, those that do not answer are
 /// waited for.
@@ -65,4 +65,4 @@ struct Closed {};
 using Phase = std::variant<Checking, Copying, Gathering, Regrouping, Running, Saving, TearingDown,
                            Closing, Closed>;
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -7,7 +7,7 @@
 #include "launcher/plan/fitness.hpp"
 #include "launcher/plan/gpus.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 Preflight::Preflight(Plan draft, Identity identity, bool placed, std::vector<Choice> choices)
     : plan_(std::move(draft)),
@@ -16,26 +16,26 @@ Preflight::Preflight(Plan draft, Identity identity, bool placed, std::vector<Cho
       choices_(std::move(choices)),
       sites_(plan_.hosts.size()) {}
 
-std::optional<Probe> Preflight::note(size_t host, const Prepared& prepared) {
+std::optional<protocol::Probe> Preflight::note(size_t host, const protocol::Prepared& prepared) {
   if (answered_.contains(host)) return std::nullopt;
   sites_[host].prepared = prepared;
   prepared_.insert(host);
   return answered(host);
 }
 
-std::optional<Probe> Preflight::note(const Obstacle& obstacle) {
+std::optional<protocol::Probe> Preflight::note(const Obstacle& obstacle) {
   problems_.emplace_back(obstacle);
   return answered(obstacle.host);
 }
 
-std::optional<Probe> Preflight::answered(size_t host) {
+std::optional<protocol::Probe> Preflight::answered(size_t host) {
   answered_.insert(host);
   if (answered_.size() < sites_.size()) return std::nullopt;
   std::vector<int> gpus(sites_.size());
   std::ranges::transform(sites_, gpus.begin(),
                          [](const Site& site) { return gpus_of(site.prepared); });
   if (!placed_) plan_ = place(plan_.spec, plan_.machines, gpus);
-  for (HostLayout& layout : plan_.hosts) {
+  for (protocol::HostLayout& layout : plan_.hosts) {
     layout.cache_limit = plan_.config().cache_bytes.value_or(0);
     layout.parts_fit = true;
     layout.disk_backlog.reset();
@@ -45,15 +45,15 @@ std::optional<Probe> Preflight::answered(size_t host) {
     std::ranges::move(fit_to_host(plan_, ready, sites_[ready].prepared, kept),
                       std::back_inserter(warnings_));
   }
-  const Footprint total = total_footprint(plan_);
+  const budget::Footprint total = total_footprint(plan_);
   for (const size_t ready : prepared_) examine(ready, total);
   return next_round();
 }
 
-void Preflight::examine(size_t host, const Footprint& total) {
-  const Prepared& prepared = sites_[host].prepared;
+void Preflight::examine(size_t host, const budget::Footprint& total) {
+  const protocol::Prepared& prepared = sites_[host].prepared;
   for (const auto& found : {prepared.problems, check_fitness(plan_, host, prepared, total)}) {
-    for (const Problem& problem : found) {
+    for (const protocol::Problem& problem : found) {
       problems_.emplace_back(Obstacle{.host = host, .problem = problem});
     }
   }
@@ -75,11 +75,12 @@ void Preflight::examine(size_t host, const Footprint& total) {
   }
   if (const auto address = plan_.workload().fixed_address(host); address && !network)
     network = Subnet::parse(*address + "/32");
-  std::vector<Interface> candidates = AddressSearch::candidates(prepared.interfaces, network);
+  std::vector<protocol::Interface> candidates =
+      AddressSearch::candidates(prepared.interfaces, network);
   if (on_one_machine(plan_) && !network) candidates = {{.name = "lo", .address = "127.0.0.1"}};
   if (candidates.empty()) {
     std::vector<std::string> addresses(prepared.interfaces.size());
-    std::ranges::transform(prepared.interfaces, addresses.begin(), &Interface::address);
+    std::ranges::transform(prepared.interfaces, addresses.begin(), &protocol::Interface::address);
     problems_.emplace_back(Obstacle{
         .host = host,
         .problem = {.what = strf("no address {}; it has {}",
@@ -95,18 +96,19 @@ void Preflight::examine(size_t host, const Footprint& total) {
   }
 }
 
-std::optional<Probe> Preflight::note(size_t host, const Probed& probed) {
+std::optional<protocol::Probe> Preflight::note(size_t host, const protocol::Probed& probed) {
   if (!search_.awaits(host)) return std::nullopt;
   search_.note(host, probed);
   return search_.round_complete() ? next_round() : std::nullopt;
 }
 
-std::optional<Probe> Preflight::next_round() {
+std::optional<protocol::Probe> Preflight::next_round() {
   if (auto probe = search_.begin_round()) return probe;
-  for (const size_t host : probers_) sites_[host].data = search_.chosen(host).value_or(Interface{});
+  for (const size_t host : probers_)
+    sites_[host].data = search_.chosen(host).value_or(protocol::Interface{});
   for (const BrokenPath& path : search_.broken_paths()) problems_.emplace_back(path);
   done_ = true;
   return std::nullopt;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "budget/footprint.hpp"
 #include "launcher/job/events.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Gathers every host's report, and then finds addresses for the hosts that answered. It goes on
 /// past a problem, so that all problems are reported at once.
@@ -14,9 +14,9 @@ class Preflight {
   Preflight(Plan draft, Identity identity, bool placed, std::vector<Choice> choices);
 
   // Each of these returns the probe that the hosts should run next, if it is time for one.
-  std::optional<Probe> note(size_t host, const Prepared& prepared);
-  std::optional<Probe> note(const Obstacle& obstacle);
-  std::optional<Probe> note(size_t host, const Probed& probed);
+  std::optional<protocol::Probe> note(size_t host, const protocol::Prepared& prepared);
+  std::optional<protocol::Probe> note(const Obstacle& obstacle);
+  std::optional<protocol::Probe> note(size_t host, const protocol::Probed& probed);
 
   bool done() const { return done_; }
   /// The plan, fitted to the hosts once all have answered.
@@ -28,9 +28,9 @@ class Preflight {
   const std::set<size_t>& probers() const { return probers_; }
 
  private:
-  std::optional<Probe> answered(size_t host);
-  void examine(size_t host, const Footprint& total);
-  std::optional<Probe> next_round();
+  std::optional<protocol::Probe> answered(size_t host);
+  void examine(size_t host, const budget::Footprint& total);
+  std::optional<protocol::Probe> next_round();
 
   Plan plan_;
   Identity identity_;
@@ -46,4 +46,4 @@ class Preflight {
   bool done_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,39 +3,39 @@
 #include "base/format.hpp"
 #include "launcher/job/tuning.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
-ProcessMessage read_message(const Relay& relay) {
-  FrameReader reader;
+protocol::ProcessMessage read_message(const protocol::Relay& relay) {
+  protocol::FrameReader reader;
   reader.feed(relay.body);
   try {
-    return decode_process_message(reader.next().value_or(Frame{}));
+    return protocol::decode_process_message(reader.next().value_or(protocol::Frame{}));
   } catch (const std::exception& error) {
-    return Failure{.message = error.what()};
+    return protocol::Failure{.message = error.what()};
   }
 }
 
 struct MessageHandler {
-  void operator()(const Reached& reached) const { lifecycle.arrive(process, reached); }
+  void operator()(const protocol::Reached& reached) const { lifecycle.arrive(process, reached); }
 
-  void operator()(const KeySet& set) const {
+  void operator()(const protocol::KeySet& set) const {
     for (const size_t waiter : job.attempt->barrier.set(set.key, set.body))
-      job.actions.instruct(job.plan(), waiter, KeyValue{set.body});
+      job.actions.instruct(job.plan(), waiter, protocol::KeyValue{set.body});
   }
 
-  void operator()(const KeyGet& get) const {
+  void operator()(const protocol::KeyGet& get) const {
     if (auto value = job.attempt->barrier.get(process, get.key))
-      job.actions.instruct(job.plan(), process, KeyValue{std::move(*value)});
+      job.actions.instruct(job.plan(), process, protocol::KeyValue{std::move(*value)});
   }
 
-  void operator()(const StepReport& step) const {
+  void operator()(const protocol::StepReport& step) const {
     if (!std::exchange(job.attempt->stepped, true)) job.actions.record(FirstStep{});
     job.actions.add(step);
   }
 
-  void operator()(const EpochReport& epoch) const {
+  void operator()(const protocol::EpochReport& epoch) const {
     job.actions.record(EpochDone{.epoch = epoch.epoch,
                                  .loss = epoch.loss,
                                  .train = epoch.train,
@@ -48,7 +48,7 @@ struct MessageHandler {
                                  .advice = tuning_advice(job.plan(), epoch)});
   }
 
-  void operator()(const Restored& restored) const {
+  void operator()(const protocol::Restored& restored) const {
     for (const std::string& warning : restored.warnings) job.actions.warn(warning);
     if (restored.warnings.empty() && restored.step < job.saved_step)
       job.actions.warn(strf("the checkpoint of step {} is gone", job.saved_step.value_or(0)));
@@ -58,7 +58,7 @@ struct MessageHandler {
     job.actions.notice(strf("going on from the checkpoint of step {}", restored.step));
   }
 
-  void operator()(const Saved& saved) const {
+  void operator()(const protocol::Saved& saved) const {
     if (saved.stopping && std::exchange(job.attempt->saved_last, true)) return;
     if (saved.failure.empty()) {
       job.saved_step = saved.step;
@@ -76,18 +76,18 @@ struct MessageHandler {
     if (saved.stopping && lifecycle.is<Saving>()) lifecycle.end_saving(saved.failure);
   }
 
-  void operator()(const Finished& finished) const {
+  void operator()(const protocol::Finished& finished) const {
     Collect& results = job.attempt->results;
     results.best = finished.best;
     results.checkpointed = finished.checkpointed;
     results.weights_digest = finished.weights_digest;
-    for (const ResultFile& file : finished.files)
+    for (const protocol::ResultFile& file : finished.files)
       results.files.emplace_back(job.plan().processes[process].host, file);
     for (const std::string& warning : finished.warnings) job.actions.warn(warning);
     lifecycle.finish(process);
   }
 
-  void operator()(const Failure& failure) const {
+  void operator()(const protocol::Failure& failure) const {
     lifecycle.fail(ReportedFailure{.process = process, .failure = failure});
   }
 
@@ -98,9 +98,9 @@ struct MessageHandler {
 
 }  // namespace
 
-void handle_message(JobContext& job, Lifecycle& lifecycle, const Relay& relay) {
+void handle_message(JobContext& job, Lifecycle& lifecycle, const protocol::Relay& relay) {
   if (lifecycle.is<Regrouping>()) return;
   std::visit(MessageHandler{job, lifecycle, relay.process.value_or(0)}, read_message(relay));
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

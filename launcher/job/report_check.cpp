@@ -4,38 +4,43 @@
 
 #include "base/overloaded.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
-bool fits_plan(const Plan& plan, size_t host, const Report& report) {
+bool fits_plan(const Plan& plan, size_t host, const protocol::Report& report) {
   const auto own = [&](size_t process) {
     return process < plan.processes.size() && plan.processes[process].host == host;
   };
-  const auto sound = [&](const Circumstances& seen) {
-    return std::ranges::all_of(seen.uses, own, &MemoryUse::process);
+  const auto sound = [&](const protocol::Circumstances& seen) {
+    return std::ranges::all_of(seen.uses, own, &protocol::MemoryUse::process);
   };
   return std::visit(
       Overloaded{
-          [&](const Probed& probed) {
-            return std::ranges::all_of(probed.failures, [&](const ProbeFailure& failure) {
+          [&](const protocol::Probed& probed) {
+            return std::ranges::all_of(probed.failures, [&](const protocol::ProbeFailure& failure) {
               return failure.host < plan.hosts.size();
             });
           },
-          [&](const Started& started) { return own(started.process); },
-          [&](const Output& output) { return own(output.process); },
-          [&](const Relay& relay) { return relay.process && own(*relay.process); },
-          [&](const Heartbeat& sample) {
-            return std::ranges::all_of(sample.processes, own, &ProcessSnapshot::process);
+          [&](const protocol::Started& started) { return own(started.process); },
+          [&](const protocol::Output& output) { return own(output.process); },
+          [&](const protocol::Relay& relay) { return relay.process && own(*relay.process); },
+          [&](const protocol::Heartbeat& heartbeat) {
+            return std::ranges::all_of(heartbeat.processes, own,
+                                       &protocol::ProcessSnapshot::process);
           },
-          [&](const Exited& end) { return own(end.process) && sound(end.circumstances); },
-          [&](const ChildLost& loss) { return own(loss.process) && sound(loss.circumstances); },
-          [&](const Waits& waits) {
-            return std::ranges::all_of(waits.processes, own, &ProcessWait::process) &&
-                   std::ranges::all_of(waits.dead_links, own, &DeadLink::process);
+          [&](const protocol::Exited& end) { return own(end.process) && sound(end.circumstances); },
+          [&](const protocol::ChildLost& loss) {
+            return own(loss.process) && sound(loss.circumstances);
           },
-          [&](const Forwarded& answer) { return std::ranges::all_of(answer.unhandled, own); },
+          [&](const protocol::Waits& waits) {
+            return std::ranges::all_of(waits.processes, own, &protocol::ProcessWait::process) &&
+                   std::ranges::all_of(waits.dead_links, own, &protocol::DeadLink::process);
+          },
+          [&](const protocol::Forwarded& answer) {
+            return std::ranges::all_of(answer.unhandled, own);
+          },
           [](const auto&) { return true; },
       },
       report);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

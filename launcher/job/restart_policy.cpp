@@ -3,7 +3,7 @@
 #include "base/format.hpp"
 #include "base/overloaded.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
@@ -17,33 +17,35 @@ constexpr Duration copy_patience = 30s;
 
 /// Whether the same would happen on any host, however often it was tried.
 bool is_lasting(const Incident& incident) {
-  return std::visit(Overloaded{
-                        [](const ReportedFailure& said) {
-                          return said.failure.cause == Cause::bad_data ||
-                                 said.failure.cause == Cause::host_lost;
-                        },
-                        [](const Obstacle& obstacle) { return obstacle.cause == Cause::bad_data; },
-                        [](const LocalFault& fault) { return !fault.transient; },
-                        [](const NcclHang&) { return true; },
-                        [](const auto&) { return false; },
-                    },
-                    incident);
+  return std::visit(
+      Overloaded{
+          [](const ReportedFailure& said) {
+            return said.failure.cause == protocol::Cause::bad_data ||
+                   said.failure.cause == protocol::Cause::host_lost;
+          },
+          [](const Obstacle& obstacle) { return obstacle.cause == protocol::Cause::bad_data; },
+          [](const LocalFault& fault) { return !fault.transient; },
+          [](const NcclHang&) { return true; },
+          [](const auto&) { return false; },
+      },
+      incident);
 }
 
 /// Whether it is no more than a connection that broke, or could not be made.
 bool is_outage(const Incident& incident) {
-  return std::visit(Overloaded{
-                        [](const Silence&) { return true; },
-                        [](const BrokenPath&) { return true; },
-                        [](const Hangup& hangup) { return !hangup.status; },
-                        [](const Obstacle& obstacle) { return obstacle.transient; },
-                        [](const SupervisorExit& supervisor_exit) {
-                          return supervisor_exit.why.reason == StopReason::launcher_gone ||
-                                 supervisor_exit.why.reason == StopReason::launcher_silent;
-                        },
-                        [](const auto&) { return false; },
-                    },
-                    incident);
+  return std::visit(
+      Overloaded{
+          [](const Silence&) { return true; },
+          [](const BrokenPath&) { return true; },
+          [](const Hangup& hangup) { return !hangup.status; },
+          [](const Obstacle& obstacle) { return obstacle.transient; },
+          [](const SupervisorExit& supervisor_exit) {
+            return supervisor_exit.why.reason == protocol::StopReason::launcher_gone ||
+                   supervisor_exit.why.reason == protocol::StopReason::launcher_silent;
+          },
+          [](const auto&) { return false; },
+      },
+      incident);
 }
 
 }  // namespace
@@ -104,7 +106,7 @@ Instant RestartPolicy::retry_time(Retry retry, const Attempt& attempt, Setback s
   // The runtime's attempts cannot disturb one another, but those of the user's code could. So a
   // host that was given up gets the time to end its processes.
   const std::optional<Instant> given_up = hosts_.last_given_up();
-  if (retry != Retry::restart || !given_up || !attempt.plan.trainers().is_users) return {};
+  if (retry != Retry::restart || !given_up || !attempt.plan.trainers().is_user_code) return {};
   return *given_up + config_.timeouts.stop.value_or(1min) + 1s;
 }
 
@@ -121,9 +123,10 @@ void RestartPolicy::explain_giving_up(const Attempt& attempt, Setback setback,
 
 bool RestartPolicy::count_restart(Verdict& verdict) {
   // When all ranks raise one error, chance decides which is blamed.
-  const bool alike = last_verdict_ && last_verdict_->cause == verdict.cause &&
-                     (verdict.cause == Cause::exit || (last_verdict_->process == verdict.process &&
-                                                       last_verdict_->host == verdict.host));
+  const bool alike =
+      last_verdict_ && last_verdict_->cause == verdict.cause &&
+      (verdict.cause == protocol::Cause::exit ||
+       (last_verdict_->process == verdict.process && last_verdict_->host == verdict.host));
   alike_ = alike && !progressed_ ? alike_ + 1 : 1;
   progressed_ = false;
   last_verdict_ = verdict;
@@ -172,4 +175,4 @@ bool RestartPolicy::waits_for(const Obstacle& obstacle, Instant now) const {
   return !has_spare || !redial->network_was_up;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

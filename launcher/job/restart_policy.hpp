@@ -3,7 +3,7 @@
 #include "launcher/job/attempt.hpp"
 #include "launcher/job/host_table.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// When and where an attempt was stopped.
 struct Setback {
@@ -76,4 +76,4 @@ class RestartPolicy {
   int alike_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

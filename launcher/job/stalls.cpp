@@ -4,7 +4,7 @@
 #include "base/text.hpp"
 #include "launcher/diagnosis/findings.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
@@ -23,8 +23,8 @@ void open_inquiry(JobContext& job, Running& running, Stall stall, bool fatal) {
   running.inquiry = {.stall = std::move(stall),
                      .fatal = fatal,
                      .awaited = job.hosts.size(),
-                     .deadline = job.now + 2 * stack_patience + 1s};
-  job.actions.broadcast(Inspect{});
+                     .deadline = job.now + 2 * protocol::stack_patience + 1s};
+  job.actions.broadcast(protocol::Inspect{});
 }
 
 void close_inquiry(JobContext& job, Lifecycle& lifecycle, Running& running) {
@@ -55,14 +55,14 @@ void check_progress(JobContext& job, Lifecycle& lifecycle) {
     return;
   }
   auto* stall = std::get_if<Stall>(&*alarm);
-  if (stall != nullptr && running != nullptr && attempt.plan.trainers().is_users)
+  if (stall != nullptr && running != nullptr && attempt.plan.trainers().is_user_code)
     return open_inquiry(job, *running, std::move(*stall), true);
   const auto* absence = std::get_if<Absence>(&*alarm);
   if (absence != nullptr && is_nccl_hang(*absence)) return lifecycle.retry_nccl_probe(*absence);
   lifecycle.fail(std::move(*alarm));
 }
 
-void note_waits(JobContext& job, Lifecycle& lifecycle, size_t host, const Waits& waits) {
+void note_waits(JobContext& job, Lifecycle& lifecycle, size_t host, const protocol::Waits& waits) {
   job.attempt->hangs.observe(host, waits, job.now);
   Running* running = lifecycle.in<Running>();
   if (running == nullptr || !running->inquiry || !waits.asked) return;
@@ -71,4 +71,4 @@ void note_waits(JobContext& job, Lifecycle& lifecycle, size_t host, const Waits&
   if (--inquiry.awaited == 0) close_inquiry(job, lifecycle, *running);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

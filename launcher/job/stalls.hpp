@@ -5,11 +5,11 @@
 
 #include "launcher/job/lifecycle.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// At a tick of Gathering or Running: ends the attempt if it hangs, and warns if it may.
 void check_progress(JobContext& job, Lifecycle& lifecycle);
 /// Takes a host's report of where its processes wait.
-void note_waits(JobContext& job, Lifecycle& lifecycle, size_t host, const Waits& waits);
+void note_waits(JobContext& job, Lifecycle& lifecycle, size_t host, const protocol::Waits& waits);
 
-}  // namespace drover
+}  // namespace drover::launcher

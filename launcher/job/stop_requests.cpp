@@ -2,7 +2,7 @@
 
 #include "base/format.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 void StopRequests::interrupt(const Interrupted& interruption) {
   const bool now = interruption.now || std::exchange(interrupted_, true);
@@ -12,7 +12,7 @@ void StopRequests::interrupt(const Interrupted& interruption) {
     now ? lifecycle_.stop(JobState::killed, {.now = true}) : lifecycle_.wind_down();
   } else if (now && !job_.hurried) {
     job_.actions.notice("killing the job");
-    job_.actions.broadcast(Stop{.now = true});
+    job_.actions.broadcast(protocol::Stop{.now = true});
   }
   if (!now) return;
   job_.hurried = true;
@@ -27,8 +27,9 @@ void StopRequests::terminate(const std::string& who, int signal) {
   if (const TearingDown* teardown = lifecycle_.in<TearingDown>()) {
     // What a scheduler's signal ended elsewhere may have been heard of first.
     const bool signalled = std::ranges::any_of(
-        job_.attempt->evidence().all<SupervisorExit>(),
-        [](const SupervisorExit& left) { return left.why.reason == StopReason::signalled; });
+        job_.attempt->evidence().all<SupervisorExit>(), [](const SupervisorExit& left) {
+          return left.why.reason == protocol::StopReason::signalled;
+        });
     const bool same_signal = teardown->outcome == JobState::failed &&
                              (signalled || job_.spec->config.access.traits().scheduled) &&
                              job_.now < teardown->setback.time + 2s;
@@ -43,14 +44,14 @@ void StopRequests::terminate(const std::string& who, int signal) {
 void StopRequests::ask_for_checkpoint(int signal) {
   const Plan& plan = job_.plan();
   const ProcessTraits trainers = plan.trainers();
-  if (!lifecycle_.is<Running>() || (!trainers.saves && !trainers.is_users)) {
+  if (!lifecycle_.is<Running>() || (!trainers.saves && !trainers.is_user_code)) {
     return job_.actions.notice(signal_name(signal) +
                                " asks for a checkpoint, and there is no training to be saved");
   }
-  const std::vector<size_t> ranks = plan.in_role(Role::trainer);
-  if (trainers.saves) return job_.actions.instruct(plan, ranks[0], Save{});
+  const std::vector<size_t> ranks = plan.in_role(protocol::Role::trainer);
+  if (trainers.saves) return job_.actions.instruct(plan, ranks[0], protocol::Save{});
   job_.actions.notice(strf("passing {} on to the trainers", signal_name(signal)));
-  job_.actions.broadcast(Forward{.signal = signal, .processes = ranks});
+  job_.actions.broadcast(protocol::Forward{.signal = signal, .processes = ranks});
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 
 #include "launcher/job/lifecycle.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// What the job does when a person or a scheduler asks it to stop, or to save its work.
 class StopRequests {
@@ -22,4 +22,4 @@ class StopRequests {
   bool interrupted_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

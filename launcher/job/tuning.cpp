@@ -1,9 +1,9 @@
 #include "launcher/job/tuning.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
-std::string tuning_advice(const Plan& plan, const EpochReport& epoch) {
-  const EpochCosts& costs = epoch.costs;
+std::string tuning_advice(const Plan& plan, const protocol::EpochReport& epoch) {
+  const protocol::EpochCosts& costs = epoch.costs;
   const auto takes = [&](double seconds, double share) { return seconds > share * epoch.seconds; };
   if (takes(costs.waiting_seconds, 0.3)) {
     const bool misses = costs.remote_rows - costs.cached_rows > costs.remote_rows / 4;
@@ -23,4 +23,4 @@ std::string tuning_advice(const Plan& plan, const EpochReport& epoch) {
              : "compute takes most of the time: more roles.threads, or train.precision = \"bf16\"";
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <utility>
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 Duration between(Instant earlier, Instant later) {
@@ -12,28 +12,28 @@ Duration between(Instant earlier, Instant later) {
 
 }  // namespace
 
-void Watchdog::observe(const ProcessSnapshot& sample, Instant now) {
-  Watched& watched = watched_.at(sample.process);
+void Watchdog::observe(const protocol::ProcessSnapshot& snapshot, Instant now) {
+  Watched& watched = watched_.at(snapshot.process);
   if (!std::exchange(watched.alive, true)) watched.moved = now;
-  if (sample.state == 'T') {
-    stopped_.insert(sample.process);
+  if (snapshot.state == 'T') {
+    stopped_.insert(snapshot.process);
   } else {
-    stopped_.erase(sample.process);
+    stopped_.erase(snapshot.process);
   }
-  if (sample.stopped_pid != watched.sample.stopped_pid) watched.stopped_since = now;
-  if (sample.beats != watched.sample.beats) {
+  if (snapshot.stopped_pid != watched.snapshot.stopped_pid) watched.stopped_since = now;
+  if (snapshot.beats != watched.snapshot.beats) {
     // How long loading took says nothing of how long a step takes.
     if (stepped_ || !plan_.trainers().has_progress_page)
       longest_gap_ = std::max(longest_gap_, between(moved_, now));
     moved_ = beat_ = watched.moved = now;
   }
-  stepped_ |= sample.step > 0U;
-  watched.sample = sample;
+  stepped_ |= snapshot.step > 0U;
+  watched.snapshot = snapshot;
 }
 
-void Watchdog::exited(const Exited& end, Instant now) {
+void Watchdog::exited(const protocol::Exited& end, Instant now) {
   const PlannedProcess& process = plan_.processes[end.process];
-  if (process.role == Role::sampler && end.status.signal == SIGTERM) {
+  if (process.role == protocol::Role::sampler && end.status.signal == SIGTERM) {
     terminations_.try_emplace(end.process - 1 - process.sampler, end, now);
   }
   watched_[end.process] = {};
@@ -41,15 +41,15 @@ void Watchdog::exited(const Exited& end, Instant now) {
   moved_ = now;
 }
 
-const ProcessSnapshot* Watchdog::sample(size_t process) const {
-  return watched_[process].alive ? &watched_[process].sample : nullptr;
+const protocol::ProcessSnapshot* Watchdog::snapshot(size_t process) const {
+  return watched_[process].alive ? &watched_[process].snapshot : nullptr;
 }
 
-std::vector<ProcessSnapshot> Watchdog::samples() const {
-  std::vector<ProcessSnapshot> all;
+std::vector<protocol::ProcessSnapshot> Watchdog::snapshots() const {
+  std::vector<protocol::ProcessSnapshot> all;
   all.reserve(watched_.size());
   for (const Watched& watched : watched_) {
-    if (watched.alive) all.push_back(watched.sample);
+    if (watched.alive) all.push_back(watched.snapshot);
   }
   return all;
 }
@@ -68,18 +68,18 @@ std::optional<Incident> Watchdog::process_alarm(Instant now) const {
     const Watched& watched = watched_[process];
     const Duration stopped_for = between(watched.stopped_since, now);
     if (paused && stopped_for >= *paused)
-      return Pause{.sample = watched.sample, .length = stopped_for};
+      return Pause{.snapshot = watched.snapshot, .length = stopped_for};
   }
   for (const auto& [trainer, termination] : terminations_) {
-    if (sample(trainer) != nullptr && now >= termination.second + grace_period)
+    if (snapshot(trainer) != nullptr && now >= termination.second + grace_period)
       return Termination{termination.first};
   }
   for (const auto& [process, loss] : losses_) {
-    if (sample(process) == nullptr) continue;
+    if (snapshot(process) == nullptr) continue;
     // The process may print an error at once. Any later activity means that it has recovered.
     const Watched& watched = watched_[process];
     const auto& [child_lost, time] = loss;
-    const bool idle = watched.moved < time + 2s && watched.sample.cpu < 0.1;
+    const bool idle = watched.moved < time + 2s && watched.snapshot.cpu < 0.1;
     if (idle && now >= time + grace_period && now < time + 2 * grace_period) return child_lost;
   }
   return std::nullopt;
@@ -92,20 +92,20 @@ std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) con
   if (!barrier.open()) {
     if (!timeouts.rendezvous) return std::nullopt;
     Duration patience = *timeouts.rendezvous;
-    if (barrier.gate() == Gate::probed) {
+    if (barrier.gate() == protocol::Gate::probed) {
       patience = std::min(patience, plan_.on_gpus() ? nccl_probe_patience : probe_patience);
     }
     if (still < patience) return std::nullopt;
     return Absence{.gate = barrier.gate(),
                    .missing = barrier.missing(),
-                   .samples = samples(),
+                   .snapshots = snapshots(),
                    .length = still};
   }
   if (timeouts.stall && still >= *timeouts.stall) {
-    return Stall{.samples = samples(), .length = still};
+    return Stall{.snapshots = snapshots(), .length = still};
   }
-  if (timeouts.learn_stall && !plan_.trainers().is_users && still >= learned_limit()) {
-    return Stall{.samples = samples(), .length = still, .longest_gap = longest_gap_};
+  if (timeouts.learn_stall && !plan_.trainers().is_user_code && still >= learned_limit()) {
+    return Stall{.snapshots = snapshots(), .length = still, .longest_gap = longest_gap_};
   }
   return std::nullopt;
 }
@@ -118,10 +118,10 @@ bool Watchdog::given_up_saving(Instant now) const {
 
 std::optional<Stall> Watchdog::suspicion(Instant now) {
   const Duration still = between(moved_, now);
-  if (!plan_.trainers().is_users || !plan_.config().timeouts.learn_stall) return std::nullopt;
+  if (!plan_.trainers().is_user_code || !plan_.config().timeouts.learn_stall) return std::nullopt;
   if (still < std::max(learned_limit(), 4 * between(moved_, suspected_))) return std::nullopt;
   suspected_ = now;
-  return Stall{.samples = samples(), .length = still};
+  return Stall{.snapshots = snapshots(), .length = still};
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

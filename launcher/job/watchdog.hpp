@@ -4,7 +4,7 @@
 
 #include "launcher/job/barrier.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Watches the processes' snapshots for a job that has stopped making progress.
 class Watchdog {
@@ -21,9 +21,11 @@ class Watchdog {
   Watchdog(const Plan& plan, Instant now)
       : plan_(plan), watched_(plan.processes.size()), moved_(now) {}
 
-  void observe(const ProcessSnapshot& sample, Instant now);
-  void observe(const ChildLost& loss, Instant now) { losses_[loss.process] = {loss, now}; }
-  void exited(const Exited& end, Instant now);
+  void observe(const protocol::ProcessSnapshot& snapshot, Instant now);
+  void observe(const protocol::ChildLost& loss, Instant now) {
+    losses_[loss.process] = {loss, now};
+  }
+  void exited(const protocol::Exited& end, Instant now);
   void progress(Instant now) { moved_ = now; }
 
   /// The reason to end the job, if there is one.
@@ -35,25 +37,26 @@ class Watchdog {
   bool is_moving(Instant now) const { return now - beat_ < std::max<Duration>(2s, longest_gap_); }
   /// Whether to stop waiting for a last checkpoint that has been asked for.
   bool given_up_saving(Instant now) const;
-  const ProcessSnapshot* sample(size_t process) const;
+  const protocol::ProcessSnapshot* snapshot(size_t process) const;
 
  private:
   struct Watched {
     bool alive = false;  ///< It has a snapshot, and has not exited.
-    ProcessSnapshot sample;
+    protocol::ProcessSnapshot snapshot;
     Instant moved;
     Instant stopped_since;
   };
 
   Duration learned_limit() const;
-  std::vector<ProcessSnapshot> samples() const;
+  std::vector<protocol::ProcessSnapshot> snapshots() const;
   std::optional<Incident> process_alarm(Instant now) const;
 
   const Plan& plan_;
   std::vector<Watched> watched_;  ///< By process.
   std::set<size_t> stopped_;
-  std::map<size_t, std::pair<ChildLost, Instant>> losses_;
-  std::map<size_t, std::pair<Exited, Instant>> terminations_;  ///< Of samplers, by their trainer.
+  std::map<size_t, std::pair<protocol::ChildLost, Instant>> losses_;
+  std::map<size_t, std::pair<protocol::Exited, Instant>>
+      terminations_;  ///< Of samplers, by their trainer.
   Instant moved_;
   Instant beat_;
   bool stepped_ = false;
@@ -61,4 +64,4 @@ class Watchdog {
   Instant suspected_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,12 +4,12 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
-std::vector<Interface> AddressSearch::candidates(const std::vector<Interface>& interfaces,
-                                                 const std::optional<Subnet>& network) {
-  std::vector<Interface> usable;
-  for (const Interface& interface : interfaces) {
+std::vector<protocol::Interface> AddressSearch::candidates(
+    const std::vector<protocol::Interface>& interfaces, const std::optional<Subnet>& network) {
+  std::vector<protocol::Interface> usable;
+  for (const protocol::Interface& interface : interfaces) {
     // Hosts that are reached on loopback are one machine.
     const bool loopback = interface.address.starts_with("127.") || interface.address == "::1";
     if (network ? network->contains(interface.address) : !loopback || interface.carries_ssh) {
@@ -17,19 +17,20 @@ std::vector<Interface> AddressSearch::candidates(const std::vector<Interface>& i
     }
   }
   // IPv4 comes first on every host, since Gloo cannot mix the two families.
-  std::ranges::stable_sort(usable, {}, [](const Interface& interface) {
+  std::ranges::stable_sort(usable, {}, [](const protocol::Interface& interface) {
     return std::tuple(contains(interface.address, ":"), -interface.megabits,
                       !interface.carries_ssh);
   });
   return usable;
 }
 
-void AddressSearch::add(size_t host, std::vector<Interface> candidates, ProbeTarget target) {
+void AddressSearch::add(size_t host, std::vector<protocol::Interface> candidates,
+                        protocol::ProbeTarget target) {
   entries_[host] = {.candidates = std::move(candidates), .target = std::move(target)};
 }
 
-std::optional<Probe> AddressSearch::begin_round() {
-  Probe order{.timeout = probe_timeout};
+std::optional<protocol::Probe> AddressSearch::begin_round() {
+  protocol::Probe order{.timeout = probe_timeout};
   for (auto& [host, entry] : entries_) {
     if (entry.reached || entry.tried == entry.candidates.size()) continue;
     entry.reached = true;
@@ -41,9 +42,9 @@ std::optional<Probe> AddressSearch::begin_round() {
   return order;
 }
 
-void AddressSearch::note(size_t host, const Probed& result) {
+void AddressSearch::note(size_t host, const protocol::Probed& result) {
   awaited_.erase(host);
-  for (const ProbeFailure& failure : result.failures) {
+  for (const protocol::ProbeFailure& failure : result.failures) {
     if (!entries_.contains(failure.host)) continue;
     Entry& entry = entries_.at(failure.host);
     entry.reached = false;
@@ -51,7 +52,7 @@ void AddressSearch::note(size_t host, const Probed& result) {
   }
 }
 
-std::optional<Interface> AddressSearch::chosen(size_t host) const {
+std::optional<protocol::Interface> AddressSearch::chosen(size_t host) const {
   const auto found = entries_.find(host);
   if (found == entries_.end() || !found->second.reached) return std::nullopt;
   return found->second.candidates[found->second.tried - 1];
@@ -67,4 +68,4 @@ std::vector<BrokenPath> AddressSearch::broken_paths() const {
   return paths;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,12 +5,12 @@
 
 #include "launcher/plan/orders.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// One host could not reach another.
 struct BrokenPath {
   size_t from = 0;
-  ProbeFailure to;
+  protocol::ProbeFailure to;
 };
 
 /// Finds, for each host, an address that all the others were seen to reach. Each round tries every
@@ -20,27 +20,27 @@ class AddressSearch {
   static constexpr Duration probe_timeout = 5s;
 
   /// The interfaces that may carry the job's data, the best first.
-  static std::vector<Interface> candidates(const std::vector<Interface>& interfaces,
-                                           const std::optional<Subnet>& network);
+  static std::vector<protocol::Interface> candidates(
+      const std::vector<protocol::Interface>& interfaces, const std::optional<Subnet>& network);
 
   /// `candidates` must not be empty.
-  void add(size_t host, std::vector<Interface> candidates, ProbeTarget target);
+  void add(size_t host, std::vector<protocol::Interface> candidates, protocol::ProbeTarget target);
 
   /// The next probe, to send to every host; none when the search is over.
-  std::optional<Probe> begin_round();
-  void note(size_t host, const Probed& result);
+  std::optional<protocol::Probe> begin_round();
+  void note(size_t host, const protocol::Probed& result);
   bool awaits(size_t host) const { return awaited_.contains(host); }
   bool round_complete() const { return awaited_.empty(); }
 
   // The results, once the search is over.
-  std::optional<Interface> chosen(size_t host) const;
+  std::optional<protocol::Interface> chosen(size_t host) const;
   /// The failed probes of the hosts that have no address.
   std::vector<BrokenPath> broken_paths() const;
 
  private:
   struct Entry {
-    std::vector<Interface> candidates;
-    ProbeTarget target;
+    std::vector<protocol::Interface> candidates;
+    protocol::ProbeTarget target;
     size_t tried = 0;
     bool reached = false;  ///< Every host so far has reached the latest candidate.
     std::vector<BrokenPath> failures;
@@ -50,4 +50,4 @@ class AddressSearch {
   std::set<size_t> awaited_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "budget/footprint.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// "trainer-0", "trainer-[0-3]".
@@ -21,8 +21,8 @@ std::string host_table(const Plan& plan) {
   if (!plan.workload().has_graph()) heading.resize(plan.config().servers > 0 ? 4 : 2);
   Table table(heading);
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
-    const HostLayout& layout = plan.hosts[host];
-    const Footprint memory = plan.needs(host);
+    const protocol::HostLayout& layout = plan.hosts[host];
+    const budget::Footprint memory = plan.needs(host);
     Table::Row row{plan.host_name(host),
                    span_of("trainer-", layout.ranks),
                    span_of("server-", layout.servers),
@@ -46,7 +46,7 @@ bool counts_gpus(const Plan& plan) {
 
 std::string client_sum(const Plan& plan) {
   std::map<int, size_t> hosts_by_trainers;
-  for (const HostLayout& host : plan.hosts) ++hosts_by_trainers[host.ranks.size()];
+  for (const protocol::HostLayout& host : plan.hosts) ++hosts_by_trainers[host.ranks.size()];
   std::vector<std::string> terms;
   terms.reserve(hosts_by_trainers.size());
   for (const auto& [trainers, hosts] : hosts_by_trainers) {
@@ -98,7 +98,7 @@ std::string explain_as_json(const Plan& plan) {
   Json json{
       {"name", plan.config().name}, {"clients", plan.clients()}, {"explanation", client_sum(plan)}};
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
-    const HostLayout& layout = plan.hosts[host];
+    const protocol::HostLayout& layout = plan.hosts[host];
     Json entry{{"host", plan.host_name(host)},
                {"servers", layout.servers.size()},
                {"trainers", layout.ranks.size()},
@@ -108,7 +108,7 @@ std::string explain_as_json(const Plan& plan) {
       entry["parts"].push_back(part);
     }
     if (plan.workload().has_graph()) {
-      const Footprint needs = plan.needs(host);
+      const budget::Footprint needs = plan.needs(host);
       entry["memory_bytes"] = needs.required();
       entry["memory"] = {
           {"programs", needs.programs}, {"model", needs.model},           {"rings", needs.rings},
@@ -128,4 +128,4 @@ std::string explain_as_json(const Plan& plan) {
   return dump_for_terminal(json);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/plan/plan.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// "8 clients = 2 hosts x 2 trainers x (1 + 1 sampler)".
 std::string client_sum(const Plan& plan);
@@ -11,4 +11,4 @@ std::string client_sum(const Plan& plan);
 std::string explain(const Plan& plan);
 std::string explain_as_json(const Plan& plan);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,27 +5,28 @@
 #include "base/format.hpp"
 #include "catalog/settings.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
-const Setting* find_setting(const std::string& key) {
+const catalog::Setting* find_setting(const std::string& key) {
   const auto found = std::ranges::find(
-      settings(), key, [](const Setting& setting) { return strf("train.{}", setting.key); });
-  return found == settings().end() ? nullptr : &*found;
+      catalog::settings(), key,
+      [](const catalog::Setting& setting) { return strf("train.{}", setting.key); });
+  return found == catalog::settings().end() ? nullptr : &*found;
 }
 
 void note_change(const std::string& key, const std::string& was, const std::string& is,
                  Differences& differences) {
   if (was == is) return;
-  const Setting* setting = find_setting(key);
+  const catalog::Setting* setting = find_setting(key);
   const auto length = [](const std::string& list) { return std::ranges::count(list, ',') + 1; };
-  if (setting != nullptr && setting->resume == Setting::Resume::refused_if_resized &&
+  if (setting != nullptr && setting->resume == catalog::Setting::Resume::refused_if_resized &&
       length(was) != length(is)) {
     differences.of_model.push_back(
         strf("the length of {} was {}, and is {}", key, length(was), length(is)));
   }
-  const bool refused = setting != nullptr ? setting->resume == Setting::Resume::refused
+  const bool refused = setting != nullptr ? setting->resume == catalog::Setting::Resume::refused
                                           : key == job_kind_key || key == graph_id_key;
   const auto spelled = [&](const std::string& value) {
     return key == job_kind_key && value != "training" ? "a " + value : value;
@@ -57,10 +58,10 @@ Differences compare(const Fingerprint& before, const Fingerprint& now) {
   // A different model or task has different keys anyway.
   if (!differences.of_model.empty()) return differences;
   for (const auto& [key, value] : now) {
-    const Setting* setting = before.contains(key) ? nullptr : find_setting(key);
+    const catalog::Setting* setting = before.contains(key) ? nullptr : find_setting(key);
     if (setting != nullptr) note_change(key, setting->field.text({}), value, differences);
   }
   return differences;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/plan/lineage.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 inline constexpr const char* job_kind_key = "job.kind";
 inline constexpr const char* prediction_kind = "prediction";
@@ -23,4 +23,4 @@ struct Differences {
 /// A key of [train] that the earlier job's release did not have is taken to have had its default.
 Differences compare(const Fingerprint& before, const Fingerprint& now);
 
-}  // namespace drover
+}  // namespace drover::launcher

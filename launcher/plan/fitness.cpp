@@ -8,7 +8,7 @@
 #include "launcher/plan/gpus.hpp"
 #include "launcher/plan/orders.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// Under the local transport, all hosts draw on one machine's memory.
@@ -16,7 +16,7 @@ bool one_memory(const Plan& plan) {
   return plan.config().access.traits().one_machine;
 }
 
-Footprint machine_footprint(const Plan& plan, size_t host) {
+budget::Footprint machine_footprint(const Plan& plan, size_t host) {
   return one_memory(plan) ? total_footprint(plan) : plan.needs(host);
 }
 
@@ -28,17 +28,18 @@ std::string describe_room(const HostMemory& memory) {
 
 /// The memory left for each host's cache, once its parts and everything else are loaded.
 uint64_t spare_memory(const Plan& plan, size_t host, const HostMemory& memory) {
-  const Footprint needed = machine_footprint(plan, host);
+  const budget::Footprint needed = machine_footprint(plan, host);
   if (needed.embeddings_on_disk) return 0;
   const uint64_t sharing = one_memory(plan) ? plan.hosts.size() : 1;
   const uint64_t taken = needed.required() - needed.cache + needed.graph +
-                         sharing * ranking_bytes * plan.spec->sums.nodes();
+                         sharing * budget::ranking_bytes * plan.spec->sums.nodes();
   return (memory.room() - std::min(memory.room(), taken)) / sharing;
 }
 
 /// Returns a notice if the embeddings go to the disk.
-std::optional<std::string> place_embeddings(Plan& plan, size_t host, const Prepared& prepared) {
-  const Footprint needed = machine_footprint(plan, host);
+std::optional<std::string> place_embeddings(Plan& plan, size_t host,
+                                            const protocol::Prepared& prepared) {
+  const budget::Footprint needed = machine_footprint(plan, host);
   const uint64_t rest = needed.required() - (needed.embeddings_on_disk ? 0 : needed.embeddings);
   const uint64_t room = prepared.memory.room();
   // Page tables, and the files on their way to the disk, need memory too.
@@ -58,7 +59,7 @@ std::optional<std::string> place_embeddings(Plan& plan, size_t host, const Prepa
 std::optional<std::string> shrink_cache(Plan& plan, size_t host, const HostMemory& memory) {
   if (!plan.config().cache_bytes) return std::nullopt;
   const uint64_t wanted = plan.needs(host).cache;
-  const Footprint needed = machine_footprint(plan, host);
+  const budget::Footprint needed = machine_footprint(plan, host);
   const uint64_t sharing = one_memory(plan) ? plan.hosts.size() : 1;
   const uint64_t rest = needed.required() - needed.cache;
   if (wanted <= (memory.room() - std::min(memory.room(), rest)) / sharing) return std::nullopt;
@@ -72,7 +73,7 @@ std::optional<std::string> shrink_cache(Plan& plan, size_t host, const HostMemor
 }
 
 /// The settings that shrink the largest of the needs.
-std::string memory_advice(const Plan& plan, const Footprint& needed) {
+std::string memory_advice(const Plan& plan, const budget::Footprint& needed) {
   const bool predicts = plan.config().train.predicts;
   const uint64_t batches =
       needed.rings + needed.batches + (needed.is_step_largest() ? needed.step : 0);
@@ -88,8 +89,9 @@ std::string memory_advice(const Plan& plan, const Footprint& needed) {
              : "a smaller train.batch_size or train.fanout, or fewer roles.trainers";
 }
 
-std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMemory& memory) {
-  const Footprint needed = machine_footprint(plan, host);
+std::optional<protocol::Problem> check_memory(const Plan& plan, size_t host,
+                                              const HostMemory& memory) {
+  const budget::Footprint needed = machine_footprint(plan, host);
   if (needed.required() <= memory.room()) return std::nullopt;
   std::vector<std::string> shares;
   const char* work = needed.is_step_largest()            ? "a training step"
@@ -105,43 +107,45 @@ std::optional<Problem> check_memory(const Plan& plan, size_t host, const HostMem
   }
   if (needed.embeddings > 0)
     shares.push_back(strf("none for its {} of embeddings", format_size(needed.embeddings)));
-  return Problem{
+  return protocol::Problem{
       .what = strf("the job needs {} of memory ({}), and {}", format_size(needed.required()),
                    listed(shares, SIZE_MAX), describe_room(memory)),
       .advice = memory_advice(plan, needed)};
 }
 
 /// On a file system that the hosts may share, each host must find room for all hosts' files.
-Footprint disk_footprint(const Plan& plan, size_t host, const Disk& disk, const Footprint& total) {
-  return one_memory(plan) || disk.kind == Disk::Kind::network ? total : plan.needs(host);
+budget::Footprint disk_footprint(const Plan& plan, size_t host, const protocol::Disk& disk,
+                                 const budget::Footprint& total) {
+  return one_memory(plan) || disk.kind == protocol::Disk::Kind::network ? total : plan.needs(host);
 }
 
-uint64_t scratch_bytes(const Plan& plan, size_t host, const Prepared& prepared,
-                       const Footprint& total) {
-  const Footprint needed = disk_footprint(plan, host, prepared.scratch_disk, total);
+uint64_t scratch_bytes(const Plan& plan, size_t host, const protocol::Prepared& prepared,
+                       const budget::Footprint& total) {
+  const budget::Footprint needed = disk_footprint(plan, host, prepared.scratch_disk, total);
   uint64_t bytes = needed.best + (needed.embeddings_on_disk ? needed.embeddings : 0);
-  for (const Staging& staging : prepared.stagings) bytes += staging.lacking_bytes;
+  for (const protocol::Staging& staging : prepared.stagings) bytes += staging.lacking_bytes;
   return bytes;
 }
 
-std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepared& prepared,
-                                     const Footprint& total) {
-  const Disk& disk = prepared.scratch_disk;
-  const Footprint needed = machine_footprint(plan, host);
+std::optional<protocol::Problem> check_scratch(const Plan& plan, size_t host,
+                                               const protocol::Prepared& prepared,
+                                               const budget::Footprint& total) {
+  const protocol::Disk& disk = prepared.scratch_disk;
+  const budget::Footprint needed = machine_footprint(plan, host);
   if (needed.embeddings == 0) return std::nullopt;
   const std::string advice =
       "set cluster.scratch to a local disk that has room; or more hosts, a smaller "
       "train.embedding_dim, or train.embedding_optimizer = \"adagrad\"";
   const std::string unfit = strf("{} of embeddings and their state do not fit in memory, where {}",
                                  format_size(needed.embeddings), describe_room(prepared.memory));
-  if (needed.embeddings_on_disk && disk.kind != Disk::Kind::local) {
-    return Problem{
+  if (needed.embeddings_on_disk && disk.kind != protocol::Disk::Kind::local) {
+    return protocol::Problem{
         .what = strf("{}, and {} is not on a local disk", unfit, plan.config().access.scratch),
         .advice = advice};
   }
   const uint64_t bytes = scratch_bytes(plan, host, prepared, total);
   if (bytes <= disk.free) return std::nullopt;
-  return Problem{
+  return protocol::Problem{
       .what = strf("{} {} in {}, which has {} free",
                    needed.embeddings_on_disk ? unfit + ", and on disk the job needs"
                                              : "the best model's embeddings need",
@@ -149,38 +153,41 @@ std::optional<Problem> check_scratch(const Plan& plan, size_t host, const Prepar
       .advice = advice};
 }
 
-std::optional<Problem> check_checkpoint_disk(const Plan& plan, size_t host,
-                                             const Prepared& prepared, const Footprint& total) {
-  const Disk& disk = prepared.checkpoint_disk;
+std::optional<protocol::Problem> check_checkpoint_disk(const Plan& plan, size_t host,
+                                                       const protocol::Prepared& prepared,
+                                                       const budget::Footprint& total) {
+  const protocol::Disk& disk = prepared.checkpoint_disk;
   // The last two checkpoints, and the one that is being written.
   const uint64_t bytes = 3 * disk_footprint(plan, host, disk, total).checkpoint;
   const uint64_t taken =
       disk.device == prepared.scratch_disk.device ? scratch_bytes(plan, host, prepared, total) : 0;
   const uint64_t free = disk.free - std::min(disk.free, taken);
   if (bytes <= free) return std::nullopt;
-  return Problem{.what = strf("three checkpoints need {} in {}, which has {} free for them",
-                              format_size(bytes), plan.spec->lineage.root, format_size(free)),
-                 .advice =
-                     "set job.checkpoint_dir to a larger disk, make room with `drover clean`, "
-                     "or train.checkpoint_every = \"off\""};
+  return protocol::Problem{
+      .what = strf("three checkpoints need {} in {}, which has {} free for them",
+                   format_size(bytes), plan.spec->lineage.root, format_size(free)),
+      .advice =
+          "set job.checkpoint_dir to a larger disk, make room with `drover clean`, "
+          "or train.checkpoint_every = \"off\""};
 }
 
-std::optional<Problem> check_descriptors(const Plan& plan, size_t host, uint64_t limit) {
-  const HostLayout& layout = plan.hosts[host];
+std::optional<protocol::Problem> check_descriptors(const Plan& plan, size_t host, uint64_t limit) {
+  const protocol::HostLayout& layout = plan.hosts[host];
   const int processes = layout.servers.size() + layout.ranks.size() * (1 + plan.config().samplers);
   // The supervisor holds a few descriptors for each process, a server one for each client, and a
   // trainer one for each rank and each host.
   const int needed =
       32 + std::max(4 * processes, plan.clients()) + static_cast<int>(plan.hosts.size());
   if (std::cmp_less_equal(needed, limit)) return std::nullopt;
-  return Problem{.what = strf("a process may open {} files, and the job needs {}", limit, needed),
-                 .advice = "raise the hard limit (ulimit -Hn), as in /etc/security/limits.conf"};
+  return protocol::Problem{
+      .what = strf("a process may open {} files, and the job needs {}", limit, needed),
+      .advice = "raise the hard limit (ulimit -Hn), as in /etc/security/limits.conf"};
 }
 
 }  // namespace
 
-Footprint total_footprint(const Plan& plan) {
-  Footprint all;
+budget::Footprint total_footprint(const Plan& plan) {
+  budget::Footprint all;
   for (size_t host = 0; host < plan.hosts.size(); ++host) {
     all += plan.needs(host);
   }
@@ -192,10 +199,10 @@ uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& 
   return std::bit_floor(spare_memory(plan, host, memory) / 2);
 }
 
-std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared,
+std::vector<std::string> fit_to_host(Plan& plan, size_t host, const protocol::Prepared& prepared,
                                      const Choice* kept) {
   const Config& config = plan.config();
-  HostLayout& layout = plan.hosts[host];
+  protocol::HostLayout& layout = plan.hosts[host];
 
   const bool threads_set = config.threads || plan.machines[host].threads;
   layout.threads = kept != nullptr && !threads_set
@@ -210,8 +217,8 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
 
   layout.cache_limit = automatic_cache_limit(plan, host, prepared.memory);
   if (kept == nullptr) return notices;
-  if (CacheLayout(plan.spec->graph, plan.spec->sums, layout.parts, kept->cache_limit).bytes <=
-      spare_memory(plan, host, prepared.memory)) {
+  if (budget::CacheLayout(plan.spec->graph, plan.spec->sums, layout.parts, kept->cache_limit)
+          .bytes <= spare_memory(plan, host, prepared.memory)) {
     layout.cache_limit = kept->cache_limit;
   } else {
     notices.push_back(
@@ -222,10 +229,11 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
   return notices;
 }
 
-std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared,
-                                   const Footprint& total) {
-  std::vector<Problem> problems;
-  const auto add = [&](std::optional<Problem> problem) {
+std::vector<protocol::Problem> check_fitness(const Plan& plan, size_t host,
+                                             const protocol::Prepared& prepared,
+                                             const budget::Footprint& total) {
+  std::vector<protocol::Problem> problems;
+  const auto add = [&](std::optional<protocol::Problem> problem) {
     if (problem) problems.push_back(std::move(*problem));
   };
   add(check_descriptors(plan, host, prepared.descriptor_limit));
@@ -239,9 +247,9 @@ std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared
 }
 
 std::optional<std::string> fitness_warning(const Plan& plan, size_t host,
-                                           const Prepared& prepared) {
+                                           const protocol::Prepared& prepared) {
   if (!plan.workload().has_graph()) return std::nullopt;
-  const Footprint needed = machine_footprint(plan, host);
+  const budget::Footprint needed = machine_footprint(plan, host);
   const uint64_t room = prepared.memory.room();
   if (needed.required() > room || needed.required() + needed.graph <= room) return std::nullopt;
   return strf("{} has {} free for {} of graph, which will be read from disk again and again",
@@ -255,4 +263,4 @@ std::string describe_limit(const HostMemory& memory) {
               format_size(memory.available));
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,11 +3,11 @@
 #include "budget/footprint.hpp"
 #include "launcher/plan/plan.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Makes the choices that depend on the host: its threads, where its embeddings lie, and its cache.
 /// `kept` has an earlier attempt's choices, if there was one. Returns what the user should know.
-std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& prepared,
+std::vector<std::string> fit_to_host(Plan& plan, size_t host, const protocol::Prepared& prepared,
                                      const Choice* kept = nullptr);
 
 /// For graph.cache = "auto": at most half of what is left once the job and the host's parts are in
@@ -15,15 +15,17 @@ std::vector<std::string> fit_to_host(Plan& plan, size_t host, const Prepared& pr
 uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory);
 
 /// The footprint of all hosts together, which a shared disk must hold.
-Footprint total_footprint(const Plan& plan);
+budget::Footprint total_footprint(const Plan& plan);
 
 /// Why the host cannot run its share of the plan: devices, memory, disks, descriptors.
-std::vector<Problem> check_fitness(const Plan& plan, size_t host, const Prepared& prepared,
-                                   const Footprint& total);
+std::vector<protocol::Problem> check_fitness(const Plan& plan, size_t host,
+                                             const protocol::Prepared& prepared,
+                                             const budget::Footprint& total);
 /// Why the host would run its share badly, if it would.
-std::optional<std::string> fitness_warning(const Plan& plan, size_t host, const Prepared& prepared);
+std::optional<std::string> fitness_warning(const Plan& plan, size_t host,
+                                           const protocol::Prepared& prepared);
 
 /// "the limit is 16 GiB (the host has 180 GiB free)".
 std::string describe_limit(const HostMemory& memory);
 
-}  // namespace drover
+}  // namespace drover::launcher

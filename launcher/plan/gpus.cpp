@@ -4,14 +4,15 @@
 #include "base/text.hpp"
 #include "protocol/gpu_survey.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
-std::optional<GpuSurvey> survey_of(const Prepared& prepared) {
-  return prepared.gpu_survey ? parse_gpu_survey(prepared.gpu_survey->output) : std::nullopt;
+std::optional<protocol::GpuSurvey> survey_of(const protocol::Prepared& prepared) {
+  return prepared.gpu_survey ? protocol::parse_gpu_survey(prepared.gpu_survey->output)
+                             : std::nullopt;
 }
 
-Problem describe_silence(const HelperResult& result) {
+protocol::Problem describe_silence(const protocol::HelperResult& result) {
   if (!result.status) {
     return {.what = "its GPUs did not answer within timeouts.rendezvous",
             .advice = "see whether `nvidia-smi` hangs there too"};
@@ -22,31 +23,32 @@ Problem describe_silence(const HelperResult& result) {
           .advice = "run `drover-trainer --gpus` on the host"};
 }
 
-std::optional<Problem> describe_obstacle(const GpuSurvey& survey, int present) {
-  using Obstacle = GpuSurvey::Obstacle;
+std::optional<protocol::Problem> describe_obstacle(const protocol::GpuSurvey& survey, int present) {
+  using Obstacle = protocol::GpuSurvey::Obstacle;
   const std::string start = present > 0 ? strf("it has {}, but", counted(present, "GPU"))
                                         : "train.device is \"cuda\", but";
   switch (survey.obstacle) {
     case Obstacle::no_cuda_build:
-      return Problem{.what = start + " this build of Drover has no CUDA",
-                     .advice = "`./dev build --cuda`, or train.device = \"cpu\""};
+      return protocol::Problem{.what = start + " this build of Drover has no CUDA",
+                               .advice = "`./dev build --cuda`, or train.device = \"cpu\""};
     case Obstacle::no_driver:
-      return Problem{.what = start + (present > 0 ? " NVIDIA's driver is not installed"
-                                                  : " it has no GPU and no NVIDIA driver"),
-                     .advice =
-                         "install the driver (in a container, pass the GPUs in with --gpus), or "
-                         "train.device = \"cpu\""};
+      return protocol::Problem{
+          .what = start + (present > 0 ? " NVIDIA's driver is not installed"
+                                       : " it has no GPU and no NVIDIA driver"),
+          .advice =
+              "install the driver (in a container, pass the GPUs in with --gpus), or "
+              "train.device = \"cpu\""};
     case Obstacle::old_driver:
-      return Problem{.what = strf("{} its driver is too old: {}", start, survey.detail),
-                     .advice = "a newer driver, or a build for an older CUDA"};
+      return protocol::Problem{.what = strf("{} its driver is too old: {}", start, survey.detail),
+                               .advice = "a newer driver, or a build for an older CUDA"};
     case Obstacle::broken:
-      return Problem{.what = strf("{} CUDA cannot start: {}", start, survey.detail),
-                     .advice = "see what `nvidia-smi` says on the host"};
+      return protocol::Problem{.what = strf("{} CUDA cannot start: {}", start, survey.detail),
+                               .advice = "see what `nvidia-smi` says on the host"};
     case Obstacle::none:
       break;
   }
   if (!survey.failures.empty()) return std::nullopt;
-  return Problem{
+  return protocol::Problem{
       .what = start + " CUDA sees no GPU",
       .advice =
           "check CUDA_VISIBLE_DEVICES and the rights to /dev/nvidia*, or train.device = \"cpu\""};
@@ -54,7 +56,7 @@ std::optional<Problem> describe_obstacle(const GpuSurvey& survey, int present) {
 
 }  // namespace
 
-int gpus_of(const Prepared& prepared) {
+int gpus_of(const protocol::Prepared& prepared) {
   const auto survey = survey_of(prepared);
   return survey && !survey->failures.empty() ? static_cast<int>(survey->failures.size())
                                              : prepared.gpus;
@@ -64,13 +66,14 @@ int gpu_of_rank(const Plan& plan, size_t host, int rank) {
   return plan.config().access.traits().one_machine ? rank : rank - plan.hosts[host].ranks.begin;
 }
 
-std::optional<Problem> check_gpus(const Plan& plan, size_t host, const Prepared& prepared) {
+std::optional<protocol::Problem> check_gpus(const Plan& plan, size_t host,
+                                            const protocol::Prepared& prepared) {
   if (prepared.gpus > 0 && prepared.lacks_runtime()) return std::nullopt;
   if (!prepared.gpu_survey) {
-    return Problem{.what = plan.config().train.device == DeviceChoice::cuda
-                               ? "train.device is \"cuda\", but it has no GPU"
-                               : "it has no GPU, and other hosts have",
-                   .advice = "leave the host out, or train.device = \"cpu\""};
+    return protocol::Problem{.what = plan.config().train.device == catalog::DeviceChoice::cuda
+                                         ? "train.device is \"cuda\", but it has no GPU"
+                                         : "it has no GPU, and other hosts have",
+                             .advice = "leave the host out, or train.device = \"cpu\""};
   }
   const auto survey = survey_of(prepared);
   if (!survey) return describe_silence(*prepared.gpu_survey);
@@ -80,16 +83,17 @@ std::optional<Problem> check_gpus(const Plan& plan, size_t host, const Prepared&
   for (int rank = ranks.begin; rank < ranks.end; ++rank) {
     const auto gpu = static_cast<size_t>(gpu_of_rank(plan, host, rank));
     if (gpu >= survey->failures.size()) {
-      return Problem{.what = strf("{} need a GPU each, and it has {}",
-                                  counted(gpu_of_rank(plan, host, ranks.end), "trainer"),
-                                  survey->failures.size()),
-                     .advice = "fewer roles.trainers; left out, it is one for each GPU"};
+      return protocol::Problem{.what = strf("{} need a GPU each, and it has {}",
+                                            counted(gpu_of_rank(plan, host, ranks.end), "trainer"),
+                                            survey->failures.size()),
+                               .advice = "fewer roles.trainers; left out, it is one for each GPU"};
     }
     if (!survey->failures[gpu].empty()) {
-      return Problem{.what = strf("GPU {} cannot be used: {}", gpu, survey->failures[gpu]),
-                     .advice =
-                         "see what `nvidia-smi` says on the host; CUDA_VISIBLE_DEVICES under [env] "
-                         "can leave a GPU out"};
+      return protocol::Problem{
+          .what = strf("GPU {} cannot be used: {}", gpu, survey->failures[gpu]),
+          .advice =
+              "see what `nvidia-smi` says on the host; CUDA_VISIBLE_DEVICES under [env] "
+              "can leave a GPU out"};
     }
   }
   return std::nullopt;
@@ -105,4 +109,4 @@ std::string describe_rung(size_t rung) {
   return join(nccl_ladder().at(rung), "=1 and ") + "=1";
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

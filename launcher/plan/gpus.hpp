@@ -2,12 +2,13 @@
 
 #include "launcher/plan/plan.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The host's number of GPUs: CUDA's count if they were surveyed, or else that of device files.
-int gpus_of(const Prepared& prepared);
+int gpus_of(const protocol::Prepared& prepared);
 /// Why the host cannot give each of its trainers a GPU that works, in a job that trains on GPUs.
-std::optional<Problem> check_gpus(const Plan& plan, size_t host, const Prepared& prepared);
+std::optional<protocol::Problem> check_gpus(const Plan& plan, size_t host,
+                                            const protocol::Prepared& prepared);
 /// The index of a rank's GPU within CUDA_VISIBLE_DEVICES.
 int gpu_of_rank(const Plan& plan, size_t host, int rank);
 
@@ -17,4 +18,4 @@ const std::vector<std::vector<std::string>>& nccl_ladder();
 /// "NCCL_IB_DISABLE=1".
 std::string describe_rung(size_t rung);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,21 +4,21 @@
 #include "catalog/tasks.hpp"
 #include "launcher/workload/workload.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
-std::string RuntimeBuild::built_in(Role role) const {
+std::string RuntimeBuild::built_in(protocol::Role role) const {
   return strf("{}/drover-{}", directory, name(role));
 }
 
-std::string RuntimeBuild::program(Role role) const {
-  return role == Role::trainer && !own_trainer.empty() ? own_trainer : built_in(role);
+std::string RuntimeBuild::program(protocol::Role role) const {
+  return role == protocol::Role::trainer && !own_trainer.empty() ? own_trainer : built_in(role);
 }
 
 bool JobSpec::trains() const {
   return workload->has_results() && !inference;
 }
 
-JobSpec make_spec(Config config, Manifest graph, RuntimeBuild runtime,
+JobSpec make_spec(Config config, graph::Manifest graph, RuntimeBuild runtime,
                   std::optional<Inference> inference) {
   JobSpec spec{.config = std::move(config),
                .graph = std::move(graph),
@@ -27,10 +27,10 @@ JobSpec make_spec(Config config, Manifest graph, RuntimeBuild runtime,
   spec.lineage.root = spec.config.checkpoint_dir;
   spec.workload = make_workload(spec.config);
   if (spec.trains()) {
-    std::ranges::move(resolve_task(spec.config.train, spec.graph, spec.config.graph),
+    std::ranges::move(catalog::resolve_task(spec.config.train, spec.graph, spec.config.graph),
                       std::back_inserter(spec.config.notices));
   }
   return spec;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

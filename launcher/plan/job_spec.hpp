@@ -6,7 +6,7 @@
 #include "launcher/config/config.hpp"
 #include "launcher/plan/lineage.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The bundled runtime's programs, on the launch machine or under cluster.prefix.
 struct RuntimeBuild {
@@ -17,21 +17,21 @@ struct RuntimeBuild {
   std::string own_trainer;   ///< train.program, which replaces drover-trainer.
   std::string library_hash;  ///< Of the library that train.program must load.
   // These are set if hosts may need a copy of the runtime.
-  std::optional<Artifact> artifact;
+  std::optional<protocol::Artifact> artifact;
   std::string program_folder;  ///< Within the artifact.
-  Platform platform;
+  protocol::Platform platform;
 
-  std::string built_in(Role role) const;
+  std::string built_in(protocol::Role role) const;
   /// The program that the job runs in this role.
-  std::string program(Role role) const;
+  std::string program(protocol::Role role) const;
 };
 
 /// What `drover predict` adds to a plan.
 struct Inference {
-  PredictSpec spec;
+  protocol::PredictSpec spec;
   std::string model_path;
-  std::vector<FileEntry> files;  ///< The model's files, and then its card.
-  std::string output;            ///< Empty: under job.output.
+  std::vector<protocol::FileEntry> files;  ///< The model's files, and then its card.
+  std::string output;                      ///< Empty: under job.output.
   std::vector<std::string> class_names;
   /// Parquet is converted from CSV on the launch machine. These are the converter program and, by
   /// file, the types of the text columns.
@@ -44,8 +44,8 @@ class Workload;
 /// What the user asked for. It does not change once the job has begun.
 struct JobSpec {
   Config config;
-  Manifest graph;  ///< Empty for a user's command.
-  PartSums sums{graph};
+  graph::Manifest graph;  ///< Empty for a user's command.
+  budget::PartSums sums{graph};
   RuntimeBuild runtime;
   std::optional<Inference> inference;
   Lineage lineage;
@@ -57,7 +57,7 @@ struct JobSpec {
 };
 
 /// Throws if the graph cannot be trained on.
-JobSpec make_spec(Config config, Manifest graph = {}, RuntimeBuild runtime = {},
+JobSpec make_spec(Config config, graph::Manifest graph = {}, RuntimeBuild runtime = {},
                   std::optional<Inference> inference = {});
 
-}  // namespace drover
+}  // namespace drover::launcher

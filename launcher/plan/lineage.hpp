@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace drover {
+namespace drover::launcher {
 
 /// What decides a job's result, mostly under the cluster file's keys. It leaves out where and how
 /// fast the job runs.
@@ -34,4 +34,4 @@ struct Lineage {
   }
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -9,7 +9,7 @@
 #include "catalog/models.hpp"
 #include "catalog/tasks.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -43,19 +43,19 @@ Names or_numbers(Names names, uint64_t count) {
 
 class Matcher {
  public:
-  Matcher(const ModelCard& card, const Manifest& graph, const std::string& path)
+  Matcher(const ModelCard& card, const graph::Manifest& graph, const std::string& path)
       : card_(card), graph_(graph), found_(describe_inputs(graph)), path_(path) {}
 
   Match run() {
-    InputMap& inputs = match_.inputs;
+    catalog::InputMap& inputs = match_.inputs;
     inputs.signed_sums = card_.signed_sums;
     inputs.node_types = match_names("node type", "node", card_.node_types, found_.node_types);
     match_edges();
     for (size_t type = 0; type < found_.node_types.size(); ++type) {
       const auto ours = static_cast<size_t>(inputs.node_types[type]);
       inputs.features.push_back({.order = match_columns(ours, type), .scales = card_.scales[ours]});
-      doubt_scales(type, inputs.features.back(), card_.features[ours]);
-      if (ours == card_.train.task.target && !task_kind(card_.train.task).ranks_edges)
+      warn_of_scales(type, inputs.features.back(), card_.features[ours]);
+      if (ours == card_.train.task.target && !catalog::task_kind(card_.train.task).ranks_edges)
         match_.target = type;
     }
     if (card_.train.embedding_dim > 0 && card_.graph != graph_.id) {
@@ -87,8 +87,9 @@ class Matcher {
   }
 
   void match_edges() {
-    const ModelKind& model = model_kind(card_.train);
-    const bool uses_relations = card_.train.task.distmult || model.uses_relations || model.is_users;
+    const catalog::ModelKind& model = catalog::model_kind(card_.train);
+    const bool uses_relations =
+        card_.train.task.distmult || model.uses_relations || model.is_user_code;
     const bool uses_edges = card_.undirected && card_.train.fanout[0] != 0;
     if (uses_edges && card_.undirected != graph_.undirected) {
       fail(
@@ -103,7 +104,7 @@ class Matcher {
   std::vector<uint32_t> match_columns(size_t ours, size_t theirs) {
     const std::string of_type =
         graph_.has_node_types() ? " of " + in_quotes(card_.node_types[ours]) : "";
-    const std::vector<FeatureColumn>& given = found_.columns[theirs];
+    const std::vector<graph::FeatureColumn>& given = found_.columns[theirs];
     if (card_.columns[ours].empty() || given.empty()) {
       if (card_.features[ours] == found_.features[theirs]) {
         if (!card_.columns[ours].empty())
@@ -157,17 +158,18 @@ class Matcher {
   }
 
   /// Warns of features whose scale is far from that in training, as if in other units.
-  void doubt_scales(size_t type, const FeatureMap& map, uint64_t width) {
-    const auto scale_of = [](std::span<const FeatureScale> scales, uint64_t feature) {
-      const auto found = std::ranges::lower_bound(scales, feature, {}, &FeatureScale::feature);
-      return found != scales.end() && found->feature == feature ? *found : FeatureScale();
+  void warn_of_scales(size_t type, const catalog::FeatureMap& map, uint64_t width) {
+    const auto scale_of = [](std::span<const graph::FeatureScale> scales, uint64_t feature) {
+      const auto found =
+          std::ranges::lower_bound(scales, feature, {}, &graph::FeatureScale::feature);
+      return found != scales.end() && found->feature == feature ? *found : graph::FeatureScale();
     };
     Names strange;
     for (uint64_t feature = 0; feature < width && card_.version > 1 && !found_.scales[type].empty();
          ++feature) {
       const uint64_t stored = map.order.empty() ? feature : map.order[feature];
-      const FeatureScale was = scale_of(map.scales, feature);
-      const FeatureScale is = scale_of(found_.scales[type], stored);
+      const graph::FeatureScale was = scale_of(map.scales, feature);
+      const graph::FeatureScale is = scale_of(found_.scales[type], stored);
       const float reach =
           std::abs(is.mean - was.mean) + (is.factor > 0 && is.factor != 1 ? 1 / is.factor : 0);
       if (reach * was.factor > 100)
@@ -181,8 +183,8 @@ class Matcher {
   }
 
   void match_labels() {
-    const std::vector<LabelSet>& sets = graph_.node_types[match_.target].labels;
-    const TaskKind& task = task_kind(card_.train.task);
+    const std::vector<graph::LabelSet>& sets = graph_.node_types[match_.target].labels;
+    const catalog::TaskKind& task = catalog::task_kind(card_.train.task);
     if (card_.version == 1 || sets.empty() || sets[0].kind != task.label_kind) return;
     const Names ours = or_numbers(card_.class_names, card_.train.task.outputs);
     const Names theirs = or_numbers(sets[0].class_names, sets[0].classes);
@@ -200,7 +202,7 @@ class Matcher {
   }
 
   const ModelCard& card_;
-  const Manifest& graph_;
+  const graph::Manifest& graph_;
   ModelCard found_;
   const std::string& path_;
   Match match_;
@@ -208,8 +210,9 @@ class Matcher {
 
 }  // namespace
 
-Match match_inputs(const ModelCard& card, const Manifest& graph, const std::string& graph_path) {
+Match match_inputs(const ModelCard& card, const graph::Manifest& graph,
+                   const std::string& graph_path) {
   return Matcher(card, graph, graph_path).run();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

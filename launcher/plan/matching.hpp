@@ -3,10 +3,10 @@
 
 #include "launcher/plan/model_card.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 struct Match {
-  InputMap inputs;
+  catalog::InputMap inputs;
   size_t target = 0;        ///< The graph's number for the node type that is predicted.
   std::vector<int> labels;  ///< As PredictSpec has them.
   std::vector<std::string> notices;
@@ -14,6 +14,7 @@ struct Match {
 
 /// Unnamed columns are matched by position. Throws if the graph lacks an input, or was partitioned
 /// differently.
-Match match_inputs(const ModelCard& card, const Manifest& graph, const std::string& graph_path);
+Match match_inputs(const ModelCard& card, const graph::Manifest& graph,
+                   const std::string& graph_path);
 
-}  // namespace drover
+}  // namespace drover::launcher

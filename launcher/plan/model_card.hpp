@@ -4,7 +4,7 @@
 
 #include "launcher/plan/plan.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 struct ModelCard {
   static constexpr int current_version = 2;
@@ -12,32 +12,32 @@ struct ModelCard {
   int version = current_version;
   /// `task`, and the settings that the settings table marks as stored in the card. `hidden` and
   /// `fanout` are in every version of the card.
-  TrainSpec train{.hidden = 0, .fanout = {}};
+  catalog::TrainSpec train{.hidden = 0, .fanout = {}};
   std::string graph;
   /// The graph's node and edge counts, which identify it after it is partitioned again. Empty if
   /// its edges would then be split differently.
   std::vector<uint64_t> graph_size;
   std::vector<std::string> node_types;
-  std::vector<uint64_t> features;                   ///< By node type.
-  std::vector<std::vector<FeatureColumn>> columns;  ///< By node type; empty if unnamed.
-  std::vector<std::vector<FeatureScale>> scales;
+  std::vector<uint64_t> features;                          ///< By node type.
+  std::vector<std::vector<graph::FeatureColumn>> columns;  ///< By node type; empty if unnamed.
+  std::vector<std::vector<graph::FeatureScale>> scales;
   std::optional<bool> undirected;  ///< Version 1 did not record it.
   std::vector<std::string> relations;
   std::vector<std::string> class_names;
   bool signed_sums = true;  ///< As InputMap has it.
   bool expected_relations = false;
-  std::vector<FileEntry> files;
+  std::vector<protocol::FileEntry> files;
 };
 
 /// A card with only the fields that a model takes from its graph.
-ModelCard describe_inputs(const Manifest& graph);
+ModelCard describe_inputs(const graph::Manifest& graph);
 /// The card of the model that the plan trains, without its files.
 ModelCard describe_model(const Plan& plan);
 std::string to_text(const ModelCard& card);
 
 /// Reads the card in a model's directory, and sets `config` to that model's settings. Throws if the
 /// model does not fit the graph.
-Inference take_model(const fs::path& directory, PredictSpec spec, const Manifest& graph,
-                     Config& config);
+Inference take_model(const fs::path& directory, protocol::PredictSpec spec,
+                     const graph::Manifest& graph, Config& config);
 
-}  // namespace drover
+}  // namespace drover::launcher

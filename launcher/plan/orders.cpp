@@ -6,25 +6,25 @@
 #include "launcher/plan/gpus.hpp"
 #include "launcher/plan/variables.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 std::string staged_path(const Site& site, std::string_view kind) {
-  const Staging* staging = site.prepared.staging(kind);
+  const protocol::Staging* staging = site.prepared.staging(kind);
   return staging == nullptr ? "" : staging->path;
 }
 
-ProcessSpec specify(const StartContext& start, size_t index) {
+protocol::ProcessSpec specify(const StartContext& start, size_t index) {
   const Plan& plan = start.plan;
   const PlannedProcess& process = plan.processes[index];
   const size_t host = process.host;
-  ProcessSpec spec{
+  protocol::ProcessSpec spec{
       .process = index, .name = process.name, .runtime = process.traits.passes_gates()};
   Variables variables;
   variables.set("DROVER_JOB", start.identity.job);
   variables.set("DROVER_HOST", plan.host_name(host));
   variables.set("DROVER_PROCESS", process.name);
-  if (!process.traits.is_users || plan.config().threads || plan.machines[host].threads) {
+  if (!process.traits.is_user_code || plan.config().threads || plan.machines[host].threads) {
     variables.set("OMP_NUM_THREADS", plan.hosts[host].threads);
   } else {
     variables.suggest("OMP_NUM_THREADS", plan.hosts[host].threads);
@@ -52,16 +52,16 @@ int threads_per_trainer(const Plan& plan, size_t host, int cores) {
       plan.config().threads.value_or(std::max(cores / sharing / 2, 1)));
 }
 
-Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
+protocol::Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
   const Config& config = plan.config();
-  Prepare order{.workspace = config.workspace,
+  protocol::Prepare order{.workspace = config.workspace,
 
-                .setup = config.setup,
-                .environment = config.environment,
-                .probe_token = on_one_machine(plan) ? "" : probe_token(identity, host),
-                .setup_timeout = config.timeouts.rendezvous,
-                .host_timeout = config.timeouts.host,
-                .stop_timeout = config.timeouts.stop};
+                          .setup = config.setup,
+                          .environment = config.environment,
+                          .probe_token = on_one_machine(plan) ? "" : probe_token(identity, host),
+                          .setup_timeout = config.timeouts.rendezvous,
+                          .host_timeout = config.timeouts.host,
+                          .stop_timeout = config.timeouts.stop};
   order.restartable = config.restarts > 0;
   if (!plan.spec->inference) {
     order.checkpoint_dirs = plan.spec->lineage.earlier;
@@ -72,34 +72,35 @@ Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
   return order;
 }
 
-Watch watch_order(std::span<const Site> sites) {
-  Watch order;
+protocol::Watch watch_order(std::span<const Site> sites) {
+  protocol::Watch order;
   for (const Site& site : sites) {
-    for (const Interface& interface : site.prepared.interfaces) {
+    for (const protocol::Interface& interface : site.prepared.interfaces) {
       order.job_addresses.insert(interface.address);
     }
   }
   return order;
 }
 
-Start start_order(const StartContext& start, size_t host) {
+protocol::Start start_order(const StartContext& start, size_t host) {
   const Plan& plan = start.plan;
-  Start order{.servers = plan.workload().server_endpoints(plan)};
+  protocol::Start order{.servers = plan.workload().server_endpoints(plan)};
   for (const PlannedProcess& process :
        std::ranges::equal_range(plan.processes, host, {}, &PlannedProcess::host)) {
-    if (process.role == Role::after) continue;
+    if (process.role == protocol::Role::after) continue;
     order.processes.push_back(specify(start, &process - plan.processes.data()));
   }
   return order;
 }
 
-Start after_order(const StartContext& start, size_t host) {
-  const size_t process = start.plan.by_name.at(process_name(Role::after, static_cast<int>(host)));
+protocol::Start after_order(const StartContext& start, size_t host) {
+  const size_t process =
+      start.plan.by_name.at(protocol::process_name(protocol::Role::after, static_cast<int>(host)));
   return {.processes = {specify(start, process)}};
 }
 
-Assignment assignment(const Plan& plan, const Identity& identity, std::span<const Site> sites,
-                      size_t process) {
+protocol::Assignment assignment(const Plan& plan, const Identity& identity,
+                                std::span<const Site> sites, size_t process) {
   const PlannedProcess& planned = plan.processes[process];
   const Site& site = sites[planned.host];
   const fs::path scratch = fs::path(site.prepared.directory).parent_path().parent_path();
@@ -112,23 +113,23 @@ Assignment assignment(const Plan& plan, const Identity& identity, std::span<cons
           .address = site.data.address,
           .graph_path = staged_path(site, "graph"),
           .model_path = staged_path(site, "model"),
-          .results_path = strf("{}/{}", site.prepared.directory, results_directory),
-          .outgoing_path = scratch / outgoing_directory / identity.job,
-          .kept_path = scratch / kept_directory / identity.job,
+          .results_path = strf("{}/{}", site.prepared.directory, protocol::results_directory),
+          .outgoing_path = scratch / protocol::outgoing_directory / identity.job,
+          .kept_path = scratch / protocol::kept_directory / identity.job,
           .checkpoint_dirs = site.prepared.checkpoint_dirs};
 }
 
-JobConfig job_config(const Plan& plan, const Identity& identity,
-                     std::optional<uint64_t> saved_step) {
+protocol::JobConfig job_config(const Plan& plan, const Identity& identity,
+                               std::optional<uint64_t> saved_step) {
   // Each attempt has a secret of its own, so that no server answers a process of an earlier one.
-  JobConfig all{.secret = strf("{}-{}", identity.secret, identity.attempt),
-                .graph_id = plan.spec->graph.id,
-                .library_hash = plan.spec->runtime.library_hash,
-                .hosts = plan.hosts,
-                .samplers = plan.config().samplers,
-                .train = plan.config().train,
-                .generation = plan.spec->lineage.attempts_before + identity.attempt,
-                .saved_step = saved_step};
+  protocol::JobConfig all{.secret = strf("{}-{}", identity.secret, identity.attempt),
+                          .graph_id = plan.spec->graph.id,
+                          .library_hash = plan.spec->runtime.library_hash,
+                          .hosts = plan.hosts,
+                          .samplers = plan.config().samplers,
+                          .train = plan.config().train,
+                          .generation = plan.spec->lineage.attempts_before + identity.attempt,
+                          .saved_step = saved_step};
   for (const HostSpec& host : plan.machines) all.host_names.push_back(host.name);
   if (plan.spec->inference) all.predict = plan.spec->inference->spec;
   if (all.predict && !all.predict->shard_directory.empty()) {
@@ -137,4 +138,4 @@ JobConfig job_config(const Plan& plan, const Identity& identity,
   return all;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,12 +5,12 @@
 #include "launcher/plan/plan.hpp"
 #include "protocol/runtime.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// What preflight learned about a host.
 struct Site {
-  Prepared prepared;
-  Interface data;  ///< For traffic between the job's processes.
+  protocol::Prepared prepared;
+  protocol::Interface data;  ///< For traffic between the job's processes.
 };
 
 /// Identifies a job and its current attempt.
@@ -33,15 +33,15 @@ std::string probe_token(const Identity& identity, size_t host);
 /// Whether all of the job's processes can meet on the loopback address.
 bool on_one_machine(const Plan& plan);
 int threads_per_trainer(const Plan& plan, size_t host, int cores);
-Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host);
-Watch watch_order(std::span<const Site> sites);
+protocol::Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host);
+protocol::Watch watch_order(std::span<const Site> sites);
 
-Start start_order(const StartContext& start, size_t host);
+protocol::Start start_order(const StartContext& start, size_t host);
 /// The order that starts command.after.
-Start after_order(const StartContext& start, size_t host);
-Assignment assignment(const Plan& plan, const Identity& identity, std::span<const Site> sites,
-                      size_t process);
-JobConfig job_config(const Plan& plan, const Identity& identity,
-                     std::optional<uint64_t> saved_step);
+protocol::Start after_order(const StartContext& start, size_t host);
+protocol::Assignment assignment(const Plan& plan, const Identity& identity,
+                                std::span<const Site> sites, size_t process);
+protocol::JobConfig job_config(const Plan& plan, const Identity& identity,
+                               std::optional<uint64_t> saved_step);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 std::string Plan::host_names(std::span<const size_t> some) const {
   std::vector<std::string> names;
@@ -23,7 +23,7 @@ std::string Plan::process_names(std::span<const size_t> some) const {
   return listed(names, 4);
 }
 
-std::vector<size_t> Plan::in_role(Role role) const {
+std::vector<size_t> Plan::in_role(protocol::Role role) const {
   std::vector<size_t> found;
   for (size_t process = 0; process < processes.size(); ++process) {
     if (processes[process].role == role) found.push_back(process);
@@ -42,7 +42,7 @@ Plan place(std::shared_ptr<const JobSpec> spec, std::vector<HostSpec> machines,
   const Config& config = plan.config();
   const auto count = static_cast<int>(plan.machines.size());
   const auto parts = static_cast<int>(plan.spec->graph.parts.size());
-  HostLayout layout = plan.workload().common_layout(
+  protocol::HostLayout layout = plan.workload().common_layout(
       *plan.spec, std::ranges::any_of(gpus, [](int found) { return found > 0; }));
   const auto advance = [](Range& range, int size) {
     range = {.begin = range.end, .end = range.end + size};
@@ -57,8 +57,8 @@ Plan place(std::shared_ptr<const JobSpec> spec, std::vector<HostSpec> machines,
     advance(layout.ranks, plan.machines[host].trainers.value_or(config.trainers.value_or(per_gpu)));
     plan.hosts.push_back(layout);
 
-    const auto add = [&](Role role, int number, int sampler = 0) {
-      plan.processes.push_back({.name = process_name(role, number, sampler),
+    const auto add = [&](protocol::Role role, int number, int sampler = 0) {
+      plan.processes.push_back({.name = protocol::process_name(role, number, sampler),
                                 .role = role,
                                 .host = host,
                                 .number = number,
@@ -67,13 +67,14 @@ Plan place(std::shared_ptr<const JobSpec> spec, std::vector<HostSpec> machines,
       plan.by_name[plan.processes.back().name] = plan.processes.size() - 1;
     };
     for (int server = layout.servers.begin; server < layout.servers.end; ++server) {
-      add(Role::server, server);
+      add(protocol::Role::server, server);
     }
     for (int rank = layout.ranks.begin; rank < layout.ranks.end; ++rank) {
-      add(Role::trainer, rank);
-      for (int sampler = 0; sampler < config.samplers; ++sampler) add(Role::sampler, rank, sampler);
+      add(protocol::Role::trainer, rank);
+      for (int sampler = 0; sampler < config.samplers; ++sampler)
+        add(protocol::Role::sampler, rank, sampler);
     }
-    if (plan.workload().has_after_step()) add(Role::after, index);
+    if (plan.workload().has_after_step()) add(protocol::Role::after, index);
   }
   return plan;
 }
@@ -83,4 +84,4 @@ Plan make_plan(JobSpec spec) {
   return place(fixed, fixed->config.hosts, {});
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

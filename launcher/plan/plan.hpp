@@ -6,11 +6,11 @@
 
 #include "launcher/workload/workload.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 struct PlannedProcess {
   std::string name;
-  Role role = Role::trainer;
+  protocol::Role role = protocol::Role::trainer;
   size_t host = 0;
   int number = 0;   ///< A server's number, or the rank of a trainer or of a sampler's trainer.
   int sampler = 0;  ///< A sampler's number among its trainer's.
@@ -21,21 +21,21 @@ struct PlannedProcess {
 struct Plan {
   std::shared_ptr<const JobSpec> spec;
   std::vector<HostSpec> machines;  ///< By host. A spare may stand in for one of the cluster file's.
-  std::vector<HostLayout> hosts;
+  std::vector<protocol::HostLayout> hosts;
   /// Host by host: servers, then each trainer and its samplers, then any command.after.
   std::vector<PlannedProcess> processes;
   std::map<std::string, size_t, std::less<>> by_name;
 
   const Config& config() const { return spec->config; }
   const Workload& workload() const { return *spec->workload; }
-  ProcessTraits trainers() const { return workload().traits(Role::trainer); }
+  ProcessTraits trainers() const { return workload().traits(protocol::Role::trainer); }
   bool on_gpus() const { return hosts.front().on_gpus; }
 
   int ranks() const { return hosts.back().ranks.end; }
   /// The number of trainers and samplers.
   int clients() const { return ranks() * (1 + config().samplers); }
 
-  Footprint needs(size_t host) const { return workload().memory(*this, host); }
+  budget::Footprint needs(size_t host) const { return workload().memory(*this, host); }
   const std::string& host_name(size_t host) const { return machines[host].name; }
   /// "gpu[1-3],big".
   std::string host_names(std::span<const size_t> some) const;
@@ -43,7 +43,7 @@ struct Plan {
   std::string where(size_t process) const;
   /// "trainer-0, trainer-2 and 5 more".
   std::string process_names(std::span<const size_t> some) const;
-  std::vector<size_t> in_role(Role role) const;
+  std::vector<size_t> in_role(protocol::Role role) const;
   std::optional<size_t> find(std::string_view name) const;
 };
 
@@ -53,4 +53,4 @@ Plan place(std::shared_ptr<const JobSpec> spec, std::vector<HostSpec> machines,
 /// The plan before any host has been asked, which assumes that none has a GPU.
 Plan make_plan(JobSpec spec);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "base/format.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// What a process's environment gets on top of the job's.
 struct Variables {
@@ -15,10 +15,10 @@ struct Variables {
   template <class Value>
   void suggest(const char* name, const Value& value) {
     set(name, value);
-    edits.back().how = EnvironmentEdit::How::fallback;
+    edits.back().how = protocol::EnvironmentEdit::How::fallback;
   }
 
-  std::vector<EnvironmentEdit> edits;
+  std::vector<protocol::EnvironmentEdit> edits;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

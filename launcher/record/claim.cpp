@@ -7,7 +7,7 @@
 #include "base/hash.hpp"
 #include "launcher/record/reader.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// Returns no descriptor if another process holds the lock.
@@ -32,8 +32,8 @@ fs::path Claim::for_output(const fs::path& directory) {
   return directory.parent_path() / strf(".{}.lock", directory.filename().native());
 }
 
-fs::path Claim::for_checkpoints(const std::string& store) {
-  return jobs_directory().parent_path() / strf("store-{}.lock", hash_bytes(store));
+fs::path Claim::for_checkpoints(const std::string& checkpoint_dir) {
+  return jobs_directory().parent_path() / strf("store-{}.lock", hash_bytes(checkpoint_dir));
 }
 
 void Claim::remove_if_abandoned(const fs::path& file) {
@@ -41,4 +41,4 @@ void Claim::remove_if_abandoned(const fs::path& file) {
   if (const Fd lock = try_lock(file)) remove_tree(file);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

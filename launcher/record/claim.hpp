@@ -2,7 +2,7 @@
 
 #include "base/files.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Keeps other launchers away from a directory for as long as this launcher lives. It locks a file,
 /// and removes the file when destroyed. Where the file system has no locks, every claim is granted.
@@ -16,7 +16,7 @@ class Claim {
 
   /// The lock files for a directory of results, and for a checkpoint directory on the hosts.
   static fs::path for_output(const fs::path& directory);
-  static fs::path for_checkpoints(const std::string& store);
+  static fs::path for_checkpoints(const std::string& checkpoint_dir);
   /// Removes the lock file of a launcher that was killed.
   static void remove_if_abandoned(const fs::path& file);
 
@@ -25,4 +25,4 @@ class Claim {
   Fd lock_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

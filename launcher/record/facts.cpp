@@ -6,10 +6,15 @@
 #include "launcher/record/migration.hpp"
 #include "protocol/stored_json.hpp"
 
-namespace drover {
+namespace drover::protocol {
 
 DROVER_JSON_ENUM(Cause)
 DROVER_JSON_ENUM(Role)
+
+}  // namespace drover::protocol
+
+namespace drover::launcher {
+
 DROVER_JSON_ENUM(JobState)
 DROVER_JSON_ENUM(Transport)
 DROVER_JSON(Access, transport, ssh_config, scratch, prefix, accept_new_host_keys, slurm_job)
@@ -63,9 +68,10 @@ std::string replace_unknown(Json& object, const char* field, Enum stand_in) {
 std::string replace_unknown_names(Json& json) {
   replace_unknown(json, "state", JobState::failed);
   if (json.contains("processes")) {
-    for (Json& process : json["processes"]) replace_unknown(process, "role", Role::after);
+    for (Json& process : json["processes"]) replace_unknown(process, "role", protocol::Role::after);
   }
-  return json.contains("verdict") ? replace_unknown(json["verdict"], "cause", Cause::exit) : "";
+  return json.contains("verdict") ? replace_unknown(json["verdict"], "cause", protocol::Cause::exit)
+                                  : "";
 }
 
 }  // namespace
@@ -133,4 +139,4 @@ Live parse_live(std::string_view text) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -10,7 +10,7 @@
 #include "launcher/plan/lineage.hpp"
 #include "protocol/epoch_costs.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Version 1 had other keys in `Created::settings`, and is migrated as it is read.
 inline constexpr int record_version = 2;
@@ -48,7 +48,7 @@ struct Created {
 
 struct Listed {
   std::string name;
-  Role role = Role::trainer;
+  protocol::Role role = protocol::Role::trainer;
   size_t host = 0;
 };
 
@@ -117,7 +117,7 @@ struct EpochDone {
   double seconds = 0;
   double eval_seconds = 0;
   double samples_per_second = 0;
-  EpochCosts costs;
+  protocol::EpochCosts costs;
   std::string advice;  ///< The setting that would help.
 };
 
@@ -155,7 +155,7 @@ struct HostDirty {
 };
 
 struct Trained {
-  Score best;
+  catalog::Score best;
   std::string weights_digest;
   std::string output;  ///< The directory with the results.
 };
@@ -218,4 +218,4 @@ std::string to_text(const Live& live);
 /// Returns an empty snapshot if the text is damaged.
 Live parse_live(std::string_view text);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace drover {
+namespace drover::launcher {
 
 void MemoryLog::observe(const Planned& planned, const Live& live) {
   std::vector<uint64_t> held(live.hosts.size());
@@ -21,4 +21,4 @@ std::optional<MemoryHeld> MemoryLog::take(Instant now) {
   return MemoryHeld{std::exchange(peaks_, {})};
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/record/facts.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Turns snapshots into MemoryHeld facts. The facts come ever more rarely, so that a job of weeks
 /// has a few hundred, and no peak is lost.
@@ -23,4 +23,4 @@ class MemoryLog {
   std::vector<uint64_t> peaks_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "catalog/tasks.hpp"
 #include "launcher/plan/fingerprint.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
@@ -15,7 +15,8 @@ void migrate_edge_split(const std::string& phrase, Fingerprint& fingerprint) {
   if (parts.size() != 6) return;
   const double valid = parse_number<double>(parts[0]).value_or(0);
   const double test = parse_number<double>(parts[2]).value_or(0);
-  fingerprint["train.edge_split"] = setting_text(std::array{1 - valid - test, valid, test});
+  fingerprint["train.edge_split"] =
+      catalog::setting_text(std::array{1 - valid - test, valid, test});
   fingerprint["train.split_seed"] = parts[5];
 }
 
@@ -31,8 +32,9 @@ Fingerprint migrate_fingerprint(const Fingerprint& stored) {
     if (key == "the job") {
       fingerprint[job_kind_key] = value.starts_with("a ") ? value.substr(2) : value;
     } else if (key == "the task") {
-      const auto task = std::ranges::find(task_kinds(), value, &TaskKind::objective);
-      fingerprint["train.task"] = task == task_kinds().end() ? value : task->name;
+      const auto task =
+          std::ranges::find(catalog::task_kinds(), value, &catalog::TaskKind::objective);
+      fingerprint["train.task"] = task == catalog::task_kinds().end() ? value : task->name;
     } else if (key == "the split of the edges") {
       migrate_edge_split(value, fingerprint);
     } else if (key != "the length of train.fanout") {
@@ -42,4 +44,4 @@ Fingerprint migrate_fingerprint(const Fingerprint& stored) {
   return fingerprint;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

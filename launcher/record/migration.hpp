@@ -2,10 +2,10 @@
 
 #include "launcher/plan/lineage.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The fingerprint in a record of version 1, some of whose keys were phrases, as it is written
 /// today.
 Fingerprint migrate_fingerprint(const Fingerprint& stored);
 
-}  // namespace drover
+}  // namespace drover::launcher

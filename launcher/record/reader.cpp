@@ -9,7 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// Read from the start of the first line, `{"time":N,`; none if there is no record yet.
@@ -139,4 +139,4 @@ void RecordReader::read_events() {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

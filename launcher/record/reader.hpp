@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "launcher/record/status.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The files of one job's record.
 struct RecordPaths {
@@ -62,4 +62,4 @@ class RecordReader {
   size_t line_number_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

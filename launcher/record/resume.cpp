@@ -8,7 +8,7 @@
 #include "launcher/plan/fingerprint.hpp"
 #include "launcher/record/reader.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// A launcher that died on another machine seems to live until it has been silent for a while.
@@ -79,7 +79,7 @@ std::vector<std::string> resume(JobSpec& spec, const Status& earlier, bool conti
   ours.saved_step = earlier.saved_step();
   ours.earlier = theirs.earlier;
   // A user's command has one checkpoint directory, and looks in no other.
-  const bool one_directory = !spec.workload->traits(Role::trainer).saves;
+  const bool one_directory = !spec.workload->traits(protocol::Role::trainer).saves;
   if (one_directory) ours.root = theirs.root;
   if ((continues || one_directory) && ours.root == theirs.root) {
     ours.owner = theirs.owner.empty() ? created.job : theirs.owner;
@@ -92,4 +92,4 @@ std::vector<std::string> resume(JobSpec& spec, const Status& earlier, bool conti
   return std::move(differences.others);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "launcher/plan/plan.hpp"
 #include "launcher/record/status.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The newest job with the specification's name and settings, unless that job succeeded.
 std::optional<Status> find_unfinished(const JobSpec& spec);
@@ -16,4 +16,4 @@ Status find_ended(const std::string& job);
 /// the other changes.
 std::vector<std::string> resume(JobSpec& spec, const Status& earlier, bool continues);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,7 +6,7 @@
 #include "base/exit_code.hpp"
 #include "base/overloaded.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 void Status::apply(const Entry& entry) {
   // A sweep adds to the record long after the job has ended.
@@ -127,10 +127,10 @@ std::vector<HostSpec> Status::all_hosts() const {
   return all;
 }
 
-std::vector<HostSpec> Status::doubtful_hosts() const {
+std::vector<HostSpec> Status::uncleared_hosts() const {
   std::vector<HostSpec> all = all_hosts();
   std::erase_if(all, [&](const HostSpec& host) { return !in_doubt(host); });
   return all;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,7 +6,7 @@
 
 #include "launcher/record/facts.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// A process as `status` shows it.
 struct ProcessStatus {
@@ -61,14 +61,14 @@ struct Status {
   std::vector<ProcessStatus> processes() const;
   /// Every host that the job has used, and the hosts that may still have its processes or files.
   std::vector<HostSpec> all_hosts() const;
-  std::vector<HostSpec> doubtful_hosts() const;
+  std::vector<HostSpec> uncleared_hosts() const;
   bool in_doubt(const HostSpec& host) const {
     return !cleared.contains(host.number) || dirty.contains(host.number);
   }
   bool is_cleared(size_t host) const { return cleared.contains(created.hosts.at(host).number); }
   /// Whether no host confirmed an order to stop, so that the hosts may have saved a last checkpoint
   /// without the launcher.
-  bool left_to_themselves() const {
+  bool no_host_cleared() const {
     return std::ranges::none_of(
         created.hosts, [&](const HostSpec& host) { return cleared.contains(host.number); });
   }
@@ -84,4 +84,4 @@ std::string to_json(std::span<const Status> jobs);
 /// The metrics file of a job that has trained.
 std::string metrics_json(const Status& status, const Trained& trained);
 
-}  // namespace drover
+}  // namespace drover::launcher

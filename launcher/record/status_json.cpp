@@ -4,7 +4,7 @@
 #include "launcher/record/status.hpp"
 #include "protocol/stored_json.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 Json text_or_null(const std::string& text) {
@@ -160,4 +160,4 @@ std::string metrics_json(const Status& status, const Trained& trained) {
   return dump_for_terminal(json);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

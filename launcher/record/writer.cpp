@@ -10,7 +10,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// Disk space for the verdict, reserved in the lock file so that a full disk cannot take it.
@@ -110,4 +110,4 @@ void RecordWriter::replace(const Live& live) {
   write_file(paths_.live(), to_text(live));
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/record/reader.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Adds to a job's event log. A line goes in whole or not at all.
 class EventLog {
@@ -39,4 +39,4 @@ class RecordWriter {
 /// Letters, digits and "._-" of a job's name, fit for paths and shells, and a random suffix.
 std::string make_job_id(std::string_view name);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,7 +6,7 @@
 
 #include "base/format.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 // The edges of the plot, within a picture of 480 by 260.
@@ -136,4 +136,4 @@ Html draw(const std::vector<Slice>& slices) {
   return Html::element("div class=bar", bar) + Html::element("ul class=key", key);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

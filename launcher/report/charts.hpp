@@ -4,7 +4,7 @@
 
 #include "launcher/report/html.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 inline constexpr size_t colours = 8;
 
@@ -37,4 +37,4 @@ struct Slice {
 };
 Html draw(const std::vector<Slice>& slices);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 Html::Html(std::string_view text) {
   const char* separator = "";
@@ -42,4 +42,4 @@ Html Html::table(const std::vector<std::string_view>& headings,
                  element("table", element("thead", element("tr", head)) + element("tbody", body)));
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-namespace drover {
+namespace drover::launcher {
 
 /// HTML markup. Text is escaped as it is added, so no text can inject an element.
 class Html {
@@ -38,4 +38,4 @@ class Html {
   std::string markup_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -14,7 +14,7 @@
 #include "launcher/report/style.hpp"
 #include "launcher/report/timeline.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 using Cells = std::vector<std::vector<std::string>>;
@@ -76,8 +76,8 @@ Html curves(const Status& status) {
                    .series = {{"train"}, {"valid"}, {"test"}},
                    .whole_x = true};
   // The training metric may be of another kind, which cannot be compared with valid and test.
-  const bool with_train =
-      !trained || std::ranges::count(task_kinds(), metric.title, &TaskKind::train_metric) > 0;
+  const bool with_train = !trained || std::ranges::count(catalog::task_kinds(), metric.title,
+                                                         &catalog::TaskKind::train_metric) > 0;
   for (const EpochDone& epoch : status.epochs) {
     const auto x = static_cast<double>(epoch.epoch);
     loss.series[0].points.push_back({x, epoch.loss});
@@ -94,7 +94,7 @@ Html time_spent(const ReportData& report_data) {
   double starting = 0;
   double checkpoints = 0;
   double evaluation = 0;
-  EpochCosts costs;
+  protocol::EpochCosts costs;
   std::optional<WallTime> starting_since = status.created_at;
   std::string advice;
   for (const auto& [time, fact] : report_data.entries) {
@@ -249,4 +249,4 @@ std::string make_page(const ReportData& report_data) {
       page_style, Html::element("body", body).markup());
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

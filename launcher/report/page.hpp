@@ -2,7 +2,7 @@
 
 #include "launcher/record/status.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The data that a report page is made from.
 struct ReportData {
@@ -17,4 +17,4 @@ inline constexpr std::string_view page_opening = "<!DOCTYPE html>\n<!-- drover r
 /// What `drover report` writes. It has no script, and loads nothing.
 std::string make_page(const ReportData& report_data);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -1,6 +1,6 @@
 #pragma once
 
-namespace drover {
+namespace drover::launcher {
 
 inline constexpr const char* page_style = R"(
 :root { color-scheme: light dark; --ink: #1c2430; --faint: #5b6675; --line: #dde2e8; --page: #fff;
@@ -45,4 +45,4 @@ summary { cursor: pointer; padding: .15rem 0 }
 pre { background: var(--panel); padding: .75rem; margin: .3rem 0 .75rem; font-size: .82rem; overflow: auto }
 )";
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 class TimelineBuilder {
@@ -35,7 +35,7 @@ class TimelineBuilder {
   }
   void on(const Planned& fact) { planned_ = fact; }
   void on(const Addressed& /*fact*/) { say("preflight passed"); }
-  void on(const ProcessStarted& fact) { extend(deeds_["started"], name_of(fact.process)); }
+  void on(const ProcessStarted& fact) { extend(process_runs_["started"], name_of(fact.process)); }
   void on(const Restarted& fact) {
     if (fact.verdict) say(strf("attempt {} failed: {}", fact.attempt - 1, fact.verdict->summary));
     std::string spares;
@@ -51,7 +51,7 @@ class TimelineBuilder {
   void on(const ProcessExited& fact) {
     std::string end = fact.exit_code ? strf("exited with code {}", *fact.exit_code) : "ended";
     if (fact.signal) end = "ended by " + *fact.signal;
-    extend(deeds_[end], name_of(fact.process));
+    extend(process_runs_[end], name_of(fact.process));
   }
   void on(const Warned& fact) { say("warning: " + fact.text); }
   void on(const HostCleared& /*fact*/) {}
@@ -86,18 +86,18 @@ class TimelineBuilder {
                                   : strf("{} checkpoints were written, the last of step {}",
                                          steps.size(), steps.back())});
     }
-    for (const auto& [deed, run] : deeds_) {
+    for (const auto& [deed, run] : process_runs_) {
       moments_.push_back({run.first, strf("{} {}", listed(run.subjects, 4), deed)});
     }
     epochs_ = checkpoints_ = {};
-    deeds_.clear();
+    process_runs_.clear();
   }
 
   WallTime now_ = 0;
   Planned planned_;
   Run epochs_;
   Run checkpoints_;
-  std::map<std::string, Run> deeds_;  ///< Of processes.
+  std::map<std::string, Run> process_runs_;  ///< Of processes.
   std::vector<Moment> moments_;
 };
 
@@ -109,4 +109,4 @@ std::vector<Moment> timeline(std::span<const Entry> entries) {
   return builder.finish();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

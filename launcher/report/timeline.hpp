@@ -4,7 +4,7 @@
 
 #include "launcher/record/facts.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 struct Moment {
   WallTime time = 0;
@@ -14,4 +14,4 @@ struct Moment {
 /// A job's facts in words. A run of like facts, such as each process's start, is one moment.
 std::vector<Moment> timeline(std::span<const Entry> entries);
 
-}  // namespace drover
+}  // namespace drover::launcher

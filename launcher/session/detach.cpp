@@ -14,7 +14,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 int await_child(pid_t child, int from_child, const sigset_t& forwarded) {
@@ -70,4 +70,4 @@ void Detachment::let_go() {
   parent_.close();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 
 #include "base/fd.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// `launch -d`. The launcher goes on in a child, in a session of its own, and shares the terminal
 /// with the parent until let_go().
@@ -21,4 +21,4 @@ class Detachment {
   Fd parent_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "base/hash.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 SupervisorBuild SupervisorBuild::load() {
   const std::string path = program_directory() / "drover-supervisor";
@@ -20,7 +20,8 @@ Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
   std::shared_ptr<Connection> connection;
   std::exception_ptr failure;
   try {
-    connection = co_await drover::connect(loop_, queries_, access_, std::move(host), patience_);
+    connection =
+        co_await drover::launcher::connect(loop_, queries_, access_, std::move(host), patience_);
   } catch (const std::exception&) {
     failure = std::current_exception();
   }
@@ -30,4 +31,4 @@ Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
   co_return connection;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

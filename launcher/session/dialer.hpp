@@ -2,7 +2,7 @@
 
 #include "launcher/transport/queries.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The supervisor's file on the launch machine.
 struct SupervisorBuild {
@@ -37,4 +37,4 @@ class Dialer {
   SharedQueries queries_{loop_};
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

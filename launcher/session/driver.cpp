@@ -6,7 +6,7 @@
 #include "base/overloaded.hpp"
 #include "launcher/session/sweeping.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 bool is_ignored(int signal) {
@@ -84,18 +84,19 @@ Task<> Driver::keep_time() {
       observer_.note(Notice{"copied " + *copied});
     }
     if (Clock::now() < next_beat) continue;
-    next_beat = Clock::now() + heartbeat_interval - Job::tick_interval / 2;
-    send({.order = Credit{}});
+    next_beat = Clock::now() + protocol::heartbeat_interval - Job::tick_interval / 2;
+    send({.order = protocol::Credit{}});
   }
 }
 
 void Driver::deliver(const Event& event) {
   const auto* reported = std::get_if<Reported>(&event);
-  const auto* output = reported != nullptr ? std::get_if<Output>(&reported->report) : nullptr;
+  const auto* output =
+      reported != nullptr ? std::get_if<protocol::Output>(&reported->report) : nullptr;
   if (output != nullptr && output->process < job_.plan().processes.size()) {
     observer_.note(*output);
     owed_[reported->host] += std::ssize(output->body);
-    if (owed_[reported->host] >= output_window / 4) give_credit();
+    if (owed_[reported->host] >= protocol::output_window / 4) give_credit();
   }
 
   for (const Action& action : job_.handle(event, Clock::now())) carry_out(action);
@@ -104,7 +105,8 @@ void Driver::deliver(const Event& event) {
 void Driver::give_credit() {
   if (observer_.congested()) return;
   for (size_t host = 0; host < connections_.size(); ++host) {
-    if (owed_[host] > 0) send({.host = host, .order = Credit{std::exchange(owed_[host], 0)}});
+    if (owed_[host] > 0)
+      send({.host = host, .order = protocol::Credit{std::exchange(owed_[host], 0)}});
   }
 }
 
@@ -118,10 +120,10 @@ void Driver::carry_out(const Action& action) {
                  [&](const Connect& what) { connect(what); },
                  [&](const Sweep& what) { start(loop_, sweep(what)); },
                  [&](const Copy& what) { start(loop_, copy(what)); },
-                 [&](Recall) { uploader_.recall(); },
+                 [&](CancelUploads) { uploader_.cancel_uploads(); },
                  [&](const Collect& what) { start(loop_, collect(what)); },
                  [&](const Notice& say) { observer_.note(say); },
-                 [&](const StepReport& step) { observer_.note(step); },
+                 [&](const protocol::StepReport& step) { observer_.note(step); },
                  [&](const Fact& fact) {
                    if (const auto* ended = std::get_if<Ended>(&fact)) {
                      ended_ = *ended;
@@ -160,4 +162,4 @@ Task<> Driver::collect(Collect what) {
   deliver(co_await observer_.collect(std::move(hosts), std::move(what)));
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

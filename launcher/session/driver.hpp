@@ -9,7 +9,7 @@
 #include "launcher/session/job_observer.hpp"
 #include "launcher/session/uploader.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Does a job's I/O: it feeds the state machine, and carries out what that decides.
 class Driver {
@@ -52,4 +52,4 @@ class Driver {
 /// How long a connection may take to answer.
 Duration connect_patience(const Timeouts& timeouts);
 
-}  // namespace drover
+}  // namespace drover::launcher

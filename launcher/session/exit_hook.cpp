@@ -9,7 +9,7 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 std::optional<std::string> run_exit_hook(const Config& config, const Status& status,
                                          const fs::path& log) {
@@ -45,4 +45,4 @@ std::optional<std::string> run_exit_hook(const Config& config, const Status& sta
   }
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

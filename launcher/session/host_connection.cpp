@@ -1,6 +1,6 @@
 #include "launcher/session/host_connection.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 HostConnection::HostConnection(Dialer& dialer, HostSpec spec, size_t host, std::string job,
                                std::function<void(const Event&)> deliver)
@@ -24,7 +24,8 @@ Task<> HostConnection::run(Connect how) {
                     .transient = error.transient,
                     .unconfirmed = error.transient && remote_.was_connected()};
   } catch (const std::exception& error) {
-    last = Obstacle{.host = host_, .cause = Cause::unreachable, .problem = {.what = error.what()}};
+    last = Obstacle{
+        .host = host_, .cause = protocol::Cause::unreachable, .problem = {.what = error.what()}};
   }
   if (running.stream && !over()) {
     state_ = State::connected;
@@ -44,14 +45,14 @@ Task<> HostConnection::write_orders(std::shared_ptr<ProgramStream> stream) {
 }
 
 Task<Ending> HostConnection::read_reports(Remote::Running running) {
-  FrameReader frames;
+  protocol::FrameReader frames;
   frames.feed(running.unread);
   std::vector<char> buffer(65536);
   while (!over()) {
     std::vector<Event> events;
     try {
       while (auto frame = frames.next()) {
-        auto [attempt, report] = decode_report(std::move(*frame));
+        auto [attempt, report] = protocol::decode_report(std::move(*frame));
         events.emplace_back(
             Reported{.host = host_, .attempt = attempt, .report = std::move(report)});
       }
@@ -90,4 +91,4 @@ void HostConnection::drop() {
   remote_.close();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "launcher/job/events.hpp"
 #include "launcher/session/remote.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The connection to one host's supervisor: orders go in, and events come out.
 class HostConnection {
@@ -40,4 +40,4 @@ class HostConnection {
   State state_ = State::connecting;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "launcher/job/job.hpp"
 #include "launcher/session/remote.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Receives a job's events, for the screen and the record.
 class JobObserver {
@@ -12,8 +12,8 @@ class JobObserver {
 
   virtual void note(const Fact& /*fact*/) {}
   virtual void note(const Notice& /*notice*/) {}
-  virtual void note(const StepReport& /*step*/) {}
-  virtual void note(const Output& /*output*/) {}
+  virtual void note(const protocol::StepReport& /*step*/) {}
+  virtual void note(const protocol::Output& /*output*/) {}
   /// Called a few times a second.
   virtual void look_at(const Job& /*job*/) {}
   /// Whether the hosts should hold their output back.
@@ -23,4 +23,4 @@ class JobObserver {
   }
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

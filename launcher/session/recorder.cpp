@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// What the writing thread uses. That thread may outlive the recorder, if the disk hangs.
 struct Recorder::Shared {
@@ -32,7 +32,7 @@ struct Recorder::Shared {
   void report(const Error& error) {
     if (std::exchange(broken, true)) return;
     send(LocalFault{
-        .cause = error.disk_full() ? Cause::disk_full : Cause::exit,
+        .cause = error.disk_full() ? protocol::Cause::disk_full : protocol::Cause::exit,
         .problem = {
             .what = strf("the launcher cannot keep the job's record and logs: {}", error.what()),
             .advice = "free some space there, or point DROVER_STATE_DIR at another disk"}});
@@ -89,12 +89,12 @@ void Recorder::refresh(Live live) {
   post(0, [live = std::move(live)](Shared& shared) {
     shared.refreshing = false;
     const std::string request = try_read_file(shared.writer.paths().kill_request()).value_or("");
-    const std::string wish = contains(request, "now") ? "now" : "stop";
+    const std::string requested = contains(request, "now") ? "now" : "stop";
     // An empty file is a request too: it may be all that a full disk allows.
-    if (path_exists(shared.writer.paths().kill_request()) && shared.request != wish &&
+    if (path_exists(shared.writer.paths().kill_request()) && shared.request != requested &&
         shared.request != "now") {
-      shared.request = wish;
-      shared.send(Interrupted{.now = wish == "now"});
+      shared.request = requested;
+      shared.send(Interrupted{.now = requested == "now"});
     }
     if (!shared.broken) shared.writer.replace(live);
   });
@@ -123,4 +123,4 @@ std::optional<std::string> Recorder::finish(const Ended& ended, Live live) {
   return shared_->failure.empty() ? std::nullopt : std::optional(shared_->failure);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "launcher/job/events.hpp"
 #include "launcher/record/writer.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Keeps a job's record from a thread of its own, since it may be on a slow shared file system.
 class Recorder {
@@ -40,4 +40,4 @@ class Recorder {
   AsyncWriter async_writer_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -8,7 +8,7 @@
 #include "launcher/diagnosis/findings.hpp"
 #include "protocol/release.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// The timeout for a login shell to start, and for each piece of a file.
@@ -31,7 +31,7 @@ std::string machine_type() {
 bool was_killed(const Ending& ending) {
   return ending.status &&
          (ending.status->signal == SIGKILL || ending.status->code == 128 + SIGKILL ||
-          ending.status->code == worker_died_code);
+          ending.status->code == protocol::worker_died_code);
 }
 
 /// The name has the host's number, since hosts may share a home directory.
@@ -62,24 +62,25 @@ HostError Remote::failure(std::string_view what, const Ending& ending) const {
   const auto said = lines(trim(ending.errors));
   if (timed_out_) {
     return HostError(
-        Cause::unreachable, strf("{}: no answer in {}", what, format_duration(command_patience)),
+        protocol::Cause::unreachable,
+        strf("{}: no answer in {}", what, format_duration(command_patience)),
         "check the network, and that `ssh HOST true` returns: a login script may be waiting, or "
         "the home directory");
   }
   if (!ending.status) {
-    return HostError(Cause::unreachable,
+    return HostError(protocol::Cause::unreachable,
                      strf("{}: {}", what, said.empty() ? "the connection broke" : said.back()),
                      "check whether the host is up, and the network between it and this machine");
   }
   if (const auto signal = signal_behind(*ending.status); signal && signal != SIGPIPE) {
-    return HostError(Cause::signal,
+    return HostError(protocol::Cause::signal,
                      strf("{}: its process there was killed by {}", what, signal_name(*signal)),
                      "find out who killed it: a person, a limit on the host, or the OOM killer");
   }
   const bool full = contains(lowercase(ending.errors), "no space left") ||
                     contains(lowercase(ending.errors), "quota exceeded");
   return HostError(
-      full ? Cause::disk_full : Cause::preflight,
+      full ? protocol::Cause::disk_full : protocol::Cause::preflight,
       strf("{}: {}", what,
            said.empty() ? "it " + ending.status->describe() : std::string(said.back())),
       "set cluster.scratch to a directory that has room, can be written, and allows "
@@ -131,20 +132,21 @@ Task<Ending> Remote::finish(ProgramStream& stream) {
 Task<std::variant<Remote::Running, Ending>> Remote::greet(std::string arguments,
                                                           std::string input) {
   Running running;
-  const std::string marking =
-      arguments.starts_with("serve") ? "" : strf("export {}={}; ", transfer_variable, mark_);
+  const std::string marking = arguments.starts_with("serve")
+                                  ? ""
+                                  : strf("export {}={}; ", protocol::transfer_variable, mark_);
   running.stream =
       co_await open(strf(R"(IFS= read -r a; {}exec "$p" {})", marking, arguments), input + "\n");
   std::vector<char> buffer(16384);
   // One deadline for the whole greeting, since a login script may print for ever.
   while (const size_t count = co_await running.stream->read(buffer)) {
     std::string& seen = running.unread.append(buffer.data(), count);
-    if (const size_t at = seen.find(supervisor_greeting); at != std::string::npos) {
-      seen.erase(0, at + supervisor_greeting.size());
+    if (const size_t at = seen.find(protocol::supervisor_greeting); at != std::string::npos) {
+      seen.erase(0, at + protocol::supervisor_greeting.size());
       silence_.cancel();
       co_return running;
     }
-    seen.erase(0, seen.size() - std::min(seen.size(), supervisor_greeting.size()));
+    seen.erase(0, seen.size() - std::min(seen.size(), protocol::supervisor_greeting.size()));
   }
   co_return co_await finish(*running.stream);
 }
@@ -157,10 +159,10 @@ Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
   }
   // Any other failure may mean that the supervisor's file is absent, or was cut short.
   if (const auto* ending = std::get_if<Ending>(&outcome);
-      ending != nullptr && ending->status && ending->status->code != no_scratch_code) {
+      ending != nullptr && ending->status && ending->status->code != protocol::no_scratch_code) {
     if (!dialer_.access().prefix.empty()) {
-      throw HostError(Cause::preflight, failure("cannot start the supervisor", *ending).what(),
-                      own_build_advice);
+      throw HostError(protocol::Cause::preflight,
+                      failure("cannot start the supervisor", *ending).what(), own_build_advice);
     }
     co_await upload();
     outcome = co_await greet(arguments, input);
@@ -180,7 +182,8 @@ Task<> Remote::upload() {
            R"({4}={2} cat >"$t" && chmod 700 "$t" && "$t" verify {3} && )"
            R"({{ ln "$t" "$p" 2>/dev/null || {{ [ -s "$p" ] && "$p" verify {3}; }} 2>/dev/null || )"
            R"(mv -f "$t" "$p"; }}; c=$?; rm -f "$t"; exit $c)",
-           machine_type(), other_machine_code, mark_, dialer_.build().hash, transfer_variable),
+           machine_type(), other_machine_code, mark_, dialer_.build().hash,
+           protocol::transfer_variable),
       "");
   const std::string file = read_file(dialer_.build().path);
   constexpr size_t piece = 256 * kib;
@@ -192,29 +195,29 @@ Task<> Remote::upload() {
   if (status.success()) co_return;
   const std::string& scratch = dialer_.access().scratch;
   if (const auto said = words(ending.errors); status.code == other_machine_code && !said.empty()) {
-    throw HostError(Cause::preflight,
+    throw HostError(protocol::Cause::preflight,
                     strf("its architecture is {}, and this build of Drover is for {}", said.back(),
                          machine_type()),
                     own_build_advice);
   }
   if (status.code == cannot_execute_code && !contains(lowercase(ending.errors), "format")) {
     throw HostError(
-        Cause::preflight,
+        protocol::Cause::preflight,
         strf("programs cannot be run from {}, which is probably mounted noexec", scratch),
         "set cluster.scratch to a directory that allows them");
   }
   throw failure("cannot install the supervisor in " + scratch, ending);
 }
 
-Task<std::optional<Hello>> Remote::peek_hello(Running& running) {
+Task<std::optional<protocol::Hello>> Remote::peek_hello(Running& running) {
   std::vector<char> buffer(4096);
   for (;;) {
     try {
-      FrameReader frames;
+      protocol::FrameReader frames;
       frames.feed(running.unread);
       if (auto frame = frames.next()) {
-        const Report report = decode_report(std::move(*frame)).message;
-        const auto* hello = std::get_if<Hello>(&report);
+        const protocol::Report report = protocol::decode_report(std::move(*frame)).message;
+        const auto* hello = std::get_if<protocol::Hello>(&report);
         co_return hello != nullptr ? std::optional(*hello) : std::nullopt;
       }
     } catch (const Error&) {
@@ -231,16 +234,16 @@ Task<Remote::Running> Remote::serve(std::string job) {
   for (bool again = false;; again = true) {
     Running running = co_await run("serve " + job_directory(job, host_.number), "");
     const std::string& prefix = dialer_.access().prefix;
-    const std::optional<Hello> hello = co_await peek_hello(running);
-    if (hello &&
-        (prefix.empty() ? hello->build == dialer_.build().hash : hello->release == release())) {
+    const std::optional<protocol::Hello> hello = co_await peek_hello(running);
+    if (hello && (prefix.empty() ? hello->build == dialer_.build().hash
+                                 : hello->release == protocol::release())) {
       co_return running;
     }
     const Ending ending = co_await finish(*running.stream);
     if (hello && !prefix.empty()) {
-      throw HostError(Cause::preflight,
+      throw HostError(protocol::Cause::preflight,
                       strf("its Drover in {} is release {}, and the launcher is {}", prefix,
-                           hello->release, release()),
+                           hello->release, protocol::release()),
                       own_build_advice);
     }
     if (again || !ending.status || (!prefix.empty() && !was_killed(ending))) {
@@ -294,4 +297,4 @@ Task<std::vector<uint64_t>> Remote::measure(std::vector<std::string> paths, bool
   co_return sizes;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,7 +6,7 @@
 #include "launcher/session/dialer.hpp"
 #include "launcher/transport/transport.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// One connection to a host. Its calls throw HostError.
 class Remote {
@@ -53,7 +53,7 @@ class Remote {
   Task<std::shared_ptr<ProgramStream>> open(std::string script, std::string input);
   Task<std::variant<Running, Ending>> greet(std::string arguments, std::string input);
   Task<Running> run(std::string arguments, std::string input);
-  Task<std::optional<Hello>> peek_hello(Running& running);
+  Task<std::optional<protocol::Hello>> peek_hello(Running& running);
   Task<> upload();
   void expect_activity();
 
@@ -67,4 +67,4 @@ class Remote {
   bool closed_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

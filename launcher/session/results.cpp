@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "launcher/plan/model_card.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
@@ -57,7 +57,7 @@ class Download {
   std::string pending_;
 };
 
-Task<> fetch_piece(Remote& remote, const ResultFile& piece, Download& download) {
+Task<> fetch_piece(Remote& remote, const protocol::ResultFile& piece, Download& download) {
   Hasher hasher;
   const std::function<Task<>(std::string_view)> take = [&](std::string_view bytes) {
     hasher.add(bytes);
@@ -65,7 +65,7 @@ Task<> fetch_piece(Remote& remote, const ResultFile& piece, Download& download) 
   };
   co_await remote.fetch(piece.path, take);
   if (hasher.digest() == piece.hash) co_return;
-  throw HostError(Cause::bad_data,
+  throw HostError(protocol::Cause::bad_data,
                   strf("{} arrived with another checksum than it was written with", piece.path),
                   "check that host's disk, and whatever its login scripts print");
 }
@@ -77,7 +77,7 @@ std::map<std::string, std::string> describe_results(const Collect& what, const P
     ModelCard card = describe_model(plan);
     for (const auto& [host, file] : what.files)
       card.files.push_back({file.name, file.size, file.hash});
-    return {{card_file, to_text(card)}, {"metrics.json", metrics_json(status, trained)}};
+    return {{protocol::card_file, to_text(card)}, {"metrics.json", metrics_json(status, trained)}};
   }
   if (!plan.spec->inference || plan.spec->inference->spec.shard_directory.empty()) return {};
   std::string list;
@@ -99,7 +99,7 @@ void convert_to_parquet(const Inference& inference, const fs::path& directory) {
   }
 }
 
-using Piece = std::pair<size_t, ResultFile>;
+using Piece = std::pair<size_t, protocol::ResultFile>;
 
 /// The results, as the hosts have them.
 class HeldResults {
@@ -127,7 +127,8 @@ class HeldResults {
         co_return;
       } catch (const HostError& error) {
         if (tries == 1) first_failure = error.what();
-        if (tries == most_fetch_tries || (error.cause == Cause::unreachable && !error.transient)) {
+        if (tries == most_fetch_tries ||
+            (error.cause == protocol::Cause::unreachable && !error.transient)) {
           throw;
         }
       }
@@ -189,9 +190,10 @@ class HeldResults {
 LocalFault describe_failure(const HostError& error, const HeldResults& held, const Plan& plan) {
   std::string what = strf("from {}: {}", plan.host_name(held.last_host()), held.first_failure);
   if (held.first_failure != error.what()) what += strf("; and on the last try: {}", error.what());
-  const bool lost = error.cause == Cause::unreachable;
-  return {.cause = lost ? Cause::host_lost
-                        : (error.cause == Cause::preflight ? Cause::exit : error.cause),
+  const bool lost = error.cause == protocol::Cause::unreachable;
+  return {.cause = lost ? protocol::Cause::host_lost
+                        : (error.cause == protocol::Cause::preflight ? protocol::Cause::exit
+                                                                     : error.cause),
           .problem = {.what = "could not be fetched " + what},
           .host = held.last_host(),
           .transient = error.transient};
@@ -208,7 +210,7 @@ void prepare_output(const fs::path& output) {
   }
 }
 
-fs::path draft_of(const fs::path& output, const std::string& job) {
+fs::path download_dir_of(const fs::path& output, const std::string& job) {
   return output / strf(".{}.draft", job);
 }
 
@@ -230,7 +232,7 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
   HeldResults held(loop, std::move(hosts), pieces);
   if (only_copy) co_await held.describe(descriptions);
 
-  const Draft draft(draft_of(plan.config().output, job));
+  const Draft draft(download_dir_of(plan.config().output, job));
   std::optional<LocalFault> fault;
   try {
     for (auto next = pieces.begin(); next != pieces.end();) {
@@ -253,14 +255,14 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
   } catch (const HostError& error) {
     fault = describe_failure(error, held, plan);
   } catch (const Error& error) {
-    fault = {.cause = error.disk_full() ? Cause::disk_full : Cause::exit,
+    fault = {.cause = error.disk_full() ? protocol::Cause::disk_full : protocol::Cause::exit,
              .problem = {.what = strf("could not be saved: {}", error.what())}};
   }
-  const bool lost = fault && fault->cause == Cause::host_lost;
+  const bool lost = fault && fault->cause == protocol::Cause::host_lost;
   if (!fault || !only_copy) co_await held.remove(lost ? fault->host : std::nullopt);
   if (!fault) co_return Collected{trained};
 
-  Problem& problem = fault->problem;
+  protocol::Problem& problem = fault->problem;
   problem.what.insert(0, strf("{} finished, but its results ",
                               plan.spec->trains() ? "training" : "the prediction"));
   if (only_copy) {
@@ -276,4 +278,4 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
   co_return Collected{*fault};
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,13 +4,13 @@
 #include "launcher/record/status.hpp"
 #include "launcher/session/remote.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Throws if results cannot be written to `output`, so that the job fails before it trains.
 void prepare_output(const fs::path& output);
 
 /// The temporary directory that a job's results are downloaded into.
-fs::path draft_of(const fs::path& output, const std::string& job);
+fs::path download_dir_of(const fs::path& output, const std::string& job);
 
 /// Downloads the trainers' files from the hosts, reconnecting if a connection breaks, and creates
 /// the job's results directory with them and their description. If that fails, a model that is in
@@ -18,4 +18,4 @@ fs::path draft_of(const fs::path& output, const std::string& job);
 Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect what,
                                 const Plan& plan, const Status& status);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -6,7 +6,7 @@
 #include "launcher/session/results.hpp"
 #include "launcher/session/visits.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job,
                                             bool patient, std::vector<std::string> paths) {
@@ -26,7 +26,8 @@ Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::
 std::vector<std::string> partial_results(const Status& status) {
   const Created& job = status.created;
   if (job.output.empty()) return {};
-  std::vector<std::string> paths{strf("{}/{}/{}", job.access.scratch, outgoing_directory, job.job)};
+  std::vector<std::string> paths{
+      strf("{}/{}/{}", job.access.scratch, protocol::outgoing_directory, job.job)};
   if (!job.shards.empty() && status.state() != JobState::succeeded) {
     paths.push_back(job.shards + "/" + job.job);
   }
@@ -34,7 +35,7 @@ std::vector<std::string> partial_results(const Status& status) {
 }
 
 void remove_drafts(const Created& job) {
-  if (!job.output.empty()) remove_tree(draft_of(job.output, job.job));
+  if (!job.output.empty()) remove_tree(download_dir_of(job.output, job.job));
   if (!job.out.empty()) Claim::remove_if_abandoned(Claim::for_output(job.out));
   Claim::remove_if_abandoned(Claim::for_checkpoints(job.lineage.directory(job.job)));
 }
@@ -45,9 +46,9 @@ std::vector<std::string> sweep_job(const RecordPaths& paths, const Status& statu
   // Results outlast the processes, so a host that was cleared may have some.
   const bool unfetched = is_prediction(job.settings) ? status.state() != JobState::succeeded
                                                      : !status.ended && !partial.empty();
-  const std::vector<HostSpec> hosts = unfetched ? status.all_hosts() : status.doubtful_hosts();
+  const std::vector<HostSpec> hosts = unfetched ? status.all_hosts() : status.uncleared_hosts();
   // Once one host has stopped, the others cannot finish a checkpoint.
-  const bool patient = !now && status.left_to_themselves();
+  const bool patient = !now && status.no_host_cleared();
   const auto failures = visit_hosts(job, hosts, [&](Dialer& dialer, size_t host) -> Task<> {
     const auto failure = co_await sweep_host(dialer, hosts[host], job.job, patient, partial);
     if (failure) throw Error(*failure);
@@ -67,4 +68,4 @@ std::vector<std::string> sweep_job(const RecordPaths& paths, const Status& statu
   return doubts;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -5,7 +5,7 @@
 #include "launcher/record/reader.hpp"
 #include "launcher/session/remote.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Clears the job from one host, and also removes `paths`. Returns why it failed, if it did.
 Task<std::optional<std::string>> sweep_host(Dialer& dialer, HostSpec spec, std::string job,
@@ -21,4 +21,4 @@ void remove_drafts(const Created& job);
 /// that did not confirm.
 std::vector<std::string> sweep_job(const RecordPaths& paths, const Status& status, bool now);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 
 #include "launcher/session/driver.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 std::map<size_t, std::string> visit_hosts(const Created& job, const std::vector<HostSpec>& hosts,
                                           const std::function<Task<>(Dialer&, size_t)>& helper) {
@@ -34,4 +34,4 @@ std::map<size_t, std::string> visit_hosts(const Created& job, const std::vector<
   return failures;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

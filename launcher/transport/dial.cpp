@@ -10,11 +10,11 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 [[noreturn]] void unreachable(const std::string& why) {
-  throw HostError(Cause::unreachable, why,
+  throw HostError(protocol::Cause::unreachable, why,
                   "check the host's name and port, and that it is up and runs sshd");
 }
 
@@ -91,4 +91,4 @@ Task<Fd> dial(Loop& loop, std::string host, std::string port, std::string family
   unreachable(system_failure(error, "port " + port).what());
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

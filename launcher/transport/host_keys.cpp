@@ -2,7 +2,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 HostKeys::HostKeys(const SshSettings& settings)
     : settings_(settings), merged_(make_memfd("drover-known-hosts")) {
@@ -32,4 +32,4 @@ void HostKeys::offer(ssh_session session) const {
   ssh_options_set(session, SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null");
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

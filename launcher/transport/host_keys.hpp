@@ -4,7 +4,7 @@
 
 #include "launcher/transport/ssh_settings.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// The user's and the system's known_hosts files, for libssh.
 class HostKeys {
@@ -23,4 +23,4 @@ class HostKeys {
   Fd merged_;  ///< libssh reads one file, where OpenSSH reads any number.
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

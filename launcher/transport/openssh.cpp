@@ -8,7 +8,7 @@
 #include "launcher/transport/subprocess.hpp"
 #include "launcher/transport/transports.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 using Words = std::vector<std::string>;
@@ -163,7 +163,7 @@ Task<std::shared_ptr<Connection>> connect_with_openssh(Loop& loop, Access access
     const Ending ending = co_await master->program->wait();
     if (const auto refusal = find_refusal(settings, ending.errors)) throw HostError(*refusal);
     if (tries == most_ssh_tries || !tells_of_drop(ending.errors)) {
-      throw HostError(Cause::unreachable, std::string(last_reason(ending.errors)),
+      throw HostError(protocol::Cause::unreachable, std::string(last_reason(ending.errors)),
                       strf("make `{}` work", settings.login_command()));
     }
     co_await back_off(loop, tries);
@@ -184,4 +184,4 @@ Task<std::shared_ptr<Connection>> connect_with_openssh(Loop& loop, Access access
       [master] { master->program->terminate(); });
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

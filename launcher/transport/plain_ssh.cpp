@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 bool may_differ(const std::string& key) {
@@ -56,4 +56,4 @@ bool is_plain(const SshSettings& settings, const SshSettings& defaults) {
          std::ranges::all_of(settings.known_hosts_files(), is_plain_path);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

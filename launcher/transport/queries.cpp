@@ -2,7 +2,7 @@
 
 #include "launcher/transport/subprocess.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 Task<Answer> query(Loop& loop, std::vector<std::string> argv, Duration patience) {
   Answer answer;
@@ -30,4 +30,4 @@ Task<Answer> SharedQueries::ask(std::vector<std::string> argv, Duration patience
   co_return answer;
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 
 #include "launcher/transport/transport.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 struct Answer {
   std::string output;
@@ -30,4 +30,4 @@ class SharedQueries {
   std::map<std::vector<std::string>, Answer> answers_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

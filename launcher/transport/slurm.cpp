@@ -6,7 +6,7 @@
 #include "launcher/transport/subprocess.hpp"
 #include "launcher/transport/transports.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 /// srun's exit code does not tell the script's own from a step that never ran or was cut off.
@@ -79,7 +79,7 @@ Task<std::shared_ptr<Connection>> connect_with_srun(Loop& loop, SharedQueries& q
   const std::vector<std::string> argv{"scontrol", "--details", "show", "job", access.slurm_job};
   const Answer details = co_await queries.ask(argv, 3 * patience);
   if (!details.success()) {
-    throw HostError(Cause::unreachable,
+    throw HostError(protocol::Cause::unreachable,
                     strf("Slurm does not describe its job {}: {}", access.slurm_job,
                          trim(details.ending.errors)),
                     "check that `scontrol show job` works here");
@@ -103,4 +103,4 @@ Task<bool> swept_by_scheduler(Loop& loop, Access access) {
       contains(state.ending.errors, "Invalid job id");
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

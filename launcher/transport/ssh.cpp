@@ -12,7 +12,7 @@
 #include "launcher/transport/subprocess.hpp"
 #include "launcher/transport/transports.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 class SshStream final : public ProgramStream {
@@ -193,7 +193,7 @@ Task<std::shared_ptr<SshSession>> open_session(Loop& loop, SshSettings settings,
     if (result == SSH_OK || contains(session->error(), "kex error")) co_return nullptr;
     // Otherwise a busy sshd has dropped the connection.
     if (tries == most_ssh_tries || session->timed_out()) {
-      throw HostError(Cause::unreachable,
+      throw HostError(protocol::Cause::unreachable,
                       strf("the SSH handshake failed{}: {}",
                            tries > 1 ? strf(" {} times", tries) : "", session->error()),
                       strf("see what `{}` says with -v", settings.login_command()));
@@ -224,7 +224,8 @@ class SshConnection final : public Connection {
       auto stream = std::make_shared<SshStream>(session);
       if (co_await stream->execute(command)) co_return stream;
     }
-    throw HostError(Cause::unreachable, "it would not run a command: " + sessions_[0]->error(),
+    throw HostError(protocol::Cause::unreachable,
+                    "it would not run a command: " + sessions_[0]->error(),
                     "check that `ssh HOST true` works");
   }
 
@@ -259,4 +260,4 @@ Task<std::shared_ptr<Connection>> connect_with_libssh(Loop& loop, SshSettings se
                                             std::move(session));
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-namespace drover {
+namespace drover::launcher {
 
 SshSession::SshSession(Loop& loop, Fd socket)
     : loop_(loop),
@@ -94,4 +94,4 @@ void SshSession::close() {
   changed_.notify();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

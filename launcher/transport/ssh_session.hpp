@@ -4,7 +4,7 @@
 
 #include "base/async.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// A non-blocking libssh session on the loop.
 class SshSession : public std::enable_shared_from_this<SshSession> {
@@ -47,4 +47,4 @@ class SshSession : public std::enable_shared_from_this<SshSession> {
   bool timed_out_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -7,7 +7,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::launcher {
 namespace {
 
 std::string expand_home(std::string_view path) {
@@ -137,4 +137,4 @@ Task<SshSettings> default_ssh_settings(SharedQueries& queries, Duration patience
   co_return SshSettings(answer.output, {}, {});
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

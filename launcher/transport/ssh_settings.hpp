@@ -7,7 +7,7 @@
 
 #include "launcher/transport/queries.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 class SshSettings {
  public:
@@ -44,4 +44,4 @@ Task<SshSettings> resolve_ssh_settings(Loop& loop, Access access, HostSpec host,
 /// What this machine's ssh does with no configuration at all.
 Task<SshSettings> default_ssh_settings(SharedQueries& queries, Duration patience);
 
-}  // namespace drover
+}  // namespace drover::launcher

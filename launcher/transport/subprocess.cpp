@@ -6,7 +6,7 @@
 #include <array>
 #include <csignal>
 
-namespace drover {
+namespace drover::launcher {
 
 struct Subprocess::Errors {
   Descriptor pipe;
@@ -109,4 +109,4 @@ void ProgramConnection::close() {
   if (on_close_) on_close_();
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -2,7 +2,7 @@
 
 #include "launcher/transport/transport.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// A program on this machine. Its stdin and stdout are one socket.
 class Subprocess final : public ProgramStream {
@@ -65,4 +65,4 @@ class ProgramConnection final : public Connection {
   std::vector<std::weak_ptr<Subprocess>> programs_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -7,7 +7,7 @@
 #include "launcher/transport/subprocess.hpp"
 #include "launcher/transport/transports.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 Task<std::shared_ptr<Connection>> connect(Loop& loop, SharedQueries& queries, Access access,
                                           HostSpec host, Duration patience) {
@@ -47,4 +47,4 @@ Task<> back_off(Loop& loop, int tries) {
   co_await pause_for(loop, Duration(longest / 2 + std::random_device()() % (longest / 2)));
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -9,24 +9,24 @@
 #include "launcher/config/config.hpp"
 #include "protocol/cause.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// A failure that comes with its remedy.
 class HostError : public Error {
  public:
-  HostError(Cause why, const std::string& message, std::string remedy)
+  HostError(protocol::Cause why, const std::string& message, std::string remedy)
       : Error(message), cause(why), advice(std::move(remedy)) {}
 
   /// A refused host key or login. Trying again would not help, and might lock the account.
   static HostError refusal(const std::string& message, std::string remedy) {
-    HostError error(Cause::unreachable, message, std::move(remedy));
+    HostError error(protocol::Cause::unreachable, message, std::move(remedy));
     error.transient = false;
     return error;
   }
 
-  Cause cause;
+  protocol::Cause cause;
   std::string advice;
-  bool transient = cause == Cause::unreachable || cause == Cause::signal;
+  bool transient = cause == protocol::Cause::unreachable || cause == protocol::Cause::signal;
 };
 
 /// How a program ended.
@@ -72,4 +72,4 @@ bool may_prompt(const Access& access);
 /// process on them.
 Task<bool> swept_by_scheduler(Loop& loop, Access access);
 
-}  // namespace drover
+}  // namespace drover::launcher

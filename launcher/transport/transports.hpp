@@ -4,7 +4,7 @@
 
 #include "launcher/transport/ssh_settings.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// Returns null if OpenSSH must decide something, such as a host key that is not on file.
 Task<std::shared_ptr<Connection>> connect_with_libssh(Loop& loop, SshSettings settings,
@@ -21,4 +21,4 @@ inline constexpr int most_ssh_tries = 8;
 Task<> back_off(Loop& loop, int tries);
 HostError login_refused(const SshSettings& settings, std::string_view why);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -8,7 +8,7 @@
 #include "launcher/plan/orders.hpp"
 #include "launcher/plan/variables.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
@@ -23,9 +23,10 @@ void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
 }
 
 /// As the host has it, with what it needs to find its libraries there.
-std::string place_program(const Plan& plan, const Site& site, Role role, Variables& variables) {
+std::string place_program(const Plan& plan, const Site& site, protocol::Role role,
+                          Variables& variables) {
   const RuntimeBuild& runtime = plan.spec->runtime;
-  const Staging* staging = site.prepared.staging("runtime");
+  const protocol::Staging* staging = site.prepared.staging("runtime");
   const bool copied = staging != nullptr && runtime.artifact && staging->is_copy();
   const fs::path program =
       copied ? staging->locate(*runtime.artifact, runtime.program(role)) : runtime.program(role);
@@ -38,68 +39,71 @@ std::string place_program(const Plan& plan, const Site& site, Role role, Variabl
   variables.edits.push_back(
       {.name = "LD_LIBRARY_PATH",
        .value = strf("{}:{}", own.native(), (prefix / RuntimeBuild::library_folder).native()),
-       .how = EnvironmentEdit::How::prepend});
+       .how = protocol::EnvironmentEdit::How::prepend});
   return program;
 }
 
 }  // namespace
 
-ProcessTraits BuiltinWorkload::traits(Role role) const {
+ProcessTraits BuiltinWorkload::traits(protocol::Role role) const {
   return {.readiness = ProcessTraits::Readiness::gates,
           .has_progress_page = true,
-          .saves = role == Role::trainer && !predicts_};
+          .saves = role == protocol::Role::trainer && !predicts_};
 }
 
 Fingerprint BuiltinWorkload::fingerprint(const JobSpec& spec) const {
   Fingerprint all{{job_kind_key, predicts_ ? prediction_kind : "training"},
                   {graph_id_key, spec.graph.id}};
-  for (const Setting& setting : settings()) {
-    if (setting.resume != Setting::Resume::ignored && setting.applies(spec.config.train))
+  for (const catalog::Setting& setting : catalog::settings()) {
+    if (setting.resume != catalog::Setting::Resume::ignored && setting.applies(spec.config.train))
       all[strf("train.{}", setting.key)] = setting.field.text(spec.config.train);
   }
   return all;
 }
 
-HostLayout BuiltinWorkload::common_layout(const JobSpec& spec, bool any_gpus) const {
+protocol::HostLayout BuiltinWorkload::common_layout(const JobSpec& spec, bool any_gpus) const {
   const Config& config = spec.config;
-  const DeviceChoice device = config.train.device;
-  HostLayout layout{
-      .cache_limit = config.cache_bytes.value_or(0),
-      .on_gpus = device == DeviceChoice::cuda || (device == DeviceChoice::automatic && any_gpus)};
+  const catalog::DeviceChoice device = config.train.device;
+  protocol::HostLayout layout{.cache_limit = config.cache_bytes.value_or(0),
+                              .on_gpus = device == catalog::DeviceChoice::cuda ||
+                                         (device == catalog::DeviceChoice::automatic && any_gpus)};
   if (predicts_) return layout;
-  const uint64_t wanted = config.train.ring_size.value_or(
-      default_ring_bytes(config.train, spec.graph, spec.sums, config.samplers, layout.on_gpus));
+  const uint64_t wanted = config.train.ring_size.value_or(budget::default_ring_bytes(
+      config.train, spec.graph, spec.sums, config.samplers, layout.on_gpus));
   layout.ring_bytes = wanted / 64 * 64;
   return layout;
 }
 
-Footprint BuiltinWorkload::memory(const Plan& plan, size_t host) const {
+budget::Footprint BuiltinWorkload::memory(const Plan& plan, size_t host) const {
   const JobSpec& spec = *plan.spec;
-  return footprint(spec.config.train, spec.graph, spec.sums, plan.hosts[host], spec.config.samplers,
-                   plan.ranks());
+  return budget::footprint(spec.config.train, spec.graph, spec.sums, plan.hosts[host],
+                           spec.config.samplers, plan.ranks());
 }
 
-void BuiltinWorkload::prepare(const Plan& plan, size_t host, Prepare& order) const {
+void BuiltinWorkload::prepare(const Plan& plan, size_t host, protocol::Prepare& order) const {
   const RuntimeBuild& runtime = plan.spec->runtime;
   if (!runtime.platform.loader.empty()) order.platform = runtime.platform;
-  for (const Role role : {Role::server, Role::trainer, Role::sampler}) {
+  for (const protocol::Role role :
+       {protocol::Role::server, protocol::Role::trainer, protocol::Role::sampler}) {
     if (!runtime.artifact) order.programs.push_back(runtime.program(role));
   }
   order.artifacts = artifacts_for(plan, host);
-  const DeviceChoice device = plan.config().train.device;
-  if (device != DeviceChoice::cpu) order.gpu_survey = {runtime.built_in(Role::trainer), "--gpus"};
-  order.gpus_required = device == DeviceChoice::cuda;
+  const catalog::DeviceChoice device = plan.config().train.device;
+  if (device != catalog::DeviceChoice::cpu)
+    order.gpu_survey = {runtime.built_in(protocol::Role::trainer), "--gpus"};
+  order.gpus_required = device == catalog::DeviceChoice::cuda;
 }
 
-void BuiltinWorkload::specify(const StartContext& start, ProcessSpec& spec,
+void BuiltinWorkload::specify(const StartContext& start, protocol::ProcessSpec& spec,
                               Variables& variables) const {
   const PlannedProcess& process = start.plan.processes[spec.process];
-  const HostLayout& layout = start.plan.hosts[process.host];
+  const protocol::HostLayout& layout = start.plan.hosts[process.host];
   const Site& site = start.sites[process.host];
   spec.argv = {place_program(start.plan, site, process.role, variables)};
   if (layout.on_gpus) add_nccl_variables(variables, site, start.nccl_rung);
   spec.buffers = {{"tables"}, {"cache"}, {"embeddings", layout.disk_backlog.has_value()}};
-  if (process.role != Role::server) spec.buffers.push_back({strf("ring-{}", process.number)});
+  if (process.role != protocol::Role::server)
+    spec.buffers.push_back({strf("ring-{}", process.number)});
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

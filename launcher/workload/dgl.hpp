@@ -2,7 +2,7 @@
 
 #include "launcher/workload/torchrun.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 /// [command] with protocol = "dgl": the same program is also DistDGL's servers, and each trainer
 /// starts its own samplers.
@@ -11,21 +11,23 @@ class DglWorkload final : public TorchrunWorkload {
   DglWorkload(Command command, Dgl dgl)
       : TorchrunWorkload(std::move(command)), dgl_(std::move(dgl)) {}
 
-  ProcessTraits traits(Role /*role*/) const override {
-    return {.readiness = ProcessTraits::Readiness::connected, .is_users = true};
+  ProcessTraits traits(protocol::Role /*role*/) const override {
+    return {.readiness = ProcessTraits::Readiness::connected, .is_user_code = true};
   }
   /// DGL's servers begin to exit only when their last client has.
   Duration parting_time() const override { return 10s; }
   std::optional<std::string> fixed_address(size_t host) const override {
     return dgl_.machines[host].address;
   }
-  std::optional<Problem> check_address(size_t host, const Prepared& prepared) const override;
-  std::vector<Endpoint> server_endpoints(const Plan& plan) const override;
-  void prepare(const Plan& plan, size_t host, Prepare& order) const override;
-  void specify(const StartContext& start, ProcessSpec& spec, Variables& variables) const override;
+  std::optional<protocol::Problem> check_address(size_t host,
+                                                 const protocol::Prepared& prepared) const override;
+  std::vector<protocol::Endpoint> server_endpoints(const Plan& plan) const override;
+  void prepare(const Plan& plan, size_t host, protocol::Prepare& order) const override;
+  void specify(const StartContext& start, protocol::ProcessSpec& spec,
+               Variables& variables) const override;
 
  private:
   Dgl dgl_;
 };
 
-}  // namespace drover
+}  // namespace drover::launcher

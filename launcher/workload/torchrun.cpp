@@ -6,7 +6,7 @@
 #include "launcher/plan/orders.hpp"
 #include "launcher/plan/variables.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 namespace {
 
@@ -86,7 +86,7 @@ std::vector<std::string> programs_of(const Command& command) {
 Fingerprint TorchrunWorkload::fingerprint(const JobSpec& spec) const {
   const Config& config = spec.config;
   std::string edits;
-  for (const EnvironmentEdit& edit : config.environment)
+  for (const protocol::EnvironmentEdit& edit : config.environment)
     edits += strf("{}={}\n", edit.name, edit.value);
   return {{job_kind_key, "command"},
           {"command.run", command_.shell ? command_.argv.back() : join(command_.argv, " ")},
@@ -96,12 +96,13 @@ Fingerprint TorchrunWorkload::fingerprint(const JobSpec& spec) const {
           {"job.setup.hash", hash_bytes(config.setup)}};
 }
 
-void TorchrunWorkload::prepare(const Plan& /*plan*/, size_t /*host*/, Prepare& order) const {
+void TorchrunWorkload::prepare(const Plan& /*plan*/, size_t /*host*/,
+                               protocol::Prepare& order) const {
   order.workspace_required = true;
   order.programs = programs_of(command_);
 }
 
-void TorchrunWorkload::specify(const StartContext& start, ProcessSpec& spec,
+void TorchrunWorkload::specify(const StartContext& start, protocol::ProcessSpec& spec,
                                Variables& variables) const {
   const auto& [plan, identity, sites, nccl_rung] = start;
   const PlannedProcess& process = plan.processes[spec.process];
@@ -115,13 +116,13 @@ void TorchrunWorkload::specify(const StartContext& start, ProcessSpec& spec,
       !checkpoint_dirs.empty()) {
     variables.set("DROVER_JOB_DIR", checkpoint_dirs[0]);
   }
-  if (process.role == Role::after) {
+  if (process.role == protocol::Role::after) {
     spec.argv = command_.after;
     variables.set("RANK", process.host);
     variables.set("WORLD_SIZE", plan.hosts.size());
     return;
   }
-  if (process.role == Role::trainer) {
+  if (process.role == protocol::Role::trainer) {
     add_torch_variables(variables, plan, identity, sites[0], process);
     if (command_.local_rank_flag) {
       spec.argv.push_back(
@@ -130,4 +131,4 @@ void TorchrunWorkload::specify(const StartContext& start, ProcessSpec& spec,
   }
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "launcher/workload/builtin.hpp"
 #include "launcher/workload/dgl.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 std::shared_ptr<const Workload> make_workload(const Config& config) {
   if (!config.command) return std::make_shared<BuiltinWorkload>(config.train.predicts);
@@ -12,4 +12,4 @@ std::shared_ptr<const Workload> make_workload(const Config& config) {
   return std::make_shared<TorchrunWorkload>(*config.command);
 }
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -3,7 +3,7 @@
 #include "budget/footprint.hpp"
 #include "launcher/plan/job_spec.hpp"
 
-namespace drover {
+namespace drover::launcher {
 
 struct Plan;
 struct StartContext;
@@ -22,8 +22,8 @@ struct ProcessTraits {
   /// It reports its steps and its waits on a progress page. Otherwise only its output shows
   /// progress.
   bool has_progress_page = false;
-  bool saves = false;     ///< It writes a checkpoint when it is asked to.
-  bool is_users = false;  ///< It is the user's code, which may do or wait for anything.
+  bool saves = false;         ///< It writes a checkpoint when it is asked to.
+  bool is_user_code = false;  ///< It is the user's code, which may do or wait for anything.
 
   bool passes_gates() const { return readiness == Readiness::gates; }
 };
@@ -33,7 +33,7 @@ class Workload {
  public:
   virtual ~Workload() = default;
 
-  virtual ProcessTraits traits(Role role) const = 0;
+  virtual ProcessTraits traits(protocol::Role role) const = 0;
   /// Whether Drover's servers and samplers run, on a graph that `drover partition` made.
   virtual bool has_graph() const { return false; }
   /// Whether the launcher downloads results at the end.
@@ -47,30 +47,32 @@ class Workload {
   // Placing it.
 
   /// What all hosts' layouts have in common.
-  virtual HostLayout common_layout(const JobSpec& /*spec*/, bool any_gpus) const {
+  virtual protocol::HostLayout common_layout(const JobSpec& /*spec*/, bool any_gpus) const {
     return {.on_gpus = any_gpus};
   }
   /// What Drover's own processes take on the host.
-  virtual Footprint memory(const Plan& /*plan*/, size_t /*host*/) const { return {}; }
+  virtual budget::Footprint memory(const Plan& /*plan*/, size_t /*host*/) const { return {}; }
   /// The address that the host must use for data, if the workload dictates one.
   virtual std::optional<std::string> fixed_address(size_t /*host*/) const { return std::nullopt; }
   /// Why the host cannot use that address, if it cannot.
-  virtual std::optional<Problem> check_address(size_t /*host*/,
-                                               const Prepared& /*prepared*/) const {
+  virtual std::optional<protocol::Problem> check_address(
+      size_t /*host*/, const protocol::Prepared& /*prepared*/) const {
     return std::nullopt;
   }
   /// By number, where the servers will listen, if that is known beforehand.
-  virtual std::vector<Endpoint> server_endpoints(const Plan& /*plan*/) const { return {}; }
+  virtual std::vector<protocol::Endpoint> server_endpoints(const Plan& /*plan*/) const {
+    return {};
+  }
 
   // Running it.
 
   /// Adds what must be on the host to its preflight.
-  virtual void prepare(const Plan& plan, size_t host, Prepare& order) const = 0;
+  virtual void prepare(const Plan& plan, size_t host, protocol::Prepare& order) const = 0;
   /// Completes a process, which has its number and its name.
-  virtual void specify(const StartContext& start, ProcessSpec& spec,
+  virtual void specify(const StartContext& start, protocol::ProcessSpec& spec,
                        Variables& variables) const = 0;
 };
 
 std::shared_ptr<const Workload> make_workload(const Config& config);
 
-}  // namespace drover
+}  // namespace drover::launcher

@@ -9,7 +9,7 @@
 #include "supervisor/host/segments.hpp"
 #include "supervisor/host/sockets.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 /// "pid 41 (python train.py)": the first process for which the test holds.
@@ -22,10 +22,11 @@ std::optional<std::string> find_process(const ProcFs& proc, Test test) {
   return std::nullopt;
 }
 
-void check_ports(const DglResources& needs, const ProcFs& proc, std::vector<Problem>& problems) {
+void check_ports(const protocol::DglResources& needs, const ProcFs& proc,
+                 std::vector<protocol::Problem>& problems) {
   for (const auto& [inode, socket] : read_sockets(proc)) {
     const bool any = socket.local.address == "0.0.0.0" || socket.local.address == "::";
-    const bool wanted = std::ranges::any_of(needs.ports, [&](const Endpoint& port) {
+    const bool wanted = std::ranges::any_of(needs.ports, [&](const protocol::Endpoint& port) {
       return port.port == socket.local.port && (any || port.address == socket.local.address);
     });
     if (!wanted || !socket.listening) continue;
@@ -38,7 +39,7 @@ void check_ports(const DglResources& needs, const ProcFs& proc, std::vector<Prob
   }
 }
 
-void check_room(const DglResources& needs, std::vector<Problem>& problems) {
+void check_room(const protocol::DglResources& needs, std::vector<protocol::Problem>& problems) {
   double needed = 0;
   for (const auto& [path, share] : needs.shared_files) {
     std::error_code absent;
@@ -58,8 +59,9 @@ void check_room(const DglResources& needs, std::vector<Problem>& problems) {
 
 }  // namespace
 
-std::vector<Problem> check_dgl_resources(const DglResources& needs, const ProcFs& proc) {
-  std::vector<Problem> problems;
+std::vector<protocol::Problem> check_dgl_resources(const protocol::DglResources& needs,
+                                                   const ProcFs& proc) {
+  std::vector<protocol::Problem> problems;
   if (const auto rival = find_process(
           proc, [&](pid_t pid) { return proc.has_variable(pid, needs.conflict_variable); })) {
     problems.push_back({.what = strf("another DGL job is running, as {}, and the two would share "
@@ -72,7 +74,7 @@ std::vector<Problem> check_dgl_resources(const DglResources& needs, const ProcFs
   return problems;
 }
 
-std::vector<std::string> stale_segments(const DglResources& needs) {
+std::vector<std::string> stale_segments(const protocol::DglResources& needs) {
   std::vector<std::string> names = list_directory(shm_folder);
   std::erase_if(names, [&](const std::string& name) {
     return std::ranges::none_of(needs.segment_marks,
@@ -81,4 +83,4 @@ std::vector<std::string> stale_segments(const DglResources& needs) {
   return names;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -3,11 +3,12 @@
 #include "base/procfs.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// What stands in the way of a program that takes fixed ports, and fixed names in /dev/shm.
-std::vector<Problem> check_dgl_resources(const DglResources& needs, const ProcFs& proc);
+std::vector<protocol::Problem> check_dgl_resources(const protocol::DglResources& needs,
+                                                   const ProcFs& proc);
 /// The files in /dev/shm that look like an earlier job's.
-std::vector<std::string> stale_segments(const DglResources& needs);
+std::vector<std::string> stale_segments(const protocol::DglResources& needs);
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 std::vector<std::string> gpu_memory_query() {
   return {"nvidia-smi", "--query-compute-apps=pid,used_memory", "--format=csv,noheader,nounits"};
@@ -32,4 +32,4 @@ uint64_t parse_gpu_use(std::string_view output) {
   return used;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

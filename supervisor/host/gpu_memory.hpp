@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace drover {
+namespace drover::supervisor {
 
 /// The nvidia-smi command for each process's GPU memory. A static program cannot load the driver's
 /// library.
@@ -19,4 +19,4 @@ std::map<pid_t, uint64_t> parse_gpu_memory(std::string_view output);
 std::vector<std::string> gpu_use_query();
 uint64_t parse_gpu_use(std::string_view output);
 
-}  // namespace drover
+}  // namespace drover::supervisor

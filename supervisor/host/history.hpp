@@ -5,7 +5,7 @@
 
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// The recent readings of one number.
 class History {
@@ -34,4 +34,4 @@ class History {
   std::deque<Reading> readings_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

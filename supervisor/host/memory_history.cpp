@@ -2,12 +2,12 @@
 
 #include <sys/statvfs.h>
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
-std::optional<Counter> change(const History& history) {
+std::optional<protocol::Counter> change(const History& history) {
   if (history.empty()) return std::nullopt;
-  return Counter{.before = history.oldest().value, .after = history.latest().value};
+  return protocol::Counter{.before = history.oldest().value, .after = history.latest().value};
 }
 
 /// Whether /dev/shm, growing as fast as at some reading, could have filled before the next one.
@@ -55,8 +55,9 @@ bool MemoryHistory::observe(ShmUse shm, Instant now) {
   return changed;
 }
 
-Circumstances MemoryHistory::testify(const std::optional<Cgroup>& cgroup, Instant now) {
-  Circumstances seen{.memory = observe(cgroup, now)};
+protocol::Circumstances MemoryHistory::circumstances_of_death(const std::optional<Cgroup>& cgroup,
+                                                              Instant now) {
+  protocol::Circumstances seen{.memory = observe(cgroup, now)};
   seen.machine_oom_kills = change(machine_kills_);
   if (const auto found = cgroup ? cgroup_kills_.find(*cgroup) : cgroup_kills_.end();
       found != cgroup_kills_.end()) {
@@ -71,4 +72,4 @@ Circumstances MemoryHistory::testify(const std::optional<Cgroup>& cgroup, Instan
   return seen;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -6,7 +6,7 @@
 #include "protocol/control.hpp"
 #include "supervisor/host/history.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 struct ShmUse {
   uint64_t size = 0;
@@ -29,7 +29,7 @@ class MemoryHistory {
   bool observe(ShmUse shm, Instant now);
 
   /// What is known about the host, for a process of this cgroup that has just died.
-  Circumstances testify(const std::optional<Cgroup>& cgroup, Instant now);
+  protocol::Circumstances circumstances_of_death(const std::optional<Cgroup>& cgroup, Instant now);
 
  private:
   /// Long enough for the kernel to tear down a victim of hundreds of gigabytes, and short enough
@@ -45,4 +45,4 @@ class MemoryHistory {
   uint64_t shm_size_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -11,7 +11,7 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 union Address {
@@ -37,7 +37,7 @@ Task<> answer_probes(std::shared_ptr<Descriptor> listener, std::string token) {
 /// A knock only checks that the connection is accepted, in three packets that wake nobody. A
 /// greeting also checks the token of the host that accepts it.
 struct Call {
-  const ProbeTarget* target;
+  const protocol::ProbeTarget* target;
   bool greeting = false;
   Instant deadline;
   Fd socket;
@@ -74,9 +74,10 @@ struct Call {
 };
 
 /// Blocks. The first `greetings` targets are greeted.
-Probed call_all(std::span<const ProbeTarget> targets, size_t greetings, Duration timeout) {
+protocol::Probed call_all(std::span<const protocol::ProbeTarget> targets, size_t greetings,
+                          Duration timeout) {
   constexpr size_t most_at_once = 512;
-  Probed result;
+  protocol::Probed result;
   std::vector<Call> calls;
   const auto attempt = [&](Call& call, const auto& step) {
     try {
@@ -148,17 +149,17 @@ ProbeListener::ProbeListener(Loop& loop, std::string token) {
   start(loop, answer_probes(socket_, std::move(token)));
 }
 
-Task<Probed> probe(Loop& loop, Probe order, std::string own_token) {
+Task<protocol::Probed> probe(Loop& loop, protocol::Probe order, std::string own_token) {
   constexpr size_t most_greetings = 8;  // Each address is also greeted by this many hosts.
   auto& targets = order.targets;
   size_t greetings = targets.size();
-  if (const auto own = std::ranges::find(targets, own_token, &ProbeTarget::token);
+  if (const auto own = std::ranges::find(targets, own_token, &protocol::ProbeTarget::token);
       own != targets.end()) {
     std::ranges::rotate(targets, own + 1);
     targets.pop_back();
     greetings = most_greetings;
   }
-  const auto result = std::make_shared<Probed>();
+  const auto result = std::make_shared<protocol::Probed>();
   std::function<void()> work = [result, order = std::move(order), greetings] {
     *result = call_all(order.targets, greetings, order.timeout);
   };
@@ -166,4 +167,4 @@ Task<Probed> probe(Loop& loop, Probe order, std::string own_token) {
   co_return *result;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

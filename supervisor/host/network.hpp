@@ -5,7 +5,7 @@
 #include "base/async.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// A TCP socket that is bound to a free port on all of the host's addresses.
 struct BoundPort {
@@ -32,6 +32,6 @@ class ProbeListener {
 };
 
 /// Tries all targets at once, except those with this host's own token.
-Task<Probed> probe(Loop& loop, Probe order, std::string own_token);
+Task<protocol::Probed> probe(Loop& loop, protocol::Probe order, std::string own_token);
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -7,7 +7,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 std::string path_of(const Segment& segment) {
@@ -68,4 +68,4 @@ std::vector<std::string> remove_segments(const std::set<Segment>& segments) {
   return removed;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -8,7 +8,7 @@
 
 #include "base/procfs.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 inline constexpr std::string_view shm_folder = "/dev/shm/";
 
@@ -37,4 +37,4 @@ class SegmentClaims {
 /// Returns the names of the segments that were still there.
 std::vector<std::string> remove_segments(const std::set<Segment>& segments);
 
-}  // namespace drover
+}  // namespace drover::supervisor

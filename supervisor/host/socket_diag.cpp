@@ -16,7 +16,7 @@
 #include "base/fd.hpp"
 #include "supervisor/host/sockets.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 // The kernel's numbers for the states in which a connection can send.
@@ -112,4 +112,4 @@ std::map<uint64_t, uint64_t> read_unix_peers() {
   return peers;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

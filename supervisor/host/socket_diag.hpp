@@ -7,11 +7,11 @@
 
 #include "protocol/endpoint.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 struct TcpConnection {
-  Endpoint local;
-  Endpoint remote;
+  protocol::Endpoint local;
+  protocol::Endpoint remote;
   uint64_t bytes = 0;  ///< Received, and sent and acknowledged.
   /// The socket keeps retransmitting, and nothing comes back. A peer that is only slow to read
   /// still acknowledges.
@@ -23,4 +23,4 @@ std::optional<std::map<uint64_t, TcpConnection>> read_tcp_connections();
 /// Maps each connected Unix socket's inode to the inode of its other end.
 std::map<uint64_t, uint64_t> read_unix_peers();
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 uint32_t hexadecimal(std::string_view digits) {
@@ -16,7 +16,7 @@ uint32_t hexadecimal(std::string_view digits) {
 }
 
 /// "0100007F:7562": words of 32 bits, as they lie in memory, and the port.
-Endpoint parse_endpoint(std::string_view text) {
+protocol::Endpoint parse_endpoint(std::string_view text) {
   const size_t colon = std::min(text.find(':'), size_t{32});
   std::array<uint32_t, 4> address{};
   for (size_t word = 0; word < colon / 8; ++word) {
@@ -64,8 +64,8 @@ std::vector<uint64_t> socket_inodes(const ProcFs& proc, pid_t pid) {
 }
 
 std::vector<int> servers_reached(const ProcFs& proc, const std::map<uint64_t, Socket>& sockets,
-                                 pid_t pid, const std::vector<Endpoint>& servers) {
-  std::set<Endpoint> ends;
+                                 pid_t pid, const std::vector<protocol::Endpoint>& servers) {
+  std::set<protocol::Endpoint> ends;
   for (const uint64_t inode : socket_inodes(proc, pid)) {
     if (const auto found = sockets.find(inode); found != sockets.end()) {
       ends.insert({found->second.local, found->second.remote});
@@ -78,4 +78,4 @@ std::vector<int> servers_reached(const ProcFs& proc, const std::map<uint64_t, So
   return reached;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -9,11 +9,11 @@
 #include "base/procfs.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 struct Socket {
-  Endpoint local;
-  Endpoint remote;
+  protocol::Endpoint local;
+  protocol::Endpoint remote;
   bool listening = false;
 };
 
@@ -26,6 +26,6 @@ std::vector<uint64_t> socket_inodes(const ProcFs& proc, pid_t pid);
 
 /// Which of the servers the process is connected to, or is itself.
 std::vector<int> servers_reached(const ProcFs& proc, const std::map<uint64_t, Socket>& sockets,
-                                 pid_t pid, const std::vector<Endpoint>& servers);
+                                 pid_t pid, const std::vector<protocol::Endpoint>& servers);
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -16,7 +16,7 @@
 #include "base/text.hpp"
 #include "protocol/copy.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 constexpr const char* in_use_file = ".in-use";
@@ -39,14 +39,14 @@ void answer(std::string_view line) {
 void stay_busy() {
   pollfd input{.fd = STDIN_FILENO, .events = POLLRDHUP};
   if (poll(&input, 1, 0) > 0) fail("the launcher has gone");
-  answer(copy::busy);
+  answer(protocol::copy::busy);
 }
 
 /// On a busy shared disk this can take longer than the launcher would wait in silence.
 void sync(const Fd& file, const fs::path& path) {
   auto code =
       std::async(std::launch::async, [&] { return fdatasync(file.get()) == 0 ? 0 : errno; });
-  while (code.wait_for(1s) == std::future_status::timeout) answer(copy::busy);
+  while (code.wait_for(1s) == std::future_status::timeout) answer(protocol::copy::busy);
   if (const int failure = code.get(); failure != 0)
     throw system_failure(failure, "cannot write " + path.native());
 }
@@ -55,7 +55,7 @@ void sync(const Fd& file, const fs::path& path) {
 bool take(std::span<char> buffer) {
   while (!buffer.empty()) {
     pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
-    if (poll(&input, 1, copy::patience.count()) == 0) return false;
+    if (poll(&input, 1, protocol::copy::patience.count()) == 0) return false;
     const size_t count = read_some(STDIN_FILENO, buffer, "from the launcher");
     if (count == 0) return false;
     buffer = buffer.subspan(count);
@@ -89,45 +89,46 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size, std
                                         unsigned mode) {
   make_directories(path.parent_path());
   const Fd file = claim(path, size, mode);
-  if (!file) return copy::done;
+  if (!file) return protocol::copy::done;
   const auto check = [&](int result) {
     if (result != 0) fail_errno("cannot write {}", path.native());
   };
   if (size_of(partial(path)) > size) check(ftruncate(file.get(), 0));
 
   Hasher hasher;
-  std::string buffer(copy::piece_bytes, 0);
+  std::string buffer(protocol::copy::piece_bytes, 0);
   uint64_t have = 0;
   for (size_t count = 0; (count = read_some(file.get(), buffer, path.native())) > 0;
        have += count) {
     hasher.add({buffer.data(), count});
     if (have % (16 * mib) == 0) stay_busy();
   }
-  answer(strf("{}{}", copy::from, have));
+  answer(strf("{}{}", protocol::copy::from, have));
   for (uint64_t pieces = 1; have < size; have += buffer.size(), ++pieces) {
-    buffer.resize(std::min<uint64_t>(copy::piece_bytes, size - have));
+    buffer.resize(std::min<uint64_t>(protocol::copy::piece_bytes, size - have));
     if (!take(buffer)) return std::nullopt;
     write_all(file.get(), buffer, path.native());
     hasher.add(buffer);
     // Sync regularly, or the kernel would at some point block a write for long, with no `busy`
     // sent.
     if (pieces % 256 == 0) sync(file, path);
-    answer(copy::got);
+    answer(protocol::copy::got);
   }
   if (hasher.digest() != hash) {
     check(unlink(partial(path).c_str()));
-    return copy::bad;
+    return protocol::copy::bad;
   }
   sync(file, path);
   if (size_of(path) != size) check(rename(partial(path).c_str(), path.c_str()));
-  return copy::done;
+  return protocol::copy::done;
 }
 
-bool is_in_place(const ArtifactFile& file) {
+bool is_in_place(const protocol::ArtifactFile& file) {
   try {
     return size_of(file.source) == file.size &&
-           (file.kind != ArtifactFile::Kind::program || access(file.source.c_str(), X_OK) == 0) &&
-           (file.kind == ArtifactFile::Kind::data || hash_file(file.source) == file.hash);
+           (file.kind != protocol::ArtifactFile::Kind::program ||
+            access(file.source.c_str(), X_OK) == 0) &&
+           (file.kind == protocol::ArtifactFile::Kind::data || hash_file(file.source) == file.hash);
   } catch (const Error&) {
     return false;
   }
@@ -135,13 +136,13 @@ bool is_in_place(const ArtifactFile& file) {
 
 }  // namespace
 
-Staging find_artifact(const Artifact& needs, const fs::path& scratch) {
+protocol::Staging find_artifact(const protocol::Artifact& needs, const fs::path& scratch) {
   if (std::ranges::all_of(needs.files, is_in_place)) {
     return {.kind = needs.kind, .source = needs.path, .path = needs.path};
   }
   const fs::path copy = scratch / needs.copy_path();
-  Staging staging{.kind = needs.kind, .source = needs.path, .path = copy};
-  for (const ArtifactFile& file : needs.files) {
+  protocol::Staging staging{.kind = needs.kind, .source = needs.path, .path = copy};
+  for (const protocol::ArtifactFile& file : needs.files) {
     if (size_of(copy / file.name) == file.size) continue;
     staging.lacking.push_back(file);
     const uint64_t begun = size_of(partial(copy / file.name)).value_or(0);
@@ -155,17 +156,18 @@ Staging find_artifact(const Artifact& needs, const fs::path& scratch) {
   return staging;
 }
 
-std::optional<Problem> check_room(std::span<const Staging> stagings, const fs::path& scratch) {
+std::optional<protocol::Problem> check_room(std::span<const protocol::Staging> stagings,
+                                            const fs::path& scratch) {
   uint64_t bytes = 0;
   std::vector<std::string> kinds;
-  for (const Staging& staging : stagings) {
+  for (const protocol::Staging& staging : stagings) {
     bytes += staging.lacking_bytes;
     if (staging.lacking_bytes > 0) kinds.push_back("of the " + staging.kind);
   }
   std::error_code unknown;
   const uint64_t free = fs::space(scratch, unknown).available;
   if (bytes <= free) return std::nullopt;
-  return Problem{
+  return protocol::Problem{
       .what = strf("its copies {} need {} more in {}, which has {} free", listed(kinds),
                    format_size(bytes), scratch.native(), format_size(free)),
       .advice = "set cluster.scratch to a larger disk, or make room with `drover clean`"};
@@ -194,12 +196,12 @@ void receive_files(const fs::path& directory) {
     const auto fields = words(line);
     const auto size = fields.size() == 4 ? parse_number<uint64_t>(fields[0]) : std::nullopt;
     if (!size) fail("the launcher did not name a file");
-    const auto outcome =
-        receive(directory / fields[3], *size, fields[1], fields[2] == copy::program ? 0700 : 0600);
+    const auto outcome = receive(directory / fields[3], *size, fields[1],
+                                 fields[2] == protocol::copy::program ? 0700 : 0600);
     if (!outcome) return;
     answer(*outcome);
     line.clear();
   }
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

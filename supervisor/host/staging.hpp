@@ -6,14 +6,15 @@
 #include "base/files.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Uses the artifact in place, if the host has all the files that it needs there. Otherwise lists
 /// the files that the host's copy lacks.
-Staging find_artifact(const Artifact& needs, const fs::path& scratch);
+protocol::Staging find_artifact(const protocol::Artifact& needs, const fs::path& scratch);
 
 /// Returns a problem if the missing files will not fit on the disk.
-std::optional<Problem> check_room(std::span<const Staging> stagings, const fs::path& scratch);
+std::optional<protocol::Problem> check_room(std::span<const protocol::Staging> stagings,
+                                            const fs::path& scratch);
 
 /// Keeps `drover clean`, from any machine, away from a copy for as long as the descriptor is open.
 /// Returns no descriptor if the copy is not there, or its file system has no locks.
@@ -25,4 +26,4 @@ bool is_held(const fs::path& path);
 /// that share the directory may receive at the same time.
 void receive_files(const fs::path& directory);
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -13,17 +13,18 @@
 #include "base/text.hpp"
 #include "supervisor/host/staging.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
-Disk::Kind kind_of(uint32_t magic) {
+protocol::Disk::Kind kind_of(uint32_t magic) {
   // tmpfs and ramfs; then NFS, Lustre, GPFS, BeeGFS, Ceph, CIFS, SMB2, AFS, PanFS, WekaFS and FUSE.
   constexpr std::array<uint32_t, 2> memory{0x01021994, 0x858458f6};
   constexpr std::array<uint32_t, 11> network{0x6969,     0x0bd00bd0, 0x47504653, 0x19830326,
                                              0x00c36400, 0xff534d42, 0xfe534d42, 0x5346414f,
                                              0xaad7aaea, 0x18031977, 0x65735546};
-  if (std::ranges::count(memory, magic) > 0) return Disk::Kind::memory;
-  return std::ranges::count(network, magic) > 0 ? Disk::Kind::network : Disk::Kind::local;
+  if (std::ranges::count(memory, magic) > 0) return protocol::Disk::Kind::memory;
+  return std::ranges::count(network, magic) > 0 ? protocol::Disk::Kind::network
+                                                : protocol::Disk::Kind::local;
 }
 
 }  // namespace
@@ -35,7 +36,7 @@ std::string expand_home(std::string path) {
   return path;
 }
 
-Disk describe_disk(const fs::path& directory) {
+protocol::Disk describe_disk(const fs::path& directory) {
   struct statfs system{};
   struct stat status{};
   if (statfs(directory.c_str(), &system) != 0 || stat(directory.c_str(), &status) != 0) return {};
@@ -44,17 +45,19 @@ Disk describe_disk(const fs::path& directory) {
           .free = system.f_bavail * static_cast<uint64_t>(system.f_frsize)};
 }
 
-std::optional<Problem> make_store(const fs::path& store) {
+std::optional<protocol::Problem> make_checkpoint_dir(const fs::path& checkpoint_dir) {
   try {
-    make_directories(store.parent_path());
-    if (mkdir(store.c_str(), 0700) != 0 && errno != EEXIST) {
-      fail_errno("cannot create {}", store.native());
+    make_directories(checkpoint_dir.parent_path());
+    if (mkdir(checkpoint_dir.c_str(), 0700) != 0 && errno != EEXIST) {
+      fail_errno("cannot create {}", checkpoint_dir.native());
     }
-    if (access(store.c_str(), W_OK | X_OK) != 0) fail_errno("cannot write to {}", store.native());
+    if (access(checkpoint_dir.c_str(), W_OK | X_OK) != 0)
+      fail_errno("cannot write to {}", checkpoint_dir.native());
     return std::nullopt;
   } catch (const Error& error) {
-    return Problem{.what = error.what(),
-                   .advice = "set job.checkpoint_dir to a directory that every host can write"};
+    return protocol::Problem{
+        .what = error.what(),
+        .advice = "set job.checkpoint_dir to a directory that every host can write"};
   }
 }
 
@@ -96,4 +99,4 @@ void measure_paths(bool remove) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

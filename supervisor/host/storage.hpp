@@ -5,15 +5,15 @@
 #include "base/files.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Makes a leading "~" this host's home.
 std::string expand_home(std::string path);
 
-Disk describe_disk(const fs::path& directory);
+protocol::Disk describe_disk(const fs::path& directory);
 
 /// Creates the job's checkpoint directory. Returns a problem if it cannot be written.
-std::optional<Problem> make_store(const fs::path& store);
+std::optional<protocol::Problem> make_checkpoint_dir(const fs::path& checkpoint_dir);
 
 /// Creates an unnamed file in the directory, which is gone with its last descriptor.
 Fd make_nameless_file(const fs::path& directory);
@@ -26,4 +26,4 @@ void remove_abandoned_uploads(const std::string& owner);
 /// copy that a job holds is left alone, and counts as 0 bytes.
 void measure_paths(bool remove);
 
-}  // namespace drover
+}  // namespace drover::supervisor

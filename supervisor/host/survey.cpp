@@ -14,7 +14,7 @@
 #include "base/hash.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 std::optional<std::string> numeric_address(const sockaddr* address) {
@@ -33,7 +33,7 @@ std::optional<std::string> numeric_address(const sockaddr* address) {
   return text.data();
 }
 
-std::optional<std::string> check_file(const RequiredFile& file) {
+std::optional<std::string> check_file(const protocol::RequiredFile& file) {
   try {
     if (access(file.path.c_str(), R_OK) != 0) fail_errno("cannot read {}", file.path);
     if (!file.hash.empty() && hash_file(file.path) != file.hash) {
@@ -47,9 +47,9 @@ std::optional<std::string> check_file(const RequiredFile& file) {
 
 }  // namespace
 
-std::vector<Interface> list_interfaces(std::string_view ssh_connection) {
+std::vector<protocol::Interface> list_interfaces(std::string_view ssh_connection) {
   const auto ssh = words(ssh_connection);  // The client's address and port, then the server's.
-  std::vector<Interface> interfaces;
+  std::vector<protocol::Interface> interfaces;
   ifaddrs* list = nullptr;
   if (getifaddrs(&list) != 0) return interfaces;
   for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
@@ -91,12 +91,14 @@ Spawn glibc_query() {
   return {.argv = {"getconf", "GNU_LIBC_VERSION"}, .environment = {{"PATH", "/usr/bin:/bin"}}};
 }
 
-std::optional<Problem> check_platform(const Platform& needs, std::string_view printed) {
+std::optional<protocol::Problem> check_platform(const protocol::Platform& needs,
+                                                std::string_view printed) {
   const std::string advice =
       "build this release of Drover on the hosts, and name where it is installed in cluster.prefix";
   if (!path_exists(needs.loader)) {
-    return Problem{.what = strf("the runtime needs glibc, and there is no {}", needs.loader),
-                   .advice = advice};
+    return protocol::Problem{
+        .what = strf("the runtime needs glibc, and there is no {}", needs.loader),
+        .advice = advice};
   }
   const auto fields = words(printed);
   if (fields.size() != 2 || fields[0] != "glibc") return std::nullopt;  // The loader will tell.
@@ -104,14 +106,15 @@ std::optional<Problem> check_platform(const Platform& needs, std::string_view pr
   const std::array found{parse_number<int>(numbers[0]).value_or(0),
                          parse_number<int>(numbers[numbers.size() > 1 ? 1 : 0]).value_or(0)};
   if (found >= needs.glibc) return std::nullopt;
-  return Problem{.what = strf("its glibc is {}, and the runtime needs {}.{} or later", fields[1],
-                              needs.glibc[0], needs.glibc[1]),
-                 .advice = advice};
+  return protocol::Problem{.what = strf("its glibc is {}, and the runtime needs {}.{} or later",
+                                        fields[1], needs.glibc[0], needs.glibc[1]),
+                           .advice = advice};
 }
 
-std::vector<Problem> check_requirements(const Prepare& order, const Environment& environment,
-                                        const std::string& directory) {
-  std::vector<Problem> problems;
+std::vector<protocol::Problem> check_requirements(const protocol::Prepare& order,
+                                                  const Environment& environment,
+                                                  const std::string& directory) {
+  std::vector<protocol::Problem> problems;
   const std::string path = environment.contains("PATH") ? environment.at("PATH") : "/usr/bin:/bin";
   for (const std::string& program : order.programs) {
     if (find_program(program, path, directory)) continue;
@@ -125,7 +128,7 @@ std::vector<Problem> check_requirements(const Prepare& order, const Environment&
     }
   }
   std::string_view reported;
-  for (const RequiredFile& file : order.files) {
+  for (const protocol::RequiredFile& file : order.files) {
     if (file.what == reported) continue;  // One missing file of a kind says enough.
     if (const auto fault = check_file(file)) {
       reported = file.what;
@@ -137,4 +140,4 @@ std::vector<Problem> check_requirements(const Prepare& order, const Environment&
   return problems;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

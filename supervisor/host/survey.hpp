@@ -5,10 +5,10 @@
 
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// The addresses of the interfaces that are up. `ssh_connection` is the variable of that name.
-std::vector<Interface> list_interfaces(std::string_view ssh_connection);
+std::vector<protocol::Interface> list_interfaces(std::string_view ssh_connection);
 /// The cores that this process may use, within its CPU quota.
 int count_cores();
 /// The NVIDIA GPUs within CUDA_VISIBLE_DEVICES.
@@ -18,10 +18,12 @@ int count_gpus(const Environment& environment);
 Spawn glibc_query();
 
 /// Why the runtime cannot run here, if it cannot, given the output of glibc_query().
-std::optional<Problem> check_platform(const Platform& needs, std::string_view printed);
+std::optional<protocol::Problem> check_platform(const protocol::Platform& needs,
+                                                std::string_view printed);
 
 /// Which of the programs and files that the job needs are missing here, or differ.
-std::vector<Problem> check_requirements(const Prepare& order, const Environment& environment,
-                                        const std::string& directory);
+std::vector<protocol::Problem> check_requirements(const protocol::Prepare& order,
+                                                  const Environment& environment,
+                                                  const std::string& directory);
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 /// Reads once. Returns the number of bytes; none at the end of the stream.
@@ -21,8 +21,8 @@ std::optional<size_t> read_into(Descriptor& fd,
 
 }  // namespace
 
-Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const int> buffers,
-             const fs::path& job_directory, Uplink& uplink)
+Child::Child(Loop& loop, const protocol::ProcessSpec& spec, Spawn request,
+             std::span<const int> buffers, const fs::path& job_directory, Uplink& uplink)
     : process_(spec.process), uplink_(uplink), to_process_(loop) {
   const auto listen = [&](Fd fd, std::function<void(std::string_view)> consume, bool is_output) {
     sources_.push_back(std::make_unique<Channel>(Channel{.fd = Descriptor(loop, std::move(fd)),
@@ -47,7 +47,7 @@ Child::Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const
     listen(std::move(ours), [this](std::string_view bytes) { relay_up(bytes); }, false);
     theirs.push_back(std::move(link));
     const int page = theirs.emplace_back(make_memfd("drover-progress")).get();
-    reserve(page, {.bytes = sizeof(ProgressPage)}, "a progress page");
+    reserve(page, {.bytes = sizeof(protocol::ProgressPage)}, "a progress page");
     page_ = Mapping(page, Mapping::Access::read, "a progress page");
   } else {
     const std::string path = job_directory / (spec.name + ".progress");
@@ -109,7 +109,8 @@ void Child::forward(bool is_stderr, std::string lines) {
   if (lines.empty()) return;
   streams_[is_stderr ? 1 : 0].tail.add(lines);
   uplink_.window -= std::ssize(lines);
-  uplink_.send(Output{.process = process_, .is_stderr = is_stderr, .body = std::move(lines)});
+  uplink_.send(
+      protocol::Output{.process = process_, .is_stderr = is_stderr, .body = std::move(lines)});
 }
 
 std::string Child::last_lines() const {
@@ -129,7 +130,7 @@ void Child::relay_up(std::string_view bytes) {
   try {
     frames_.feed(bytes);
     while (const auto frame = frames_.next()) {
-      uplink_.send(Relay{.process = process_, .body = to_wire(*frame)});
+      uplink_.send(protocol::Relay{.process = process_, .body = protocol::to_wire(*frame)});
     }
   } catch (const Error& error) {
     // The process's next use of its socket fails, and it exits.
@@ -156,24 +157,25 @@ bool Child::reports_progress() const {
   return page() != nullptr ? page()->beats > 0 : reports_ > 0;
 }
 
-void Child::describe(ProcessSnapshot& sample) const {
+void Child::describe(protocol::ProcessSnapshot& snapshot) const {
   if (page() == nullptr) {
-    sample.beats += reports_;
-    sample.step = step_;
-    sample.note = note_;
+    snapshot.beats += reports_;
+    snapshot.step = step_;
+    snapshot.note = note_;
     return;
   }
-  sample.beats += page()->beats;
-  sample.step = page()->step;
-  sample.asked_to_stop = page()->asked_to_stop;
-  sample.collectives = page()->collectives;
-  sample.collective_microseconds = page()->collective_microseconds;
-  sample.doing = page()->main;
+  snapshot.beats += page()->beats;
+  snapshot.step = page()->step;
+  snapshot.asked_to_stop = page()->asked_to_stop;
+  snapshot.collectives = page()->collectives;
+  snapshot.collective_microseconds = page()->collective_microseconds;
+  snapshot.doing = page()->main;
   // A trainer that samples for itself waits for whatever its sampling thread is doing.
-  const Doing sampling = page()->sampling;
-  if (sample.doing.activity == Activity::awaiting_batch && sampling.activity != Activity::unknown) {
-    sample.doing = sampling;
+  const protocol::Doing sampling = page()->sampling;
+  if (snapshot.doing.activity == protocol::Activity::awaiting_batch &&
+      sampling.activity != protocol::Activity::unknown) {
+    snapshot.doing = sampling;
   }
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

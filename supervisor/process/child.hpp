@@ -9,13 +9,13 @@
 #include "protocol/control.hpp"
 #include "supervisor/process/lines.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Where children's reports go, and how much output may still be sent.
 struct Uplink {
-  std::function<void(const Report&)> send;
+  std::function<void(const protocol::Report&)> send;
   Signal credited;
-  int64_t window = output_window;
+  int64_t window = protocol::output_window;
 };
 
 /// The supervisor's ends of one planned process: its output, its messages and its progress.
@@ -23,7 +23,7 @@ class Child {
  public:
   /// `request` has the environment and the directory; `buffers` are the memfds that it inherits.
   /// Throws if the program cannot be started.
-  Child(Loop& loop, const ProcessSpec& spec, Spawn request, std::span<const int> buffers,
+  Child(Loop& loop, const protocol::ProcessSpec& spec, Spawn request, std::span<const int> buffers,
         const fs::path& job_directory, Uplink& uplink);
 
   pid_t pid() const { return pid_; }
@@ -42,10 +42,10 @@ class Child {
   bool reports_progress() const;
   uint64_t output_count() const { return output_count_; }
   /// Fills in what the process reports about itself.
-  void describe(ProcessSnapshot& sample) const;
+  void describe(protocol::ProcessSnapshot& snapshot) const;
   /// Null for a user's command.
-  const ProgressPage* page() const {
-    return reinterpret_cast<const ProgressPage*>(page_.bytes().data());
+  const protocol::ProgressPage* page() const {
+    return reinterpret_cast<const protocol::ProgressPage*>(page_.bytes().data());
   }
 
  private:
@@ -75,7 +75,7 @@ class Child {
 
   // Only for a program of the runtime.
   Mapping page_;
-  FrameReader frames_;
+  protocol::FrameReader frames_;
   Outbox to_process_;
 
   // A user's command writes lines to a named pipe.
@@ -84,4 +84,4 @@ class Child {
   std::string note_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

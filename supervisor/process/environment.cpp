@@ -3,17 +3,17 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
-void apply_edits(std::span<const EnvironmentEdit> edits, Environment& environment) {
+void apply_edits(std::span<const protocol::EnvironmentEdit> edits, Environment& environment) {
   for (const auto& [name, value, how] : edits) {
     std::string& held = environment[name];
     // An empty entry in a search path means the current directory, so none is made.
-    if (held.empty() || how == EnvironmentEdit::How::set) {
+    if (held.empty() || how == protocol::EnvironmentEdit::How::set) {
       held = value;
-    } else if (how == EnvironmentEdit::How::prepend) {
+    } else if (how == protocol::EnvironmentEdit::How::prepend) {
       held = strf("{}:{}", value, held);
-    } else if (how == EnvironmentEdit::How::append) {
+    } else if (how == protocol::EnvironmentEdit::How::append) {
       held = strf("{}:{}", held, value);
     }
   }
@@ -36,4 +36,4 @@ Environment parse_environment(std::string_view text) {
   return environment;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

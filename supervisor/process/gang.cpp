@@ -9,7 +9,7 @@
 #include "supervisor/host/storage.hpp"
 #include "supervisor/process/environment.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 /// How long a descendant's end stays evidence for what happens to its planned process.
@@ -17,11 +17,11 @@ constexpr Duration child_loss = 15s;
 /// Less I/O than this between two snapshots means that a program is idling, not loading.
 constexpr uint64_t busy_io_bytes = 256 * kib;
 
-bool could_be_victim(const Descendant& descendant, const Circumstances& seen) {
+bool could_be_victim(const protocol::Descendant& descendant, const protocol::Circumstances& seen) {
   const auto died_of = [&](int signal) {
     return !descendant.status || descendant.status->signal == signal;
   };
-  const auto rose = [](const std::optional<Counter>& counter) {
+  const auto rose = [](const std::optional<protocol::Counter>& counter) {
     return counter && counter->rose();
   };
   return (died_of(SIGKILL) && (rose(seen.cgroup_oom_kills) || rose(seen.machine_oom_kills))) ||
@@ -42,10 +42,10 @@ Gang::Gang(Loop& loop, ProcessTable& process_table, MemoryHistory& memory_histor
       memory_history_(memory_history),
       uplink_(uplink) {}
 
-void Gang::start(const Start& order, const Spawn& base, const fs::path& job_directory) {
+void Gang::start(const protocol::Start& order, const Spawn& base, const fs::path& job_directory) {
   std::map<std::string, Fd> buffers;
   servers_ = order.servers;
-  for (const ProcessSpec& spec : order.processes) {
+  for (const protocol::ProcessSpec& spec : order.processes) {
     if (spec.adoption) {
       awaited_[spec.process] = *spec.adoption;
       continue;
@@ -67,14 +67,14 @@ void Gang::start(const Start& order, const Spawn& base, const fs::path& job_dire
       process_table_.adopt(child->pid(), spec.process);
       enter(spec.process, child, child->pid());
     } catch (const Error& error) {
-      uplink_.send(
-          Exited{.process = spec.process, .status = {.code = 127}, .start_error = error.what()});
+      uplink_.send(protocol::Exited{
+          .process = spec.process, .status = {.code = 127}, .start_error = error.what()});
     }
   }
 }
 
 void Gang::enter(size_t process, std::shared_ptr<Child> child, pid_t pid) {
-  uplink_.send(Started{.process = process, .pid = pid});
+  uplink_.send(protocol::Started{.process = process, .pid = pid});
   Entry& entry = entries_[process];
   entry.child = std::move(child);
   entry.pid = pid;
@@ -135,13 +135,13 @@ void Gang::find_connections(Instant now) {
   next_socket_reading_ = now + (settled ? 2s : 0s);
 }
 
-void Gang::relay(const Relay& message) {
+void Gang::relay(const protocol::Relay& message) {
   for (auto& [process, entry] : entries_) {
     if (message.process.value_or(process) == process) entry.child->relay(message.body);
   }
 }
 
-Forwarded Gang::forward(const Forward& order) {
+protocol::Forwarded Gang::forward(const protocol::Forward& order) {
   read_process_table(Clock::now());
   std::set<size_t> reached;
   std::set<pid_t> covered;  // A signalled process decides for its own children.
@@ -159,7 +159,7 @@ Forwarded Gang::forward(const Forward& order) {
       reached.insert(*owner);
     }
   }
-  Forwarded answer{.signal = order.signal};
+  protocol::Forwarded answer{.signal = order.signal};
   for (const size_t process : order.processes) {
     const auto entry = entries_.find(process);
     if (entry != entries_.end() && entry->second.running && !reached.contains(process)) {
@@ -172,12 +172,12 @@ Forwarded Gang::forward(const Forward& order) {
 Gang::Work Gang::unsaved_work() const {
   Work work;
   for (const auto& [process, entry] : entries_) {
-    const ProgressPage* page = entry.child->page();
+    const protocol::ProgressPage* page = entry.child->page();
     if (!entry.running || page == nullptr) continue;
-    const Activity activity = page->main.load().activity;
+    const protocol::Activity activity = page->main.load().activity;
     work.any |= page->unsaved;
-    work.being_saved |=
-        activity == Activity::checkpointing || activity == Activity::reducing_checkpoint;
+    work.being_saved |= activity == protocol::Activity::checkpointing ||
+                        activity == protocol::Activity::reducing_checkpoint;
     work.beats += page->beats;
   }
   return work.any ? work : Work{};
@@ -211,33 +211,35 @@ void Gang::note_ended(const TreeProcess& tree_process, Instant now) {
     }));
   }
   if (!entry.running || stopping_) return;
-  Circumstances seen = circumstances(entry, now);
+  protocol::Circumstances seen = circumstances(entry, now);
   if (could_be_victim(tree_process.describe(), seen)) {
-    uplink_.send(ChildLost{.process = *tree_process.owner, .circumstances = std::move(seen)});
+    uplink_.send(
+        protocol::ChildLost{.process = *tree_process.owner, .circumstances = std::move(seen)});
   }
 }
 
-Heartbeat Gang::sample(Instant now) {
+protocol::Heartbeat Gang::heartbeat(Instant now) {
   read_process_table(now);
   process_table_.measure(now);
   find_connections(now);
-  Heartbeat sample;
+  protocol::Heartbeat heartbeat;
   std::set<std::optional<Cgroup>> cgroups{memory_history_.files().cgroup_of(getpid())};
   for (auto& [process, entry] : entries_) {
     if (!entry.running) continue;
     measure(process, entry, now);
-    sample.processes.push_back(entry.last);
+    heartbeat.processes.push_back(entry.last);
     cgroups.insert(entry.cgroup);
   }
   for (const auto& cgroup : cgroups) {
     const HostMemory memory = memory_history_.observe(cgroup, now);
-    if (sample.memory.total == 0 || memory.room() < sample.memory.room()) sample.memory = memory;
+    if (heartbeat.memory.total == 0 || memory.room() < heartbeat.memory.room())
+      heartbeat.memory = memory;
   }
-  return sample;
+  return heartbeat;
 }
 
 void Gang::measure(size_t process, Entry& entry, Instant now) {
-  ProcessSnapshot sample{.process = process, .state = 'S', .servers = entry.servers};
+  protocol::ProcessSnapshot snapshot{.process = process, .state = 'S', .servers = entry.servers};
   const bool inferring = !entry.child->reports_progress();
   double cpu_seconds = 0;
   uint64_t io_bytes = 0;
@@ -246,13 +248,13 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
     if (tree_process.owner != process || tree_process.stat.status) continue;
     // The most telling state among the descendants stands for the planned process.
     constexpr std::string_view order = "SRDtT";
-    if (order.find(tree_process.stat.state) + 1 > order.find(sample.state) + 1) {
-      sample.state = tree_process.stat.state;
-      sample.stopped_pid = sample.state == 'T' ? pid : 0;
+    if (order.find(tree_process.stat.state) + 1 > order.find(snapshot.state) + 1) {
+      snapshot.state = tree_process.stat.state;
+      snapshot.stopped_pid = snapshot.state == 'T' ? pid : 0;
     }
     cpu_seconds += tree_process.stat.cpu_seconds;
-    sample.memory += tree_process.memory();
-    sample.gpu_memory += tree_process.gpu_memory;
+    snapshot.memory += tree_process.memory();
+    snapshot.gpu_memory += tree_process.gpu_memory;
     if (inferring) io_bytes += proc_.io_bytes(pid);
     if (!tree_process.stat.dying &&
         (largest == nullptr || tree_process.memory() > largest->memory())) {
@@ -268,18 +270,18 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
                     entry.child->output_count() != entry.output_count)) {
     ++entry.inferred_beats;
   }
-  sample.beats = entry.inferred_beats;
-  entry.child->describe(sample);
-  sample.cpu = std::max(cpu_seconds - entry.cpu_seconds, 0.0) /
-               std::max(to_seconds(now - entry.sampled), 0.1);
-  sample.peak_memory = std::max(entry.last.peak_memory, sample.memory);
+  snapshot.beats = entry.inferred_beats;
+  entry.child->describe(snapshot);
+  snapshot.cpu = std::max(cpu_seconds - entry.cpu_seconds, 0.0) /
+                 std::max(to_seconds(now - entry.sampled), 0.1);
+  snapshot.peak_memory = std::max(entry.last.peak_memory, snapshot.memory);
 
-  entry.memory.add(now, sample.memory);
+  entry.memory.add(now, snapshot.memory);
   entry.sampled = now;
   entry.cpu_seconds = cpu_seconds;
   entry.io_bytes = io_bytes;
   entry.output_count = entry.child->output_count();
-  entry.last = std::move(sample);
+  entry.last = std::move(snapshot);
 }
 
 void Gang::reaped(std::span<const Reaped> processes, Instant now) {
@@ -308,7 +310,7 @@ void Gang::report_exit(size_t process, Entry& entry, const Reaped& end, Instant 
   } else {
     entry.child->flush();
   }
-  Exited exited{.process = process, .status = end.status, .last = entry.last};
+  protocol::Exited exited{.process = process, .status = end.status, .last = entry.last};
   // A SIGKILL that we did not send is somebody else's doing, whenever it comes.
   exited.asked = entry.lines_before_stop && (end.status.signal != SIGKILL || killed_);
   exited.body = entry.lines_before_stop.value_or(entry.child->last_lines());
@@ -320,9 +322,9 @@ void Gang::report_exit(size_t process, Entry& entry, const Reaped& end, Instant 
   uplink_.send(exited);
 }
 
-Circumstances Gang::circumstances(const Entry& entry, Instant now) {
+protocol::Circumstances Gang::circumstances(const Entry& entry, Instant now) {
   memory_history_.observe(read_shm_use(), now);
-  Circumstances seen = memory_history_.testify(entry.cgroup, now);
+  protocol::Circumstances seen = memory_history_.circumstances_of_death(entry.cgroup, now);
   // Use the recent peak, since a descendant that was killed no longer counts in the last snapshot.
   const auto& readings = entry.memory.readings();
   History::Reading peak = readings.back();
@@ -347,10 +349,10 @@ Circumstances Gang::circumstances(const Entry& entry, Instant now) {
   return seen;
 }
 
-std::vector<Descendant> Gang::before_stop(Instant now) {
+std::vector<protocol::Descendant> Gang::before_stop(Instant now) {
   read_process_table(now);
   stopping_ = true;
-  std::vector<Descendant> stragglers;
+  std::vector<protocol::Descendant> stragglers;
   for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
     if (tree_process.stat.dying) {
       dying_before_stop_.insert(pid);
@@ -370,4 +372,4 @@ void Gang::close() {
   for (auto& [process, entry] : entries_) entry.child->close();
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -10,7 +10,7 @@
 #include "supervisor/process/process_table.hpp"
 #include "supervisor/process/tree.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// The planned processes of one attempt on this host: it starts them, measures each together with
 /// its descendants, and reports how they end.
@@ -26,17 +26,17 @@ class Gang {
   Gang(Loop& loop, ProcessTable& process_table, MemoryHistory& memory_history, Uplink& uplink);
 
   /// `base` has the job's environment and working directory.
-  void start(const Start& order, const Spawn& base, const fs::path& job_directory);
-  void relay(const Relay& message);
-  Forwarded forward(const Forward& order);
+  void start(const protocol::Start& order, const Spawn& base, const fs::path& job_directory);
+  void relay(const protocol::Relay& message);
+  protocol::Forwarded forward(const protocol::Forward& order);
   Work unsaved_work() const;
 
-  Heartbeat sample(Instant now);
+  protocol::Heartbeat heartbeat(Instant now);
   void reaped(std::span<const Reaped> processes, Instant now);
 
   /// Call before the first signal is sent: notes which processes were already dying, and what each
   /// had written. Returns the descendants that have outlived their planned process.
-  std::vector<Descendant> before_stop(Instant now);
+  std::vector<protocol::Descendant> before_stop(Instant now);
   void before_kill() { killed_ = true; }
   /// Passes on the last output, once the tree is gone.
   void close();
@@ -49,7 +49,7 @@ class Gang {
     std::optional<size_t> parent;  ///< Set if the process is adopted.
     bool running = true;
     std::optional<Cgroup> cgroup;
-    ProcessSnapshot last;
+    protocol::ProcessSnapshot last;
     std::vector<int> servers;
     Instant sampled;
     double cpu_seconds = 0;
@@ -58,7 +58,7 @@ class Gang {
     uint64_t inferred_beats = 0;
     uint64_t shared_memory = 0;  ///< The part of its resident memory that is counted for others.
     History memory{60s};
-    std::deque<std::pair<Instant, Descendant>> ended;
+    std::deque<std::pair<Instant, protocol::Descendant>> ended;
     std::optional<std::string> lines_before_stop;  ///< Set if it was healthy when told to stop.
   };
 
@@ -70,7 +70,7 @@ class Gang {
   void note_ended(const TreeProcess& tree_process, Instant now);
   void measure(size_t process, Entry& entry, Instant now);
   void report_exit(size_t process, Entry& entry, const Reaped& end, Instant now);
-  Circumstances circumstances(const Entry& entry, Instant now);
+  protocol::Circumstances circumstances(const Entry& entry, Instant now);
 
   Loop& loop_;
   ProcessTable& process_table_;
@@ -78,12 +78,12 @@ class Gang {
   Uplink& uplink_;
   ProcFs proc_;
   std::map<size_t, Entry> entries_;
-  std::map<size_t, Adoption> awaited_;
-  std::vector<Endpoint> servers_;
+  std::map<size_t, protocol::Adoption> awaited_;
+  std::vector<protocol::Endpoint> servers_;
   Instant next_socket_reading_;
   bool stopping_ = false;
   bool killed_ = false;
   std::set<pid_t> dying_before_stop_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 constexpr std::string_view ledger_name = "ledger";
@@ -113,7 +113,7 @@ void stop_supervisor(const fs::path& directory, const std::function<void()>& wai
     return process && !process->status && process->start_time == entry->second;
   };
   if (lives()) kill(ledger->worker, SIGTERM);
-  const Instant deadline = Clock::now() + last_checkpoint_limit + 2min;
+  const Instant deadline = Clock::now() + protocol::last_checkpoint_limit + 2min;
   for (int looks = 1; lives() && Clock::now() < deadline; ++looks) {
     std::this_thread::sleep_for(20ms);
     if (looks % 50 == 0) waiting();
@@ -122,12 +122,13 @@ void stop_supervisor(const fs::path& directory, const std::function<void()>& wai
 
 std::vector<pid_t> sweep(const fs::path& directory) {
   const ProcFs proc;
-  const std::string transfer = strf("{}={}", transfer_variable, directory.filename().native());
+  const std::string transfer =
+      strf("{}={}", protocol::transfer_variable, directory.filename().native());
   for (const pid_t pid : proc.pids()) {
     if (pid != getpid() && proc.has_variable(pid, transfer)) kill(pid, SIGKILL);
   }
   if (auto ledger = Ledger::load(directory); ledger && ledger->boot_id == proc.boot_id()) {
-    const Instant deadline = Clock::now() + kill_patience;
+    const Instant deadline = Clock::now() + protocol::kill_patience;
     for (auto living = find_living(proc, *ledger); !living.empty();
          living = find_living(proc, *ledger)) {
       if (Clock::now() > deadline) return living;
@@ -140,4 +141,4 @@ std::vector<pid_t> sweep(const fs::path& directory) {
   return {};
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "supervisor/host/segments.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// The variable through which every process of a job inherits the ledger's tag.
 inline constexpr const char* tag_variable = "DROVER_TAG";
@@ -45,4 +45,4 @@ void stop_supervisor(const fs::path& directory, const std::function<void()>& wai
 /// directory. Returns the pids that would not die.
 std::vector<pid_t> sweep(const fs::path& directory);
 
-}  // namespace drover
+}  // namespace drover::supervisor

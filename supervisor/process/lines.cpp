@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace drover {
+namespace drover::supervisor {
 
 std::string LineCutter::feed(std::string_view bytes) {
   std::string whole;
@@ -41,4 +41,4 @@ std::string Tail::text() const {
   return text_.substr(line < text_.size() ? line : start);
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Cuts a process's output into whole lines, in bounded memory. A carriage return ends a line too,
 /// so that a progress bar is seen as it goes.
@@ -35,4 +35,4 @@ class Tail {
   std::string text_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

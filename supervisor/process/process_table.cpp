@@ -6,7 +6,7 @@
 #include <ctime>
 #include <utility>
 
-namespace drover {
+namespace drover::supervisor {
 
 uint64_t TreeProcess::memory() const {
   if (!proportional) return resident.total;
@@ -14,7 +14,7 @@ uint64_t TreeProcess::memory() const {
   return std::min(resident.total, grown - std::min(grown, anonymous_then));
 }
 
-Descendant TreeProcess::describe() const {
+protocol::Descendant TreeProcess::describe() const {
   return {.pid = stat.pid, .command = command, .memory = memory(), .status = stat.status};
 }
 
@@ -100,4 +100,4 @@ std::vector<ProcessStat> ProcessTable::stats() const {
   return all;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -7,7 +7,7 @@
 #include "base/procfs.hpp"
 #include "protocol/control.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// One process in the supervisor's tree.
 struct TreeProcess {
@@ -25,7 +25,7 @@ struct TreeProcess {
 
   /// A page that N processes share counts as 1/N.
   uint64_t memory() const;
-  Descendant describe() const;
+  protocol::Descendant describe() const;
 };
 
 /// Tracks the processes in the supervisor's tree, and the planned process that each belongs to.
@@ -55,4 +55,4 @@ class ProcessTable {
   Instant next_measure_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

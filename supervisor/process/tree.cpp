@@ -11,7 +11,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 void become_subreaper() {
   if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0) fail_errno("cannot become a subreaper");
@@ -44,4 +44,4 @@ ReapedProcesses reap() {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -7,7 +7,7 @@
 
 #include "base/procfs.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 void become_subreaper();
 
@@ -28,4 +28,4 @@ struct ReapedProcesses {
 /// Collects every child that has ended, without waiting.
 ReapedProcesses reap();
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -2,7 +2,7 @@
 
 #include "supervisor/host/gpu_memory.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 Task<std::optional<std::string>> GpuWatch::ask(Spawn base, std::vector<std::string> query) {
   base.argv = std::move(query);
@@ -34,4 +34,4 @@ Task<> GpuWatch::follow(Spawn base, ProcessTable& process_table, std::function<b
   }
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -3,7 +3,7 @@
 #include "supervisor/process/process_table.hpp"
 #include "supervisor/service/helper_commands.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Follows the GPUs' memory through nvidia-smi, where that is installed.
 class GpuWatch {
@@ -27,4 +27,4 @@ class GpuWatch {
   std::optional<uint64_t> used_before_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

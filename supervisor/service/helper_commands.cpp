@@ -7,14 +7,14 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 std::string read_back(const Fd& file, off_t most) {
   lseek(file.get(), std::max<off_t>(lseek(file.get(), 0, SEEK_END) - most, 0), SEEK_SET);
   return read_to_end(file.get(), "a helper's output");
 }
 
-Task<HelperResult> HelperCommands::run(Spawn request, Timeout patience, int extra) {
+Task<protocol::HelperResult> HelperCommands::run(Spawn request, Timeout patience, int extra) {
   const Fd output = make_memfd("drover-errand");
   request.descriptors = {-1, output.get(), output.get()};
   if (extra >= 0) request.descriptors.push_back(extra);
@@ -23,7 +23,7 @@ Task<HelperResult> HelperCommands::run(Spawn request, Timeout patience, int extr
   try {
     pid = spawn(request);
   } catch (const Error& error) {
-    co_return HelperResult{.status = ExitStatus{.code = 127}, .output = error.what()};
+    co_return protocol::HelperResult{.status = ExitStatus{.code = 127}, .output = error.what()};
   }
   latest_.push_back(pid);
   if (latest_.size() > 64) latest_.pop_front();
@@ -37,8 +37,8 @@ Task<HelperResult> HelperCommands::run(Spawn request, Timeout patience, int extr
     ended_.notify();
   });
   while (!entry->second && !late) co_await ended_.wait();
-  co_return HelperResult{.status = running_.extract(entry).mapped(),
-                         .output = read_back(output, 64 * kib)};
+  co_return protocol::HelperResult{.status = running_.extract(entry).mapped(),
+                                   .output = read_back(output, 64 * kib)};
 }
 
 void HelperCommands::reaped(std::span<const Reaped> processes) {
@@ -54,4 +54,4 @@ bool HelperCommands::started(pid_t pid) const {
   return std::ranges::count(latest_, pid) > 0;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

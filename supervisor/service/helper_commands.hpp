@@ -7,7 +7,7 @@
 #include "protocol/control.hpp"
 #include "supervisor/process/tree.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Runs the supervisor's own helpers, such as the user's set-up and nvidia-smi.
 class HelperCommands {
@@ -16,7 +16,7 @@ class HelperCommands {
 
   /// `extra` becomes the helper's descriptor 3. A helper that cannot be started ends with code 127,
   /// and its output says why.
-  Task<HelperResult> run(Spawn request, Timeout patience, int extra = -1);
+  Task<protocol::HelperResult> run(Spawn request, Timeout patience, int extra = -1);
   void reaped(std::span<const Reaped> processes);
   /// Whether `pid` is one of the latest helpers, and so not a process of the job.
   bool started(pid_t pid) const;
@@ -31,4 +31,4 @@ class HelperCommands {
 /// At most the last `most` bytes of a file that a helper has written.
 std::string read_back(const Fd& file, off_t most);
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -15,7 +15,7 @@
 #include "supervisor/process/tree.hpp"
 #include "supervisor/service/worker.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 Ledger create_directory_with_ledger(const fs::path& directory) {
@@ -61,7 +61,7 @@ ExitStatus await_worker(pid_t worker, int signals, int pulse) {
 }
 
 bool kill_tree(int signals) {
-  const Instant deadline = Clock::now() + kill_patience;
+  const Instant deadline = Clock::now() + protocol::kill_patience;
   while (!reap().tree_empty) {
     if (Clock::now() > deadline) return false;
     signal_all(ProcFs().descendants(getpid()), SIGKILL);
@@ -82,7 +82,7 @@ int run_keeper(const fs::path& directory) {
     ledger = create_directory_with_ledger(directory);
   } catch (const Error& error) {
     std::fprintf(stderr, "%s\n", error.what());
-    return no_scratch_code;
+    return protocol::no_scratch_code;
   }
   become_subreaper();
   // A scheduler sends the last two to every process of a step, to warn the job.
@@ -109,7 +109,7 @@ int run_keeper(const fs::path& directory) {
   clear_directory(directory, ledger.tag);
   if (status.success()) return 0;
   std::fprintf(stderr, "the supervisor's worker %s\n", status.describe().c_str());
-  return worker_died_code;
+  return protocol::worker_died_code;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

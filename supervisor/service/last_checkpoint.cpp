@@ -4,7 +4,7 @@
 
 #include "protocol/runtime.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 constexpr Duration least_patience = 10s;
@@ -24,9 +24,9 @@ void LastCheckpoint::observe(Instant now) {
 void LastCheckpoint::begin(Timeout patience, std::function<void()> over) {
   over_ = std::move(over);
   patience_ = std::max<Clock::duration>(
-      {patience.value_or(last_checkpoint_limit), least_patience, 3 * longest_gap_});
-  deadline_ = Clock::now() + last_checkpoint_limit;
-  gang_.relay({.body = encode(Instruction(Save{.stop = true}))});
+      {patience.value_or(protocol::last_checkpoint_limit), least_patience, 3 * longest_gap_});
+  deadline_ = Clock::now() + protocol::last_checkpoint_limit;
+  gang_.relay({.body = encode(protocol::Instruction(protocol::Save{.stop = true}))});
   look();
 }
 
@@ -40,4 +40,4 @@ void LastCheckpoint::look() {
   next_look_.set(50ms, [this] { look(); });
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -2,7 +2,7 @@
 
 #include "supervisor/process/gang.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Has the runtime's trainers save their work before the supervisor ends them of its own accord.
 /// The ranks agree among themselves, so one host's request is enough, and no launcher is needed.
@@ -28,4 +28,4 @@ class LastCheckpoint {
   Instant deadline_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

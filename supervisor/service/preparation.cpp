@@ -11,9 +11,10 @@
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
-Task<> Preparation::run_setup(const Prepare& order, std::vector<Problem>& problems) {
+Task<> Preparation::run_setup(const protocol::Prepare& order,
+                              std::vector<protocol::Problem>& problems) {
   const Fd left_behind = make_memfd("drover-setup-environment");
   Spawn request = base_;
   // The set-up comes in a variable, so that a script that it sources sees no arguments. Afterwards
@@ -43,7 +44,8 @@ Task<> Preparation::run_setup(const Prepare& order, std::vector<Problem>& proble
   problems.push_back({.what = what, .advice = "run the set-up by hand in bash on that host"});
 }
 
-Task<> Preparation::set_up(const Prepare& order, std::vector<Problem>& problems) {
+Task<> Preparation::set_up(const protocol::Prepare& order,
+                           std::vector<protocol::Problem>& problems) {
   base_ = {.directory = order.workspace};
   if (access((order.workspace + "/.").c_str(), X_OK) != 0) {
     if (order.workspace_required) {
@@ -61,31 +63,32 @@ Task<> Preparation::set_up(const Prepare& order, std::vector<Problem>& problems)
   is_set_up_ = problems.empty();
 }
 
-void Preparation::check_storage(const Prepare& order, Prepared& prepared) {
-  remove_tree(directory_ / results_directory);  // Left by an earlier attempt.
+void Preparation::check_storage(const protocol::Prepare& order, protocol::Prepared& prepared) {
+  remove_tree(directory_ / protocol::results_directory);  // Left by an earlier attempt.
   const fs::path scratch = directory_.parent_path().parent_path();
-  for (const Artifact& artifact : order.artifacts) {
-    const Staging& staging = prepared.stagings.emplace_back(find_artifact(artifact, scratch));
+  for (const protocol::Artifact& artifact : order.artifacts) {
+    const protocol::Staging& staging =
+        prepared.stagings.emplace_back(find_artifact(artifact, scratch));
     if (staging.is_copy()) copies_.try_emplace(staging.path);
   }
   hold_copies();
   if (auto problem = check_room(prepared.stagings, scratch)) prepared.problems.push_back(*problem);
   prepared.scratch_disk = describe_disk(directory_);
-  for (const std::string& store : order.checkpoint_dirs)
-    prepared.checkpoint_dirs.push_back(expand_home(store));
+  for (const std::string& checkpoint_dir : order.checkpoint_dirs)
+    prepared.checkpoint_dirs.push_back(expand_home(checkpoint_dir));
   if (prepared.checkpoint_dirs.empty()) return;
   checkpoint_dir_ = prepared.checkpoint_dirs[0];
-  if (auto problem = make_store(checkpoint_dir_))
+  if (auto problem = make_checkpoint_dir(checkpoint_dir_))
     return prepared.problems.push_back(std::move(*problem));
   prepared.checkpoint_disk = describe_disk(checkpoint_dir_);
   // Skipped for a user's command, which may have any number of files there and needs no estimate.
   if (!order.artifacts.empty()) prepared.checkpoint_disk.free += tree_bytes(checkpoint_dir_);
 }
 
-Task<Prepared> Preparation::run(Prepare order) {
-  Prepared prepared{.directory = directory_, .cores = count_cores()};
+Task<protocol::Prepared> Preparation::run(protocol::Prepare order) {
+  protocol::Prepared prepared{.directory = directory_, .cores = count_cores()};
   if (!is_set_up_) co_await set_up(order, prepared.problems);
-  const auto add = [&](const std::vector<Problem>& problems) {
+  const auto add = [&](const std::vector<protocol::Problem>& problems) {
     prepared.problems.insert(prepared.problems.end(), problems.begin(), problems.end());
   };
   // Without its set-up or workspace, a program's absence says nothing new.
@@ -93,7 +96,7 @@ Task<Prepared> Preparation::run(Prepare order) {
   add(check_requirements(order, base_.environment, base_.directory));
   check_storage(order, prepared);
   if (order.platform) {
-    const HelperResult glibc = co_await helpers_.run(glibc_query(), order.setup_timeout);
+    const protocol::HelperResult glibc = co_await helpers_.run(glibc_query(), order.setup_timeout);
     if (auto problem = check_platform(*order.platform, glibc.output)) add({*problem});
   }
   if (order.dgl_resources) {
@@ -125,4 +128,4 @@ void Preparation::tidy() const {
   rmdir(checkpoint_dir_.c_str());
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "supervisor/service/gpu_watch.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Makes the host ready for each of the job's attempts.
 class Preparation {
@@ -17,7 +17,7 @@ class Preparation {
 
   /// Runs the user's set-up unless it has already worked, and finds what keeps the job's processes
   /// from starting. It leaves memory, addresses and ports to the caller.
-  Task<Prepared> run(Prepare order);
+  Task<protocol::Prepared> run(protocol::Prepare order);
 
   /// The environment and the directory that every process of the job starts from.
   const Spawn& base() const { return base_; }
@@ -28,9 +28,9 @@ class Preparation {
   void tidy() const;
 
  private:
-  Task<> set_up(const Prepare& order, std::vector<Problem>& problems);
-  Task<> run_setup(const Prepare& order, std::vector<Problem>& problems);
-  void check_storage(const Prepare& order, Prepared& prepared);
+  Task<> set_up(const protocol::Prepare& order, std::vector<protocol::Problem>& problems);
+  Task<> run_setup(const protocol::Prepare& order, std::vector<protocol::Problem>& problems);
+  void check_storage(const protocol::Prepare& order, protocol::Prepared& prepared);
 
   HelperCommands& helpers_;
   GpuWatch& gpus_;
@@ -42,4 +42,4 @@ class Preparation {
   std::map<std::string, Fd> copies_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -3,7 +3,7 @@
 #include <sys/inotify.h>
 #include <unistd.h>
 
-namespace drover {
+namespace drover::supervisor {
 
 ShmWatch::ShmWatch(Loop& loop, MemoryHistory& memory_history, std::function<void()> claims_changed)
     : loop_(loop),
@@ -39,9 +39,9 @@ Task<> ShmWatch::watch_creations(Descriptor events) {
   }
 }
 
-void ShmWatch::claim(int thrift) {
+void ShmWatch::claim(int time_divisor) {
   const Instant now = Clock::now();
-  if (!begun_ || (thrift > 0 && now < next_claim_)) return;
+  if (!begun_ || (time_divisor > 0 && now < next_claim_)) return;
   const std::clock_t cpu_before = std::clock();
   const ProcFs proc;
   const bool changed = claims_.update(proc, [&] {
@@ -49,8 +49,8 @@ void ShmWatch::claim(int thrift) {
     for (const ProcessStat& process : proc.descendants(getpid())) pids.push_back(process.pid);
     return pids;
   });
-  next_claim_ = now + thrift * std::chrono::microseconds(std::clock() - cpu_before);
+  next_claim_ = now + time_divisor * std::chrono::microseconds(std::clock() - cpu_before);
   if (changed) claims_changed_();
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

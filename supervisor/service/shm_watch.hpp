@@ -4,7 +4,7 @@
 #include "supervisor/host/memory_history.hpp"
 #include "supervisor/host/segments.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Follows /dev/shm while the job runs: how full it is, and which segments are the job's.
 /// A program can fill it and die within a heartbeat, so this looks more often while it changes.
@@ -15,7 +15,7 @@ class ShmWatch {
   /// Call before the processes start. Until then nothing is watched or claimed.
   void begin();
   /// Looks for the job's new segments, using at most 1/`thrift` of the time. With 0, looks now.
-  void claim(int thrift);
+  void claim(int time_divisor);
   const std::set<Segment>& claimed() const { return claims_.claimed(); }
 
  private:
@@ -32,4 +32,4 @@ class ShmWatch {
   Alarm next_reading_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

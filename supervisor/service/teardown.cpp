@@ -4,10 +4,10 @@
 
 #include <csignal>
 
-namespace drover {
+namespace drover::supervisor {
 
 Teardown::Teardown(Loop& loop, ProcessTable& process_table, Gang& gang, ShmWatch& shm,
-                   std::function<void(const Cleared&)> cleared)
+                   std::function<void(const protocol::Cleared&)> cleared)
     : process_table_(process_table),
       gang_(gang),
       shm_(shm),
@@ -19,7 +19,7 @@ void Teardown::set_grace(Timeout grace) {
   if (phase_ == Phase::terminated) deadline_.set(grace_, [this] { kill_all(); });
 }
 
-void Teardown::begin(Stop how) {
+void Teardown::begin(protocol::Stop how) {
   if (phase_ == Phase::living) {
     phase_ = Phase::lingering;
     deadline_.set(how.patience, [this] { terminate(); });
@@ -49,7 +49,7 @@ void Teardown::kill_all() {
   signal_all(processes, SIGKILL);
   // Kill repeatedly, since a process may have been moving to a new group.
   deadline_.set(50ms, [this] { kill_all(); });
-  if (Clock::now() - killed_at_ < kill_patience) return;
+  if (Clock::now() - killed_at_ < protocol::kill_patience) return;
   for (const ProcessStat& process : processes) {
     cleared_.survivors.push_back({.pid = process.pid, .command = proc.command(process)});
   }
@@ -65,4 +65,4 @@ void Teardown::tree_empty() {
   report_(cleared_);
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

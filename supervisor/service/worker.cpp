@@ -17,7 +17,7 @@
 #include "supervisor/service/teardown.hpp"
 #include "supervisor/waits/inspector.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 class Worker {
@@ -27,18 +27,18 @@ class Worker {
         directory_(std::move(directory)),
         ledger_(std::move(ledger)),
         keeper_(loop, std::move(keeper)) {
-    lives_.emplace_back(*this);
+    attempts_.emplace_back(*this);
   }
 
   void run() {
     signals_.add(SIGHUP);
     await_signal();
     save_ledger();
-    outbox_.send(supervisor_greeting);
-    uplink_.send(Hello{.build = hash_file("/proc/self/exe"),
-                       .release = std::string(release()),
-                       .keeper_pid = keeper_pid_,
-                       .worker_pid = getpid()});
+    outbox_.send(protocol::supervisor_greeting);
+    uplink_.send(protocol::Hello{.build = hash_file("/proc/self/exe"),
+                                 .release = std::string(protocol::release()),
+                                 .keeper_pid = keeper_pid_,
+                                 .worker_pid = getpid()});
     start(loop_, write_reports());
     start(loop_, read_orders());
     start(loop_, watch_keeper());
@@ -54,8 +54,9 @@ class Worker {
     explicit AttemptState(Worker& worker)
         : gang(worker.loop_, worker.process_table_, worker.memory_history_, worker.uplink_),
           last_checkpoint(worker.loop_, gang),
-          teardown(worker.loop_, worker.process_table_, gang, worker.shm_,
-                   [&worker](const Cleared& cleared) { worker.report_cleared(cleared); }) {
+          teardown(
+              worker.loop_, worker.process_table_, gang, worker.shm_,
+              [&worker](const protocol::Cleared& cleared) { worker.report_cleared(cleared); }) {
       teardown.set_grace(worker.order_.stop_timeout);
     }
     Gang gang;
@@ -63,30 +64,30 @@ class Worker {
     Teardown teardown;
   };
 
-  Gang& gang() { return lives_.back().gang; }
-  Teardown& teardown() { return lives_.back().teardown; }
+  Gang& gang() { return attempts_.back().gang; }
+  Teardown& teardown() { return attempts_.back().teardown; }
 
   Task<> write_reports() {
     co_await outbox_.drain([this](std::string_view bytes) { return out_.write(bytes); });
     reports_written_ = true;
-    depart(StopReason::launcher_gone);
+    depart(protocol::StopReason::launcher_gone);
   }
 
   Task<> read_orders() {
-    FrameReader frames;
+    protocol::FrameReader frames;
     std::vector<char> buffer(16384);
     while (const size_t count = co_await in_.read(buffer)) {
       silence_ = {};
       frames.feed({buffer.data(), count});
-      while (auto frame = frames.next()) obey(decode_order(std::move(*frame)));
+      while (auto frame = frames.next()) obey(protocol::decode_order(std::move(*frame)));
     }
-    depart(StopReason::launcher_gone);
+    depart(protocol::StopReason::launcher_gone);
   }
 
   Task<> watch_keeper() {
     std::array<char, 1> nothing{};
     co_await keeper_.read(nothing);
-    depart(StopReason::keeper_died);
+    depart(protocol::StopReason::keeper_died);
   }
 
   void await_signal() {
@@ -95,56 +96,58 @@ class Worker {
       if (signal == SIGCHLD) {
         collect();
       } else {
-        depart(StopReason::signalled, signal);
+        depart(protocol::StopReason::signalled, signal);
       }
     });
   }
 
   Task<> beat() {
     for (;;) {
-      co_await pause_for(loop_, heartbeat_interval);
+      co_await pause_for(loop_, protocol::heartbeat_interval);
       send(keeper_.get(), "", 1, MSG_NOSIGNAL);
       const Instant now = Clock::now();
       memory_history_.observe(read_shm_use(), now);
       // Heartbeats must not pile up while the launcher is not reading them.
-      if (const Heartbeat sample = gang().sample(now); silence_ < 30s) uplink_.send(sample);
-      lives_.back().last_checkpoint.observe(now);
+      if (const protocol::Heartbeat heartbeat = gang().heartbeat(now); silence_ < 30s)
+        uplink_.send(heartbeat);
+      attempts_.back().last_checkpoint.observe(now);
       shm_.claim(200);
       save_ledger();
       // Counted in heartbeats, so that a pause of our own is not taken for the launcher's silence.
-      silence_ += heartbeat_interval;
+      silence_ += protocol::heartbeat_interval;
       if (order_.host_timeout && silence_ > *order_.host_timeout) {
-        depart(StopReason::launcher_silent);
+        depart(protocol::StopReason::launcher_silent);
       }
     }
   }
 
-  void obey(const Stamped<Order>& order) {
+  void obey(const protocol::Stamped<protocol::Order>& order) {
     attempt_ = order.attempt;
-    std::visit(Overloaded{
-                   [&](const Prepare& what) { start(loop_, prepare(what)); },
-                   [&](const Probe& targets) { start(loop_, answer(targets)); },
-                   [&](const Start& processes) { start_gang(processes); },
-                   [&](const Relay& relay) { gang().relay(relay); },
-                   [&](const Stop& how) { stop({}, how); },
-                   [&](const Watch& what) { inspector_.begin(what.job_addresses, directory_); },
-                   [&](Inspect) { inspector_.answer(); },
-                   [&](const Forward& signal) { uplink_.send(gang().forward(signal)); },
-                   [&](const Credit& credit) {
-                     uplink_.window += credit.bytes;
-                     uplink_.credited.notify();
-                   },
-               },
-               order.message);
+    std::visit(
+        Overloaded{
+            [&](const protocol::Prepare& what) { start(loop_, prepare(what)); },
+            [&](const protocol::Probe& targets) { start(loop_, answer(targets)); },
+            [&](const protocol::Start& processes) { start_gang(processes); },
+            [&](const protocol::Relay& relay) { gang().relay(relay); },
+            [&](const protocol::Stop& how) { stop({}, how); },
+            [&](const protocol::Watch& what) { inspector_.begin(what.job_addresses, directory_); },
+            [&](protocol::Inspect) { inspector_.answer(); },
+            [&](const protocol::Forward& signal) { uplink_.send(gang().forward(signal)); },
+            [&](const protocol::Credit& credit) {
+              uplink_.window += credit.bytes;
+              uplink_.credited.notify();
+            },
+        },
+        order.message);
   }
 
-  Task<> prepare(Prepare order) {
-    const size_t life = lives_.size();
+  Task<> prepare(protocol::Prepare order) {
+    const size_t life = attempts_.size();
     if (teardown().begun()) co_return;
     order_ = std::move(order);
     teardown().set_grace(order_.stop_timeout);
-    Prepared prepared = co_await preparation_.run(order_);
-    if (teardown().begun() || lives_.size() != life) co_return;
+    protocol::Prepared prepared = co_await preparation_.run(order_);
+    if (teardown().begun() || attempts_.size() != life) co_return;
     const Instant now = Clock::now();
     memory_history_.observe(read_shm_use(), now);
     held_port_ = bind_free_port();
@@ -162,13 +165,13 @@ class Worker {
                               [this] { return !teardown().begun(); }));
   }
 
-  Task<> answer(Probe order) {
-    const size_t life = lives_.size();
-    const Probed probed = co_await probe(loop_, std::move(order), order_.probe_token);
-    if (lives_.size() == life) uplink_.send(probed);
+  Task<> answer(protocol::Probe order) {
+    const size_t life = attempts_.size();
+    const protocol::Probed probed = co_await probe(loop_, std::move(order), order_.probe_token);
+    if (attempts_.size() == life) uplink_.send(probed);
   }
 
-  void start_gang(const Start& order) {
+  void start_gang(const protocol::Start& order) {
     if (teardown().begun()) return;
     listener_.reset();
     preparation_.hold_copies();
@@ -206,7 +209,7 @@ class Worker {
     if (reaped_processes.tree_empty) teardown().tree_empty();
   }
 
-  void stop(Stopping why, Stop how) {
+  void stop(protocol::Stopping why, protocol::Stop how) {
     if (!teardown().begun()) {
       collect();  // Processes that are already dead did not die of the stop.
       uplink_.send(why);
@@ -216,39 +219,42 @@ class Worker {
     collect();
   }
 
-  void report_cleared(Cleared cleared) {
-    std::erase_if(cleared.stragglers,
-                  [&](const Descendant& process) { return helpers_.started(process.pid); });
+  void report_cleared(protocol::Cleared cleared) {
+    std::erase_if(cleared.stragglers, [&](const protocol::Descendant& process) {
+      return helpers_.started(process.pid);
+    });
     uplink_.send(cleared);
     leaving_ |= departing_;
     if (leaving_ || !cleared.survivors.empty()) return exit_if_ready();
     process_table_ = ProcessTable(proc_);
-    lives_.emplace_back(*this);
+    attempts_.emplace_back(*this);
   }
 
   void exit_if_ready() {
     if (!leaving_ || !teardown().done()) return;
     if (reports_written_) return loop_.stop();
     outbox_.finish();
-    last_words_.set(1s, [this] { loop_.stop(); });  // The connection may be dead.
+    exit_deadline_.set(1s, [this] { loop_.stop(); });  // The connection may be dead.
   }
 
   /// Lets the trainers save their work, if they have any, and then leaves.
-  void depart(StopReason reason, int signal = 0) {
+  void depart(protocol::StopReason reason, int signal = 0) {
     // Under sshd the keeper's death also closes our input, and either may be seen first.
-    const Stopping why{.reason = getppid() != keeper_pid_ ? StopReason::keeper_died : reason,
-                       .signal = signal};
+    const protocol::Stopping why{
+        .reason = getppid() != keeper_pid_ ? protocol::StopReason::keeper_died : reason,
+        .signal = signal};
     // No more credit may come, and output must not hold up a process that is trying to exit.
-    uplink_.window = reports_written_ ? INT64_MAX / 2 : std::max(uplink_.window, output_window);
+    uplink_.window =
+        reports_written_ ? INT64_MAX / 2 : std::max(uplink_.window, protocol::output_window);
     uplink_.credited.notify();
     if (teardown().begun() || (!departing_ && !gang().unsaved_work().any)) return leave(why);
     if (std::exchange(departing_, true)) return;
-    uplink_.send(Departing{why});
-    lives_.back().last_checkpoint.begin(order_.stop_timeout, [this, why] { leave(why); });
+    uplink_.send(protocol::Departing{why});
+    attempts_.back().last_checkpoint.begin(order_.stop_timeout, [this, why] { leave(why); });
   }
 
   /// Ends the tree, and then this process.
-  void leave(Stopping why) {
+  void leave(protocol::Stopping why) {
     if (!std::exchange(leaving_, true)) {
       // With no launcher left to ask for SIGKILL, the grace period cannot be "off".
       if (!order_.stop_timeout) teardown().set_grace(1min);
@@ -270,12 +276,13 @@ class Worker {
   Descriptor out_{loop_, duplicate(STDOUT_FILENO)};
   Outbox outbox_{loop_};
   int attempt_ = 1;
-  Uplink uplink_{.send = [this](const Report& report) { outbox_.send(encode(report, attempt_)); },
-                 .credited = Signal(loop_)};
+  Uplink uplink_{
+      .send = [this](const protocol::Report& report) { outbox_.send(encode(report, attempt_)); },
+      .credited = Signal(loop_)};
   asio::signal_set signals_{loop_, SIGCHLD, SIGTERM, SIGINT};
   Duration silence_{};
 
-  Prepare order_{.host_timeout = 1min, .stop_timeout = 5s};
+  protocol::Prepare order_{.host_timeout = 1min, .stop_timeout = 5s};
   HelperCommands helpers_{loop_};
   GpuWatch gpus_{loop_, helpers_};
   Preparation preparation_{helpers_, gpus_, directory_, ledger_.tag};
@@ -286,11 +293,11 @@ class Worker {
   MemoryHistory memory_history_{MemoryFiles(proc_)};
   ShmWatch shm_{loop_, memory_history_, [this] { save_ledger(); }};
   std::list<AttemptState>
-      lives_;  ///< Earlier attempts stay, since their tasks may still be waiting.
-  Inspector inspector_{loop_, process_table_, helpers_, [this](const Waits& waits) {
+      attempts_;  ///< Earlier attempts stay, since their tasks may still be waiting.
+  Inspector inspector_{loop_, process_table_, helpers_, [this](const protocol::Waits& waits) {
                          if (silence_ < 30s) uplink_.send(waits);
                        }};
-  Alarm last_words_{loop_};
+  Alarm exit_deadline_{loop_};
   bool follows_gpus_ = false;
   bool departing_ = false;  ///< It will leave once the gang is gone.
   bool leaving_ = false;
@@ -308,4 +315,4 @@ int run_worker(const fs::path& directory, Ledger ledger, Fd keeper) {
   return 0;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 using Call = ThreadState::Call;
@@ -19,15 +19,17 @@ bool within(const PythonThread& thread, size_t depth, Phrases phrases) {
 }
 
 /// The waits of DGL and c10d. Some only ever wait, so the CPU that they use is spinning.
-Wait library_wait(const ThreadEvidence& thread) {
+protocol::Wait library_wait(const ThreadEvidence& thread) {
   const PythonThread& python = thread.python;
   const bool idle = !thread.active;
   if (within(python, 1, {"recv_rpc_message ("})) {
-    return within(python, 2, {"recv_request ("}) ? Wait::request : Wait::rpc;
+    return within(python, 2, {"recv_request ("}) ? protocol::Wait::request : protocol::Wait::rpc;
   }
-  if (idle && within(python, 1, {"dgl/distributed/rpc.py"})) return Wait::rpc;
-  if (idle && within(python, 1, {"torch/distributed/rendezvous.py"})) return Wait::joining;
-  if (python.polls_work) return thread.bypasses_sockets ? Wait::unseen : Wait::message;
+  if (idle && within(python, 1, {"dgl/distributed/rpc.py"})) return protocol::Wait::rpc;
+  if (idle && within(python, 1, {"torch/distributed/rendezvous.py"}))
+    return protocol::Wait::joining;
+  if (python.polls_work)
+    return thread.bypasses_sockets ? protocol::Wait::unseen : protocol::Wait::message;
 
   const bool in_c10d = within(python, 1, {"distributed_c10d.py"});
   // DDP's collectives have no frame of their own, and are told from its compute by the CPU.
@@ -35,48 +37,51 @@ Wait library_wait(const ThreadEvidence& thread) {
       thread.grouped && thread.call == Call::futex && !thread.timed &&
       within(python, 1,
              {"torch/autograd/", "nn/parallel/distributed.py", "torch/distributed/utils.py"});
-  if (!(in_c10d && (idle || python.called == "wait")) && !(in_ddp && idle)) return Wait::none;
-  if (!thread.grouped) return Wait::joining;
-  if (thread.bypasses_sockets) return Wait::unseen;
-  return within(python, 1, {"recv (", "send ("}) ? Wait::message : Wait::collective;
+  if (!(in_c10d && (idle || python.called == "wait")) && !(in_ddp && idle))
+    return protocol::Wait::none;
+  if (!thread.grouped) return protocol::Wait::joining;
+  if (thread.bypasses_sockets) return protocol::Wait::unseen;
+  return within(python, 1, {"recv (", "send ("}) ? protocol::Wait::message
+                                                 : protocol::Wait::collective;
 }
 
-Wait futex_wait(const ThreadEvidence& thread) {
+protocol::Wait futex_wait(const ThreadEvidence& thread) {
   const PythonThread& python = thread.python;
-  if (within(python, 1, {"multiprocessing/queues.py"})) return Wait::queue;
+  if (within(python, 1, {"multiprocessing/queues.py"})) return protocol::Wait::queue;
   const bool in_python_lock = within(python, 1, {"/threading.py", "/synchronize.py"});
   const bool on_queue = within(python, 2, {"/queue.py"});
   const bool on_work = thread.grouped && python.called == "wait" && !in_python_lock;
   // An event that is awaited for a time is a common way to sleep.
-  if (thread.timed && !on_queue && !on_work) return Wait::none;
+  if (thread.timed && !on_queue && !on_work) return protocol::Wait::none;
   // Native code may wait for its own threads, for a device, or for a server's reply.
   const bool native = !in_python_lock && python.called != "acquire" && python.called != "get";
-  if (native && thread.bypasses_sockets) return on_work ? Wait::unseen : Wait::none;
-  if (native && !on_work && thread.may_be_woken) return Wait::none;
-  if (thread.any_active && (thread.main || native)) return Wait::none;
-  return on_queue ? Wait::queue : Wait::lock;
+  if (native && thread.bypasses_sockets)
+    return on_work ? protocol::Wait::unseen : protocol::Wait::none;
+  if (native && !on_work && thread.may_be_woken) return protocol::Wait::none;
+  if (thread.any_active && (thread.main || native)) return protocol::Wait::none;
+  return on_queue ? protocol::Wait::queue : protocol::Wait::lock;
 }
 
 }  // namespace
 
-Wait classify(const ThreadEvidence& thread) {
-  if (const Wait wait = library_wait(thread); wait != Wait::none) return wait;
-  if (thread.python.polls_queue) return Wait::queue;
-  if (thread.active || (thread.timed && thread.python.looks_outside)) return Wait::none;
+protocol::Wait classify(const ThreadEvidence& thread) {
+  if (const protocol::Wait wait = library_wait(thread); wait != protocol::Wait::none) return wait;
+  if (thread.python.polls_queue) return protocol::Wait::queue;
+  if (thread.active || (thread.timed && thread.python.looks_outside)) return protocol::Wait::none;
   switch (thread.call) {
     case Call::running:
-      return Wait::waking;
+      return protocol::Wait::waking;
     case Call::child:
-      return Wait::child;
+      return protocol::Wait::child;
     case Call::futex:
       return futex_wait(thread);
     case Call::descriptors:
-      return thread.descriptors == Wait::pipe &&
+      return thread.descriptors == protocol::Wait::pipe &&
                      within(thread.python, 6, {"multiprocessing/queues.py"})
-                 ? Wait::queue
+                 ? protocol::Wait::queue
                  : thread.descriptors;
     default:
-      return Wait::none;
+      return protocol::Wait::none;
   }
 }
 
@@ -85,4 +90,4 @@ bool is_housekeeping(const PythonThread& thread) {
                 {"tqdm/_monitor.py", "multiprocessing/resource_sharer.py", "event_file_writer.py"});
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

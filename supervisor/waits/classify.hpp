@@ -7,13 +7,13 @@
 #include "supervisor/waits/python_hook.hpp"
 #include "supervisor/waits/threads.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 struct ThreadEvidence {
   ThreadState::Call call = ThreadState::Call::unknown;
   bool timed = false;
   /// For a call on descriptors: `pipe` or `socket` if they all lead into the job.
-  Wait descriptors = Wait::none;
+  protocol::Wait descriptors = protocol::Wait::none;
   bool main = false;
   bool active = false;  ///< It has used the CPU, or read or written, since the last look.
   PythonThread python;  ///< No frames unless it has Drover's hook.
@@ -28,8 +28,8 @@ struct ThreadEvidence {
   bool may_be_woken = false;
 };
 
-Wait classify(const ThreadEvidence& thread);
+protocol::Wait classify(const ThreadEvidence& thread);
 /// Whether the thread is one of the libraries' background threads that nothing ever waits for.
 bool is_housekeeping(const PythonThread& thread);
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "supervisor/host/sockets.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 /// A Python that has failed and lingers is to be ended soon.
@@ -37,7 +37,7 @@ std::string without_folders(std::string frame) {
 }  // namespace
 
 Inspector::Inspector(Loop& loop, const ProcessTable& process_table, const HelperCommands& helpers,
-                     std::function<void(const Waits&)> report)
+                     std::function<void(const protocol::Waits&)> report)
     : loop_(loop),
       process_table_(process_table),
       helpers_(helpers),
@@ -65,14 +65,14 @@ Task<> Inspector::keep_watch() {
   Alarm next(loop_);
   for (;;) {
     const bool failed = hook_ && !hook_->failures().empty();
-    next.set(failed ? failure_interval : inspection_interval, [this] { due_.notify(); });
+    next.set(failed ? failure_interval : protocol::inspection_interval, [this] { due_.notify(); });
     if (!asked_ || !watching_) co_await due_.wait();
     if (watching_) co_await inspect();
   }
 }
 
 Task<> Inspector::inspect() {
-  Waits waits{.asked = std::exchange(asked_, false)};
+  protocol::Waits waits{.asked = std::exchange(asked_, false)};
   View view{.time = Clock::now()};
   read_traffic(view, waits);
   bool failed = false;
@@ -89,24 +89,24 @@ Task<> Inspector::inspect() {
   if (!watching_) co_return;
   for (const auto& [pid, threads] : view.threads) {
     const auto tree_process = process_table_.tree_processes().find(pid);
-    ProcessWait process = examine(view, pid);
+    protocol::ProcessWait process = examine(view, pid);
     if (const auto owner = tree_process == process_table_.tree_processes().end()
                                ? std::nullopt
                                : tree_process->second.owner) {
       process.process = *owner;
       waits.processes.push_back(std::move(process));
     } else {
-      waits.strays_active |= !depends_on_job(std::min(process.main, process.others));
+      waits.strays_active |= !protocol::depends_on_job(std::min(process.main, process.others));
     }
   }
-  std::set<Endpoint> endpoints;
+  std::set<protocol::Endpoint> endpoints;
   for (const auto& [inode, connection] : view.connections) endpoints.insert(connection.local);
   waits.endpoints.assign(endpoints.begin(), endpoints.end());
   last_ = std::move(view);
   report_(waits);
 }
 
-void Inspector::read_traffic(View& view, Waits& waits) {
+void Inspector::read_traffic(View& view, protocol::Waits& waits) {
   const auto all = read_tcp_connections();
   std::map<uint64_t, uint64_t> bytes;
   for (const auto& [pid, tree_process] : process_table_.tree_processes()) {
@@ -156,23 +156,23 @@ bool Inspector::is_active(const View& view, pid_t pid, pid_t tid) const {
          now.cpu_seconds - before.cpu_seconds > allowance;
 }
 
-Wait Inspector::follow_descriptors(const View& view, const ThreadState& thread,
-                                   ProcessWait& process) const {
-  Wait wait = Wait::pipe;
+protocol::Wait Inspector::follow_descriptors(const View& view, const ThreadState& thread,
+                                             protocol::ProcessWait& process) const {
+  protocol::Wait wait = protocol::Wait::pipe;
   for (const std::string& file : thread.files) {
     // Output is held back only while the launcher cannot keep up.
     if (file.starts_with("pipe:") && std::ranges::count(view.own_pipes, file) == 0) continue;
     if (view.inner_sockets.contains(file)) continue;
     const auto found = std::ranges::find(
         view.connections, file, [](const auto& entry) { return socket_file(entry.first); });
-    if (found == view.connections.end()) return Wait::none;
+    if (found == view.connections.end()) return protocol::Wait::none;
     process.awaited.push_back(found->second.remote);  // The launcher knows whose it is.
-    wait = Wait::socket;
+    wait = protocol::Wait::socket;
   }
   return wait;
 }
 
-ProcessWait Inspector::examine(const View& view, pid_t pid) {
+protocol::ProcessWait Inspector::examine(const View& view, pid_t pid) {
   const std::map<pid_t, ThreadState>& threads = view.threads.at(pid);
   PythonStacks python;
   if (view.pythons.contains(pid)) {
@@ -180,7 +180,7 @@ ProcessWait Inspector::examine(const View& view, pid_t pid) {
   } else {
     for (const auto& [tid, thread] : threads) python.threads.push_back({.tid = tid});
   }
-  ProcessWait process{.world_size = python.world_size, .exiting = python.exiting};
+  protocol::ProcessWait process{.world_size = python.world_size, .exiting = python.exiting};
   if (hook_ && hook_->failures().contains(pid)) process.exception = hook_->failures().at(pid);
   for (auto tree_process = process_table_.tree_processes().find(pid);
        tree_process != process_table_.tree_processes().end();
@@ -224,4 +224,4 @@ ProcessWait Inspector::examine(const View& view, pid_t pid) {
   return process;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -5,14 +5,14 @@
 #include "supervisor/service/helper_commands.hpp"
 #include "supervisor/waits/classify.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 /// Reports where the processes of a user's command wait. While data moves between them it reads
 /// only the sockets' counters, so a busy job's threads and stacks are left alone.
 class Inspector {
  public:
   Inspector(Loop& loop, const ProcessTable& process_table, const HelperCommands& helpers,
-            std::function<void(const Waits&)> report);
+            std::function<void(const protocol::Waits&)> report);
 
   /// Call for each attempt, before its processes are started.
   void begin(std::set<std::string> job_addresses, const fs::path& job_directory);
@@ -37,17 +37,18 @@ class Inspector {
 
   Task<> keep_watch();
   Task<> inspect();
-  void read_traffic(View& view, Waits& waits);
+  void read_traffic(View& view, protocol::Waits& waits);
   /// Returns the pids of the Python processes.
   std::set<pid_t> read_threads(View& view) const;
-  ProcessWait examine(const View& view, pid_t pid);
+  protocol::ProcessWait examine(const View& view, pid_t pid);
   bool is_active(const View& view, pid_t pid, pid_t tid) const;
-  Wait follow_descriptors(const View& view, const ThreadState& thread, ProcessWait& process) const;
+  protocol::Wait follow_descriptors(const View& view, const ThreadState& thread,
+                                    protocol::ProcessWait& process) const;
 
   Loop& loop_;
   const ProcessTable& process_table_;
   const HelperCommands& helpers_;
-  std::function<void(const Waits&)> report_;
+  std::function<void(const protocol::Waits&)> report_;
   ProcFs proc_;
   std::optional<PythonHook> hook_;
   std::set<std::string> job_addresses_;
@@ -59,4 +60,4 @@ class Inspector {
   View last_;                           ///< The last view that included threads.
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -10,7 +10,7 @@
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/lines.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 /// Returns the pipe of failures. Each pipe is open for writing too, so that it does not end when a
@@ -61,8 +61,8 @@ PythonHook::PythonHook(Loop& loop, fs::path directory, std::function<void()> on_
 }
 
 void PythonHook::add_to(Environment& environment) const {
-  const EnvironmentEdit edit{
-      .name = "PYTHONPATH", .value = directory_, .how = EnvironmentEdit::How::prepend};
+  const protocol::EnvironmentEdit edit{
+      .name = "PYTHONPATH", .value = directory_, .how = protocol::EnvironmentEdit::How::prepend};
   apply_edits({&edit, 1}, environment);
 }
 
@@ -86,7 +86,7 @@ Task<std::map<pid_t, PythonStacks>> PythonHook::ask(std::set<pid_t> expected) {
   if (!opened) co_return answers.whole;
   Descriptor pipe(loop_, std::move(opened));
   Alarm deadline(loop_);
-  deadline.set(stack_patience, [&] { pipe.close(); });
+  deadline.set(protocol::stack_patience, [&] { pipe.close(); });
   LineCutter cutter;
   std::vector<char> buffer(16384);
   while (!expected.empty()) {
@@ -99,4 +99,4 @@ Task<std::map<pid_t, PythonStacks>> PythonHook::ask(std::set<pid_t> expected) {
   co_return answers.whole;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -9,7 +9,7 @@
 #include "base/files.hpp"
 #include "base/process.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 struct PythonThread {
   pid_t tid = 0;                    ///< 0 if Python does not know it.
@@ -50,4 +50,4 @@ class PythonHook {
   std::map<pid_t, std::string> failures_;
 };
 
-}  // namespace drover
+}  // namespace drover::supervisor

@@ -12,7 +12,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 namespace {
 
 using Call = ThreadState::Call;
@@ -117,4 +117,4 @@ ThreadState read_thread(pid_t pid, pid_t tid) {
   return thread;
 }
 
-}  // namespace drover
+}  // namespace drover::supervisor

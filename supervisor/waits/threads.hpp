@@ -5,7 +5,7 @@
 
 #include "base/procfs.hpp"
 
-namespace drover {
+namespace drover::supervisor {
 
 struct ThreadState {
   /// The kind of system call that the thread is blocked in.
@@ -29,4 +29,4 @@ struct ThreadState {
 std::vector<pid_t> list_threads(pid_t pid);
 ThreadState read_thread(pid_t pid, pid_t tid);
 
-}  // namespace drover
+}  // namespace drover::supervisor

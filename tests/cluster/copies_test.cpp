@@ -10,6 +10,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace graph;
+
 /// Where the graph would be, the first host has an empty folder and the second another graph.
 struct BareCluster : Cluster {
   BareCluster(const ClusterOptions& options, int parts, const Words& flags)

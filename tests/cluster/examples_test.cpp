@@ -11,6 +11,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+
 /// Launches a copy of the example, on the fake hosts.
 Json run_example(const Cluster& cluster, const std::string& name, const Words& settings) {
   const std::string file = cluster.files().write(name, read_file(source_path("configs/" + name)));

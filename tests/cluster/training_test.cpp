@@ -9,6 +9,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace graph;
+using namespace train;
+
 TEST_CASE("Cora reaches a test accuracy of 0.78 on 4 hosts") {
   need(path_exists(real_data("cora")), "the Cora graph");
   constexpr int hosts = 4;

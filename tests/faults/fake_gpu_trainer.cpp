@@ -16,6 +16,9 @@
 namespace drover {
 namespace {
 
+using namespace data;
+using namespace protocol;
+
 void imitate_trainer(ControlChannel& channel) {
   const RankInfo info{.self = channel.receive<Assignment>(), .job = channel.receive<JobConfig>()};
   write_all(1, strf("GPU {}\n", info.self.gpu.value_or(-1)), "stdout");
@@ -38,6 +41,6 @@ void imitate_trainer(ControlChannel& channel) {
 }  // namespace drover
 
 int main(int argc, char** /*argv*/) {
-  if (argc == 1) return drover::run_program(drover::imitate_trainer);
-  return std::fputs(drover::to_line({.failures = {"", ""}}).c_str(), stdout) < 0 ? 1 : 0;
+  if (argc == 1) return drover::data::run_program(drover::imitate_trainer);
+  return std::fputs(drover::protocol::to_line({.failures = {"", ""}}).c_str(), stdout) < 0 ? 1 : 0;
 }

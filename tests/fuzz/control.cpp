@@ -13,6 +13,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+
 Frame frame_of(const std::string& wire) {
   FrameReader reader;
   reader.feed(wire);
@@ -39,7 +42,7 @@ void as_orders(const TemporaryDirectory& /*files*/, std::string_view bytes) {
 }
 
 Words report_seeds() {
-  const ProcessSnapshot sample{
+  const ProcessSnapshot snapshot{
       .process = 1, .beats = 5, .step = 3, .doing = {Activity::awaiting_server, 1}};
   const Circumstances seen{
       .cgroup_oom_kills = Counter{0, 1}, .uses = {{1, 9}}, .ended = {{.pid = 5}}};
@@ -51,8 +54,8 @@ Words report_seeds() {
       Probed{{{.host = 1}}},
       Started{.process = 1},
       Output{},
-      Heartbeat{.processes = {sample}},
-      Exited{.process = 1, .status = {.signal = 9}, .last = sample, .circumstances = seen},
+      Heartbeat{.processes = {snapshot}},
+      Exited{.process = 1, .status = {.signal = 9}, .last = snapshot, .circumstances = seen},
       ChildLost{.process = 1, .circumstances = seen},
       Departing{{.reason = StopReason::launcher_gone}},
       Forwarded{.signal = 10, .unhandled = {1}},

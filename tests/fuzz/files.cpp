@@ -10,6 +10,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace graph;
+using namespace prepare;
+
 /// So that a count that claims millions of nodes is refused, and not obeyed.
 constexpr uint64_t memory = fixed_bytes + 256 * kib;
 

@@ -9,6 +9,12 @@
 namespace drover::testing {
 namespace {
 
+using namespace budget;
+using namespace catalog;
+using namespace data;
+using namespace graph;
+using namespace protocol;
+
 std::string request(const Call& call) {
   const EncodedCall words = encode(call);
   const auto text = view_as<char>(std::as_bytes(std::span(words)));
@@ -17,7 +23,7 @@ std::string request(const Call& call) {
 
 Words seeds() {
   const std::array nodes{NodeId{1}, NodeId{2}};
-  const std::array left_out{LeftOut{0, NodeId{1}}, LeftOut{1, NodeId{0}}};
+  const std::array left_out{ExcludedEdge{0, NodeId{1}}, ExcludedEdge{1, NodeId{0}}};
   const std::array<uint32_t, 2> lengths{1, 1};
   const std::array<uint64_t, 2> positions{0, 7};
   const std::array<float, 4> gradients{};

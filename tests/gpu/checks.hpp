@@ -11,7 +11,7 @@
 namespace drover::testing {
 
 struct Subject {
-  Gpu* gpu = nullptr;  ///< None: the CPU stands in.
+  train::Gpu* gpu = nullptr;  ///< None: the CPU stands in.
   at::Device device() const {
     return gpu != nullptr ? at::Device(at::kCUDA, 0) : at::Device(at::kCPU);
   }

@@ -16,6 +16,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace data;
+using namespace train;
+
 void expect_close(const at::Tensor& ours, const at::Tensor& reference, const std::string& what) {
   const double tolerance = ours.scalar_type() == at::kFloat ? 1e-5 : 1e-2;
   expect(ours.sizes() == reference.sizes() &&

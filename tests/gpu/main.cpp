@@ -6,6 +6,9 @@
 
 namespace drover::testing {
 
+using namespace protocol;
+using namespace train;
+
 void expect(bool condition, const std::string& what) {
   if (!condition) throw std::runtime_error("it is not so that " + what);
 }

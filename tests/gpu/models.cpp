@@ -14,6 +14,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace train;
+
 constexpr int64_t rows = 300;
 constexpr int64_t targets = 120;
 constexpr int64_t width = 12;

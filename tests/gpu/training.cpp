@@ -16,6 +16,13 @@
 namespace drover::testing {
 namespace {
 
+using namespace catalog;
+using namespace client;
+using namespace data;
+using namespace graph;
+using namespace protocol;
+using namespace train;
+
 // A made-up graph. Node n has class n % classes, and so have its neighbours; its features are noise
 // with a mark of its class. The first `hot_nodes` are kept on the device.
 constexpr uint32_t nodes = 4000;

@@ -4,6 +4,9 @@
 
 namespace drover::testing {
 
+using namespace graph;
+using namespace launcher;
+
 Plan plan_of(const std::string& text, size_t parts) {
   Config config = parse_config(text, "/jobs/job.toml");
   if (config.command) return make_plan(make_spec(std::move(config)));

@@ -8,6 +8,9 @@
 
 namespace drover::testing {
 
+using namespace launcher;
+using namespace protocol;
+
 Simulation::Simulation(const Plan& planned, unsigned seed, Duration most_delay)
     : random_(seed),
       most_delay_(most_delay),
@@ -154,7 +157,7 @@ void Simulation::obey(size_t host, const Message& message) {
                    for (const ProcessSpec& spec : start.processes) {
                      if (hosts_[host].attempt > 1) processes_[spec.process] = {};
                      processes_[spec.process].alive = true;
-                     processes_[spec.process].sample.process = spec.process;
+                     processes_[spec.process].snapshot.process = spec.process;
                      report(host, Started{.process = spec.process, .pid = 100});
                    }
                  },
@@ -239,8 +242,8 @@ void Simulation::finish() {
 
 void Simulation::freeze(size_t process, char state) {
   processes_[process].frozen = true;
-  processes_[process].sample.state = state;
-  processes_[process].sample.stopped_pid = state == 'T' ? 100 : 0;
+  processes_[process].snapshot.state = state;
+  processes_[process].snapshot.stopped_pid = state == 'T' ? 100 : 0;
   working = false;
 }
 
@@ -265,14 +268,14 @@ Waits Simulation::inspect(size_t host, bool asked) const {
 }
 
 void Simulation::beat(size_t host) {
-  Heartbeat sample{.memory = memory};
+  Heartbeat heartbeat{.memory = memory};
   for (const size_t index : processes_on(host)) {
     Process& process = processes_[index];
     if (!process.alive) continue;
-    if (working) process.sample.step = ++process.sample.beats;
-    adjust(sample.processes.emplace_back(process.sample));
+    if (working) process.snapshot.step = ++process.snapshot.beats;
+    adjust(heartbeat.processes.emplace_back(process.snapshot));
   }
-  report(host, sample);
+  report(host, heartbeat);
   if (hosts_[host].watched &&
       ++hosts_[host].beats % (inspection_interval / heartbeat_interval) == 0) {
     report(host, inspect(host, false));

@@ -12,21 +12,21 @@ namespace drover::testing {
 /// stream does, and delays every message by a seeded random time.
 class Simulation {
  public:
-  Simulation(const Plan& planned, unsigned seed, Duration most_delay = 400ms);
+  Simulation(const launcher::Plan& planned, unsigned seed, Duration most_delay = 400ms);
 
-  const Plan& plan() const { return job_.plan(); }
-  Job& job() { return job_; }
+  const launcher::Plan& plan() const { return job_.plan(); }
+  launcher::Job& job() { return job_; }
   Instant now() const { return now_; }
   size_t random_below(size_t bound) { return random_() % bound; }
 
   /// Stops early when the job has ended.
   void run_for(Duration time);
   void run_until_running();
-  void deliver(const Event& event);
+  void deliver(const launcher::Event& event);
 
   // What can happen.
   /// The other trainers then lose their peer, unless they are stopped first.
-  void die(Exited end, std::optional<Failure> complaint = {});
+  void die(protocol::Exited end, std::optional<protocol::Failure> complaint = {});
   void finish();
   void freeze(size_t process, char state);
   void set_link(size_t host, bool up) { hosts_[host].cut = !up; }
@@ -38,9 +38,9 @@ class Simulation {
   /// With the keeper too, if `status` is a signal.
   void kill_worker(size_t host, ExitStatus status);
 
-  std::vector<Ended> endings;
+  std::vector<launcher::Ended> endings;
   std::vector<std::string> warnings;
-  std::vector<Restarted> restarts;
+  std::vector<launcher::Restarted> restarts;
   std::optional<uint64_t> saved_step;  ///< That of the last checkpoint on record.
   /// What happens once the supervisors have been told to exit, and before they do.
   std::function<void()> on_disconnect = [] {};
@@ -51,9 +51,9 @@ class Simulation {
   bool working = true;  ///< Whether processes make progress.
   HostMemory memory{.total = 64 * gib, .available = 60 * gib};
   /// May change each sample on its way out.
-  std::function<void(ProcessSnapshot&)> adjust = [](ProcessSnapshot&) {};
+  std::function<void(protocol::ProcessSnapshot&)> adjust = [](protocol::ProcessSnapshot&) {};
   /// Fills in what a supervisor sees of a command's processes. Left alone, none of them waits.
-  std::function<void(size_t host, Waits&)> observe = [](size_t, Waits&) {};
+  std::function<void(size_t host, protocol::Waits&)> observe = [](size_t, protocol::Waits&) {};
 
  private:
   struct Host {
@@ -68,13 +68,13 @@ class Simulation {
     int connection = 0;  ///< What is still on its way over an earlier one is lost.
   };
   struct Message {
-    Order order;
-    Instruction instruction{};  ///< What a Relay holds.
+    protocol::Order order;
+    protocol::Instruction instruction{};  ///< What a Relay holds.
   };
   struct Process {
     bool alive = false;
     bool frozen = false;
-    ProcessSnapshot sample;
+    protocol::ProcessSnapshot snapshot;
   };
 
   void later(Instant time, std::function<void()> happening) {
@@ -82,27 +82,28 @@ class Simulation {
   }
   Instant after_delay() { return now_ + Duration(random_below(most_delay_.count() + 1)); }
   void carry(size_t host, Instant Host::* direction, const std::function<void()>& arrival);
-  void report(size_t host, const Event& event);
-  void report(size_t host, const Report& message) {
-    report(host, Event(Reported{.host = host, .attempt = hosts_[host].attempt, .report = message}));
+  void report(size_t host, const launcher::Event& event);
+  void report(size_t host, const protocol::Report& message) {
+    report(host, launcher::Event(launcher::Reported{
+                     .host = host, .attempt = hosts_[host].attempt, .report = message}));
   }
-  void notify(size_t process, const ProcessMessage& notice);
-  void send(const Send& what);
+  void notify(size_t process, const protocol::ProcessMessage& notice);
+  void send(const launcher::Send& what);
   std::ranges::iota_view<size_t, size_t> processes_on(size_t host) const;
   void obey(size_t host, const Message& message);
-  void instruct(size_t process, const Instruction& instruction);
-  void exit(Exited end);
-  void stop(size_t host, StopReason reason);
+  void instruct(size_t process, const protocol::Instruction& instruction);
+  void exit(protocol::Exited end);
+  void stop(size_t host, protocol::StopReason reason);
   void connect(size_t host, bool same_machine);
   void lose_peers();
-  Waits inspect(size_t host, bool asked) const;
+  protocol::Waits inspect(size_t host, bool asked) const;
   void beat(size_t host);
   void tick();
 
   std::mt19937 random_;
   Duration most_delay_;
   Instant now_ = Instant() + 1000h;
-  Job job_;
+  launcher::Job job_;
   std::multimap<Instant, std::function<void()>> queue_;
   std::vector<Host> hosts_;
   std::vector<Process> processes_;

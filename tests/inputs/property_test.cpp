@@ -8,6 +8,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace prepare;
+
 TEST_CASE("Each parser takes its seeds, and gives a sound graph or an error for damaged ones") {
   for (const FuzzTarget& target : file_targets()) {
     INFO(target.name);

@@ -12,6 +12,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace graph;
+using namespace prepare;
+
 void generate(const Partitioning& input, const Words& flags) {
   must_run(Words{built("drover"), "generate", "--out", input.files.path("raw")} + flags);
 }

@@ -10,6 +10,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace graph;
+
 std::string label_of(const Part& part, const LabelSet& set, size_t type, size_t row) {
   if (set.kind == "class") {
     const int32_t label = part.array<int32_t>(array::labels(type), ElementType::i32)[row];

@@ -15,6 +15,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace catalog;
+using namespace launcher;
+using namespace protocol;
+
 using Names = std::set<std::string>;
 
 /// The first group of each match, in each line.

@@ -9,6 +9,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace data;
+
 TEST_CASE(
     "Batches of any size up to the whole ring come out intact and in order, from several "
     "producers",

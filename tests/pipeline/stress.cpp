@@ -12,6 +12,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace data;
+
 constexpr size_t ring_bytes = 256 << 10;
 
 /// Up to half of the ring, so that its memory is reused at once.

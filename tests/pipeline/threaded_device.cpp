@@ -13,6 +13,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace data;
+
 struct ThreadedEvent final : Event {
   void synchronize() override { std::shared_future(passed).wait(); }
   std::promise<void> passing;

@@ -10,6 +10,12 @@
 namespace drover::testing {
 namespace {
 
+using namespace budget;
+using namespace catalog;
+using namespace data;
+using namespace graph;
+using namespace protocol;
+
 /// The middle host of three, so that other hosts' nodes lie on both sides of its own.
 struct CachingHost {
   /// Makes a batch of the host's examples, and of a few nodes elsewhere.

@@ -11,6 +11,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace catalog;
+using namespace client;
+using namespace graph;
+
 at::Tensor doubles(std::vector<float> values, at::IntArrayRef shape) {
   return at::from_blob(values.data(), shape).to(at::kDouble);
 }

@@ -10,8 +10,8 @@ namespace drover::testing {
 /// A model on the whole graph as dense matrices of doubles, as docs/training.md specifies it, with
 /// nothing of Drover's but the weights.
 struct DenseReference {
-  DenseReference(const ServedGraph& graph, const TrainSpec& shape, const ModelSpec& spec,
-                 const std::vector<NamedArray>& weights, bool normalize = false);
+  DenseReference(const ServedGraph& graph, const catalog::TrainSpec& shape, const ModelSpec& spec,
+                 const std::vector<client::NamedArray>& weights, bool normalize = false);
 
   std::map<std::string, at::Tensor> parameters;
   at::Tensor out;  ///< A row for each node.

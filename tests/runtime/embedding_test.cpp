@@ -9,6 +9,11 @@
 namespace drover::testing {
 namespace {
 
+using namespace budget;
+using namespace catalog;
+using namespace data;
+using namespace graph;
+
 /// One server's rows, of one value each, for three ranks.
 struct Table {
   void send(PushGradients call, uint32_t number, float gradient) {

@@ -12,6 +12,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace data;
+using namespace train;
+
 using Floats = std::vector<float>;
 using Doubles = std::vector<double>;
 

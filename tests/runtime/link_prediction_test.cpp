@@ -14,6 +14,11 @@
 namespace drover::testing {
 namespace {
 
+using namespace budget;
+using namespace catalog;
+using namespace data;
+using namespace graph;
+
 /// The shop on three hosts, which hold out a fifth of its edges.
 struct SplitShop {
   SplitShop() {
@@ -128,7 +133,7 @@ TEST_CASE("An edge that is left out is also not in a mean that was taken before 
   const auto neighbours = graph.whole.neighbours(node);
   REQUIRE(neighbours.size() > 1);
   BatchBuilder builder(graph.from(1), {.fanout = {-1}});
-  const std::array left_out{LeftOut{0, neighbours[0]}};
+  const std::array left_out{ExcludedEdge{0, neighbours[0]}};
   const BatchLayout layout = builder.sample({&node, 1}, Key(), left_out);
   Buffer<std::byte> memory(layout.bytes());
   const Batch batch = Batch::create(layout, memory);
@@ -144,7 +149,7 @@ TEST_CASE("An edge that is left out shows neither in a degree nor in the number 
   NodeId node{0};
   while (graph.whole.neighbours(node).size() < 8) node = NodeId{index(node) + 1};
   const auto neighbours = graph.whole.neighbours(node);
-  const std::array left_out{LeftOut{0, neighbours[0]}, LeftOut{0, neighbours[2]}};
+  const std::array left_out{ExcludedEdge{0, neighbours[0]}, ExcludedEdge{0, neighbours[2]}};
   BatchBuilder builder(graph.from(GENERATE(0, 1)),
                        {.fanout = {3}, .payload = Payload::rows, .degrees = true});
   std::set<NodeId> seen;

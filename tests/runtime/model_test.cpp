@@ -34,6 +34,12 @@
 namespace drover::testing {
 namespace {
 
+using namespace catalog;
+using namespace client;
+using namespace data;
+using namespace graph;
+using namespace train;
+
 constexpr int64_t nodes = 300;
 constexpr int64_t features = 19;
 constexpr int layers = 3;
@@ -225,7 +231,7 @@ TEST_CASE("Each model's outputs and gradients match a dense reference, also with
 
 TEST_CASE("Each model of the catalogue is built, and needs what its row says") {
   for (const ModelKind& kind : model_kinds()) {
-    if (kind.is_users) continue;
+    if (kind.is_user_code) continue;
     CAPTURE(kind.name);
     const Model::Needs needs = make_builtin({.model = std::string(kind.name)},
                                             {.layers = 1, .inputs = 4, .hidden = 4, .outputs = 4})

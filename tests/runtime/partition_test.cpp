@@ -9,6 +9,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace graph;
+
 /// Five nodes in OGB's layout. Node 4 has no edges and no label.
 struct TinyGraph {
   TinyGraph() {

@@ -5,6 +5,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace data;
+using namespace graph;
+using namespace protocol;
+
 std::vector<HostLayout> one_part_each(int parts) {
   std::vector<HostLayout> hosts(parts);
   for (int part = 0; part < parts; ++part) hosts[part].parts = {.begin = part, .end = part + 1};

@@ -8,8 +8,8 @@ namespace drover::testing {
 
 /// A progress page that nobody reads.
 struct UnreadPage {
-  ProgressPage page{};
-  Progress progress{page, page.main};
+  protocol::ProgressPage page{};
+  protocol::Progress progress{page, page.main};
 };
 
 /// A graph with each part on a host of its own, served over gRPC on loopback.
@@ -21,22 +21,22 @@ struct ServedGraph {
   explicit ServedGraph(const std::function<std::string(const TemporaryDirectory&)>& make);
 
   /// As a client on that host has it.
-  GraphAccess from(size_t host) {
+  data::GraphAccess from(size_t host) {
     return {.host = host, .book = book, .shard = shards[host], .servers = *client};
   }
-  std::span<const float> features(NodeId node) const;
+  std::span<const float> features(graph::NodeId node) const;
 
   TemporaryDirectory files;
   std::string path;
-  Manifest manifest;
-  std::vector<HostLayout> hosts;
-  PartitionBook book;
-  Shard whole;  ///< All parts at once, to check against.
-  std::vector<Shard> shards;
-  std::vector<std::unique_ptr<GraphServer>> servers;
-  std::vector<Peer> peers;
+  graph::Manifest manifest;
+  std::vector<protocol::HostLayout> hosts;
+  data::PartitionBook book;
+  graph::Shard whole;  ///< All parts at once, to check against.
+  std::vector<graph::Shard> shards;
+  std::vector<std::unique_ptr<data::GraphServer>> servers;
+  std::vector<data::Peer> peers;
   UnreadPage unread;
-  std::unique_ptr<GraphClient> client;
+  std::unique_ptr<data::GraphClient> client;
 };
 
 }  // namespace drover::testing

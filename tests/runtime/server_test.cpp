@@ -7,6 +7,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace data;
+using namespace graph;
+
 ServedGraph three_parts() {
   return {3, {"--nodes", "2000", "--degree", "12", "--features", "5"}};
 }

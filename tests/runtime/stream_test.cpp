@@ -12,6 +12,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace client;
+using namespace data;
+using namespace graph;
+
 /// A job of one trainer with two samplers, on the first of two hosts.
 struct Trainer {
   static constexpr int samplers = 2;

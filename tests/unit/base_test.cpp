@@ -8,6 +8,8 @@
 namespace drover::testing {
 namespace {
 
+using namespace protocol;
+
 TEST_CASE("Durations and sizes are read with their units, and shown as people say them") {
   CHECK(parse_duration("1h30m") == 90min);
   CHECK(parse_duration("1.5s") == 1500ms);

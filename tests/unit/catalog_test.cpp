@@ -12,6 +12,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace catalog;
+using namespace launcher;
+using namespace protocol;
+
 using Words = std::vector<std::string>;
 
 Fingerprint fingerprint_of(const std::string& file) {

@@ -11,6 +11,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+
 constexpr const char* least = "graph.path = 'g'\ncluster.hosts = ['a']\n";
 
 Config parse(const std::string& text, const Words& overrides = {}) {

@@ -9,6 +9,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+using namespace supervisor;
+
 struct Workspace : TemporaryDirectory {
   Workspace() {
     write("ip.txt", "10.0.0.1\n10.0.0.2 40000\n");

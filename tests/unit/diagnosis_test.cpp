@@ -9,6 +9,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+
 /// "cause: summary", and then the evidence. It is the same in the reverse order.
 std::string told(const std::string& file, std::vector<Incident> incidents) {
   const Plan plan = plan_of(file);
@@ -124,7 +127,7 @@ TEST_CASE("Servers that await one another while they fill their caches mean the 
   };
   CHECK_THAT(told(runtime_file(2), {Absence{.gate = Gate::connected,
                                             .missing = {0, 3},
-                                            .samples = {awaiting(0, 1), awaiting(3, 0)}}}),
+                                            .snapshots = {awaiting(0, 1), awaiting(3, 0)}}}),
              has("network: server-0 on gpu1 and server-1 on gpu2 wait for one another"));
 }
 
@@ -144,7 +147,7 @@ TEST_CASE("A stall's verdict quotes an error that came before it, and names a ra
   CHECK_THAT(
       told(
           command_file(2),
-          {Stall{.samples = {{}}}, Exited{.process = 1, .status = {.code = 0}},
+          {Stall{.snapshots = {{}}}, Exited{.process = 1, .status = {.code = 0}},
            Exited{.status = {.signal = SIGTERM}, .asked = true, .body = traceback("KeyError: 3")}}),
       has("stalled: trainer-0") && has("trainer-0 on gpu1 failed: KeyError: 3") &&
           has("trainer-1 had already exited with code 0"));
@@ -165,15 +168,15 @@ TEST_CASE("A stall is laid at the process that waits for nobody, or whose wait i
   const auto stall = [](Activity trainer, uint64_t sampled, Activity sampler) {
     return told(
         runtime_file(2),
-        {Stall{.samples = {{.process = 1,
-                            .step = 7,
-                            .doing = {Activity::reducing_gradients},
-                            .collectives = 10},
-                           {.process = 4,
-                            .step = 7,
-                            .doing = {trainer},
-                            .collectives = trainer == Activity::reducing_evaluation ? 10U : 9U},
-                           {.process = 5, .step = sampled, .doing = {sampler}}},
+        {Stall{.snapshots = {{.process = 1,
+                              .step = 7,
+                              .doing = {Activity::reducing_gradients},
+                              .collectives = 10},
+                             {.process = 4,
+                              .step = 7,
+                              .doing = {trainer},
+                              .collectives = trainer == Activity::reducing_evaluation ? 10U : 9U},
+                             {.process = 5, .step = sampled, .doing = {sampler}}},
                .length = 30s}});
   };
   CHECK_THAT(stall(Activity::computing, 9, Activity::awaiting_room),

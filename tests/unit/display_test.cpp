@@ -13,11 +13,14 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+
 TEST_CASE("The status of 128 hosts fits on a screen, and what is unusual has a row of its own") {
   Simulation world(plan_of(runtime_file(128)), 1);
-  world.adjust = [](ProcessSnapshot& sample) {
-    sample.memory = (100 + sample.process) * mib;
-    sample.doing = {Activity::awaiting_server, static_cast<int>(sample.process % 128)};
+  world.adjust = [](ProcessSnapshot& snapshot) {
+    snapshot.memory = (100 + snapshot.process) * mib;
+    snapshot.doing = {Activity::awaiting_server, static_cast<int>(snapshot.process % 128)};
   };
   world.run_until_running();
   world.set_link(76, false);

@@ -11,6 +11,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+using namespace supervisor;
+
 using Call = ThreadState::Call;
 
 /// A command on three hosts that has gone quiet, in which each rank waits as `wait` says.

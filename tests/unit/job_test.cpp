@@ -10,6 +10,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+
 /// What a mishap must lead to. No cause: the job does not fail.
 struct Fate {
   std::optional<Cause> cause;
@@ -389,8 +392,9 @@ TEST_CASE("A straggler is flagged, and memory is warned of before it runs out") 
   Simulation world(plan_of(runtime_file(3)), 1, 5ms);
   world.run_until_running();
   const size_t slow = must(world.plan().find("trainer-1"));
-  world.adjust = [&](ProcessSnapshot& sample) {
-    sample.collective_microseconds = sample.beats * (sample.process == slow ? 10'000 : 300'000);
+  world.adjust = [&](ProcessSnapshot& snapshot) {
+    snapshot.collective_microseconds =
+        snapshot.beats * (snapshot.process == slow ? 10'000 : 300'000);
   };
   world.run_for(30s);
   REQUIRE(world.warnings.size() == 1);

@@ -8,6 +8,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace budget;
+using namespace launcher;
+using namespace protocol;
+
 TEST_CASE("Embeddings go to memory, or to a local disk, or are refused with the numbers") {
   Plan plan =
       plan_of(runtime_file(2) + "train = {embedding_dim = 16384, fanout = [1], batch_size = 1}");

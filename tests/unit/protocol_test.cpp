@@ -11,6 +11,9 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+
 TEST_CASE("A damaged control message, cluster file or record is taken or refused") {
   for (const FuzzTarget& target : control_targets()) {
     INFO(target.name);
@@ -38,6 +41,14 @@ TEST_CASE("A supervisor that names a process which is not its own is lost, and i
     CHECK_THAT(join(verdict.evidence, " "), has("that the job does not have there"));
     CHECK(world.endings[0].leftovers == "nothing is left running");
   }
+}
+
+TEST_CASE(
+    "The greeting of the first release's supervisor is read, so that its release can be named") {
+  const Frame greeting{
+      .head =
+          R"({"type":"hello","build":"ab","release":"0.1.0+12345678","keeper_pid":7,"worker_pid":8,"attempt":0})"};
+  CHECK(std::get<Hello>(decode_report(greeting).message).release == "0.1.0+12345678");
 }
 
 TEST_CASE("A number in a record that no integer can hold is refused") {

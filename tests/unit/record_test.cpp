@@ -6,6 +6,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace catalog;
+using namespace launcher;
+using namespace protocol;
+
 /// As version 1 wrote it. It must open in every later release.
 constexpr std::string_view version_one =
     R"({"time":1000,"type":"created","version":1,"job":"cora-7f3a","name":"cora","file":"/jobs/cora.toml","machine":"login","boot_id":"b","locked":true,"pid":7,"access":{"transport":"ssh","ssh_config":"","scratch":"~/.cache/drover"},"hosts":[{"name":"me@gpu2:22","address":"gpu2","user":"me","port":22}],"epochs":30}

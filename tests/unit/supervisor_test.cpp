@@ -11,6 +11,10 @@
 namespace drover::testing {
 namespace {
 
+using namespace launcher;
+using namespace protocol;
+using namespace supervisor;
+
 /// The kernel's files for a host of 256 GiB, where process 7 is in /jobs/42/step below a limit.
 struct Kernel {
   explicit Kernel(int cgroup_version) : version(cgroup_version) {
@@ -88,8 +92,9 @@ TEST_CASE("An OOM kill is witnessed under cgroup v1, cgroup v2 and none, and for
 
     const Plan plan = plan_of(command_file(1));
     const auto verdict = [&] {
-      const std::vector<Incident> death{Exited{
-          .status = {.signal = 9}, .circumstances = memory_history.testify(cgroup, now += 500ms)}};
+      const std::vector<Incident> death{
+          Exited{.status = {.signal = 9},
+                 .circumstances = memory_history.circumstances_of_death(cgroup, now += 500ms)}};
       const Verdict found = diagnose({.plan = plan, .incidents = death});
       return found.summary + join(found.evidence, "\n");
     };
@@ -115,7 +120,7 @@ TEST_CASE("/dev/shm is remembered as full after its segments have gone") {
     for (const uint64_t used : mebibytes) {
       memory_history.observe({.size = 64 * mib, .used = used * mib}, now += 5ms);
     }
-    const Circumstances seen = memory_history.testify({}, now);
+    const Circumstances seen = memory_history.circumstances_of_death({}, now);
     return std::pair(seen.shm_full, seen.shm_filling);
   };
   CHECK(after({10, 64, 0}) == std::pair(true, false));

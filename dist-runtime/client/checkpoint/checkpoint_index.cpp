@@ -5,7 +5,7 @@
 #include "base/text.hpp"
 #include "protocol/stored_json.hpp"
 
-namespace drover {
+namespace drover::client {
 
 DROVER_JSON(Position, steps, epochs, step, loss, correct, seconds, ranks, batch_size, best, stale)
 DROVER_JSON(CheckpointFile, name, size, hash, host)
@@ -45,12 +45,12 @@ std::string CheckpointName::text() const {
   return strf("{}.{}-step-{}", generation, serial, step);
 }
 
-std::vector<CheckpointName> list_checkpoints(const fs::path& store) {
+std::vector<CheckpointName> list_checkpoints(const fs::path& checkpoint_dir) {
   std::vector<CheckpointName> names;
-  for (const std::string& entry : list_directory(store)) {
+  for (const std::string& entry : list_directory(checkpoint_dir)) {
     if (const auto name = CheckpointName::parse(entry)) names.push_back(*name);
   }
   return names;
 }
 
-}  // namespace drover
+}  // namespace drover::client

@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::client {
 
 /// How far training has come.
 struct Position {
@@ -20,7 +20,7 @@ struct Position {
   int ranks = 0;
   int batch_size = 0;
 
-  Score best;
+  catalog::Score best;
   int stale = 0;  ///< The number of evaluations since the best one.
 
   /// Goes back to before the first step of the epoch that follows the finished ones.
@@ -65,6 +65,6 @@ struct CheckpointName {
 };
 
 /// The checkpoints in a checkpoint directory, committed or not.
-std::vector<CheckpointName> list_checkpoints(const fs::path& store);
+std::vector<CheckpointName> list_checkpoints(const fs::path& checkpoint_dir);
 
-}  // namespace drover
+}  // namespace drover::client

@@ -6,10 +6,11 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 
-namespace drover {
+namespace drover::client {
 
-std::string pump(uint64_t size, const decltype(CheckpointShard::read)& fill,
-                 const decltype(CheckpointShard::write)& drain, Progress progress) {
+std::string copy_in_pieces(uint64_t size, const decltype(CheckpointShard::read)& fill,
+                           const decltype(CheckpointShard::write)& drain,
+                           protocol::Progress progress) {
   Hasher hasher;
   Buffer<std::byte> piece;
   for (uint64_t offset = 0; offset < size; offset += piece.size()) {
@@ -41,4 +42,4 @@ void write_at(const Fd& file, const fs::path& path, uint64_t offset,
   write_all(file.get(), {reinterpret_cast<const char*>(in.data()), in.size()}, path.native());
 }
 
-}  // namespace drover
+}  // namespace drover::client

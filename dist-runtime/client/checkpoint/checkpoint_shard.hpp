@@ -7,7 +7,7 @@
 #include "base/units.hpp"
 #include "protocol/progress.hpp"
 
-namespace drover {
+namespace drover::client {
 
 /// Bytes that one rank holds, saved as one file of a checkpoint. All ranks know of every shard, but
 /// only the owning rank may call `read` and `write`.
@@ -24,11 +24,12 @@ struct CheckpointShard {
 };
 
 /// Copies `size` bytes from `fill` to `drain`, piece by piece. Returns their hash.
-std::string pump(uint64_t size, const decltype(CheckpointShard::read)& fill,
-                 const decltype(CheckpointShard::write)& drain, Progress progress);
+std::string copy_in_pieces(uint64_t size, const decltype(CheckpointShard::read)& fill,
+                           const decltype(CheckpointShard::write)& drain,
+                           protocol::Progress progress);
 
 /// These throw unless all of the bytes are moved. `path` is what an error calls the file.
 void read_at(const Fd& file, const fs::path& path, uint64_t offset, std::span<std::byte> out);
 void write_at(const Fd& file, const fs::path& path, uint64_t offset, std::span<const std::byte> in);
 
-}  // namespace drover
+}  // namespace drover::client

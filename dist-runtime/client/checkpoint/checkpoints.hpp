@@ -5,7 +5,7 @@
 #include "dist-runtime/client/collectives.hpp"
 #include "dist-runtime/data/process/rank_info.hpp"
 
-namespace drover {
+namespace drover::client {
 
 /// One rank's part in saving and restoring a job's checkpoints. All ranks make each call together.
 ///
@@ -18,11 +18,11 @@ class Checkpoints {
     std::string model;  ///< The model file's bytes. Only rank 0's are saved.
   };
 
-  Checkpoints(const RankInfo& info, Collectives& group, Progress progress);
+  Checkpoints(const data::RankInfo& info, Collectives& group, protocol::Progress progress);
 
   /// Commits a checkpoint, and removes all older ones but the previous. If any rank fails, it
   /// changes nothing, and says why.
-  Saved save(State state, std::span<const CheckpointShard> shards);
+  protocol::Saved save(State state, std::span<const CheckpointShard> shards);
 
   /// Loads the newest intact checkpoint into the shards, from whichever hosts have its files, and
   /// warns of any that it skips. None if there has never been a checkpoint. Throws Fault if there
@@ -32,7 +32,7 @@ class Checkpoints {
 
  private:
   /// Why a checkpoint cannot be used.
-  struct Flaw : std::runtime_error {
+  struct CheckpointError : std::runtime_error {
     using runtime_error::runtime_error;
     bool host_gone = false;
   };
@@ -51,7 +51,7 @@ class Checkpoints {
   void remove(const CheckpointName& name) const;
 
   /// The checkpoints that any host knows to be committed, newest first.
-  std::vector<CheckpointName> find_committed(const fs::path& store);
+  std::vector<CheckpointName> find_committed(const fs::path& checkpoint_dir);
   State load(const fs::path& directory, std::span<const CheckpointShard> shards);
   /// For each file, a rank that can read it: the shard's owner if possible.
   std::vector<int> find_readers(const fs::path& directory, std::span<const CheckpointFile> files,
@@ -60,14 +60,14 @@ class Checkpoints {
   std::string load_shard(const fs::path& path, const CheckpointFile& file,
                          const CheckpointShard& shard, int reader);
 
-  const RankInfo& info_;
+  const data::RankInfo& info_;
   Collectives& group_;
-  Progress progress_;
-  fs::path directory_;
+  protocol::Progress progress_;
+  fs::path own_dir_;
   bool first_of_host_;
   int generation_;
   int serial_ = 0;
   std::optional<CheckpointName> last_;  ///< The newest checkpoint known to be intact.
 };
 
-}  // namespace drover
+}  // namespace drover::client

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-namespace drover {
+namespace drover::client {
 
 /// A tensor, for code that does not link LibTorch.
 struct NamedArray {
@@ -13,4 +13,4 @@ struct NamedArray {
   std::vector<float> values;
 };
 
-}  // namespace drover
+}  // namespace drover::client

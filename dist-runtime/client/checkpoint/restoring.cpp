@@ -9,18 +9,19 @@
 #include "dist-runtime/client/checkpoint/checkpoints.hpp"
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::client {
 namespace {
 
-constexpr Activity agreeing = Activity::reducing_checkpoint;
+constexpr protocol::Activity agreeing = protocol::Activity::reducing_checkpoint;
 
 }  // namespace
 
-std::vector<CheckpointName> Checkpoints::find_committed(const fs::path& store) {
+std::vector<CheckpointName> Checkpoints::find_committed(const fs::path& checkpoint_dir) {
   std::string own;
   for (const CheckpointName& name :
-       first_of_host_ ? list_checkpoints(store) : std::vector<CheckpointName>()) {
-    if (path_exists(store / name.text() / CheckpointIndex::file_name)) own += name.text() + " ";
+       first_of_host_ ? list_checkpoints(checkpoint_dir) : std::vector<CheckpointName>()) {
+    if (path_exists(checkpoint_dir / name.text() / CheckpointIndex::file_name))
+      own += name.text() + " ";
   }
   std::set<CheckpointName> names;
   for (const std::string& said : group_.gather(own, agreeing)) {
@@ -49,7 +50,7 @@ std::string Checkpoints::read_anywhere(const fs::path& path,
     return whole;
   }
   const std::string& worst = std::ranges::max(findings);
-  throw Flaw(worst.empty() ? strf("{} is missing", path.native()) : worst);
+  throw CheckpointError(worst.empty() ? strf("{} is missing", path.native()) : worst);
 }
 
 std::vector<int> Checkpoints::find_readers(const fs::path& directory,
@@ -71,9 +72,9 @@ std::vector<int> Checkpoints::find_readers(const fs::path& directory,
       continue;
     }
     const bool gone = std::ranges::count(info_.job.host_names, files[at].host) == 0;
-    Flaw flaw(gone ? strf("{} were only on the disk of {}, in {}", shards[at]->what, files[at].host,
-                          directory.native())
-                   : strf("{} is missing", (directory / files[at].name).native()));
+    CheckpointError flaw(gone ? strf("{} were only on the disk of {}, in {}", shards[at]->what,
+                                     files[at].host, directory.native())
+                              : strf("{} is missing", (directory / files[at].name).native()));
     flaw.host_gone = gone;
     throw flaw;  // NOLINT(misc-throw-by-value-catch-by-reference): it has just been completed.
   }
@@ -99,10 +100,11 @@ std::string Checkpoints::load_shard(const fs::path& path, const CheckpointFile& 
     if (!holds) group_.send(piece, shard.rank);
   };
   if (holds && file.size != shard.size) {
-    throw Fault(Cause::bad_data, strf("{} is of another model", path.native()),
-                "launch the job afresh, without --resume");
+    throw protocol::Fault(protocol::Cause::bad_data, strf("{} is of another model", path.native()),
+                          "launch the job afresh, without --resume");
   }
-  const std::string hash = pump(file.size, fill, holds ? shard.write : nullptr, progress_);
+  const std::string hash =
+      copy_in_pieces(file.size, fill, holds ? shard.write : nullptr, progress_);
   if (trouble.empty() && reads && hash != file.hash) trouble = path.native() + " is damaged";
   return trouble;
 }
@@ -113,10 +115,10 @@ Checkpoints::State Checkpoints::load(const fs::path& directory,
       read_anywhere(directory / CheckpointIndex::file_name,
                     [](std::string_view text) { parse_checkpoint_index(text); }));
   if (index.graph != info_.job.graph_id) {
-    throw Flaw(strf("{} is of another graph", directory.native()));
+    throw CheckpointError(strf("{} is of another graph", directory.native()));
   }
   State state{.position = index.position};
-  state.model = read_anywhere(directory / weights_file, [&](std::string_view bytes) {
+  state.model = read_anywhere(directory / protocol::weights_file, [&](std::string_view bytes) {
     if (hash_bytes(bytes) != index.files.at(0).hash) fail("is damaged");
   });
 
@@ -124,7 +126,8 @@ Checkpoints::State Checkpoints::load(const fs::path& directory,
   std::vector<const CheckpointShard*> targets;
   for (const CheckpointFile& file : files) {
     const auto shard = std::ranges::find(shards, file.name, &CheckpointShard::name);
-    if (shard == shards.end()) throw Flaw(strf("{} is of another model", directory.native()));
+    if (shard == shards.end())
+      throw CheckpointError(strf("{} is of another model", directory.native()));
     targets.push_back(&*shard);
   }
   const std::vector<int> readers = find_readers(directory, files, targets);
@@ -143,30 +146,31 @@ Checkpoints::State Checkpoints::load(const fs::path& directory,
 
 std::optional<Checkpoints::State> Checkpoints::restore(std::span<const CheckpointShard> shards,
                                                        std::vector<std::string>& warnings) {
-  const Waiting restoring(progress_, Activity::restoring);
-  std::optional<Flaw> newest;
-  for (const fs::path store : info_.self.checkpoint_dirs) {
-    const std::vector<CheckpointName> committed = find_committed(store);
-    if (store == directory_ && !committed.empty()) {
+  const protocol::Waiting restoring(progress_, protocol::Activity::restoring);
+  std::optional<CheckpointError> newest;
+  for (const fs::path checkpoint_dir : info_.self.checkpoint_dirs) {
+    const std::vector<CheckpointName> committed = find_committed(checkpoint_dir);
+    if (checkpoint_dir == own_dir_ && !committed.empty()) {
       if (generation_ == 1) {
-        throw Fault(Cause::bad_data,
-                    strf("{} has the checkpoints of another job that had this id", store.native()),
-                    "launch the job again, which gives it another");
+        throw protocol::Fault(
+            protocol::Cause::bad_data,
+            strf("{} has the checkpoints of another job that had this id", checkpoint_dir.native()),
+            "launch the job again, which gives it another");
       }
       // A job whose record is gone may have written here since the one that is resumed.
       generation_ = std::max(generation_, committed.front().generation + 1);
     }
-    if (store == directory_) {
-      for (const CheckpointName& name : list_checkpoints(store)) {
+    if (checkpoint_dir == own_dir_) {
+      for (const CheckpointName& name : list_checkpoints(checkpoint_dir)) {
         if (std::ranges::count(committed, name) == 0) remove(name);
       }
     }
     for (const CheckpointName& name : committed) {
       try {
-        State state = load(store / name.text(), shards);
-        if (store == directory_) last_ = name;
+        State state = load(checkpoint_dir / name.text(), shards);
+        if (checkpoint_dir == own_dir_) last_ = name;
         return state;
-      } catch (const Flaw& flaw) {
+      } catch (const CheckpointError& flaw) {
         warnings.push_back(
             strf("the checkpoint of step {} cannot be used: {}", name.step, flaw.what()));
         if (!newest) newest = flaw;
@@ -176,18 +180,20 @@ std::optional<Checkpoints::State> Checkpoints::restore(std::span<const Checkpoin
   const std::string sharing =
       "For later jobs, set job.checkpoint_dir to a directory that all hosts and spares share";
   if (newest && newest->host_gone) {
-    throw Fault(
-        Cause::host_lost, warnings.front(),
+    throw protocol::Fault(
+        protocol::Cause::host_lost, warnings.front(),
         "once that host is back, launch with --resume and with it among the hosts. " + sharing);
   }
   if (newest) {
-    throw Fault(Cause::bad_data, join(warnings, "; "), "launch the job afresh, without --resume");
+    throw protocol::Fault(protocol::Cause::bad_data, join(warnings, "; "),
+                          "launch the job afresh, without --resume");
   }
   if (!info_.job.saved_step) return std::nullopt;
-  throw Fault(Cause::bad_data,
-              strf("none of these hosts has the checkpoint of step {}, or an earlier one, in {}",
-                   *info_.job.saved_step, listed(info_.self.checkpoint_dirs)),
-              "resume on a host that the job ran on, or launch it afresh. " + sharing);
+  throw protocol::Fault(
+      protocol::Cause::bad_data,
+      strf("none of these hosts has the checkpoint of step {}, or an earlier one, in {}",
+           *info_.job.saved_step, listed(info_.self.checkpoint_dirs)),
+      "resume on a host that the job ran on, or launch it afresh. " + sharing);
 }
 
-}  // namespace drover
+}  // namespace drover::client

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/json.hpp"
 
-namespace drover {
+namespace drover::client {
 
 std::string safetensors_header(std::span<const TensorSpec> tensors, const Metadata& metadata) {
   nlohmann::json header{{"__metadata__", metadata}};
@@ -70,4 +70,4 @@ std::vector<NamedArray> from_safetensors(std::string_view bytes) {
   return arrays;
 }
 
-}  // namespace drover
+}  // namespace drover::client

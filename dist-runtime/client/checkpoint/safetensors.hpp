@@ -5,7 +5,7 @@
 
 #include "dist-runtime/client/checkpoint/named_array.hpp"
 
-namespace drover {
+namespace drover::client {
 
 using Metadata = std::map<std::string, std::string>;
 
@@ -22,4 +22,4 @@ std::string to_safetensors(std::vector<NamedArray> arrays, const Metadata& metad
 /// Throws unless the bytes are a .safetensors file of floats.
 std::vector<NamedArray> from_safetensors(std::string_view bytes);
 
-}  // namespace drover
+}  // namespace drover::client

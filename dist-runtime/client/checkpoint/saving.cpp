@@ -9,18 +9,19 @@
 #include "base/text.hpp"
 #include "dist-runtime/client/checkpoint/checkpoints.hpp"
 
-namespace drover {
+namespace drover::client {
 namespace {
 
-constexpr Activity agreeing = Activity::reducing_checkpoint;
+constexpr protocol::Activity agreeing = protocol::Activity::reducing_checkpoint;
 
 }  // namespace
 
-Checkpoints::Checkpoints(const RankInfo& info, Collectives& group, Progress progress)
+Checkpoints::Checkpoints(const data::RankInfo& info, Collectives& group,
+                         protocol::Progress progress)
     : info_(info),
       group_(group),
       progress_(progress),
-      directory_(info.self.checkpoint_dirs.at(0)),
+      own_dir_(info.self.checkpoint_dirs.at(0)),
       first_of_host_(info.self.number == info.host().ranks.begin),
       generation_(info.job.generation) {}
 
@@ -33,7 +34,7 @@ std::vector<std::string> Checkpoints::together(const std::function<std::string()
   }
   std::vector<std::string> all = group_.gather(own, agreeing);
   for (std::string& said : all) {
-    if (said.starts_with('-')) throw Flaw(said.substr(1));
+    if (said.starts_with('-')) throw CheckpointError(said.substr(1));
     said.erase(0, 1);
   }
   return all;
@@ -42,7 +43,7 @@ std::vector<std::string> Checkpoints::together(const std::function<std::string()
 std::string Checkpoints::write_shard(const fs::path& path, const CheckpointShard& shard) const {
   const Fd file = open_file(path, O_WRONLY | O_CREAT | O_TRUNC);
   WriteBehind disk(file.get());
-  std::string hash = pump(
+  std::string hash = copy_in_pieces(
       shard.size, shard.read,
       [&](uint64_t offset, std::span<const std::byte> piece) {
         write_at(file, path, offset, piece);
@@ -65,9 +66,9 @@ CheckpointIndex Checkpoints::write_files(const fs::path& directory, State& state
   const std::string& model = state.model;
   const std::vector<std::string> hashes = together([&] {
     // An earlier attempt's supervisor removes the checkpoint directory as it exits, if it is empty.
-    mkdir(directory_.c_str(), 0700);
+    mkdir(own_dir_.c_str(), 0700);
     make_directories(directory);
-    write_common(directory / weights_file, model);
+    write_common(directory / protocol::weights_file, model);
     std::string own;
     for (const CheckpointShard& shard : shards) {
       if (shard.rank != group_.rank()) continue;
@@ -80,12 +81,12 @@ CheckpointIndex Checkpoints::write_files(const fs::path& directory, State& state
   CheckpointIndex index{
       .graph = info_.job.graph_id,
       .position = state.position,
-      .files = {{.name = weights_file, .size = model.size(), .hash = hash_bytes(model)}}};
+      .files = {{.name = protocol::weights_file, .size = model.size(), .hash = hash_bytes(model)}}};
   std::vector<size_t> taken(hashes.size());
   for (const CheckpointShard& shard : shards) {
-    const auto host = std::ranges::find_if(info_.job.hosts, [&](const HostLayout& layout) {
-      return layout.ranks.contains(shard.rank);
-    });
+    const auto host = std::ranges::find_if(
+        info_.job.hosts,
+        [&](const protocol::HostLayout& layout) { return layout.ranks.contains(shard.rank); });
     const auto fields = words(lines(hashes[shard.rank]).at(taken[shard.rank]++));
     index.files.push_back({.name = shard.name,
                            .size = parse_number<uint64_t>(fields.at(0)).value_or(0),
@@ -98,33 +99,33 @@ CheckpointIndex Checkpoints::write_files(const fs::path& directory, State& state
 void Checkpoints::remove(const CheckpointName& name) const {
   if (!first_of_host_) return;
   // The index goes first, or the checkpoint would seem damaged.
-  remove_tree(directory_ / name.text() / CheckpointIndex::file_name);
-  remove_tree(directory_ / name.text());
+  remove_tree(own_dir_ / name.text() / CheckpointIndex::file_name);
+  remove_tree(own_dir_ / name.text());
   progress_.beat();
 }
 
-Saved Checkpoints::save(State state, std::span<const CheckpointShard> shards) {
-  const Waiting saving(progress_, Activity::checkpointing);
+protocol::Saved Checkpoints::save(State state, std::span<const CheckpointShard> shards) {
+  const protocol::Waiting saving(progress_, protocol::Activity::checkpointing);
   const Instant start = Clock::now();
   const CheckpointName name{
       .generation = generation_, .serial = ++serial_, .step = state.position.steps};
-  const fs::path directory = directory_ / name.text();
-  Saved saved{.step = name.step};
+  const fs::path directory = own_dir_ / name.text();
+  protocol::Saved saved{.step = name.step};
   try {
     const CheckpointIndex index = write_files(directory, state, shards);
     together([&] {
       write_common(directory / CheckpointIndex::file_name, to_text(index));
-      if (first_of_host_) std::ranges::for_each(std::array{directory, directory_}, sync_directory);
+      if (first_of_host_) std::ranges::for_each(std::array{directory, own_dir_}, sync_directory);
       return "";
     });
     for (const CheckpointFile& file : index.files) saved.bytes += file.size;
-  } catch (const Flaw& flaw) {
+  } catch (const CheckpointError& flaw) {
     remove(name);
     saved.failure = flaw.what();
     return saved;
   }
   // Never remove a later checkpoint: a host that was cut off and replaced may get this far.
-  for (const CheckpointName& other : list_checkpoints(directory_)) {
+  for (const CheckpointName& other : list_checkpoints(own_dir_)) {
     if (other < name && other != last_) remove(other);
   }
   last_ = name;
@@ -132,4 +133,4 @@ Saved Checkpoints::save(State state, std::span<const CheckpointShard> shards) {
   return saved;
 }
 
-}  // namespace drover
+}  // namespace drover::client

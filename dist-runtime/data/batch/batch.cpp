@@ -1,6 +1,6 @@
 #include "dist-runtime/data/batch/batch.hpp"
 
-namespace drover {
+namespace drover::data {
 
 Batch Batch::create(const BatchLayout& layout, std::span<std::byte> bytes) {
   layout.write(bytes);
@@ -22,4 +22,4 @@ std::vector<BlockArrays> Batch::blocks() const {
   return all;
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -5,7 +5,7 @@
 
 #include "dist-runtime/data/batch/batch_fields.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// One layer's sampled graph. Its targets are the first of its sources.
 struct BlockArrays {
@@ -13,7 +13,7 @@ struct BlockArrays {
   size_t source_count = 0;
   bool typed = false;  ///< Whether the block has `relations` and `shares`.
   std::span<int32_t> offsets;
-  std::span<LocalId> sources;
+  std::span<graph::LocalId> sources;
   std::span<int32_t> relations;
   std::span<float> shares;
 };
@@ -64,4 +64,4 @@ class Batch {
   std::byte* start_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

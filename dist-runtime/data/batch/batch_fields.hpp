@@ -4,19 +4,19 @@
 
 #include "dist-runtime/data/batch/batch_layout.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// The label of an example of link prediction. Its nodes have local ids.
 struct LinkLabel {
-  LocalId source;
-  LocalId target;
+  graph::LocalId source;
+  graph::LocalId target;
   int32_t relation;
   int32_t negatives;  ///< The index of the set of negatives for this example.
 };
 
 namespace field {
 
-inline constexpr BatchField<NodeId> input_ids{"input_ids"};
+inline constexpr BatchField<graph::NodeId> input_ids{"input_ids"};
 /// Each input's degree in the whole graph.
 inline constexpr BatchField<float> degrees{"degrees"};
 
@@ -24,11 +24,11 @@ inline constexpr BatchField<float> degrees{"degrees"};
 inline constexpr BatchField<int32_t> classes{"labels"};
 inline constexpr BatchField<float> label_values{"labels"};
 inline constexpr BatchField<int32_t> links{"links"};  ///< Each row is a LinkLabel.
-inline constexpr BatchField<LocalId> negatives{"negatives"};
+inline constexpr BatchField<graph::LocalId> negatives{"negatives"};
 
 // By block, input layer first. Target t has the edges from offsets[t] up to offsets[t + 1].
 inline constexpr BatchField<int32_t> offsets{"offsets"};
-inline constexpr BatchField<LocalId> sources{"sources"};
+inline constexpr BatchField<graph::LocalId> sources{"sources"};
 inline constexpr BatchField<int32_t> relations{"relations"};
 /// 1 over the number of the target's edges that have this edge's relation.
 inline constexpr BatchField<float> shares{"shares"};
@@ -36,7 +36,7 @@ inline constexpr BatchField<float> shares{"shares"};
 /// The inputs' rows. With `inputs_by_type`, each node type has its own array.
 inline constexpr BatchField<float> features{"features"};
 /// The inputs, in the order of the rows of the per-type `features` arrays.
-inline constexpr BatchField<LocalId> inputs_by_type{"inputs_by_type"};
+inline constexpr BatchField<graph::LocalId> inputs_by_type{"inputs_by_type"};
 /// In place of `features` and of the input layer's block: each input's row, and beside it the mean
 /// of its sampled neighbours' rows.
 inline constexpr BatchField<float> self_and_mean{"self_and_mean"};
@@ -51,4 +51,4 @@ inline constexpr BatchField<int32_t> reference_offsets{"reference_offsets"};
 
 }  // namespace field
 
-}  // namespace drover
+}  // namespace drover::data

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <stdexcept>
 
-namespace drover {
+namespace drover::data {
 
 namespace {
 
@@ -61,4 +61,4 @@ size_t BatchLayout::bytes() const {
   return table_bytes() + array_bytes();
 }
 
-}  // namespace drover
+}  // namespace drover::data

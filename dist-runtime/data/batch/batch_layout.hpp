@@ -8,7 +8,7 @@
 #include "base/element_type.hpp"
 #include "dist-runtime/graph/ids.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Which pass over the data a batch belongs to, and where in it.
 struct BatchTag {
@@ -95,4 +95,4 @@ class BatchLayout {
   std::vector<ArrayEntry> arrays_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace drover {
+namespace drover::data {
 
 /// What a batch carries for its input nodes, besides their ids. The model chooses.
 enum class Payload : uint32_t {
@@ -22,4 +22,4 @@ struct BatchNeeds {
   bool relations = false;
 };
 
-}  // namespace drover
+}  // namespace drover::data

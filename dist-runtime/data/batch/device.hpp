@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-namespace drover {
+namespace drover::data {
 
 /// A point in a stream's work.
 class Event {
@@ -36,4 +36,4 @@ class Device {
   virtual std::shared_ptr<std::byte> allocate(size_t bytes) = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::data

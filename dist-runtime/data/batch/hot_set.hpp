@@ -7,7 +7,7 @@
 
 #include "dist-runtime/graph/ids.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Which nodes' rows a trainer keeps on its GPU, and where: a node's row number there is the count
 /// of hot nodes before it. It takes two bits a node, of memory that the trainer's samplers share.
@@ -20,8 +20,9 @@ class HotSet {
       : words_(reinterpret_cast<Word*>(memory.data()), memory.size() / sizeof(Word)) {}
 
   /// Fills the set with these nodes, which are in ascending order.
-  void assign(std::span<const NodeId> nodes) {
-    for (const NodeId node : nodes) words_[index(node) / 32].members |= 1U << index(node) % 32;
+  void assign(std::span<const graph::NodeId> nodes) {
+    for (const graph::NodeId node : nodes)
+      words_[index(node) / 32].members |= 1U << index(node) % 32;
     uint32_t before = 0;
     for (Word& word : words_) {
       word.before = before;
@@ -29,7 +30,7 @@ class HotSet {
     }
   }
 
-  std::optional<int32_t> row_of(NodeId node) const {
+  std::optional<int32_t> row_of(graph::NodeId node) const {
     const Word word = words_[index(node) / 32];
     const uint32_t bit = 1U << index(node) % 32;
     if ((word.members & bit) == 0) return std::nullopt;
@@ -44,4 +45,4 @@ class HotSet {
   std::span<Word> words_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 class InPlace final : public Pipeline {
@@ -17,13 +17,13 @@ class InPlace final : public Pipeline {
     inputs_ = batch[field::input_ids];
     return batch;
   }
-  std::span<const NodeId> inputs() const override { return inputs_; }
+  std::span<const graph::NodeId> inputs() const override { return inputs_; }
   void done() override { ring_.release(number_++); }
 
  private:
   Ring& ring_;
   uint64_t number_ = 0;
-  std::span<const NodeId> inputs_;
+  std::span<const graph::NodeId> inputs_;
 };
 
 /// Three waits keep a batch intact, and the loss of any corrupts training without an error:
@@ -54,7 +54,7 @@ class Copying final : public Pipeline {
     return {buffer.layout, buffer.memory.get()};
   }
 
-  std::span<const NodeId> inputs() const override {
+  std::span<const graph::NodeId> inputs() const override {
     return buffers_[consumed_ % buffers_.size()].inputs;
   }
 
@@ -68,7 +68,7 @@ class Copying final : public Pipeline {
     std::shared_ptr<std::byte> memory;
     size_t capacity = 0;
     BatchLayout layout;
-    std::vector<NodeId> inputs;
+    std::vector<graph::NodeId> inputs;
     std::shared_ptr<Event> copied;
     std::shared_ptr<Event> read;
   };
@@ -143,4 +143,4 @@ std::unique_ptr<Pipeline> make_pipeline(Ring& ring, Device& device) {
   return std::make_unique<Copying>(ring, device);
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -6,7 +6,7 @@
 #include "dist-runtime/data/batch/device.hpp"
 #include "dist-runtime/data/batch/ring.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Brings a ring's batches, in order, to where the model computes.
 class Pipeline {
@@ -16,7 +16,7 @@ class Pipeline {
   /// queued on the compute stream before then.
   virtual Batch next() = 0;
   /// The current batch's input ids, in host memory.
-  virtual std::span<const NodeId> inputs() const = 0;
+  virtual std::span<const graph::NodeId> inputs() const = 0;
   virtual void done() = 0;
 };
 
@@ -25,4 +25,4 @@ std::unique_ptr<Pipeline> make_pipeline(Ring& ring);
 /// A thread copies batches to the device, ahead of compute. Destroying this closes the ring.
 std::unique_ptr<Pipeline> make_pipeline(Ring& ring, Device& device);
 
-}  // namespace drover
+}  // namespace drover::data

@@ -3,9 +3,9 @@
 #include <atomic>
 #include <stdexcept>
 
-#include "dist-runtime/data/batch/bell.hpp"
+#include "dist-runtime/data/batch/shared_condition.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 struct Slot {
@@ -24,9 +24,9 @@ struct alignas(BatchLayout::alignment) Ring::Header {
   std::atomic<uint64_t> reserved;  ///< How many batches have been given room.
   std::atomic<uint64_t> released;
   uint64_t end;  ///< The end of the last reservation. Only the sampler in turn touches it.
-  Bell turn;
-  Bell room;
-  Bell batch;
+  SharedCondition turn;
+  SharedCondition room;
+  SharedCondition batch;
   std::array<Slot, slot_count> slots;
 };
 
@@ -59,13 +59,13 @@ std::span<std::byte> Ring::reserve(uint64_t number, size_t bytes) {
   slot.bytes = bytes;
   header_->end = position + bytes;
   header_->reserved = number + 1;
-  header_->turn.ring();
+  header_->turn.notify_all();
   return data_.subspan(position % capacity(), bytes);
 }
 
 void Ring::publish(uint64_t number) {
   header_->slots[number % slot_count].published = number + 1;
-  header_->batch.ring();
+  header_->batch.notify_all();
 }
 
 std::span<std::byte> Ring::take(uint64_t number) {
@@ -77,12 +77,13 @@ std::span<std::byte> Ring::take(uint64_t number) {
 
 void Ring::release(uint64_t number) {
   header_->released = number + 1;
-  header_->room.ring();
+  header_->room.notify_all();
 }
 
 void Ring::close() {
   header_->closed = true;
-  for (Bell* bell : {&header_->turn, &header_->room, &header_->batch}) bell->ring();
+  for (SharedCondition* condition : {&header_->turn, &header_->room, &header_->batch})
+    condition->notify_all();
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -6,7 +6,7 @@
 
 #include "dist-runtime/data/batch/batch.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// A queue of numbered batches in shared memory, from any number of samplers to one trainer.
 ///
@@ -41,4 +41,4 @@ class Ring {
   std::span<std::byte> data_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

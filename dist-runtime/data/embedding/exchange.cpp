@@ -2,7 +2,7 @@
 
 #include "dist-runtime/data/kernels/row_kernels.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 std::vector<Peer> peers_of(const std::vector<RowExchange::Owner>& owners) {
@@ -14,9 +14,9 @@ std::vector<Peer> peers_of(const std::vector<RowExchange::Owner>& owners) {
 }  // namespace
 
 RowExchange::RowExchange(GraphAccess graph, const std::vector<Owner>& owners, std::string secret,
-                         int rank, Progress progress)
+                         int rank, protocol::Progress progress)
     : graph_(graph),
-      column_(graph.shard.find(embeddings_column)),
+      column_(graph.shard.find(graph::embeddings_column)),
       width_(graph.shard.column(column_).width),
       rank_(rank),
       progress_(progress),
@@ -26,7 +26,7 @@ RowExchange::RowExchange(GraphAccess graph, const std::vector<Owner>& owners, st
   for (const Owner& owner : owners) ends_.push_back(owner.nodes.end);
 }
 
-std::span<float> RowExchange::pull(std::span<const NodeId> nodes) {
+std::span<float> RowExchange::pull(std::span<const graph::NodeId> nodes) {
   if (width_ == 0) return {};
   const uint64_t before = graph_.servers.bytes();
   nodes_.assign(nodes.begin(), nodes.end());
@@ -79,4 +79,4 @@ void RowExchange::send(size_t owner, PushGradients call, std::span<const uint32_
   owners_.start(owner, call, std::span<std::byte>());
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -5,21 +5,21 @@
 
 #include "base/random.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 constexpr double first_decay = 0.9;
 constexpr double second_decay = 0.999;
 
-double step_size(const TrainSpec& train, double step) {
-  if (train.embedding_optimizer == RowOptimizer::adagrad) return train.embedding_lr;
+double step_size(const catalog::TrainSpec& train, double step) {
+  if (train.embedding_optimizer == catalog::RowOptimizer::adagrad) return train.embedding_lr;
   return train.embedding_lr * std::sqrt(1 - std::pow(second_decay, step)) /
          (1 - std::pow(first_decay, step));
 }
 
 }  // namespace
 
-void initialise_row(const TrainSpec& train, std::string_view id, std::span<float> row) {
+void initialise_row(const catalog::TrainSpec& train, std::string_view id, std::span<float> row) {
   Key key(train.seed, Purpose::embeddings);
   for (const char byte : id) key = key.at(static_cast<unsigned char>(byte));
   key = key.at(256);  // No byte has this value, so no id's values are another's keys.
@@ -31,14 +31,14 @@ void initialise_row(const TrainSpec& train, std::string_view id, std::span<float
   std::ranges::fill(row.subspan(train.embedding_dim), 0.0F);
 }
 
-RowUpdate::RowUpdate(const TrainSpec& train, uint64_t step)
+RowUpdate::RowUpdate(const catalog::TrainSpec& train, uint64_t step)
     : kind_(train.embedding_optimizer),
       size_(static_cast<float>(step_size(train, static_cast<double>(step)))) {}
 
 void RowUpdate::apply(std::span<float> row, std::span<const float> gradient) const {
   const size_t width = gradient.size();
   float* __restrict values = row.data();
-  if (kind_ == RowOptimizer::adagrad) {
+  if (kind_ == catalog::RowOptimizer::adagrad) {
     float squares = 0;
     for (const float value : gradient) squares += value * value;
     values[width] += squares / static_cast<float>(width);
@@ -55,4 +55,4 @@ void RowUpdate::apply(std::span<float> row, std::span<const float> gradient) con
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -4,25 +4,25 @@
 
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Gives a row its initial values, which depend only on the seed and the node's original id, and
 /// clears the optimizer state that follows them.
-void initialise_row(const TrainSpec& train, std::string_view id, std::span<float> row);
+void initialise_row(const catalog::TrainSpec& train, std::string_view id, std::span<float> row);
 
 /// One step of the embeddings' optimizer, for the rows that the step has touched. Adam's is that of
 /// torch.optim.SparseAdam, and Adagrad keeps one sum for each row.
 class RowUpdate {
  public:
   /// `step` counts from 1.
-  RowUpdate(const TrainSpec& train, uint64_t step);
+  RowUpdate(const catalog::TrainSpec& train, uint64_t step);
 
   /// `row` has the values, followed by the optimizer state.
   void apply(std::span<float> row, std::span<const float> gradient) const;
 
  private:
-  RowOptimizer kind_;
+  catalog::RowOptimizer kind_;
   float size_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

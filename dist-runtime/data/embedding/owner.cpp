@@ -7,19 +7,20 @@
 #include "dist-runtime/data/kernels/row_kernels.hpp"
 #include "dist-runtime/graph/share.hpp"
 
-namespace drover {
+namespace drover::data {
 
-NodeRange owned_nodes(NodeRange host_nodes, Range host_servers, int server) {
-  const Share share = share_of(host_nodes.size(), server - host_servers.begin, host_servers.size());
+graph::NodeRange owned_nodes(graph::NodeRange host_nodes, Range host_servers, int server) {
+  const graph::Share share =
+      graph::share_of(host_nodes.size(), server - host_servers.begin, host_servers.size());
   const auto begin = static_cast<uint32_t>(host_nodes.begin + share.first);
   return {.begin = begin, .end = static_cast<uint32_t>(begin + share.count)};
 }
 
-RowOwner::RowOwner(const TrainSpec& train, Shard& shard, NodeRange nodes, int ranks,
-                   WriteBehind disk, Progress progress)
+RowOwner::RowOwner(const catalog::TrainSpec& train, graph::Shard& shard, graph::NodeRange nodes,
+                   int ranks, WriteBehind disk, protocol::Progress progress)
     : train_(train),
       shard_(shard),
-      column_(shard.find(embeddings_column)),
+      column_(shard.find(graph::embeddings_column)),
       nodes_(nodes),
       disk_(disk),
       progress_(progress),
@@ -29,10 +30,10 @@ RowOwner::RowOwner(const TrainSpec& train, Shard& shard, NodeRange nodes, int ra
 void RowOwner::receive(const PushGradients& call) {
   if (call.gradients.size() != call.nodes.size() * train_.embedding_dim)
     fail("the request lacks a gradient for each node");
-  for (const NodeId node : call.nodes) {
+  for (const graph::NodeId node : call.nodes) {
     if (!nodes_.contains(node)) fail("node {} is not this server's", index(node));
   }
-  Piece piece{.nodes = Buffer<NodeId>(call.nodes.size()),
+  Piece piece{.nodes = Buffer<graph::NodeId>(call.nodes.size()),
               .gradients = Buffer<float>(call.gradients.size())};
   std::ranges::copy(call.nodes, piece.nodes.begin());
   std::ranges::copy(call.gradients, piece.gradients.begin());
@@ -74,7 +75,7 @@ void RowOwner::apply() {
   constexpr size_t lookahead = 4;
   constexpr size_t page = 4096;
   const RowUpdate update(train_, step_);
-  const std::span<const NodeId> nodes = touched_.nodes();
+  const std::span<const graph::NodeId> nodes = touched_.nodes();
   for (size_t at = 0; at < nodes.size(); ++at) {
     const std::span<float> row = shard_.writable_row(column_, nodes[at]);
     if (at + lookahead < nodes.size()) {
@@ -86,4 +87,4 @@ void RowOwner::apply() {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -8,17 +8,17 @@
 #include "dist-runtime/data/sampling/id_map.hpp"
 #include "protocol/progress.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// The nodes whose embeddings a server updates: an equal share of its host's.
-NodeRange owned_nodes(NodeRange host_nodes, Range host_servers, int server);
+graph::NodeRange owned_nodes(graph::NodeRange host_nodes, Range host_servers, int server);
 
 /// A server's side of the embeddings. It holds each rank's gradients until a step's are all there,
 /// and then adds them up in the order of the ranks, and updates each row once. Any thread may call.
 class RowOwner {
  public:
-  RowOwner(const TrainSpec& train, Shard& shard, NodeRange nodes, int ranks, WriteBehind disk,
-           Progress progress);
+  RowOwner(const catalog::TrainSpec& train, graph::Shard& shard, graph::NodeRange nodes, int ranks,
+           WriteBehind disk, protocol::Progress progress);
 
   /// The call that completes the step returns once the rows are updated. Throws if the piece is
   /// malformed, or does not belong to the step.
@@ -26,7 +26,7 @@ class RowOwner {
 
  private:
   struct Piece {
-    Buffer<NodeId> nodes;
+    Buffer<graph::NodeId> nodes;
     Buffer<float> gradients;
   };
   struct Contribution {
@@ -36,12 +36,12 @@ class RowOwner {
 
   void apply();
 
-  const TrainSpec& train_;
-  Shard& shard_;
-  ColumnId column_;
-  NodeRange nodes_;
+  const catalog::TrainSpec& train_;
+  graph::Shard& shard_;
+  graph::ColumnId column_;
+  graph::NodeRange nodes_;
   WriteBehind disk_;
-  Progress progress_;
+  protocol::Progress progress_;
   std::mutex mutex_;
   uint64_t step_ = 0;                        ///< The last step that was begun.
   bool gathering_ = false;                   ///< Whether `step_` has yet to be applied.
@@ -51,4 +51,4 @@ class RowOwner {
   Buffer<float> sums_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -11,7 +11,7 @@
 
 #include "base/simd.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 template <size_t Lanes>
@@ -218,4 +218,4 @@ const RowKernels& row_kernels() {
   return fastest;
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-namespace drover {
+namespace drover::data {
 
 /// Prefetches a row that will be read soon. Always inlined: GCC sees no effect in a function that
 /// only prefetches, and drops the calls to it.
@@ -59,4 +59,4 @@ struct RowKernels {
 std::vector<RowKernels> supported_row_kernels();
 const RowKernels& row_kernels();
 
-}  // namespace drover
+}  // namespace drover::data

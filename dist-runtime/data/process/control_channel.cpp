@@ -9,26 +9,28 @@
 #include "base/units.hpp"
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
-Failure describe(const std::exception_ptr& failure) {
+protocol::Failure describe(const std::exception_ptr& failure) {
   try {
     std::rethrow_exception(failure);
-  } catch (const Fault& fault) {
+  } catch (const protocol::Fault& fault) {
     return {
         .cause = fault.cause, .message = fault.what(), .advice = fault.advice, .peer = fault.peer};
   } catch (const Error& error) {
-    if (error.code() == ENOMEM) return {.cause = Cause::out_of_memory, .message = error.what()};
-    return {.cause = error.disk_full() ? Cause::disk_full : Cause::exit, .message = error.what()};
+    if (error.code() == ENOMEM)
+      return {.cause = protocol::Cause::out_of_memory, .message = error.what()};
+    return {.cause = error.disk_full() ? protocol::Cause::disk_full : protocol::Cause::exit,
+            .message = error.what()};
   } catch (const std::bad_alloc&) {
-    return {.cause = Cause::out_of_memory, .message = "an allocation was refused"};
+    return {.cause = protocol::Cause::out_of_memory, .message = "an allocation was refused"};
   } catch (const std::exception& error) {
     // LibTorch appends a stack trace, which belongs in the log.
     std::fprintf(stderr, "%s\n", error.what());
     const std::string_view text = error.what();
     const bool refused = text.find("can't allocate memory") != std::string_view::npos;
-    return {.cause = refused ? Cause::out_of_memory : Cause::exit,
+    return {.cause = refused ? protocol::Cause::out_of_memory : protocol::Cause::exit,
             .message = std::string(text.substr(0, text.find('\n')))};
   } catch (...) {
     return {.message = "an unknown exception"};
@@ -38,32 +40,32 @@ Failure describe(const std::exception_ptr& failure) {
 }  // namespace
 
 ControlChannel::ControlChannel()
-    : page_(inherited::progress_page, Mapping::Access::write, "the progress page") {
-  main_progress().set({.activity = Activity::starting});
+    : page_(protocol::inherited::progress_page, Mapping::Access::write, "the progress page") {
+  main_progress().set({.activity = protocol::Activity::starting});
   main_progress().beat();
 }
 
-void ControlChannel::send(const ProcessMessage& message) {
+void ControlChannel::send(const protocol::ProcessMessage& message) {
   const std::scoped_lock lock(sending_);
-  write_all(inherited::channel, encode(message), "to the supervisor");
+  write_all(protocol::inherited::channel, encode(message), "to the supervisor");
 }
 
 void ControlChannel::read_channel() {
   std::array<char, 16384> buffer;
-  const size_t count = read_some(inherited::channel, buffer, "from the supervisor");
+  const size_t count = read_some(protocol::inherited::channel, buffer, "from the supervisor");
   if (count == 0) fail("the supervisor is gone");
   reader_.feed({buffer.data(), count});
 }
 
-std::optional<Instruction> ControlChannel::set_aside(Frame frame) {
-  Instruction instruction = decode_instruction(std::move(frame));
-  const auto* save = std::get_if<Save>(&instruction);
+std::optional<protocol::Instruction> ControlChannel::set_aside(protocol::Frame frame) {
+  protocol::Instruction instruction = protocol::decode_instruction(std::move(frame));
+  const auto* save = std::get_if<protocol::Save>(&instruction);
   if (save == nullptr) return instruction;
   (save->stop ? stop_requested_ : save_requested_) = true;
   return std::nullopt;
 }
 
-Instruction ControlChannel::next() {
+protocol::Instruction ControlChannel::next() {
   for (;; read_channel()) {
     while (auto frame = reader_.next()) {
       if (auto instruction = set_aside(std::move(*frame))) return std::move(*instruction);
@@ -72,7 +74,7 @@ Instruction ControlChannel::next() {
 }
 
 void ControlChannel::read_requests() {
-  pollfd input{.fd = inherited::channel, .events = POLLIN};
+  pollfd input{.fd = protocol::inherited::channel, .events = POLLIN};
   if (poll(&input, 1, 0) > 0) read_channel();
   while (auto frame = reader_.next()) {
     if (set_aside(std::move(*frame))) fail("the launcher sent something unexpected");
@@ -96,14 +98,14 @@ bool ControlChannel::await_stop() {
   }
 }
 
-Release ControlChannel::pass(Gate gate, const std::string& address) {
-  const Waiting waiting(main_progress(), Activity::at_gate);
-  send(Reached{.gate = gate, .address = address});
-  return receive<Release>();
+protocol::Release ControlChannel::pass(protocol::Gate gate, const std::string& address) {
+  const protocol::Waiting waiting(main_progress(), protocol::Activity::at_gate);
+  send(protocol::Reached{.gate = gate, .address = address});
+  return receive<protocol::Release>();
 }
 
 void ControlChannel::report(const std::exception_ptr& failure) noexcept {
-  const Failure described = describe(failure);
+  const protocol::Failure described = describe(failure);
   std::fprintf(stderr, "%s\n", described.message.c_str());
   try {
     send(described);
@@ -112,4 +114,4 @@ void ControlChannel::report(const std::exception_ptr& failure) noexcept {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -9,7 +9,7 @@
 #include "protocol/progress.hpp"
 #include "protocol/runtime.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// A runtime process's channel to the launcher, and its progress page. Any thread may send; only
 /// the main one receives. Waits have no deadline here: the launcher holds it, and ends the process.
@@ -18,18 +18,18 @@ class ControlChannel {
   /// Takes over the inherited descriptors.
   ControlChannel();
 
-  void send(const ProcessMessage& message);
+  void send(const protocol::ProcessMessage& message);
 
   template <class Expected>
   Expected receive() {
-    Instruction instruction = next();
+    protocol::Instruction instruction = next();
     auto* expected = std::get_if<Expected>(&instruction);
     if (expected == nullptr) fail("the launcher sent something other than {}", Expected::tag);
     return std::move(*expected);
   }
 
   /// Waits at the gate until every process of the job has reached it.
-  Release pass(Gate gate, const std::string& address = "");
+  protocol::Release pass(protocol::Gate gate, const std::string& address = "");
 
   /// These two poll without waiting: whether a checkpoint has been requested since the last call,
   /// and whether a stop has ever been requested.
@@ -39,26 +39,28 @@ class ControlChannel {
   bool await_stop();
   bool dismissed() const { return dismissed_; }
 
-  Progress main_progress() const { return {page(), page().main}; }
-  Progress sampling_progress() const { return {page(), page().sampling}; }
+  protocol::Progress main_progress() const { return {page(), page().main}; }
+  protocol::Progress sampling_progress() const { return {page(), page().sampling}; }
 
   /// Tells the launcher why this process cannot go on, and prints it.
   void report(const std::exception_ptr& failure) noexcept;
 
  private:
-  Instruction next();
+  protocol::Instruction next();
   /// Returns the instruction, unless it is one that may come at any time.
-  std::optional<Instruction> set_aside(Frame frame);
+  std::optional<protocol::Instruction> set_aside(protocol::Frame frame);
   void read_channel();
   void read_requests();
-  ProgressPage& page() const { return *reinterpret_cast<ProgressPage*>(page_.bytes().data()); }
+  protocol::ProgressPage& page() const {
+    return *reinterpret_cast<protocol::ProgressPage*>(page_.bytes().data());
+  }
 
   Mapping page_;
-  FrameReader reader_;
+  protocol::FrameReader reader_;
   std::mutex sending_;
   bool save_requested_ = false;
   bool stop_requested_ = false;
   bool dismissed_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::data

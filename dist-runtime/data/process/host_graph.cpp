@@ -7,7 +7,7 @@
 #include "dist-runtime/graph/verify.hpp"
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::data {
 
 namespace {
 
@@ -18,15 +18,16 @@ auto reading_graph(const RankInfo& info, Read read) {
     return read();
   } catch (const Error& error) {
     if (error.code() == ENOMEM) throw;
-    throw Fault(Cause::bad_data, error.what(),
-                strf("`drover inspect {} --verify`; then partition the graph again, or remove it "
-                     "if it is a copy under cluster.scratch",
-                     info.self.graph_path));
+    throw protocol::Fault(
+        protocol::Cause::bad_data, error.what(),
+        strf("`drover inspect {} --verify`; then partition the graph again, or remove it "
+             "if it is a copy under cluster.scratch",
+             info.self.graph_path));
   }
 }
 
-Manifest load_planned_manifest(const RankInfo& info) {
-  Manifest manifest = load_manifest(info.self.graph_path);
+graph::Manifest load_planned_manifest(const RankInfo& info) {
+  graph::Manifest manifest = graph::load_manifest(info.self.graph_path);
   if (manifest.id != info.job.graph_id) {
     fail("{} is the graph {} here, and {} on the launch machine", info.self.graph_path, manifest.id,
          info.job.graph_id);
@@ -37,10 +38,11 @@ Manifest load_planned_manifest(const RankInfo& info) {
 /// Where a part's split edges lie.
 std::span<std::byte> edge_memory(const RankInfo& info, const HostGraph& data, int part) {
   const auto bytes = [&](int begin, int end) {
-    return split_edges_bytes(info.job.train, data.manifest, {.begin = begin, .end = end});
+    return budget::split_edges_bytes(info.job.train, data.manifest, {.begin = begin, .end = end});
   };
   return data.tables.bytes().subspan(
-      table_bytes(info.job.train, data.shard.nodes().size()) + bytes(info.host().parts.begin, part),
+      budget::table_bytes(info.job.train, data.shard.nodes().size()) +
+          bytes(info.host().parts.begin, part),
       bytes(part, part + 1));
 }
 
@@ -50,56 +52,57 @@ HostGraph::HostGraph(const RankInfo& info)
     : manifest(reading_graph(info, [&] { return load_planned_manifest(info); })),
       book(manifest, info.job.hosts),
       shard(reading_graph(
-          info, [&] { return Shard(info.self.graph_path, manifest, info.host().parts); })),
+          info, [&] { return graph::Shard(info.self.graph_path, manifest, info.host().parts); })),
       cache_layout(manifest, info.host().parts, info.host().cache_limit) {
-  if (info.host().parts_fit) std::ranges::for_each(shard.parts(), &Part::prefer_huge_pages);
+  if (info.host().parts_fit) std::ranges::for_each(shard.parts(), &graph::Part::prefer_huge_pages);
 }
 
-void HostGraph::prepare(const RankInfo& info, Progress progress) {
+void HostGraph::prepare(const RankInfo& info, protocol::Progress progress) {
   const Range servers = info.host().servers;
-  const EdgeSplit& split = info.job.train.task.edge_split;
+  const graph::EdgeSplit& split = info.job.train.task.edge_split;
   const auto beat = [&] { progress.beat(); };
   // Each of the host's servers does this, and those after the first find the pages there.
-  const TrainSpec& train = info.job.train;
+  const catalog::TrainSpec& train = info.job.train;
   const uint64_t nodes = shard.nodes().size();
-  reserve(
-      inherited::tables,
-      {.bytes = table_bytes(train, nodes) + split_edges_bytes(train, manifest, info.host().parts)},
-      "the host's tables", beat);
-  reserve(inherited::cache, {.bytes = cache_layout.bytes}, "the host's cache", beat);
-  reserve(inherited::embeddings, {.bytes = nodes * embedding_stride(train)},
+  reserve(protocol::inherited::tables,
+          {.bytes = budget::table_bytes(train, nodes) +
+                    budget::split_edges_bytes(train, manifest, info.host().parts)},
+          "the host's tables", beat);
+  reserve(protocol::inherited::cache, {.bytes = cache_layout.bytes}, "the host's cache", beat);
+  reserve(protocol::inherited::embeddings, {.bytes = nodes * budget::embedding_stride(train)},
           "the host's embeddings", beat);
   map_shared(info);
 
-  for (const Part& part : shard.parts()) {
+  for (const graph::Part& part : shard.parts()) {
     if (servers.begin + part.number() % servers.size() != info.self.number) continue;
-    reading_graph(info, [&] { verify(part, manifest, beat); });
+    reading_graph(info, [&] { graph::verify(part, manifest, beat); });
     if (split.any())
-      write_training_edges(part, split, edge_memory(info, *this, part.number()), beat);
+      graph::write_training_edges(part, split, edge_memory(info, *this, part.number()), beat);
   }
 }
 
 void HostGraph::map_shared(const RankInfo& info) {
   if (std::exchange(is_mapped, true)) return;
-  tables = Mapping(inherited::tables, Mapping::Access::write, "the host's tables");
-  const TrainSpec& train = info.job.train;
+  tables = Mapping(protocol::inherited::tables, Mapping::Access::write, "the host's tables");
+  const catalog::TrainSpec& train = info.job.train;
   std::span<std::byte> room = tables.bytes();
-  for (const auto& [name, width] : tables_of(train)) {
+  for (const auto& [name, width] : budget::tables_of(train)) {
     shard.add_column(name, width, room, width * sizeof(float));
     room = room.subspan(shard.nodes().size() * width * sizeof(float));
   }
-  for (Part& part : train.task.edge_split.any() ? shard.parts() : std::span<Part>()) {
-    part.set_messages(read_training_edges(part, edge_memory(info, *this, part.number())));
+  for (graph::Part& part : train.task.edge_split.any() ? shard.parts() : std::span<graph::Part>()) {
+    part.set_messages(graph::read_training_edges(part, edge_memory(info, *this, part.number())));
   }
-  embeddings = Mapping(inherited::embeddings, Mapping::Access::write, "the host's embeddings");
-  shard.add_column(embeddings_column, train.embedding_dim, embeddings.bytes(),
-                   embedding_stride(train));
+  embeddings =
+      Mapping(protocol::inherited::embeddings, Mapping::Access::write, "the host's embeddings");
+  shard.add_column(graph::embeddings_column, train.embedding_dim, embeddings.bytes(),
+                   budget::embedding_stride(train));
   // Without this, each row that is read from disk would trigger readahead.
   madvise(embeddings.bytes().data(), embeddings.bytes().size(), MADV_RANDOM);
 
   if (cache_layout.bytes == 0) return;
-  cache_memory = Mapping(inherited::cache, Mapping::Access::write, "the host's cache");
+  cache_memory = Mapping(protocol::inherited::cache, Mapping::Access::write, "the host's cache");
   cache.emplace(cache_memory.bytes(), cache_layout, shard);
 }
 
-}  // namespace drover
+}  // namespace drover::data

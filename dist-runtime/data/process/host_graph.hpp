@@ -5,7 +5,7 @@
 #include "dist-runtime/data/sampling/cache.hpp"
 #include "protocol/progress.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// The graph as a process has it: the manifest, and its own host's parts.
 struct HostGraph {
@@ -13,20 +13,20 @@ struct HostGraph {
 
   /// For a server: reserves the host's shared memory, checks its share of the parts, and splits
   /// their edges if the job does that. Between them, the host's servers do all parts.
-  void prepare(const RankInfo& info, Progress progress);
+  void prepare(const RankInfo& info, protocol::Progress progress);
 
   /// Maps the tables, the embeddings and the cache, once a server has reserved them.
   void map_shared(const RankInfo& info);
 
-  Manifest manifest;
+  graph::Manifest manifest;
   PartitionBook book;
-  Shard shard;
+  graph::Shard shard;
   Mapping tables;
   Mapping embeddings;
-  CacheLayout cache_layout;
+  budget::CacheLayout cache_layout;
   Mapping cache_memory;
   std::optional<Cache> cache;
   bool is_mapped = false;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -1,31 +1,32 @@
 #include "dist-runtime/data/process/job_process.hpp"
 
-namespace drover {
+namespace drover::data {
 
 JobProcess::JobProcess(ControlChannel& channel)
     : channel_(channel),
-      info_{.self = channel.receive<Assignment>(), .job = channel.receive<JobConfig>()} {}
+      info_{.self = channel.receive<protocol::Assignment>(),
+            .job = channel.receive<protocol::JobConfig>()} {}
 
 void JobProcess::start(const StartupSteps& steps) {
-  info_.servers = channel_.pass(Gate::started, steps.address).servers;
+  info_.servers = channel_.pass(protocol::Gate::started, steps.address).servers;
   if (steps.probe) steps.probe();
-  channel_.pass(Gate::probed);
+  channel_.pass(protocol::Gate::probed);
 
-  progress().set({.activity = Activity::loading});
+  progress().set({.activity = protocol::Activity::loading});
   host_graph_ = std::make_unique<HostGraph>(info_);
   if (steps.load) steps.load();
-  channel_.pass(Gate::loaded);
+  channel_.pass(protocol::Gate::loaded);
 
   host_graph_->map_shared(info_);
   if (steps.connect) steps.connect();
-  channel_.pass(Gate::connected);
+  channel_.pass(protocol::Gate::connected);
 }
 
-std::unique_ptr<GraphClient> JobProcess::make_client(Progress lane) const {
+std::unique_ptr<GraphClient> JobProcess::make_client(protocol::Progress lane) const {
   // The clients are spread over each host's servers.
   const int client = info_.self.number * std::max(info_.job.samplers, 1) + info_.self.sampler;
   std::vector<Peer> peers;
-  for (const HostLayout& host : info_.job.hosts) {
+  for (const protocol::HostLayout& host : info_.job.hosts) {
     const int server = host.servers.begin + client % host.servers.size();
     peers.push_back({.server = server, .endpoint = info_.servers.at(server)});
   }
@@ -53,10 +54,11 @@ GraphAccess JobProcess::graph() {
 
 std::unique_ptr<StreamMemory> JobProcess::map_streams() const {
   return std::make_unique<StreamMemory>(
-      inherited::streams, info_.host().on_gpus ? HotSet::bytes(host_graph_->manifest.nodes()) : 0);
+      protocol::inherited::streams,
+      info_.host().on_gpus ? HotSet::bytes(host_graph_->manifest.nodes()) : 0);
 }
 
-void JobProcess::serve_streams(Progress lane, FailureHandler on_failure) {
+void JobProcess::serve_streams(protocol::Progress lane, FailureHandler on_failure) {
   served_streams_ = map_streams();
   const Producer producer{.manifest = host_graph_->manifest,
                           .hosts = info_.job.hosts,
@@ -70,4 +72,4 @@ void JobProcess::serve_streams(Progress lane, FailureHandler on_failure) {
       std::move(on_failure));
 }
 
-}  // namespace drover
+}  // namespace drover::data

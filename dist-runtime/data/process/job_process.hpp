@@ -4,7 +4,7 @@
 #include "dist-runtime/data/process/host_graph.hpp"
 #include "dist-runtime/data/streams/stream_service.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// What is particular to one kind of process during start-up. Each step may be left out, and each
 /// ends at a gate, where the process waits for all the others.
@@ -26,7 +26,7 @@ class JobProcess {
 
   ControlChannel& channel() const { return channel_; }
   const RankInfo& info() const { return info_; }
-  Progress progress() const { return channel_.main_progress(); }
+  protocol::Progress progress() const { return channel_.main_progress(); }
   /// Available from the `load` step on.
   HostGraph& host_graph() const { return *host_graph_; }
 
@@ -39,11 +39,11 @@ class JobProcess {
   /// For a sampler or a trainer, from the `load` step on: a view of the memory that they share.
   std::unique_ptr<StreamMemory> map_streams() const;
   /// Begins to produce the trainer's streams, once the barrier has opened.
-  void serve_streams(Progress lane, FailureHandler on_failure);
+  void serve_streams(protocol::Progress lane, FailureHandler on_failure);
 
  private:
   /// A client of one server on each host.
-  std::unique_ptr<GraphClient> make_client(Progress lane) const;
+  std::unique_ptr<GraphClient> make_client(protocol::Progress lane) const;
 
   ControlChannel& channel_;
   RankInfo info_;
@@ -53,4 +53,4 @@ class JobProcess {
   std::optional<StreamService> stream_service_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

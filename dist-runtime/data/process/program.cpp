@@ -10,7 +10,7 @@
 #include "base/exit_code.hpp"
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::data {
 
 namespace {
 
@@ -25,7 +25,7 @@ void keep_freed_memory() {
 }
 
 /// Global, because the signal handler below can be given no argument.
-std::atomic<ProgressPage*> own_page;
+std::atomic<protocol::ProgressPage*> own_page;
 
 /// A scheduler sends SIGTERM to every process at once. To die of it would look like a failure, so
 /// it is passed to the launcher, which stops the job in order, through the supervisor's own
@@ -39,7 +39,7 @@ void on_termination(int signal, siginfo_t* sender, void* /*context*/) {
   raise(signal);
 }
 
-void handle_signals(ProgressPage& page) {
+void handle_signals(protocol::ProgressPage& page) {
   std::signal(SIGPIPE, SIG_IGN);
   own_page = &page;
   struct sigaction action{};
@@ -58,7 +58,7 @@ void handle_signals(ProgressPage& page) {
 
 int run_program(const std::function<void(ControlChannel&)>& work) {
   struct stat status{};
-  if (fstat(inherited::channel, &status) != 0 || !S_ISSOCK(status.st_mode)) {
+  if (fstat(protocol::inherited::channel, &status) != 0 || !S_ISSOCK(status.st_mode)) {
     std::fputs("This program is started by `drover launch`, not by hand.\n", stderr);
     return exit_code::refused;
   }
@@ -83,9 +83,9 @@ void exit_on_failure(ControlChannel& channel, const std::function<void()>& work)
 }
 
 void exit_when_dismissed(ControlChannel& channel) {
-  if (!channel.dismissed()) channel.receive<Dismiss>();
+  if (!channel.dismissed()) channel.receive<protocol::Dismiss>();
   std::fflush(nullptr);
   _exit(0);
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -5,7 +5,7 @@
 
 #include "dist-runtime/data/process/control_channel.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// The whole of a runtime program's main(). It sets up signals and the allocator, and runs `work`,
 /// which ends with exit_when_dismissed().
@@ -22,4 +22,4 @@ void exit_on_failure(ControlChannel& channel, const std::function<void()>& work)
 /// destructors, which would only wait for threads and connections that are going anyway.
 [[noreturn]] void exit_when_dismissed(ControlChannel& channel);
 
-}  // namespace drover
+}  // namespace drover::data

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
-namespace drover {
+namespace drover::data {
 
 int RankInfo::owner_of(int part) const {
-  const HostLayout& holder = *std::ranges::find_if(
-      job.hosts, [&](const HostLayout& layout) { return layout.parts.contains(part); });
+  const protocol::HostLayout& holder = *std::ranges::find_if(
+      job.hosts, [&](const protocol::HostLayout& layout) { return layout.parts.contains(part); });
   return holder.ranks.begin + (part - holder.parts.begin) % holder.ranks.size();
 }
 
 WriteBehind RankInfo::embeddings_disk() const {
   const std::optional<uint64_t>& backlog = host().disk_backlog;
-  return backlog ? WriteBehind(inherited::embeddings, *backlog) : WriteBehind();
+  return backlog ? WriteBehind(protocol::inherited::embeddings, *backlog) : WriteBehind();
 }
 
-}  // namespace drover
+}  // namespace drover::data

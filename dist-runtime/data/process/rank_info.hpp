@@ -3,20 +3,20 @@
 #include "base/write_behind.hpp"
 #include "protocol/runtime.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// A process's place in the job, as the launcher assigned it.
 struct RankInfo {
-  const HostLayout& host() const { return job.hosts.at(self.host); }
+  const protocol::HostLayout& host() const { return job.hosts.at(self.host); }
   int ranks() const { return job.hosts.back().ranks.end; }
   /// The trainer that reads and writes a part's files.
   int owner_of(int part) const;
   /// Limits the dirty pages of writes to the host's embeddings.
   WriteBehind embeddings_disk() const;
 
-  Assignment self;
-  JobConfig job;
+  protocol::Assignment self;
+  protocol::JobConfig job;
   std::vector<std::string> servers;  ///< "address:port" by server, from the first gate on.
 };
 
-}  // namespace drover
+}  // namespace drover::data

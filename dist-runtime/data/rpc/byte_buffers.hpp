@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "dist-runtime/data/rpc/owned_bytes.hpp"
 
-namespace drover {
+namespace drover::data {
 
 inline grpc::ByteBuffer to_byte_buffer(OwnedBytes message) {
   auto* owned = new OwnedBytes(std::move(message));
@@ -25,4 +25,4 @@ inline void copy_out(const grpc::ByteBuffer& buffer, std::span<std::byte> out) {
   for (const grpc::Slice& slice : slices) next = std::copy(slice.begin(), slice.end(), next);
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::data {
 
 namespace {
 
@@ -87,4 +87,4 @@ void decode(std::span<const uint64_t> request, Call& call) {
   if (!request.empty()) fail("the request goes on after its last field");
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -12,7 +12,7 @@
 #include "base/units.hpp"
 #include "dist-runtime/graph/shard.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// The metadata key under which every call carries the job's secret.
 inline constexpr const char* secret_key = "drover-secret";
@@ -22,7 +22,7 @@ inline constexpr size_t max_reply_bytes = gib;
 
 /// Replies of about 1 MiB stay in the CPU's cache between gRPC's copies.
 constexpr size_t rows_per_call(size_t row_bytes) {
-  return mib / std::max(row_bytes, sizeof(NodeId)) + 1;
+  return mib / std::max(row_bytes, sizeof(graph::NodeId)) + 1;
 }
 
 /// The reply is the graph's id.
@@ -45,11 +45,11 @@ struct SampleOptions {
 };
 
 /// Excludes from sampling the edges from `source` to the node at index `place` of a list.
-struct LeftOut {
-  LocalId place;
-  NodeId source;
+struct ExcludedEdge {
+  graph::LocalId place;
+  graph::NodeId source;
 
-  auto operator<=>(const LeftOut&) const = default;
+  auto operator<=>(const ExcludedEdge&) const = default;
 };
 
 /// The reply has, for each node, a count and that many words.
@@ -57,33 +57,33 @@ struct SampleNeighbours {
   static constexpr std::string_view path = "/drover.Graph/SampleNeighbours";
   using Reply = uint32_t;
   SampleOptions options;
-  std::span<const LeftOut> left_out;
-  std::span<const NodeId> nodes;
+  std::span<const ExcludedEdge> left_out;
+  std::span<const graph::NodeId> nodes;
 };
 
 /// The reply is the nodes' rows.
 struct GetRows {
   static constexpr std::string_view path = "/drover.Graph/GetRows";
   using Reply = std::byte;
-  ColumnId column{};
-  std::span<const NodeId> nodes;
+  graph::ColumnId column{};
+  std::span<const graph::NodeId> nodes;
 };
 
 /// `nodes` is cut into runs of these lengths, and the reply has the sum of each run's rows.
 struct SumRows {
   static constexpr std::string_view path = "/drover.Graph/SumRows";
   using Reply = float;
-  ColumnId column{};
+  graph::ColumnId column{};
   std::span<const uint32_t> lengths;
-  std::span<const NodeId> nodes;
+  std::span<const graph::NodeId> nodes;
 };
 
 /// The reply is `count` nodes of one part's share of a split.
 struct GetSplit {
   static constexpr std::string_view path = "/drover.Graph/GetSplit";
-  using Reply = NodeId;
+  using Reply = graph::NodeId;
   int32_t part = 0;
-  Split split = Split::train;
+  graph::Split split = graph::Split::train;
   uint32_t node_type = 0;
   uint32_t first = 0;
   uint32_t count = 0;
@@ -98,7 +98,7 @@ struct CountEdges {
 /// The reply is the edges at these positions among the host's edges that carry messages.
 struct GetEdges {
   static constexpr std::string_view path = "/drover.Graph/GetEdges";
-  using Reply = Triple;
+  using Reply = graph::Triple;
   std::span<const uint64_t> positions;
 };
 
@@ -111,7 +111,7 @@ struct PushGradients {
   uint32_t rank = 0;
   uint32_t piece = 0;
   uint32_t pieces = 0;
-  std::span<const NodeId> nodes;
+  std::span<const graph::NodeId> nodes;
   std::span<const float> gradients;  ///< A row for each node.
 };
 
@@ -129,4 +129,4 @@ EncodedCall encode(const Call& call);
 /// Fills the call's fields. Its spans then point into `request`. Throws if that is malformed.
 void decode(std::span<const uint64_t> request, Call& call);
 
-}  // namespace drover
+}  // namespace drover::data

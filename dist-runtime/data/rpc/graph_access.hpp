@@ -4,7 +4,7 @@
 #include "dist-runtime/data/rpc/partition_book.hpp"
 #include "dist-runtime/graph/shard.hpp"
 
-namespace drover {
+namespace drover::data {
 
 class Cache;
 
@@ -13,9 +13,9 @@ class Cache;
 struct GraphAccess {
   size_t host;
   const PartitionBook& book;
-  const Shard& shard;
+  const graph::Shard& shard;
   GraphClient& servers;
   const Cache* cache = nullptr;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -11,7 +11,7 @@
 #include "protocol/fault.hpp"
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 std::unique_ptr<grpc::GenericStub> connect(const std::string& endpoint) {
@@ -39,14 +39,14 @@ struct GraphClient::Pending {
 struct GraphClient::State {
   std::vector<Peer> peers;
   std::string secret;
-  Progress progress;
+  protocol::Progress progress;
   std::vector<std::unique_ptr<grpc::GenericStub>> stubs;
   grpc::CompletionQueue queue;
   std::list<Pending> calls;  ///< Oldest first.
   uint64_t bytes = 0;
 };
 
-GraphClient::GraphClient(std::vector<Peer> peers, std::string secret, Progress progress)
+GraphClient::GraphClient(std::vector<Peer> peers, std::string secret, protocol::Progress progress)
     : state_(
           new State{.peers = std::move(peers), .secret = std::move(secret), .progress = progress}) {
   state_->stubs.resize(state_->peers.size());
@@ -79,11 +79,11 @@ void GraphClient::send(size_t host, const Call& request, Destination destination
 
 void GraphClient::deliver(const Pending& call) const {
   const Peer& peer = state_->peers[call.host];
-  const std::string server = process_name(Role::server, peer.server);
+  const std::string server = protocol::process_name(protocol::Role::server, peer.server);
   if (call.status.error_code() == grpc::StatusCode::UNAVAILABLE ||
       call.status.error_code() == grpc::StatusCode::CANCELLED) {
-    throw Fault::lost_peer(server, strf("lost its connection to {} at {}: {}", server,
-                                        peer.endpoint, call.status.error_message()));
+    throw protocol::Fault::lost_peer(server, strf("lost its connection to {} at {}: {}", server,
+                                                  peer.endpoint, call.status.error_message()));
   }
   if (!call.status.ok()) fail("{} refused a call: {}", server, call.status.error_message());
 
@@ -96,8 +96,8 @@ void GraphClient::deliver(const Pending& call) const {
 
 void GraphClient::wait() {
   while (!state_->calls.empty()) {
-    const Waiting waiting(state_->progress, Activity::awaiting_server,
-                          state_->peers[state_->calls.front().host].server);
+    const protocol::Waiting waiting(state_->progress, protocol::Activity::awaiting_server,
+                                    state_->peers[state_->calls.front().host].server);
     void* tag = nullptr;
     bool ok = false;
     state_->queue.Next(&tag, &ok);
@@ -119,9 +119,10 @@ void GraphClient::greet(std::span<const size_t> hosts, std::string_view graph_id
   wait();
   for (const size_t host : hosts) {
     if (!std::ranges::equal(replies[host], graph_id)) {
-      fail("{} serves another graph", process_name(Role::server, state_->peers[host].server));
+      fail("{} serves another graph",
+           protocol::process_name(protocol::Role::server, state_->peers[host].server));
     }
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -10,7 +10,7 @@
 #include "dist-runtime/data/rpc/calls.hpp"
 #include "protocol/progress.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// The server that a client uses on one host.
 struct Peer {
@@ -22,7 +22,7 @@ struct Peer {
 class GraphClient {
  public:
   /// `peers` is by host. Connections are made on first use.
-  GraphClient(std::vector<Peer> peers, std::string secret, Progress progress);
+  GraphClient(std::vector<Peer> peers, std::string secret, protocol::Progress progress);
   ~GraphClient();
 
   /// Sends a call, whose spans are not read after this. The reply arrives during wait(), and must
@@ -61,4 +61,4 @@ class GraphClient {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -13,7 +13,7 @@
 #include "dist-runtime/data/rpc/byte_buffers.hpp"
 #include "dist-runtime/data/rpc/handlers.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 /// Compares in constant time.
@@ -30,7 +30,7 @@ bool same_secret(std::string_view offered, std::string_view secret) {
 class Exchange final : public grpc::ServerGenericBidiReactor {
  public:
   explicit Exchange(const grpc::Status& refusal) { Finish(refusal); }
-  Exchange(const Served& served, const Call& call) : served_(&served), call_(call) {
+  Exchange(const ServerData& served, const Call& call) : served_(&served), call_(call) {
     StartRead(&request_);
   }
 
@@ -51,7 +51,7 @@ class Exchange final : public grpc::ServerGenericBidiReactor {
   void OnDone() override { delete this; }
 
  private:
-  const Served* served_ = nullptr;
+  const ServerData* served_ = nullptr;
   Call call_;
   grpc::ByteBuffer request_;
   grpc::ByteBuffer reply_;
@@ -72,7 +72,7 @@ class GraphServer::Service final : public grpc::CallbackGenericService {
     if (!call) {
       return new Exchange({grpc::StatusCode::UNIMPLEMENTED, "there is no such method"});
     }
-    const Served* loaded = ready;
+    const ServerData* loaded = ready;
     if (loaded == nullptr) {
       return new Exchange({grpc::StatusCode::FAILED_PRECONDITION, "the server is still loading"});
     }
@@ -80,8 +80,8 @@ class GraphServer::Service final : public grpc::CallbackGenericService {
   }
 
   std::string secret;
-  std::optional<Served> served;
-  std::atomic<const Served*> ready = nullptr;
+  std::optional<ServerData> served;
+  std::atomic<const ServerData*> ready = nullptr;
   std::unique_ptr<grpc::Server> server;
 };
 
@@ -108,8 +108,8 @@ GraphServer::~GraphServer() {
   service_->server->Shutdown(std::chrono::system_clock::now());
 }
 
-void GraphServer::serve(Served served) {
+void GraphServer::serve(ServerData served) {
   service_->ready = &service_->served.emplace(std::move(served));
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -5,7 +5,7 @@
 
 #include "dist-runtime/data/rpc/handlers.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Serves a shard over gRPC, on gRPC's threads, to callers that know the job's secret.
 class GraphServer {
@@ -17,7 +17,7 @@ class GraphServer {
   /// "address:port".
   const std::string& endpoint() const { return endpoint_; }
   /// Starts answering calls. What `served` refers to must outlive the server.
-  void serve(Served served);
+  void serve(ServerData served);
 
  private:
   class Service;
@@ -25,4 +25,4 @@ class GraphServer {
   std::string endpoint_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

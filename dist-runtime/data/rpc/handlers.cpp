@@ -7,21 +7,22 @@
 #include "dist-runtime/data/kernels/row_kernels.hpp"
 #include "dist-runtime/data/sampling/neighbours.hpp"
 
-namespace drover {
+namespace drover::data {
 
 namespace {
 
-void check_nodes(const Shard& shard, std::span<const NodeId> nodes) {
-  for (const NodeId node : nodes) {
+void check_nodes(const graph::Shard& shard, std::span<const graph::NodeId> nodes) {
+  for (const graph::NodeId node : nodes) {
     if (!shard.nodes().contains(node)) fail("node {} is not on this host", index(node));
   }
 }
 
 /// Returns the column, once it is known to have a row for each of the nodes.
-const Column& check_rows(const Shard& shard, ColumnId id, std::span<const NodeId> nodes) {
+const graph::Column& check_rows(const graph::Shard& shard, graph::ColumnId id,
+                                std::span<const graph::NodeId> nodes) {
   if (static_cast<size_t>(id) >= shard.columns().size())
     fail("there is no column {}", static_cast<size_t>(id));
-  for (const NodeId node : nodes) {
+  for (const graph::NodeId node : nodes) {
     if (shard.has(id, node)) continue;
     check_nodes(shard, {&node, 1});
     fail("node {} has no row in the column {}", index(node), shard.column(id).name);
@@ -30,16 +31,16 @@ const Column& check_rows(const Shard& shard, ColumnId id, std::span<const NodeId
 }
 
 template <class Element>
-Buffer<Element> room_for(size_t rows, const Column& column) {
+Buffer<Element> room_for(size_t rows, const graph::Column& column) {
   if (rows * column.row_bytes() > max_reply_bytes) fail("the reply would be too large");
   return Buffer<Element>(rows * column.row_bytes() / sizeof(Element));
 }
 
-Buffer<char> handle(const Served& served, GetGraphId /*call*/) {
+Buffer<char> handle(const ServerData& served, GetGraphId /*call*/) {
   return {served.graph_id.begin(), served.graph_id.end()};
 }
 
-Buffer<uint32_t> handle(const Served& served, const SampleNeighbours& call) {
+Buffer<uint32_t> handle(const ServerData& served, const SampleNeighbours& call) {
   if (call.options.fanout < -1) fail("{} is not a fanout", call.options.fanout);
   if (call.options.detail > SampleDetail::degree) fail("there is no such detail");
   check_nodes(served.shard, call.nodes);
@@ -49,10 +50,10 @@ Buffer<uint32_t> handle(const Served& served, const SampleNeighbours& call) {
   return reply;
 }
 
-Buffer<std::byte> handle(const Served& served, const GetRows& call) {
-  const Shard& shard = served.shard;
+Buffer<std::byte> handle(const ServerData& served, const GetRows& call) {
+  const graph::Shard& shard = served.shard;
   const auto [id, nodes] = call;
-  const Column& column = check_rows(shard, id, nodes);
+  const graph::Column& column = check_rows(shard, id, nodes);
   const size_t bytes = column.row_bytes();
   auto reply = room_for<std::byte>(nodes.size(), column);
   constexpr size_t lookahead = 8;
@@ -63,8 +64,8 @@ Buffer<std::byte> handle(const Served& served, const GetRows& call) {
   return reply;
 }
 
-Buffer<float> handle(const Served& served, const SumRows& call) {
-  const Column& column = check_rows(served.shard, call.column, call.nodes);
+Buffer<float> handle(const ServerData& served, const SumRows& call) {
+  const graph::Column& column = check_rows(served.shard, call.column, call.nodes);
   if (column.type != ElementType::f32) fail("the column {} cannot be summed", column.name);
   std::vector<int32_t> offsets{0};
   for (const uint32_t length : call.lengths) {
@@ -80,23 +81,23 @@ Buffer<float> handle(const Served& served, const SumRows& call) {
   return reply;
 }
 
-Buffer<NodeId> handle(const Served& served, const GetSplit& call) {
-  const auto part = std::ranges::find(served.shard.parts(), call.part, &Part::number);
+Buffer<graph::NodeId> handle(const ServerData& served, const GetSplit& call) {
+  const auto part = std::ranges::find(served.shard.parts(), call.part, &graph::Part::number);
   if (part == served.shard.parts().end()) fail("part {} is not on this host", call.part);
-  if (std::ranges::count(all_splits, call.split) == 0) fail("there is no such split");
+  if (std::ranges::count(graph::all_splits, call.split) == 0) fail("there is no such split");
   const auto nodes = part->split(call.split, call.node_type);
   if (uint64_t{call.first} + call.count > nodes.size()) fail("the slice runs past the split");
   const auto slice = nodes.subspan(call.first, call.count);
   return {slice.begin(), slice.end()};
 }
 
-Buffer<uint64_t> handle(const Served& served, CountEdges /*call*/) {
+Buffer<uint64_t> handle(const ServerData& served, CountEdges /*call*/) {
   return {served.shard.message_count()};
 }
 
-Buffer<Triple> handle(const Served& served, const GetEdges& call) {
+Buffer<graph::Triple> handle(const ServerData& served, const GetEdges& call) {
   const uint64_t count = served.shard.message_count();
-  Buffer<Triple> found;
+  Buffer<graph::Triple> found;
   found.reserve(call.positions.size());
   for (const uint64_t position : call.positions) {
     if (position >= count) fail("this host has no edge {}", position);
@@ -105,7 +106,7 @@ Buffer<Triple> handle(const Served& served, const GetEdges& call) {
   return found;
 }
 
-Buffer<std::byte> handle(const Served& served, const PushGradients& call) {
+Buffer<std::byte> handle(const ServerData& served, const PushGradients& call) {
   if (served.embeddings == nullptr) fail("this job trains no embeddings");
   served.embeddings->receive(call);
   return {};
@@ -113,7 +114,7 @@ Buffer<std::byte> handle(const Served& served, const PushGradients& call) {
 
 }  // namespace
 
-OwnedBytes answer(const Served& served, const Call& call) {
+OwnedBytes answer(const ServerData& served, const Call& call) {
   return std::visit(
       [&]<class Kind>(const Kind& held) {
         Buffer<typename Kind::Reply> reply = handle(served, held);
@@ -122,4 +123,4 @@ OwnedBytes answer(const Served& served, const Call& call) {
       call);
 }
 
-}  // namespace drover
+}  // namespace drover::data

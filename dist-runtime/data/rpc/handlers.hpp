@@ -7,19 +7,19 @@
 #include "dist-runtime/data/rpc/calls.hpp"
 #include "dist-runtime/data/rpc/owned_bytes.hpp"
 
-namespace drover {
+namespace drover::data {
 
 class RowOwner;
 
 /// What a server answers from.
-struct Served {
-  const Shard& shard;
+struct ServerData {
+  const graph::Shard& shard;
   std::string graph_id;
   RowOwner* embeddings = nullptr;  ///< Null unless the job trains embeddings.
 };
 
 /// Answers one call, and trusts nothing in it. Throws Error if it names what the shard does not
 /// hold, or asks for too much.
-OwnedBytes answer(const Served& served, const Call& call);
+OwnedBytes answer(const ServerData& served, const Call& call);
 
-}  // namespace drover
+}  // namespace drover::data

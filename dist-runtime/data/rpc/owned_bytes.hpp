@@ -5,7 +5,7 @@
 
 #include "base/buffer.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// A request or a reply on its way out. gRPC keeps the owner until it has sent the bytes, and so
 /// needs no copy of them.
@@ -21,4 +21,4 @@ struct OwnedBytes {
   std::shared_ptr<const void> owner;
 };
 
-}  // namespace drover
+}  // namespace drover::data

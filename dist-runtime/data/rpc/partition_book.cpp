@@ -2,13 +2,15 @@
 
 #include "dist-runtime/graph/part.hpp"
 
-namespace drover {
+namespace drover::data {
 
-PartitionBook::PartitionBook(const Manifest& manifest, std::span<const HostLayout> hosts)
+PartitionBook::PartitionBook(const graph::Manifest& manifest,
+                             std::span<const protocol::HostLayout> hosts)
     : counts_(manifest.node_types.size()) {
-  for (const HostLayout& host : hosts) ends_.push_back(node_range(manifest, host.parts).end);
+  for (const protocol::HostLayout& host : hosts)
+    ends_.push_back(graph::node_range(manifest, host.parts).end);
   uint32_t end = 0;
-  for (const PartSpec& part : manifest.parts) {
+  for (const graph::PartSpec& part : manifest.parts) {
     for (size_t type = 0; type < counts_.size(); ++type) {
       const auto count = static_cast<uint32_t>(part.nodes[type]);
       run_ends_.push_back(end += count);
@@ -17,10 +19,10 @@ PartitionBook::PartitionBook(const Manifest& manifest, std::span<const HostLayou
   }
 }
 
-NodeId PartitionBook::nth_of(size_t type, uint32_t number) const {
+graph::NodeId PartitionBook::nth_of(size_t type, uint32_t number) const {
   const auto count = std::ranges::upper_bound(counts_[type], number);
   const auto part = static_cast<size_t>(count - counts_[type].begin());
-  return NodeId{run_ends_[part * counts_.size() + type] - (*count - number)};
+  return graph::NodeId{run_ends_[part * counts_.size() + type] - (*count - number)};
 }
 
-}  // namespace drover
+}  // namespace drover::data

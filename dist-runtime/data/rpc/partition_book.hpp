@@ -8,21 +8,21 @@
 #include "dist-runtime/graph/manifest.hpp"
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Which host holds which nodes, and which type each has.
 class PartitionBook {
  public:
-  PartitionBook(const Manifest& manifest, std::span<const HostLayout> hosts);
+  PartitionBook(const graph::Manifest& manifest, std::span<const protocol::HostLayout> hosts);
 
   size_t hosts() const { return ends_.size(); }
   uint32_t nodes() const { return ends_.back(); }
-  size_t host_of(NodeId node) const {
+  size_t host_of(graph::NodeId node) const {
     return static_cast<size_t>(std::ranges::upper_bound(ends_, index(node)) - ends_.begin());
   }
 
   size_t node_types() const { return counts_.size(); }
-  size_t type_of(NodeId node) const {
+  size_t type_of(graph::NodeId node) const {
     if (counts_.size() == 1) return 0;
     return static_cast<size_t>(std::ranges::upper_bound(run_ends_, index(node)) -
                                run_ends_.begin()) %
@@ -30,7 +30,7 @@ class PartitionBook {
   }
   uint32_t nodes_of(size_t type) const { return counts_[type].back(); }
   /// The node at index `number` among the type's nodes, in order of id.
-  NodeId nth_of(size_t type, uint32_t number) const;
+  graph::NodeId nth_of(size_t type, uint32_t number) const;
 
  private:
   std::vector<uint32_t> ends_;
@@ -38,4 +38,4 @@ class PartitionBook {
   std::vector<std::vector<uint32_t>> counts_;  ///< By type: the node count up to each part's end.
 };
 
-}  // namespace drover
+}  // namespace drover::data

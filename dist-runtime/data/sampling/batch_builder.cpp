@@ -5,13 +5,13 @@
 
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 int32_t edge_offset(size_t edges) {
   if (edges > INT32_MAX) {
-    throw Fault(Cause::exit, "a layer of a batch has more than 2^31 edges",
-                "a smaller train.batch_size or train.fanout");
+    throw protocol::Fault(protocol::Cause::exit, "a layer of a batch has more than 2^31 edges",
+                          "a smaller train.batch_size or train.fanout");
   }
   return static_cast<int32_t>(edges);
 }
@@ -46,17 +46,17 @@ BatchBuilder::BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotS
       blocks_(spec_.fanout.size() - (spec_.payload == Payload::aggregated ? 1 : 0)),
       rows_(spec_.payload == Payload::by_type ? graph.book.node_types() : 1, RowFetcher(graph)),
       labels_(graph) {
-  const std::vector<FeatureMap>& maps = spec_.inputs.features;
-  const bool features = spec_.column == features_column;
+  const std::vector<catalog::FeatureMap>& maps = spec_.inputs.features;
+  const bool features = spec_.column == graph::features_column;
   for (size_t type = 0; type < rows_.size(); ++type) {
     columns_.push_back(graph.shard.find(spec_.column, type));
     readers_.emplace_back(graph.shard.column(columns_.back()).width,
-                          features && type < maps.size() ? maps[type] : FeatureMap(),
+                          features && type < maps.size() ? maps[type] : catalog::FeatureMap(),
                           spec_.normalize, spec_.inputs.signed_sums);
   }
 }
 
-BatchLayout BatchBuilder::take_edges(NodeId target, std::span<const uint32_t> sources,
+BatchLayout BatchBuilder::take_edges(graph::NodeId target, std::span<const uint32_t> sources,
                                      std::span<const uint32_t> relations) {
   given_ = {sources, spec_.relations ? relations : relations.first(0)};
   BatchLayout layout = sample({&target, 1}, Key());
@@ -64,22 +64,22 @@ BatchLayout BatchBuilder::take_edges(NodeId target, std::span<const uint32_t> so
   return layout;
 }
 
-BatchLayout BatchBuilder::sample(std::span<const NodeId> seeds, Key key,
-                                 std::span<const LeftOut> left_out) {
+BatchLayout BatchBuilder::sample(std::span<const graph::NodeId> seeds, Key key,
+                                 std::span<const ExcludedEdge> left_out) {
   left_out_ = left_out;
   BatchLayout layout;
   layout.header.examples = static_cast<uint32_t>(seeds.size());
   const uint64_t bytes_before = graph_.servers.bytes();
   if (spec_.labelled_type) {
-    const ColumnId id = graph_.shard.find(labels_column, *spec_.labelled_type);
-    const Column& labels = graph_.shard.column(id);
+    const graph::ColumnId id = graph_.shard.find(graph::labels_column, *spec_.labelled_type);
+    const graph::Column& labels = graph_.shard.column(id);
     layout.add(labels.name, 0, labels.type, seeds.size(), labels.width);
     labels_.start(id, seeds);
   }
 
   // One numbering serves every layer, since a layer's targets are the first of its sources.
   ids_.clear();
-  for (const NodeId seed : seeds) ids_.insert(seed);
+  for (const graph::NodeId seed : seeds) ids_.insert(seed);
   size_t layer = spec_.fanout.size();
   for (size_t block = blocks_.size(); block-- > 0;) {
     --layer;
@@ -168,16 +168,16 @@ void BatchBuilder::fetch_rows(Key key, BatchLayout& layout) {
 }
 
 void BatchBuilder::fetch_by_type(BatchLayout& layout) {
-  const std::span<const NodeId> inputs = ids_.nodes();
+  const std::span<const graph::NodeId> inputs = ids_.nodes();
   std::vector<uint32_t> counts(rows_.size());
-  for (const NodeId node : inputs) ++counts[graph_.book.type_of(node)];
+  for (const graph::NodeId node : inputs) ++counts[graph_.book.type_of(node)];
   auto next = counts;
   std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
   by_type_.resize(inputs.size());
   row_nodes_.resize(inputs.size());
   for (size_t input = 0; input < inputs.size(); ++input) {
     const uint32_t place = next[graph_.book.type_of(inputs[input])]++;
-    by_type_[place] = static_cast<LocalId>(input);
+    by_type_[place] = static_cast<graph::LocalId>(input);
     row_nodes_[place] = inputs[input];
   }
   layout.add(field::inputs_by_type, inputs.size());
@@ -193,7 +193,7 @@ void BatchBuilder::refer(const HotSet& hot, BatchLayout& layout) {
   IdMap& cold = cold_ ? *cold_ : cold_.emplace(graph_.book.nodes());
   cold.clear();
   references_.clear();
-  for (const NodeId node : row_nodes_) {
+  for (const graph::NodeId node : row_nodes_) {
     const auto row = hot.row_of(node);
     references_.push_back(row ? *row : ~cold.insert(node));
   }
@@ -206,7 +206,7 @@ void BatchBuilder::refer(const HotSet& hot, BatchLayout& layout) {
 
 void BatchBuilder::fill(const Batch& batch) const {
   std::ranges::copy(ids_.nodes(), batch[field::input_ids].begin());
-  if (const ArrayEntry* labels = batch.layout().find(labels_column)) {
+  if (const ArrayEntry* labels = batch.layout().find(graph::labels_column)) {
     const size_t bytes = labels->width * element_size(labels->type);
     std::byte* out = batch.bytes_of(*labels).data();
     for (const float* row : labels_.rows())
@@ -240,4 +240,4 @@ void BatchBuilder::fill_payload(const Batch& batch) const {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -11,7 +11,7 @@
 #include "dist-runtime/data/sampling/id_map.hpp"
 #include "dist-runtime/data/sampling/row_fetcher.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// What to sample and fetch around a batch's seeds.
 struct BatchSpec {
@@ -19,9 +19,9 @@ struct BatchSpec {
   Payload payload = Payload::aggregated;
   bool degrees = false;
   bool relations = false;
-  std::string column = features_column;  ///< Where the payload's rows come from.
+  std::string column = graph::features_column;  ///< Where the payload's rows come from.
   bool normalize = false;
-  InputMap inputs;
+  catalog::InputMap inputs;
   std::optional<size_t> labelled_type;  ///< The seeds' node type, if the batch has their labels.
 };
 
@@ -35,19 +35,19 @@ class BatchBuilder {
   /// Samples around the seeds, which are distinct, and fetches the rows that the batch needs.
   /// Its nodes and edges depend on the seeds and the key alone; its sums, to rounding, also on
   /// the host and its cache. `left_out` is in ascending order.
-  BatchLayout sample(std::span<const NodeId> seeds, Key key,
-                     std::span<const LeftOut> left_out = {});
+  BatchLayout sample(std::span<const graph::NodeId> seeds, Key key,
+                     std::span<const ExcludedEdge> left_out = {});
   /// As sample(), for one hop of one node, with the given edges in place of a sample.
-  BatchLayout take_edges(NodeId target, std::span<const uint32_t> sources,
+  BatchLayout take_edges(graph::NodeId target, std::span<const uint32_t> sources,
                          std::span<const uint32_t> relations);
   /// Writes the arrays of what was last sampled.
   void fill(const Batch& batch) const;
-  std::span<const NodeId> inputs() const { return ids_.nodes(); }
+  std::span<const graph::NodeId> inputs() const { return ids_.nodes(); }
 
  private:
   struct Block {
     Buffer<int32_t> offsets;
-    Buffer<LocalId> sources;
+    Buffer<graph::LocalId> sources;
     Buffer<int32_t> relations;
   };
 
@@ -67,20 +67,20 @@ class BatchBuilder {
   HopSampler hops_;
   IdMap ids_;
   std::vector<Block> blocks_;
-  std::span<const LeftOut> left_out_;
+  std::span<const ExcludedEdge> left_out_;
   std::optional<std::array<std::span<const uint32_t>, 2>> given_;  ///< Sources and relations.
   Buffer<float> degrees_;
-  Buffer<LocalId> by_type_;
+  Buffer<graph::LocalId> by_type_;
   /// The input nodes; for an aggregated payload their neighbours follow, one for each edge.
-  Buffer<NodeId> row_nodes_;
+  Buffer<graph::NodeId> row_nodes_;
   Buffer<int32_t> input_offsets_;
   std::optional<IdMap> cold_;
   Buffer<int32_t> references_;
   // For Payload::by_type, these three vectors have an entry for each node type.
-  std::vector<ColumnId> columns_;
+  std::vector<graph::ColumnId> columns_;
   std::vector<RowFetcher> rows_;
   std::vector<FeatureReader> readers_;
   RowFetcher labels_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -3,18 +3,20 @@
 #include "base/error.hpp"
 #include "dist-runtime/data/sampling/hop_sampler.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 /// Fetches the rows of ascending nodes straight to where they belong.
-void fetch_rows(GraphAccess graph, ColumnId column, std::span<const NodeId> nodes, std::byte* out) {
+void fetch_rows(GraphAccess graph, graph::ColumnId column, std::span<const graph::NodeId> nodes,
+                std::byte* out) {
   const size_t bytes = graph.shard.column(column).row_bytes();
 
   for (size_t calls = 1; !nodes.empty() && bytes > 0; ++calls) {
     const size_t host = graph.book.host_of(nodes[0]);
     auto some = nodes.first(std::min(nodes.size(), rows_per_call(bytes)));
-    some = {some.begin(), std::ranges::partition_point(
-                              some, [&](NodeId node) { return graph.book.host_of(node) == host; })};
+    some = {some.begin(), std::ranges::partition_point(some, [&](graph::NodeId node) {
+              return graph.book.host_of(node) == host;
+            })};
     graph.servers.start(host, GetRows{column, some}, {out, some.size() * bytes});
     out += some.size() * bytes;
     nodes = nodes.subspan(some.size());
@@ -25,24 +27,25 @@ void fetch_rows(GraphAccess graph, ColumnId column, std::span<const NodeId> node
 
 }  // namespace
 
-Cache::Cache(std::span<std::byte> memory, const CacheLayout& layout, const Shard& shard)
+Cache::Cache(std::span<std::byte> memory, const budget::CacheLayout& layout,
+             const graph::Shard& shard)
     : layout_(layout),
       own_(shard.nodes()),
-      features_column_(shard.find(features_column)),
-      labels_column_(shard.find(labels_column)),
+      features_column_(shard.find(graph::features_column)),
+      labels_column_(shard.find(graph::labels_column)),
       members_(memory.subspan(layout.members_at, layout.offsets_at - layout.members_at)),
       rows_(memory.data()),
       offsets_(reinterpret_cast<uint64_t*>(memory.data() + layout.offsets_at)),
       labels_(reinterpret_cast<int32_t*>(memory.data() + layout.labels_at)),
-      sources_(reinterpret_cast<NodeId*>(memory.data() + layout.sources_at)),
+      sources_(reinterpret_cast<graph::NodeId*>(memory.data() + layout.sources_at)),
       relations_(reinterpret_cast<uint16_t*>(memory.data() + layout.relations_at)) {}
 
-void Cache::fill(GraphAccess graph, std::span<const NodeId> nodes) {
+void Cache::fill(GraphAccess graph, std::span<const graph::NodeId> nodes) {
   if (nodes.size() != layout_.rows) fail("the cache has room for {} rows", layout_.rows);
   members_.assign(nodes);
   // Each host starts with the next host's nodes, or all would wait for the first host.
-  const auto before =
-      static_cast<size_t>(std::ranges::lower_bound(nodes, NodeId{own_.begin}) - nodes.begin());
+  const auto before = static_cast<size_t>(
+      std::ranges::lower_bound(nodes, graph::NodeId{own_.begin}) - nodes.begin());
   fetch_rows(graph, features_column_, nodes.subspan(before), rows_ + before * layout_.row_bytes);
   fetch_rows(graph, features_column_, nodes.first(before), rows_);
   if (!layout_.structure) return;
@@ -54,11 +57,11 @@ void Cache::fill(GraphAccess graph, std::span<const NodeId> nodes) {
 void Cache::fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t* offset) {
   constexpr size_t at_once = 32768;
   HopSampler hops(graph);
-  std::vector<NodeId> nodes;
+  std::vector<graph::NodeId> nodes;
   for (size_t first = begin; first < end; first += at_once) {
     nodes.clear();
     for (size_t at = first; at < std::min(first + at_once, end); ++at) {
-      nodes.push_back(static_cast<NodeId>(at < own_.begin ? at : at + own_.size()));
+      nodes.push_back(static_cast<graph::NodeId>(at < own_.begin ? at : at + own_.size()));
     }
     const auto keep = [&](std::span<const uint32_t> words) {
       const size_t count = words.size() / (layout_.relations ? 2 : 1);
@@ -75,4 +78,4 @@ void Cache::fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

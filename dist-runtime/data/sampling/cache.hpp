@@ -4,7 +4,7 @@
 #include "dist-runtime/data/batch/hot_set.hpp"
 #include "dist-runtime/graph/shard.hpp"
 
-namespace drover {
+namespace drover::data {
 
 struct GraphAccess;
 
@@ -14,14 +14,14 @@ struct GraphAccess;
 class Cache {
  public:
   /// `memory` has the layout's bytes, and is zeroed or is another process's cache.
-  Cache(std::span<std::byte> memory, const CacheLayout& layout, const Shard& shard);
+  Cache(std::span<std::byte> memory, const budget::CacheLayout& layout, const graph::Shard& shard);
 
-  const CacheLayout& layout() const { return layout_; }
+  const budget::CacheLayout& layout() const { return layout_; }
   /// Fetches the features of these nodes, which are ascending and as many as the layout has rows.
-  void fill(GraphAccess graph, std::span<const NodeId> nodes);
+  void fill(GraphAccess graph, std::span<const graph::NodeId> nodes);
 
   // The cached row of another host's node; null if it is not cached.
-  const std::byte* row(ColumnId column, NodeId node) const {
+  const std::byte* row(graph::ColumnId column, graph::NodeId node) const {
     if (column == features_column_ && layout_.rows > 0) {
       if (layout_.rows == layout_.nodes) return rows_ + place(node) * layout_.row_bytes;
       const auto row = members_.row_of(node);
@@ -31,30 +31,30 @@ class Cache {
     return held ? reinterpret_cast<const std::byte*>(labels_ + place(node)) : nullptr;
   }
   /// Needs the cached structure. Points at where the node's edges start and end in sources().
-  const uint64_t* offsets(NodeId node) const {
+  const uint64_t* offsets(graph::NodeId node) const {
     return offsets_ + place(node) + (index(node) < own_.begin ? 0 : 1);
   }
-  const NodeId* sources() const { return sources_; }
+  const graph::NodeId* sources() const { return sources_; }
   const uint16_t* relations() const { return layout_.relations ? relations_ : nullptr; }
 
  private:
-  size_t place(NodeId node) const {
+  size_t place(graph::NodeId node) const {
     return index(node) < own_.begin ? index(node) : index(node) - own_.size();
   }
   /// Fetches the edges and labels of the remote nodes at places `begin` up to `end`. `offset`
   /// points at the first one's offset.
   void fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t* offset);
 
-  CacheLayout layout_;
-  NodeRange own_;
-  ColumnId features_column_;
-  ColumnId labels_column_;
+  budget::CacheLayout layout_;
+  graph::NodeRange own_;
+  graph::ColumnId features_column_;
+  graph::ColumnId labels_column_;
   HotSet members_;
   std::byte* rows_;
   uint64_t* offsets_;  ///< For the nodes before this host's, and then for those after.
   int32_t* labels_;
-  NodeId* sources_;
+  graph::NodeId* sources_;
   uint16_t* relations_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -5,9 +5,9 @@
 
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::data {
 
-EdgeExamples::EdgeExamples(GraphAccess graph, std::span<const HostLayout> hosts,
+EdgeExamples::EdgeExamples(GraphAccess graph, std::span<const protocol::HostLayout> hosts,
                            const SeedSpec& seeds)
     : graph_(graph), spec_(seeds), ends_(hosts.size()), seeds_(graph.book.nodes()) {
   for (size_t host = 0; host < hosts.size(); ++host) {
@@ -20,12 +20,13 @@ EdgeExamples::EdgeExamples(GraphAccess graph, std::span<const HostLayout> hosts,
   graph.servers.wait();
   std::inclusive_scan(ends_.begin(), ends_.end(), ends_.begin());
   if (ends_.back() == 0) {
-    throw Fault(Cause::bad_data, "the split of the edges leaves none to train on",
-                "a larger first share in train.edge_split");
+    throw protocol::Fault(protocol::Cause::bad_data,
+                          "the split of the edges leaves none to train on",
+                          "a larger first share in train.edge_split");
   }
 }
 
-std::span<const Triple> EdgeExamples::fetch(std::span<uint64_t> positions) {
+std::span<const graph::Triple> EdgeExamples::fetch(std::span<uint64_t> positions) {
   edges_.resize(positions.size());
   for (std::span out(edges_); !out.empty();) {
     const auto end = std::ranges::upper_bound(ends_, positions[0]);
@@ -46,19 +47,19 @@ std::span<const Triple> EdgeExamples::fetch(std::span<uint64_t> positions) {
   return edges_;
 }
 
-std::vector<NodeId> EdgeExamples::likely_seeds(Share share) {
+std::vector<graph::NodeId> EdgeExamples::likely_seeds(graph::Share share) {
   positions_.resize(std::min<uint64_t>(share.count, 1 << 20));
   for (size_t at = 0; at < positions_.size(); ++at)
     positions_[at] = share.first + at * (share.count / positions_.size());
-  std::vector<NodeId> nodes;
-  for (const Triple& edge : fetch(positions_))
+  std::vector<graph::NodeId> nodes;
+  for (const graph::Triple& edge : fetch(positions_))
     nodes.insert(nodes.end(), {edge.source, edge.target});
   std::ranges::sort(nodes);
   nodes.erase(std::ranges::unique(nodes).begin(), nodes.end());
   return nodes;
 }
 
-void EdgeExamples::draw_negatives(std::span<const Triple> edges, Key key) {
+void EdgeExamples::draw_negatives(std::span<const graph::Triple> edges, Key key) {
   const PartitionBook& book = graph_.book;
   std::vector<int32_t> set_of_type(book.node_types(), -1);
   int32_t sets = 0;
@@ -76,7 +77,8 @@ void EdgeExamples::draw_negatives(std::span<const Triple> edges, Key key) {
   }
 }
 
-BatchLayout EdgeExamples::sample(BatchBuilder& builder, Share share, Share batch, BatchTag tag) {
+BatchLayout EdgeExamples::sample(BatchBuilder& builder, graph::Share share, graph::Share batch,
+                                 BatchTag tag) {
   const uint64_t bytes_before = graph_.servers.bytes();
   const Key order = Key(spec_.seed, Purpose::shuffle).at(tag.epoch).at(tag.rank);
   positions_.resize(batch.count);
@@ -84,12 +86,12 @@ BatchLayout EdgeExamples::sample(BatchBuilder& builder, Share share, Share batch
     positions_[at] = share.first + (spec_.shuffle ? permuted(batch.first + at, share.count, order)
                                                   : batch.first + at);
   std::ranges::sort(positions_);
-  const std::span<const Triple> edges = fetch(positions_);
+  const std::span<const graph::Triple> edges = fetch(positions_);
 
   seeds_.clear();
   labels_.clear();
   left_out_.clear();
-  for (const Triple& edge : edges) {
+  for (const graph::Triple& edge : edges) {
     const LinkLabel label{.source = seeds_.insert(edge.source),
                           .target = seeds_.insert(edge.target),
                           .relation = static_cast<int32_t>(edge.relation)};
@@ -115,4 +117,4 @@ void EdgeExamples::fill(const Batch& batch) const {
   std::ranges::copy(negatives_, batch[field::negatives].begin());
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -5,7 +5,7 @@
 #include "dist-runtime/data/sampling/batch_builder.hpp"
 #include "dist-runtime/data/sampling/schedule.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Which seeds the batches start from, and in which order.
 struct SeedSpec {
@@ -16,7 +16,7 @@ struct SeedSpec {
 
   Kind kind = Kind::nodes;
   size_t node_type = 0;
-  Split split = Split::train;
+  graph::Split split = graph::Split::train;
   int negatives = 0;
   bool shared_negatives = true;
   bool shuffle = true;  ///< In each epoch. Otherwise seeds come in order of id.
@@ -24,7 +24,7 @@ struct SeedSpec {
 };
 
 /// The examples that the job's task trains on.
-SeedSpec training_seeds(const TrainSpec& train);
+SeedSpec training_seeds(const catalog::TrainSpec& train);
 
 /// The examples that a SeedSpec names. One thread uses them, with its own access to the graph.
 class Examples {
@@ -34,22 +34,25 @@ class Examples {
   /// The number of examples over all ranks.
   virtual uint64_t count() const = 0;
   /// The nodes from which the batches of a run of the examples will mostly start.
-  virtual std::vector<NodeId> likely_seeds(Share share) = 0;
+  virtual std::vector<graph::NodeId> likely_seeds(graph::Share share) = 0;
 
   /// Has the builder sample one batch: the range `batch` of the rank's `share`, in the epoch's
   /// order.
-  virtual BatchLayout sample(BatchBuilder& builder, Share share, Share batch, BatchTag tag) = 0;
+  virtual BatchLayout sample(BatchBuilder& builder, graph::Share share, graph::Share batch,
+                             BatchTag tag) = 0;
   /// Writes the batch's arrays that the builder does not.
   virtual void fill(const Batch& /*batch*/) const {}
 };
 
 /// The manifest and the hosts must outlive the result.
-std::unique_ptr<Examples> make_examples(GraphAccess graph, const Manifest& manifest,
-                                        std::span<const HostLayout> hosts, const SeedSpec& seeds);
+std::unique_ptr<Examples> make_examples(GraphAccess graph, const graph::Manifest& manifest,
+                                        std::span<const protocol::HostLayout> hosts,
+                                        const SeedSpec& seeds);
 
 /// A run of a split's nodes, in order of id, from whichever hosts hold them.
-std::vector<NodeId> fetch_split(GraphAccess graph, const Manifest& manifest,
-                                std::span<const HostLayout> hosts, Split split, Share share,
-                                size_t node_type = 0);
+std::vector<graph::NodeId> fetch_split(GraphAccess graph, const graph::Manifest& manifest,
+                                       std::span<const protocol::HostLayout> hosts,
+                                       graph::Split split, graph::Share share,
+                                       size_t node_type = 0);
 
-}  // namespace drover
+}  // namespace drover::data

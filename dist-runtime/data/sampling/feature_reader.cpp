@@ -6,9 +6,10 @@
 
 #include "dist-runtime/data/kernels/row_kernels.hpp"
 
-namespace drover {
+namespace drover::data {
 
-FeatureReader::FeatureReader(size_t stored_width, FeatureMap map, bool normalize, bool signed_sums)
+FeatureReader::FeatureReader(size_t stored_width, catalog::FeatureMap map, bool normalize,
+                             bool signed_sums)
     : map_(std::move(map)),
       width_(map_.order.empty() ? stored_width : map_.order.size()),
       normalize_(normalize),
@@ -57,4 +58,4 @@ void FeatureReader::self_and_mean(std::span<const float* const> rows,
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -4,14 +4,14 @@
 
 #include "catalog/train_spec.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Copies stored rows in the form that a model takes: the model's columns in the model's order,
 /// standardised, and then normalised. Rows that need at most normalising go through the fast
 /// kernels.
 class FeatureReader {
  public:
-  FeatureReader(size_t stored_width, FeatureMap map, bool normalize, bool signed_sums);
+  FeatureReader(size_t stored_width, catalog::FeatureMap map, bool normalize, bool signed_sums);
 
   size_t width() const { return width_; }
   /// Whether stored rows may be summed before they are read, as servers do to save bytes.
@@ -27,10 +27,10 @@ class FeatureReader {
   bool has_kernel() const { return !map_.changes() && !(normalize_ && signed_sums_); }
   void read(const float* row, std::span<float> out) const;
 
-  FeatureMap map_;
+  catalog::FeatureMap map_;
   size_t width_;
   bool normalize_;
   bool signed_sums_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

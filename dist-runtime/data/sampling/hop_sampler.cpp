@@ -4,7 +4,7 @@
 
 #include "dist-runtime/data/sampling/neighbours.hpp"
 
-namespace drover {
+namespace drover::data {
 
 HopSampler::HopSampler(GraphAccess graph) : graph_(graph), lanes_(graph.book.hosts()) {}
 
@@ -15,15 +15,15 @@ void HopSampler::ask(size_t host, SampleOptions options) {
   const size_t most_calls =
       lane.nodes.size() / nodes_per_call + 2 * (lane.left_out.size() / left_out_per_call) + 2;
   lane.replies.resize(std::max(lane.replies.size(), most_calls));
-  std::span<const LeftOut> rest = lane.left_out;
-  std::vector<LeftOut> left_out;
+  std::span<const ExcludedEdge> rest = lane.left_out;
+  std::vector<ExcludedEdge> left_out;
   for (size_t first = 0, end = 0, call = 0; first < lane.nodes.size(); first = end, ++call) {
     end = std::min(first + nodes_per_call, lane.nodes.size());
     if (rest.size() > left_out_per_call)
       end = std::clamp<size_t>(rest[left_out_per_call].place, first + 1, end);
     for (left_out.clear(); !rest.empty() && std::cmp_less(rest[0].place, end);
          rest = rest.subspan(1))
-      left_out.push_back({rest[0].place - static_cast<LocalId>(first), rest[0].source});
+      left_out.push_back({rest[0].place - static_cast<graph::LocalId>(first), rest[0].source});
     graph_.servers.start(
         host,
         SampleNeighbours{.options = options,
@@ -33,8 +33,8 @@ void HopSampler::ask(size_t host, SampleOptions options) {
   }
 }
 
-void HopSampler::collect(std::span<const NodeId> nodes, SampleOptions options,
-                         std::span<const LeftOut> left_out) {
+void HopSampler::collect(std::span<const graph::NodeId> nodes, SampleOptions options,
+                         std::span<const ExcludedEdge> left_out) {
   for (Lane& lane : lanes_) {
     lane.nodes.clear();
     lane.left_out.clear();
@@ -42,13 +42,13 @@ void HopSampler::collect(std::span<const NodeId> nodes, SampleOptions options,
   }
   host_of_.clear();
   const bool cached = graph_.cache != nullptr && graph_.cache->layout().structure;
-  for (const NodeId node : nodes) {
+  for (const graph::NodeId node : nodes) {
     const size_t host =
         cached || graph_.shard.nodes().contains(node) ? graph_.host : graph_.book.host_of(node);
     for (; !left_out.empty() && std::cmp_equal(left_out[0].place, host_of_.size());
          left_out = left_out.subspan(1)) {
       lanes_[host].left_out.push_back(
-          {static_cast<LocalId>(lanes_[host].nodes.size()), left_out[0].source});
+          {static_cast<graph::LocalId>(lanes_[host].nodes.size()), left_out[0].source});
     }
     host_of_.push_back(static_cast<uint32_t>(host));
     lanes_[host].nodes.push_back(node);
@@ -64,4 +64,4 @@ void HopSampler::collect(std::span<const NodeId> nodes, SampleOptions options,
   graph_.servers.wait();
 }
 
-}  // namespace drover
+}  // namespace drover::data

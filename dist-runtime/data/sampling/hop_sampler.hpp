@@ -6,7 +6,7 @@
 #include "dist-runtime/data/rpc/graph_access.hpp"
 #include "dist-runtime/data/sampling/neighbours.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Samples one hop for nodes anywhere in the graph. Each host samples its own nodes, all at once.
 class HopSampler {
@@ -16,9 +16,9 @@ class HopSampler {
   /// Calls `visit` with the detail of each node, in the nodes' order. `nodes` is not read
   /// after the first call, so `visit` may move it.
   template <class Visit>
-  void sample(std::span<const NodeId> nodes, int fanout, Key key, Visit visit,
+  void sample(std::span<const graph::NodeId> nodes, int fanout, Key key, Visit visit,
               SampleDetail detail = SampleDetail::neighbours,
-              std::span<const LeftOut> left_out = {}) {
+              std::span<const ExcludedEdge> left_out = {}) {
     collect(nodes, {.key = key, .fanout = fanout, .detail = detail}, left_out);
     for (const uint32_t host : host_of_) {
       Lane& lane = lanes_[host];
@@ -35,15 +35,15 @@ class HopSampler {
  private:
   /// One host's share of a hop.
   struct Lane {
-    std::vector<NodeId> nodes;
-    std::vector<LeftOut> left_out;  ///< By their indices in `nodes`.
+    std::vector<graph::NodeId> nodes;
+    std::vector<ExcludedEdge> left_out;  ///< By their indices in `nodes`.
     std::vector<Buffer<uint32_t>> replies;
     size_t reply = 0;
     size_t cursor = 0;
   };
 
-  void collect(std::span<const NodeId> nodes, SampleOptions options,
-               std::span<const LeftOut> left_out);
+  void collect(std::span<const graph::NodeId> nodes, SampleOptions options,
+               std::span<const ExcludedEdge> left_out);
   void ask(size_t host, SampleOptions options);
 
   GraphAccess graph_;
@@ -51,4 +51,4 @@ class HopSampler {
   std::vector<Lane> lanes_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

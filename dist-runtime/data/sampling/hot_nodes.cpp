@@ -7,7 +7,7 @@
 #include "dist-runtime/data/sampling/hop_sampler.hpp"
 #include "dist-runtime/data/sampling/row_fetcher.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 /// In one hop, a sample of this many stands for all the nodes that are unlikely to be reached.
@@ -15,17 +15,17 @@ constexpr double most_expanded = 4e6;
 
 /// Carries each node's chance of being in a batch one hop further.
 void expand(GraphAccess graph, int fanout, Key key, std::vector<float>& chances,
-            Progress progress) {
+            protocol::Progress progress) {
   const auto least =
       static_cast<float>(std::accumulate(chances.begin(), chances.end(), 0.0) / most_expanded);
   // A sample of a hub's edges stands for all of them too.
   const int looked_at = fanout < 0 || fanout > 1 << 20 ? -1 : std::max(8 * fanout, 128);
   std::vector<float> picks(chances.size());  // How often each node is expected to be picked.
   HopSampler hops(graph);
-  std::vector<NodeId> nodes;
+  std::vector<graph::NodeId> nodes;
   for (uint32_t next = 0; next < chances.size();) {
     for (nodes.clear(); next < chances.size() && nodes.size() < 16384; ++next) {
-      if (chances[next] > least * key.at(0).at(next).unit()) nodes.push_back(NodeId{next});
+      if (chances[next] > least * key.at(0).at(next).unit()) nodes.push_back(graph::NodeId{next});
     }
     size_t at = 0;
     hops.sample(nodes, looked_at, key.at(1), [&](std::span<const uint32_t> neighbours) {
@@ -43,9 +43,10 @@ void expand(GraphAccess graph, int fanout, Key key, std::vector<float>& chances,
 
 }  // namespace
 
-std::vector<NodeId> choose_hot_nodes(GraphAccess graph, const TrainSpec& train,
-                                     std::span<const NodeId> examples, uint64_t capacity,
-                                     Progress progress, NodeRange left_out) {
+std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const catalog::TrainSpec& train,
+                                            std::span<const graph::NodeId> examples,
+                                            uint64_t capacity, protocol::Progress progress,
+                                            graph::NodeRange left_out) {
   capacity = std::min<uint64_t>(capacity, INT32_MAX);
   if (capacity == 0) return {};
   const uint32_t count = graph.book.nodes();
@@ -53,31 +54,33 @@ std::vector<NodeId> choose_hot_nodes(GraphAccess graph, const TrainSpec& train,
   if (capacity < count - left_out.size()) {
     chances.resize(count);
     const float seeded = static_cast<float>(train.batch_size) / static_cast<float>(examples.size());
-    for (const NodeId node : examples) chances[index(node)] = std::min(seeded, 1.0F);
+    for (const graph::NodeId node : examples) chances[index(node)] = std::min(seeded, 1.0F);
     for (size_t layer = train.fanout.size(); layer-- > 0;) {
       expand(graph, train.fanout[layer], Key(train.seed, Purpose::trial).at(layer), chances,
              progress);
     }
   }
-  std::vector<NodeId> nodes;
+  std::vector<graph::NodeId> nodes;
   nodes.reserve(count - left_out.size());
   for (uint32_t node = 0; node < count; ++node) {
-    if (!left_out.contains(NodeId{node})) nodes.push_back(NodeId{node});
+    if (!left_out.contains(graph::NodeId{node})) nodes.push_back(graph::NodeId{node});
   }
   if (chances.empty()) return nodes;
-  std::ranges::nth_element(nodes, nodes.begin() + static_cast<ptrdiff_t>(capacity), {},
-                           [&](NodeId node) { return std::pair(-chances[index(node)], node); });
+  std::ranges::nth_element(
+      nodes, nodes.begin() + static_cast<ptrdiff_t>(capacity), {},
+      [&](graph::NodeId node) { return std::pair(-chances[index(node)], node); });
   nodes.resize(capacity);
   std::ranges::sort(nodes);
   return nodes;
 }
 
-void fetch_features(GraphAccess graph, std::span<const NodeId> nodes, const TrainSpec& train,
+void fetch_features(GraphAccess graph, std::span<const graph::NodeId> nodes,
+                    const catalog::TrainSpec& train,
                     const std::function<void(std::span<float>)>& take) {
-  const ColumnId features = graph.shard.find(features_column);
+  const graph::ColumnId features = graph.shard.find(graph::features_column);
   const size_t width = graph.shard.column(features).width;
   const FeatureReader reader(
-      width, train.inputs.features.empty() ? FeatureMap() : train.inputs.features[0],
+      width, train.inputs.features.empty() ? catalog::FeatureMap() : train.inputs.features[0],
       train.normalize_features, train.inputs.signed_sums);
   RowFetcher fetcher(graph);
   Buffer<float> rows;
@@ -92,4 +95,4 @@ void fetch_features(GraphAccess graph, std::span<const NodeId> nodes, const Trai
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

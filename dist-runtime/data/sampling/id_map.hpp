@@ -8,7 +8,7 @@
 #include "base/buffer.hpp"
 #include "dist-runtime/graph/ids.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Numbers distinct nodes in the order in which they first come. It is a hash table whose size
 /// follows the batch, until a plain array with a place for every node of the graph is not much
@@ -17,14 +17,14 @@ class IdMap {
  public:
   explicit IdMap(uint32_t graph_nodes) : graph_nodes_(graph_nodes) { rebuild(1024); }
 
-  LocalId insert(NodeId node) {
-    auto word = static_cast<LocalId>(index(node));
+  graph::LocalId insert(graph::NodeId node) {
+    auto word = static_cast<graph::LocalId>(index(node));
     relabel({&word, 1});
     return word;
   }
 
   /// Replaces each node by its number.
-  void relabel(std::span<LocalId> words) {
+  void relabel(std::span<graph::LocalId> words) {
     constexpr size_t lookahead = 16;
     while (!words.empty() && by_node_.empty()) {
       if (words.size() > lookahead) __builtin_prefetch(&slots_[home(node_in(words[lookahead]))]);
@@ -34,20 +34,20 @@ class IdMap {
           rebuild(2 * slots_.size());
           continue;
         }
-        slot = {.node = node_in(words[0]), .local = static_cast<LocalId>(count_)};
+        slot = {.node = node_in(words[0]), .local = static_cast<graph::LocalId>(count_)};
         nodes_[count_++] = slot.node;
       }
       words[0] = slot.local;
       words = words.subspan(1);
     }
     // Whether a node is new is unpredictable, so this loop does not branch on it.
-    LocalId* const by_node = by_node_.data();
+    graph::LocalId* const by_node = by_node_.data();
     size_t count = count_;
-    for (LocalId& word : words) {
-      const NodeId node = node_in(word);
-      const LocalId known = by_node[index(node)];
-      const LocalId is_new = known >> 31;  // All ones, or 0.
-      by_node[index(node)] = word = known + (is_new & static_cast<LocalId>(count + 1));
+    for (graph::LocalId& word : words) {
+      const graph::NodeId node = node_in(word);
+      const graph::LocalId known = by_node[index(node)];
+      const graph::LocalId is_new = known >> 31;  // All ones, or 0.
+      by_node[index(node)] = word = known + (is_new & static_cast<graph::LocalId>(count + 1));
       nodes_[count] = node;
       count -= is_new;
     }
@@ -55,7 +55,7 @@ class IdMap {
   }
 
   /// The nodes, in order of their numbers. Valid until more are inserted.
-  std::span<const NodeId> nodes() const { return std::span(nodes_).first(count_); }
+  std::span<const graph::NodeId> nodes() const { return std::span(nodes_).first(count_); }
 
   void clear() {
     std::ranges::fill(slots_, Slot{});
@@ -64,19 +64,19 @@ class IdMap {
   }
 
  private:
-  static constexpr NodeId no_node{UINT32_MAX};
+  static constexpr graph::NodeId no_node{UINT32_MAX};
 
   struct Slot {
-    NodeId node = no_node;
-    LocalId local = 0;
+    graph::NodeId node = no_node;
+    graph::LocalId local = 0;
   };
 
-  static NodeId node_in(LocalId word) { return static_cast<NodeId>(word); }
+  static graph::NodeId node_in(graph::LocalId word) { return static_cast<graph::NodeId>(word); }
 
   /// An odd multiplier permutes the ids, and its high bits scatter runs of them.
-  size_t home(NodeId node) const { return (index(node) * 0x9e3779b1U) >> shift_; }
+  size_t home(graph::NodeId node) const { return (index(node) * 0x9e3779b1U) >> shift_; }
 
-  Slot& find(NodeId node) {
+  Slot& find(graph::NodeId node) {
     size_t at = home(node);
     while (slots_[at].node != node && slots_[at].node != no_node)
       at = (at + 1) & (slots_.size() - 1);
@@ -89,7 +89,7 @@ class IdMap {
     slots_ = std::vector<Slot>(plain ? 0 : capacity);
     by_node_.assign(plain ? graph_nodes_ : 0, -1);
     nodes_.resize(plain ? size_t{graph_nodes_} + 1 : capacity / 3);
-    for (LocalId local = 0; std::cmp_less(local, count_); ++local) {
+    for (graph::LocalId local = 0; std::cmp_less(local, count_); ++local) {
       if (plain) {
         by_node_[index(nodes_[local])] = local;
       } else {
@@ -102,8 +102,8 @@ class IdMap {
   int shift_ = 0;
   size_t count_ = 0;
   std::vector<Slot> slots_;
-  std::vector<LocalId> by_node_;  ///< -1 for a node that has not been inserted.
-  Buffer<NodeId> nodes_;
+  std::vector<graph::LocalId> by_node_;  ///< -1 for a node that has not been inserted.
+  Buffer<graph::NodeId> nodes_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

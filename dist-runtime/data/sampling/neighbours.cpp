@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "dist-runtime/data/kernels/row_kernels.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 /// Floyd's algorithm: writes `count` distinct positions below `degree`. `taken` is a bitmap that is
@@ -39,21 +39,21 @@ void pick_positions(uint32_t degree, uint32_t count, Key key, std::vector<uint64
 /// Where a node's edges start in its array of sources, followed by where they end.
 struct Location {
   const uint64_t* offsets;
-  const NodeId* sources;
+  const graph::NodeId* sources;
   const uint16_t* relations;  ///< Null if there is only one relation.
 };
 
-Location locate(const Shard& shard, const Cache* cache, NodeId node) {
+Location locate(const graph::Shard& shard, const Cache* cache, graph::NodeId node) {
   if (cache != nullptr && !shard.nodes().contains(node))
     return {cache->offsets(node), cache->sources(), cache->relations()};
-  const Part& part = shard.part_of(node);
-  const EdgeLists& edges = part.messages();
+  const graph::Part& part = shard.part_of(node);
+  const graph::EdgeLists& edges = part.messages();
   return {&edges.offsets[index(node) - part.nodes().begin], edges.sources.data(),
           edges.relations.empty() ? nullptr : edges.relations.data()};
 }
 
 /// The positions, in ascending order, of a node's edges from these sources.
-void find_positions(Location edges, std::span<const LeftOut> left_out,
+void find_positions(Location edges, std::span<const ExcludedEdge> left_out,
                     std::vector<uint32_t>& positions) {
   positions.clear();
   const uint64_t last = edges.offsets[1];
@@ -62,8 +62,8 @@ void find_positions(Location edges, std::span<const LeftOut> left_out,
     if (const uint16_t* relations = edges.relations) {
       end = std::upper_bound(relations + begin, relations + last, relations[begin]) - relations;
     }
-    for (const LeftOut& one : left_out) {
-      for (const NodeId& source :
+    for (const ExcludedEdge& one : left_out) {
+      for (const graph::NodeId& source :
            std::ranges::equal_range(edges.sources + begin, edges.sources + end, one.source)) {
         positions.push_back(static_cast<uint32_t>(&source - edges.sources - edges.offsets[0]));
       }
@@ -73,9 +73,9 @@ void find_positions(Location edges, std::span<const LeftOut> left_out,
   positions.erase(std::ranges::unique(positions).begin(), positions.end());
 }
 
-void sample_in_detail(const Shard& shard, const Cache* cache, std::span<const NodeId> nodes,
-                      SampleOptions how, size_t max_words, Buffer<uint32_t>& out,
-                      std::span<const LeftOut> left_out) {
+void sample_in_detail(const graph::Shard& shard, const Cache* cache,
+                      std::span<const graph::NodeId> nodes, SampleOptions how, size_t max_words,
+                      Buffer<uint32_t>& out, std::span<const ExcludedEdge> left_out) {
   constexpr size_t lookahead = 16;
   const size_t words_each = how.detail == SampleDetail::relations ? 2 : 1;
   std::vector<uint64_t> taken;
@@ -120,9 +120,9 @@ void sample_in_detail(const Shard& shard, const Cache* cache, std::span<const No
 
 // The work is nearly all waiting for memory, so it is done in three passes, each of which requests
 // what the next one will read.
-void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const NodeId> nodes,
-                       SampleOptions how, size_t max_words, Buffer<uint32_t>& out,
-                       std::span<const LeftOut> left_out) {
+void sample_neighbours(const graph::Shard& shard, const Cache* cache,
+                       std::span<const graph::NodeId> nodes, SampleOptions how, size_t max_words,
+                       Buffer<uint32_t>& out, std::span<const ExcludedEdge> left_out) {
   out.clear();
   size_t detailed =
       left_out.empty() ? 0 : std::min(nodes.size(), static_cast<size_t>(left_out.back().place) + 1);
@@ -132,7 +132,7 @@ void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const N
 
   constexpr size_t group = 32;
   const auto most = static_cast<uint32_t>(how.fanout);  // -1 becomes "no limit".
-  std::array<std::span<const NodeId>, group> lists;
+  std::array<std::span<const graph::NodeId>, group> lists;
   std::array<Location, group> next{};
   std::vector<uint64_t> taken;
 
@@ -169,7 +169,7 @@ void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const N
     }
 
     cursor = start;
-    for (const std::span<const NodeId> list : std::span(lists).first(members.size())) {
+    for (const std::span<const graph::NodeId> list : std::span(lists).first(members.size())) {
       const uint32_t count = *cursor++;
       const bool all = count == list.size();
       for (uint32_t pick = 0; pick < count; ++pick) {
@@ -180,4 +180,4 @@ void sample_neighbours(const Shard& shard, const Cache* cache, std::span<const N
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

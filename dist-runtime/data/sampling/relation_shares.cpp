@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace drover {
+namespace drover::data {
 
 double chance_in_sample(uint64_t degree, uint64_t count, int fanout) {
   const auto picks = static_cast<uint64_t>(fanout);
@@ -26,4 +26,4 @@ void weight_relations(const BlockArrays& block, int fanout) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -5,7 +5,7 @@
 
 #include "dist-runtime/data/batch/batch.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// The chance that a sample of `fanout` of `degree` edges includes any of `count` given edges; 1 if
 /// the sample takes all.
@@ -14,4 +14,4 @@ double chance_in_sample(uint64_t degree, uint64_t count, int fanout);
 /// Scales the block's shares by those chances. The block must have all of its targets' edges.
 void weight_relations(const BlockArrays& block, int fanout);
 
-}  // namespace drover
+}  // namespace drover::data

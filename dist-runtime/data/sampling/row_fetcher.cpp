@@ -2,7 +2,7 @@
 
 #include "dist-runtime/data/sampling/cache.hpp"
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 constexpr size_t most_terms = 4096;
@@ -13,10 +13,10 @@ constexpr uint32_t not_asked = UINT32_MAX;
 RowFetcher::RowFetcher(GraphAccess graph)
     : graph_(graph), remote_(graph.book.nodes()), requests_(graph.book.hosts()) {}
 
-void RowFetcher::find_near(ColumnId column, std::span<const NodeId> nodes) {
+void RowFetcher::find_near(graph::ColumnId column, std::span<const graph::NodeId> nodes) {
   // Whether a node is local is unpredictable, so remote nodes are set aside without a branch.
-  const Shard& shard = graph_.shard;
-  const NodeRange own = shard.nodes();
+  const graph::Shard& shard = graph_.shard;
+  const graph::NodeRange own = shard.nodes();
   rows_.resize(nodes.size());
   others_.resize(nodes.size() + 1);
   size_t count = 0;
@@ -25,8 +25,8 @@ void RowFetcher::find_near(ColumnId column, std::span<const NodeId> nodes) {
     others_[count] = static_cast<uint32_t>(at);
     count += near ? 0 : 1;
     if (own.size() > 0) {
-      rows_[at] =
-          reinterpret_cast<const float*>(shard.row(column, near ? nodes[at] : NodeId{own.begin}));
+      rows_[at] = reinterpret_cast<const float*>(
+          shard.row(column, near ? nodes[at] : graph::NodeId{own.begin}));
     }
   }
   remote_rows_ = count;
@@ -38,7 +38,7 @@ void RowFetcher::find_near(ColumnId column, std::span<const NodeId> nodes) {
   }
 }
 
-void RowFetcher::start(ColumnId column, std::span<const NodeId> nodes, Runs runs) {
+void RowFetcher::start(graph::ColumnId column, std::span<const graph::NodeId> nodes, Runs runs) {
   find_near(column, nodes);
   if (uses_.empty()) return;
   remote_.clear();
@@ -74,7 +74,7 @@ void RowFetcher::start(ColumnId column, std::span<const NodeId> nodes, Runs runs
   }
 }
 
-void RowFetcher::plan_sums(std::span<const NodeId> nodes, Runs runs) {
+void RowFetcher::plan_sums(std::span<const graph::NodeId> nodes, Runs runs) {
   per_remote_.assign(remote_.nodes().size(), 0);
   for (const Use& use : uses_) ++per_remote_[use.remote];
   auto next = std::ranges::lower_bound(uses_, runs.first, {}, &Use::row);
@@ -96,7 +96,7 @@ void RowFetcher::plan_sums(std::span<const NodeId> nodes, Runs runs) {
   }
 }
 
-void RowFetcher::consider_sum(std::span<const NodeId> nodes, std::span<Use> share) {
+void RowFetcher::consider_sum(std::span<const graph::NodeId> nodes, std::span<Use> share) {
   // A row that N runs use costs each of them 1/N, and a sum costs a whole one.
   float cost = 0;
   for (const Use& use : share) cost += 1 / static_cast<float>(per_remote_[use.remote]);
@@ -112,7 +112,7 @@ void RowFetcher::consider_sum(std::span<const NodeId> nodes, std::span<Use> shar
   request.sum_lengths.push_back(static_cast<uint32_t>(share.size()));
 }
 
-void RowFetcher::send(ColumnId column, size_t host) {
+void RowFetcher::send(graph::ColumnId column, size_t host) {
   Request& request = requests_[host];
   const size_t width = graph_.shard.column(column).width;
   const size_t most = rows_per_call(width * sizeof(float));
@@ -121,17 +121,17 @@ void RowFetcher::send(ColumnId column, size_t host) {
   const auto take_room = [&](size_t rows) {
     return std::exchange(room, room.subspan(rows * width)).first(rows * width);
   };
-  for (std::span<const NodeId> rest = request.nodes; !rest.empty();) {
+  for (std::span<const graph::NodeId> rest = request.nodes; !rest.empty();) {
     const size_t count = std::min(most, rest.size());
     graph_.servers.start(host, GetRows{column, rest.first(count)},
                          std::as_writable_bytes(take_room(count)));
     rest = rest.subspan(count);
   }
-  std::span<const NodeId> terms = request.terms;
+  std::span<const graph::NodeId> terms = request.terms;
   for (std::span<const uint32_t> rest = request.sum_lengths; !rest.empty();) {
     size_t count = 0;
     size_t sums = 0;
-    while (sums < std::min(most, rest.size()) && count < mib / sizeof(NodeId))
+    while (sums < std::min(most, rest.size()) && count < mib / sizeof(graph::NodeId))
       count += rest[sums++];
     graph_.servers.start(host, SumRows{column, rest.first(sums), terms.first(count)},
                          take_room(sums));
@@ -140,4 +140,4 @@ void RowFetcher::send(ColumnId column, size_t host) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

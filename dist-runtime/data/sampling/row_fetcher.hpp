@@ -7,7 +7,7 @@
 #include "dist-runtime/data/rpc/graph_access.hpp"
 #include "dist-runtime/data/sampling/id_map.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Finds the rows of nodes anywhere in the graph. Local and cached rows are not copied, and a
 /// remote row is fetched once however often it is named.
@@ -26,7 +26,7 @@ class RowFetcher {
   ///
   /// Where it sends fewer bytes, a server adds up its share of a run. One of those nodes then gets
   /// the sum for its row, and the others get zeros.
-  void start(ColumnId column, std::span<const NodeId> nodes, Runs runs = {});
+  void start(graph::ColumnId column, std::span<const graph::NodeId> nodes, Runs runs = {});
   /// A row for each node of the last start(). A row is made of 32-bit values.
   std::span<const float* const> rows() const { return rows_; }
   /// The traffic of the last start(), without the bytes, which the client counts.
@@ -39,23 +39,23 @@ class RowFetcher {
   struct Use {
     uint32_t row = 0;  ///< The node's index in `nodes`.
     uint32_t host = 0;
-    LocalId remote = 0;
+    graph::LocalId remote = 0;
     uint32_t reply = 0;  ///< The index among the host's rows or sums.
     enum { fetched, sum, zeros } gets = fetched;
   };
 
   /// What one host is asked for.
   struct Request {
-    Buffer<NodeId> nodes;
-    Buffer<NodeId> terms;  ///< The nodes of all sums.
+    Buffer<graph::NodeId> nodes;
+    Buffer<graph::NodeId> terms;  ///< The nodes of all sums.
     Buffer<uint32_t> sum_lengths;
     Buffer<float> replies;  ///< The nodes' rows, and then the sums.
   };
 
-  void find_near(ColumnId column, std::span<const NodeId> nodes);
-  void plan_sums(std::span<const NodeId> nodes, Runs runs);
-  void consider_sum(std::span<const NodeId> nodes, std::span<Use> share);
-  void send(ColumnId column, size_t host);
+  void find_near(graph::ColumnId column, std::span<const graph::NodeId> nodes);
+  void plan_sums(std::span<const graph::NodeId> nodes, Runs runs);
+  void consider_sum(std::span<const graph::NodeId> nodes, std::span<Use> share);
+  void send(graph::ColumnId column, size_t host);
 
   GraphAccess graph_;
   IdMap remote_;
@@ -68,4 +68,4 @@ class RowFetcher {
   uint64_t remote_rows_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::data

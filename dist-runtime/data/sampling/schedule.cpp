@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace drover {
+namespace drover::data {
 namespace {
 
 uint64_t divide_up(uint64_t total, uint64_t divisor) {
@@ -17,7 +17,7 @@ Schedule::Schedule(uint64_t examples, int ranks, int batch_size)
       batch_size_(batch_size),
       steps_(static_cast<uint32_t>(divide_up(divide_up(examples, ranks_), batch_size_))) {}
 
-Share Schedule::batch_of(uint64_t share, uint32_t step) const {
+graph::Share Schedule::batch_of(uint64_t share, uint32_t step) const {
   const uint64_t first = std::min(share, step * batch_size_);
   return {.first = first, .count = std::min(batch_size_, share - first)};
 }
@@ -35,4 +35,4 @@ BatchTag Schedule::tag(uint64_t number, int rank) const {
           .rank = static_cast<uint32_t>(rank)};
 }
 
-}  // namespace drover
+}  // namespace drover::data

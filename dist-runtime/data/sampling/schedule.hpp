@@ -8,7 +8,7 @@
 #include "dist-runtime/data/batch/batch.hpp"
 #include "dist-runtime/graph/share.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Who trains on what, and when. The examples, in order of id, are cut into one share for each
 /// rank. All ranks take the same number of steps, and one that has run out gets empty batches.
@@ -16,17 +16,17 @@ class Schedule {
  public:
   Schedule(uint64_t examples, int ranks, int batch_size);
 
-  Share share(int rank) const { return share_of(examples_, rank, ranks_); }
+  graph::Share share(int rank) const { return graph::share_of(examples_, rank, ranks_); }
   uint32_t steps_per_epoch() const { return steps_; }
   /// The step's range within the rank's share.
-  Share batch(int rank, uint32_t step) const { return batch_of(share(rank).count, step); }
+  graph::Share batch(int rank, uint32_t step) const { return batch_of(share(rank).count, step); }
   /// The number of examples in the step, over all ranks.
   uint64_t global_batch(uint32_t step) const;
   /// Batches are numbered from the job's start.
   BatchTag tag(uint64_t number, int rank) const;
 
  private:
-  Share batch_of(uint64_t share, uint32_t step) const;
+  graph::Share batch_of(uint64_t share, uint32_t step) const;
 
   uint64_t examples_;
   uint64_t ranks_;
@@ -39,4 +39,4 @@ inline Key batch_key(uint64_t seed, Purpose purpose, BatchTag tag) {
   return Key(seed, purpose).at(tag.epoch).at(tag.step).at(tag.rank);
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -3,12 +3,13 @@
 #include "base/format.hpp"
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::data {
 
-void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream, Progress progress) {
+void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream,
+             protocol::Progress progress) {
   const StreamSpec& spec = stream.spec();
   Ring& ring = stream.ring();
-  progress.set({.activity = Activity::sampling});
+  progress.set({.activity = protocol::Activity::sampling});
   const auto examples = make_examples(graph, producer.manifest, producer.hosts, spec.seeds);
   const Schedule schedule(examples->count(), producer.hosts.back().ranks.end, spec.batch_size);
   BatchBuilder builder(graph, spec.batch, spec.skips_hot_rows ? producer.hot : std::nullopt);
@@ -22,21 +23,22 @@ void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream, 
     layout.header.tag = tag;
     layout.header.global_examples = schedule.global_batch(tag.step);
     if (layout.bytes() > ring.capacity()) {
-      throw Fault(Cause::exit,
-                  strf("a batch of {} does not fit in its trainer's ring of {}",
-                       format_size(layout.bytes()), format_size(ring.capacity())),
-                  strf("train.ring_size = \"{}MiB\", or a smaller train.batch_size or train.fanout",
-                       3 * layout.bytes() / mib + 1));
+      throw protocol::Fault(
+          protocol::Cause::exit,
+          strf("a batch of {} does not fit in its trainer's ring of {}",
+               format_size(layout.bytes()), format_size(ring.capacity())),
+          strf("train.ring_size = \"{}MiB\", or a smaller train.batch_size or train.fanout",
+               3 * layout.bytes() / mib + 1));
     }
 
-    progress.set({.activity = Activity::awaiting_turn,
+    progress.set({.activity = protocol::Activity::awaiting_turn,
                   .peer = (producer.number + producer.count - 1) % producer.count});
     if (!ring.await_turn(number)) break;
-    progress.set({.activity = Activity::awaiting_room});
+    progress.set({.activity = protocol::Activity::awaiting_room});
     const auto room = ring.reserve(number, layout.bytes());
     if (room.empty()) break;
 
-    progress.set({.activity = Activity::sampling});
+    progress.set({.activity = protocol::Activity::sampling});
     const Batch batch = Batch::create(layout, room);
     builder.fill(batch);
     examples->fill(batch);
@@ -44,7 +46,7 @@ void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream, 
     if (producer.own_page) progress.page().step = spec.steps_before + number + 1;
     progress.beat();
   }
-  progress.set({.activity = Activity::finished});
+  progress.set({.activity = protocol::Activity::finished});
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -2,13 +2,13 @@
 
 #include "dist-runtime/data/streams/stream_memory.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// One of a trainer's samplers. It makes every `count`-th batch of a stream, from batch `number`
 /// on.
 struct Producer {
-  const Manifest& manifest;
-  std::span<const HostLayout> hosts;
+  const graph::Manifest& manifest;
+  std::span<const protocol::HostLayout> hosts;
   int rank = 0;
   int number = 0;
   int count = 1;
@@ -17,6 +17,7 @@ struct Producer {
 };
 
 /// Fills the stream's ring with the producer's batches, to the last epoch or until it is closed.
-void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream, Progress progress);
+void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream,
+             protocol::Progress progress);
 
-}  // namespace drover
+}  // namespace drover::data

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "dist-runtime/data/batch/bell.hpp"
+#include "dist-runtime/data/batch/shared_condition.hpp"
 #include "protocol/reflection.hpp"
 
-namespace drover {
+namespace drover::data {
 
 namespace {
 
@@ -51,8 +51,8 @@ StreamRegion::StreamRegion(int fd, size_t offset)
       ring_(bytes().subspan(sizeof(RegionHeader), header_of(mapping_).ring_bytes)) {
   const RegionHeader& header = header_of(mapping_);
   const auto text =
-      view_as<char>(bytes().subspan(sizeof header + header.ring_bytes, header.spec_bytes));
-  read_reflected(Json::parse(text.begin(), text.end()), spec_);
+      graph::view_as<char>(bytes().subspan(sizeof header + header.ring_bytes, header.spec_bytes));
+  protocol::read_reflected(Json::parse(text.begin(), text.end()), spec_);
 }
 
 StreamRegion::~StreamRegion() {
@@ -63,7 +63,7 @@ StreamRegion::~StreamRegion() {
 
 struct alignas(BatchLayout::alignment) StreamMemory::Directory {
   std::atomic<uint64_t> opened;
-  Bell changed;
+  SharedCondition changed;
 };
 
 StreamMemory::StreamMemory(int fd, size_t hot_bytes)
@@ -83,7 +83,7 @@ std::optional<HotSet> StreamMemory::hot_set() const {
 
 std::unique_ptr<StreamRegion> StreamMemory::open(const StreamSpec& spec, size_t ring_bytes,
                                                  int samplers) {
-  const std::string text = dump(reflect(spec));
+  const std::string text = dump(protocol::reflect(spec));
   const Mapping mapping = map_reserved(
       fd_, {next_offset_, whole_pages(sizeof(RegionHeader) + ring_bytes + text.size())});
   RegionHeader& header = header_of(mapping);
@@ -95,7 +95,7 @@ std::unique_ptr<StreamRegion> StreamMemory::open(const StreamSpec& spec, size_t 
 
   auto region = take_next();
   directory().opened = seen_;
-  directory().changed.ring();
+  directory().changed.notify_all();
   return region;
 }
 
@@ -106,7 +106,7 @@ std::unique_ptr<StreamRegion> StreamMemory::await_next() {
 
 void StreamMemory::stop_waiting() {
   stopping_ = true;
-  directory().changed.ring();
+  directory().changed.notify_all();
 }
 
 std::unique_ptr<StreamRegion> StreamMemory::take_next() {
@@ -116,4 +116,4 @@ std::unique_ptr<StreamRegion> StreamMemory::take_next() {
   return region;
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -8,7 +8,7 @@
 #include "dist-runtime/data/batch/ring.hpp"
 #include "dist-runtime/data/streams/stream_spec.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// One process's view of a stream: its spec, and the ring through which its batches come.
 /// Destroying the last view frees the memory.
@@ -61,4 +61,4 @@ class StreamMemory {
   std::atomic<bool> stopping_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -3,11 +3,12 @@
 #include <future>
 #include <list>
 
-namespace drover {
+namespace drover::data {
 
 StreamService::StreamService(StreamMemory& memory, GraphAccess graph,
                              std::function<std::unique_ptr<GraphClient>()> connect,
-                             const Producer& producer, Progress progress, FailureHandler on_failure)
+                             const Producer& producer, protocol::Progress progress,
+                             FailureHandler on_failure)
     : memory_(memory),
       graph_(graph),
       connect_(std::move(connect)),
@@ -22,15 +23,15 @@ StreamService::~StreamService() {
 }
 
 void StreamService::accept_streams() {
-  struct Served {
+  struct ServedStream {
     std::weak_ptr<StreamRegion> stream;
     std::future<void> thread;
   };
-  std::list<Served> all;
+  std::list<ServedStream> all;
   try {
     while (std::shared_ptr<StreamRegion> stream = memory_.await_next()) {
-      all.remove_if([](const Served& served) { return served.stream.expired(); });
-      Served& served = all.emplace_back(Served{.stream = stream});
+      all.remove_if([](const ServedStream& served) { return served.stream.expired(); });
+      ServedStream& served = all.emplace_back(ServedStream{.stream = stream});
       served.thread = std::async(std::launch::async, [this, held = std::move(stream)]() mutable {
         serve(*std::exchange(held, nullptr));
       });
@@ -38,7 +39,7 @@ void StreamService::accept_streams() {
   } catch (...) {
     on_failure_(std::current_exception());
   }
-  for (const Served& served : all) {
+  for (const ServedStream& served : all) {
     if (const auto stream = served.stream.lock()) stream->ring().close();
   }
 }
@@ -57,4 +58,4 @@ void StreamService::serve(StreamRegion& stream) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::data

@@ -6,7 +6,7 @@
 
 #include "dist-runtime/data/streams/producer.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// Gets what a background thread has thrown, on that thread.
 using FailureHandler = std::function<void(std::exception_ptr)>;
@@ -18,7 +18,7 @@ class StreamService {
   /// `connect` makes a client for each thread, which replaces the client in `graph`.
   StreamService(StreamMemory& memory, GraphAccess graph,
                 std::function<std::unique_ptr<GraphClient>()> connect, const Producer& producer,
-                Progress progress, FailureHandler on_failure);
+                protocol::Progress progress, FailureHandler on_failure);
   StreamService(const StreamService&) = delete;
   StreamService& operator=(const StreamService&) = delete;
   /// Closes the streams that are still being produced, and waits for their threads.
@@ -32,9 +32,9 @@ class StreamService {
   GraphAccess graph_;
   std::function<std::unique_ptr<GraphClient>()> connect_;
   Producer producer_;
-  Progress progress_;
+  protocol::Progress progress_;
   FailureHandler on_failure_;
   std::thread acceptor_;
 };
 
-}  // namespace drover
+}  // namespace drover::data

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/data/sampling/examples.hpp"
 
-namespace drover {
+namespace drover::data {
 
 /// A stream of batches that a trainer asks of its samplers. All ranks open the same streams, and
 /// each gets its share of the seeds.
@@ -18,4 +18,4 @@ struct StreamSpec {
   bool skips_hot_rows = false;  ///< Whether to leave out the rows that the trainer's GPU holds.
 };
 
-}  // namespace drover
+}  // namespace drover::data

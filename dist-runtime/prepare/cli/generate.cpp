@@ -16,7 +16,7 @@
 #include "dist-runtime/graph/share.hpp"
 #include "dist-runtime/prepare/partition/staged_directory.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 enum class Draw : uint64_t { order, weights, edges, centres, noise, splits };
@@ -53,8 +53,8 @@ class TableWriter {
 
  private:
   std::string header() const {
-    return npy_header(strf("<{}{}", std::is_integral_v<Number> ? 'i' : 'f', sizeof(Number)),
-                      count_ / width_, width_);
+    return graph::npy_header(strf("<{}{}", std::is_integral_v<Number> ? 'i' : 'f', sizeof(Number)),
+                             count_ / width_, width_);
   }
 
   std::string path_;
@@ -86,7 +86,7 @@ class Generator {
         community_of_(options.nodes),
         weight_before_(size_t{options.nodes} + 1) {
     for (uint32_t community = 0; community < options.communities; ++community) {
-      const Share places = share_of(options.nodes, community, options.communities);
+      const graph::Share places = graph::share_of(options.nodes, community, options.communities);
       for (uint64_t place = places.first; place < places.first + places.count; ++place) {
         community_of_[id_at_[place]] = community;
         const double pareto =
@@ -106,7 +106,7 @@ class Generator {
     std::vector<uint32_t> ids = shuffled_ids(Draw::splits);
     std::span<uint32_t> rest = ids;
     const std::array shares{options_.train, options_.valid, options_.test};
-    for (const Split split : all_splits) {
+    for (const graph::Split split : graph::all_splits) {
       const auto count = std::llround(shares.at(static_cast<size_t>(split)) * options_.nodes);
       const auto members = rest.first(std::min(static_cast<size_t>(count), rest.size()));
       rest = rest.subspan(members.size());
@@ -128,7 +128,7 @@ class Generator {
   }
 
   /// A node from these places, in proportion to its weight.
-  uint32_t pick(Share places, Key draw) const {
+  uint32_t pick(graph::Share places, Key draw) const {
     const auto bounds = std::span(weight_before_).subspan(places.first, places.count + 1);
     const double point = std::lerp(bounds.front(), bounds.back(), draw.unit());
     const auto after = std::upper_bound(bounds.begin() + 1, bounds.end() - 1, point);
@@ -137,13 +137,14 @@ class Generator {
 
   uint64_t write_edges(const fs::path& path) const {
     TableWriter<int64_t> writer(path, 2, options_.npy);
-    const Share everywhere{.first = 0, .count = options_.nodes};
+    const graph::Share everywhere{.first = 0, .count = options_.nodes};
     const auto draws = static_cast<uint64_t>(options_.degree * options_.nodes / 2);
 
     for (uint64_t edge = 0; edge < draws; ++edge) {
       const Key draw = key(Draw::edges).at(edge);
       const uint32_t source = pick(everywhere, draw.at(0));
-      const Share community = share_of(options_.nodes, community_of_[source], options_.communities);
+      const graph::Share community =
+          graph::share_of(options_.nodes, community_of_[source], options_.communities);
       const uint32_t target =
           pick(draw.at(1).unit() < options_.inside ? community : everywhere, draw.at(2));
       if (source == target) continue;
@@ -197,4 +198,4 @@ void generate(const GenerateOptions& options) {
   out.commit();
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

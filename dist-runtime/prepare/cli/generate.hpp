@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-namespace drover {
+namespace drover::prepare {
 
 struct GenerateOptions {
   std::string out;
@@ -27,4 +27,4 @@ struct GenerateOptions {
 /// OGB's CSV layout. Each edge is listed once.
 void generate(const GenerateOptions& options);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,84 +6,85 @@
 #include "dist-runtime/graph/features_json.hpp"
 #include "dist-runtime/graph/verify.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
-double cut_share(const Manifest& manifest) {
+double cut_share(const graph::Manifest& manifest) {
   return static_cast<double>(manifest.cut_edges) /
          static_cast<double>(std::max<uint64_t>(manifest.edges(), 1));
 }
 
-uint64_t withheld(const Manifest& manifest, Split split) {
-  return manifest.rows(array::withheld_edges(split));
+uint64_t withheld(const graph::Manifest& manifest, graph::Split split) {
+  return manifest.rows(graph::array::withheld_edges(split));
 }
 
 /// The split's edges, including the withheld ones.
-uint64_t edges_in(const Manifest& manifest, Split split) {
-  return withheld(manifest, split) +
-         (split == Split::train ? manifest.edges() : manifest.rows(array::held_out_edges(split)));
+uint64_t edges_in(const graph::Manifest& manifest, graph::Split split) {
+  return withheld(manifest, split) + (split == graph::Split::train
+                                          ? manifest.edges()
+                                          : manifest.rows(graph::array::held_out_edges(split)));
 }
 
-uint64_t stored_edges(const Manifest& manifest) {
-  return edges_in(manifest, Split::train) + edges_in(manifest, Split::valid) +
-         edges_in(manifest, Split::test);
+uint64_t stored_edges(const graph::Manifest& manifest) {
+  return edges_in(manifest, graph::Split::train) + edges_in(manifest, graph::Split::valid) +
+         edges_in(manifest, graph::Split::test);
 }
 
-uint64_t split_size(const PartSpec& part, Split split) {
+uint64_t split_size(const graph::PartSpec& part, graph::Split split) {
   uint64_t size = 0;
   for (size_t type = 0; type < part.nodes.size(); ++type)
-    size += part.rows(array::split(split, type));
+    size += part.rows(graph::array::split(split, type));
   return size;
 }
 
 /// The sum of something over the parts.
 template <class Count>
-uint64_t total(const Manifest& manifest, Count count) {
+uint64_t total(const graph::Manifest& manifest, Count count) {
   uint64_t sum = 0;
-  for (const PartSpec& part : manifest.parts) sum += count(part);
+  for (const graph::PartSpec& part : manifest.parts) sum += count(part);
   return sum;
 }
 
-uint64_t split_size(const Manifest& manifest, Split split) {
-  return total(manifest, [&](const PartSpec& part) { return split_size(part, split); });
+uint64_t split_size(const graph::Manifest& manifest, graph::Split split) {
+  return total(manifest, [&](const graph::PartSpec& part) { return split_size(part, split); });
 }
 
-uint64_t nodes_of_type(const Manifest& manifest, size_t type) {
-  return total(manifest, [&](const PartSpec& part) { return part.nodes[type]; });
+uint64_t nodes_of_type(const graph::Manifest& manifest, size_t type) {
+  return total(manifest, [&](const graph::PartSpec& part) { return part.nodes[type]; });
 }
 
-uint64_t width_of(const NodeType& type) {
+uint64_t width_of(const graph::NodeType& type) {
   return type.features.empty() ? 0 : type.features[0].width;
 }
 
-uint64_t classes_of(const NodeType& type) {
+uint64_t classes_of(const graph::NodeType& type) {
   return type.labels.empty() || type.labels[0].kind == "value" ? 0 : type.labels[0].classes;
 }
 
 /// `count` of the first node type for which it is not 0.
-uint64_t first_of(const Manifest& manifest, uint64_t (*count)(const NodeType&)) {
+uint64_t first_of(const graph::Manifest& manifest, uint64_t (*count)(const graph::NodeType&)) {
   const auto found = std::ranges::find_if(manifest.node_types, count);
   return found == manifest.node_types.end() ? 0 : count(*found);
 }
 
-std::string describe_labels(const NodeType& type) {
+std::string describe_labels(const graph::NodeType& type) {
   if (type.labels.empty()) return "none";
-  const LabelSet& set = type.labels[0];
+  const graph::LabelSet& set = type.labels[0];
   if (set.kind != "class") return strf("{} a node ({})", counted(set.classes, "value"), set.kind);
   return counted(set.classes, "class") +
          (set.class_names.empty() ? "" : ": " + listed(set.class_names, 3));
 }
 
-std::string describe_nodes(const Manifest& manifest) {
+std::string describe_nodes(const graph::Manifest& manifest) {
   if (manifest.node_types.size() == 1) {
-    const NodeType& type = manifest.node_types[0];
+    const graph::NodeType& type = manifest.node_types[0];
     return strf("features  {}\nlabels    {}\n",
                 width_of(type) > 0 ? format_count(width_of(type)) : "none",
                 printable(describe_labels(type)));
   }
   std::string text;
   for (size_t number = 0; number < manifest.node_types.size(); ++number) {
-    const NodeType& type = manifest.node_types[number];
+    const graph::NodeType& type = manifest.node_types[number];
     text += printable(strf("type      {}: {}, {}; labels: {}", type.name,
                            counted(nodes_of_type(manifest, number), "node"),
                            counted(width_of(type), "feature"), describe_labels(type))) +
@@ -92,26 +93,27 @@ std::string describe_nodes(const Manifest& manifest) {
   return text;
 }
 
-std::string describe_parts(const Manifest& manifest) {
+std::string describe_parts(const graph::Manifest& manifest) {
   const auto share = [&](uint64_t count, uint64_t all) {
     if (all == 0) return std::string("0");
     return strf("{} ({:.2f})", format_count(count),
                 static_cast<double>(count * manifest.parts.size()) / static_cast<double>(all));
   };
   Table table({"PART", "NODES (BALANCE)", "EDGES", "TRAIN", "SIZE"});
-  const std::array all{manifest.nodes(), manifest.edges(), split_size(manifest, Split::train)};
+  const std::array all{manifest.nodes(), manifest.edges(),
+                       split_size(manifest, graph::Split::train)};
   for (size_t number = 0; number < manifest.parts.size(); ++number) {
-    const PartSpec& part = manifest.parts[number];
+    const graph::PartSpec& part = manifest.parts[number];
     table.add({std::to_string(number), share(part.node_count(), all[0]),
-               share(part.edge_count(), all[1]), share(split_size(part, Split::train), all[2]),
-               format_size(part.bytes())});
+               share(part.edge_count(), all[1]),
+               share(split_size(part, graph::Split::train), all[2]), format_size(part.bytes())});
   }
   return table.text();
 }
 
 }  // namespace
 
-std::string describe_graph(const Manifest& manifest) {
+std::string describe_graph(const graph::Manifest& manifest) {
   std::string text = strf(
       "graph     {}\nnodes     {}\nedges     {} ({}); {:.1f}% are cut\n", printable(manifest.id),
       format_count(manifest.nodes()), format_count(stored_edges(manifest)),
@@ -119,7 +121,7 @@ std::string describe_graph(const Manifest& manifest) {
   if (manifest.edge_types.size() > 1) {
     std::vector<std::string> names;
     names.reserve(manifest.edge_types.size());
-    for (const EdgeType& type : manifest.edge_types) names.push_back(printable(type.name));
+    for (const graph::EdgeType& type : manifest.edge_types) names.push_back(printable(type.name));
     text += strf("relations {}: {}\n", format_count(names.size()), listed(names, 3));
   }
   text += describe_nodes(manifest);
@@ -127,21 +129,21 @@ std::string describe_graph(const Manifest& manifest) {
     text += strf("split     {}: {} train, {} valid, {} test\n", what, format_count(train),
                  format_count(valid), format_count(test));
   };
-  add_split("nodes", split_size(manifest, Split::train), split_size(manifest, Split::valid),
-            split_size(manifest, Split::test));
+  add_split("nodes", split_size(manifest, graph::Split::train),
+            split_size(manifest, graph::Split::valid), split_size(manifest, graph::Split::test));
   if (stored_edges(manifest) > manifest.edges()) {
-    add_split("edges", edges_in(manifest, Split::train), edges_in(manifest, Split::valid),
-              edges_in(manifest, Split::test));
+    add_split("edges", edges_in(manifest, graph::Split::train),
+              edges_in(manifest, graph::Split::valid), edges_in(manifest, graph::Split::test));
   }
-  if (const uint64_t train = withheld(manifest, Split::train),
-      valid = withheld(manifest, Split::valid);
+  if (const uint64_t train = withheld(manifest, graph::Split::train),
+      valid = withheld(manifest, graph::Split::valid);
       train + valid > 0) {
     add_split("withheld among those", train, valid, 0);
   }
   return text + "\n" + describe_parts(manifest);
 }
 
-std::string graph_json(const Manifest& manifest) {
+std::string graph_json(const graph::Manifest& manifest) {
   Json json{{"id", manifest.id},
             {"nodes", manifest.nodes()},
             {"edges", stored_edges(manifest)},
@@ -151,13 +153,13 @@ std::string graph_json(const Manifest& manifest) {
             {"relations", manifest.edge_types.size()},
             {"parts", manifest.parts.size()},
             {"cut", cut_share(manifest)}};
-  for (const Split split : all_splits) {
+  for (const graph::Split split : graph::all_splits) {
     json["splits"][name(split)] = split_size(manifest, split);
     json["edge_splits"][name(split)] = edges_in(manifest, split);
     json["withheld_edges"][name(split)] = withheld(manifest, split);
   }
   for (size_t number = 0; number < manifest.node_types.size(); ++number) {
-    const NodeType& type = manifest.node_types[number];
+    const graph::NodeType& type = manifest.node_types[number];
     json["node_types"].push_back(
         {{"name", type.name},
          {"nodes", nodes_of_type(manifest, number)},
@@ -167,27 +169,28 @@ std::string graph_json(const Manifest& manifest) {
          {"columns", type.features.empty() ? Json::array() : Json(type.features[0].columns)}});
   }
   for (size_t number = 0; number < manifest.edge_types.size(); ++number) {
-    const EdgeType& type = manifest.edge_types[number];
-    json["edge_types"].push_back(
-        {{"name", type.name},
-         {"source", type.source},
-         {"target", type.target},
-         {"edges", total(manifest, [&](const PartSpec& part) { return part.edges[number]; })}});
+    const graph::EdgeType& type = manifest.edge_types[number];
+    json["edge_types"].push_back({{"name", type.name},
+                                  {"source", type.source},
+                                  {"target", type.target},
+                                  {"edges", total(manifest, [&](const graph::PartSpec& part) {
+                                     return part.edges[number];
+                                   })}});
   }
-  for (const PartSpec& part : manifest.parts) {
+  for (const graph::PartSpec& part : manifest.parts) {
     json["by_part"].push_back({{"nodes", part.node_count()},
                                {"edges", part.edge_count()},
-                               {"train", split_size(part, Split::train)},
+                               {"train", split_size(part, graph::Split::train)},
                                {"bytes", part.bytes()}});
   }
   return dump_for_terminal(json);
 }
 
-std::vector<std::string> find_damage(const fs::path& graph, const Manifest& manifest) {
+std::vector<std::string> find_damage(const fs::path& graph, const graph::Manifest& manifest) {
   std::vector<std::string> damage;
   for (int part = 0; part < manifest.all_parts().end; ++part) {
     try {
-      verify(Part(graph, manifest, part), manifest, [] {});
+      graph::verify(graph::Part(graph, manifest, part), manifest, [] {});
     } catch (const Error& error) {
       damage.emplace_back(error.what());
     }
@@ -195,4 +198,4 @@ std::vector<std::string> find_damage(const fs::path& graph, const Manifest& mani
   return damage;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -16,7 +16,7 @@
 #include "dist-runtime/prepare/formats/fields.hpp"
 #include "dist-runtime/prepare/ingest/sources.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 struct InspectOptions {
@@ -30,7 +30,7 @@ void say(const std::string& line) {
 }
 
 int inspect(const InspectOptions& options) {
-  const Manifest manifest = load_manifest(options.graph);
+  const graph::Manifest manifest = graph::load_manifest(options.graph);
   const auto damage =
       options.verify ? find_damage(options.graph, manifest) : std::vector<std::string>();
   for (const std::string& problem : damage) say("drover: " + problem);
@@ -113,7 +113,7 @@ CLI::App* add_partition(CLI::App& app, PartitionCommand& wanted) {
                    "such; an OGB or LINQS folder; a DistDGL partition's JSON; a TOML description")
       ->required();
   command->add_option("--parts", options.parts, "How many; any number runs on any hosts")
-      ->check(CLI::Range(1, max_parts));
+      ->check(CLI::Range(1, graph::max_parts));
   command->add_option("--out", wanted.out, "The directory to create")->required();
   command->add_flag("--undirected", options.undirected, "Store each edge in both directions");
   command->add_option("--features", input.features, "FILE[:COLUMNS]: a table by id, or .npy");
@@ -123,7 +123,7 @@ CLI::App* add_partition(CLI::App& app, PartitionCommand& wanted) {
   auto* named = command->add_option(
       "--split", input.split, "One of OGB's split/, or a folder of train, valid and test files");
   named->excludes(ratios);
-  for (const Split split : all_splits) {
+  for (const graph::Split split : graph::all_splits) {
     command
         ->add_option(strf("--{}", name(split)), input.split_files.at(static_cast<size_t>(split)),
                      "A file of that split's ids, or a mask")
@@ -153,7 +153,7 @@ CLI::App* add_generate(CLI::App& app, GenerateOptions& options) {
   };
   command->add_option("--nodes", options.nodes, "How many")
       ->required()
-      ->check(CLI::Range(uint64_t{1}, max_nodes));
+      ->check(CLI::Range(uint64_t{1}, graph::max_nodes));
   command->add_option("--out", options.out, "The directory to create")->required();
   setting("--degree", options.degree, "The mean degree", 0.0, 1e5);
   setting("--exponent", options.exponent, "Of the degrees' power law", 1.1, 100.0);
@@ -212,15 +212,15 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace drover
+}  // namespace drover::prepare
 
 int main(int argc, char** argv) {
   try {
-    return drover::run(argc, argv);
+    return drover::prepare::run(argc, argv);
   } catch (const std::bad_alloc&) {
-    drover::say("drover: there is not enough memory for this graph");
+    drover::prepare::say("drover: there is not enough memory for this graph");
   } catch (const std::exception& error) {
-    drover::say(std::string("drover: ") + error.what());
+    drover::prepare::say(std::string("drover: ") + error.what());
   }
   return drover::exit_code::refused;
 }

@@ -10,7 +10,7 @@
 #include "dist-runtime/prepare/partition/graph_writer.hpp"
 #include "dist-runtime/prepare/partition/leaks.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 void check_ratios(std::span<const double> ratios) {
@@ -43,7 +43,7 @@ void draw_splits(InputGraph& graph, std::span<const double> ratios, int seed) {
     std::ranges::sort(drawn);
     double share = 0;
     int64_t dealt = 0;
-    for (const Split split : all_splits) {
+    for (const graph::Split split : graph::all_splits) {
       share = std::min(share + ratios[static_cast<size_t>(split)], 1.0);
       for (; dealt < std::llround(share * static_cast<double>(drawn.size())); ++dealt) {
         nodes.splits[drawn[dealt].second] = split;
@@ -57,7 +57,7 @@ std::vector<bool> find_training_nodes(const InputGraph& graph, int parts, Worksp
   bool labelled = false;
   for (const InputNodes& nodes : graph.nodes) {
     labelled |= !nodes.type.labels.empty();
-    for (const auto split : nodes.splits) training.push_back(split == Split::train);
+    for (const auto split : nodes.splits) training.push_back(split == graph::Split::train);
   }
   const auto count = std::ranges::count(training, true);
   if (count == 0 && labelled) {
@@ -102,8 +102,8 @@ PartMap given_parts(const InputGraph& graph) {
 
 }  // namespace
 
-Manifest partition(const PartitionOptions& options, const fs::path& directory,
-                   Workspace& workspace) {
+graph::Manifest partition(const PartitionOptions& options, const fs::path& directory,
+                          Workspace& workspace) {
   InputOptions wanted = options.input;
   wanted.draws_split = !options.split_ratios.empty();
   if (wanted.draws_split) check_ratios(options.split_ratios);
@@ -136,12 +136,12 @@ Manifest partition(const PartitionOptions& options, const fs::path& directory,
   }
   input.edges = Spill<Edge>(workspace);
 
-  const Cutting cutting{.symmetric = symmetric,
-                        .stored = stored,
-                        .training = find_training_nodes(input, parts, workspace),
-                        .parts = parts,
-                        .seed = options.seed,
-                        .workspace = workspace};
+  const PartitionProblem cutting{.symmetric = symmetric,
+                                 .stored = stored,
+                                 .training = find_training_nodes(input, parts, workspace),
+                                 .parts = parts,
+                                 .seed = options.seed,
+                                 .workspace = workspace};
   const PartMap part_of = description.nodes[0].part_sizes.empty()
                               ? assign_parts(cutting, options.method, room, workspace)
                               : given_parts(input);
@@ -157,4 +157,4 @@ Manifest partition(const PartitionOptions& options, const fs::path& directory,
                      workspace);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -3,7 +3,7 @@
 #include "dist-runtime/prepare/ingest/description.hpp"
 #include "dist-runtime/prepare/partition/assign.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 struct PartitionOptions {
   InputOptions input;
@@ -16,7 +16,7 @@ struct PartitionOptions {
 
 /// Reads, cuts and writes a graph into an empty directory. Notes in the workspace how the input was
 /// interpreted.
-Manifest partition(const PartitionOptions& options, const fs::path& directory,
-                   Workspace& workspace);
+graph::Manifest partition(const PartitionOptions& options, const fs::path& directory,
+                          Workspace& workspace);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -9,7 +9,7 @@
 #include "dist-runtime/prepare/cli/inspect.hpp"
 #include "dist-runtime/prepare/partition/staged_directory.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// On a terminal, one line that is redrawn. Elsewhere, a line now and then.
@@ -49,12 +49,12 @@ uint64_t default_memory() {
 }  // namespace
 
 std::string run_partition(const PartitionCommand& command) {
-  StagedDirectory out(command.out, command.force, manifest_path("").native());
+  StagedDirectory out(command.out, command.force, graph::manifest_path("").native());
   Screen screen;
   Workspace workspace(out.draft(), command.memory.value_or(default_memory()),
                       {.say = [&](const std::string& line) { screen.say(line); },
                        .progress = std::bind_front(&Screen::progress, &screen)});
-  const Manifest manifest = partition(command.options, out.draft(), workspace);
+  const graph::Manifest manifest = partition(command.options, out.draft(), workspace);
   out.commit();
   std::string account;
   for (const auto& [subject, text] : workspace.findings()) {
@@ -63,4 +63,4 @@ std::string run_partition(const PartitionCommand& command) {
   return account + "\n" + describe_graph(manifest);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/cli/partition.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 struct PartitionCommand {
   PartitionOptions options;
@@ -14,4 +14,4 @@ struct PartitionCommand {
 /// `drover partition`: shows progress on stderr, and returns the summary for stdout.
 std::string run_partition(const PartitionCommand& command);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -10,7 +10,7 @@
 #include "dist-runtime/prepare/formats/duckdb.hpp"
 #include "dist-runtime/prepare/formats/fields.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 std::string sql_text(std::string_view text) {
@@ -51,4 +51,4 @@ void to_parquet(const fs::path& csv, std::span<const std::string> types) {
   fs::remove(csv);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

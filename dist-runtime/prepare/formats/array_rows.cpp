@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 using Kind = ArrayLayout::Kind;
@@ -234,4 +234,4 @@ std::unique_ptr<Rows> side_by_side(std::unique_ptr<Rows> left, std::unique_ptr<R
   return std::make_unique<PairedRows>(std::move(left), std::move(right));
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -3,7 +3,7 @@
 #include "dist-runtime/prepare/formats/bytes.hpp"
 #include "dist-runtime/prepare/formats/rows.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// A dense matrix of one element type, as NumPy and DGL store them.
 struct ArrayLayout {
@@ -31,4 +31,4 @@ std::unique_ptr<Rows> open_compressed(std::unique_ptr<Rows> offsets, std::unique
 /// The columns of `left`, followed by the single column of `right`.
 std::unique_ptr<Rows> side_by_side(std::unique_ptr<Rows> left, std::unique_ptr<Rows> right);
 
-}  // namespace drover
+}  // namespace drover::prepare

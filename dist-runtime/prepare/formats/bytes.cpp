@@ -11,7 +11,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/prepare/formats/decompress.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 class FileBytes final : public Bytes {
@@ -163,4 +163,4 @@ Region as_region(Bytes& bytes, const Workspace& workspace) {
   return copy;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

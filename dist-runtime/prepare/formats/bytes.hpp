@@ -7,7 +7,7 @@
 
 #include "dist-runtime/prepare/formats/workspace.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// A stretch of an open file, for formats that are not read from start to end.
 struct Region {
@@ -57,4 +57,4 @@ std::unique_ptr<Bytes> as_utf8(std::unique_ptr<Bytes> bytes);
 /// What is left of the stream, unpacked to a scratch file if need be.
 Region as_region(Bytes& bytes, const Workspace& workspace);
 
-}  // namespace drover
+}  // namespace drover::prepare

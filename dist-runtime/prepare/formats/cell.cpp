@@ -10,7 +10,7 @@
 #include "base/overloaded.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 using namespace std::string_view_literals;
 
@@ -76,4 +76,4 @@ std::string text_of(const Cell& cell) {
                     cell);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

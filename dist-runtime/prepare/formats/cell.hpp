@@ -6,7 +6,7 @@
 #include <string_view>
 #include <variant>
 
-namespace drover {
+namespace drover::prepare {
 
 /// One value of a table, as its file holds it. An empty field and a null hold nothing.
 using Cell = std::variant<std::monostate, std::string_view, int64_t, double>;
@@ -25,4 +25,4 @@ std::optional<bool> boolean_in(const Cell& cell);
 /// The value of a 16-bit float.
 double from_half(uint16_t bits);
 
-}  // namespace drover
+}  // namespace drover::prepare

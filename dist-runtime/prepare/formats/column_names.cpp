@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 constexpr std::string_view id_words = "id ids uuid nid vid";
@@ -137,4 +137,4 @@ std::vector<std::string> kind_words(std::string_view name) {
   return found;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace drover {
+namespace drover::prepare {
 
 /// The name in lower case, without spaces and the like: "Node ID" and "node_id" give "nodeid".
 std::string column_key(std::string_view name);
@@ -36,4 +36,4 @@ bool names_kind(std::string_view name);
 /// "user", and "node_1" none.
 std::vector<std::string> kind_words(std::string_view name);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 class Decompressor : public Bytes {
@@ -104,4 +104,4 @@ std::unique_ptr<Bytes> decompressed(std::unique_ptr<Bytes> bytes) {
   return bytes;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

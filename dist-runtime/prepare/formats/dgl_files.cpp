@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 namespace magic {
@@ -160,4 +160,4 @@ DglGraph read_dgl_graph(const Region& file) {
   return graph;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

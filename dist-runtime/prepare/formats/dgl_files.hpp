@@ -7,7 +7,7 @@
 
 #include "dist-runtime/prepare/formats/array_rows.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 struct DglArray {
   ArrayLayout layout;
@@ -38,4 +38,4 @@ DglArrays read_dgl_arrays(const Region& file);
 /// graph.dgl.
 DglGraph read_dgl_graph(const Region& file);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -8,7 +8,7 @@
 #include "dist-runtime/prepare/formats/cell.hpp"
 #include "dist-runtime/prepare/formats/text_sample.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 using namespace text_sample;
@@ -209,4 +209,4 @@ Dialect find_dialect(Bytes& text, const TextHints& hints) {
   return dialect;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,7 +5,7 @@
 #include "dist-runtime/prepare/formats/bytes.hpp"
 #include "dist-runtime/prepare/formats/column_names.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// What the user, or the place of the file in a known layout, has settled.
 struct TextHints {
@@ -31,4 +31,4 @@ struct Dialect {
 /// Detects the dialect by peeking, and so consumes none of `text`.
 Dialect find_dialect(Bytes& text, const TextHints& hints);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,7 +5,7 @@
 #include "base/format.hpp"
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 DuckDb::DuckDb(uint64_t memory, std::function<void(const std::string&)> refuse)
     : refuse_(std::move(refuse)) {
@@ -41,4 +41,4 @@ std::vector<std::vector<std::string>> DuckDb::query(const std::string& sql) cons
   return rows;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace drover {
+namespace drover::prepare {
 
 /// Owns one of DuckDB's objects.
 template <class Handle, void (*Destroy)(Handle*)>
@@ -36,4 +36,4 @@ class DuckDb {
   Owned<duckdb_connection, duckdb_disconnect> connection_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "dist-runtime/prepare/formats/rows.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 std::string Fields::where() const {
   return line_ == 0 ? text_->name() : strf("{}:{}", text_->name(), line_);
@@ -155,4 +155,4 @@ bool Fields::next() {
   return true;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/formats/bytes.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Cuts text into rows of fields. It takes any line ends and quoted fields, and passes over blank
 /// rows and lines that begin with "#" or "%". Spaces around a field are dropped unless it is
@@ -55,4 +55,4 @@ class Fields {
   std::vector<std::string_view> fields_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 using namespace std::string_view_literals;
@@ -83,4 +83,4 @@ void refuse_foreign_graph(std::string_view text, const std::string& file) {
     refuse("JSON");
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -3,7 +3,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 bool has_matrix_market_banner(std::string_view text) {
   const std::string start = lowercase(trim(text).substr(0, 14));
@@ -72,4 +72,4 @@ bool MatrixMarket::next() {
   return true;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -3,7 +3,7 @@
 #include "dist-runtime/prepare/formats/fields.hpp"
 #include "dist-runtime/prepare/formats/rows.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Whether the text begins with the banner. Network Repository writes that with one "%".
 bool has_matrix_market_banner(std::string_view text);
@@ -38,4 +38,4 @@ class MatrixMarket final : public Rows {
   bool mirror_next_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 using Kind = ArrayLayout::Kind;
@@ -156,4 +156,4 @@ std::unique_ptr<Bytes> Npz::open(const std::string& key) const {
                                      *workspace_);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -4,7 +4,7 @@
 
 struct zip;
 
-namespace drover {
+namespace drover::prepare {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
 
@@ -30,4 +30,4 @@ class Npz {
   const Workspace* workspace_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/prepare/formats/duckdb.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// What a column is cast to.
@@ -299,4 +299,4 @@ std::unique_ptr<Rows> open_parquet(Region file, const Workspace& workspace) {
   return std::make_unique<ParquetRows>(std::move(file), workspace);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 std::string describe_columns(const TableShape& shape) {
@@ -76,4 +76,4 @@ std::unique_ptr<Rows> concatenate(std::vector<RowsOpener> shards) {
   return std::make_unique<Shards>(std::move(shards));
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -8,7 +8,7 @@
 
 #include "dist-runtime/prepare/formats/cell.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// A million features, an id and a label.
 inline constexpr size_t max_columns = (1 << 20) + 2;
@@ -56,4 +56,4 @@ using RowsOpener = std::function<std::unique_ptr<Rows>(const TableShape* first)>
 /// The shards one after another. Those that are not empty must have the same columns.
 std::unique_ptr<Rows> concatenate(std::vector<RowsOpener> shards);
 
-}  // namespace drover
+}  // namespace drover::prepare

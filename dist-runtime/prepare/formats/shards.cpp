@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 bool is_shard(const fs::path& path) {
@@ -159,4 +159,4 @@ std::unique_ptr<Rows> FolderColumns::open(const fs::path& shard, const RowsOpene
                                       first);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -4,7 +4,7 @@
 #include "base/files.hpp"
 #include "dist-runtime/prepare/formats/rows.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// A file, the files below a folder, or those that a pattern matches; with numbers in names in
 /// numerical order. Hidden files, those that begin with "_", a README and a LICENSE are left out.
@@ -23,4 +23,4 @@ struct FolderColumns {
   std::vector<std::string> keys;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -12,7 +12,7 @@
 #include "dist-runtime/prepare/formats/parquet.hpp"
 #include "dist-runtime/prepare/formats/text_rows.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 ArrayLayout orient(const ArrayLayout& layout, const TableHints& hints, const std::string& name) {
@@ -81,4 +81,4 @@ std::unique_ptr<Rows> open_table(const std::string& pattern, std::span<const fs:
   return concatenate(std::move(openers));
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,7 +5,7 @@
 #include "dist-runtime/prepare/formats/dialect.hpp"
 #include "dist-runtime/prepare/formats/shards.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 enum class Format { text, npy, zip, parquet, matrix_market };
 
@@ -28,4 +28,4 @@ std::unique_ptr<Rows> open_table(std::unique_ptr<Bytes> bytes, const TableHints&
 std::unique_ptr<Rows> open_table(const std::string& pattern, std::span<const fs::path> shards,
                                  const TableHints& hints, Workspace& workspace);
 
-}  // namespace drover
+}  // namespace drover::prepare

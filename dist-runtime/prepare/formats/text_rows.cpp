@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/prepare/formats/fields.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 class TextRows final : public Rows {
@@ -128,4 +128,4 @@ std::unique_ptr<Rows> open_text(std::unique_ptr<Bytes> bytes, TextHints hints,
   return rows;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

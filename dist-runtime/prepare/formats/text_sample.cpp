@@ -7,7 +7,7 @@
 #include "dist-runtime/prepare/formats/cell.hpp"
 #include "dist-runtime/prepare/formats/fields.hpp"
 
-namespace drover::text_sample {
+namespace drover::prepare::text_sample {
 namespace {
 
 /// With a letter in place of all that is in quotes or braces within a line.
@@ -120,4 +120,4 @@ char find_separator(std::string_view lines, bool spaces_separate) {
   return (even != trials.end() ? *even : trials[0]).separator;
 }
 
-}  // namespace drover::text_sample
+}  // namespace drover::prepare::text_sample

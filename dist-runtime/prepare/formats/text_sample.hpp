@@ -4,7 +4,7 @@
 
 #include "dist-runtime/prepare/formats/bytes.hpp"
 
-namespace drover::text_sample {
+namespace drover::prepare::text_sample {
 
 using Row = std::vector<std::string>;
 using Sample = std::vector<Row>;
@@ -24,4 +24,4 @@ bool is_number(const std::string& cell);
 /// Neither a number nor a mark for a missing one.
 bool is_word(const std::string& cell);
 
-}  // namespace drover::text_sample
+}  // namespace drover::prepare::text_sample

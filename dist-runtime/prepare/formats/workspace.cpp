@@ -8,7 +8,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 void Workspace::require_memory(uint64_t bytes, std::string_view what) const {
   if (bytes <= memory_) return;
@@ -39,8 +39,8 @@ void Workspace::warn(const std::string& text) {
 }
 
 void Workspace::note(std::string subject, std::string text) {
-  Finding finding{.subject = std::move(subject), .text = std::move(text)};
-  if (std::ranges::count(findings_, finding) == 0) findings_.push_back(std::move(finding));
+  SummaryLine finding{.subject = std::move(subject), .text = std::move(text)};
+  if (std::ranges::count(summary_, finding) == 0) summary_.push_back(std::move(finding));
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

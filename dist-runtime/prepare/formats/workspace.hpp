@@ -8,7 +8,7 @@
 #include "base/files.hpp"
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// What every stage of partitioning is given: a memory limit, a disk for what exceeds it, and a way
 /// to tell the user things.
@@ -19,10 +19,10 @@ class Workspace {
     std::function<void(const std::string&)> say;
     std::function<void(std::string_view doing, uint64_t done, uint64_t total)> progress;
   };
-  struct Finding {
+  struct SummaryLine {
     std::string subject;
     std::string text;
-    bool operator==(const Finding&) const = default;
+    bool operator==(const SummaryLine&) const = default;
   };
 
   Workspace(fs::path directory, uint64_t memory, Reporter reporter = {})
@@ -41,14 +41,14 @@ class Workspace {
   void warn(const std::string& text);
   /// Adds a line to the final summary of how the input was interpreted.
   void note(std::string subject, std::string text);
-  const std::vector<Finding>& findings() const { return findings_; }
+  const std::vector<SummaryLine>& findings() const { return summary_; }
 
  private:
   fs::path directory_;
   uint64_t memory_;
   Reporter reporter_;
   std::set<std::string> warnings_;
-  std::vector<Finding> findings_;
+  std::vector<SummaryLine> summary_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

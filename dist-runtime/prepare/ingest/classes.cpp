@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 constexpr uint32_t max_classes = 1 << 20;
@@ -19,10 +19,10 @@ uint64_t bytes_for_name(size_t length) {
 }  // namespace
 
 void Classes::take(const Rows& rows, uint32_t node) {
-  if (node >= of_node_.size()) of_node_.resize(roll_.nodes.ids.size(), -1);
+  if (node >= of_node_.size()) of_node_.resize(node_table_.nodes.ids.size(), -1);
   const Cell label = rows.cell(column_);
   if ((!std::holds_alternative<std::string_view>(label) && is_missing(label)) ||
-      roll_.is_missing_label(label))
+      node_table_.is_missing_label(label))
     return;
   auto number = written_.find(label);
   if (!number) {
@@ -32,26 +32,26 @@ void Classes::take(const Rows& rows, uint32_t node) {
                format_count(max_classes)));
     }
     number = written_.add(label);
-    roll_.nodes.class_bytes += bytes_for_name(text_of(label).size());
-    roll_.check_room(0, counted(written_.size(), "class"));
+    node_table_.nodes.class_bytes += bytes_for_name(text_of(label).size());
+    node_table_.check_room(0, counted(written_.size(), "class"));
   }
   const int32_t earlier = std::exchange(of_node_[node], static_cast<int32_t>(*number));
   if (earlier >= 0 && earlier != of_node_[node]) {
     rows.refuse(
         strf("node {} has the label {} already; for several labels a node, give a column "
              "of 0 and 1 for each, and --label-kind multi-label",
-             in_quotes(text_of(roll_.nodes.ids.id(node))), quoted(earlier)));
+             in_quotes(text_of(node_table_.nodes.ids.id(node))), quoted(earlier)));
   }
 }
 
-LabelSet Classes::finish() {
-  LabelSet set{.name = "label"};
+graph::LabelSet Classes::finish() {
+  graph::LabelSet set{.name = "label"};
   const std::vector<int32_t> class_of = are_names() ? by_name(set) : by_number(set);
   for (int32_t& label : of_node_) label = label < 0 ? -1 : class_of[label];
   return set;
 }
 
-std::string Classes::describe(const LabelSet& set) const {
+std::string Classes::describe(const graph::LabelSet& set) const {
   std::vector<uint32_t> counts(set.classes);
   for (const int32_t label : of_node_) {
     if (label >= 0) ++counts[label];
@@ -88,7 +88,7 @@ void Classes::refuse(uint32_t label, std::string_view fault) const {
 }
 
 bool Classes::are_names() const {
-  if (roll_.files.label_kind == LabelKind::name) return true;
+  if (node_table_.files.label_kind == LabelKind::name) return true;
   std::vector<uint32_t> numbers;
   std::vector<uint32_t> names;
   std::optional<uint32_t> gap;
@@ -122,7 +122,7 @@ bool Classes::are_names() const {
   return !names.empty();
 }
 
-std::vector<int32_t> Classes::by_name(LabelSet& set) const {
+std::vector<int32_t> Classes::by_name(graph::LabelSet& set) const {
   std::vector<uint32_t> sorted(written_.size());
   std::iota(sorted.begin(), sorted.end(), 0);
   std::ranges::sort(sorted, {}, [&](uint32_t label) { return text_of(written_.id(label)); });
@@ -134,23 +134,23 @@ std::vector<int32_t> Classes::by_name(LabelSet& set) const {
     if (!is_utf8(name)) refuse(label, "is not UTF-8; save the file as UTF-8");
     class_of[label] = static_cast<int32_t>(set.classes++);
   }
-  warn_of_twins(std::move(sorted));
+  warn_of_similar_names(std::move(sorted));
   return class_of;
 }
 
-void Classes::warn_of_twins(std::vector<uint32_t> labels) const {
+void Classes::warn_of_similar_names(std::vector<uint32_t> labels) const {
   const auto lower = [&](uint32_t label) { return lowercase(text_of(written_.id(label))); };
   std::ranges::stable_sort(labels, {}, lower);
   const auto twin = std::ranges::adjacent_find(labels, {}, lower);
   if (twin == labels.end()) return;
-  roll_.workspace.warn(strf("{}: the labels {} and {} differ only in case, and are two classes",
-                            first_place(std::max(twin[0], twin[1])), quoted(twin[0]),
-                            quoted(twin[1])));
+  node_table_.workspace.warn(
+      strf("{}: the labels {} and {} differ only in case, and are two classes",
+           first_place(std::max(twin[0], twin[1])), quoted(twin[0]), quoted(twin[1])));
 }
 
-std::vector<int32_t> Classes::by_number(LabelSet& set) const {
+std::vector<int32_t> Classes::by_number(graph::LabelSet& set) const {
   // A small graph may well lack some classes, but not thousands of them.
-  const int64_t limit = std::clamp<uint32_t>(roll_.nodes.ids.size(), 1000, max_classes);
+  const int64_t limit = std::clamp<uint32_t>(node_table_.nodes.ids.size(), 1000, max_classes);
   std::vector<int32_t> class_of;
   for (uint32_t label = 0; label < written_.size(); ++label) {
     const Cell cell = written_.id(label);
@@ -166,8 +166,9 @@ std::vector<int32_t> Classes::by_number(LabelSet& set) const {
       refuse(label, strf("may be another class than {}; write them alike, or add --label-kind name",
                          *number));
     if (*number == -1 && !is_missing(cell)) {
-      roll_.workspace.note("labels", strf("{}: -1 is no label; --label-kind name makes it a class",
-                                          first_place(label)));
+      node_table_.workspace.note(
+          "labels",
+          strf("{}: -1 is no label; --label-kind name makes it a class", first_place(label)));
     }
     class_of.push_back(static_cast<int32_t>(*number));
   }
@@ -190,7 +191,7 @@ std::vector<int32_t> Classes::by_number(LabelSet& set) const {
   if (used.size() < set.classes) {
     const auto largest =
         static_cast<uint32_t>(std::ranges::max_element(class_of) - class_of.begin());
-    roll_.workspace.warn(
+    node_table_.workspace.warn(
         strf("{}: the label {} makes {} classes, and no node has {} of them; --label-kind name "
              "counts only those in use",
              first_place(largest), used.back(), set.classes, set.classes - used.size()));
@@ -198,4 +199,4 @@ std::vector<int32_t> Classes::by_number(LabelSet& set) const {
   return class_of;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// Whether the names are the same but for their digits, as "f9" and "f10" are.
@@ -125,4 +125,4 @@ std::string column_argument(const Rows& rows, size_t column) {
   return plain ? names[column] : std::to_string(column + 1);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

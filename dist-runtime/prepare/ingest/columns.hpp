@@ -3,7 +3,7 @@
 
 #include "dist-runtime/prepare/ingest/description.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Finds columns by name, in any letter case, or by number from 1. Several may have one name.
 std::vector<size_t> find_columns(const Rows& rows, std::span<const std::string> names);
@@ -32,4 +32,4 @@ std::string describe_columns(const Rows& rows, std::span<const size_t> columns);
 /// The column, spelled as a command-line flag takes it.
 std::string column_argument(const Rows& rows, size_t column);
 
-}  // namespace drover
+}  // namespace drover::prepare

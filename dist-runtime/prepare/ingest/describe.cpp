@@ -7,7 +7,7 @@
 #include "dist-runtime/prepare/formats/matrix_market.hpp"
 #include "dist-runtime/prepare/ingest/layouts.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// The file's extension, ignoring a compression suffix.
@@ -50,7 +50,7 @@ Description describe_matrix_market(const fs::path& file, const Sources& sources)
   };
   const auto matrix = open();
   const auto nodes = [&](const char* name, uint64_t count) {
-    return NodeFiles{.name = name, .count = Claim{count, matrix->where()}, .first_id = 1};
+    return NodeFiles{.name = name, .count = DeclaredCount{count, matrix->where()}, .first_id = 1};
   };
   Description graph{.layout = strf("Matrix Market: an edge from each entry's row to its column{}",
                                    matrix->has_values() ? "; the values are not used" : ""),
@@ -152,7 +152,7 @@ void expect_only_shards(const fs::path& folder) {
 
 Description describe_folder(const fs::path& folder, const Sources& sources) {
   if (auto ogb = describe_ogb(folder, sources)) return *ogb;
-  if (path_exists(manifest_path(folder))) {
+  if (path_exists(graph::manifest_path(folder))) {
     fail("{} is a graph that is partitioned already; its parts run on any number of hosts",
          folder.native());
   }
@@ -166,7 +166,7 @@ Description describe_folder(const fs::path& folder, const Sources& sources) {
   const auto splits = find_split_files(folder);
   if (splits[0] && (splits[1] || splits[2])) {
     Description graph{.layout = "edges for training, validation and test", .nodes = {{}}};
-    for (const Split split : all_splits) {
+    for (const graph::Split split : graph::all_splits) {
       if (const auto& file = splits.at(static_cast<size_t>(split))) {
         graph.edges.push_back({.table = edges_in(*file, sources), .split = split});
       }
@@ -271,4 +271,4 @@ Description describe_input(const InputOptions& options, Workspace& workspace) {
   return graph;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -10,7 +10,7 @@
 #include "dist-runtime/graph/manifest.hpp"
 #include "dist-runtime/prepare/formats/tables.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// A table that can be read any number of times.
 struct TableSource {
@@ -28,7 +28,7 @@ struct TableSource {
 };
 
 /// A number that the files claim, and which file does.
-struct Claim {
+struct DeclaredCount {
   uint64_t count = 0;
   std::string origin;
 };
@@ -38,7 +38,7 @@ enum class LabelKind { automatic, name, value, multi_label };
 struct NodeFiles {
   std::string name = "node";
   /// With a count, the ids are `first_id` and those after it, unless `ids` lists others.
-  std::optional<Claim> count;
+  std::optional<DeclaredCount> count;
   std::optional<int64_t> first_id;  ///< The id of row 0 in a table without ids, if known.
   std::optional<TableSource> ids;
   std::vector<TableSource> features;  ///< Side by side. If there are several, each is by position.
@@ -57,10 +57,10 @@ struct EdgeFiles {
   /// With one type, a third column may name each edge's relation instead. With several, the table
   /// has nodes' positions in its first and third columns, an index into `types` in its second, and
   /// perhaps a Split in a fourth.
-  std::vector<EdgeType> types = {{.name = "edge", .source = "node", .target = "node"}};
+  std::vector<graph::EdgeType> types = {{.name = "edge", .source = "node", .target = "node"}};
   bool by_position = false;  ///< Its nodes are positions, whatever their ids are.
-  std::optional<Split> split;
-  std::optional<Claim> count;
+  std::optional<graph::Split> split;
+  std::optional<DeclaredCount> count;
   bool types_given = false;     ///< Whether the user or the layout gave the ends' node types.
   bool may_repeat = false;      ///< Whether the layout lets it repeat another split's edges.
   bool ignores_splits = false;  ///< All its edges are for training, whatever its columns say.
@@ -100,4 +100,4 @@ inline const std::vector<std::string> label_kind_names{"class", "name", "value",
 /// Recognises the input, and adds the files that the flags name.
 Description describe_input(const InputOptions& options, Workspace& workspace);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 std::vector<std::string> names_in(const std::string& list) {
@@ -86,4 +86,4 @@ bool DglNodeData::finish() {
        listed(all_, 20));
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/ingest/sources.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Says which of a DistDGL partition's named arrays are features, labels and masks. --features and
 /// --labels choose among them, by NAME or by TYPE/NAME.
@@ -27,4 +27,4 @@ class DglNodeData {
   bool labelled_ = false;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -10,7 +10,7 @@
 #include "dist-runtime/prepare/ingest/dgl_node_data.hpp"
 #include "dist-runtime/prepare/ingest/layouts.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 using Json = nlohmann::json;
@@ -57,17 +57,17 @@ std::vector<Number> load(const DglArray& array, const Workspace& workspace) {
 }
 
 /// By edge type, the split that the masks give each of a part's own edges; empty if it has none.
-std::vector<std::vector<Split>> load_splits(const fs::path& file, const Numbering& numbering,
-                                            const Workspace& workspace) {
-  std::vector<std::vector<Split>> splits(numbering.edge_names.size());
+std::vector<std::vector<graph::Split>> load_splits(const fs::path& file, const Numbering& numbering,
+                                                   const Workspace& workspace) {
+  std::vector<std::vector<graph::Split>> splits(numbering.edge_names.size());
   for (const auto& [key, array] : read_dgl_arrays(open_region(file, workspace))) {
     const size_t slash = key.rfind('/');
     const auto split = split_named(key.substr(slash + 1));
     const auto type = std::ranges::find(numbering.edge_names, key.substr(0, slash));
     if (!split || type == numbering.edge_names.end()) continue;
     const auto mask = load<uint8_t>(array, workspace);
-    std::vector<Split>& own = splits[type - numbering.edge_names.begin()];
-    own.resize(std::max(own.size(), mask.size()), Split::train);
+    std::vector<graph::Split>& own = splits[type - numbering.edge_names.begin()];
+    own.resize(std::max(own.size(), mask.size()), graph::Split::train);
     for (size_t edge = 0; edge < mask.size(); ++edge) {
       if (mask[edge] != 0) own[edge] = std::max(own[edge], *split);
     }
@@ -130,8 +130,8 @@ class PartEdges final : public Rows {
     return types_[edge];
   }
 
-  Split split_of(size_t edge, size_t type) const {
-    if (splits_.empty() || splits_[type].empty()) return Split::train;
+  graph::Split split_of(size_t edge, size_t type) const {
+    if (splits_.empty() || splits_[type].empty()) return graph::Split::train;
     const uint64_t row = edge < global_edges_.size()
                              ? global_edges_[edge] - numbering_->first_edges[type][part_]
                              : UINT64_MAX;
@@ -157,7 +157,7 @@ class PartEdges final : public Rows {
   std::vector<uint32_t> global_ids_;
   std::vector<uint16_t> types_;
   std::vector<uint64_t> global_edges_;
-  std::vector<std::vector<Split>> splits_;
+  std::vector<std::vector<graph::Split>> splits_;
   size_t edges_read_ = 0;
   std::array<int64_t, 4> row_{};
 };
@@ -177,7 +177,7 @@ class Partition {
         fail("{}: {} is not a count", file_.native(), count);
     }
     parts_ = json_.at("num_parts").get<size_t>();
-    if (parts_ == 0 || parts_ > max_parts) refuse(strf("it has {} parts", parts_));
+    if (parts_ == 0 || parts_ > graph::max_parts) refuse(strf("it has {} parts", parts_));
     for (size_t part = 0; part < parts_; ++part) {
       if (!json_.at(strf("part-{}", part)).contains("part_graph_graphbolt")) continue;
       refuse(
@@ -239,13 +239,13 @@ class Partition {
     for (size_t part = 0; part < parts_; ++part) {
       const auto [begin, end] =
           json_.at("node_map").at(type).at(part).get<std::pair<uint64_t, uint64_t>>();
-      if (end < begin || end > max_nodes) refuse("its node_map has a range that is none");
+      if (end < begin || end > graph::max_nodes) refuse("its node_map has a range that is none");
       if (end > begin) numbering_->runs.push_back({begin, end, types_numbered_, part, count});
       nodes.part_sizes.push_back(end - begin);
       count += end - begin;
     }
     ++types_numbered_;
-    nodes.count = Claim{count, file_};
+    nodes.count = DeclaredCount{count, file_};
     if (const std::string& map = sources_.options.node_map; !map.empty()) {
       const bool typed = json_.at("ntypes").size() > 1;
       if (typed && format_of(*open_bytes(map, workspace_)) != Format::zip) {
@@ -259,7 +259,7 @@ class Partition {
   EdgeFiles find_edges(const std::vector<std::string>& node_types) {
     EdgeFiles edges{.types = {},
                     .by_position = true,
-                    .count = Claim{json_.at("num_edges").get<uint64_t>(), file_},
+                    .count = DeclaredCount{json_.at("num_edges").get<uint64_t>(), file_},
                     .types_given = true};
     for (const std::string& name : names_in("etypes")) {
       const auto pieces = split(name, ':');
@@ -369,4 +369,4 @@ Description describe_distdgl(const fs::path& file, const Sources& sources) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/prepare/ingest/sources.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 using Names = std::vector<std::string>;
@@ -64,7 +64,8 @@ bool is_called_after(const std::string& name, const std::string& type) {
 }
 
 /// Whether two columns' names put the target first, as "to_user" and "from_user" do.
-bool are_backwards(const std::string& first, const std::string& second, const EdgeType& type) {
+bool are_backwards(const std::string& first, const std::string& second,
+                   const graph::EdgeType& type) {
   const auto has = [](const std::string& name, std::string_view list) {
     return std::ranges::any_of(name_words(name),
                                [&](const std::string& word) { return is_one_of(word, list); });
@@ -77,7 +78,7 @@ bool are_backwards(const std::string& first, const std::string& second, const Ed
 }
 
 /// The columns that are called after the two node types.
-std::optional<EdgeColumns> by_node_types(const Names& names, const EdgeType& type) {
+std::optional<EdgeColumns> by_node_types(const Names& names, const graph::EdgeType& type) {
   const auto called = [&](const std::string& wanted) {
     return columns_where(names,
                          [&](const std::string& name) { return is_called_after(name, wanted); });
@@ -352,8 +353,8 @@ EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows) {
   return columns;
 }
 
-Split split_in(const Rows& rows, const EdgeColumns& columns) {
-  Split split = Split::train;
+graph::Split split_in(const Rows& rows, const EdgeColumns& columns) {
+  graph::Split split = graph::Split::train;
   for (const size_t column : columns.splits) {
     const Cell cell = rows.cell(column);
     if (is_missing(cell)) continue;
@@ -403,4 +404,4 @@ std::optional<TwoKinds> find_two_kinds(const TableSource& table, const Rows& row
   return std::nullopt;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

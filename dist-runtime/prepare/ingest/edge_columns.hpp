@@ -5,7 +5,7 @@
 
 #include "dist-runtime/prepare/ingest/columns.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 struct EdgeColumns {
   size_t source = 0;
@@ -17,7 +17,7 @@ struct EdgeColumns {
 
 EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows);
 /// The current row's split. An edge that is in none is for training.
-Split split_in(const Rows& rows, const EdgeColumns& columns);
+graph::Split split_in(const Rows& rows, const EdgeColumns& columns);
 
 /// Evidence that a table's sources and targets are different kinds of node.
 struct TwoKinds {
@@ -29,4 +29,4 @@ struct TwoKinds {
 std::optional<TwoKinds> find_two_kinds(const TableSource& table, const Rows& rows,
                                        const EdgeColumns& columns);
 
-}  // namespace drover
+}  // namespace drover::prepare

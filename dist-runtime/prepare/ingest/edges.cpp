@@ -8,7 +8,7 @@
 #include "dist-runtime/prepare/ingest/edge_columns.hpp"
 #include "dist-runtime/prepare/ingest/readers.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// Half of what 16 bits can number, since --undirected may add a reverse for each.
@@ -18,15 +18,15 @@ constexpr size_t max_edge_types = 32768;
 class HeldOut {
  public:
   void check(const Rows& rows, Edge edge, const NodeTable& node_table) {
-    const Split split = edge.tag.split();
+    const graph::Split split = edge.tag.split();
     const Ends ends{edge.source, edge.target, edge.tag.type()};
     const auto found =
-        split == Split::train ? splits_.find(ends) : splits_.emplace(ends, split).first;
+        split == graph::Split::train ? splits_.find(ends) : splits_.emplace(ends, split).first;
     if (found != splits_.end() && found->second != split) {
       rows.refuse(strf("this edge is in the {} split too; remove it from one of them",
                        name(found->second)));
     }
-    if (split != Split::train && splits_.size() % 65536 == 0)
+    if (split != graph::Split::train && splits_.size() % 65536 == 0)
       node_table.check_room(splits_.size() * 64);
   }
 
@@ -39,7 +39,7 @@ class HeldOut {
     }
   };
 
-  std::unordered_map<Ends, Split, Hash> splits_;
+  std::unordered_map<Ends, graph::Split, Hash> splits_;
 };
 
 /// Refuses a table that says it has two kinds of node, once a number is at both of its ends.
@@ -79,8 +79,8 @@ void refuse_size_line(const TableSource& table, uint64_t edges, const NodeTable&
 
 class EdgeReader {
  public:
-  EdgeReader(InputGraph& graph, std::span<NodeTable> rolls)
-      : graph_(graph), rolls_(rolls), workspace_(rolls[0].workspace) {}
+  EdgeReader(InputGraph& graph, std::span<NodeTable> node_tables)
+      : graph_(graph), rolls_(node_tables), workspace_(node_tables[0].workspace) {}
 
   /// Looks at the table, and returns its columns; none if it is empty.
   std::optional<EdgeColumns> choose_columns(const EdgeFiles& files) {
@@ -102,10 +102,10 @@ class EdgeReader {
   /// Reads the edges that are held out, or the others.
   void read(const EdgeFiles& files, const std::optional<EdgeColumns>& columns, bool held_out) {
     if (columns && !columns->splits.empty()) return read_ids(files, *columns, held_out);
-    if (held_out != (files.split > Split::train)) return;
+    if (held_out != (files.split > graph::Split::train)) return;
     const uint64_t before = graph_.edges.size();
     if (!columns || !columns->relation || files.by_position) {
-      for (const EdgeType& type : files.types) number(type);
+      for (const graph::EdgeType& type : files.types) number(type);
     }
     if (columns && files.by_position) read_positions(files);
     if (columns && !files.by_position) read_ids(files, *columns, held_out);
@@ -121,14 +121,16 @@ class EdgeReader {
 
   void check_first_ids() const {
     for (const auto& [type, table] : read_by_) {
-      if (!has_first_.contains(type)) node_table(type).doubt_first_id(table);
+      if (!has_first_.contains(type)) node_table(type).check_first_id(table);
     }
   }
 
  private:
   using TypeKey = std::tuple<std::string, std::string, std::string>;
 
-  static TypeKey key_of(const EdgeType& type) { return {type.source, type.name, type.target}; }
+  static TypeKey key_of(const graph::EdgeType& type) {
+    return {type.source, type.name, type.target};
+  }
 
   void describe(const EdgeFiles& files, const Rows& rows, const EdgeColumns& columns) const {
     std::vector taken{columns.source, columns.target};
@@ -149,7 +151,7 @@ class EdgeReader {
     workspace_.note("edges", text);
   }
 
-  size_t number(const EdgeType& type) {
+  size_t number(const graph::EdgeType& type) {
     const auto [found, added] = numbers_.emplace(key_of(type), graph_.edge_types.size());
     if (added) graph_.edge_types.push_back(type);
     return found->second;
@@ -160,19 +162,20 @@ class EdgeReader {
   void read_positions(const EdgeFiles& files) {
     std::vector<size_t> types;
     types.reserve(files.types.size());
-    for (const EdgeType& type : files.types) types.push_back(number(type));
+    for (const graph::EdgeType& type : files.types) types.push_back(number(type));
     for (const auto rows = files.table.open(); rows->next();) {
       const auto at = [&](size_t column) {
         return static_cast<uint32_t>(std::get<int64_t>(rows->cell(column)));
       };
-      const Split split = rows->shape().width > 3 ? static_cast<Split>(at(3)) : Split::train;
-      graph_.has_edge_splits |= split != Split::train;
+      const graph::Split split =
+          rows->shape().width > 3 ? static_cast<graph::Split>(at(3)) : graph::Split::train;
+      graph_.has_edge_splits |= split != graph::Split::train;
       graph_.edges.push_back({at(0), at(2), EdgeTag(types.at(at(1)), split)});
     }
   }
 
   void read_ids(const EdgeFiles& files, const EdgeColumns& columns, bool held_out) {
-    EdgeType type = files.types[0];
+    graph::EdgeType type = files.types[0];
     NodeTable& sources = node_table(type.source);
     NodeTable& targets = node_table(type.target);
     size_t edge_type = columns.relation ? 0 : number(type);
@@ -183,8 +186,8 @@ class EdgeReader {
         files.types_given ? std::nullopt : find_two_kinds(files.table, *rows, columns);
     Edge least{.source = UINT32_MAX, .target = UINT32_MAX};
     while (rows->next()) {
-      const Split split = files.split ? *files.split : split_in(*rows, columns);
-      if (held_out != (split != Split::train)) continue;
+      const graph::Split split = files.split ? *files.split : split_in(*rows, columns);
+      if (held_out != (split != graph::Split::train)) continue;
       graph_.has_edge_splits |= held_out;
       if (columns.relation) {
         const Cell relation = rows->cell(*columns.relation);
@@ -231,10 +234,11 @@ class EdgeReader {
 
 }  // namespace
 
-void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<NodeTable> rolls) {
-  const auto is_held_out = [](const EdgeFiles& files) { return files.split > Split::train; };
+void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph,
+                std::span<NodeTable> node_tables) {
+  const auto is_held_out = [](const EdgeFiles& files) { return files.split > graph::Split::train; };
   graph.has_edge_splits = std::ranges::any_of(tables, is_held_out);
-  EdgeReader reader(graph, rolls);
+  EdgeReader reader(graph, node_tables);
   std::vector<std::optional<EdgeColumns>> columns;
   for (const EdgeFiles& files : tables) columns.push_back(reader.choose_columns(files));
   // Held-out edges are the fewer, so they are the ones to remember.
@@ -250,4 +254,4 @@ void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<
   }
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 std::vector<std::string_view> elements_of(std::string_view text) {
@@ -123,4 +123,4 @@ float FeatureRows::read(const Cell& cell, size_t column) {
                          : ", which is not a number; FILE:COLUMN,COLUMN names the features"));
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/ingest/description.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Turns a table's rows into rows of floats. A field of text may hold a whole vector, as "1,0,1"
 /// and "[0.5 2]" do.
@@ -36,4 +36,4 @@ class FeatureRows {
   uint64_t zeroed_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,7 +6,7 @@
 #include "dist-runtime/prepare/ingest/node_columns.hpp"
 #include "dist-runtime/prepare/ingest/readers.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 constexpr size_t max_features = 1 << 20;
@@ -46,7 +46,7 @@ void stream(std::span<const FeatureTable> tables, uint32_t count, bool zero_miss
   }
 }
 
-void add_columns(const FeatureTable& table, const TableShape& shape, FeatureSet& set) {
+void add_columns(const FeatureTable& table, const TableShape& shape, graph::FeatureSet& set) {
   for (const auto [number, width] : table.columns) {
     set.width += width;
     if (shape.names.empty() && table.source.array.empty()) continue;
@@ -70,13 +70,14 @@ void report(const NodeTable& node_table, const TableSource& table, const Rows& r
   node_table.workspace.note("features", text);
 }
 
-FeatureTable add_table(NodeTable& node_table, const TableSource& source, FeatureSet& set) {
+FeatureTable add_table(NodeTable& node_table, const TableSource& source, graph::FeatureSet& set) {
   const auto rows = source.open();
   const TableShape& shape = rows->shape();
   if (shape.width == 0) rows->refuse("the file has no rows");
   const std::optional<size_t> id = choose_id_column(node_table, source, *rows);
   if (id) {
-    for (const auto listing = source.open(); listing->next();) node_table.enrol(*listing, *id);
+    for (const auto listing = source.open(); listing->next();)
+      node_table.add_featured_node(*listing, *id);
     node_table.settle_by_features(source.name);
   } else {
     if (node_table.files.count) node_table.settle(*node_table.files.count);
@@ -111,7 +112,7 @@ uint64_t count_rows(const TableSource& table) {
 }
 
 void find_features(NodeTable& node_table) {
-  FeatureSet set{.name = "features"};
+  graph::FeatureSet set{.name = "features"};
   std::vector<FeatureTable> tables;
   tables.reserve(node_table.files.features.size());
   for (const TableSource& source : node_table.files.features)
@@ -127,4 +128,4 @@ void find_features(NodeTable& node_table) {
   };
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

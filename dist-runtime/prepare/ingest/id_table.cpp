@@ -5,7 +5,7 @@
 #include "base/random.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 bool is_padded(std::string_view text) {
@@ -85,4 +85,4 @@ uint32_t IdTable::add(const Cell& id) {
   return size_++;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

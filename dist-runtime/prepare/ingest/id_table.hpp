@@ -4,7 +4,7 @@
 
 #include "dist-runtime/prepare/formats/cell.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Numbers distinct ids in the order in which they come. An id is its text: "7" is the integer 7 of
 /// a binary file, and "007" is neither.
@@ -57,4 +57,4 @@ class IdTable {
 /// The id as one of consecutive integers: any whole number, but none with zeros before it.
 std::optional<int64_t> consecutive_id(const Cell& id);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/prepare/ingest/readers.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 bool InputNodes::has_label(size_t node) const {
   if (!classes.empty()) return classes[node] >= 0;
@@ -57,26 +57,27 @@ InputGraph read_graph(const Description& description, bool zero_missing_features
   workspace.note("input", description.layout);
   InputGraph graph(workspace);
   graph.nodes.resize(description.nodes.size());
-  std::vector<NodeTable> rolls;
-  rolls.reserve(graph.nodes.size());
+  std::vector<NodeTable> node_tables;
+  node_tables.reserve(graph.nodes.size());
   for (size_t type = 0; type < graph.nodes.size(); ++type) {
     graph.nodes[type].type.name = description.nodes[type].name;
-    rolls.emplace_back(graph, type, description.nodes[type], zero_missing_features, workspace);
+    node_tables.emplace_back(graph, type, description.nodes[type], zero_missing_features,
+                             workspace);
   }
   std::vector<bool> labelled;
   // Whatever says which nodes there are comes first, so that a row that names another is refused
   // at its line.
-  for (NodeTable& node_table : rolls) {
+  for (NodeTable& node_table : node_tables) {
     find_features(node_table);
     labelled.push_back(has_labels_by_position(node_table));
     if (labelled.back()) read_labels(node_table);
   }
-  read_edges(description.edges, graph, rolls);
+  read_edges(description.edges, graph, node_tables);
   if (graph.edges.size() == 0) fail("{} has no edges", description.edges.at(0).table.name);
 
   uint32_t first = 0;
-  for (NodeTable& node_table : rolls) {
-    if (!labelled[&node_table - rolls.data()]) read_labels(node_table);
+  for (NodeTable& node_table : node_tables) {
+    if (!labelled[&node_table - node_tables.data()]) read_labels(node_table);
     node_table.close();
     refuse_label_copies(node_table);
     read_splits(node_table);
@@ -85,4 +86,4 @@ InputGraph read_graph(const Description& description, bool zero_missing_features
   return graph;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

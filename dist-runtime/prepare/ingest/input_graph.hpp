@@ -7,7 +7,7 @@
 #include "dist-runtime/prepare/ingest/id_table.hpp"
 #include "dist-runtime/prepare/ingest/spill.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// The most memory that partitioning holds for each node, besides its id and its labels.
 inline constexpr uint64_t bytes_per_node = 48;
@@ -18,9 +18,9 @@ inline constexpr uint64_t fixed_bytes = 64 * mib;
 class EdgeTag {
  public:
   EdgeTag() = default;
-  EdgeTag(size_t type, Split split) : bits(static_cast<uint32_t>(split) << 16 | type) {}
+  EdgeTag(size_t type, graph::Split split) : bits(static_cast<uint32_t>(split) << 16 | type) {}
   uint16_t type() const { return static_cast<uint16_t>(bits); }
-  Split split() const { return static_cast<Split>(bits >> 16 & 3); }
+  graph::Split split() const { return static_cast<graph::Split>(bits >> 16 & 3); }
   /// Whether the edge would leak a later split's edge, and so is neither trained on nor evaluated.
   bool is_withheld() const { return bits >> 18 != 0; }
   EdgeTag with_type(size_t other) const {
@@ -44,14 +44,14 @@ using FeatureStream = std::function<void(const std::function<void(std::span<cons
 
 /// The nodes of one type.
 struct InputNodes {
-  NodeType type;
+  graph::NodeType type;
   uint32_t first = 0;  ///< The InputId of its first node.
   IdTable ids;
   FeatureStream features;
   bool zero_filled = false;      ///< Whether missing features are taken for 0.
   std::vector<int32_t> classes;  ///< -1 for a node that has none.
   std::vector<float> values;     ///< Labels of the other kinds; NaN for none.
-  std::vector<std::optional<Split>> splits;
+  std::vector<std::optional<graph::Split>> splits;
   std::vector<uint64_t> part_sizes;  ///< Only if the graph is already partitioned.
 
   uint64_t class_bytes = 0;  ///< An upper bound on the bytes of the class names.
@@ -67,7 +67,7 @@ struct InputGraph {
   explicit InputGraph(const Workspace& workspace) : edges(workspace) {}
 
   std::vector<InputNodes> nodes;
-  std::vector<EdgeType> edge_types;
+  std::vector<graph::EdgeType> edge_types;
   Spill<Edge> edges;
   bool has_edge_splits = false;
 
@@ -82,4 +82,4 @@ struct InputGraph {
 InputGraph read_graph(const Description& description, bool zero_missing_features,
                       Workspace& workspace);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -7,7 +7,7 @@
 #include "dist-runtime/prepare/ingest/node_columns.hpp"
 #include "dist-runtime/prepare/ingest/readers.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// With fewer labels than this besides the most common one, a column may agree by chance.
@@ -78,4 +78,4 @@ void refuse_label_copies(const NodeTable& node_table) {
       table.name, describe_columns(*rows, copies), table.name);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

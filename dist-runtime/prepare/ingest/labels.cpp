@@ -6,7 +6,7 @@
 #include "dist-runtime/prepare/ingest/node_columns.hpp"
 #include "dist-runtime/prepare/ingest/readers.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// What 32 bits make of one column's quantities.
@@ -52,10 +52,10 @@ void take_values(NodeTable& node_table, const Rows& rows, std::span<const size_t
 
 /// Describes labels that are quantities, or several to a node. The columns keep their names, if
 /// those are distinct.
-LabelSet describe_values(const Rows& rows, std::span<const size_t> columns, LabelKind kind) {
-  LabelSet set{.name = "label",
-               .kind = label_kind_names.at(static_cast<size_t>(kind)),
-               .classes = columns.size()};
+graph::LabelSet describe_values(const Rows& rows, std::span<const size_t> columns, LabelKind kind) {
+  graph::LabelSet set{.name = "label",
+                      .kind = label_kind_names.at(static_cast<size_t>(kind)),
+                      .classes = columns.size()};
   if (rows.shape().names.empty()) return set;
   for (const size_t column : columns) set.class_names.push_back(rows.shape().names[column]);
   if (std::set(set.class_names.begin(), set.class_names.end()).size() < columns.size())
@@ -117,7 +117,7 @@ void read_labels(NodeTable& node_table) {
              format_count(node_table.nodes.ids.size() - known)));
   }
 
-  LabelSet set = are_classes ? classes.finish() : describe_values(*rows, columns, kind);
+  graph::LabelSet set = are_classes ? classes.finish() : describe_values(*rows, columns, kind);
   if (set.classes == 0 || (!are_classes && node_table.nodes.values.empty())) {
     node_table.nodes.classes.clear();
     return node_table.workspace.warn(strf("{} gives no node a label", table.name));
@@ -132,4 +132,4 @@ void read_labels(NodeTable& node_table) {
   node_table.nodes.type.labels.push_back(std::move(set));
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

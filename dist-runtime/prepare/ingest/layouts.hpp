@@ -4,7 +4,7 @@
 
 #include "dist-runtime/prepare/ingest/sources.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// None unless the folder, or its raw/, is in one of OGB's three layouts.
 std::optional<Description> describe_ogb(const fs::path& folder, const Sources& sources);
@@ -15,4 +15,4 @@ Description describe_distdgl(const fs::path& file, const Sources& sources);
 /// docs/graphs.md specifies the file.
 Description describe_toml(const fs::path& file, const Sources& sources);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/prepare/ingest/sources.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 std::string name_of(const Rows& rows, size_t column) {
@@ -207,7 +207,7 @@ std::vector<size_t> find_other_roles(const NodeTable& node_table, const TableSou
                                      const Rows& rows) {
   const auto& names = rows.shape().names;
   const bool has_splits = std::ranges::any_of(
-      names, [](const std::string& name) { return split_named(name) == Split::train; });
+      names, [](const std::string& name) { return split_named(name) == graph::Split::train; });
   std::vector<size_t> found;
   for (size_t column = 0; column < names.size(); ++column) {
     const std::string& name = names[column];
@@ -303,4 +303,4 @@ std::vector<size_t> choose_feature_columns(const NodeTable& node_table, const Ta
   return other_columns(rows, taken);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,7 +6,7 @@
 #include "dist-runtime/prepare/ingest/columns.hpp"
 #include "dist-runtime/prepare/ingest/node_table.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// The value of --id-column for a table of features whose rows are the nodes in order.
 inline constexpr std::string_view no_id_column = "none";
@@ -22,4 +22,4 @@ std::vector<size_t> choose_label_columns(const NodeTable& node_table, const Tabl
 std::vector<size_t> choose_feature_columns(const NodeTable& node_table, const TableSource& table,
                                            const Rows& rows, std::optional<size_t> id);
 
-}  // namespace drover
+}  // namespace drover::prepare

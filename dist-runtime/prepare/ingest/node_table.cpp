@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 NodeTable::NodeTable(InputGraph& graph, size_t type, const NodeFiles& described, bool zero_missing,
                      Workspace& place)
@@ -18,7 +18,7 @@ NodeTable::NodeTable(InputGraph& graph, size_t type, const NodeFiles& described,
   if (!files.ids) return;
   const auto rows = files.ids->open();
   if (rows->shape().width > 1) rows->refuse("it should be one column of ids");
-  while (rows->next()) enrol(*rows, 0);
+  while (rows->next()) add_featured_node(*rows, 0);
   settled_by_ = files.ids->name;
   settled_count_ = nodes.ids.size();
 }
@@ -33,7 +33,7 @@ bool NodeTable::is_missing_label(const Cell& label) const {
   });
 }
 
-void NodeTable::doubt_first_id(const std::string& edges) const {
+void NodeTable::check_first_id(const std::string& edges) const {
   if (!nodes.ids.first() || files.first_id || files.count) return;
   fail(
       "{}{} names no node 0, so its ids may start from 1, and {} has no ids; add --first-id 1 if "
@@ -42,8 +42,8 @@ void NodeTable::doubt_first_id(const std::string& edges) const {
 }
 
 void NodeTable::check_room(uint64_t more_bytes, std::string_view besides) const {
-  if (graph_.node_count() > max_nodes) {
-    fail("a graph has at most {} nodes", format_count(max_nodes));
+  if (graph_.node_count() > graph::max_nodes) {
+    fail("a graph has at most {} nodes", format_count(graph::max_nodes));
   }
   const uint64_t bytes = graph_.least_memory() + more_bytes;
   if (bytes <= workspace.memory()) return;
@@ -51,10 +51,10 @@ void NodeTable::check_room(uint64_t more_bytes, std::string_view besides) const 
                                        besides.empty() ? "" : " and ", besides));
 }
 
-void NodeTable::number(const Claim& count) {
+void NodeTable::number(const DeclaredCount& count) {
   try {
-    if (count.count > max_nodes) {
-      fail("a graph has at most {} nodes, not {}", format_count(max_nodes),
+    if (count.count > graph::max_nodes) {
+      fail("a graph has at most {} nodes, not {}", format_count(graph::max_nodes),
            format_count(count.count));
     }
     nodes.ids = IdTable(files.first_id.value_or(0), static_cast<uint32_t>(count.count));
@@ -64,7 +64,7 @@ void NodeTable::number(const Claim& count) {
   }
 }
 
-void NodeTable::settle(const Claim& count) {
+void NodeTable::settle(const DeclaredCount& count) {
   if (!settled()) {
     number(count);
     settled_by_ = count.origin;
@@ -96,7 +96,7 @@ uint32_t NodeTable::node_at(const TableSource& table, const Rows& rows, uint64_t
     rows.refuse(
         strf("this row is node {}'s, which is in no edge; if ids start from 1, add --first-id 1",
              text_of(id)));
-  if (!node) refuse_stranger(rows, id);
+  if (!node) refuse_unknown_node(rows, id);
   return *node;
 }
 
@@ -126,11 +126,11 @@ uint32_t NodeTable::add(const Rows& rows, const Cell& id) {
   if (first_text_.empty() && nodes.ids.texts() > 0) {
     first_text_ = strf("{}: the id {}", rows.where(), in_quotes(text_of(id)));
   }
-  if (nodes.ids.bytes() != bytes || node % 65536 == 65535 || node == max_nodes) check_room();
+  if (nodes.ids.bytes() != bytes || node % 65536 == 65535 || node == graph::max_nodes) check_room();
   return node;
 }
 
-void NodeTable::enrol(const Rows& rows, size_t column) {
+void NodeTable::add_featured_node(const Rows& rows, size_t column) {
   const Cell id = id_in(rows, column);
   const bool quantity = files.id_columns.empty() && !files.ids && number_in(id) &&
                         text_of(id).find_first_of(".+") != std::string::npos;
@@ -144,7 +144,7 @@ void NodeTable::enrol(const Rows& rows, size_t column) {
   add(rows, id);
 }
 
-void NodeTable::refuse_stranger(const Rows& rows, const Cell& id) const {
+void NodeTable::refuse_unknown_node(const Rows& rows, const Cell& id) const {
   const auto first = nodes.ids.first();
   const std::string range =
       first ? strf(", with ids from {} to {}", *first, *first + settled_count_ - 1) : "";
@@ -169,11 +169,12 @@ void NodeTable::refuse_stranger(const Rows& rows, const Cell& id) const {
 uint32_t NodeTable::admit(const Rows& rows, size_t column) {
   const Cell id = id_in(rows, column);
   if (!settled()) return add(rows, id);
-  if (!zero_missing_features || files.count || files.features.empty()) refuse_stranger(rows, id);
+  if (!zero_missing_features || files.count || files.features.empty())
+    refuse_unknown_node(rows, id);
   const auto first = nodes.ids.first();
   if (!first) return add(rows, id);
   const auto integer = consecutive_id(id);
-  if (!integer || *integer < *first) refuse_stranger(rows, id);
+  if (!integer || *integer < *first) refuse_unknown_node(rows, id);
   number({.count = static_cast<uint64_t>(*integer - *first) + 1, .origin = rows.where()});
   return nodes.ids.size() - 1;
 }
@@ -208,4 +209,4 @@ void NodeTable::warn_of_odd_ids() const {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/ingest/input_graph.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// The set of nodes of one type, while the type's tables are read. A count, or a table with a row
 /// for every node, fixes ("settles") the set; otherwise it is the nodes that edges and labels name.
@@ -22,10 +22,10 @@ class NodeTable {
   /// The node of row number `row` in a table without ids.
   uint32_t node_at(const TableSource& table, const Rows& rows, uint64_t row) const;
   /// Adds a node that a table of features names, and refuses one that it named before.
-  void enrol(const Rows& rows, size_t column);
+  void add_featured_node(const Rows& rows, size_t column);
 
   /// Fixes the number of nodes at `count`. Throws if another number is known already.
-  void settle(const Claim& count);
+  void settle(const DeclaredCount& count);
   /// Fixes the nodes that have features as those that enrol() has added.
   void settle_by_features(std::string table);
   bool settled() const { return !settled_by_.empty(); }
@@ -41,7 +41,7 @@ class NodeTable {
   bool is_missing_label(const Cell& label) const;
   /// Refuses ids that could as well start from 1. Call it if edges name nodes of this type, but
   /// never the first node.
-  void doubt_first_id(const std::string& edges) const;
+  void check_first_id(const std::string& edges) const;
   /// "paper: ", if there are several types.
   std::string prefix() const;
 
@@ -54,9 +54,9 @@ class NodeTable {
   uint32_t admit(const Rows& rows, size_t column);
   uint32_t add(const Rows& rows, const Cell& id);
   Cell id_in(const Rows& rows, size_t column) const;
-  void number(const Claim& count);
+  void number(const DeclaredCount& count);
   void warn_of_odd_ids() const;
-  [[noreturn]] void refuse_stranger(const Rows& rows, const Cell& id) const;
+  [[noreturn]] void refuse_unknown_node(const Rows& rows, const Cell& id) const;
 
   const InputGraph& graph_;
   std::string settled_by_;
@@ -65,4 +65,4 @@ class NodeTable {
   std::string first_text_;  ///< Where the first id that is not an integer is.
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,7 +5,7 @@
 #include "dist-runtime/prepare/formats/numpy.hpp"
 #include "dist-runtime/prepare/ingest/layouts.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// Hands out an archive's arrays by their usual names, and knows which are left.
@@ -53,7 +53,7 @@ bool read_matrix_facts(Arrays& arrays, NodeFiles& nodes) {
     };
     const auto rows = next();
     if (!rows || *rows < 0 || next() != rows) shape->refuse("an adjacency matrix must be square");
-    nodes.count = Claim{static_cast<uint64_t>(*rows), source.name};
+    nodes.count = DeclaredCount{static_cast<uint64_t>(*rows), source.name};
   }
   const auto key = arrays.take("format");
   if (!key) return false;
@@ -140,4 +140,4 @@ Description describe_npz(const fs::path& file, const Sources& sources) {
   return {.layout = "NumPy arrays", .nodes = {nodes}, .edges = {edges}};
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,7 +5,7 @@
 #include "dist-runtime/prepare/formats/numpy.hpp"
 #include "dist-runtime/prepare/ingest/layouts.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 std::optional<fs::path> find_table(const fs::path& folder, std::string_view stem) {
@@ -78,7 +78,7 @@ std::string type_name(const Rows& rows, const std::string& name) {
   return name;
 }
 
-std::string folder_of(const EdgeType& type) {
+std::string folder_of(const graph::EdgeType& type) {
   return strf("{}___{}___{}", type.source, type.name, type.target);
 }
 
@@ -92,7 +92,7 @@ Description describe_typed(const fs::path& raw, const Sources& sources) {
     if (!count || *count < 0) counts->refuse("the row should be counts of nodes");
     NodeFiles& nodes = graph.nodes.emplace_back(
         NodeFiles{.name = type_name(*counts, counts->shape().names[type]),
-                  .count = Claim{static_cast<uint64_t>(*count), counts->where()}});
+                  .count = DeclaredCount{static_cast<uint64_t>(*count), counts->where()}});
     find_node_tables(raw / "node-feat" / nodes.name, raw / "node-label" / nodes.name, nodes,
                      sources);
   }
@@ -104,7 +104,7 @@ Description describe_typed(const fs::path& raw, const Sources& sources) {
                             .open();
   while (triplets->next()) {
     const auto word = [&](size_t at) { return type_name(*triplets, text_of(triplets->cell(at))); };
-    const EdgeType type{.name = word(1), .source = word(0), .target = word(2)};
+    const graph::EdgeType type{.name = word(1), .source = word(0), .target = word(2)};
     graph.edges.push_back(find_edges(raw / "relations" / folder_of(type), sources));
     graph.edges.back().types = {type};
     graph.edges.back().types_given = true;
@@ -137,7 +137,7 @@ bool find_link_splits(const fs::path& folder, EdgeFiles all, Description& graph,
     return sources.open(file, sources.hints(TableRole::splits)).open()->shape().width;
   };
   if (!test || width_of(*test) < 2) return false;
-  for (const Split split : {Split::valid, Split::test}) {
+  for (const graph::Split split : {graph::Split::valid, graph::Split::test}) {
     const fs::path file = require_table(folder, name(split));
     const size_t width = width_of(file);
     all.table = sources.edges(file, width == 3 ? std::vector<std::string>{"1", "2", "3"}
@@ -171,7 +171,7 @@ void find_splits(const fs::path& folder, bool typed, Description& graph, const S
   for (NodeFiles& nodes : graph.nodes) {
     const fs::path own = typed ? folder / nodes.name : folder;
     if (!path_exists(own)) continue;
-    for (const Split split : all_splits) {
+    for (const graph::Split split : graph::all_splits) {
       nodes.splits.at(static_cast<size_t>(split)) =
           sources.open(require_table(own, name(split)), sources.hints(TableRole::splits));
     }
@@ -212,4 +212,4 @@ std::optional<Description> describe_ogb(const fs::path& folder, const Sources& s
   return graph;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -4,7 +4,7 @@
 
 #include "dist-runtime/prepare/ingest/node_table.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Settles which nodes there are, if a count or the features do. Values are read later.
 void find_features(NodeTable& node_table);
@@ -12,9 +12,10 @@ bool has_labels_by_position(const NodeTable& node_table);
 void read_labels(NodeTable& node_table);
 void refuse_label_copies(const NodeTable& node_table);
 void read_splits(NodeTable& node_table);
-void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph, std::span<NodeTable> rolls);
+void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph,
+                std::span<NodeTable> node_tables);
 
 /// Counts the table's rows, by reading them all unless the table states their number.
 uint64_t count_rows(const TableSource& table);
 
-}  // namespace drover
+}  // namespace drover::prepare

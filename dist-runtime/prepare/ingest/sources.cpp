@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/prepare/formats/array_rows.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 TableHints Sources::hints(TableRole role) const {
   TextHints text{.separator = options.separator,
@@ -78,7 +78,7 @@ TableSource Sources::by_position(const fs::path& file, TableRole role,
   return source;
 }
 
-Claim Sources::count_in(const fs::path& file, const std::string& key) const {
+DeclaredCount Sources::count_in(const fs::path& file, const std::string& key) const {
   const TableSource source = open(file, {.text = {.spaces_separate = false}, .key = key});
   const auto rows = source.open();
   if (!rows->next()) rows->refuse("there is no count in it");
@@ -100,16 +100,17 @@ TableSource with_relations(const TableSource& edges, const TableSource& relation
           .by_position = true};
 }
 
-std::optional<Split> split_named(std::string_view name) {
+std::optional<graph::Split> split_named(std::string_view name) {
   std::string key = column_key(name.substr(0, name.find('.')));
   for (const std::string_view affix :
        {"mask", "index", "idx", "ids", "nid", "nodes", "set", "split=", "2id", "is"}) {
     if (key.ends_with(affix)) key.resize(key.size() - affix.size());
     if (key.starts_with(affix)) key.erase(0, affix.size());
   }
-  if (key == "train" || key == "training") return Split::train;
-  if (key == "valid" || key == "val" || key == "validation" || key == "dev") return Split::valid;
-  if (key == "test" || key == "testing") return Split::test;
+  if (key == "train" || key == "training") return graph::Split::train;
+  if (key == "valid" || key == "val" || key == "validation" || key == "dev")
+    return graph::Split::valid;
+  if (key == "test" || key == "testing") return graph::Split::test;
   return std::nullopt;
 }
 
@@ -138,4 +139,4 @@ std::array<std::optional<fs::path>, 3> find_split_files(const fs::path& folder) 
   return found;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

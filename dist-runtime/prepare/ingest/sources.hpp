@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/ingest/description.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 enum class TableRole { edges, features, labels, splits };
 /// The names of TableRole, as --header takes them.
@@ -21,7 +21,7 @@ struct Sources {
   /// A table of a known layout, which has no ids, and whose columns are not in doubt.
   TableSource by_position(const fs::path& file, TableRole role, const std::string& key = "") const;
   /// The one number in a file, or in an array of an .npz file.
-  Claim count_in(const fs::path& file, const std::string& key = "") const;
+  DeclaredCount count_in(const fs::path& file, const std::string& key = "") const;
 };
 
 /// A table of sources and targets, with each edge's relation from a table of one column.
@@ -33,6 +33,6 @@ std::array<std::optional<fs::path>, 3> find_split_files(const fs::path& folder);
 /// Whether a column of this name gives each node's split, or is one split's mask.
 bool names_split_column(std::string_view name);
 /// Which split a name such as "val_mask" or "train.txt" is of.
-std::optional<Split> split_named(std::string_view name);
+std::optional<graph::Split> split_named(std::string_view name);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,7 +6,7 @@
 
 #include "dist-runtime/prepare/formats/bytes.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// A sequence of plain values that is written once and then read from its start, any number of
 /// times. It lies in a scratch file, so the kernel keeps in memory as much as there is room for.
@@ -87,4 +87,4 @@ class Spill {
   std::vector<Value> pending_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

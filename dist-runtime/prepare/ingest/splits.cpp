@@ -6,10 +6,10 @@
 #include "dist-runtime/prepare/ingest/readers.hpp"
 #include "dist-runtime/prepare/ingest/sources.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
-void add_to_split(InputNodes& nodes, const Rows& rows, uint32_t node, Split split) {
+void add_to_split(InputNodes& nodes, const Rows& rows, uint32_t node, graph::Split split) {
   const auto name_of_node = [&] { return in_quotes(text_of(nodes.ids.id(node))); };
   if (const auto earlier = std::exchange(nodes.splits[node], split)) {
     rows.refuse(strf(
@@ -30,7 +30,7 @@ uint32_t node_in(const NodeTable& node_table, const Rows& rows, size_t column) {
 }
 
 /// What a value of a mask says, or the name of a split. None for anything else.
-std::optional<bool> membership(const Cell& cell, Split split) {
+std::optional<bool> membership(const Cell& cell, graph::Split split) {
   if (const auto truth = boolean_in(cell)) return truth;
   if (is_missing(cell)) return false;
   const auto named = split_named(text_of(cell));
@@ -38,7 +38,8 @@ std::optional<bool> membership(const Cell& cell, Split split) {
 }
 
 /// Whether a column says of every node whether it is in the split. Otherwise it lists ids.
-bool is_mask(const NodeTable& node_table, const TableSource& table, size_t column, Split split) {
+bool is_mask(const NodeTable& node_table, const TableSource& table, size_t column,
+             graph::Split split) {
   if (table.by_position) return true;
   uint64_t count = 0;
   bool all_ids = true;
@@ -51,7 +52,7 @@ bool is_mask(const NodeTable& node_table, const TableSource& table, size_t colum
 }
 
 void read_mask(NodeTable& node_table, const TableSource& table, Rows& rows, size_t column,
-               Split split) {
+               graph::Split split) {
   const std::optional<size_t> id = choose_id_column(node_table, table, rows);
   if (!id && node_table.settled())
     node_table.settle({.count = count_rows(table), .origin = table.name});
@@ -67,7 +68,7 @@ void read_mask(NodeTable& node_table, const TableSource& table, Rows& rows, size
 }
 
 size_t choose_column(const NodeTable& node_table, const TableSource& table, const Rows& rows,
-                     Split split) {
+                     graph::Split split) {
   const TableShape& shape = rows.shape();
   if (!table.columns.empty()) return find_columns(rows, table.columns)[0];
   if (shape.width == 1) return 0;
@@ -87,7 +88,7 @@ size_t choose_column(const NodeTable& node_table, const TableSource& table, cons
            shape.width));
 }
 
-void read_split(NodeTable& node_table, const TableSource& table, Split split) {
+void read_split(NodeTable& node_table, const TableSource& table, graph::Split split) {
   const auto rows = table.open();
   if (rows->shape().width == 0) return;
   const size_t column = choose_column(node_table, table, *rows, split);
@@ -113,11 +114,11 @@ void read_split(NodeTable& node_table, const TableSource& table, Split split) {
 }  // namespace
 
 void read_splits(NodeTable& node_table) {
-  for (const Split split : all_splits) {
+  for (const graph::Split split : graph::all_splits) {
     if (const auto& table = node_table.files.splits.at(static_cast<size_t>(split))) {
       read_split(node_table, *table, split);
     }
   }
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

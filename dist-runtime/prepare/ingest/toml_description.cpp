@@ -7,7 +7,7 @@
 #include "dist-runtime/graph/ids.hpp"
 #include "dist-runtime/prepare/ingest/layouts.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 using Keys = std::vector<std::string>;
@@ -43,7 +43,8 @@ struct Reader {
                             "id_column", "first_id", "train", "valid", "test"});
     NodeFiles found{.name = section.key, .labels = table(section, "labels", TableRole::labels)};
     if (const Value* count = section.find("count")) {
-      found.count = Claim{static_cast<uint64_t>(count->integer(1, max_nodes)), count->origin};
+      found.count =
+          DeclaredCount{static_cast<uint64_t>(count->integer(1, graph::max_nodes)), count->origin};
     }
     if (auto features = table(section, "features", TableRole::features)) {
       found.features = {*features};
@@ -55,7 +56,7 @@ struct Reader {
     if (const Value* first = section.find("first_id"))
       found.first_id = first->integer(0, INT32_MAX);
     if (const Value* id = section.find("id_column")) found.id_columns = {column(*id)};
-    for (const Split split : all_splits) {
+    for (const graph::Split split : graph::all_splits) {
       found.splits.at(static_cast<size_t>(split)) = table(section, name(split), TableRole::splits);
     }
     return found;
@@ -71,9 +72,9 @@ struct Reader {
     section.allow_only(
         Keys{"source", "relation", "target", "columns", "file", "train", "valid", "test"});
     const Value* relation = section.find("relation");
-    const EdgeType type{.name = relation != nullptr ? relation->text() : "edge",
-                        .source = node_type(section, "source", types),
-                        .target = node_type(section, "target", types)};
+    const graph::EdgeType type{.name = relation != nullptr ? relation->text() : "edge",
+                               .source = node_type(section, "source", types),
+                               .target = node_type(section, "target", types)};
     Keys columns;
     if (const Value* chosen = section.find("columns")) {
       for (const Value& each : chosen->array()) columns.push_back(column(each));
@@ -121,4 +122,4 @@ Description describe_toml(const fs::path& file, const Sources& sources) {
   return graph;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -3,7 +3,7 @@
 #include <bit>
 #include <numeric>
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// An edge between InputIds.
@@ -13,13 +13,13 @@ using Arc = Edge;
 constexpr uint64_t fast_run_bytes = 64 * mib;
 constexpr uint64_t most_runs = 256;
 
-EdgeType reverse_of(const EdgeType& type) {
+graph::EdgeType reverse_of(const graph::EdgeType& type) {
   if (type.source == type.target) return type;
   const std::string name = type.name.starts_with("rev_") ? type.name.substr(4) : "rev_" + type.name;
   return {.name = name, .source = type.target, .target = type.source};
 }
 
-size_t find_type(std::span<const EdgeType> types, const EdgeType& wanted) {
+size_t find_type(std::span<const graph::EdgeType> types, const graph::EdgeType& wanted) {
   return static_cast<size_t>(std::ranges::find(types, wanted) - types.begin());
 }
 
@@ -33,7 +33,7 @@ class Sorter {
         both_(directions != Directions::as_given && !inverses_),
         workspace_(workspace),
         sorted_(workspace) {
-    for (const EdgeType& type : graph.edge_types) {
+    for (const graph::EdgeType& type : graph.edge_types) {
       const bool mirrored = type.source == type.target || directions != Directions::both;
       types_.push_back(
           {.source = graph.nodes[graph.node_type(type.source)].first,
@@ -61,7 +61,7 @@ class Sorter {
   }
 
  private:
-  static constexpr bool tagged = sizeof(Entry) > sizeof(InputId);
+  static constexpr bool tagged = sizeof(Entry) > sizeof(graph::InputId);
   static constexpr int tag_bits = tagged ? 32 : 0;
 
   struct Type {
@@ -151,7 +151,7 @@ class Sorter {
       }
       if (source == node) ++sorted_.loops;
       if (source != node && (at == 0 || list[at - 1] >> tag_bits != source)) ++sorted_.pairs;
-      sorted_.sources.push_back(InputId{source});
+      sorted_.sources.push_back(graph::InputId{source});
       if constexpr (tagged)
         sorted_.tags.push_back(std::bit_cast<EdgeTag>(static_cast<uint32_t>(list[at])));
     }
@@ -169,10 +169,10 @@ class Sorter {
 
 }  // namespace
 
-void add_reverse_types(std::vector<EdgeType>& types) {
+void add_reverse_types(std::vector<graph::EdgeType>& types) {
   for (size_t type = 0, given = types.size(); type < given; ++type) {
     if (types[type].source == types[type].target) continue;
-    const EdgeType reverse = reverse_of(types[type]);
+    const graph::EdgeType reverse = reverse_of(types[type]);
     if (find_type(types, reverse) == types.size()) types.push_back(reverse);
   }
 }
@@ -187,4 +187,4 @@ Adjacency build_adjacency(const InputGraph& graph, Directions directions, uint64
   return Sorter<uint32_t>(graph, directions, workspace).sort(room);
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

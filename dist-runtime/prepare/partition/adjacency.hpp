@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/ingest/input_graph.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// For each node, the sources of the edges that end in it, in ascending order. The offsets are in
 /// memory and the rest is on disk, so it is read from start to end.
@@ -15,7 +15,7 @@ struct Adjacency {
   /// Calls `visit` with each node and its sources.
   template <class Visit>
   void for_each(const Workspace& workspace, std::string_view doing, Visit visit) const {
-    Spill<InputId>::Reader reader(sources);
+    Spill<graph::InputId>::Reader reader(sources);
     for (uint32_t node = 0; node < nodes(); ++node) {
       visit(node, reader.take(degree(node)));
       if (node % 16384 == 0) workspace.progress(doing, offsets[node], offsets.back());
@@ -23,7 +23,7 @@ struct Adjacency {
   }
 
   std::vector<uint64_t> offsets;
-  Spill<InputId> sources;
+  Spill<graph::InputId> sources;
   Spill<EdgeTag> tags;  ///< One for each source, or none if they would all be 0.
 
   uint64_t loops = 0;
@@ -43,9 +43,9 @@ enum class Directions {
 
 /// Gives each type of edge between two node types a type for its reverse, as Directions::both
 /// needs.
-void add_reverse_types(std::vector<EdgeType>& types);
+void add_reverse_types(std::vector<graph::EdgeType>& types);
 /// Sorts the edges, as many at a time as `room` bytes hold.
 Adjacency build_adjacency(const InputGraph& graph, Directions directions, uint64_t room,
                           const Workspace& workspace);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -8,9 +8,9 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
-ArrayWriter::ArrayWriter(const fs::path& graph, Manifest& manifest, std::string name,
+ArrayWriter::ArrayWriter(const fs::path& graph, graph::Manifest& manifest, std::string name,
                          ElementType type, uint64_t width)
     : manifest_(manifest),
       name_(std::move(name)),
@@ -18,7 +18,7 @@ ArrayWriter::ArrayWriter(const fs::path& graph, Manifest& manifest, std::string 
       buffer_bytes_(std::min(4 * mib / manifest.parts.size(), mib)),
       files_(manifest.parts.size()) {
   for (int part = 0; part < std::ssize(files_); ++part) {
-    files_[part].path = array_path(graph, part, name_);
+    files_[part].path = graph::array_path(graph, part, name_);
   }
 }
 
@@ -44,4 +44,4 @@ void ArrayWriter::finish() {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,13 +5,13 @@
 #include "base/hash.hpp"
 #include "dist-runtime/graph/manifest.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Streams one array of every part to its file, and enters them in the manifest. It holds no file
 /// open, so there may be any number of parts.
 class ArrayWriter {
  public:
-  ArrayWriter(const fs::path& graph, Manifest& manifest, std::string name, ElementType type,
+  ArrayWriter(const fs::path& graph, graph::Manifest& manifest, std::string name, ElementType type,
               uint64_t width = 1);
 
   template <class Element>
@@ -39,11 +39,11 @@ class ArrayWriter {
 
   static void flush(File& file, Durability durability);
 
-  Manifest& manifest_;
+  graph::Manifest& manifest_;
   std::string name_;
-  ArraySpec spec_;
+  graph::ArraySpec spec_;
   size_t buffer_bytes_;
   std::vector<File> files_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -5,16 +5,16 @@
 #include "dist-runtime/prepare/partition/metis.hpp"
 #include "dist-runtime/prepare/partition/refine.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
-MetisGraph load_whole(const Cutting& graph) {
+MetisGraph load_whole(const PartitionProblem& graph) {
   MetisGraph whole;
   whole.offsets.reserve(graph.nodes() + 1);
   whole.loads.reserve(graph.nodes());
   whole.neighbours.reserve(graph.symmetric.pairs);
   graph.symmetric.for_each(graph.workspace, "loading edges", [&](uint32_t node, auto neighbours) {
-    for (const InputId neighbour : neighbours) {
+    for (const graph::InputId neighbour : neighbours) {
       if (index(neighbour) != node) whole.neighbours.push_back(static_cast<int32_t>(neighbour));
     }
     whole.offsets.push_back(static_cast<int32_t>(whole.neighbours.size()));
@@ -25,7 +25,8 @@ MetisGraph load_whole(const Cutting& graph) {
 
 }  // namespace
 
-PartMap assign_parts(const Cutting& graph, Method method, uint64_t room, Workspace& workspace) {
+PartMap assign_parts(const PartitionProblem& graph, Method method, uint64_t room,
+                     Workspace& workspace) {
   if (graph.parts == 1) return PartMap(graph.nodes(), 0);
   const auto needed = metis_memory(graph.nodes(), graph.symmetric.pairs);
   std::string obstacle;
@@ -50,4 +51,4 @@ PartMap assign_parts(const Cutting& graph, Method method, uint64_t room, Workspa
   return part_of;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -4,7 +4,7 @@
 
 #include "dist-runtime/prepare/partition/adjacency.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Each node's part.
 using PartMap = std::vector<uint16_t>;
@@ -26,7 +26,7 @@ struct Load {
 };
 
 /// A graph to cut.
-struct Cutting {
+struct PartitionProblem {
   const Adjacency& symmetric;  ///< Every edge both ways, once each.
   const Adjacency& stored;
   /// Marks the training nodes. Empty if they are too few to spread evenly, when trying would only
@@ -42,4 +42,4 @@ struct Cutting {
   }
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

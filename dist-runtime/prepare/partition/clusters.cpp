@@ -6,7 +6,7 @@
 #include "dist-runtime/prepare/partition/metis.hpp"
 #include "dist-runtime/prepare/partition/tally.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 constexpr int most_passes = 10;
@@ -15,7 +15,7 @@ constexpr uint64_t clusters_per_part = 16;
 constexpr uint32_t no_cluster = UINT32_MAX;
 
 /// Each node's cluster, which is named after a node.
-std::vector<uint32_t> propagate_labels(const Cutting& graph) {
+std::vector<uint32_t> propagate_labels(const PartitionProblem& graph) {
   const Adjacency& edges = graph.symmetric;
   // One measure of size bounds both the nodes and the edges of a cluster.
   const uint64_t mean_degree = edges.sources.size() / graph.nodes() + 1;
@@ -31,7 +31,7 @@ std::vector<uint32_t> propagate_labels(const Cutting& graph) {
   for (int pass = 0; pass < most_passes; ++pass) {
     uint64_t moved = 0;
     edges.for_each(graph.workspace, "finding clusters", [&](uint32_t node, auto neighbours) {
-      for (const InputId neighbour : neighbours) {
+      for (const graph::InputId neighbour : neighbours) {
         if (index(neighbour) != node) tally.add(cluster_of[index(neighbour)]);
       }
       const uint32_t own = cluster_of[node];
@@ -73,13 +73,13 @@ uint32_t keep_largest(std::vector<uint32_t>& cluster_of, uint64_t most) {
 
 /// Pairs of clusters, both ways and sorted: one for each edge between two, or for a sample of about
 /// `most` of them.
-std::vector<uint64_t> sample_links(const Cutting& graph, std::span<const uint32_t> cluster_of,
-                                   uint64_t most) {
+std::vector<uint64_t> sample_links(const PartitionProblem& graph,
+                                   std::span<const uint32_t> cluster_of, uint64_t most) {
   const auto for_each_link = [&](auto visit) {
     graph.symmetric.for_each(graph.workspace, "joining clusters",
                              [&](uint32_t node, auto neighbours) {
                                const uint32_t own = cluster_of[node];
-                               for (const InputId neighbour : neighbours) {
+                               for (const graph::InputId neighbour : neighbours) {
                                  if (own == no_cluster || index(neighbour) >= node) break;
                                  const uint32_t other = cluster_of[index(neighbour)];
                                  if (other != own && other != no_cluster)
@@ -102,8 +102,8 @@ std::vector<uint64_t> sample_links(const Cutting& graph, std::span<const uint32_
   return links;
 }
 
-MetisGraph contract(const Cutting& graph, std::span<const uint32_t> cluster_of, uint32_t clusters,
-                    uint64_t most_links) {
+MetisGraph contract(const PartitionProblem& graph, std::span<const uint32_t> cluster_of,
+                    uint32_t clusters, uint64_t most_links) {
   MetisGraph coarse{.offsets = std::vector<int32_t>(clusters + 1),
                     .loads = std::vector<Load>(clusters)};
   for (size_t node = 0; node < graph.nodes(); ++node) {
@@ -124,7 +124,7 @@ MetisGraph contract(const Cutting& graph, std::span<const uint32_t> cluster_of, 
 
 }  // namespace
 
-PartMap cut_by_clusters(const Cutting& graph, uint64_t room) {
+PartMap cut_by_clusters(const PartitionProblem& graph, uint64_t room) {
   std::vector<uint32_t> cluster_of = propagate_labels(graph);
   // Half of the room for each. More than a hundred million would make METIS the slow stage.
   const auto affordable = [&](std::optional<uint64_t> each) {
@@ -141,4 +141,4 @@ PartMap cut_by_clusters(const Cutting& graph, uint64_t room) {
   return part_of;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

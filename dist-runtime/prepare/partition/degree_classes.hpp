@@ -2,10 +2,11 @@
 
 #include "dist-runtime/prepare/partition/adjacency.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Counts the nodes by in-degree over the edges that carry messages.
-std::vector<DegreeClass> count_degree_classes(const InputGraph& graph, const Adjacency& messages,
-                                              const Workspace& workspace);
+std::vector<graph::DegreeClass> count_degree_classes(const InputGraph& graph,
+                                                     const Adjacency& messages,
+                                                     const Workspace& workspace);
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace drover {
+namespace drover::prepare {
 
 void FeatureScales::add(std::span<const float> row) {
   if (rows_++ == 0) first_.assign(row.begin(), row.end());
@@ -38,7 +38,7 @@ double FeatureScales::faint_size(double limit) const {
   return gap == sizes.end() ? 1e-3 : std::max(*gap / 10, 1e-3);
 }
 
-std::vector<FeatureScale> FeatureScales::choose(bool zero_filled) const {
+std::vector<graph::FeatureScale> FeatureScales::choose(bool zero_filled) const {
   std::vector<double> sizes;
   for (size_t at = 0; at < sums_.size() && rows_ > 0; ++at) {
     if (const double size = moments(at).size(); size > 0) sizes.push_back(size);
@@ -48,7 +48,7 @@ std::vector<FeatureScale> FeatureScales::choose(bool zero_filled) const {
   const double limit = std::clamp(5 * sizes[(sizes.size() - 1) / 4], 2.0, 10.0);
   const double faint = faint_size(limit);
 
-  std::vector<FeatureScale> scales;
+  std::vector<graph::FeatureScale> scales;
   for (size_t at = 0; at < sums_.size(); ++at) {
     const Moments present = moments(at, true);
     const bool has_gaps = zero_filled && zeros_[at] > 0 && present.is_offset() &&
@@ -65,4 +65,4 @@ std::vector<FeatureScale> FeatureScales::choose(bool zero_filled) const {
   return scales;
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

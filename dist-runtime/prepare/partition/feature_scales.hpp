@@ -7,7 +7,7 @@
 
 #include "dist-runtime/graph/features.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// Finds the features whose scale would swamp the others, or be lost among them.
 class FeatureScales {
@@ -16,7 +16,7 @@ class FeatureScales {
 
   void add(std::span<const float> row);
   /// How to standardise such features. `zero_filled`: missing values may have been read as 0.
-  std::vector<FeatureScale> choose(bool zero_filled) const;
+  std::vector<graph::FeatureScale> choose(bool zero_filled) const;
 
  private:
   struct Moments {
@@ -38,4 +38,4 @@ class FeatureScales {
   std::vector<uint32_t> zeros_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

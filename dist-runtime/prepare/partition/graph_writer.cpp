@@ -8,7 +8,7 @@
 #include "dist-runtime/prepare/partition/degree_classes.hpp"
 #include "dist-runtime/prepare/partition/feature_scales.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 class GraphWriter {
@@ -28,16 +28,16 @@ class GraphWriter {
     }
     std::vector<uint32_t> next;
     for (int part = 0; part < graph.parts; ++part) {
-      make_directories(array_path(directory_, part, array::offsets).parent_path());
+      make_directories(graph::array_path(directory_, part, graph::array::offsets).parent_path());
       next.push_back(part == 0 ? 0 : ranges_.back().end);
       const auto count = static_cast<uint32_t>(manifest_.parts[part].node_count());
       ranges_.push_back({.begin = next.back(), .end = next.back() + count});
     }
     new_id_.reserve(graph.part_of.size());
-    for (const uint16_t part : graph.part_of) new_id_.push_back(NodeId{next[part]++});
+    for (const uint16_t part : graph.part_of) new_id_.push_back(graph::NodeId{next[part]++});
   }
 
-  Manifest write() && {
+  graph::Manifest write() && {
     // Features first, since their values have yet to be checked.
     for (size_t type = 0; type < graph_.input.nodes.size(); ++type) {
       write_features(type);
@@ -50,7 +50,7 @@ class GraphWriter {
     manifest_.degrees = count_degree_classes(graph_.input, messages(), workspace_);
     write_edges();
     if (graph_.two_way != nullptr) write_two_way(*graph_.two_way);
-    save_manifest(directory_, manifest_);
+    graph::save_manifest(directory_, manifest_);
     return std::move(manifest_);
   }
 
@@ -75,9 +75,9 @@ class GraphWriter {
   void write_features(size_t type) {
     const InputNodes& nodes = graph_.input.nodes[type];
     if (!nodes.features) return;
-    FeatureSet& set = manifest_.node_types[type].features[0];
+    graph::FeatureSet& set = manifest_.node_types[type].features[0];
     const std::vector<float> zeros(set.width);
-    ArrayWriter rows = writer(array::features(type), ElementType::f32, set.width);
+    ArrayWriter rows = writer(graph::array::features(type), ElementType::f32, set.width);
     FeatureScales scales(set.width);
     uint32_t node = nodes.first;
     const auto append = [&](std::span<const float> row) {
@@ -89,11 +89,11 @@ class GraphWriter {
     rows.finish();
     set.scales = scales.choose(nodes.zero_filled);
     if (set.scales.empty()) return;
-    workspace_.note("scaled", describe_scales(manifest_, type));
+    workspace_.note("scaled", graph::describe_scales(manifest_, type));
   }
 
   void write_id_hashes() {
-    ArrayWriter hashes = writer(array::id_hashes, ElementType::u32);
+    ArrayWriter hashes = writer(graph::array::id_hashes, ElementType::u32);
     hash_of_.resize(new_id_.size());
     for (size_t type = 0; type < graph_.input.nodes.size(); ++type) {
       const InputNodes& nodes = graph_.input.nodes[type];
@@ -108,14 +108,14 @@ class GraphWriter {
   void write_ids(size_t type) {
     const IdTable& ids = graph_.input.nodes[type].ids;
     if (ids.texts() == 0) {
-      ArrayWriter integers = writer(array::original_ids(type), ElementType::i64);
+      ArrayWriter integers = writer(graph::array::original_ids(type), ElementType::i64);
       for_each_node(type, [&](size_t part, uint32_t node) {
         integers.append_one(part, std::get<int64_t>(ids.id(node)));
       });
       return integers.finish();
     }
-    ArrayWriter text = writer(array::id_text(type), ElementType::u8);
-    ArrayWriter ends = writer(array::id_ends(type), ElementType::u64);
+    ArrayWriter text = writer(graph::array::id_text(type), ElementType::u8);
+    ArrayWriter ends = writer(graph::array::id_ends(type), ElementType::u64);
     for_each_node(type, [&](size_t part, uint32_t node) {
       text.append<char>(part, text_of(ids.id(node)));
       ends.append_one(part, text.bytes(part));
@@ -129,7 +129,7 @@ class GraphWriter {
     const auto write = [&]<class Label>(const std::vector<Label>& labels, ElementType element) {
       if (labels.empty()) return;
       const size_t width = labels.size() / nodes.ids.size();
-      ArrayWriter rows = writer(array::labels(type), element, width);
+      ArrayWriter rows = writer(graph::array::labels(type), element, width);
       for_each_node(type, [&](size_t part, uint32_t node) {
         rows.append(part, std::span(labels).subspan(node * width, width));
       });
@@ -141,8 +141,8 @@ class GraphWriter {
 
   void write_splits(size_t type) {
     const InputNodes& nodes = graph_.input.nodes[type];
-    for (const Split split : all_splits) {
-      ArrayWriter members = writer(array::split(split, type), ElementType::u32);
+    for (const graph::Split split : graph::all_splits) {
+      ArrayWriter members = writer(graph::array::split(split, type), ElementType::u32);
       for_each_node(type, [&](size_t part, uint32_t node) {
         if (nodes.splits[node] == split) members.append_one(part, new_id_[nodes.first + node]);
       });
@@ -154,17 +154,17 @@ class GraphWriter {
   /// and stores those for which it returns true.
   template <class Visit>
   void write_lists(const Adjacency& edges, const std::string& prefix, bool typed, Visit visit) {
-    ArrayWriter offsets = writer(prefix + array::offsets, ElementType::u64);
-    ArrayWriter sources = writer(prefix + array::sources, ElementType::u32);
-    ArrayWriter types = writer(prefix + array::edge_types, ElementType::u16);
-    ArrayWriter cut = writer(array::cut_hashes, ElementType::u32);
+    ArrayWriter offsets = writer(prefix + graph::array::offsets, ElementType::u64);
+    ArrayWriter sources = writer(prefix + graph::array::sources, ElementType::u32);
+    ArrayWriter types = writer(prefix + graph::array::edge_types, ElementType::u16);
+    ArrayWriter cut = writer(graph::array::cut_hashes, ElementType::u32);
     const bool hashed = !hash_of_.empty() && &edges == &messages();
     for (int part = 0; part < graph_.parts; ++part) offsets.append_one(part, uint64_t{0});
 
     const bool tagged = edges.tags.size() > 0;
     Spill<EdgeTag>::Reader tags(edges.tags);
     std::vector<uint64_t> renamed;  // A tag in the high bits, a source in the low.
-    std::vector<NodeId> kept;
+    std::vector<graph::NodeId> kept;
     edges.for_each(workspace_, "writing edges", [&](uint32_t node, auto neighbours) {
       const uint16_t part = graph_.part_of[node];
       const auto their_tags = tags.take(tagged ? neighbours.size() : 0);
@@ -177,15 +177,15 @@ class GraphWriter {
       kept.clear();
       for (const uint64_t edge : renamed) {
         const auto tag = std::bit_cast<EdgeTag>(static_cast<uint32_t>(edge >> 32));
-        const NodeId source{static_cast<uint32_t>(edge)};
+        const graph::NodeId source{static_cast<uint32_t>(edge)};
         if (!visit(tag, source, node)) continue;
         kept.push_back(source);
         if (typed) types.append_one(part, tag.type());
         if (hashed && !ranges_[part].contains(source))
           cut.append_one(part, hash_of_[index(source)]);
       }
-      sources.append<NodeId>(part, kept);
-      offsets.append_one(part, sources.bytes(part) / sizeof(NodeId));
+      sources.append<graph::NodeId>(part, kept);
+      offsets.append_one(part, sources.bytes(part) / sizeof(graph::NodeId));
       if (prefix.empty())
         manifest_.max_degree = std::max<uint64_t>(manifest_.max_degree, kept.size());
     });
@@ -196,11 +196,13 @@ class GraphWriter {
   }
 
   void write_edges() {
-    std::array held_out{writer(array::held_out_edges(Split::valid), ElementType::u32, 3),
-                        writer(array::held_out_edges(Split::test), ElementType::u32, 3)};
-    std::array withheld{writer(array::withheld_edges(Split::train), ElementType::u32, 3),
-                        writer(array::withheld_edges(Split::valid), ElementType::u32, 3)};
-    const auto sort_out = [&](EdgeTag tag, NodeId source, uint32_t target) {
+    std::array held_out{
+        writer(graph::array::held_out_edges(graph::Split::valid), ElementType::u32, 3),
+        writer(graph::array::held_out_edges(graph::Split::test), ElementType::u32, 3)};
+    std::array withheld{
+        writer(graph::array::withheld_edges(graph::Split::train), ElementType::u32, 3),
+        writer(graph::array::withheld_edges(graph::Split::valid), ElementType::u32, 3)};
+    const auto sort_out = [&](EdgeTag tag, graph::NodeId source, uint32_t target) {
       const uint16_t part = graph_.part_of[target];
       if (!tag.carries_messages()) {
         const auto split = static_cast<size_t>(tag.split());
@@ -220,23 +222,24 @@ class GraphWriter {
   }
 
   void write_two_way(const Adjacency& edges) {
-    write_lists(edges, array::two_way, true,
-                [](EdgeTag tag, NodeId, uint32_t) { return tag.carries_messages(); });
+    write_lists(edges, graph::array::two_way, true,
+                [](EdgeTag tag, graph::NodeId, uint32_t) { return tag.carries_messages(); });
   }
 
   fs::path directory_;
   const CutGraph& graph_;
   Workspace& workspace_;
-  Manifest manifest_;
-  std::vector<NodeRange> ranges_;  ///< By part.
-  std::vector<NodeId> new_id_;
+  graph::Manifest manifest_;
+  std::vector<graph::NodeRange> ranges_;  ///< By part.
+  std::vector<graph::NodeId> new_id_;
   std::vector<uint32_t> hash_of_;  ///< By NodeId.
 };
 
 }  // namespace
 
-Manifest write_graph(const fs::path& directory, const CutGraph& graph, Workspace& workspace) {
+graph::Manifest write_graph(const fs::path& directory, const CutGraph& graph,
+                            Workspace& workspace) {
   return GraphWriter(directory, graph, workspace).write();
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/partition/balance.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 struct CutGraph {
   const InputGraph& input;
@@ -15,6 +15,6 @@ struct CutGraph {
 
 /// Writes a partitioned graph into an empty directory. Nodes are numbered part by part, and keep
 /// their order within each.
-Manifest write_graph(const fs::path& directory, const CutGraph& graph, Workspace& workspace);
+graph::Manifest write_graph(const fs::path& directory, const CutGraph& graph, Workspace& workspace);
 
-}  // namespace drover
+}  // namespace drover::prepare

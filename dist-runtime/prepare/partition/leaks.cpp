@@ -7,7 +7,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/prepare/partition/adjacency.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 /// The share of a relation's edges that must coincide with another's. Akrami et al. (2020) found
@@ -23,22 +23,24 @@ template <class Visit>
 void for_each_pair(const Adjacency& edges, const Workspace& workspace, Visit visit) {
   Spill<EdgeTag>::Reader reader(edges.tags);
   std::vector<EdgeTag> own;
-  edges.for_each(
-      workspace, "looking for leaks", [&](uint32_t target, std::span<const InputId> sources) {
-        const auto tags = reader.take(sources.size());
-        for (size_t begin = 0, end = 0; begin < sources.size(); begin = end) {
-          for (own.clear(); end < sources.size() && sources[end] == sources[begin]; ++end) {
-            if (own.empty() || own.back().bits != tags[end].bits) own.push_back(tags[end]);
-          }
-          visit(index(sources[begin]), target, std::span<const EdgeTag>(own));
-        }
-      });
+  edges.for_each(workspace, "looking for leaks",
+                 [&](uint32_t target, std::span<const graph::InputId> sources) {
+                   const auto tags = reader.take(sources.size());
+                   for (size_t begin = 0, end = 0; begin < sources.size(); begin = end) {
+                     for (own.clear(); end < sources.size() && sources[end] == sources[begin];
+                          ++end) {
+                       if (own.empty() || own.back().bits != tags[end].bits)
+                         own.push_back(tags[end]);
+                     }
+                     visit(index(sources[begin]), target, std::span<const EdgeTag>(own));
+                   }
+                 });
 }
 
 /// Which relations, and inverses, say what another does.
 class Mirrors {
  public:
-  Mirrors(std::span<const EdgeType> types, bool undirected)
+  Mirrors(std::span<const graph::EdgeType> types, bool undirected)
       : types_(types), undirected_(undirected), sizes_(types.size()), reversed_(types.size()) {}
 
   void count(std::span<const EdgeTag> tags) {
@@ -95,18 +97,18 @@ class Mirrors {
     uint64_t all = 0;
     uint64_t held_out = 0;
 
-    void add(Split split) {
+    void add(graph::Split split) {
       ++all;
-      held_out += split == Split::train ? 0 : 1;
+      held_out += split == graph::Split::train ? 0 : 1;
     }
   };
 
-  std::span<const EdgeType> types_;
+  std::span<const graph::EdgeType> types_;
   bool undirected_;
   std::vector<Count> sizes_;
   std::vector<uint64_t> reversed_;  ///< By type: the edges that have a reverse of any.
   std::map<std::pair<size_t, size_t>, Count> shared_;
-  std::map<size_t, Split> splits_;
+  std::map<size_t, graph::Split> splits_;
 };
 
 struct Leak {
@@ -119,7 +121,7 @@ struct Leak {
 void withhold(InputGraph& graph, std::span<const Leak> leaks, Workspace& workspace) {
   std::vector<std::pair<uint32_t, uint32_t>> firsts;
   firsts.reserve(graph.edge_types.size());
-  for (const EdgeType& type : graph.edge_types) {
+  for (const graph::EdgeType& type : graph.edge_types) {
     firsts.emplace_back(graph.nodes[graph.node_type(type.source)].first,
                         graph.nodes[graph.node_type(type.target)].first);
   }
@@ -139,12 +141,12 @@ void withhold(InputGraph& graph, std::span<const Leak> leaks, Workspace& workspa
       },
       [&](uint64_t done) { workspace.progress("withholding edges", done, graph.edges.size()); });
   graph.edges = std::move(kept);
-  for (const Split split : {Split::train, Split::valid}) {
+  for (const graph::Split split : {graph::Split::train, graph::Split::valid}) {
     if (const uint64_t count = counts.at(static_cast<size_t>(split)); count > 0) {
       workspace.note("withheld", strf("{} of the {} split, since {} has the same, or its reverse, "
                                       "under this or a matching relation",
                                       counted(count, "edge"), name(split),
-                                      split == Split::train ? "valid or test" : "test"));
+                                      split == graph::Split::train ? "valid or test" : "test"));
     }
   }
 }
@@ -165,7 +167,7 @@ void withhold_leaks(InputGraph& graph, bool undirected, uint64_t room, Workspace
     for_each_pair(
         edges, workspace, [&](uint32_t source, uint32_t target, std::span<const EdgeTag> tags) {
           for (const EdgeTag held : tags) {
-            if (held.split() == Split::train || held.type() >= types) continue;
+            if (held.split() == graph::Split::train || held.type() >= types) continue;
             bool has_reverse = false;
             for (const EdgeTag other : tags) {
               if (other.split() >= held.split()) break;
@@ -175,7 +177,7 @@ void withhold_leaks(InputGraph& graph, bool undirected, uint64_t room, Workspace
                                           EdgeTag(other.type() % types, other.split()).bits},
                                  .distinct = !mirrors.stores_alike(held.type(), other.type())});
               } else {
-                has_reverse |= back && other.split() == Split::train;
+                has_reverse |= back && other.split() == graph::Split::train;
               }
             }
             reversed += has_reverse ? 1 : 0;
@@ -192,4 +194,4 @@ void withhold_leaks(InputGraph& graph, bool undirected, uint64_t room, Workspace
            undirected ? "" : "; if the graph is undirected, use --undirected"));
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

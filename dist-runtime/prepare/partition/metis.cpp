@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 static_assert(std::is_same_v<idx_t, int32_t>, "METIS must be built with 32-bit indices");
@@ -60,4 +60,4 @@ PartMap run_metis(MetisGraph graph, int parts, int seed) {
   return {assignment.begin(), assignment.end()};
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/prepare/partition/balance.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// A graph in memory, with each edge both ways and no loops.
 struct MetisGraph {
@@ -16,4 +16,4 @@ struct MetisGraph {
 std::optional<uint64_t> metis_memory(uint64_t nodes, uint64_t edges);
 PartMap run_metis(MetisGraph graph, int parts, int seed);
 
-}  // namespace drover
+}  // namespace drover::prepare

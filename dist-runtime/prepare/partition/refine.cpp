@@ -4,7 +4,7 @@
 
 #include "dist-runtime/prepare/partition/tally.hpp"
 
-namespace drover {
+namespace drover::prepare {
 namespace {
 
 constexpr int most_passes = 12;
@@ -13,7 +13,7 @@ constexpr double slack = 1.03;
 
 class Refiner {
  public:
-  Refiner(const Cutting& graph, PartMap& part_of)
+  Refiner(const PartitionProblem& graph, PartMap& part_of)
       : graph_(graph), part_of_(part_of), loads_(graph.parts), tally_(graph.parts) {
     Load total;
     for (size_t node = 0; node < graph.nodes(); ++node) {
@@ -32,7 +32,7 @@ class Refiner {
     uint64_t moved = 0;
     graph_.symmetric.for_each(graph_.workspace, "refining the cut",
                               [&](uint32_t node, auto neighbours) {
-                                for (const InputId neighbour : neighbours) {
+                                for (const graph::InputId neighbour : neighbours) {
                                   const uint16_t part = part_of_[index(neighbour)];
                                   if (part != no_part && index(neighbour) != node) tally_.add(part);
                                 }
@@ -90,7 +90,7 @@ class Refiner {
     return too_dear ? own : static_cast<uint16_t>(best);
   }
 
-  const Cutting& graph_;
+  const PartitionProblem& graph_;
   PartMap& part_of_;
   std::vector<Load> loads_;
   std::array<double, Load::kinds> most_{};
@@ -99,7 +99,7 @@ class Refiner {
 
 }  // namespace
 
-void refine(const Cutting& graph, PartMap& part_of) {
+void refine(const PartitionProblem& graph, PartMap& part_of) {
   Refiner refiner(graph, part_of);
   for (int pass = 0; pass < most_passes; ++pass) {
     const uint64_t moved = refiner.pass(pass == 0 ? 0 : 1U << (2 * pass - 2));
@@ -107,4 +107,4 @@ void refine(const Cutting& graph, PartMap& part_of) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

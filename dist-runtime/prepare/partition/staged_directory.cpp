@@ -11,7 +11,7 @@
 #include "base/exit_code.hpp"
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 StagedDirectory::StagedDirectory(const fs::path& path, bool replace, const std::string& marker)
     : path_(fs::weakly_canonical(fs::absolute(path) / "x").parent_path()),
@@ -82,4 +82,4 @@ void StagedDirectory::commit() {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -6,7 +6,7 @@
 
 #include "base/files.hpp"
 
-namespace drover {
+namespace drover::prepare {
 
 /// A directory that appears whole under its name on commit(), or not at all. It is built as
 /// NAME.partial, which the next run clears if this one is killed. On SIGINT, SIGTERM or SIGHUP it
@@ -40,4 +40,4 @@ class StagedDirectory {
   bool replace_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-namespace drover {
+namespace drover::prepare {
 
 /// Counts one node's neighbours by their group, in time that follows the neighbours and not the
 /// groups.
@@ -29,4 +29,4 @@ class Tally {
   std::vector<uint32_t> groups_;
 };
 
-}  // namespace drover
+}  // namespace drover::prepare

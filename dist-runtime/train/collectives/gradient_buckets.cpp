@@ -4,7 +4,7 @@
 #include <torch/csrc/autograd/function.h>
 #include <torch/csrc/autograd/utils/lambda_post_hook.h>
 
-namespace drover {
+namespace drover::train {
 
 GradientBuckets::GradientBuckets(const std::vector<at::Tensor>& parameters, int64_t extras,
                                  size_t bytes, at::Device device, Group& group)
@@ -63,4 +63,4 @@ void GradientBuckets::finish_step() {
   group_.finish_sums();
 }
 
-}  // namespace drover
+}  // namespace drover::train

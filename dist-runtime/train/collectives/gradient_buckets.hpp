@@ -4,7 +4,7 @@
 
 #include "dist-runtime/train/collectives/group.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// Sums the ranks' gradients while the backward pass is still going on. All gradients are views of
 /// one buffer, which is cut into buckets, the last parameters first. The buckets and their order
@@ -44,4 +44,4 @@ class GradientBuckets {
   std::vector<std::pair<std::shared_ptr<torch::autograd::Node>, uintptr_t>> hooks_;
 };
 
-}  // namespace drover
+}  // namespace drover::train

@@ -13,7 +13,7 @@
 #include "dist-runtime/train/cuda/gpu.hpp"
 #include "protocol/fault.hpp"
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 using Work = c10::intrusive_ptr<c10d::Work>;
@@ -25,7 +25,7 @@ constexpr size_t most_steps_ahead = 2;
 /// The part of c10d's store that connecting needs.
 class C10dStore final : public c10d::Store {
  public:
-  C10dStore(KeyValueStore& key_values, std::string prefix)
+  C10dStore(client::KeyValueStore& key_values, std::string prefix)
       : key_values_(key_values), prefix_(std::move(prefix)) {}
 
   c10::intrusive_ptr<Store> clone() override {
@@ -56,7 +56,7 @@ class C10dStore final : public c10d::Store {
     throw std::logic_error("Drover's c10d store has no " + operation);
   }
 
-  KeyValueStore& key_values_;
+  client::KeyValueStore& key_values_;
   std::string prefix_;
 };
 
@@ -71,7 +71,8 @@ void reaching_peers(Operation operation) {
         text.find("Gloo") == std::string_view::npos) {
       throw;
     }
-    throw Fault::lost_peer("", "lost a peer: " + std::string(text.substr(0, text.find('\n'))));
+    throw protocol::Fault::lost_peer(
+        "", "lost a peer: " + std::string(text.substr(0, text.find('\n'))));
   }
 }
 
@@ -87,15 +88,15 @@ std::vector<at::Tensor> as_message(std::span<std::byte> bytes) {
 
 void check_probe(const at::Tensor& sums, int ranks) {
   if (!sums.eq(ranks).all().item<bool>()) {
-    throw Fault::lost_peer("", "the probe all-reduce gave a wrong sum");
+    throw protocol::Fault::lost_peer("", "the probe all-reduce gave a wrong sum");
   }
 }
 
 }  // namespace
 
 struct Group::State {
-  KeyValueStore& key_values;
-  Progress progress;
+  client::KeyValueStore& key_values;
+  protocol::Progress progress;
   c10::intrusive_ptr<c10d::Backend> gloo;
   c10::intrusive_ptr<c10d::Backend> nccl;
   std::vector<Work> begun;
@@ -104,8 +105,8 @@ struct Group::State {
   Work voting;
 
   template <class Operation>
-  void waiting(Activity label, Operation operation) {
-    const Waiting named(progress, label);
+  void waiting(protocol::Activity label, Operation operation) {
+    const protocol::Waiting named(progress, label);
     const auto start = std::chrono::steady_clock::now();
     reaching_peers(operation);
     progress.page().collective_microseconds +=
@@ -114,7 +115,7 @@ struct Group::State {
   }
 
   template <class Operation>
-  void collective(Activity label, Operation operation) {
+  void collective(protocol::Activity label, Operation operation) {
     ++progress.page().collectives;
     waiting(label, operation);
   }
@@ -132,14 +133,14 @@ struct Group::State {
   }
 };
 
-Group::Group(KeyValueStore& key_values, int rank, int size, const std::string& address,
-             Progress progress)
+Group::Group(client::KeyValueStore& key_values, int rank, int size, const std::string& address,
+             protocol::Progress progress)
     : state_(new State{.key_values = key_values, .progress = progress}) {
   auto options = c10d::ProcessGroupGloo::Options::create(never);
   options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname(address)};
   options->threads = 1;
   std::cout.setstate(std::ios::failbit);  // Gloo announces each rank's connections there.
-  state_->collective(Activity::joining_group, [&] {
+  state_->collective(protocol::Activity::joining_group, [&] {
     state_->gloo = c10::make_intrusive<c10d::ProcessGroupGloo>(
         c10::make_intrusive<C10dStore>(key_values, "gloo/"), rank, size, options);
   });
@@ -159,14 +160,15 @@ void Group::probe() {
     std::vector received{at::ones({floats})};
     reaching_peers([&] {
       const auto sending = state_->gloo->send(sent, next, 0);
-      const Waiting for_previous(state_->progress, Activity::awaiting_probe, previous);
+      const protocol::Waiting for_previous(state_->progress, protocol::Activity::awaiting_probe,
+                                           previous);
       state_->gloo->recv(received, previous, 0)->wait();
-      const Waiting for_next(state_->progress, Activity::awaiting_probe, next);
+      const protocol::Waiting for_next(state_->progress, protocol::Activity::awaiting_probe, next);
       sending->wait();
     });
   }
   const at::Tensor ones = at::ones({floats});
-  state_->collective(Activity::reducing_probe, [&] { state_->start(ones)->wait(); });
+  state_->collective(protocol::Activity::reducing_probe, [&] { state_->start(ones)->wait(); });
   check_probe(ones, size);
 }
 
@@ -176,7 +178,7 @@ void Group::add_gpu(int gpu) {
   for (const int64_t floats : {16, 1 << 22}) {
     const at::Tensor ones =
         at::ones({floats}, at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(gpu)));
-    state_->collective(Activity::reducing_nccl_probe, [&] {
+    state_->collective(protocol::Activity::reducing_nccl_probe, [&] {
       if (!state_->nccl) {
         state_->nccl =
             make_nccl_backend(c10::make_intrusive<C10dStore>(state_->key_values, "nccl/"),
@@ -195,7 +197,7 @@ void Group::start_sum(const at::Tensor& gradient) {
 }
 
 void Group::finish_sums() {
-  state_->collective(Activity::reducing_gradients, [&] {
+  state_->collective(protocol::Activity::reducing_gradients, [&] {
     const std::vector<Work> begun = std::exchange(state_->begun, {});
     for (const Work& work : begun) work->wait();
     if (state_->nccl && !begun.empty()) state_->unsettled.push_back(begun.back());
@@ -206,21 +208,21 @@ void Group::finish_sums() {
 
 void Group::settle() {
   if (!state_->unsettled.empty()) {
-    state_->waiting(Activity::reducing_gradients, [&] { state_->settle_until(0); });
+    state_->waiting(protocol::Activity::reducing_gradients, [&] { state_->settle_until(0); });
   }
 }
 
-void Group::sum(std::span<int64_t> values, Activity label) {
+void Group::sum(std::span<int64_t> values, protocol::Activity label) {
   const at::Tensor tensor = at::from_blob(values.data(), {std::ssize(values)}, at::kLong);
   state_->collective(label, [&] { state_->start(tensor)->wait(); });
 }
 
-void Group::bitwise_or(std::span<uint8_t> bits, Activity label) {
+void Group::bitwise_or(std::span<uint8_t> bits, protocol::Activity label) {
   const at::Tensor tensor = at::from_blob(bits.data(), {std::ssize(bits)}, at::kByte);
   state_->collective(label, [&] { state_->start(tensor, c10d::ReduceOp::BOR)->wait(); });
 }
 
-std::vector<std::string> Group::gather(std::string_view own, Activity label) {
+std::vector<std::string> Group::gather(std::string_view own, protocol::Activity label) {
   std::vector<int64_t> sizes(state_->gloo->getSize());
   sizes[rank()] = std::ssize(own);
   sum(sizes, label);
@@ -237,7 +239,7 @@ std::vector<std::string> Group::gather(std::string_view own, Activity label) {
   return all;
 }
 
-void Group::broadcast(std::string& bytes, int root, Activity label) {
+void Group::broadcast(std::string& bytes, int root, protocol::Activity label) {
   int64_t size = rank() == root ? std::ssize(bytes) : 0;
   sum({&size, 1}, label);
   if (rank() != root) bytes.assign(size, 0);
@@ -246,7 +248,7 @@ void Group::broadcast(std::string& bytes, int root, Activity label) {
 
 uint8_t Group::vote(uint8_t flags) {
   uint8_t outcome = 0;
-  state_->waiting(Activity::reducing_gradients, [&] {
+  state_->waiting(protocol::Activity::reducing_gradients, [&] {
     if (state_->voting) {
       state_->voting->wait();
       outcome = *state_->votes.const_data_ptr<uint8_t>();
@@ -258,13 +260,13 @@ uint8_t Group::vote(uint8_t flags) {
 }
 
 void Group::send(std::span<std::byte> bytes, int rank) {
-  const Waiting waiting(state_->progress, Activity::awaiting_piece, rank);
+  const protocol::Waiting waiting(state_->progress, protocol::Activity::awaiting_piece, rank);
   std::vector message = as_message(bytes);
   reaching_peers([&] { state_->gloo->send(message, rank, 0)->wait(); });
 }
 
 void Group::receive(std::span<std::byte> bytes, int rank) {
-  const Waiting waiting(state_->progress, Activity::awaiting_piece, rank);
+  const protocol::Waiting waiting(state_->progress, protocol::Activity::awaiting_piece, rank);
   std::vector message = as_message(bytes);
   reaching_peers([&] { state_->gloo->recv(message, rank, 0)->wait(); });
 }
@@ -273,4 +275,4 @@ int Group::rank() const {
   return state_->gloo->getRank();
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -13,15 +13,15 @@ namespace at {
 class Tensor;
 }
 
-namespace drover {
+namespace drover::train {
 
 /// The trainers' process group. Each collective is numbered and labelled on the progress page, so
 /// that a stall shows which rank is where. Collectives throw Fault when a peer is lost.
-class Group final : public Collectives {
+class Group final : public client::Collectives {
  public:
   /// Connects to every other rank through Gloo, from `address`.
-  Group(KeyValueStore& key_values, int rank, int size, const std::string& address,
-        Progress progress);
+  Group(client::KeyValueStore& key_values, int rank, int size, const std::string& address,
+        protocol::Progress progress);
   ~Group() override;
 
   /// Passes a large message around the ranks, and then does an all-reduce. A link that carries
@@ -38,10 +38,10 @@ class Group final : public Collectives {
   /// Makes the host wait for the sums too.
   void settle();
 
-  void sum(std::span<int64_t> values, Activity label);
-  void bitwise_or(std::span<uint8_t> bits, Activity label) override;
-  std::vector<std::string> gather(std::string_view own, Activity label) override;
-  void broadcast(std::string& bytes, int root, Activity label) override;
+  void sum(std::span<int64_t> values, protocol::Activity label);
+  void bitwise_or(std::span<uint8_t> bits, protocol::Activity label) override;
+  std::vector<std::string> gather(std::string_view own, protocol::Activity label) override;
+  void broadcast(std::string& bytes, int root, protocol::Activity label) override;
   uint8_t vote(uint8_t flags) override;
   void send(std::span<std::byte> bytes, int rank) override;
   void receive(std::span<std::byte> bytes, int rank) override;
@@ -52,4 +52,4 @@ class Group final : public Collectives {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace drover
+}  // namespace drover::train

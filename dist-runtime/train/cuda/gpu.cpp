@@ -5,10 +5,10 @@
 #include <c10/cuda/CUDAStream.h>
 #include <torch/csrc/distributed/c10d/ProcessGroupNCCL.hpp>
 
-namespace drover {
+namespace drover::train {
 namespace {
 
-class CudaEvent final : public Event {
+class CudaEvent final : public data::Event {
  public:
   explicit CudaEvent(cudaStream_t stream) {
     // A thread that waits for it sleeps, and leaves its core to the samplers.
@@ -27,15 +27,15 @@ class CudaEvent final : public Event {
   cudaEvent_t event_ = nullptr;
 };
 
-class CudaStream final : public Stream {
+class CudaStream final : public data::Stream {
  public:
   explicit CudaStream(c10::cuda::CUDAStream stream) : stream_(stream) {}
 
   void copy(std::byte* to, std::span<const std::byte> from) override {
     C10_CUDA_CHECK(cudaMemcpyAsync(to, from.data(), from.size(), cudaMemcpyDefault, stream_));
   }
-  std::shared_ptr<Event> record() override { return std::make_shared<CudaEvent>(stream_); }
-  void wait(const std::shared_ptr<Event>& event) override {
+  std::shared_ptr<data::Event> record() override { return std::make_shared<CudaEvent>(stream_); }
+  void wait(const std::shared_ptr<data::Event>& event) override {
     C10_CUDA_CHECK(cudaStreamWaitEvent(stream_, static_cast<const CudaEvent&>(*event).get()));
   }
   c10::cuda::CUDAStream get() const { return stream_; }
@@ -52,8 +52,8 @@ class CudaGpu final : public Gpu {
         compute_(c10::cuda::getDefaultCUDAStream(index)) {}
 
   void select() override { c10::cuda::set_device(index_); }
-  Stream& copy_stream() override { return copy_; }
-  Stream& compute_stream() override { return compute_; }
+  data::Stream& copy_stream() override { return copy_; }
+  data::Stream& compute_stream() override { return compute_; }
 
   std::shared_ptr<std::byte> allocate(size_t bytes) override {
     // The caching allocator keeps a pool for each stream. A block from the compute stream's might
@@ -112,8 +112,8 @@ std::string version_text(int version) {
 
 }  // namespace
 
-GpuSurvey survey_gpus() {
-  using Obstacle = GpuSurvey::Obstacle;
+protocol::GpuSurvey survey_gpus() {
+  using Obstacle = protocol::GpuSurvey::Obstacle;
   int driver = 0;
   if (cudaDriverGetVersion(&driver) != cudaSuccess || driver == 0) {
     return {.obstacle = Obstacle::no_driver};
@@ -129,7 +129,7 @@ GpuSurvey survey_gpus() {
   if (error != cudaSuccess && error != cudaErrorNoDevice) {
     return {.obstacle = Obstacle::broken, .detail = cudaGetErrorString(error)};
   }
-  GpuSurvey survey;
+  protocol::GpuSurvey survey;
   for (int index = 0; index < count; ++index) survey.failures.push_back(try_gpu(index));
   return survey;
 }
@@ -156,4 +156,4 @@ c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const c10::intrusive_ptr<c10
   return c10::make_intrusive<c10d::ProcessGroupNCCL>(store, rank, size, options);
 }
 
-}  // namespace drover
+}  // namespace drover::train

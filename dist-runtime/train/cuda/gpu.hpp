@@ -17,9 +17,9 @@ class Backend;
 class Store;
 }  // namespace c10d
 
-namespace drover {
+namespace drover::train {
 
-class Gpu : public Device {
+class Gpu : public data::Device {
  public:
   virtual uint64_t free_memory() = 0;
   /// Pins the memory until the process ends, so that copies from it run while the host goes on.
@@ -29,7 +29,7 @@ class Gpu : public Device {
 };
 
 /// Tries each GPU that this process can see.
-GpuSurvey survey_gpus();
+protocol::GpuSurvey survey_gpus();
 /// Opens the GPU, and selects it for the calling thread.
 std::unique_ptr<Gpu> open_gpu(int index);
 
@@ -44,4 +44,4 @@ c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const c10::intrusive_ptr<c10
                                                     int rank, int size,
                                                     std::chrono::milliseconds timeout);
 
-}  // namespace drover
+}  // namespace drover::train

@@ -4,7 +4,7 @@
 
 #include "dist-runtime/train/kernels/edge_items.hpp"
 
-namespace drover::items {
+namespace drover::train::items {
 namespace {
 
 constexpr uint32_t block_size = 256;
@@ -45,4 +45,4 @@ template void launch(const SumWeightsBackward&, void*);
 template void launch(const Attention&, void*);
 template void launch(const AttentionBackward&, void*);
 
-}  // namespace drover::items
+}  // namespace drover::train::items

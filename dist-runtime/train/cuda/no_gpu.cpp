@@ -2,7 +2,7 @@
 
 #include "dist-runtime/train/cuda/gpu.hpp"
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 [[noreturn]] void refuse() {
@@ -11,8 +11,8 @@ namespace {
 
 }  // namespace
 
-GpuSurvey survey_gpus() {
-  return {.obstacle = GpuSurvey::Obstacle::no_cuda_build};
+protocol::GpuSurvey survey_gpus() {
+  return {.obstacle = protocol::GpuSurvey::Obstacle::no_cuda_build};
 }
 
 std::unique_ptr<Gpu> open_gpu(int /*index*/) {
@@ -29,4 +29,4 @@ c10::intrusive_ptr<c10d::Backend> make_nccl_backend(
   refuse();
 }
 
-}  // namespace drover
+}  // namespace drover::train

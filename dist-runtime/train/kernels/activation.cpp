@@ -2,7 +2,7 @@
 
 #include "base/simd.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
@@ -34,4 +34,4 @@ const ActivationKernels& activation_kernels() {
   return fastest;
 }
 
-}  // namespace drover
+}  // namespace drover::train

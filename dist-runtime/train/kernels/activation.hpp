@@ -5,7 +5,7 @@
 
 #include "base/random.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// ReLU and dropout on the CPU, compiled for one instruction set. All sets give the same bits.
 struct ActivationKernels {
@@ -20,4 +20,4 @@ struct ActivationKernels {
 std::vector<ActivationKernels> supported_activation_kernels();
 const ActivationKernels& activation_kernels();
 
-}  // namespace drover
+}  // namespace drover::train

@@ -11,7 +11,7 @@
 #include "dist-runtime/train/kernels/sparse_products.hpp"
 #endif
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 using namespace tiles;
@@ -85,4 +85,4 @@ const DenseKernels* dense_kernels(bool bf16_allowed) {
   return nullptr;
 }
 
-}  // namespace drover
+}  // namespace drover::train

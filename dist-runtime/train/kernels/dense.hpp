@@ -11,7 +11,7 @@
 
 #include "base/random.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// out = rows x weights + bias, and then perhaps ReLU and dropout. All are row-major.
 struct DenseLayer {
@@ -45,4 +45,4 @@ std::vector<DenseKernels> supported_dense_kernels();
 /// The fastest kernels that are precise enough; null on a CPU that has none.
 const DenseKernels* dense_kernels(bool bf16_allowed);
 
-}  // namespace drover
+}  // namespace drover::train

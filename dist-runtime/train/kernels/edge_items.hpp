@@ -7,7 +7,7 @@
 
 #include "dist-runtime/train/kernels/items.hpp"
 
-namespace drover::items {
+namespace drover::train::items {
 
 /// Target t has the edges from offsets[t] up to offsets[t + 1].
 struct Edges {
@@ -217,4 +217,4 @@ struct AttentionBackward {
   }
 };
 
-}  // namespace drover::items
+}  // namespace drover::train::items

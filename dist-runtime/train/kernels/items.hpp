@@ -19,7 +19,7 @@
 #define DROVER_ANYWHERE inline
 #endif
 
-namespace drover::items {
+namespace drover::train::items {
 
 enum class Element { f32, bf16 };
 
@@ -257,4 +257,4 @@ struct HostRunner {
 template <class Job>
 void launch(const Job& job, void* stream);
 
-}  // namespace drover::items
+}  // namespace drover::train::items

@@ -11,7 +11,7 @@
 #include "dist-runtime/train/kernels/dense.hpp"
 #include "dist-runtime/train/kernels/tiles.hpp"
 
-namespace drover::tiles {
+namespace drover::train::tiles {
 
 template <class Set>
 class SparseGradient;
@@ -325,4 +325,4 @@ struct Products {
   }
 };
 
-}  // namespace drover::tiles
+}  // namespace drover::train::tiles

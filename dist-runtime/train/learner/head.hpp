@@ -6,7 +6,7 @@
 
 #include "dist-runtime/train/learner/viewer.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// Sums over a batch's examples.
 struct BatchLoss {
@@ -24,9 +24,10 @@ class Head {
 
   /// A parameter that is not trained keeps its first values if a saved model lacks it.
   virtual void make_parameters(const AddParameter& /*add*/) {}
-  virtual BatchLoss loss(const at::Tensor& out, const Batch& batch, const Viewer& view) const = 0;
+  virtual BatchLoss loss(const at::Tensor& out, const data::Batch& batch,
+                         const TensorViewer& view) const = 0;
   /// The last layer's output, in the labels' units.
-  virtual at::Tensor in_given_units(const at::Tensor& out) const { return out; }
+  virtual at::Tensor in_label_units(const at::Tensor& out) const { return out; }
 };
 
 /// Labels of floats, in which a NaN is one that was not given.
@@ -41,4 +42,4 @@ struct GivenValues {
   at::Tensor weights;  ///< These add up to 1 over each example's given values.
 };
 
-}  // namespace drover
+}  // namespace drover::train

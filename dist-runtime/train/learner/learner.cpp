@@ -10,7 +10,7 @@
 #include "dist-runtime/train/learner/network.hpp"
 #include "dist-runtime/train/learner/tensor_pool.hpp"
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 std::vector<at::Tensor> trained(const Network& network) {
@@ -21,7 +21,7 @@ std::vector<at::Tensor> trained(const Network& network) {
   return tensors;
 }
 
-NamedArray to_array(std::string name, const at::Tensor& tensor) {
+client::NamedArray to_array(std::string name, const at::Tensor& tensor) {
   const at::Tensor values = tensor.detach().cpu().contiguous();
   const auto* first = values.const_data_ptr<float>();
   return {.name = std::move(name),
@@ -29,9 +29,9 @@ NamedArray to_array(std::string name, const at::Tensor& tensor) {
           .values = {first, first + values.numel()}};
 }
 
-at::Tensor from_arrays(std::span<const NamedArray> arrays, const std::string& name,
+at::Tensor from_arrays(std::span<const client::NamedArray> arrays, const std::string& name,
                        const at::Tensor& like) {
-  const auto found = std::ranges::find(arrays, name, &NamedArray::name);
+  const auto found = std::ranges::find(arrays, name, &client::NamedArray::name);
   TORCH_CHECK(found != arrays.end() && like.sizes() == found->shape, "the saved model has no ",
               name, " of shape ", like.sizes());
   const at::Tensor values = at::empty(like.sizes());
@@ -61,17 +61,17 @@ struct Learner::State {
   at::Tensor totals;
   at::Tensor embedded;
   Partial hub;
-  at::Tensor brought_back;  ///< What the last span that was returned points into.
+  at::Tensor host_copy;  ///< What the last span that was returned points into.
 
-  std::span<const float> bring_back(const at::Tensor& tensor) {
-    brought_back = tensor.cpu().contiguous();
-    return {brought_back.const_data_ptr<float>(), static_cast<size_t>(brought_back.numel())};
+  std::span<const float> to_host(const at::Tensor& tensor) {
+    host_copy = tensor.cpu().contiguous();
+    return {host_copy.const_data_ptr<float>(), static_cast<size_t>(host_copy.numel())};
   }
 
-  void embed(const Batch& batch, std::span<float> rows) {
+  void embed(const data::Batch& batch, std::span<float> rows) {
     embedded = at::Tensor();
     if (rows.empty()) return;
-    embedded = Viewer{.from = at::kCPU, .to = device}(rows)
+    embedded = TensorViewer{.from = at::kCPU, .to = device}(rows)
                    .view({static_cast<int64_t>(batch.input_count()), -1})
                    .detach();
   }
@@ -85,7 +85,7 @@ Learner::Learner(const ModelFactory& make_model, Head& head, const LearnerSpec& 
 
 Learner::~Learner() = default;
 
-BatchNeeds Learner::needs(size_t layer) const {
+data::BatchNeeds Learner::needs(size_t layer) const {
   return state_->network.needs(layer);
 }
 
@@ -101,7 +101,8 @@ void Learner::add_hot_rows(std::span<float> rows) {
   state_->network.add_hot_rows(rows);
 }
 
-void Learner::compute_gradient(const Batch& batch, Key dropout_key, std::span<float> embedded) {
+void Learner::compute_gradient(const data::Batch& batch, Key dropout_key,
+                               std::span<float> embedded) {
   state_->buckets.begin_step();
   state_->embed(batch, embedded);
   if (batch.header().examples == 0) return;
@@ -110,7 +111,7 @@ void Learner::compute_gradient(const Batch& batch, Key dropout_key, std::span<fl
   Network& network = state_->network;
   network.set_training(true);
   at::manual_seed(dropout_key.bits());
-  const Viewer view{.from = state_->device, .to = state_->device};
+  const TensorViewer view{.from = state_->device, .to = state_->device};
   const at::Tensor out = network.forward(batch, view, state_->embedded, 0, dropout_key);
   const auto [loss, score] = state_->head.loss(out, batch, view);
   {
@@ -123,7 +124,7 @@ void Learner::compute_gradient(const Batch& batch, Key dropout_key, std::span<fl
 
 std::span<const float> Learner::embedding_gradient() {
   if (!state_->embedded.defined() || !state_->embedded.grad().defined()) return {};
-  return state_->bring_back(state_->embedded.grad());
+  return state_->to_host(state_->embedded.grad());
 }
 
 void Learner::update() {
@@ -142,14 +143,15 @@ Totals Learner::take_totals() {
   return taken;
 }
 
-std::span<const float> Learner::infer(size_t layer, const Batch& batch, std::span<float> embedded) {
+std::span<const float> Learner::infer(size_t layer, const data::Batch& batch,
+                                      std::span<float> embedded) {
   const at::NoGradGuard no_gradient;
   state_->network.set_training(false);
   state_->embed(batch, embedded);
-  state_->brought_back.reset();
+  state_->host_copy.reset();
   const Network& network = state_->network;
-  return state_->bring_back(
-      network.in_given_units(layer, network.forward(batch, {.from = at::kCPU, .to = state_->device},
+  return state_->to_host(
+      network.in_label_units(layer, network.forward(batch, {.from = at::kCPU, .to = state_->device},
                                                     state_->embedded, layer, Key())));
 }
 
@@ -157,7 +159,7 @@ bool Learner::infers_in_pieces() const {
   return state_->network.takes_pieces();
 }
 
-std::span<const float> Learner::infer_piece(size_t layer, const Batch& batch,
+std::span<const float> Learner::infer_piece(size_t layer, const data::Batch& batch,
                                             std::span<float> embedded, HubPiece piece) {
   const at::NoGradGuard no_gradient;
   Network& network = state_->network;
@@ -165,25 +167,25 @@ std::span<const float> Learner::infer_piece(size_t layer, const Batch& batch,
   state_->embed(batch, embedded);
   const at::Tensor out = network.forward_piece(batch, {.from = at::kCPU, .to = state_->device},
                                                state_->embedded, layer, piece, state_->hub);
-  return piece.last ? state_->bring_back(network.in_given_units(layer, out))
+  return piece.last ? state_->to_host(network.in_label_units(layer, out))
                     : std::span<const float>();
 }
 
 void Learner::release_memory() {
   state_->embedded.reset();
-  state_->brought_back.reset();
+  state_->host_copy.reset();
   release_idle_tensors();
 }
 
-std::vector<NamedArray> Learner::weights() const {
-  std::vector<NamedArray> arrays;
+std::vector<client::NamedArray> Learner::weights() const {
+  std::vector<client::NamedArray> arrays;
   for (const auto& [name, values, optional] : state_->network.parameters())
     arrays.push_back(to_array(name, values));
   return arrays;
 }
 
-std::vector<NamedArray> Learner::moments() const {
-  std::vector<NamedArray> arrays;
+std::vector<client::NamedArray> Learner::moments() const {
+  std::vector<client::NamedArray> arrays;
   for (const auto& [name, values, optional] : state_->network.parameters()) {
     const auto found = state_->optimizer.state().find(values.unsafeGetTensorImpl());
     if (found == state_->optimizer.state().end()) continue;
@@ -194,10 +196,10 @@ std::vector<NamedArray> Learner::moments() const {
   return arrays;
 }
 
-void Learner::load(std::span<const NamedArray> arrays, uint64_t steps) {
+void Learner::load(std::span<const client::NamedArray> arrays, uint64_t steps) {
   const at::NoGradGuard no_gradient;
   for (const auto& [name, values, optional] : state_->network.parameters()) {
-    if (optional && std::ranges::count(arrays, name, &NamedArray::name) == 0) continue;
+    if (optional && std::ranges::count(arrays, name, &client::NamedArray::name) == 0) continue;
     values.copy_(from_arrays(arrays, name, values));
     if (steps == 0 || !values.requires_grad()) continue;
     auto adam = std::make_unique<torch::optim::AdamParamState>();
@@ -208,4 +210,4 @@ void Learner::load(std::span<const NamedArray> arrays, uint64_t steps) {
   }
 }
 
-}  // namespace drover
+}  // namespace drover::train

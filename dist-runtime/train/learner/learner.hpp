@@ -14,13 +14,13 @@
 #include "dist-runtime/train/collectives/group.hpp"
 #include "drover/trainer.hpp"
 
-namespace drover {
+namespace drover::train {
 
 class Head;
 
 struct LearnerSpec {
   ModelSpec model;
-  TrainSpec train;
+  catalog::TrainSpec train;
   std::vector<int64_t> features;  ///< The feature width of each node type.
   int threads = 1;
   std::optional<int> gpu;  ///< Group::add_gpu() must have been called for it.
@@ -49,7 +49,7 @@ class Learner {
   ~Learner();
 
   /// What the model needs of a batch that starts at this layer.
-  BatchNeeds needs(size_t layer) const;
+  data::BatchNeeds needs(size_t layer) const;
 
   /// Allocates room on the model's device for the hot rows, which batches only refer to.
   void reserve_hot_rows(int64_t count, int64_t width);
@@ -60,7 +60,7 @@ class Learner {
   /// Computes this rank's share of the gradient (its examples' sum divided by the global batch
   /// size), and starts the all-reduce. The batch is on the model's device, and is not read after
   /// this. `embedded` has the inputs' embeddings, if there are any, in host memory.
-  void compute_gradient(const Batch& batch, Key dropout_key, std::span<float> embedded = {});
+  void compute_gradient(const data::Batch& batch, Key dropout_key, std::span<float> embedded = {});
   /// This rank's gradient of `embedded`. The host waits for it to be computed.
   std::span<const float> embedding_gradient();
   /// Updates the weights, once the ranks' gradients are summed.
@@ -70,26 +70,27 @@ class Learner {
 
   /// One layer's output, without dropout, for a batch of one hop in the host's memory. Valid until
   /// the next call.
-  std::span<const float> infer(size_t layer, const Batch& batch, std::span<float> embedded = {});
+  std::span<const float> infer(size_t layer, const data::Batch& batch,
+                               std::span<float> embedded = {});
 
   /// Whether infer_piece() works, which it does for the built-in models and with means_only.
   bool infers_in_pieces() const;
   /// As infer(), for a target whose edges come in several batches. The last call returns its row.
-  std::span<const float> infer_piece(size_t layer, const Batch& batch, std::span<float> embedded,
-                                     HubPiece piece);
+  std::span<const float> infer_piece(size_t layer, const data::Batch& batch,
+                                     std::span<float> embedded, HubPiece piece);
   /// Gives back the memory of the steps or layers so far, since what follows needs other sizes.
   void release_memory();
 
-  std::vector<NamedArray> weights() const;
+  std::vector<client::NamedArray> weights() const;
   /// Adam's moments, as "first.NAME" and "second.NAME".
-  std::vector<NamedArray> moments() const;
+  std::vector<client::NamedArray> moments() const;
   /// Loads the weights from the arrays, and if `steps` is above 0 the moments too. Throws if an
   /// array is absent, or has another shape.
-  void load(std::span<const NamedArray> arrays, uint64_t steps);
+  void load(std::span<const client::NamedArray> arrays, uint64_t steps);
 
  private:
   struct State;
   std::unique_ptr<State> state_;
 };
 
-}  // namespace drover
+}  // namespace drover::train

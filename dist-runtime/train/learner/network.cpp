@@ -14,21 +14,6 @@
 
 namespace drover {
 
-namespace {
-
-Block block_of(const Batch& batch, const BlockArrays& arrays, const Viewer& view) {
-  Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
-  if (batch.has(field::degrees))
-    block.degrees = view(batch[field::degrees].first(arrays.source_count));
-  if (arrays.typed) {
-    block.relations = view(arrays.relations);
-    block.shares = view(arrays.shares);
-  }
-  return block;
-}
-
-}  // namespace
-
 double ModelSpec::number(const std::string& option, double otherwise) const {
   const auto found = options.find(option);
   if (found == options.end()) return otherwise;
@@ -39,6 +24,26 @@ double ModelSpec::number(const std::string& option, double otherwise) const {
               " must be a number, not \"", text, "\"");
   return value;
 }
+
+}  // namespace drover
+
+namespace drover::train {
+
+namespace {
+
+Block block_of(const data::Batch& batch, const data::BlockArrays& arrays,
+               const TensorViewer& view) {
+  Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
+  if (batch.has(data::field::degrees))
+    block.degrees = view(batch[data::field::degrees].first(arrays.source_count));
+  if (arrays.typed) {
+    block.relations = view(arrays.relations);
+    block.shares = view(arrays.shares);
+  }
+  return block;
+}
+
+}  // namespace
 
 Network::Network(const ModelFactory& make_model, Head& head, const LearnerSpec& spec,
                  at::Device device)
@@ -84,17 +89,17 @@ at::Tensor Network::add(std::string name, const at::Tensor& values) {
       .values;
 }
 
-BatchNeeds Network::needs(size_t layer) const {
+data::BatchNeeds Network::needs(size_t layer) const {
   const Model::Needs model = model_->needs();
-  BatchNeeds needs{
-      .payload = Payload::rows, .degrees = model.degrees, .relations = model.relations};
+  data::BatchNeeds needs{
+      .payload = data::Payload::rows, .degrees = model.degrees, .relations = model.relations};
   if (layer == 0 && !projections_.empty()) {
-    needs.payload = Payload::by_type;
+    needs.payload = data::Payload::by_type;
   } else if (layer == 0 && spec_.features.at(0) == 0) {
-    needs.payload = Payload::none;
+    needs.payload = data::Payload::none;
   } else if (model.means_only &&
              (layer > 0 || (spec_.train.embedding_dim == 0 && spec_.train.input_dropout == 0))) {
-    needs.payload = Payload::aggregated;
+    needs.payload = data::Payload::aggregated;
   }
   return needs;
 }
@@ -115,31 +120,31 @@ void Network::add_hot_rows(std::span<float> rows) {
   hot_filled_ += count;
 }
 
-at::Tensor Network::payload_rows(const Batch& batch, const Viewer& view) const {
-  if (!batch.has(field::references))
-    return view(batch, batch.is_aggregated() ? field::self_and_mean : field::features)
+at::Tensor Network::payload_rows(const data::Batch& batch, const TensorViewer& view) const {
+  if (!batch.has(data::field::references))
+    return view(batch, batch.is_aggregated() ? data::field::self_and_mean : data::field::features)
         .to(precision_);
-  const at::Tensor references = view(batch[field::references]);
+  const at::Tensor references = view(batch[data::field::references]);
   const auto inputs = static_cast<int64_t>(batch.input_count());
-  const Block edges{.offsets = view(batch[field::reference_offsets]),
+  const Block edges{.offsets = view(batch[data::field::reference_offsets]),
                     .sources = references.slice(0, inputs)};
-  return gather(hot_, view(batch, field::cold_features), references.slice(0, 0, inputs),
+  return gather(hot_, view(batch, data::field::cold_features), references.slice(0, 0, inputs),
                 batch.is_aggregated() ? &edges : nullptr);
 }
 
-at::Tensor Network::projected_rows(const Batch& batch, const Viewer& view,
+at::Tensor Network::projected_rows(const data::Batch& batch, const TensorViewer& view,
                                    const at::Tensor& embedded) const {
-  const at::Tensor order = view(batch[field::inputs_by_type]).to(at::kLong);
+  const at::Tensor order = view(batch[data::field::inputs_by_type]).to(at::kLong);
   std::vector<int64_t> counts(projections_.size());
   for (size_t type = 0; type < counts.size(); ++type)
-    counts[type] = batch.shape(field::features[type])[0];
+    counts[type] = batch.shape(data::field::features[type])[0];
   const auto embeddings = embedded.defined()
                               ? embedded.index_select(0, order).split_with_sizes(counts)
                               : std::vector<at::Tensor>();
 
   std::vector<at::Tensor> by_type;
   for (size_t type = 0; type < projections_.size(); ++type) {
-    at::Tensor rows = view(batch, field::features[type]);
+    at::Tensor rows = view(batch, data::field::features[type]);
     if (embedded.defined()) rows = at::cat({rows, embeddings[type]}, 1);
     if (counts[type] == 0) continue;
     by_type.push_back(dense(rows, projections_[type].first, projections_[type].second,
@@ -149,16 +154,16 @@ at::Tensor Network::projected_rows(const Batch& batch, const Viewer& view,
   return sorted.new_empty(sorted.sizes()).index_copy_(0, order, sorted).to(precision_);
 }
 
-at::Tensor Network::input_rows(const Batch& batch, const Viewer& view,
+at::Tensor Network::input_rows(const data::Batch& batch, const TensorViewer& view,
                                const at::Tensor& embedded) const {
-  if (batch.has(field::inputs_by_type)) return projected_rows(batch, view, embedded);
+  if (batch.has(data::field::inputs_by_type)) return projected_rows(batch, view, embedded);
   if (!embedded.defined()) return payload_rows(batch, view);
   if (spec_.features.at(0) == 0) return embedded.to(precision_);
   return at::cat({payload_rows(batch, view), embedded.to(precision_)}, 1);
 }
 
-at::Tensor Network::forward(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
-                            size_t layer, Key key) const {
+at::Tensor Network::forward(const data::Batch& batch, const TensorViewer& view,
+                            const at::Tensor& embedded, size_t layer, Key key) const {
   at::Tensor rows = at::dropout(input_rows(batch, view, embedded), spec_.train.input_dropout,
                                 model_->is_training());
   const auto run = [&](Block block, size_t targets) {
@@ -170,7 +175,7 @@ at::Tensor Network::forward(const Batch& batch, const Viewer& view, const at::Te
                 ", and must give a row for each target: ", at::IntArrayRef(expected));
   };
   if (batch.is_aggregated()) run({}, batch.input_count());
-  for (const BlockArrays& arrays : batch.blocks()) {
+  for (const data::BlockArrays& arrays : batch.blocks()) {
     run(block_of(batch, arrays, view), arrays.target_count);
   }
   return rows.to(at::kFloat);
@@ -180,7 +185,7 @@ bool Network::takes_pieces() const {
   return model_->needs().means_only || dynamic_cast<Piecewise*>(model_.get()) != nullptr;
 }
 
-at::Tensor Network::forward_piece(const Batch& batch, const Viewer& view,
+at::Tensor Network::forward_piece(const data::Batch& batch, const TensorViewer& view,
                                   const at::Tensor& embedded, size_t layer, HubPiece piece,
                                   Partial& so_far) const {
   const auto number = static_cast<int>(layer);
@@ -203,8 +208,8 @@ at::Tensor Network::forward_piece(const Batch& batch, const Viewer& view,
       .to(at::kFloat);
 }
 
-at::Tensor Network::in_given_units(size_t layer, const at::Tensor& out) const {
-  return spec_.model.is_last(static_cast<int>(layer)) ? head_.in_given_units(out) : out;
+at::Tensor Network::in_label_units(size_t layer, const at::Tensor& out) const {
+  return spec_.model.is_last(static_cast<int>(layer)) ? head_.in_label_units(out) : out;
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -8,7 +8,7 @@
 #include "dist-runtime/train/models/piecewise.hpp"
 #include "drover/operators.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// A model, with what Drover puts around it: its input rows, a projection of those for each node
 /// type where there are several, and the task's head.
@@ -24,7 +24,7 @@ class Network {
 
   /// In the order in which a step uses them.
   const std::vector<Parameter>& parameters() const { return parameters_; }
-  BatchNeeds needs(size_t layer) const;
+  data::BatchNeeds needs(size_t layer) const;
 
   at::ScalarType precision() const { return precision_; }
   void set_training(bool on);
@@ -34,21 +34,23 @@ class Network {
 
   /// Runs the layers that the batch has, the first of which is the model's `layer`. `embedded` has
   /// the inputs' embeddings, or is undefined.
-  at::Tensor forward(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
+  at::Tensor forward(const data::Batch& batch, const TensorViewer& view, const at::Tensor& embedded,
                      size_t layer, Key key) const;
   bool takes_pieces() const;
   /// Merges a piece of a hub's edges into `so_far`. For the last piece, returns the layer's output.
-  at::Tensor forward_piece(const Batch& batch, const Viewer& view, const at::Tensor& embedded,
-                           size_t layer, HubPiece piece, Partial& so_far) const;
+  at::Tensor forward_piece(const data::Batch& batch, const TensorViewer& view,
+                           const at::Tensor& embedded, size_t layer, HubPiece piece,
+                           Partial& so_far) const;
   /// A layer's output; the last layer's in the labels' units.
-  at::Tensor in_given_units(size_t layer, const at::Tensor& out) const;
+  at::Tensor in_label_units(size_t layer, const at::Tensor& out) const;
 
  private:
   at::Tensor add(std::string name, const at::Tensor& values);
-  at::Tensor payload_rows(const Batch& batch, const Viewer& view) const;
-  at::Tensor projected_rows(const Batch& batch, const Viewer& view,
+  at::Tensor payload_rows(const data::Batch& batch, const TensorViewer& view) const;
+  at::Tensor projected_rows(const data::Batch& batch, const TensorViewer& view,
                             const at::Tensor& embedded) const;
-  at::Tensor input_rows(const Batch& batch, const Viewer& view, const at::Tensor& embedded) const;
+  at::Tensor input_rows(const data::Batch& batch, const TensorViewer& view,
+                        const at::Tensor& embedded) const;
 
   const Head& head_;
   LearnerSpec spec_;
@@ -62,4 +64,4 @@ class Network {
   int64_t hot_filled_ = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::train

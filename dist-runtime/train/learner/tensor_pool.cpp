@@ -9,7 +9,7 @@
 #include <mutex>
 #include <utility>
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 class TensorPool final : public c10::Allocator {
@@ -85,4 +85,4 @@ void pool_large_tensors() {
   c10::SetCPUAllocator(&TensorPool::instance(), 1);
 }
 
-}  // namespace drover
+}  // namespace drover::train

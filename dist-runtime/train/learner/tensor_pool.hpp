@@ -1,6 +1,6 @@
 #pragma once
 
-namespace drover {
+namespace drover::train {
 
 /// Makes LibTorch keep the memory of large tensors on the CPU for the next ones, in huge pages.
 /// Every step frees many megabytes and takes about as many, and the kernel would charge a fault for
@@ -9,4 +9,4 @@ void pool_large_tensors();
 /// Returns what the pool and the heap hold unused to the kernel.
 void release_idle_tensors();
 
-}  // namespace drover
+}  // namespace drover::train

@@ -6,14 +6,14 @@
 
 #include "dist-runtime/data/batch/batch.hpp"
 
-namespace drover {
+namespace drover::train {
 
 inline at::Device device_of(std::optional<int> gpu) {
   return gpu ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(*gpu)) : at::Device(at::kCPU);
 }
 
 /// Makes tensors of a batch's arrays, and copies them only if the batch lies elsewhere.
-struct Viewer {
+struct TensorViewer {
   at::Device from;
   at::Device to;
 
@@ -30,9 +30,9 @@ struct Viewer {
 
   /// An array, with its rows and its width.
   template <class Element>
-  at::Tensor operator()(const Batch& batch, BatchField<Element> field) const {
+  at::Tensor operator()(const data::Batch& batch, data::BatchField<Element> field) const {
     return (*this)(batch[field]).view(batch.shape(field));
   }
 };
 
-}  // namespace drover
+}  // namespace drover::train

@@ -6,13 +6,13 @@
 #include "dist-runtime/train/models/layered.hpp"
 #include "dist-runtime/train/models/piecewise.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 class Gat final : public Layered, public Piecewise {
  public:
-  Gat(const TrainSpec& settings, const ModelSpec& spec) : Layered(settings, spec) {
+  Gat(const catalog::TrainSpec& settings, const ModelSpec& spec) : Layered(settings, spec) {
     const int64_t heads = settings.heads;
     for (int number = 0; number < spec.layers; ++number) {
       // Hidden layers put their heads side by side, and the last takes their mean.
@@ -72,4 +72,4 @@ const ModelRegistration registration("gat", construct_model<Gat>);
 
 }  // namespace
 
-}  // namespace drover
+}  // namespace drover::train

@@ -1,13 +1,13 @@
 #include "dist-runtime/train/models/builtin.hpp"
 #include "dist-runtime/train/models/summing.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 class Gcn final : public Summing {
  public:
-  Gcn(const TrainSpec& settings, const ModelSpec& spec) : Summing(settings, spec) {
+  Gcn(const catalog::TrainSpec& settings, const ModelSpec& spec) : Summing(settings, spec) {
     for (int number = 0; number < spec.layers; ++number) {
       add_layer(initial_matrix(spec.inputs_of(number), spec.outputs_of(number), key_of(number)));
     }
@@ -29,4 +29,4 @@ const ModelRegistration registration("gcn", construct_model<Gcn>);
 
 }  // namespace
 
-}  // namespace drover
+}  // namespace drover::train

@@ -6,7 +6,7 @@
 
 #include "base/random.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// Random weights, uniform between -bound and bound.
 inline at::Tensor initial_weight(at::IntArrayRef shape, double bound, Key key) {
@@ -24,4 +24,4 @@ inline at::Tensor initial_matrix(int64_t inputs, int64_t outputs, Key key) {
                         key);
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -8,14 +8,14 @@
 #include "dist-runtime/train/models/initial.hpp"
 #include "drover/model.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// The base of the built-in models. Each layer has a weight and a bias. After the model's own work
 /// come an optional residual connection and layer norm, and in all but the last layer ReLU and
 /// dropout.
 class Layered : public Model {
  protected:
-  Layered(TrainSpec settings, ModelSpec spec)
+  Layered(catalog::TrainSpec settings, ModelSpec spec)
       : settings_(std::move(settings)), spec_(std::move(spec)) {}
 
   struct Layer {
@@ -27,7 +27,7 @@ class Layered : public Model {
     at::Tensor shift;
   };
 
-  const TrainSpec& settings() const { return settings_; }
+  const catalog::TrainSpec& settings() const { return settings_; }
   const ModelSpec& spec() const { return spec_; }
   const Layer& parameters_of(int number) const { return layers_.at(number); }
   Key key_of(int number) const { return Key(spec_.seed, Purpose::weights).at(number); }
@@ -83,9 +83,9 @@ class Layered : public Model {
  private:
   double dropout() const { return is_training() ? spec_.dropout : 0; }
 
-  TrainSpec settings_;
+  catalog::TrainSpec settings_;
   ModelSpec spec_;
   std::vector<Layer> layers_;
 };
 
-}  // namespace drover
+}  // namespace drover::train

@@ -5,7 +5,7 @@
 
 #include "drover/model.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// What one target gets from some of its edges: a mean, and the logarithm of its weight among the
 /// other pieces' means.
@@ -39,4 +39,4 @@ class Piecewise {
                                    const at::Tensor& mean) = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::train

@@ -1,13 +1,13 @@
 #include "dist-runtime/train/models/builtin.hpp"
 #include "dist-runtime/train/models/layered.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 class Plain final : public Layered {
  public:
-  Plain(const TrainSpec& settings, const ModelSpec& spec) : Layered(settings, spec) {
+  Plain(const catalog::TrainSpec& settings, const ModelSpec& spec) : Layered(settings, spec) {
     add_layer(initial_matrix(spec.inputs, spec.outputs, key_of(0)));
   }
 
@@ -31,4 +31,4 @@ std::shared_ptr<Model> make_identity() {
   return std::make_shared<Identity>();
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -6,13 +6,13 @@
 #include "dist-runtime/train/models/builtin.hpp"
 #include "dist-runtime/train/models/summing.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 class Rgcn final : public Summing {
  public:
-  Rgcn(const TrainSpec& settings, const ModelSpec& spec) : Summing(settings, spec) {
+  Rgcn(const catalog::TrainSpec& settings, const ModelSpec& spec) : Summing(settings, spec) {
     const int64_t bases = std::min<int64_t>(settings.bases, spec.relations);
     for (int number = 0; number < spec.layers; ++number) {
       const int64_t inputs = spec.inputs_of(number);
@@ -43,4 +43,4 @@ const ModelRegistration registration("rgcn", construct_model<Rgcn>);
 
 }  // namespace
 
-}  // namespace drover
+}  // namespace drover::train

@@ -3,13 +3,13 @@
 #include "dist-runtime/train/models/builtin.hpp"
 #include "dist-runtime/train/models/layered.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 class Sage final : public Layered {
  public:
-  Sage(const TrainSpec& settings, const ModelSpec& spec) : Layered(settings, spec) {
+  Sage(const catalog::TrainSpec& settings, const ModelSpec& spec) : Layered(settings, spec) {
     for (int number = 0; number < spec.layers; ++number) {
       // Initialised as torch.nn.Linear is, over the target's and the neighbours' halves together.
       const int64_t inputs = 2 * spec.inputs_of(number);
@@ -29,4 +29,4 @@ const ModelRegistration registration("sage", construct_model<Sage>);
 
 }  // namespace
 
-}  // namespace drover
+}  // namespace drover::train

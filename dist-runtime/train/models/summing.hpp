@@ -3,7 +3,7 @@
 #include "dist-runtime/train/models/layered.hpp"
 #include "dist-runtime/train/models/piecewise.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// A model that projects a weighted sum of each target's rows.
 class Summing : public Layered, public Piecewise {
@@ -28,4 +28,4 @@ class Summing : public Layered, public Piecewise {
   virtual at::Tensor sum(int number, const Block& block, const at::Tensor& rows) const = 0;
 };
 
-}  // namespace drover
+}  // namespace drover::train

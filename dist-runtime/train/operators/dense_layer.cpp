@@ -29,8 +29,8 @@ void for_each_share(int64_t rows, Body body) {
   });
 }
 
-DenseLayer layer_of(const at::Tensor& rows, const at::Tensor& weight, bool activated,
-                    Dropout dropout) {
+train::DenseLayer layer_of(const at::Tensor& rows, const at::Tensor& weight, bool activated,
+                           Dropout dropout) {
   return {.rows = rows.const_data_ptr<float>(),
           .weights = weight.const_data_ptr<float>(),
           .inputs = static_cast<size_t>(weight.size(0)),
@@ -44,12 +44,12 @@ struct FusedDense : torch::autograd::Function<FusedDense> {
                             const at::Tensor& weight, const at::Tensor& bias,
                             const DenseOptions& options) {
     const Dropout dropout = Dropout::with_rate(options.dropout, options.key);
-    const DenseLayer layer = layer_of(rows, weight, options.activated, dropout);
+    const train::DenseLayer layer = layer_of(rows, weight, options.activated, dropout);
     at::Tensor out = at::empty({rows.size(0), weight.size(1)}, rows.options());
     const auto* offsets = bias.const_data_ptr<float>();
     auto* result = out.data_ptr<float>();
     for_each_share(rows.size(0), [&](int64_t, size_t begin, size_t end) {
-      dense_kernels(options.bf16)->forward(layer, offsets, begin, end, result);
+      train::dense_kernels(options.bf16)->forward(layer, offsets, begin, end, result);
     });
     context->save_for_backward({rows, weight, out});
     context->saved_data["activated"] = options.activated;
@@ -62,10 +62,11 @@ struct FusedDense : torch::autograd::Function<FusedDense> {
     const variable_list saved = context->get_saved_variables();
     const at::Tensor& rows = saved[0];
     const at::Tensor& weight = saved[1];
-    const DenseLayer layer =
+    const train::DenseLayer layer =
         layer_of(rows, weight, context->saved_data["activated"].toBool(),
                  {.scale = static_cast<float>(context->saved_data["scale"].toDouble())});
-    const DenseKernels& kernels = *dense_kernels(context->saved_data["bf16"].toBool());
+    const train::DenseKernels& kernels =
+        *train::dense_kernels(context->saved_data["bf16"].toBool());
     const at::Tensor of_out = gradients[0].contiguous();
     const at::Tensor of_rows = context->needs_input_grad(0) ? at::empty_like(rows) : at::Tensor();
     // Each share has sums of its own, the bias's in the last row, so their order is fixed.
@@ -94,7 +95,8 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const at::Ten
   TORCH_CHECK(rows.dim() == 2 && weight.dim() == 2 && rows.size(1) == weight.size(0) &&
                   bias.numel() == weight.size(1),
               "a dense layer's rows, weight and bias do not fit together");
-  if (rows.is_cpu() && rows.scalar_type() == at::kFloat && dense_kernels(options.bf16) != nullptr) {
+  if (rows.is_cpu() && rows.scalar_type() == at::kFloat &&
+      train::dense_kernels(options.bf16) != nullptr) {
     return FusedDense::apply(rows.contiguous(), weight.contiguous(), bias.contiguous(), options);
   }
   const at::ScalarType type = options.bf16 && rows.is_cuda() ? at::kBFloat16 : rows.scalar_type();

@@ -20,7 +20,7 @@ const float* floats(const at::Tensor& tensor) {
   return tensor.const_data_ptr<float>();
 }
 
-items::Extent per_target(const at::Tensor& offsets, int64_t width) {
+train::items::Extent per_target(const at::Tensor& offsets, int64_t width) {
   return {.rows = static_cast<uint64_t>(offsets.size(0) - 1),
           .width = static_cast<uint32_t>(width)};
 }
@@ -32,12 +32,14 @@ struct WeightedSums : torch::autograd::Function<WeightedSums> {
     context->save_for_backward({rows, weights, offsets, sources});
     at::Tensor out =
         at::empty({offsets.size(0) - 1, weights.size(1) * rows.size(1)}, rows.options());
-    run_in_threads_beside(rows, items::WeightedSums{.extent = per_target(offsets, rows.size(1)),
-                                                    .edges = {indices(offsets), indices(sources)},
-                                                    .sums = static_cast<uint32_t>(weights.size(1)),
-                                                    .rows = floats(rows),
-                                                    .weights = floats(weights),
-                                                    .out = out.data_ptr<float>()});
+    train::run_threaded_on_device_of(
+        rows,
+        train::items::WeightedSums{.extent = per_target(offsets, rows.size(1)),
+                                   .edges = {train::indices(offsets), train::indices(sources)},
+                                   .sums = static_cast<uint32_t>(weights.size(1)),
+                                   .rows = floats(rows),
+                                   .weights = floats(weights),
+                                   .out = out.data_ptr<float>()});
     return out;
   }
 
@@ -45,12 +47,13 @@ struct WeightedSums : torch::autograd::Function<WeightedSums> {
     const variable_list saved = context->get_saved_variables();
     const at::Tensor& rows = saved[0];
     const at::Tensor& weights = saved[1];
-    const items::Edges edges{indices(saved[2]), indices(saved[3])};
-    const at::Tensor of_out = packed(gradients[0]);
+    const train::items::Edges edges{train::indices(saved[2]), train::indices(saved[3])};
+    const at::Tensor of_out = train::packed(gradients[0]);
     variable_list of_inputs(4);
     if (context->needs_input_grad(0)) {
       of_inputs[0] = at::zeros_like(rows);
-      run_beside(rows, items::WeightedSumsBackward{.extent = per_target(saved[2], rows.size(1)),
+      train::run_on_device_of(
+          rows, train::items::WeightedSumsBackward{.extent = per_target(saved[2], rows.size(1)),
                                                    .edges = edges,
                                                    .sums = static_cast<uint32_t>(weights.size(1)),
                                                    .out_gradient = floats(of_out),
@@ -59,13 +62,13 @@ struct WeightedSums : torch::autograd::Function<WeightedSums> {
     }
     if (context->needs_input_grad(1)) {
       of_inputs[1] = at::empty_like(weights);
-      run_in_threads_beside(
-          rows, items::SumWeightsBackward{.extent = per_target(saved[2], weights.size(1)),
-                                          .edges = edges,
-                                          .width = static_cast<size_t>(rows.size(1)),
-                                          .out_gradient = floats(of_out),
-                                          .rows = floats(rows),
-                                          .gradient = of_inputs[1].data_ptr<float>()});
+      train::run_threaded_on_device_of(
+          rows, train::items::SumWeightsBackward{.extent = per_target(saved[2], weights.size(1)),
+                                                 .edges = edges,
+                                                 .width = static_cast<size_t>(rows.size(1)),
+                                                 .out_gradient = floats(of_out),
+                                                 .rows = floats(rows),
+                                                 .gradient = of_inputs[1].data_ptr<float>()});
     }
     return of_inputs;
   }
@@ -88,7 +91,7 @@ struct Prefetching : Job {
       for (size_t edge = this->edges.offsets[target] + index % heads; edge < end; edge += heads) {
         for (const float* matrix : matrices) {
           if (matrix != nullptr) {
-            prefetch(matrix + this->edges.sources[edge] * stride, stride * sizeof(float));
+            data::prefetch(matrix + this->edges.sources[edge] * stride, stride * sizeof(float));
           }
         }
       }
@@ -103,16 +106,17 @@ struct Attention : torch::autograd::Function<Attention> {
     const int64_t targets = offsets.size(0) - 1;
     const at::Tensor weights = at::empty({sources.size(0) + targets, heads}, rows.options());
     at::Tensor out = at::zeros({targets, rows.size(1) - 2 * heads}, rows.options());
-    const items::Attention job{.extent = per_target(offsets, heads),
-                               .edges = {indices(offsets), indices(sources)},
-                               .width = static_cast<size_t>(out.size(1) / heads),
-                               .rows = floats(rows),
-                               .weights = weights.data_ptr<float>(),
-                               .out = out.data_ptr<float>()};
+    const train::items::Attention job{.extent = per_target(offsets, heads),
+                                      .edges = {train::indices(offsets), train::indices(sources)},
+                                      .width = static_cast<size_t>(out.size(1) / heads),
+                                      .rows = floats(rows),
+                                      .weights = weights.data_ptr<float>(),
+                                      .out = out.data_ptr<float>()};
     if (rows.is_cuda()) {
-      run_on_gpu(job);
+      train::run_on_gpu(job);
     } else {
-      items::dispatch(ThreadedRunner(), Prefetching<items::Attention>{job, {job.rows}});
+      train::items::dispatch(train::ThreadedRunner(),
+                             Prefetching<train::items::Attention>{job, {job.rows}});
     }
     context->save_for_backward({rows, offsets, sources, weights, out});
     return out;
@@ -120,22 +124,24 @@ struct Attention : torch::autograd::Function<Attention> {
 
   static variable_list backward(AutogradContext* context, variable_list gradients) {
     const variable_list saved = context->get_saved_variables();
-    const at::Tensor of_out = packed(gradients[0]);
+    const at::Tensor of_out = train::packed(gradients[0]);
     const at::Tensor of_rows = at::zeros_like(saved[0]);
     const int64_t heads = saved[3].size(1);
-    const items::AttentionBackward job{.extent = per_target(saved[1], heads),
-                                       .edges = {indices(saved[1]), indices(saved[2])},
-                                       .width = static_cast<size_t>(of_out.size(1) / heads),
-                                       .rows = floats(saved[0]),
-                                       .weights = floats(saved[3]),
-                                       .out = floats(saved[4]),
-                                       .out_gradient = floats(of_out),
-                                       .gradient = of_rows.data_ptr<float>()};
+    const train::items::AttentionBackward job{
+        .extent = per_target(saved[1], heads),
+        .edges = {train::indices(saved[1]), train::indices(saved[2])},
+        .width = static_cast<size_t>(of_out.size(1) / heads),
+        .rows = floats(saved[0]),
+        .weights = floats(saved[3]),
+        .out = floats(saved[4]),
+        .out_gradient = floats(of_out),
+        .gradient = of_rows.data_ptr<float>()};
     if (of_rows.is_cuda()) {
-      run_on_gpu(job);
+      train::run_on_gpu(job);
     } else {
-      items::dispatch(items::HostRunner(),
-                      Prefetching<items::AttentionBackward>{job, {job.rows, job.gradient}});
+      train::items::dispatch(
+          train::items::HostRunner(),
+          Prefetching<train::items::AttentionBackward>{job, {job.rows, job.gradient}});
     }
     return {of_rows, {}, {}, {}};
   }
@@ -151,14 +157,15 @@ at::Tensor weighted_sums(const at::Tensor& rows, const Block& block, const at::T
   expect_edges(block);
   TORCH_CHECK(weights.dim() == 2 && weights.size(0) == block.sources.size(0),
               "weighted_sums takes a row of weights for each edge, and not ", weights.sizes());
-  return WeightedSums::apply(packed(rows), weights.contiguous(), block.offsets, block.sources);
+  return WeightedSums::apply(train::packed(rows), weights.contiguous(), block.offsets,
+                             block.sources);
 }
 
 at::Tensor attend(const at::Tensor& rows, const Block& block, int64_t heads) {
   expect_edges(block);
   TORCH_CHECK(heads > 0 && rows.size(1) > 2 * heads && rows.size(1) % heads == 0, "rows of ",
               rows.size(1), " are not the values and two scores of each of ", heads, " heads");
-  return Attention::apply(packed(rows), block.offsets, block.sources, heads);
+  return Attention::apply(train::packed(rows), block.offsets, block.sources, heads);
 }
 
 }  // namespace drover

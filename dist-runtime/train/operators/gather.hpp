@@ -4,7 +4,7 @@
 
 #include "drover/operators.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// Input rows from two tables, with no gradient. A reference r >= 0 is row r of `hot`, and any
 /// other is row ~r of `cold`. With a block, whose sources are references too, each row is followed
@@ -12,4 +12,4 @@ namespace drover {
 at::Tensor gather(const at::Tensor& hot, const at::Tensor& cold, const at::Tensor& references,
                   const Block* block);
 
-}  // namespace drover
+}  // namespace drover::train

@@ -7,10 +7,10 @@
 
 #include "dist-runtime/train/cuda/gpu.hpp"
 
-namespace drover {
+namespace drover::train {
 
 template <class Job>
-void run_beside(const at::Tensor& tensor, const Job& job) {
+void run_on_device_of(const at::Tensor& tensor, const Job& job) {
   if (tensor.is_cuda()) return run_on_gpu(job);
   items::dispatch(items::HostRunner(), job);
 }
@@ -25,9 +25,9 @@ struct ThreadedRunner {
   }
 };
 
-/// As run_beside(), on several CPU threads. No two items of the job may write to one place.
+/// As run_on_device_of(), on several CPU threads. No two items of the job may write to one place.
 template <class Job>
-void run_in_threads_beside(const at::Tensor& tensor, const Job& job) {
+void run_threaded_on_device_of(const at::Tensor& tensor, const Job& job) {
   if (tensor.is_cuda()) return run_on_gpu(job);
   items::dispatch(ThreadedRunner(), job);
 }
@@ -43,4 +43,4 @@ inline const int32_t* indices(const at::Tensor& tensor) {
   return tensor.const_data_ptr<int32_t>();
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -17,37 +17,38 @@
 #include "dist-runtime/train/results/result_table.hpp"
 #include "dist-runtime/train/tasks/task.hpp"
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 /// Runs the model, keeps its outputs in the output table, and writes them to files.
 class Prediction {
  public:
-  Prediction(const Rank& rank, const PredictSpec& spec)
+  Prediction(const Rank& rank, const protocol::PredictSpec& spec)
       : rank_(rank),
         spec_(spec),
         task_(rank.train().task),
-        results_(rank.graph.shard.find(output_table)),
-        class_names_(Json::parse(read_file(fs::path(rank.info.self.model_path) / card_file))
-                         .value("class_names", std::vector<std::string>())) {
-    for (const Split split : all_splits) {
+        results_(rank.graph.shard.find(budget::output_table)),
+        class_names_(
+            Json::parse(read_file(fs::path(rank.info.self.model_path) / protocol::card_file))
+                .value("class_names", std::vector<std::string>())) {
+    for (const graph::Split split : graph::all_splits) {
       if (name(split) == spec.split) splits_.push_back(split);
     }
   }
 
-  Finished run() {
+  protocol::Finished run() {
     const auto keep = std::bind_front(&Prediction::keep, this);
     const auto score = LayerwiseInference(rank_, splits_).evaluate(keep);
-    Finished finished{.best = score.value_or(Score())};
-    if (task_kind(task_).ranks_edges) splits_.clear();  // The splits are of edges.
-    rank_.progress.set({.activity = Activity::saving});
+    protocol::Finished finished{.best = score.value_or(catalog::Score())};
+    if (catalog::task_kind(task_).ranks_edges) splits_.clear();  // The splits are of edges.
+    rank_.progress.set({.activity = protocol::Activity::saving});
     const std::vector<TextColumn> keys = key_columns();
     std::vector<ResultTable> tables;
     if (spec_.predictions) tables.push_back(predictions(keys));
     if (spec_.embeddings) tables.push_back(embeddings(keys));
     int64_t escaped = 0;
     for (const ResultFormat& format : formats_of(tables, keys.size(), escaped)) {
-      for (const Part& part : rank_.data.shard.parts()) {
+      for (const graph::Part& part : rank_.data.shard.parts()) {
         if (rank_.session.owns(part)) finished.files.push_back(write(format, part));
       }
       if (format.name.ends_with(".txt")) {
@@ -56,7 +57,7 @@ class Prediction {
                  format.name));
       }
     }
-    rank_.group.sum({&escaped, 1}, Activity::reducing_evaluation);
+    rank_.group.sum({&escaped, 1}, protocol::Activity::reducing_evaluation);
     if (escaped > 0) {
       finished.warnings.push_back(
           strf("put ' before {} that a spreadsheet would evaluate; --raw-text and --format parquet "
@@ -64,16 +65,16 @@ class Prediction {
                counted(escaped, "field")));
     }
     if (rank_.number() > 0) finished.warnings.clear();
-    rank_.progress.set({.activity = Activity::finished});
+    rank_.progress.set({.activity = protocol::Activity::finished});
     return finished;
   }
 
  private:
-  std::span<float> row_of(NodeId node) const {
+  std::span<float> row_of(graph::NodeId node) const {
     return rank_.data.shard.writable_row(results_, node);
   }
 
-  void keep(std::span<const NodeId> nodes, std::span<const float> out) {
+  void keep(std::span<const graph::NodeId> nodes, std::span<const float> out) {
     for (size_t at = 0; at < nodes.size(); ++at) {
       rank_.task.keep(out.subspan(at * task_.outputs, task_.outputs), row_of(nodes[at]));
     }
@@ -98,7 +99,7 @@ class Prediction {
   std::vector<TextColumn> key_columns() const {
     TextColumn ids{.name = "id",
                    .file = "ids",
-                   .value = [](NodeId, const std::string& id) { return id; },
+                   .value = [](graph::NodeId, const std::string& id) { return id; },
                    .integers = true};
     std::vector<std::string> names;
     for (const size_t type : types()) {
@@ -107,7 +108,7 @@ class Prediction {
     }
     if (spec_.npy && !ids.integers) measure_ids(ids);
     if (names.size() == 1) return {ids};
-    const auto type_of = [this, names](NodeId node, const std::string&) {
+    const auto type_of = [this, names](graph::NodeId node, const std::string&) {
       return names[rank_.graph.book.type_of(node)];
     };
     return {measured({.name = "type", .file = "types", .value = type_of}, names), ids};
@@ -115,15 +116,15 @@ class Prediction {
 
   void measure_ids(TextColumn& ids) const {
     int64_t sum = 0;
-    for (const Part& part : rank_.data.shard.parts()) {
+    for (const graph::Part& part : rank_.data.shard.parts()) {
       if (!rank_.session.owns(part)) continue;
-      for_each_node(part, [&](NodeId, const std::string& id) {
+      for_each_node(part, [&](graph::NodeId, const std::string& id) {
         const size_t length = to_characters(id).size();
         ids.longest = std::max(ids.longest, length);
         sum += static_cast<int64_t>(length);
       });
     }
-    rank_.group.sum({&sum, 1}, Activity::reducing_evaluation);
+    rank_.group.sum({&sum, 1}, protocol::Activity::reducing_evaluation);
     ids.usual = sum / std::max<uint64_t>(rows_of(rank_.data.manifest.parts), 1);
     ids.longest = std::ranges::max(gather_all<size_t>(rank_.group, {&ids.longest, 1}));
   }
@@ -139,11 +140,11 @@ class Prediction {
 
   ResultTable embeddings(const std::vector<TextColumn>& keys) const {
     const size_t layers = rank_.train().fanout.size();
-    const bool of_outputs = task_kind(task_).ranks_edges || layers == 1;
+    const bool of_outputs = catalog::task_kind(task_).ranks_edges || layers == 1;
     const size_t width = of_outputs ? task_.outputs : rank_.train().hidden;
-    const ColumnId column =
-        of_outputs ? results_ : rank_.graph.shard.find(hidden_table(layers - 2));
-    const auto values = [this, column, width](NodeId node) {
+    const graph::ColumnId column =
+        of_outputs ? results_ : rank_.graph.shard.find(budget::hidden_table(layers - 2));
+    const auto values = [this, column, width](graph::NodeId node) {
       const auto row = rank_.data.shard.writable_row(column, node).last(width);
       return std::vector(row.begin(), row.end());
     };
@@ -154,38 +155,40 @@ class Prediction {
 
   /// The node types that have results.
   std::vector<size_t> types() const {
-    std::vector<size_t> all(task_kind(task_).ranks_edges ? rank_.data.manifest.node_types.size()
-                                                         : 1);
+    std::vector<size_t> all(
+        catalog::task_kind(task_).ranks_edges ? rank_.data.manifest.node_types.size() : 1);
     std::iota(all.begin(), all.end(), task_.target);
     return all;
   }
 
-  void for_each_node(const Part& part,
-                     const std::function<void(NodeId, const std::string&)>& visit) const {
+  void for_each_node(const graph::Part& part,
+                     const std::function<void(graph::NodeId, const std::string&)>& visit) const {
     for (const size_t type : types()) {
-      const NodeRange all = part.nodes_of(type);
-      const auto some = splits_.empty() ? std::span<const NodeId>() : part.split(splits_[0], type);
+      const graph::NodeRange all = part.nodes_of(type);
+      const auto some =
+          splits_.empty() ? std::span<const graph::NodeId>() : part.split(splits_[0], type);
       for (uint32_t at = 0; at < (splits_.empty() ? all.size() : some.size()); ++at) {
-        const NodeId node = splits_.empty() ? NodeId{all.begin + at} : some[at];
+        const graph::NodeId node = splits_.empty() ? graph::NodeId{all.begin + at} : some[at];
         visit(node, part.original_id(type, index(node) - all.begin));
         if (at % 1024 == 0) rank_.progress.beat();
       }
     }
   }
 
-  uint64_t rows_of(std::span<const PartSpec> parts) const {
+  uint64_t rows_of(std::span<const graph::PartSpec> parts) const {
     uint64_t rows = 0;
     for (const size_t type : types()) {
-      for (const PartSpec& part : parts)
-        rows += splits_.empty() ? part.nodes[type] : part.rows(array::split(splits_[0], type));
+      for (const graph::PartSpec& part : parts)
+        rows +=
+            splits_.empty() ? part.nodes[type] : part.rows(graph::array::split(splits_[0], type));
     }
     return rows;
   }
 
   /// A shard that stays on the host is a whole file. Downloaded shards are pieces of one file.
-  ResultFile write(const ResultFormat& format, const Part& part) const {
+  protocol::ResultFile write(const ResultFormat& format, const graph::Part& part) const {
     const bool stays = !spec_.shard_directory.empty();
-    const Manifest& graph = rank_.data.manifest;
+    const graph::Manifest& graph = rank_.data.manifest;
     std::string pending;
     if (stays) {
       pending = format.header(rows_of({&graph.parts[part.number()], 1}));
@@ -195,7 +198,7 @@ class Prediction {
     const fs::path directory = stays ? spec_.shard_directory : rank_.info.self.results_path;
     make_directories(directory);
     const fs::path name = format.name;
-    ResultFile result{.name = name, .piece = part.number()};
+    protocol::ResultFile result{.name = name, .piece = part.number()};
     result.path =
         directory / strf("{}-{}{}", name.stem().native(), part.number(), name.extension().native());
     AtomicFile file(result.path);
@@ -206,7 +209,7 @@ class Prediction {
       result.size += pending.size();
       pending.clear();
     };
-    for_each_node(part, [&](NodeId node, const std::string& id) {
+    for_each_node(part, [&](graph::NodeId node, const std::string& id) {
       format.append(pending, node, id);
       if (pending.size() >= mib) flush();
     });
@@ -217,29 +220,30 @@ class Prediction {
   }
 
   const Rank& rank_;
-  const PredictSpec& spec_;
-  const TaskSpec& task_;
-  ColumnId results_;
+  const protocol::PredictSpec& spec_;
+  const catalog::TaskSpec& task_;
+  graph::ColumnId results_;
   std::vector<std::string> class_names_;
-  std::vector<Split> splits_;
+  std::vector<graph::Split> splits_;
 };
 
 }  // namespace
 
-void load_model(const Rank& rank, const PredictSpec& spec) {
-  const fs::path path = fs::path(rank.info.self.model_path) / weights_file;
+void load_model(const Rank& rank, const protocol::PredictSpec& spec) {
+  const fs::path path = fs::path(rank.info.self.model_path) / protocol::weights_file;
   const Mapping file(open_file(path, O_RDONLY).get(), Mapping::Access::read, path.native());
   const std::string_view bytes(reinterpret_cast<const char*>(file.bytes().data()),
                                file.bytes().size());
-  if (hash_bytes(bytes) != spec.hashes.at(weights_file)) refuse_model_file(path);
-  rank.learner.load(from_safetensors(bytes), 0);
-  load_embeddings(rank.session, spec);
+  if (hash_bytes(bytes) != spec.hashes.at(protocol::weights_file)) client::refuse_model_file(path);
+  rank.learner.load(client::from_safetensors(bytes), 0);
+  client::load_embeddings(rank.session, spec);
 }
 
-Finished predict(const Rank& rank, const PredictSpec& spec) {
-  Finished finished = Prediction(rank, spec).run();
-  if (spec.shard_directory.empty()) hand_over(finished.files, rank.info.self.outgoing_path);
+protocol::Finished predict(const Rank& rank, const protocol::PredictSpec& spec) {
+  protocol::Finished finished = Prediction(rank, spec).run();
+  if (spec.shard_directory.empty())
+    client::move_to_outgoing(finished.files, rank.info.self.outgoing_path);
   return finished;
 }
 
-}  // namespace drover
+}  // namespace drover::train

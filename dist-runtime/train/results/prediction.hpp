@@ -2,12 +2,12 @@
 
 #include "dist-runtime/train/rank.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// Loads the model's weights, and its embeddings of the rank's parts.
-void load_model(const Rank& rank, const PredictSpec& spec);
+void load_model(const Rank& rank, const protocol::PredictSpec& spec);
 
 /// Runs the model, and writes the results of the rank's parts. All ranks call it together.
-Finished predict(const Rank& rank, const PredictSpec& spec);
+protocol::Finished predict(const Rank& rank, const protocol::PredictSpec& spec);
 
-}  // namespace drover
+}  // namespace drover::train

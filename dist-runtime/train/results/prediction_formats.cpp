@@ -4,7 +4,7 @@
 #include "dist-runtime/graph/npy_header.hpp"
 #include "dist-runtime/train/results/result_table.hpp"
 
-namespace drover {
+namespace drover::train {
 
 TextColumn measured(TextColumn column, std::span<const std::string> texts) {
   size_t sum = 0;
@@ -42,7 +42,8 @@ ResultFormat csv_format(const ResultTable& table, int64_t* escaped) {
     line.back() = '\n';
     return line;
   };
-  const auto append = [&table, append_text](std::string& out, NodeId node, const std::string& id) {
+  const auto append = [&table, append_text](std::string& out, graph::NodeId node,
+                                            const std::string& id) {
     for (const TextColumn& column : table.texts) append_text(out, column.value(node, id));
     for (const NumberColumns& columns : table.numbers) {
       for (const float value : columns.values(node)) {
@@ -58,8 +59,9 @@ ResultFormat csv_format(const ResultTable& table, int64_t* escaped) {
 ResultFormat npy_format(const NumberColumns& columns) {
   const auto width =
       columns.is_matrix ? std::optional<uint64_t>(columns.names.size()) : std::nullopt;
-  return {columns.file + ".npy", [width](uint64_t rows) { return npy_header("<f4", rows, width); },
-          [&columns](std::string& out, NodeId node, const std::string&) {
+  return {columns.file + ".npy",
+          [width](uint64_t rows) { return graph::npy_header("<f4", rows, width); },
+          [&columns](std::string& out, graph::NodeId node, const std::string&) {
             append_raw<float>(out, columns.values(node));
           }};
 }
@@ -68,18 +70,18 @@ ResultFormat npy_format(const TextColumn& column) {
   if (!column.integers && !column.has_line_breaks &&
       column.longest > std::max<size_t>(64, 4 * column.usual)) {
     return {column.file + ".txt", [](uint64_t) { return ""; },
-            [&column](std::string& out, NodeId node, const std::string& id) {
+            [&column](std::string& out, graph::NodeId node, const std::string& id) {
               out += column.value(node, id) + "\n";
             }};
   }
   const size_t width = std::max<size_t>(column.longest, 1);
   const std::string type = column.integers ? "<i8" : strf("<U{}", width);
-  return {column.file + ".npy", [type](uint64_t rows) { return npy_header(type, rows, {}); },
-          [&column, width](std::string& out, NodeId node, const std::string& id) {
+  return {column.file + ".npy", [type](uint64_t rows) { return graph::npy_header(type, rows, {}); },
+          [&column, width](std::string& out, graph::NodeId node, const std::string& id) {
             if (!column.integers) return append_npy_text(out, column.value(node, id), width);
             const int64_t number = parse_number<int64_t>(column.value(node, id)).value_or(0);
             append_raw<int64_t>(out, {&number, 1});
           }};
 }
 
-}  // namespace drover
+}  // namespace drover::train

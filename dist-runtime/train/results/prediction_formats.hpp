@@ -6,13 +6,13 @@
 #include "dist-runtime/graph/ids.hpp"
 #include "protocol/job_layout.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// One column of text, or of integers in text.
 struct TextColumn {
   std::string name;
   std::string file;  ///< Without ".npy".
-  std::function<std::string(NodeId, const std::string& id)> value;
+  std::function<std::string(graph::NodeId, const std::string& id)> value;
   bool integers = false;
   size_t longest = 0;  ///< In characters.
   size_t usual = 0;
@@ -22,7 +22,7 @@ struct TextColumn {
 struct NumberColumns {
   std::vector<std::string> names;
   std::string file;
-  std::function<std::vector<float>(NodeId)> values;
+  std::function<std::vector<float>(graph::NodeId)> values;
   bool is_matrix = true;  ///< Otherwise its array has one dimension.
 };
 
@@ -43,7 +43,7 @@ std::vector<std::string> prefixed(std::string_view prefix, size_t count,
 struct ResultFormat {
   std::string name;
   std::function<std::string(uint64_t rows)> header;
-  std::function<void(std::string& out, NodeId node, const std::string& id)> append;
+  std::function<void(std::string& out, graph::NodeId node, const std::string& id)> append;
 };
 
 /// With `escaped`, puts an apostrophe before each text that a spreadsheet would evaluate, and
@@ -54,4 +54,4 @@ ResultFormat npy_format(const NumberColumns& columns);
 /// line.
 ResultFormat npy_format(const TextColumn& column);
 
-}  // namespace drover
+}  // namespace drover::train

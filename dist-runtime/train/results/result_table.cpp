@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::train {
 
 void append_csv_field(std::string& line, std::string_view text) {
   const bool plain = text.find_first_of(",\"\r\n") == std::string_view::npos && trim(text) == text;
@@ -46,4 +46,4 @@ void append_npy_text(std::string& bytes, std::string_view text, size_t width) {
   append_raw<char32_t>(bytes, characters);
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-namespace drover {
+namespace drover::train {
 
 /// Appends a field, in quotes if a reader would otherwise take it for something else.
 void append_csv_field(std::string& line, std::string_view text);
@@ -26,4 +26,4 @@ void append_raw(std::string& bytes, std::span<const Value> values) {
 /// One element of NumPy's type "<U`width`".
 void append_npy_text(std::string& bytes, std::string_view text, size_t width);
 
-}  // namespace drover
+}  // namespace drover::train

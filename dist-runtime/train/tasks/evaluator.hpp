@@ -5,12 +5,12 @@
 #include "base/format.hpp"
 #include "dist-runtime/train/rank.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// The valid and the test split's metrics. A split that is empty, or was left out, has none.
 struct SplitMetrics {
-  Metrics valid;
-  Metrics test;
+  catalog::Metrics valid;
+  catalog::Metrics test;
   std::string warning;  ///< Set if the model has learned nothing.
 };
 
@@ -19,16 +19,16 @@ class Evaluator {
  public:
   virtual ~Evaluator() = default;
   /// Receives some of this host's nodes, and a row of the last layer's output for each.
-  virtual void take(std::span<const NodeId> nodes, std::span<const float> out) = 0;
+  virtual void take(std::span<const graph::NodeId> nodes, std::span<const float> out) = 0;
   /// All ranks call this after their last take(). If it returns true, all nodes go through take()
   /// again.
   virtual bool begin_second_pass() { return false; }
   /// All ranks call this last. Returns none on all ranks if any was asked to stop meanwhile.
-  virtual std::optional<SplitMetrics> conclude() = 0;
+  virtual std::optional<SplitMetrics> finalize() = 0;
 };
 
 /// Whether `split` is evaluated. With no `splits`, both valid and test are.
-inline bool is_evaluated(Split split, std::span<const Split> splits) {
+inline bool is_evaluated(graph::Split split, std::span<const graph::Split> splits) {
   return splits.empty() || std::ranges::count(splits, split) > 0;
 }
 
@@ -37,7 +37,7 @@ template <class Value>
 std::vector<Value> gather_all(Group& group, std::span<const Value> own) {
   std::vector<Value> all;
   const std::string_view bytes(reinterpret_cast<const char*>(own.data()), own.size_bytes());
-  for (const std::string& said : group.gather(bytes, Activity::reducing_evaluation)) {
+  for (const std::string& said : group.gather(bytes, protocol::Activity::reducing_evaluation)) {
     const size_t count = said.size() / sizeof(Value);
     all.resize(all.size() + count);
     std::ranges::copy(std::as_bytes(std::span(said)),
@@ -54,12 +54,12 @@ inline void sum_doubles(Group& group, std::span<double> values) {
 }
 
 /// The warning for a metric that a constant answer, or a guess, would reach too.
-inline std::string no_better_than(std::string_view what, Split split, std::string_view metric,
-                                  double found, double baseline) {
+inline std::string no_better_than(std::string_view what, graph::Split split,
+                                  std::string_view metric, double found, double baseline) {
   return strf(
       "the model is no better than {0}, within chance: its {1} {2} is {3:.4g}, and {0} gets "
       "{4:.4g}; check the features and the labels, or try more train.epochs or another train.lr",
       what, name(split), metric, found, baseline);
 }
 
-}  // namespace drover
+}  // namespace drover::train

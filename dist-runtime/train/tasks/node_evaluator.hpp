@@ -2,24 +2,25 @@
 
 #include "dist-runtime/train/tasks/evaluator.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// Gives each split's outputs and labels to a `Tally` of its own, which works out the metrics.
 template <class Tally>
 class NodeEvaluator final : public Evaluator {
  public:
-  NodeEvaluator(const Rank& rank, std::span<const Split> splits, std::span<const int> labels)
+  NodeEvaluator(const Rank& rank, std::span<const graph::Split> splits, std::span<const int> labels)
       : rank_(rank),
         task_(rank.train().task),
         splits_(splits),
-        labels_(rank.graph.shard.find(labels_column, task_.target)),
-        valid_(task_, Split::valid, labels),
-        test_(task_, Split::test, labels) {}
+        labels_(rank.graph.shard.find(graph::labels_column, task_.target)),
+        valid_(task_, graph::Split::valid, labels),
+        test_(task_, graph::Split::test, labels) {}
 
-  void take(std::span<const NodeId> nodes, std::span<const float> out) override {
-    const Shard& shard = rank_.graph.shard;
+  void take(std::span<const graph::NodeId> nodes, std::span<const float> out) override {
+    const graph::Shard& shard = rank_.graph.shard;
     for (size_t at = 0; at < nodes.size(); ++at) {
-      for (const auto& [split, tally] : {std::pair(Split::valid, &valid_), {Split::test, &test_}}) {
+      for (const auto& [split, tally] :
+           {std::pair(graph::Split::valid, &valid_), {graph::Split::test, &test_}}) {
         const auto members = shard.part_of(nodes[at]).split(split, task_.target);
         if (!is_evaluated(split, splits_) || !std::ranges::binary_search(members, nodes[at]))
           continue;
@@ -32,8 +33,8 @@ class NodeEvaluator final : public Evaluator {
     return valid_.begin_second_pass(rank_) && test_.begin_second_pass(rank_);
   }
 
-  std::optional<SplitMetrics> conclude() override {
-    SplitMetrics found{.valid = valid_.conclude(rank_), .test = test_.conclude(rank_)};
+  std::optional<SplitMetrics> finalize() override {
+    SplitMetrics found{.valid = valid_.finalize(rank_), .test = test_.finalize(rank_)};
     // Prefer the test split: validation has chosen the model, and so flatters it.
     found.warning = (found.test.empty() ? valid_ : test_).warning;
     return found;
@@ -41,9 +42,9 @@ class NodeEvaluator final : public Evaluator {
 
  private:
   const Rank& rank_;
-  const TaskSpec& task_;
-  std::span<const Split> splits_;
-  ColumnId labels_;
+  const catalog::TaskSpec& task_;
+  std::span<const graph::Split> splits_;
+  graph::ColumnId labels_;
   Tally valid_;
   Tally test_;
 };
@@ -51,12 +52,13 @@ class NodeEvaluator final : public Evaluator {
 /// For a prediction on a graph that lacks the model's labels.
 class NoEvaluator final : public Evaluator {
  public:
-  void take(std::span<const NodeId> /*nodes*/, std::span<const float> /*out*/) override {}
-  std::optional<SplitMetrics> conclude() override { return SplitMetrics{}; }
+  void take(std::span<const graph::NodeId> /*nodes*/, std::span<const float> /*out*/) override {}
+  std::optional<SplitMetrics> finalize() override { return SplitMetrics{}; }
 };
 
 template <class Tally>
-std::unique_ptr<Evaluator> make_node_evaluator(const Rank& rank, std::span<const Split> splits) {
+std::unique_ptr<Evaluator> make_node_evaluator(const Rank& rank,
+                                               std::span<const graph::Split> splits) {
   const auto& predict = rank.info.job.predict;
   if (predict && !predict->own_graph && predict->labels.empty())
     return std::make_unique<NoEvaluator>();
@@ -69,4 +71,4 @@ inline float label_value(const std::byte* label, std::span<const int> columns, s
   return reinterpret_cast<const float*>(label)[columns.empty() ? output : columns[output]];
 }
 
-}  // namespace drover
+}  // namespace drover::train

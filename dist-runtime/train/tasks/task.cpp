@@ -2,10 +2,10 @@
 
 #include "base/text.hpp"
 
-namespace drover {
+namespace drover::train {
 
 void add_output_columns(const KeptOutputs& kept, float (*value)(float), ResultTable& table) {
-  const auto values = [kept, value](NodeId node) {
+  const auto values = [kept, value](graph::NodeId node) {
     std::vector<float> row(kept.outputs);
     std::ranges::transform(kept.row(node), row.begin(), value);
     return row;
@@ -18,4 +18,4 @@ void add_output_columns(const KeptOutputs& kept, float (*value)(float), ResultTa
                            "predictions", values});
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -4,13 +4,13 @@
 #include "dist-runtime/train/results/prediction_formats.hpp"
 #include "dist-runtime/train/tasks/evaluator.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// What a task makes the columns of its predictions from.
 struct KeptOutputs {
   size_t outputs = 0;
   std::span<const std::string> names;  ///< The classes' or values' names; empty if they have none.
-  std::function<std::span<const float>(NodeId)> row;  ///< As LearningTask::keep() wrote it.
+  std::function<std::span<const float>(graph::NodeId)> row;  ///< As LearningTask::keep() wrote it.
 };
 
 /// All that the trainer does differently from task to task. Each has a folder here, and a row in
@@ -25,7 +25,7 @@ class LearningTask {
   /// The task's `train_metric`, from the mean of the batches' scores.
   virtual double train_metric(double mean_score) const { return mean_score; }
   virtual std::unique_ptr<Evaluator> make_evaluator(const Rank& rank,
-                                                    std::span<const Split> splits) const = 0;
+                                                    std::span<const graph::Split> splits) const = 0;
 
   /// For `predict`: writes a node's row of the output table.
   virtual void keep(std::span<const float> out, std::span<float> row) const {
@@ -36,18 +36,20 @@ class LearningTask {
 };
 
 using TaskRegistration =
-    Registration<std::unique_ptr<LearningTask>(const TaskSpec&, const Manifest&)>;
+    Registration<std::unique_ptr<LearningTask>(const catalog::TaskSpec&, const graph::Manifest&)>;
 
 template <class Kind>
-std::unique_ptr<LearningTask> construct_task(const TaskSpec& task, const Manifest& graph) {
+std::unique_ptr<LearningTask> construct_task(const catalog::TaskSpec& task,
+                                             const graph::Manifest& graph) {
   return std::make_unique<Kind>(task, graph);
 }
 
-inline std::unique_ptr<LearningTask> make_task(const TaskSpec& task, const Manifest& graph) {
+inline std::unique_ptr<LearningTask> make_task(const catalog::TaskSpec& task,
+                                               const graph::Manifest& graph) {
   return TaskRegistration::find(task.objective)(task, graph);
 }
 
 /// Adds a column for each output, which holds `value` applied to that output.
 void add_output_columns(const KeptOutputs& kept, float (*value)(float), ResultTable& table);
 
-}  // namespace drover
+}  // namespace drover::train

@@ -8,14 +8,14 @@
 
 #include <cmath>
 
-namespace drover {
+namespace drover::train {
 
 at::Tensor link_queries(const at::Tensor& sources, const at::Tensor& relations,
                         const at::Tensor& decoder) {
   return decoder.defined() ? sources * decoder.index_select(0, relations) : sources;
 }
 
-BatchLoss link_loss(const TaskSpec& task, const at::Tensor& out, const at::Tensor& labels,
+BatchLoss link_loss(const catalog::TaskSpec& task, const at::Tensor& out, const at::Tensor& labels,
                     const at::Tensor& negatives, const at::Tensor& decoder) {
   const int64_t examples = labels.size(0);
   const auto columns = labels.to(at::kLong).t().contiguous().unbind();
@@ -65,14 +65,14 @@ void LinkHead::make_parameters(const AddParameter& add) {
 
 void LinkHead::rank(const Ranking& ranking, at::Device device, std::span<int64_t> counts) const {
   const at::NoGradGuard no_gradient;
-  const Viewer view{.from = at::kCPU, .to = device};
+  const TensorViewer view{.from = at::kCPU, .to = device};
   const auto rows = [&](std::span<float> values) {
     return view(values).view({-1, static_cast<int64_t>(task_.outputs)});
   };
   const at::Tensor queries = link_queries(rows(ranking.sources), view(ranking.relations), decoder_);
   const at::Tensor more = count_candidates(queries, rows(ranking.targets), rows(ranking.candidates),
                                            view(ranking.known));
-  Viewer{.from = at::kCPU, .to = at::kCPU}(counts).add_(more.flatten().cpu());
+  TensorViewer{.from = at::kCPU, .to = at::kCPU}(counts).add_(more.flatten().cpu());
 }
 
-}  // namespace drover
+}  // namespace drover::train

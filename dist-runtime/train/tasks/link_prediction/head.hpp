@@ -3,7 +3,7 @@
 #include "catalog/train_spec.hpp"
 #include "dist-runtime/train/learner/head.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// The rows whose products with others score edges from these sources. `decoder` is DistMult's row
 /// for each relation, or is undefined.
@@ -11,7 +11,7 @@ at::Tensor link_queries(const at::Tensor& sources, const at::Tensor& relations,
                         const at::Tensor& decoder);
 
 /// The cross-entropy of each target among its negatives. `labels` has a LinkLabel for each example.
-BatchLoss link_loss(const TaskSpec& task, const at::Tensor& out, const at::Tensor& labels,
+BatchLoss link_loss(const catalog::TaskSpec& task, const at::Tensor& out, const at::Tensor& labels,
                     const at::Tensor& negatives, const at::Tensor& decoder);
 
 /// [2, queries]: how many candidates score above each query's answer, and how many the same to
@@ -32,21 +32,23 @@ struct Ranking {
 /// score of a batch is its edges' reciprocal ranks among their negatives.
 class LinkHead final : public Head {
  public:
-  LinkHead(TaskSpec task, int64_t relations) : task_(std::move(task)), relations_(relations) {}
+  LinkHead(catalog::TaskSpec task, int64_t relations)
+      : task_(std::move(task)), relations_(relations) {}
 
   void make_parameters(const AddParameter& add) override;
-  BatchLoss loss(const at::Tensor& out, const Batch& batch, const Viewer& view) const override {
-    return link_loss(task_, out, view(batch, field::links), view(batch[field::negatives]),
-                     decoder_);
+  BatchLoss loss(const at::Tensor& out, const data::Batch& batch,
+                 const TensorViewer& view) const override {
+    return link_loss(task_, out, view(batch, data::field::links),
+                     view(batch[data::field::negatives]), decoder_);
   }
   /// Adds to `counts`: first each edge's number of candidates that score higher, then each edge's
   /// ties.
   void rank(const Ranking& ranking, at::Device device, std::span<int64_t> counts) const;
 
  private:
-  TaskSpec task_;
+  catalog::TaskSpec task_;
   int64_t relations_;
   at::Tensor decoder_;
 };
 
-}  // namespace drover
+}  // namespace drover::train

@@ -11,93 +11,98 @@
 #include "dist-runtime/data/kernels/row_kernels.hpp"
 #include "dist-runtime/graph/edge_split.hpp"
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 /// This decides which edges share sampled candidates, so it must not depend on the hosts.
 constexpr size_t edges_at_once = 1024;
 constexpr size_t candidates_at_once = 2048;
 
-auto question(const Triple& edge) {
+auto question(const graph::Triple& edge) {
   return std::pair(edge.source, edge.relation);
 }
 
 class LinkEvaluator final : public Evaluator {
  public:
-  LinkEvaluator(const Rank& rank, const LinkHead& head, std::span<const Split> splits)
+  LinkEvaluator(const Rank& rank, const LinkHead& head, std::span<const graph::Split> splits)
       : rank_(rank),
         head_(head),
         task_(rank.train().task),
         splits_(splits),
-        column_(rank.graph.shard.find(output_table)),
+        column_(rank.graph.shard.find(budget::output_table)),
         fetcher_(rank.graph) {
     const Range ranks = rank.info.host().ranks;
-    const NodeRange host = rank.graph.shard.nodes();
-    const Share share = share_of(host.size(), rank.number() - ranks.begin, ranks.size());
+    const graph::NodeRange host = rank.graph.shard.nodes();
+    const graph::Share share =
+        graph::share_of(host.size(), rank.number() - ranks.begin, ranks.size());
     own_.begin = static_cast<uint32_t>(host.begin + share.first);
     own_.end = static_cast<uint32_t>(own_.begin + share.count);
   }
 
-  void take(std::span<const NodeId> nodes, std::span<const float> out) override {
+  void take(std::span<const graph::NodeId> nodes, std::span<const float> out) override {
     for (size_t at = 0; at < nodes.size(); ++at) {
       std::ranges::copy(out.subspan(at * task_.outputs, task_.outputs),
                         rank_.data.shard.writable_row(column_, nodes[at]).begin());
     }
   }
 
-  std::optional<SplitMetrics> conclude() override {
+  std::optional<SplitMetrics> finalize() override {
     if (rank_.info.job.predict && !rank_.info.job.predict->own_graph) return SplitMetrics{};
-    const std::vector<Triple> valid = list(Split::valid);
-    const std::vector<Triple> test = list(Split::test);
+    const std::vector<graph::Triple> valid = list(graph::Split::valid);
+    const std::vector<graph::Triple> test = list(graph::Split::test);
     find_known(valid, test);
-    const auto of_valid = evaluate_split(Split::valid, valid);
-    const auto of_test = of_valid ? evaluate_split(Split::test, test) : std::nullopt;
+    const auto of_valid = evaluate_split(graph::Split::valid, valid);
+    const auto of_test = of_valid ? evaluate_split(graph::Split::test, test) : std::nullopt;
     if (!of_valid || !of_test) return std::nullopt;
     return SplitMetrics{.valid = *of_valid, .test = *of_test, .warning = warning_};
   }
 
  private:
-  size_t target_type(const Triple& edge) const { return rank_.graph.book.type_of(edge.target); }
+  size_t target_type(const graph::Triple& edge) const {
+    return rank_.graph.book.type_of(edge.target);
+  }
 
   /// The split's edges, in order of their targets' types.
-  std::vector<Triple> list(Split split) const {
-    std::vector<Triple> own;
-    for (const Part& part : rank_.graph.shard.parts()) {
+  std::vector<graph::Triple> list(graph::Split split) const {
+    std::vector<graph::Triple> own;
+    for (const graph::Part& part : rank_.graph.shard.parts()) {
       if (!rank_.session.owns(part)) continue;
-      std::ranges::copy(held_out_edges(part, rank_.data.manifest, task_.edge_split, split),
+      std::ranges::copy(graph::held_out_edges(part, rank_.data.manifest, task_.edge_split, split),
                         std::back_inserter(own));
       rank_.progress.beat();
     }
-    std::vector<Triple> all = gather_all<Triple>(rank_.group, own);
-    std::ranges::sort(all, {},
-                      [&](const Triple& edge) { return std::pair(target_type(edge), edge); });
+    std::vector<graph::Triple> all = gather_all<graph::Triple>(rank_.group, own);
+    std::ranges::sort(
+        all, {}, [&](const graph::Triple& edge) { return std::pair(target_type(edge), edge); });
     return all;
   }
 
   /// Finds the edges of any split that answer a held-out edge's query with one of this rank's
   /// nodes.
-  void find_known(std::span<const Triple> valid, std::span<const Triple> test) {
-    std::vector<std::pair<NodeId, uint32_t>> questions;
+  void find_known(std::span<const graph::Triple> valid, std::span<const graph::Triple> test) {
+    std::vector<std::pair<graph::NodeId, uint32_t>> questions;
     for (const auto edges : {valid, test}) {
-      for (const Triple& edge : edges) {
+      for (const graph::Triple& edge : edges) {
         questions.push_back(question(edge));
         if (own_.contains(edge.target)) known_.push_back(edge);
       }
     }
     std::ranges::sort(questions);
-    std::vector<Triple> withheld;
-    for (const Part& part : rank_.graph.shard.parts()) {
+    std::vector<graph::Triple> withheld;
+    for (const graph::Part& part : rank_.graph.shard.parts()) {
       if (rank_.session.owns(part))
-        std::ranges::copy(withheld_edges(part, rank_.data.manifest), std::back_inserter(withheld));
+        std::ranges::copy(graph::withheld_edges(part, rank_.data.manifest),
+                          std::back_inserter(withheld));
     }
-    std::ranges::copy_if(gather_all<Triple>(rank_.group, withheld), std::back_inserter(known_),
-                         [&](const Triple& edge) { return own_.contains(edge.target); });
+    std::ranges::copy_if(gather_all<graph::Triple>(rank_.group, withheld),
+                         std::back_inserter(known_),
+                         [&](const graph::Triple& edge) { return own_.contains(edge.target); });
     for (uint32_t node = own_.begin; node < own_.end; ++node) {
-      const Part& part = rank_.graph.shard.part_of(NodeId{node});
-      const EdgeLists& edges = part.messages();
+      const graph::Part& part = rank_.graph.shard.part_of(graph::NodeId{node});
+      const graph::EdgeLists& edges = part.messages();
       const size_t row = node - part.nodes().begin;
       for (uint64_t at = edges.offsets[row]; at < edges.offsets[row + 1]; ++at) {
-        const Triple edge{edges.sources[at], edges.relation(at), NodeId{node}};
+        const graph::Triple edge{edges.sources[at], edges.relation(at), graph::NodeId{node}};
         if (std::ranges::binary_search(questions, question(edge))) known_.push_back(edge);
       }
       if (node % 4096 == 0) rank_.progress.beat();
@@ -106,40 +111,41 @@ class LinkEvaluator final : public Evaluator {
   }
 
   /// This rank's share of the candidates, in ascending order.
-  std::vector<NodeId> list_candidates(size_t type, Key key) const {
-    const PartitionBook& book = rank_.graph.book;
+  std::vector<graph::NodeId> list_candidates(size_t type, Key key) const {
+    const data::PartitionBook& book = rank_.graph.book;
     const uint32_t all = book.nodes_of(type);
-    std::vector<NodeId> nodes;
+    std::vector<graph::NodeId> nodes;
     if (task_.eval_negatives > 0 && std::cmp_less(task_.eval_negatives, all)) {
       for (int draw = 0; draw < task_.eval_negatives; ++draw) {
-        const NodeId node = book.nth_of(type, static_cast<uint32_t>(permuted(draw, all, key)));
+        const graph::NodeId node =
+            book.nth_of(type, static_cast<uint32_t>(permuted(draw, all, key)));
         if (own_.contains(node)) nodes.push_back(node);
       }
       std::ranges::sort(nodes);
       return nodes;
     }
-    for (const Part& part : rank_.graph.shard.parts()) {
-      const NodeRange range = part.nodes_of(type);
+    for (const graph::Part& part : rank_.graph.shard.parts()) {
+      const graph::NodeRange range = part.nodes_of(type);
       for (uint32_t node = std::max(range.begin, own_.begin); node < std::min(range.end, own_.end);
            ++node) {
-        nodes.push_back(NodeId{node});
+        nodes.push_back(graph::NodeId{node});
       }
     }
     return nodes;
   }
 
-  std::span<float> fetch(std::span<const NodeId> nodes, Buffer<float>& rows) {
+  std::span<float> fetch(std::span<const graph::NodeId> nodes, Buffer<float>& rows) {
     fetcher_.start(column_, nodes);
     rank_.graph.servers.wait();
     rows.resize(nodes.size() * task_.outputs);
-    row_kernels().copy_rows(fetcher_.rows(), false, task_.outputs, rows.data());
+    data::row_kernels().copy_rows(fetcher_.rows(), false, task_.outputs, rows.data());
     return rows;
   }
 
   /// Counts the candidates that score above each edge's target, and then those that tie with it.
-  void count_candidates(std::span<const Triple> edges, std::span<const NodeId> candidates,
-                        std::span<int64_t> counts) {
-    std::vector<NodeId> ends(2 * edges.size());
+  void count_candidates(std::span<const graph::Triple> edges,
+                        std::span<const graph::NodeId> candidates, std::span<int64_t> counts) {
+    std::vector<graph::NodeId> ends(2 * edges.size());
     std::vector<int32_t> relations(edges.size());
     for (size_t at = 0; at < edges.size(); ++at) {
       ends[at] = edges[at].source;
@@ -154,8 +160,10 @@ class LinkEvaluator final : public Evaluator {
       known.clear();
       for (size_t at = 0; at < edges.size(); ++at) {
         const auto [source, relation, target] = edges[at];
-        const auto end = std::ranges::upper_bound(known_, Triple{source, relation, some.back()});
-        for (auto edge = std::ranges::lower_bound(known_, Triple{source, relation, some.front()});
+        const auto end =
+            std::ranges::upper_bound(known_, graph::Triple{source, relation, some.back()});
+        for (auto edge =
+                 std::ranges::lower_bound(known_, graph::Triple{source, relation, some.front()});
              edge != end; ++edge) {
           const auto found = std::ranges::lower_bound(some, edge->target);
           if (*found == edge->target)
@@ -172,10 +180,11 @@ class LinkEvaluator final : public Evaluator {
     }
   }
 
-  std::optional<Metrics> evaluate_split(Split split, std::span<const Triple> all) {
-    if (all.empty() || !is_evaluated(split, splits_)) return Metrics();
+  std::optional<catalog::Metrics> evaluate_split(graph::Split split,
+                                                 std::span<const graph::Triple> all) {
+    if (all.empty() || !is_evaluated(split, splits_)) return catalog::Metrics();
     std::set depths{1, 3, 10};
-    depths.insert(metric_cutoff(task_.metric).value_or(1));
+    depths.insert(catalog::metric_cutoff(task_.metric).value_or(1));
     double reciprocals = 0;
     double guessed = 0;  // The same sum for random ranks, and its variance.
     double variance = 0;
@@ -184,14 +193,15 @@ class LinkEvaluator final : public Evaluator {
     for (std::span rest = all; !rest.empty();) {
       const size_t type = target_type(rest[0]);
       const auto most = rest.first(std::min(edges_at_once, rest.size()));
-      const std::span edges(
-          most.begin(), std::ranges::partition_point(
-                            most, [&](const Triple& edge) { return target_type(edge) == type; }));
+      const std::span edges(most.begin(),
+                            std::ranges::partition_point(most, [&](const graph::Triple& edge) {
+                              return target_type(edge) == type;
+                            }));
       std::vector<int64_t> counts(2 * edges.size() + 1);  // The last counts the ranks that stop.
       count_candidates(edges, list_candidates(type, key.at(rest.size())),
                        std::span(counts).first(2 * edges.size()));
       counts.back() = rank_.session.channel().stop_requested() ? 1 : 0;
-      rank_.group.sum(counts, Activity::reducing_evaluation);
+      rank_.group.sum(counts, protocol::Activity::reducing_evaluation);
       if (counts.back() > 0) return std::nullopt;
       for (size_t at = 0; at < edges.size(); ++at) {
         const double place =
@@ -212,19 +222,19 @@ class LinkEvaluator final : public Evaluator {
     const bool poor = reciprocals < count && reciprocals <= guessed + 2 * std::sqrt(variance);
     warning_ =
         poor ? no_better_than("a guess", split, "mrr", reciprocals / count, guessed / count) : "";
-    Metrics metrics{{"mrr", reciprocals / count}};
+    catalog::Metrics metrics{{"mrr", reciprocals / count}};
     for (const auto& [depth, sum] : hits) metrics[strf("hits@{}", depth)] = sum / count;
     return metrics;
   }
 
   const Rank& rank_;
   const LinkHead& head_;
-  const TaskSpec& task_;
-  std::span<const Split> splits_;
-  ColumnId column_;
-  RowFetcher fetcher_;
-  NodeRange own_;
-  std::vector<Triple> known_;
+  const catalog::TaskSpec& task_;
+  std::span<const graph::Split> splits_;
+  graph::ColumnId column_;
+  data::RowFetcher fetcher_;
+  graph::NodeRange own_;
+  std::vector<graph::Triple> known_;
   std::string warning_;  ///< The warning for the last split that has edges.
   Buffer<float> end_rows_;
   Buffer<float> candidate_rows_;
@@ -233,8 +243,8 @@ class LinkEvaluator final : public Evaluator {
 }  // namespace
 
 std::unique_ptr<Evaluator> make_link_evaluator(const Rank& rank, const LinkHead& head,
-                                               std::span<const Split> splits) {
+                                               std::span<const graph::Split> splits) {
   return std::make_unique<LinkEvaluator>(rank, head, splits);
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -2,19 +2,19 @@
 
 #include "dist-runtime/train/tasks/link_prediction/metrics.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 class LinkPrediction final : public LearningTask {
  public:
-  LinkPrediction(const TaskSpec& task, const Manifest& graph)
+  LinkPrediction(const catalog::TaskSpec& task, const graph::Manifest& graph)
       : head_(task, static_cast<int64_t>(graph.relations())) {}
 
   Head& head() override { return head_; }
 
   std::unique_ptr<Evaluator> make_evaluator(const Rank& rank,
-                                            std::span<const Split> splits) const override {
+                                            std::span<const graph::Split> splits) const override {
     return make_link_evaluator(rank, head_, splits);
   }
 
@@ -26,4 +26,4 @@ const TaskRegistration registration("links", construct_task<LinkPrediction>);
 
 }  // namespace
 
-}  // namespace drover
+}  // namespace drover::train

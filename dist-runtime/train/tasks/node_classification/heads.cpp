@@ -3,7 +3,7 @@
 #include <ATen/ops/binary_cross_entropy_with_logits.h>
 #include <ATen/ops/cross_entropy_loss.h>
 
-namespace drover {
+namespace drover::train {
 
 BatchLoss class_loss(const at::Tensor& out, const at::Tensor& classes) {
   const at::Tensor right = classes.to(at::kLong);
@@ -18,4 +18,4 @@ BatchLoss label_loss(const at::Tensor& out, const at::Tensor& labels) {
           .score = (out.gt(0).eq(given.values.gt(0.5)) * given.weights).sum()};
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/train/learner/head.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// Cross-entropy over the classes. The score counts the right answers.
 BatchLoss class_loss(const at::Tensor& out, const at::Tensor& classes);
@@ -11,16 +11,18 @@ BatchLoss label_loss(const at::Tensor& out, const at::Tensor& labels);
 
 class ClassHead final : public Head {
  public:
-  BatchLoss loss(const at::Tensor& out, const Batch& batch, const Viewer& view) const override {
-    return class_loss(out, view(batch[field::classes]));
+  BatchLoss loss(const at::Tensor& out, const data::Batch& batch,
+                 const TensorViewer& view) const override {
+    return class_loss(out, view(batch[data::field::classes]));
   }
 };
 
 class LabelHead final : public Head {
  public:
-  BatchLoss loss(const at::Tensor& out, const Batch& batch, const Viewer& view) const override {
-    return label_loss(out, view(batch, field::label_values));
+  BatchLoss loss(const at::Tensor& out, const data::Batch& batch,
+                 const TensorViewer& view) const override {
+    return label_loss(out, view(batch, data::field::label_values));
   }
 };
 
-}  // namespace drover
+}  // namespace drover::train

@@ -9,18 +9,18 @@
 #include "dist-runtime/train/tasks/node_classification/roc_auc.hpp"
 #include "dist-runtime/train/tasks/node_evaluator.hpp"
 
-namespace drover {
+namespace drover::train {
 namespace {
 
 /// One split's outputs, as far as the metrics need them.
 class Tally {
  public:
-  Tally(const TaskSpec& task, Split split, std::span<const int> labels)
+  Tally(const catalog::TaskSpec& task, graph::Split split, std::span<const int> labels)
       : task_(task),
         split_(split),
         labels_(labels),
         counts_(fields * task.outputs),
-        one_class_(task_kind(task).picks_one_class) {
+        one_class_(catalog::task_kind(task).picks_one_class) {
     if (task.metric == "roc-auc") area_.emplace(task.outputs);
   }
 
@@ -37,24 +37,24 @@ class Tally {
   }
 
   bool begin_second_pass(const Rank& rank) {
-    if (area_) area_->share_members(rank);
+    if (area_) area_->share_positives(rank);
     return second_pass_ = area_.has_value();
   }
 
-  Metrics conclude(const Rank& rank) {
-    rank.group.sum(counts_, Activity::reducing_evaluation);
+  catalog::Metrics finalize(const Rank& rank) {
+    rank.group.sum(counts_, protocol::Activity::reducing_evaluation);
     const double all = total(answers);
     if (all == 0) return {};
 
     const double right =
         one_class_ ? total(hits) : all - total(said) - total(members) + 2 * total(hits);
-    Metrics metrics{{"accuracy", right / all}, {"macro-f1", macro_f1()}};
-    const auto area = area_ ? area_->conclude(rank) : std::nullopt;
+    catalog::Metrics metrics{{"accuracy", right / all}, {"macro-f1", macro_f1()}};
+    const auto area = area_ ? area_->finalize(rank) : std::nullopt;
     if (area) metrics["roc-auc"] = area->value;
     if (area && area->value < 1 && area->value <= 0.5 + 2 * area->error) {
       warning = no_better_than("a constant", split_, "roc-auc", area->value, 0.5);
     } else {
-      doubt_answers(right / all, all, area.has_value());
+      warn_if_baseline(right / all, all, area.has_value());
     }
     return metrics;
   }
@@ -107,7 +107,7 @@ class Tally {
 
   void add_score(size_t column, double score, bool member) {
     if (!area_ || member == second_pass_) return;
-    member ? area_->add_member(column, score) : area_->add_other(column, score);
+    member ? area_->add_positive(column, score) : area_->add_negative(column, score);
   }
 
   /// Over the classes that some node has or is given.
@@ -124,7 +124,7 @@ class Tally {
   }
 
   /// `ranks_well`: the scores' order is what counts, and that is better than a guess's.
-  void doubt_answers(double accuracy, double all, bool ranks_well) {
+  void warn_if_baseline(double accuracy, double all, bool ranks_well) {
     double constant = 0;
     bool varies = false;
     for (size_t column = 0; column < task_.outputs; ++column) {
@@ -162,8 +162,8 @@ class Tally {
     return task_.metric == "macro-f1" && excess > 4 * std::sqrt(variance);
   }
 
-  const TaskSpec& task_;
-  Split split_;
+  const catalog::TaskSpec& task_;
+  graph::Split split_;
   std::span<const int> labels_;
   std::vector<int64_t> counts_;
   bool one_class_;
@@ -173,8 +173,9 @@ class Tally {
 
 }  // namespace
 
-std::unique_ptr<Evaluator> make_class_evaluator(const Rank& rank, std::span<const Split> splits) {
+std::unique_ptr<Evaluator> make_class_evaluator(const Rank& rank,
+                                                std::span<const graph::Split> splits) {
   return make_node_evaluator<Tally>(rank, splits);
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -2,8 +2,9 @@
 
 #include "dist-runtime/train/tasks/evaluator.hpp"
 
-namespace drover {
+namespace drover::train {
 
-std::unique_ptr<Evaluator> make_class_evaluator(const Rank& rank, std::span<const Split> splits);
+std::unique_ptr<Evaluator> make_class_evaluator(const Rank& rank,
+                                                std::span<const graph::Split> splits);
 
-}  // namespace drover
+}  // namespace drover::train

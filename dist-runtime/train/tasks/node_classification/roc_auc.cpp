@@ -5,9 +5,9 @@
 
 #include "dist-runtime/train/tasks/evaluator.hpp"
 
-namespace drover {
+namespace drover::train {
 
-void RocAuc::share_members(const Rank& rank) {
+void RocAuc::share_positives(const Rank& rank) {
   const size_t classes = own_.size();
   std::vector<int64_t> sizes(classes);
   std::ranges::transform(own_, sizes.begin(), std::ranges::ssize);
@@ -29,28 +29,28 @@ void RocAuc::share_members(const Rank& rank) {
   if (members_.empty()) return;
   rank.group.bitwise_or(
       {reinterpret_cast<uint8_t*>(members_.data()), members_.size() * sizeof(double)},
-      Activity::reducing_evaluation);
+      protocol::Activity::reducing_evaluation);
   for (size_t column = 0; column < classes; ++column) {
-    std::ranges::sort(members_of(column));
+    std::ranges::sort(positives_of(column));
     rank.progress.beat();
   }
 }
 
-void RocAuc::add_other(size_t column, double score) {
-  const std::span<double> members = members_of(column);
+void RocAuc::add_negative(size_t column, double score) {
+  const std::span<double> members = positives_of(column);
   const auto ties = std::ranges::equal_range(members, score);
   ++sums_[2 * column];
   sums_[2 * column + 1] += 2 * (members.end() - ties.end()) + std::ssize(ties);
 }
 
-std::optional<RocAuc::Area> RocAuc::conclude(const Rank& rank) {
-  rank.group.sum(sums_, Activity::reducing_evaluation);
+std::optional<RocAuc::Area> RocAuc::finalize(const Rank& rank) {
+  rank.group.sum(sums_, protocol::Activity::reducing_evaluation);
   double sum = 0;
   double variance = 0;
   double classes = 0;
   for (size_t column = 0; column < own_.size(); ++column) {
     const auto others = static_cast<double>(sums_[2 * column]);
-    const auto members = static_cast<double>(members_of(column).size());
+    const auto members = static_cast<double>(positives_of(column).size());
     if (others == 0 || members == 0) continue;
     sum += static_cast<double>(sums_[2 * column + 1]) / 2 / others / members;
     variance += (members + others + 1) / (12 * members * others);
@@ -60,4 +60,4 @@ std::optional<RocAuc::Area> RocAuc::conclude(const Rank& rank) {
   return Area{.value = sum / classes, .error = std::sqrt(variance) / classes};
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/train/rank.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// The exact area under the ROC curve, as a mean over the classes that have both positives
 /// ("members") and negatives ("others"). It takes two passes over the nodes, so that only the
@@ -11,20 +11,20 @@ class RocAuc {
  public:
   explicit RocAuc(size_t classes) : own_(classes), sums_(2 * classes) {}
 
-  void add_member(size_t column, double score) { own_[column].push_back(score); }
+  void add_positive(size_t column, double score) { own_[column].push_back(score); }
   /// All ranks call it between the passes.
-  void share_members(const Rank& rank);
-  void add_other(size_t column, double score);
+  void share_positives(const Rank& rank);
+  void add_negative(size_t column, double score);
 
   struct Area {
     double value = 0;
     double error = 0;  ///< The standard error of a random guess's area.
   };
   /// All ranks call it.
-  std::optional<Area> conclude(const Rank& rank);
+  std::optional<Area> finalize(const Rank& rank);
 
  private:
-  std::span<double> members_of(size_t column) {
+  std::span<double> positives_of(size_t column) {
     return std::span(members_).subspan(starts_[column], starts_[column + 1] - starts_[column]);
   }
 
@@ -36,4 +36,4 @@ class RocAuc {
   std::vector<int64_t> sums_;
 };
 
-}  // namespace drover
+}  // namespace drover::train

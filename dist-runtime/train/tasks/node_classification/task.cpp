@@ -7,19 +7,19 @@
 #include "dist-runtime/train/tasks/node_classification/heads.hpp"
 #include "dist-runtime/train/tasks/node_classification/metrics.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 template <class OwnHead>
 class Classification : public LearningTask {
  public:
-  Classification(const TaskSpec& /*task*/, const Manifest& /*graph*/) {}
+  Classification(const catalog::TaskSpec& /*task*/, const graph::Manifest& /*graph*/) {}
 
   Head& head() override { return head_; }
 
   std::unique_ptr<Evaluator> make_evaluator(const Rank& rank,
-                                            std::span<const Split> splits) const override {
+                                            std::span<const graph::Split> splits) const override {
     return make_class_evaluator(rank, splits);
   }
 
@@ -43,8 +43,10 @@ class MultiClass final : public Classification<ClassHead> {
   }
 
   void add_predictions(const KeptOutputs& kept, ResultTable& table) const override {
-    const auto chosen = [kept](NodeId node) { return std::bit_cast<int32_t>(kept.row(node)[0]); };
-    const auto label = [kept, chosen](NodeId node, const std::string&) {
+    const auto chosen = [kept](graph::NodeId node) {
+      return std::bit_cast<int32_t>(kept.row(node)[0]);
+    };
+    const auto label = [kept, chosen](graph::NodeId node, const std::string&) {
       return kept.names.empty() ? std::to_string(chosen(node)) : kept.names[chosen(node)];
     };
     table.texts.push_back(measured({.name = "prediction",
@@ -54,11 +56,11 @@ class MultiClass final : public Classification<ClassHead> {
                                    kept.names));
     table.numbers.push_back({{"probability"},
                              "probabilities",
-                             [kept](NodeId node) { return std::vector{kept.row(node)[1]}; },
+                             [kept](graph::NodeId node) { return std::vector{kept.row(node)[1]}; },
                              false});
-    if (kept.outputs > most_probabilities) return;
+    if (kept.outputs > protocol::most_probabilities) return;
 
-    const auto probabilities = [kept, chosen](NodeId node) {
+    const auto probabilities = [kept, chosen](graph::NodeId node) {
       const auto scores = kept.row(node).subspan(2);
       const float best = scores[chosen(node)];
       const float its_probability = kept.row(node)[1];
@@ -85,4 +87,4 @@ const TaskRegistration multi_label("multi-label", construct_task<MultiLabel>);
 
 }  // namespace
 
-}  // namespace drover
+}  // namespace drover::train

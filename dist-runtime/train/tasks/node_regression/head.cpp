@@ -3,7 +3,7 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
-namespace drover {
+namespace drover::train {
 
 BatchLoss value_loss(const at::Tensor& out, const at::Tensor& labels, const TargetScale& scale) {
   const GivenValues given(labels);
@@ -20,9 +20,9 @@ void ValueHead::make_parameters(const AddParameter& add) {
 }
 
 void ValueHead::set_scale(std::span<float> means, std::span<float> deviations) {
-  const Viewer view{.from = at::kCPU, .to = scale_.mean.device()};
+  const TensorViewer view{.from = at::kCPU, .to = scale_.mean.device()};
   scale_.mean.copy_(view(means));
   scale_.deviation.copy_(view(deviations));
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/train/learner/head.hpp"
 
-namespace drover {
+namespace drover::train {
 
 /// The model computes (value - mean) / deviation.
 struct TargetScale {
@@ -21,10 +21,11 @@ class ValueHead final : public Head {
   void make_parameters(const AddParameter& add) override;
   void set_scale(std::span<float> means, std::span<float> deviations);
 
-  BatchLoss loss(const at::Tensor& out, const Batch& batch, const Viewer& view) const override {
-    return value_loss(out, view(batch, field::label_values), scale_);
+  BatchLoss loss(const at::Tensor& out, const data::Batch& batch,
+                 const TensorViewer& view) const override {
+    return value_loss(out, view(batch, data::field::label_values), scale_);
   }
-  at::Tensor in_given_units(const at::Tensor& out) const override {
+  at::Tensor in_label_units(const at::Tensor& out) const override {
     return scale_.mean.addcmul(out, scale_.deviation);
   }
 
@@ -33,4 +34,4 @@ class ValueHead final : public Head {
   TargetScale scale_;
 };
 
-}  // namespace drover
+}  // namespace drover::train

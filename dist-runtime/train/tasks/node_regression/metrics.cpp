@@ -4,14 +4,14 @@
 
 #include "dist-runtime/train/tasks/node_evaluator.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 /// One split's errors.
 class Tally {
  public:
-  Tally(const TaskSpec& task, Split split, std::span<const int> labels)
+  Tally(const catalog::TaskSpec& task, graph::Split split, std::span<const int> labels)
       : split_(split), labels_(labels), sums_(fields * task.outputs) {}
 
   void add(std::span<const float> out, const std::byte* label) {
@@ -28,7 +28,7 @@ class Tally {
 
   static bool begin_second_pass(const Rank& /*rank*/) { return false; }
 
-  Metrics conclude(const Rank& rank) {
+  catalog::Metrics finalize(const Rank& rank) {
     sum_doubles(rank.group, sums_);
     double all = 0;
     double errors = 0;
@@ -53,15 +53,16 @@ class Tally {
   /// What is summed for each of the model's outputs.
   enum Field : uint8_t { count, squared_errors, values, squared_values, fields };
 
-  Split split_;
+  graph::Split split_;
   std::span<const int> labels_;
   std::vector<double> sums_;
 };
 
 }  // namespace
 
-std::unique_ptr<Evaluator> make_value_evaluator(const Rank& rank, std::span<const Split> splits) {
+std::unique_ptr<Evaluator> make_value_evaluator(const Rank& rank,
+                                                std::span<const graph::Split> splits) {
   return make_node_evaluator<Tally>(rank, splits);
 }
 
-}  // namespace drover
+}  // namespace drover::train

@@ -5,19 +5,19 @@
 #include "dist-runtime/train/tasks/node_regression/head.hpp"
 #include "dist-runtime/train/tasks/node_regression/metrics.hpp"
 
-namespace drover {
+namespace drover::train {
 
 namespace {
 
 /// The mean of `term` over the training nodes' values, for each column.
 template <class Term>
 std::vector<double> means_of(const Rank& rank, Term term) {
-  const TaskSpec& task = rank.train().task;
-  const ColumnId labels = rank.graph.shard.find(labels_column, task.target);
+  const catalog::TaskSpec& task = rank.train().task;
+  const graph::ColumnId labels = rank.graph.shard.find(graph::labels_column, task.target);
   std::vector<double> sums(2 * task.outputs);  // The counts come second.
-  for (const Part& part : rank.graph.shard.parts()) {
+  for (const graph::Part& part : rank.graph.shard.parts()) {
     if (!rank.session.owns(part)) continue;
-    for (const NodeId node : part.split(Split::train, task.target)) {
+    for (const graph::NodeId node : part.split(graph::Split::train, task.target)) {
       const auto* values = reinterpret_cast<const float*>(rank.graph.shard.row(labels, node));
       for (size_t column = 0; column < task.outputs; ++column) {
         if (std::isnan(values[column])) continue;
@@ -36,7 +36,7 @@ std::vector<double> means_of(const Rank& rank, Term term) {
 
 class NodeRegression final : public LearningTask {
  public:
-  NodeRegression(const TaskSpec& task, const Manifest& /*graph*/)
+  NodeRegression(const catalog::TaskSpec& task, const graph::Manifest& /*graph*/)
       : head_(static_cast<int64_t>(task.outputs)) {}
 
   Head& head() override { return head_; }
@@ -59,7 +59,7 @@ class NodeRegression final : public LearningTask {
   double train_metric(double mean_score) const override { return std::sqrt(mean_score); }
 
   std::unique_ptr<Evaluator> make_evaluator(const Rank& rank,
-                                            std::span<const Split> splits) const override {
+                                            std::span<const graph::Split> splits) const override {
     return make_value_evaluator(rank, splits);
   }
 
@@ -75,4 +75,4 @@ const TaskRegistration registration("regression", construct_task<NodeRegression>
 
 }  // namespace
 
-}  // namespace drover
+}  // namespace drover::train
