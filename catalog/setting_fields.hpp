@@ -35,7 +35,7 @@ std::string setting_text(const Held& value) {
 
 /// A setting for the member at the end of `Path`. `read` converts the cluster file's value.
 template <auto... Path, class Read>
-SettingField field(Read read) {
+SettingField field(const Read& read) {
   return {.read = [read](const Value& value,
                          TrainSpec& train) { (train.*....*Path) = std::invoke(read, value); },
           .text = [](const TrainSpec& train) { return setting_text((train.*....*Path)); },

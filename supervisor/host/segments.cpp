@@ -48,9 +48,20 @@ bool SegmentClaims::update(const ProcFs& proc, const std::function<std::vector<p
     for (const uint64_t inode : proc.inodes_held(pid, shm_folder)) held.insert(inode);
     // The OpenMP of Intel and of LLVM writes this file, and holds it only for a moment.
     registrations.insert(strf("__KMP_REGISTERED_LIB_{}_{}", pid, getuid()));
+    seen_pids_.insert(pid);
   }
+  // PyTorch names a file after its creator, which unlinks it a moment later unless it is killed.
+  const auto is_abandoned = [&](const Segment& segment) {
+    const auto parts = split(segment.name, '_');
+    const auto creator =
+        parts.size() > 2 && parts[0] == "torch" ? parse_number<pid_t>(parts[1]) : std::nullopt;
+    if (!creator || !seen_pids_.contains(*creator)) return false;
+    const auto process = proc.stat(*creator);
+    return !process || process->state == 'Z';
+  };
   for (const Segment& segment : fresh) {
-    if (held.contains(segment.inode) || registrations.contains(segment.name)) {
+    if (held.contains(segment.inode) || registrations.contains(segment.name) ||
+        is_abandoned(segment)) {
       changed |= claimed_.insert(segment).second;
     }
   }

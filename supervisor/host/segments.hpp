@@ -20,7 +20,7 @@ struct Segment {
 };
 
 /// Finds out which segments are the job's: those that appeared after it started, and that one of
-/// its processes was seen to hold. Nothing else is ever removed.
+/// its processes was seen to hold or has left under its own pid. Nothing else is ever removed.
 class SegmentClaims {
  public:
   SegmentClaims();
@@ -32,6 +32,7 @@ class SegmentClaims {
  private:
   std::set<Segment> earlier_;
   std::set<Segment> claimed_;
+  std::set<pid_t> seen_pids_;
 };
 
 /// Returns the names of the segments that were still there.

@@ -2,6 +2,7 @@
 
 #include "launcher/diagnosis/diagnosis.hpp"
 #include "supervisor/host/memory_history.hpp"
+#include "supervisor/host/segments.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 #include "supervisor/process/lines.hpp"
@@ -79,6 +80,24 @@ TEST_CASE("A CPU quota and memory.high are limits too, wherever they are set abo
   CHECK_FALSE(cpu_quota(ProcFs(first.root.path()), 7));
   first.root.write("cpu/cpu.cfs_quota_us", "50000\n");
   CHECK(cpu_quota(ProcFs(first.root.path()), 7) == 1);
+}
+
+TEST_CASE(
+    "A file of PyTorch's is the job's if the process that it is named after was, and has died") {
+  const auto dead_pid = [] {
+    const pid_t pid = spawn({.argv = {"true"}});
+    wait_for_exit(pid);
+    return pid;
+  };
+  const pid_t ours = dead_pid();
+  const Words names{strf("torch_{}_1_1", ours), strf("torch_{}_1_1", dead_pid()),
+                    strf("torch_{}_1_1", getpid())};
+  SegmentClaims claims;
+  for (const std::string& name : names) write_file(std::string(shm_folder) + name, "");
+  claims.update(ProcFs(), [&] { return std::vector{ours, getpid()}; });
+  const Words removed = remove_segments(claims.claimed());
+  for (const std::string& name : names) remove_tree(std::string(shm_folder) + name);
+  CHECK(removed == Words{names[0]});
 }
 
 TEST_CASE("An OOM kill is witnessed under cgroup v1, cgroup v2 and none, and forgotten in time") {
