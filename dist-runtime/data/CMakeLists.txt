@@ -18,6 +18,9 @@ drover_library(drover_data
   USES drover_handlers drover_batch gRPC::grpc++)
 set_source_files_properties(embedding/optimizer.cpp embedding/owner.cpp sampling/feature_reader.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-math-errno")
+# gRPC's headers must be read as its libraries were built, also in a build with assertions.
+set_source_files_properties(rpc/graph_client.cpp rpc/graph_server.cpp
+  PROPERTIES COMPILE_DEFINITIONS NDEBUG)
 
 # Apart, since it acts on the whole process.
 drover_library(drover_main SOURCES process/program.cpp USES drover_data)
