@@ -112,7 +112,7 @@ TEST_CASE("LastFM Asia, SNAP's as20 and the matrices read back whole") {
   CHECK(counts(input, {"nodes", "edges"}) == Json{67, 294});
 }
 
-TEST_CASE("UMLS and FB15k-237 read back whole, in their splits") {
+TEST_CASE("UMLS and FB15k-237 read back whole, in their splits", "[long]") {
   Partitioning input;
   input.write("fb/README", "");
   must_run({"tar", "-xf", sample("fb15k-237/FB15k-237.tar.gz"), "-C", input.files.path("fb")});
