@@ -21,11 +21,14 @@ USES = {
     "dist-runtime/data": ["budget"],
     "dist-runtime/client": ["dist-runtime/data"],
     "dist-runtime/train": ["dist-runtime/client"],
+    "python": ["dist-runtime/client"],
 }
 TORCH = re.compile(r'#include (<(ATen|c10|torch)/|"drover/(?!version))')
 # The runtime's libraries will be loaded into other people's programs.
-PROCESS_WIDE = re.compile(r"\b(_exit|exit|sigaction|std::signal|mallopt)\(|process/program\.hpp")
-PROGRAMS = re.compile(r"(main|process/program|train/trainer)\.[ch]pp$")
+PROCESS_WIDE = re.compile(
+    r"\b(_exit|exit|sigaction|std::signal|mallopt)\(|process/(program|termination)\.hpp"
+)
+PROGRAMS = re.compile(r"(main|process/(program|termination)|train/trainer|binding/job)\.[ch]pp$")
 
 
 def folder_of(path: str) -> str | None:

@@ -1,8 +1,9 @@
 pkg_check_modules(xxhash REQUIRED libxxhash)
 
 drover_library(drover_base
-  SOURCES cgroups.cpp element_type.cpp error.cpp fd.cpp files.cpp format.cpp hash.cpp mapping.cpp
-          memory.cpp process.cpp procfs.cpp table.cpp terminal.cpp text.cpp units.cpp
+  SOURCES cgroups.cpp element_type.cpp error.cpp fd.cpp files.cpp format.cpp hash.cpp
+          local_socket.cpp mapping.cpp memory.cpp process.cpp procfs.cpp table.cpp terminal.cpp
+          text.cpp units.cpp
   USES drover_json)
 # xxHash is used as a header, which keeps the supervisor static.
 target_include_directories(drover_base SYSTEM PRIVATE ${xxhash_INCLUDE_DIRS})

@@ -96,6 +96,10 @@ void read_value(const Json& json, const char* name, Value& value) {
   if constexpr (std::is_floating_point_v<Value>) {
     // JSON has no NaN or infinity: they were written as null.
     value = json.is_null() ? std::numeric_limits<Value>::quiet_NaN() : json.get<Value>();
+  } else if constexpr (std::is_same_v<Value, std::optional<std::map<std::string, double>>>) {
+    std::map<std::string, double> numbers;
+    for (const auto& [key, item] : json.items()) read_value(item, name, numbers[key]);
+    value = json.is_null() ? Value() : Value(std::move(numbers));
   } else {
     if constexpr (holds_integers<Value>()) refuse_fractions(json, name);
     value = json.get<Value>();

@@ -31,6 +31,11 @@ Mapping::Mapping(int fd, Access access, std::string_view name, FileRegion region
   bytes_ = {static_cast<std::byte*>(address), region.bytes};
 }
 
+void Mapping::populate() const {
+  constexpr int populate_read = 22;  // MADV_POPULATE_READ, which older headers lack.
+  madvise(bytes_.data(), bytes_.size(), populate_read);
+}
+
 Mapping::~Mapping() {
   if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
 }

@@ -30,6 +30,9 @@ class Mapping {
   ~Mapping();
 
   std::span<std::byte> bytes() const { return bytes_; }
+  /// Enters all pages in the page table now, which costs far less than a fault for each. Before
+  /// Linux 5.14 it does nothing.
+  void populate() const;
 
  private:
   std::span<std::byte> bytes_;

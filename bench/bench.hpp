@@ -26,6 +26,7 @@ void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code);
 
 void partitioning();
 void sampling();
+void loaders();
 void small_workload();
 void large_workload();
 void other_workloads();

@@ -20,6 +20,7 @@ struct Benchmark {
 constexpr std::array benchmarks{
     Benchmark{"partition", "partitioning, beside DistDGL's", partitioning},
     Benchmark{"sampling", "one thread's sampling with ids relabelled, beside DGL's", sampling},
+    Benchmark{"loaders", "the Python NeighborLoader on one core, beside PyG's", loaders},
     Benchmark{"small", "fanout 10,25 and hidden 16 on 2 hosts, beside DistDGL", small_workload},
     Benchmark{"large", "fanout 5,10,15 and hidden 256 on 2 hosts, beside DistDGL", large_workload},
     Benchmark{"models", "GAT and link prediction on 2 hosts, beside DistDGL", other_workloads},

@@ -1,5 +1,6 @@
 #include "base/format.hpp"
 #include "bench/workload.hpp"
+#include "dist-runtime/data/rpc/grpc_client.hpp"
 #include "dist-runtime/data/sampling/batch_builder.hpp"
 #include "dist-runtime/data/sampling/examples.hpp"
 
@@ -18,7 +19,7 @@ void sampling() {
   const Shard shard(standard_graph(), manifest, manifest.all_parts());
   std::ranges::for_each(shard.parts(), &Part::prefer_huge_pages);
   ProgressPage page{};
-  GraphClient nobody({{}}, "", Progress(page, page.main));
+  GrpcClient nobody({{}}, "", Progress(page, page.main));
   const GraphAccess graph{.host = 0, .book = book, .shard = shard, .servers = nobody};
   auto seeds = fetch_split(graph, manifest, hosts, Split::train,
                            {.count = manifest.split_size(Split::train)});

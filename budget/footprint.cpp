@@ -14,6 +14,7 @@ std::string hidden_table(size_t layer) {
 
 std::vector<TableSpec> tables_of(const catalog::TrainSpec& train) {
   std::vector<TableSpec> tables;
+  if (train.is_command) return tables;
   for (size_t layer = 0; layer + 1 < std::min<size_t>(train.fanout.size(), 3); ++layer)
     tables.push_back({hidden_table(layer), static_cast<size_t>(train.hidden)});
   const catalog::TaskKind& task = catalog::task_kind(train.task);
@@ -46,8 +47,11 @@ uint64_t split_edges_bytes(const catalog::TrainSpec& train, const graph::Manifes
 size_t embedding_stride(const catalog::TrainSpec& train) {
   const size_t width = train.embedding_dim;
   if (width == 0 || train.predicts) return width * sizeof(float);
-  return (train.embedding_optimizer == catalog::RowOptimizer::adam ? 3 * width : width + 1) *
-         sizeof(float);
+  return embedding_stride(width, train.embedding_optimizer);
+}
+
+size_t embedding_stride(size_t width, catalog::RowOptimizer optimizer) {
+  return (optimizer == catalog::RowOptimizer::adam ? 3 * width : width + 1) * sizeof(float);
 }
 
 uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
@@ -65,12 +69,15 @@ CacheLayout::CacheLayout(const graph::Manifest& graph, const PartSums& sums, Ran
     : nodes(sums.nodes() - sums.nodes(own_parts)),
       edges(sums.messages() - sums.messages(own_parts)),
       edges_before(sums.messages({.begin = 0, .end = own_parts.begin})),
-      row_bytes(graph.node_types.size() == 1 ? graph.feature_width() * sizeof(float) : 0),
+
       labels(graph.node_types.size() == 1 && graph.classes() > 0),
-      relations(graph.relations() > 1) {
+      relations(graph.relations() > 1),
+      edge_ids(graph.has_edge_ids()) {
+  if (const auto column = graph.cached_column()) row_bytes = column->row_bytes();
   constexpr uint64_t padding = 8;
   const uint64_t member_bytes = (sums.nodes() / 32 + 1) * 8;
-  const uint64_t structure_bytes = (nodes + 2) * 8 + nodes * 4 + edges * (relations ? 6 : 4);
+  const uint64_t structure_bytes =
+      (nodes + 2) * 8 + nodes * 4 + edges * ((relations ? 6 : 4) + (edge_ids ? 4 : 0));
   if (nodes == 0 || limit < member_bytes + padding + row_bytes) return;
   uint64_t room = limit - member_bytes - padding;
   structure = structure_bytes <= room / 2 || structure_bytes + nodes * row_bytes <= room;
@@ -82,7 +89,8 @@ CacheLayout::CacheLayout(const graph::Manifest& graph, const PartSums& sums, Ran
   offsets_at = members_at + member_bytes;
   labels_at = offsets_at + (structure ? (nodes + 2) * 8 : 0);
   sources_at = labels_at + (structure ? nodes * 4 : 0);
-  relations_at = sources_at + (structure ? edges * 4 : 0);
+  edge_ids_at = sources_at + (structure ? edges * 4 : 0);
+  relations_at = edge_ids_at + (structure && edge_ids ? edges * 4 : 0);
   bytes = relations_at + (structure && relations ? edges * 2 : 0);
 }
 
@@ -144,24 +152,28 @@ Footprint footprint(const catalog::TrainSpec& train, const graph::Manifest& grap
   const uint64_t trainers = host.ranks.size();
   const CacheLayout cache(graph, sums, host.parts, host.cache_limit);
   const uint64_t helpers = trainers * samplers + host.servers.size();
-  Footprint needs{.programs = trainers * trainer_bytes + helpers * helper_bytes +
-                              (trainers + helpers) * 4 * graph.file_bytes,
+  Footprint needs{.programs = (train.is_command ? 0 : trainers * trainer_bytes) +
+                              helpers * helper_bytes + (trainers + helpers) * 4 * graph.file_bytes,
                   .rings = trainers * (host.ring_bytes + (host.on_gpus ? sums.nodes() / 4 : 0)),
                   .tables = table_bytes(train, sums.nodes(host.parts)) +
                             split_edges_bytes(train, graph, host.parts),
                   .cache = cache.bytes,
                   .embeddings = sums.nodes(host.parts) * embedding_stride(train),
                   .embeddings_on_disk = host.disk_backlog.has_value()};
-  add_work(needs, train, graph, sums, host, std::max(samplers, 1), ranks);
+  if (train.is_command) {
+    needs.tables = id_index_bytes * sums.nodes();
+  } else {
+    add_work(needs, train, graph, sums, host, std::max(samplers, 1), ranks);
+  }
   if (train.embedding_dim > 0 && !train.predicts) {
     needs.best = sums.nodes(host.parts) * (train.embedding_dim * sizeof(float) + sizeof(int64_t));
   }
   // The weights, the best ones so far, and Adam's two moments.
-  if (train.has_checkpoints()) {
+  if (train.has_checkpoints() && !train.is_command) {
     needs.checkpoint = 4 * weight_bytes(train, graph) + needs.embeddings + needs.best;
   }
-  const uint64_t rankers =
-      (cache.rows > 0 && cache.rows < cache.nodes ? 1 : 0) + (host.on_gpus ? trainers : 0);
+  const uint64_t rankers = (cache.rows > 0 && cache.rows < cache.nodes ? 1 : 0) +
+                           (host.on_gpus && !train.is_command ? trainers : 0);
   needs.programs += rankers * ranking_bytes * sums.nodes();
   for (int part = host.parts.begin; part < host.parts.end; ++part) {
     needs.graph += graph.parts.at(part).bytes();

@@ -25,6 +25,12 @@ inline constexpr const char* output_table = "outputs";
 std::vector<TableSpec> tables_of(const catalog::TrainSpec& train);
 uint64_t table_bytes(const catalog::TrainSpec& train, uint64_t nodes);
 
+/// What a command's job has in place of the tables, for each node of the whole graph: its original
+/// number, and its place in their order.
+inline constexpr uint64_t id_index_bytes = 12;
+/// How many tables of embeddings a command may create.
+inline constexpr size_t most_embedding_tables = 256;
+
 /// An upper bound on the bytes of the parts' edges, without those that the job itself holds out.
 /// They are stored after the tables: offsets, sources and then types. 0 for a job that uses the
 /// edges as they are stored.
@@ -33,6 +39,7 @@ uint64_t split_edges_bytes(const catalog::TrainSpec& train, const graph::Manifes
 
 /// The bytes of one node's embedding, followed by its optimizer state.
 size_t embedding_stride(const catalog::TrainSpec& train);
+size_t embedding_stride(size_t width, catalog::RowOptimizer optimizer);
 
 /// Room for a few of the batches that these settings give, within 1 GiB.
 uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
@@ -58,12 +65,14 @@ struct CacheLayout {
   bool structure = false;
   bool labels = false;     ///< Whether the structure includes class labels.
   bool relations = false;  ///< Whether the structure includes edge types.
+  bool edge_ids = false;   ///< Whether it includes the edges' stored ids.
 
   // Byte offsets of the cache's arrays. The feature rows come first, at offset 0.
   uint64_t members_at = 0;
   uint64_t offsets_at = 0;
   uint64_t labels_at = 0;
   uint64_t sources_at = 0;
+  uint64_t edge_ids_at = 0;
   uint64_t relations_at = 0;
   uint64_t bytes = 0;  ///< At most the limit, and 0 if nothing fits.
 };

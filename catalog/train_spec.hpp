@@ -100,6 +100,9 @@ struct TrainSpec {
   /// Whether evaluation weights each relation by its chance of being in a sample of `fanout`.
   bool expected_relations = false;
   bool predicts = false;
+  /// The trainer is the user's [command], which says at run time what it wants of the graph. Only
+  /// the checkpoints' keys apply, and the defaults stand in for it where the cache is filled.
+  bool is_command = false;
   bool keeps_scores = false;  ///< Whether `predict` needs every class's score.
 
   bool has_checkpoints() const { return !predicts && (checkpoint_every || checkpoint_steps > 0); }

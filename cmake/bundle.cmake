@@ -28,12 +28,14 @@ foreach(line IN LISTS listing)
   list(APPEND CMAKE_INSTALL_MANIFEST_FILES "${CMAKE_INSTALL_PREFIX}/lib/drover/${name}")
 endforeach()
 
-# A launcher alone must not be left with the runtime of an earlier installation.
+# A smaller installation must not be left with the programs of an earlier one.
+foreach(name IN ITEMS drover-graph drover-server drover-sampler drover-trainer)
+  if(NOT programs MATCHES ${name})
+    file(REMOVE "${prefix}/bin/${name}")
+  endif()
+endforeach()
 if(NOT programs MATCHES drover-trainer)
-  foreach(name IN ITEMS bin/drover-graph bin/drover-server bin/drover-sampler bin/drover-trainer
-                        lib/libdrover.so lib/cmake/Drover include/drover)
-    file(REMOVE_RECURSE "${prefix}/${name}")
-  endforeach()
+  file(REMOVE_RECURSE "${prefix}/lib/libdrover.so" "${prefix}/lib/cmake/Drover" "${prefix}/include/drover")
 endif()
 
 # As they were built, their rpaths go on to the environment.

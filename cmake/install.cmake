@@ -5,7 +5,7 @@ install(FILES launcher/completions/drover.bash DESTINATION share/bash-completion
 install(FILES launcher/completions/drover.zsh DESTINATION share/zsh/site-functions RENAME _drover)
 install(FILES LICENSE README.md DESTINATION share/doc/drover)
 install(DIRECTORY configs docs examples man DESTINATION share/doc/drover
-  REGEX "/(configs|gin)/(data|out|build)$|/man/(CMakeLists.txt|.*cpp)$" EXCLUDE)
+  REGEX "/(configs|gin|python)/(data|out|build)$|/man/(CMakeLists.txt|.*cpp)$" EXCLUDE)
 
 # Conda's names for the libraries whose code is within the programs.
 set(compiled_in asio cli11 libboost-headers magic_enum nlohmann_json tomlplusplus xxhash)
@@ -30,3 +30,9 @@ install(CODE "
   set(compiled_in [[${compiled_in}]])
   set(environment [[${CMAKE_PREFIX_PATH}]])
   include([[${CMAKE_CURRENT_LIST_DIR}/bundle.cmake]])")
+
+# After that step, which empties lib/drover.
+if(TARGET drover_python)
+  install(TARGETS drover_python DESTINATION lib/drover/python/drover)
+  install(DIRECTORY python/drover DESTINATION lib/drover/python PATTERN __pycache__ EXCLUDE)
+endif()

@@ -9,12 +9,12 @@ drover_library(drover_decisions
           diagnosis/exhaustion.cpp diagnosis/hangs.cpp diagnosis/hosts.cpp diagnosis/last_words.cpp
           diagnosis/stacks.cpp diagnosis/wait_graph.cpp job/attempt.cpp job/barrier.cpp
           job/forecast.cpp job/hang_watch.cpp job/host_reports.cpp job/host_table.cpp job/job.cpp
-          job/lifecycle.cpp job/preflight.cpp job/process_messages.cpp job/report_check.cpp
-          job/restart_policy.cpp job/stalls.cpp job/stop_requests.cpp job/tuning.cpp
-          job/watchdog.cpp plan/addresses.cpp plan/artifacts.cpp plan/explain.cpp
+          job/lifecycle.cpp job/passes.cpp job/preflight.cpp job/process_messages.cpp
+          job/report_check.cpp job/restart_policy.cpp job/stalls.cpp job/stop_requests.cpp
+          job/tuning.cpp job/watchdog.cpp plan/addresses.cpp plan/artifacts.cpp plan/explain.cpp
           plan/fingerprint.cpp plan/fitness.cpp plan/gpus.cpp plan/job_spec.cpp plan/matching.cpp
           plan/model_card.cpp plan/orders.cpp plan/plan.cpp workload/builtin.cpp workload/dgl.cpp
-          workload/torchrun.cpp workload/workload.cpp
+          workload/graph_runtime.cpp workload/python.cpp workload/torchrun.cpp workload/workload.cpp
   USES drover_budget drover_settings)
 
 # What tells of a job: its record, the screen and the report.

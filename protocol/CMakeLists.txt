@@ -5,7 +5,7 @@ drover_library(drover_protocol
 
 # Builds for different machines can work together if these files were the same.
 file(GLOB spoken *.hpp *.cpp ../budget/*pp ../catalog/train_spec.hpp ../catalog/metrics.hpp
-  ../dist-runtime/data/rpc/calls.*pp)
+  ../dist-runtime/data/rpc/calls.*pp ../dist-runtime/data/loaders/messages.*pp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${spoken})
 set(digest "")
 foreach(file IN LISTS spoken)

@@ -149,10 +149,16 @@ struct Adoption {
   std::string mark;
 };
 
-/// Memory shared by the processes that give the same name: a memfd, or an unnamed file.
+/// A descriptor that the processes which give the same name share.
 struct SharedBuffer {
+  enum class Kind {
+    memory,
+    file,    ///< It has no name.
+    socket,  ///< Each of two processes gets one end.
+  };
+
   std::string name;
-  bool on_disk = false;
+  Kind kind = Kind::memory;
 };
 
 struct ProcessSpec {
@@ -162,6 +168,7 @@ struct ProcessSpec {
   std::vector<EnvironmentEdit> environment;
   /// A program of the runtime inherits a socket and a progress page; see runtime.hpp.
   bool runtime = false;
+  bool handover = false;              ///< It fetches them from a socket, and inherits nothing.
   std::vector<SharedBuffer> buffers;  ///< The process inherits these as well.
   std::optional<Adoption> adoption;
 };
@@ -376,6 +383,8 @@ struct Exited {
   ExitStatus status;
   std::string start_error;  ///< Why it never ran.
   bool asked = false;       ///< It ended because the supervisor told it to.
+  bool premature =
+      false;  ///< The launcher sets this for a process that had yet to say it was done.
   ProcessSnapshot last;
   Circumstances circumstances;
   std::string body;  ///< Its last lines of error output, from before any order to stop.

@@ -31,7 +31,8 @@ std::string_view name(Activity activity) {
                                     "gradient all-reduce",
                                     "embedding update",
                                     "checkpoint all-reduce",
-                                    "evaluation all-reduce"};
+                                    "evaluation all-reduce",
+                                    "job.step or job.log"};
   static_assert(names.size() == magic_enum::enum_count<Activity>());
   const auto index = static_cast<size_t>(activity);
   return index < names.size() ? names[index] : "";  // A crashing process may scribble on its page.

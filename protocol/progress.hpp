@@ -35,6 +35,7 @@ enum class Activity : uint32_t {
   reducing_embeddings,
   reducing_checkpoint,
   reducing_evaluation,
+  exchanging_progress,
 
 };
 

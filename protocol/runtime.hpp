@@ -22,7 +22,14 @@ inline constexpr int tables = 5;  ///< The host's writable tables.
 inline constexpr int cache = 6;
 inline constexpr int embeddings = 7;
 inline constexpr int streams = 8;  ///< A trainer's streams of batches. Servers have none.
+// Where the trainer is the user's command, these take the place of `streams`.
+inline constexpr int embeddings_file = 8;  ///< For the embeddings that do not fit in memory.
+inline constexpr int first_link = 9;       ///< A trainer has a socket to each of its samplers.
 }  // namespace inherited
+
+/// Names the socket from which the user's command fetches those descriptors, since a program
+/// between it and the supervisor may close what it inherits.
+inline constexpr const char* handover_variable = "DROVER_HANDOVER";
 
 /// Start-up is a sequence of gates, and every process waits at each until all have reached it. The
 /// last is the barrier: the job is running once it opens.
@@ -113,6 +120,9 @@ struct KeyGet {
   std::string key;
 };
 
+/// What the user's command has logged, by its own names.
+using Logged = std::map<std::string, double>;
+
 /// From rank 0, about the whole job, at the first step and then a few times a second.
 struct StepReport {
   static constexpr std::string_view tag = "step";
@@ -121,6 +131,9 @@ struct StepReport {
   int steps = 0;
   double loss = 0;  ///< The mean over this epoch so far.
   double samples_per_second = 0;
+  // From the user's command, which has these in place of `loss`.
+  int epochs = 0;
+  Logged logged;
 };
 
 /// From rank 0, about the whole job. `valid` and `test` are absent for an empty split, and for an
@@ -136,6 +149,7 @@ struct EpochReport {
   double eval_seconds = 0;
   double samples_per_second = 0;
   EpochCosts costs;
+  std::optional<Logged> logged;  ///< From the user's command, in place of the loss and the metrics.
 };
 
 /// From rank 0, before the barrier: training goes on from a checkpoint.
@@ -175,6 +189,21 @@ struct Finished {
   bool checkpointed = false;  ///< A checkpoint was saved after the last epoch.
   std::vector<ResultFile> files;
   std::vector<std::string> warnings;  ///< From rank 0.
+  Logged logged;                      ///< From rank 0: the last value of each name.
+};
+
+/// The user's command has begun to iterate a loader whose seeds the ranks divide. All must begin
+/// the same passes, in the same order.
+struct PassBegun {
+  static constexpr std::string_view tag = "pass";
+  std::string seeds;  ///< A hash of the seeds and of how they are batched.
+  std::string where;  ///< The place in the user's code.
+};
+
+/// Something for the user to know, from the user's command.
+struct Warning {
+  static constexpr std::string_view tag = "warning";
+  std::string text;
 };
 
 /// Why a process is about to exit.
@@ -187,7 +216,7 @@ struct Failure {
 };
 
 using ProcessMessage = std::variant<Reached, KeySet, KeyGet, StepReport, EpochReport, Restored,
-                                    Saved, Finished, Failure>;
+                                    Saved, Finished, PassBegun, Warning, Failure>;
 
 // A process belongs to one attempt, and the Relay around these messages says which.
 std::string encode(const Instruction& instruction);

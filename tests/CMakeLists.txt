@@ -76,6 +76,7 @@ drover_tests(cluster-tests
           cluster/training_test.cpp cluster/command_hangs_test.cpp cluster/dgl_cluster.cpp
           cluster/graphstorm_test.cpp cluster/saving_test.cpp cluster/ssh_parity_test.cpp
           cluster/transfers_test.cpp cluster/right_results_test.cpp cluster/model_inputs_test.cpp
+          cluster/python_cluster.cpp cluster/python_faults_test.cpp cluster/python_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
   USES drover_decisions drover_layer_kernels)
@@ -99,6 +100,13 @@ add_test(NAME "ThreadSanitizer finds no race in the rings or the pipeline"
 # A test builds the example as a user would. This tells clang-tidy how it is compiled.
 add_library(example-for-lint OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/gin/gin.cpp)
 target_link_libraries(example-for-lint PRIVATE drover_options drover_api)
+
+# tests/install/wheel.sh runs these in the two other environments too.
+add_test(NAME "The Python package passes its own tests"
+  COMMAND ${CMAKE_COMMAND} -E env PYTHONDONTWRITEBYTECODE=1 "PYTHONPATH=${PROJECT_BINARY_DIR}/lib/drover/python"
+          --modify "PATH=path_list_prepend:${PROJECT_BINARY_DIR}/bin" OMP_NUM_THREADS=1
+          "${CMAKE_PREFIX_PATH}-pyg/bin/python" -m pytest --quiet -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/python")
+set_tests_properties("The Python package passes its own tests" PROPERTIES LABELS python)
 
 add_subdirectory(gpu)
 add_test(NAME "The GPU's checks pass with its kernels run on the host" COMMAND gpu-checks --cpu)

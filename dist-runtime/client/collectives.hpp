@@ -24,18 +24,23 @@ class Collectives {
  public:
   virtual ~Collectives() = default;
 
-  virtual void bitwise_or(std::span<uint8_t> bits, protocol::Activity label) = 0;
   /// All-gather: returns every rank's `own`, by rank.
   virtual std::vector<std::string> gather(std::string_view own, protocol::Activity label) = 0;
 
   /// Gives every rank the `bytes` of `root`, with no second copy.
   virtual void broadcast(std::string& bytes, int root, protocol::Activity label) = 0;
-  /// Starts combining the ranks' flags, and returns the result of the previous call. So ranks that
-  /// call it after each step agree on what to do, one step late, without waiting.
-  virtual uint8_t vote(uint8_t flags) = 0;
   virtual void send(std::span<std::byte> bytes, int rank) = 0;
   virtual void receive(std::span<std::byte> bytes, int rank) = 0;
   virtual int rank() const = 0;
+};
+
+/// Also lets the ranks agree, between two steps, on what to do.
+class VotingCollectives : public Collectives {
+ public:
+  virtual void bitwise_or(std::span<uint8_t> bits, protocol::Activity label) = 0;
+  /// Starts combining the ranks' flags, and returns the result of the previous call. So ranks that
+  /// call it after each step agree on what to do, one step late, without waiting.
+  virtual uint8_t vote(uint8_t flags) = 0;
 };
 
 }  // namespace drover::client

@@ -63,8 +63,9 @@ void EmbeddingFiles::initialise() {
       for (uint32_t at = 0; at < nodes.size(); ++at) {
         const auto row =
             session_.host_graph().shard.writable_row(column_, graph::NodeId{nodes.begin + at});
-        data::initialise_row(session_.info().job.train, prefix + kept.part.original_id(type, at),
-                             row);
+        const catalog::TrainSpec& train = session_.info().job.train;
+        data::initialise_row(train.seed, train.embedding_dim,
+                             prefix + kept.part.original_id(type, at), row);
         table_disk_.note(row.size_bytes());
         if (at % 1024 == 0) session_.progress().beat();
       }

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "dist-runtime/data/embedding/owner.hpp"
+#include "dist-runtime/data/rpc/grpc_client.hpp"
 
 namespace drover::client {
 
@@ -30,32 +30,19 @@ class LauncherStore final : public KeyValueStore {
   std::map<std::string, std::string> known_;
 };
 
-std::vector<data::RowExchange::Owner> list_owners(const protocol::JobConfig& job,
-                                                  const graph::Manifest& graph,
-                                                  const std::vector<std::string>& endpoints) {
-  std::vector<data::RowExchange::Owner> owners;
-  for (const protocol::HostLayout& host : job.hosts) {
-    for (int server = host.servers.begin; server < host.servers.end; ++server) {
-      owners.push_back(
-          {.peer = {.server = server, .endpoint = endpoints.at(server)},
-           .nodes = data::owned_nodes(graph::node_range(graph, host.parts), host.servers, server)});
-    }
-  }
-  return owners;
-}
-
 }  // namespace
 
 Session::Session(data::ControlChannel& channel, data::FailureHandler on_sampling_failure)
-    : process_(channel),
+    : process_(channel, data::grpc_dialer),
       on_sampling_failure_(std::move(on_sampling_failure)),
       key_values_(std::make_unique<LauncherStore>(channel)) {}
 
 void Session::join(data::StartupSteps steps) {
   steps.connect = [this, then = std::move(steps.connect)] {
     embeddings_ = std::make_unique<data::RowExchange>(
-        uncached_graph(), list_owners(info().job, host_graph().manifest, info().servers),
-        info().job.secret, info().self.number, progress());
+        uncached_graph(), host_graph().shard.find(graph::embeddings_column),
+        data::list_owners(info().job.hosts, host_graph().manifest, info().servers),
+        process_.dialer(), info().self.number, progress());
     streams_ = process_.map_streams();
     if (then) then();
   };

@@ -4,7 +4,7 @@
 
 namespace drover::client {
 
-TrainingState::TrainingState(Session& session, Collectives& group, Options options)
+TrainingState::TrainingState(Session& session, VotingCollectives& group, Options options)
     : session_(session),
       group_(group),
       options_(options),
@@ -13,7 +13,7 @@ TrainingState::TrainingState(Session& session, Collectives& group, Options optio
 
 std::optional<std::string> TrainingState::restore(std::span<const CheckpointShard> shards,
                                                   std::vector<std::string>& warnings) {
-  auto state = checkpoints_.restore(shards, warnings);
+  auto state = checkpoints_.restore(std::bind_front(find_shard, shards), warnings);
   if (!state) return std::nullopt;
   Position& saved = state->position;
   if (saved.step > 0 &&

@@ -17,7 +17,7 @@ class TrainingState {
     uint64_t checkpoint_steps = 0;  ///< 0: never.
   };
 
-  TrainingState(Session& session, Collectives& group, Options options);
+  TrainingState(Session& session, VotingCollectives& group, Options options);
 
   Position& position() { return position_; }
   const Position& position() const { return position_; }
@@ -47,7 +47,7 @@ class TrainingState {
   void schedule_checkpoint();
 
   Session& session_;
-  Collectives& group_;
+  VotingCollectives& group_;
   Options options_;
   Checkpoints checkpoints_;
   Position position_;

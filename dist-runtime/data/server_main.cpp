@@ -2,14 +2,33 @@
 
 #include <cstdio>
 
-#include "dist-runtime/data/embedding/owner.hpp"
 #include "dist-runtime/data/process/job_process.hpp"
 #include "dist-runtime/data/process/program.hpp"
 #include "dist-runtime/data/rpc/graph_server.hpp"
+#include "dist-runtime/data/rpc/grpc_client.hpp"
 #include "dist-runtime/data/sampling/hot_nodes.hpp"
 
 namespace drover::data {
 namespace {
+
+/// The nodes from which the batches of this host's trainers will mostly start.
+std::vector<graph::NodeId> likely_seeds(JobProcess& process) {
+  const RankInfo& info = process.info();
+  const HostGraph& data = process.host_graph();
+  const auto examples = make_examples(process.uncached_graph(), data.manifest, info.job.hosts,
+                                      training_seeds(info.job.train));
+  std::vector<graph::NodeId> seeds;
+  if (info.job.train.is_command && examples->count() == 0) {
+    for (uint32_t node = data.shard.nodes().begin; node < data.shard.nodes().end; ++node)
+      seeds.push_back(graph::NodeId{node});
+    return seeds;
+  }
+  const Schedule schedule(examples->count(), info.ranks(), info.job.train.batch_size);
+  const graph::Share first = schedule.share(info.host().ranks.begin);
+  const graph::Share last = schedule.share(info.host().ranks.end - 1);
+  return examples->likely_seeds(
+      {.first = first.first, .count = last.first + last.count - first.first});
+}
 
 /// Fills the cache with what the batches of this host's trainers are likeliest to need.
 void fill_cache(JobProcess& process) {
@@ -18,16 +37,11 @@ void fill_cache(JobProcess& process) {
   HostGraph& data = process.host_graph();
   if (!data.cache) return;
   const GraphAccess graph = process.uncached_graph();
-  const auto examples =
-      make_examples(graph, data.manifest, info.job.hosts, training_seeds(info.job.train));
-  const Schedule schedule(examples->count(), info.ranks(), info.job.train.batch_size);
-  const graph::Share first = schedule.share(info.host().ranks.begin);
-  const graph::Share last = schedule.share(info.host().ranks.end - 1);
-  const auto seeds = examples->likely_seeds(
-      {.first = first.first, .count = last.first + last.count - first.first});
+  const auto seeds = likely_seeds(process);
   const budget::CacheLayout& layout = data.cache_layout;
-  data.cache->fill(graph, choose_hot_nodes(graph, info.job.train, seeds, layout.rows,
-                                           process.progress(), data.shard.nodes()));
+  data.cache->fill(graph, data.manifest,
+                   choose_hot_nodes(graph, info.job.train, seeds, layout.rows, process.progress(),
+                                    data.shard.nodes()));
   if (info.self.host > 0) return;
   const std::string held =
       layout.rows == 0
@@ -41,27 +55,31 @@ void fill_cache(JobProcess& process) {
 }
 
 void serve(ControlChannel& channel) {
-  JobProcess process(channel);
+  JobProcess process(channel, grpc_dialer);
   const RankInfo& info = process.info();
   GraphServer server(info.self.address, info.job.secret);
-  std::optional<RowOwner> owner;
+  std::optional<RowOwners> owners;
 
   const auto load = [&] {
     HostGraph& data = process.host_graph();
     data.prepare(info, process.progress());
     const catalog::TrainSpec& train = info.job.train;
-    if (train.embedding_dim > 0 && !train.predicts) {
-      owner.emplace(train, data.shard,
-                    owned_nodes(data.shard.nodes(), info.host().servers, info.self.number),
-                    info.ranks(), info.embeddings_disk(), process.progress());
-    }
-    server.serve({.shard = data.shard,
-                  .graph_id = data.manifest.id,
-                  .embeddings = owner ? &*owner : nullptr});
+    owners.emplace(data.shard,
+                   owned_nodes(data.shard.nodes(), info.host().servers, info.self.number),
+                   info.ranks(), data.embedding_tables ? &*data.embedding_tables : nullptr,
+                   process.progress());
+    if (train.embedding_dim > 0 && !train.predicts)
+      owners->add(data.shard.find(graph::embeddings_column), train.embedding_optimizer,
+                  info.embeddings_disk());
+    server.serve({.shard = data.shard, .manifest = data.manifest, .embeddings = &*owners});
   };
   const auto connect = [&] {
     process.progress().set({.activity = protocol::Activity::loading});
-    if (info.self.number == info.host().servers.begin) fill_cache(process);
+    if (info.self.number == info.host().servers.begin) {
+      if (auto& ids = process.host_graph().ids)
+        ids->fill(process.uncached_graph(), process.progress());
+      fill_cache(process);
+    }
     process.progress().set({.activity = protocol::Activity::serving});
   };
   // A failure must not unmap what gRPC's threads are serving.

@@ -19,10 +19,12 @@ DROVER_JSON(ArraySpec, type, rows, width, checksum)
 DROVER_JSON(DegreeClass, nodes, training_nodes, sources)
 DROVER_JSON(FeatureSet, name, width, columns, scales)
 DROVER_JSON(LabelSet, name, kind, classes, class_names)
-DROVER_JSON(NodeType, name, ids, features, labels)
-DROVER_JSON(EdgeType, name, source, target)
+DROVER_JSON(ColumnSpec, name, type, shape, array)
+DROVER_JSON(NodeType, name, ids, features, labels, columns)
+DROVER_JSON(EdgeType, name, source, target, columns)
 DROVER_JSON(PartSpec, nodes, edges, arrays)
-DROVER_JSON(Manifest, id, undirected, cut_edges, max_degree, degrees, node_types, edge_types, parts)
+DROVER_JSON(Manifest, id, undirected, named_types, cut_edges, max_degree, degrees, node_types,
+            edge_types, parts)
 
 namespace {
 
@@ -43,6 +45,24 @@ void expect_array(const PartSpec& part, const std::string& array, uint64_t rows,
   }
 }
 
+void check_columns(const PartSpec& part, std::span<const ColumnSpec> columns, uint64_t rows) {
+  for (const ColumnSpec& column : columns) {
+    expect_array(part, column.array, rows, column.width());
+    if (part.arrays.at(column.array).type != column.type)
+      fail("the array {} should hold {}", column.array, name(column.type));
+  }
+}
+
+void check_edge_columns(const Manifest& manifest, const PartSpec& part) {
+  if (manifest.has_edge_ids()) expect_array(part, array::edge_ids, part.message_count(), 1);
+  for (size_t type = 0; type < part.edges.size(); ++type) {
+    const std::vector<ColumnSpec>& columns = manifest.edge_types[type].columns;
+    check_columns(part, columns, part.edges[type]);
+    if (!columns.empty() && part.edges.size() > 1)
+      expect_array(part, array::edge_rows, part.message_count(), 1);
+  }
+}
+
 void check_part(const Manifest& manifest, const PartSpec& part) {
   if (part.nodes.size() != manifest.node_types.size() ||
       part.edges.size() != manifest.edge_types.size()) {
@@ -57,6 +77,7 @@ void check_part(const Manifest& manifest, const PartSpec& part) {
   expect_array(part, array::offsets, part.node_count() + 1, 1);
   expect_array(part, array::sources, part.edge_count(), 1);
   if (part.edges.size() > 1) expect_array(part, array::edge_types, part.edge_count(), 1);
+  check_edge_columns(manifest, part);
   if (part.arrays.contains(array::id_hashes))
     expect_array(part, array::id_hashes, part.node_count(), 1);
   if (manifest.has_inverses()) {
@@ -74,6 +95,7 @@ void check_part(const Manifest& manifest, const PartSpec& part) {
     const NodeType& nodes = manifest.node_types[type];
     expect_array(part, nodes.ids == "string" ? array::id_ends(type) : array::original_ids(type),
                  part.nodes[type], 1);
+    check_columns(part, nodes.columns, part.nodes[type]);
     for (size_t set = 0; set < nodes.features.size(); ++set) {
       expect_array(part, array::features(type, set), part.nodes[type], nodes.features[set].width);
     }
@@ -135,6 +157,10 @@ std::string FeatureSet::describe(uint64_t feature) const {
   return std::to_string(feature + 1);
 }
 
+uint64_t ColumnSpec::width() const {
+  return std::reduce(shape.begin(), shape.end(), uint64_t{1}, std::multiplies());
+}
+
 uint64_t PartSpec::node_count() const {
   return std::reduce(nodes.begin(), nodes.end());
 }
@@ -156,6 +182,14 @@ uint64_t PartSpec::bytes() const {
 uint64_t PartSpec::rows(const std::string& array) const {
   const auto found = arrays.find(array);
   return found == arrays.end() ? 0 : found->second.rows;
+}
+
+std::string array::node_column(size_t node_type, size_t column) {
+  return strf("n{}.column{}", node_type, column);
+}
+
+std::string array::edge_column(size_t edge_type, size_t column) {
+  return strf("e{}.column{}", edge_type, column);
 }
 
 std::string array::original_ids(size_t node_type) {
@@ -236,6 +270,32 @@ uint64_t Manifest::messages(Range range) const {
   uint64_t total = 0;
   for (int part = range.begin; part < range.end; ++part) total += parts.at(part).message_count();
   return total;
+}
+
+std::vector<ColumnSpec> Manifest::columns(size_t node_type) const {
+  const NodeType& nodes = node_types.at(node_type);
+  std::vector<ColumnSpec> all = nodes.columns;
+  if (!all.empty()) return all;
+  if (const uint64_t width = feature_width(node_type); width > 0)
+    all.push_back({.name = "x", .shape = {width}, .array = array::features(node_type)});
+  if (nodes.labels.empty()) return all;
+  all.push_back({.name = "y", .type = ElementType::i32, .array = array::labels(node_type)});
+  if (nodes.labels[0].kind != "class") {
+    all.back().type = ElementType::f32;
+    all.back().shape = {nodes.labels[0].classes};
+  }
+  return all;
+}
+
+std::optional<ColumnSpec> Manifest::cached_column() const {
+  if (node_types.size() != 1) return std::nullopt;
+  std::optional<ColumnSpec> widest;
+  for (const ColumnSpec& column : columns(0)) {
+    if (column.array == array::features()) return column;
+    if (column.array != array::labels() && (!widest || column.row_bytes() > widest->row_bytes()))
+      widest = column;
+  }
+  return widest;
 }
 
 std::string describe_scales(const Manifest& graph, size_t node_type) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,18 +46,34 @@ struct LabelSet {
   std::vector<std::string> class_names;
 };
 
+/// A tensor that has a row for each node or edge of one type, under the user's name for it.
+struct ColumnSpec {
+  std::string name;
+  ElementType type = ElementType::f32;
+  std::vector<uint64_t> shape;  ///< Of one row; empty if that is a scalar.
+  std::string array;            ///< The array of each part that holds the rows.
+
+  uint64_t width() const;
+  uint64_t row_bytes() const { return width() * element_size(type); }
+};
+
 struct NodeType {
   std::string name;
   std::string ids = "integer";  ///< The original ids' kind: "integer" or "string".
   std::vector<FeatureSet> features;
   std::vector<LabelSet> labels;
+  std::vector<ColumnSpec> columns;  ///< Only in a graph that was made from tensors.
 };
 
 struct EdgeType {
   std::string name;
   std::string source;
   std::string target;
-  bool operator==(const EdgeType&) const = default;
+  std::vector<ColumnSpec> columns;
+
+  bool operator==(const EdgeType& other) const {
+    return name == other.name && source == other.source && target == other.target;
+  }
 };
 
 /// The nodes whose numbers of incoming messages have the same bit width. The launcher works out the
@@ -89,6 +106,12 @@ inline constexpr const char* edge_types = "edge_types";
 /// A prefix for the three names above, for the arrays of the edges together with their inverses.
 /// The inverse of type T has the type T + the number of types.
 inline constexpr const char* two_way = "two_way.";
+/// Each edge's number among its type's in the input, in the order of `sources`.
+inline constexpr const char* edge_ids = "edge_ids";
+/// Each edge's row in its type's columns. With one type it is left out, being the edge's position.
+inline constexpr const char* edge_rows = "edge_rows";
+std::string node_column(size_t node_type, size_t column);
+std::string edge_column(size_t edge_type, size_t column);
 /// Rows of source, type and target, for the valid and test splits.
 std::string held_out_edges(Split split);
 /// The array of the train or valid split's edges that would leak an edge of a later split.
@@ -107,13 +130,14 @@ std::string split(Split split, size_t node_type = 0);
 }  // namespace array
 
 struct Manifest {
-  static constexpr int current_version = 1;
+  static constexpr int current_version = 2;
 
   std::string id;         ///< A hash of everything else here, and so of every array.
   std::string file_hash;  ///< The hash of the manifest's file. It is not stored.
   uint64_t file_bytes = 0;
   bool undirected = false;
-  uint64_t cut_edges = 0;  ///< The edges whose ends lie in different parts.
+  bool named_types = false;  ///< Whether its maker addressed it by type, though it has only one.
+  uint64_t cut_edges = 0;    ///< The edges whose ends lie in different parts.
   uint64_t max_degree = 0;
   std::vector<DegreeClass> degrees;  ///< By bit width. The first release stored none.
   std::vector<NodeType> node_types;
@@ -138,6 +162,12 @@ struct Manifest {
   /// The types of the edges that carry messages, with those of their inverses.
   uint64_t relations() const { return edge_types.size() * (has_inverses() ? 2 : 1); }
   uint64_t messages(Range range) const;
+  bool has_edge_ids() const { return !parts.empty() && parts[0].arrays.contains(array::edge_ids); }
+  /// A node type's columns. A graph from files has `x` and `y`, for its features and its labels.
+  std::vector<ColumnSpec> columns(size_t node_type) const;
+  /// The column that hosts cache: the features, or else the widest. None if there are several node
+  /// types.
+  std::optional<ColumnSpec> cached_column() const;
 };
 
 /// Tells the user which of a node type's features are standardised. There must be some.

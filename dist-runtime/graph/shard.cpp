@@ -15,7 +15,8 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
       columns_.push_back({.name = name,
                           .node_type = type,
                           .type = element,
-                          .width = arrays.contains(array) ? arrays.at(array).width : 0});
+                          .width = arrays.contains(array) ? arrays.at(array).width : 0,
+                          .array = array});
       Storage& rows = storage_.emplace_back(Storage{.stride = columns_.back().row_bytes()});
       for (const Part& part : parts_)
         rows.pieces.push_back({part.array<std::byte>(array, element).data(), part.nodes_of(type)});
@@ -23,6 +24,11 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
     add(features_column, array::features(type), ElementType::f32);
     add(labels_column, array::labels(type),
         manifest.classes(type) > 0 ? ElementType::i32 : ElementType::f32);
+    // Their arrays name them, since the user's names may be Drover's too.
+    for (const ColumnSpec& column : manifest.node_types[type].columns) {
+      if (column.array != array::features(type))
+        add(column.array.c_str(), column.array, column.type);
+    }
   }
 }
 
@@ -44,14 +50,34 @@ Triple Shard::message(uint64_t position) const {
 
 ColumnId Shard::add_column(std::string name, size_t width, std::span<std::byte> memory,
                            size_t stride) {
-  if (memory.size() < nodes_.size() * stride) fail("the host's {} have not been reserved", name);
-  Storage& rows = storage_.emplace_back(
-      Storage{.stride = stride, .writable = memory.first(nodes_.size() * stride)});
-  for (const Part& part : parts_)
-    rows.pieces.push_back(
-        {memory.data() + (part.nodes().begin - nodes_.begin) * stride, part.nodes()});
-  columns_.push_back({.name = std::move(name), .width = width});
+  const ColumnId id = reserve_column();
+  attach(id, {.name = std::move(name), .width = width}, memory, stride);
+  return id;
+}
+
+ColumnId Shard::reserve_column() {
+  storage_.emplace_back();
+  columns_.emplace_back();
   return static_cast<ColumnId>(columns_.size() - 1);
+}
+
+void Shard::attach(ColumnId id, Column column, std::span<std::byte> memory, size_t stride) {
+  Storage rows{.stride = stride, .writable = memory};
+  for (const Part& part : parts_) {
+    const NodeRange nodes = column.node_type ? part.nodes_of(*column.node_type) : part.nodes();
+    if (memory.size() < nodes.size() * stride)
+      fail("the host's {} have not been reserved", column.name);
+    rows.pieces.push_back({memory.data(), nodes});
+    memory = memory.subspan(nodes.size() * stride);
+  }
+  storage_.at(static_cast<size_t>(id)) = std::move(rows);
+  columns_.at(static_cast<size_t>(id)) = std::move(column);
+}
+
+ColumnId Shard::find(const ColumnSpec& spec) const {
+  const auto found = std::ranges::find(columns_, spec.array, &Column::array);
+  if (found == columns_.end()) fail("the graph has no column {}", spec.name);
+  return static_cast<ColumnId>(found - columns_.begin());
 }
 
 ColumnId Shard::find(std::string_view name, size_t node_type) const {

@@ -17,6 +17,7 @@ struct Column {
   std::optional<size_t> node_type;  ///< None if all nodes have it.
   ElementType type = ElementType::f32;
   size_t width = 0;
+  std::string array;  ///< Of the parts; empty for a writable column.
 
   size_t row_bytes() const { return width * element_size(type); }
 };
@@ -35,6 +36,11 @@ class Shard {
   /// Adds a writable column of floats, whose rows lie `stride` bytes apart at the start of
   /// `memory`. Its readers and writers keep out of each other's way by a collective.
   ColumnId add_column(std::string name, size_t width, std::span<std::byte> memory, size_t stride);
+
+  /// Adds a column without rows, which attach() may give some while other columns are being read.
+  ColumnId reserve_column();
+  /// Like add_column(), for a reserved one. With a node type, only its nodes have rows.
+  void attach(ColumnId id, Column column, std::span<std::byte> memory, size_t stride);
 
   NodeRange nodes() const { return nodes_; }
   std::span<const Part> parts() const { return parts_; }
@@ -57,6 +63,8 @@ class Shard {
   const Column& column(ColumnId id) const { return columns_[static_cast<size_t>(id)]; }
   /// Throws if the node type has no such column.
   ColumnId find(std::string_view name, size_t node_type = 0) const;
+  /// The column that has a ColumnSpec's rows.
+  ColumnId find(const ColumnSpec& spec) const;
   /// Whether the node is this host's, and has a row in the column.
   bool has(ColumnId id, NodeId node) const {
     const auto& pieces = storage_[static_cast<size_t>(id)].pieces;
@@ -72,7 +80,8 @@ class Shard {
   /// The bytes of a writable column's rows, with what lies between them, such as optimizer state.
   std::span<std::byte> writable_rows(ColumnId id, NodeRange nodes) {
     const Storage& rows = storage_[static_cast<size_t>(id)];
-    return rows.writable.subspan((nodes.begin - nodes_.begin) * rows.stride,
+    if (nodes.size() == 0) return {};
+    return rows.writable.subspan(row(id, NodeId{nodes.begin}) - rows.writable.data(),
                                  nodes.size() * rows.stride);
   }
   std::span<float> writable_row(ColumnId id, NodeId node) {

@@ -37,6 +37,14 @@ void verify_edges(const Part& part, const EdgeLists& edges, const std::string& p
   }
 }
 
+void verify_edge_rows(const Part& part, const PartSpec& spec) {
+  const auto rows = part.array<uint32_t>(array::edge_rows, ElementType::u32);
+  for (uint64_t edge = 0; edge < std::min(rows.size(), part.edges().sources.size()); ++edge) {
+    if (rows[edge] >= spec.edges[part.edges().relation(edge)])
+      fail("{} has a row that its columns lack", part.path(array::edge_rows).native());
+  }
+}
+
 void verify_held_out(const Part& part, const Manifest& manifest) {
   const uint64_t nodes = manifest.nodes();
   for (const Split split : all_splits) {
@@ -91,6 +99,7 @@ void verify(const Part& part, const Manifest& manifest, const std::function<void
                  beat);
   }
   verify_held_out(part, manifest);
+  verify_edge_rows(part, manifest.parts.at(part.number()));
   for (size_t type = 0; type < manifest.node_types.size(); ++type) {
     const NodeRange own = part.nodes_of(type);
     verify_splits(part, type, own);

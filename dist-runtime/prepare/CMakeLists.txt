@@ -19,15 +19,16 @@ target_include_directories(drover_formats SYSTEM PUBLIC ${DUCKDB_INCLUDE_DIR})
 
 drover_library(drover_partition
   SOURCES cli/generate.cpp cli/inspect.cpp cli/partition.cpp cli/partition_command.cpp
-          cli/to_parquet.cpp ingest/classes.cpp ingest/columns.cpp ingest/describe.cpp
-          ingest/dgl_node_data.cpp ingest/distdgl.cpp ingest/edge_columns.cpp ingest/edges.cpp
-          ingest/feature_rows.cpp ingest/features.cpp ingest/id_table.cpp ingest/input_graph.cpp
-          ingest/label_copies.cpp ingest/labels.cpp ingest/node_columns.cpp ingest/node_table.cpp
-          ingest/npz.cpp ingest/ogb.cpp ingest/sources.cpp ingest/splits.cpp
-          ingest/toml_description.cpp partition/adjacency.cpp partition/array_writer.cpp
-          partition/assign.cpp partition/clusters.cpp partition/degree_classes.cpp
-          partition/feature_scales.cpp partition/graph_writer.cpp partition/leaks.cpp
-          partition/metis.cpp partition/refine.cpp partition/staged_directory.cpp
+          cli/rows_to_parquet.cpp cli/to_parquet.cpp ingest/classes.cpp ingest/columns.cpp
+          ingest/describe.cpp ingest/dgl_node_data.cpp ingest/distdgl.cpp ingest/edge_columns.cpp
+          ingest/edges.cpp ingest/feature_rows.cpp ingest/features.cpp ingest/id_table.cpp
+          ingest/input_graph.cpp ingest/label_copies.cpp ingest/labels.cpp ingest/node_columns.cpp
+          ingest/node_table.cpp ingest/npz.cpp ingest/ogb.cpp ingest/sources.cpp ingest/splits.cpp
+          ingest/tensors.cpp ingest/toml_description.cpp partition/adjacency.cpp
+          partition/array_writer.cpp partition/assign.cpp partition/clusters.cpp
+          partition/column_writer.cpp partition/degree_classes.cpp partition/feature_scales.cpp
+          partition/graph_writer.cpp partition/leaks.cpp partition/metis.cpp partition/refine.cpp
+          partition/staged_directory.cpp
   USES drover_formats drover_document drover_graph Threads::Threads ${METIS_LIBRARY})
 target_include_directories(drover_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 set_source_files_properties(partition/feature_scales.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -204,7 +204,9 @@ void Training::step() {
       rank_.session.embeddings().pull(batches_->inputs()));
   batches_->done();
   if (rank_.train().embedding_dim > 0) {
-    rank_.session.embeddings().push(position_.steps + 1, rank_.learner.embedding_gradient());
+    data::RowExchange& rows = rank_.session.embeddings();
+    rows.push(position_.steps + 1, rank_.train().embedding_lr, rows.pulled(),
+              rank_.learner.embedding_gradient());
   }
   rank_.learner.update();
   traffic_.remote_rows += batch.header().traffic.remote_rows;

@@ -73,6 +73,18 @@ protocol::ArtifactFile checked(const fs::path& source, std::string name,
           .kind = kind};
 }
 
+void add_python_package(const RuntimeBuild& runtime,
+                        std::vector<protocol::ArtifactFile>& programs) {
+  const fs::path package =
+      (fs::path(runtime.directory) / RuntimeBuild::python_folder / "drover").lexically_normal();
+  for (const std::string& name : list_directory(package)) {
+    if (!fs::is_regular_file(package / name)) continue;
+    programs.push_back(checked(package / name,
+                               strf("{}/drover/{}", RuntimeBuild::copied_python_folder, name),
+                               protocol::ArtifactFile::Kind::index));
+  }
+}
+
 /// Adds train.program, and those of its libraries that are not the runtime's.
 void add_own_trainer(RuntimeBuild& runtime, const Libraries& common,
                      std::vector<protocol::ArtifactFile>& programs) {
@@ -109,6 +121,16 @@ RuntimeBuild find_runtime(const Config& config) {
       .directory = on_hosts ? config.access.prefix + "/bin" : program_directory().native(),
       .own_trainer = config.train.program};
   if (on_hosts) return runtime;
+  if (config.train.is_command) {
+    graph_program();  // Refuses a launcher alone.
+    return runtime;
+  }
+  if (path_exists(runtime.built_in(protocol::Role::server)) &&
+      !path_exists(runtime.built_in(protocol::Role::trainer))) {
+    fail(
+        "the Python package has no built-in trainer; give [graph] a [command] that runs your "
+        "script, or install the whole of Drover");
+  }
   if (!path_exists(runtime.built_in(protocol::Role::trainer))) {
     fail(
         "[graph] and [train] need Drover's runtime, and there is only the launcher in {}; install "
@@ -131,12 +153,14 @@ void pack_runtime(JobSpec& spec, const fs::path& memo) {
   std::vector<protocol::ArtifactFile> programs;
   for (const protocol::Role role :
        {protocol::Role::server, protocol::Role::trainer, protocol::Role::sampler}) {
+    if (role == protocol::Role::trainer && !spec.workload->has_builtin_trainer()) continue;
     const fs::path& path = paths.emplace_back(runtime.built_in(role));
     programs.push_back(checked(path, path.filename(), protocol::ArtifactFile::Kind::program));
   }
   const Libraries libraries = find_libraries(paths);
   runtime.platform = libraries.platform;
   if (!runtime.own_trainer.empty()) add_own_trainer(runtime, libraries, programs);
+  if (!spec.workload->has_builtin_trainer()) add_python_package(runtime, programs);
 
   protocol::Artifact& artifact =
       runtime.artifact.emplace(protocol::Artifact{.kind = "runtime", .path = runtime.directory});

@@ -13,7 +13,7 @@ RuntimeBuild find_runtime(const Config& config);
 /// Lists the job's programs and libraries, for hosts that may lack them. A copy is laid out as
 ///
 ///   runtimes/KEY/lib/drover/   the libraries: nearly all of the size. KEY is their hash
-///   runtimes/KEY/bin-HASH/     the programs, and what only train.program needs
+///   runtimes/KEY/bin-HASH/     the programs, and the Python package or what train.program needs
 ///
 /// so that after a rebuild only the programs are sent again. The libraries' hashes are
 /// cached in the file `memo`.

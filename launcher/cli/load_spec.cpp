@@ -12,7 +12,7 @@ void show_notices(const Config& config) {
 JobSpec load_spec(const ClusterFile& file) {
   Config config = load_config(file.path, file.overrides);
   show_notices(config);
-  if (config.command) return make_spec(std::move(config));
+  if (config.graph.empty()) return make_spec(std::move(config));
 
   graph::Manifest graph = graph::load_manifest(config.graph);
   RuntimeBuild runtime = find_runtime(config);

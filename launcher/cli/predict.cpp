@@ -68,7 +68,7 @@ void plan_parquet(Inference& inference, const catalog::TaskSpec& task,
   std::vector<std::string> keys{
       std::ranges::count(types, "string", &graph::NodeType::ids) > 0 ? "text" : "integer"};
   if (types.size() > 1) keys.insert(keys.begin(), "text");
-  inference.converter = graph_program();
+  graph_program();  // Refuses a launcher alone, which could not convert the results.
   if (inference.spec.embeddings) inference.column_types["embeddings.csv"] = keys;
   if (catalog::task_kind(task).picks_one_class)
     keys.emplace_back(are_integers(inference.class_names) ? "integer" : "text");

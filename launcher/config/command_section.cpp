@@ -1,6 +1,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "catalog/settings.hpp"
 #include "launcher/config/sections.hpp"
 
 namespace drover::launcher {
@@ -39,6 +40,18 @@ Dgl read_dgl(const ConfigFile& source, const Value& command) {
   return dgl;
 }
 
+/// These keys mean what they do in [train].
+void read_checkpoints(const Value& command, bool has_graph, catalog::TrainSpec& train) {
+  for (const catalog::Setting& setting : catalog::settings()) {
+    const Value* value =
+        setting.key.starts_with("checkpoint_") ? command.find(std::string(setting.key)) : nullptr;
+    if (value == nullptr) continue;
+    if (!has_graph)
+      value->refuse("is for a script that uses Drover's Python package, and needs a [graph]");
+    setting.field.read(*value, train);
+  }
+}
+
 }  // namespace
 
 Words read_program(const Value& value) {
@@ -54,11 +67,9 @@ Words read_program(const Value& value) {
 
 void read_command(const ConfigFile& source, Config& config) {
   const Value& command = source.section("command");
-  for (const char* other : {"graph", "train"}) {
-    if (const Value* found = source.root.find(other)) {
-      found->refuse("is for the bundled runtime, and cannot go with [command]");
-    }
-  }
+  if (const Value* train = source.root.find("train"))
+    train->refuse("is for the built-in trainer, and cannot go with [command]");
+  const Value* graph = source.root.find("graph");
   const Value* run = command.find("run");
   if (run == nullptr) fail("{}: command.run is needed", source.place_of(command));
   Command own{.argv = read_program(*run), .shell = !run->is<Value::Array>()};
@@ -76,8 +87,12 @@ void read_command(const ConfigFile& source, Config& config) {
       value->refuse("is for protocol = \"dgl\"");
     }
   }
-  config.servers = own.dgl ? 1 : 0;
-  config.samplers = 0;
+  if (graph != nullptr && own.dgl)
+    graph->refuse("cannot go with protocol = \"dgl\", which reads command.part_config");
+  read_checkpoints(command, graph != nullptr, config.train);
+  config.train.is_command = graph != nullptr;
+  config.servers = own.dgl || graph != nullptr ? 1 : 0;
+  config.samplers = graph != nullptr ? 1 : 0;
   config.command = std::move(own);
 }
 

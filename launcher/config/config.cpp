@@ -59,6 +59,7 @@ class Reader {
     read_job(source_.section("job"));
     if (source_.root.find("command") != nullptr) {
       read_command(source_, config_);
+      if (config_.train.is_command) read_graph(source_.section("graph"));
     } else {
       read_graph(source_.section("graph"));
       read_train(source_.section("train"));
@@ -109,7 +110,8 @@ class Reader {
   void read_graph(const Value& graph) {
     const Value* location = graph.find("path");
     if (location == nullptr) {
-      fail("{}: graph.path is needed, or a [command] to run", source_.place_of(graph));
+      fail("{}: graph.path is needed{}", source_.place_of(graph),
+           config_.command ? "" : ", or a [command] to run");
     }
     config_.graph = source_.path(*location);
     if (const Value* cache = graph.find("cache"); cache != nullptr && cache->text() != "auto") {
@@ -129,7 +131,7 @@ class Reader {
       config_.trainers = value->count(1, max_per_host);
     }
     if (const Value* value = roles.find("threads")) config_.threads = value->count(1, max_per_host);
-    if (config_.command && dgl_of(config_) == nullptr) {
+    if (config_.command && dgl_of(config_) == nullptr && !config_.train.is_command) {
       for (const char* key : {"servers", "samplers"}) {
         const Value* value = roles.find(key);
         if (value != nullptr && value->count(0, max_per_host) > 0) {
@@ -141,6 +143,8 @@ class Reader {
     if (const Value* value = roles.find("servers")) config_.servers = value->count(1, max_per_host);
     if (const Value* value = roles.find("samplers")) {
       config_.samplers = value->count(0, max_per_host);
+      if (config_.samplers == 0 && config_.train.is_command)
+        value->expected("at least 1, since a script reaches other hosts through its samplers");
     }
   }
 
@@ -201,7 +205,7 @@ const std::map<std::string, Words>& section_keys() {
       {"train", train_keys()},
       {"command",
        {"run", "after", "protocol", "local_rank_flag", "ip_config", "part_config", "graph_format",
-        "server_threads"}},
+        "server_threads", "checkpoint_every", "checkpoint_steps"}},
       {"timeouts", {"rendezvous", "host", "stall", "paused", "stop", "reconnect"}},
   };
   return keys;

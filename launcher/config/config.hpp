@@ -37,7 +37,7 @@ struct Dgl {
   int server_threads = 1;
 };
 
-/// The user's own program, in place of the bundled runtime.
+/// The user's own program. With a graph it is the trainer beside Drover's servers and samplers.
 struct Command {
   std::vector<std::string> argv;
   bool shell = false;  ///< The last argument is then the user's text.

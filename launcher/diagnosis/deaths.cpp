@@ -105,6 +105,11 @@ Verdict examine_exit(const Plan& plan, const protocol::Exited& end, const LastWo
   verdict.advice = words.lines.empty()
                        ? "running its command by hand on that host, to see what that status means"
                        : "its log, for what led to this";
+  if (end.status.success() && plan.processes[end.process].traits.is_user_code &&
+      !words.ends_in_traceback)
+    verdict.advice =
+        "with a [graph], every rank must call drover.init(), and end as Python programs do, not by "
+        "os._exit";
   if (words.no_space) verdict.advice = "freeing space on that host";
   return verdict;
 }
@@ -159,7 +164,7 @@ Finding examine_reported_failure(const Case& evidence, const ReportedFailure& co
 std::optional<size_t> early_leaver(const Case& evidence) {
   std::optional<size_t> first;
   for (const protocol::Exited& end : evidence.all<protocol::Exited>()) {
-    if (end.status.success() && !end.asked &&
+    if (end.status.success() && !end.asked && !end.premature &&
         evidence.plan.processes[end.process].role == protocol::Role::trainer) {
       first = std::min(first.value_or(end.process), end.process);
     }
@@ -261,7 +266,8 @@ Finding examine_uncaught(const Case& evidence, const protocol::ProcessWait& wait
 }  // namespace
 
 bool is_ordinary_end(const Plan& plan, const protocol::Exited& end) {
-  if (plan.processes[end.process].traits.passes_gates()) return false;
+  if (const ProcessTraits traits = plan.processes[end.process].traits; traits.passes_gates())
+    return traits.is_user_code && !end.premature && end.status.success();
   if (end.status.success()) return true;
   // A DGL sampler is its trainer's child. The trainer may reap it unseen, or terminate it at exit.
   const bool unknown = !end.status.code && !end.status.signal;

@@ -125,7 +125,7 @@ Verdict examine(const Plan& plan, const Stall& stall) {
   Verdict verdict{.cause = protocol::Cause::stalled,
                   .summary = "no process made progress for " + length};
   const FoldedStacks stacks = fold_stacks(plan, stall.waits);
-  if (!plan.trainers().has_progress_page) {
+  if (plan.trainers().is_user_code && graph.roots(trainers).empty()) {
     std::vector<protocol::ProcessSnapshot> ranks = stall.snapshots;
     std::erase_if(ranks, [&](const protocol::ProcessSnapshot& snapshot) {
       return plan.processes[snapshot.process].role != protocol::Role::trainer;
@@ -171,6 +171,9 @@ Verdict examine(const Case& evidence, const Hang& hang) {
         plan, gone->peer, protocol::Cause::stalled,
         strf("has exited, and {} has waited for it for {}", plan.where(gone->waiter), length));
     verdict.advice = "its log, for why it left before the others were done with it";
+  } else if (const auto root = held_up_by_runtime(plan, hang.snapshots)) {
+    verdict = about(plan, *root, protocol::Cause::stalled, "held up the job for " + length);
+    verdict.advice = "look at that host's load, disks and network";
   } else {
     const std::string what = "every process has waited for another for " + length;
     verdict.summary = "deadlock: " + what;
@@ -182,6 +185,11 @@ Verdict examine(const Case& evidence, const Hang& hang) {
     verdict.advice =
         "see where they wait: all ranks must make the same collective calls in the same order, and "
         "each recv or get needs its sender";
+  }
+  if (plan.trainers().has_progress_page) {
+    std::ranges::move(
+        WaitGraph(plan, hang.snapshots).describe(trainers_among(plan, hang.snapshots)),
+        std::back_inserter(verdict.evidence));
   }
   std::ranges::copy(describe_waits(plan, hang.waits), std::back_inserter(verdict.evidence));
   std::ranges::copy(stacks.lines, std::back_inserter(verdict.evidence));
@@ -223,6 +231,8 @@ Verdict examine(const Case& evidence, const Absence& absence) {
   verdict.advice =
       "its log, and that host's file systems and load; if it is only slow, a longer "
       "timeouts.rendezvous";
+  if (absence.gate == protocol::Gate::started && plan.processes[missing[0]].traits.is_user_code)
+    verdict.advice = "call drover.init() before any slow work; or a longer timeouts.rendezvous";
   // Servers that fill their caches await one another, but answer from other threads.
   const bool all_calling =
       std::ranges::count_if(absence.snapshots, [](const protocol::ProcessSnapshot& snapshot) {

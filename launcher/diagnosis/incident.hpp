@@ -45,6 +45,7 @@ struct Hang {
   std::variant<Deadlock, PeerGone, protocol::DeadLink> kind;
   std::vector<protocol::ProcessWait> waits;
   Duration length{};
+  std::vector<protocol::ProcessSnapshot> snapshots;
 };
 
 /// An uncaught exception ended a Python program, whose exit handlers wait for the other processes.

@@ -194,4 +194,13 @@ std::vector<std::string> WaitGraph::describe(std::span<const size_t> starts) con
   return described;
 }
 
+std::optional<size_t> held_up_by_runtime(const Plan& plan,
+                                         std::span<const protocol::ProcessSnapshot> snapshots) {
+  for (const size_t root :
+       WaitGraph(plan, snapshots).roots(plan.in_role(protocol::Role::trainer))) {
+    if (plan.processes[root].role != protocol::Role::trainer) return root;
+  }
+  return std::nullopt;
+}
+
 }  // namespace drover::launcher

@@ -38,4 +38,8 @@ class WaitGraph {
   mutable std::map<uint64_t, Processes> behind_;
 };
 
+/// The server or sampler at the end of a chain of waits that begins at a trainer, if there is one.
+std::optional<size_t> held_up_by_runtime(const Plan& plan,
+                                         std::span<const protocol::ProcessSnapshot> snapshots);
+
 }  // namespace drover::launcher

@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
+#include "launcher/display/progress_line.hpp"
 
 namespace drover::launcher {
 namespace {
@@ -21,6 +22,7 @@ std::string labelled(std::string_view label, std::string_view text) {
 
 std::string figures(const Status& status) {
   if (!status.ended || !status.ended->trained) return "";
+  if (const auto& logged = status.ended->trained->logged) return describe_logged(*logged, ", ");
   const catalog::Score& best = status.ended->trained->best;
   std::vector<std::string> clauses;
   if (best.valid)

@@ -1,6 +1,7 @@
 #include "launcher/display/progress_line.hpp"
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "catalog/tasks.hpp"
 
 namespace drover::launcher {
@@ -24,12 +25,31 @@ std::string describe_costs(const EpochDone& epoch) {
 
 }  // namespace
 
+std::string describe_logged(const protocol::Logged& logged, std::string_view separator) {
+  std::vector<std::string> clauses;
+  for (const auto& [name, value] : logged) {
+    if (clauses.size() < 6) clauses.push_back(strf("{} {:.4g}", printable(name), value));
+  }
+  return join(clauses, separator);
+}
+
 ProgressLine::ProgressLine(const catalog::TrainSpec& train)
-    : epochs_(train.epochs),
+    : is_command_(train.is_command),
+      epochs_(train.is_command ? 0 : train.epochs),
       metric_(train.task.metric),
       train_metric_(catalog::task_kind(train.task).train_metric) {}
 
 bool ProgressLine::note(const protocol::StepReport& step, Instant now) {
+  if (is_command_) {
+    // A script need not count epochs, or take its batches from a loader of Drover's.
+    epochs_ = step.epochs;
+    const std::string head = strf(
+        "{}step {}{}  {}", epochs_ > 0 ? strf("epoch {}/{}  ", step.epoch, epochs_) : "", step.step,
+        step.steps > 0 ? strf("/{}", step.steps) : "", describe_logged(step.logged, "  "));
+    return compose(
+        head, step.epoch - 1 + (step.steps > 0 ? static_cast<double>(step.step) / step.steps : 0),
+        step.samples_per_second, 30s, now);
+  }
   return compose(strf("epoch {}/{}  step {}/{}  loss {:.4f}", step.epoch, epochs_, step.step,
                       step.steps, step.loss),
                  step.epoch - 1 + static_cast<double>(step.step) / step.steps,
@@ -37,6 +57,13 @@ bool ProgressLine::note(const protocol::StepReport& step, Instant now) {
 }
 
 bool ProgressLine::note(const EpochDone& epoch, Instant now) {
+  if (epoch.logged) {
+    const std::string head =
+        strf("epoch {}{}  {}", epoch.epoch, epochs_ > 0 ? strf("/{}", epochs_) : "",
+             describe_logged(*epoch.logged, "  "));
+    return compose(head, epoch.epoch, epoch.samples_per_second, epoch.epoch == epochs_ ? 0s : 2s,
+                   now);
+  }
   costs_ = describe_costs(epoch);
   if (epoch.valid) {
     valid_ = strf("  valid {} {}", metric_, format_metric(*epoch.valid, 3));

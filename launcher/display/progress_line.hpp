@@ -19,6 +19,7 @@ class ProgressLine {
   bool compose(const std::string& head, double done, double samples_per_second, Duration spacing,
                Instant now);
 
+  bool is_command_ = false;
   int epochs_ = 0;
   std::string metric_;
   std::string train_metric_;
@@ -30,5 +31,8 @@ class ProgressLine {
   std::string text_;
   Instant kept_;
 };
+
+/// "loss 0.4321, accuracy 0.81", for the first few.
+std::string describe_logged(const protocol::Logged& logged, std::string_view separator);
 
 }  // namespace drover::launcher

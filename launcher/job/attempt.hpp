@@ -2,6 +2,7 @@
 
 #include "launcher/job/forecast.hpp"
 #include "launcher/job/hang_watch.hpp"
+#include "launcher/job/passes.hpp"
 #include "launcher/job/watchdog.hpp"
 
 namespace drover::launcher {
@@ -15,7 +16,8 @@ struct Attempt {
         barrier(plan),
         watchdog(plan, now),
         hangs(plan, now),
-        forecast(plan) {}
+        forecast(plan),
+        passes(plan) {}
   Attempt(const Attempt&) = delete;
   Attempt& operator=(const Attempt&) = delete;
   ~Attempt() = default;
@@ -31,12 +33,15 @@ struct Attempt {
   Watchdog watchdog;
   HangWatch hangs;
   Forecast forecast;
+  PassCheck passes;
   std::vector<Incident> incidents;
 
   std::optional<Instant> opened;  ///< When the barrier opened.
   bool stepped = false;
   bool saved_last = false;   ///< The trainers have written their last checkpoint, and stopped.
   bool after_begun = false;  ///< command.after has been started.
+  std::set<size_t>
+      reported;  ///< Trainers that have sent Finished. The user's code has yet to exit.
   std::set<size_t> finished;
   Collect results;
 };

@@ -90,6 +90,7 @@ struct CancelUploads {};
 /// Download the results.
 struct Collect {
   catalog::Score best;
+  protocol::Logged logged;
   std::string weights_digest;
   bool checkpointed = false;  ///< The results can be remade from the last checkpoint.
   std::vector<std::pair<size_t, protocol::ResultFile>> files;  ///< Each with its host.

@@ -25,6 +25,10 @@ std::optional<Duration> exit_patience_for(const protocol::ProcessWait& wait) {
 
 void HangWatch::observe(size_t host, const protocol::Waits& waits, Instant now) {
   latest_[host] = waits;
+  // Drover's own processes only answer. Their threads' waits tell nothing, and note_work() does.
+  std::erase_if(latest_[host].processes, [this](const protocol::ProcessWait& wait) {
+    return !plan_.processes[wait.process].traits.is_user_code;
+  });
   if (waits.traffic) moving_ = now;
 
   const auto links = std::exchange(dead_links_[host], {});

@@ -18,6 +18,8 @@ class HangWatch {
   HangWatch(const Plan& plan, Instant now) : plan_(plan), excused_(now), moving_(now) {}
 
   void observe(size_t host, const protocol::Waits& waits, Instant now);
+  /// One of Drover's own processes is at work.
+  void note_work(Instant now) { moving_ = now; }
   void exited(size_t process) { exited_.insert(process); }
   /// Discards the evidence until now, for example while a host is silent.
   void excuse(Instant now) { excused_ = now; }

@@ -53,6 +53,10 @@ struct ReportHandler {
     if (lifecycle.is<Checking>()) return;
     for (const protocol::ProcessSnapshot& process : heartbeat.processes) {
       job.attempt->watchdog.observe(process, job.now);
+      // A trainer of the user's may be waiting for this one's work.
+      if (!job.plan().processes[process.process].traits.is_user_code &&
+          (process.cpu > 0.1 || process.state == 'D'))
+        job.attempt->hangs.note_work(job.now);
       if (process.asked_to_stop) stops.terminate(job.plan().where(process.process));
       note_connections(process);
     }
@@ -79,10 +83,12 @@ struct ReportHandler {
                           signal_name(answer.signal), job.plan().process_names(answer.unhandled)));
   }
 
-  void operator()(const protocol::Exited& end) const {
+  void operator()(protocol::Exited end) const {
     if (lifecycle.is<Regrouping>()) return;
     Attempt& attempt = *job.attempt;
     const Plan& plan = attempt.plan;
+    end.premature = plan.processes[end.process].traits.passes_gates() &&
+                    !attempt.reported.contains(end.process);
     attempt.watchdog.exited(end, job.now);
     attempt.hangs.exited(end.process);
     const protocol::Role role = plan.processes[end.process].role;

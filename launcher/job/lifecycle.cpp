@@ -212,6 +212,7 @@ void Lifecycle::finish(size_t process) {
   attempt.finished.insert(process);
   const size_t awaited = attempt.plan.ranks() + (attempt.after_begun ? job_.hosts.size() : 0);
   if (!is<Gathering, Running, Saving>() || attempt.finished.size() < awaited) return;
+  if (auto fault = attempt.passes.unmatched()) return fail(std::move(*fault));
   if (workload.has_after_step() && !attempt.after_begun) return begin_after_step();
 
   if (workload.has_results()) job_.actions.add(attempt.results);
@@ -241,7 +242,10 @@ bool Lifecycle::begin_saving() {
 
 void Lifecycle::end_saving(const std::string& failure) {
   if (!failure.empty()) job_.actions.warn("no last checkpoint was written: " + failure);
-  stop(job_.unwanted ? JobState::killed : JobState::failed);
+  // The user's code gets a moment for its `finally` blocks.
+  const Duration patience =
+      job_.plan().trainers().is_user_code ? job_.plan().workload().parting_time() : 0s;
+  stop(job_.unwanted ? JobState::killed : JobState::failed, {.patience = patience});
 }
 
 // From any phase.
@@ -312,6 +316,13 @@ void Lifecycle::conclude(const TearingDown& teardown) {
       return restart(retry, verdict, *spares);
     ended.exit_code = opened_ ? exit_code::failed : exit_code::never_started;
     ended.verdict = std::move(verdict);
+  }
+  if (const auto& files = job_.attempt->results.files;
+      !files.empty() && job_.plan().trainers().is_user_code && !teardown.trained) {
+    job_.actions.notice(
+        strf("what the script had saved is kept on {}, in {}; `drover clean` removes it",
+             job_.plan().host_name(files[0].first),
+             fs::path(files[0].second.path).parent_path().native()));
   }
   phase_ = Closing{.ended = std::move(ended), .deadline = job_.now + closing_patience};
   job_.actions.add(Disconnect{});

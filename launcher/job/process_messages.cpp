@@ -1,6 +1,7 @@
 #include "launcher/job/process_messages.hpp"
 
 #include "base/format.hpp"
+#include "base/text.hpp"
 #include "launcher/job/tuning.hpp"
 
 namespace drover::launcher {
@@ -45,7 +46,8 @@ struct MessageHandler {
                                  .eval_seconds = epoch.eval_seconds,
                                  .samples_per_second = epoch.samples_per_second,
                                  .costs = epoch.costs,
-                                 .advice = tuning_advice(job.plan(), epoch)});
+                                 .advice = tuning_advice(job.plan(), epoch),
+                                 .logged = epoch.logged});
   }
 
   void operator()(const protocol::Restored& restored) const {
@@ -80,11 +82,22 @@ struct MessageHandler {
     Collect& results = job.attempt->results;
     results.best = finished.best;
     results.checkpointed = finished.checkpointed;
-    results.weights_digest = finished.weights_digest;
+    if (!finished.weights_digest.empty()) results.weights_digest = finished.weights_digest;
+    results.logged.insert(finished.logged.begin(), finished.logged.end());
     for (const protocol::ResultFile& file : finished.files)
       results.files.emplace_back(job.plan().processes[process].host, file);
     for (const std::string& warning : finished.warnings) job.actions.warn(warning);
-    lifecycle.finish(process);
+    job.attempt->reported.insert(process);
+    if (!job.plan().trainers().is_user_code) lifecycle.finish(process);
+  }
+
+  void operator()(const protocol::PassBegun& pass) const {
+    auto fault = job.attempt->passes.note(process, pass);
+    if (fault && !lifecycle.is<TearingDown>()) lifecycle.fail(std::move(*fault));
+  }
+
+  void operator()(const protocol::Warning& warning) const {
+    job.actions.warn(printable(warning.text));
   }
 
   void operator()(const protocol::Failure& failure) const {

@@ -3,6 +3,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "launcher/diagnosis/findings.hpp"
+#include "launcher/diagnosis/wait_graph.hpp"
 
 namespace drover::launcher {
 
@@ -14,9 +15,15 @@ bool end_hang(JobContext& job, Lifecycle& lifecycle) {
   const std::vector<Uncaught> failures = hangs.failures(job.now);
   for (const Uncaught& failure : failures) lifecycle.fail(failure);
   if (!failures.empty()) return true;
-  const auto hang = lifecycle.is<Running>() ? hangs.alarm(job.now) : std::nullopt;
-  if (hang) lifecycle.fail(*hang);
-  return hang.has_value();
+  auto hang = lifecycle.is<Running>() ? hangs.alarm(job.now) : std::nullopt;
+  if (!hang) return false;
+  hang->snapshots = job.attempt->watchdog.snapshots();
+  // A rank that waits for a sampler or a server may only be late for its next pass.
+  const bool among_ranks = std::holds_alternative<Hang::Deadlock>(hang->kind) &&
+                           !held_up_by_runtime(job.plan(), hang->snapshots);
+  const auto misuse = among_ranks ? job.attempt->passes.unmatched() : std::nullopt;
+  lifecycle.fail(misuse ? Incident(*misuse) : Incident(std::move(*hang)));
+  return true;
 }
 
 void open_inquiry(JobContext& job, Running& running, Stall stall, bool fatal) {
@@ -67,7 +74,10 @@ void note_waits(JobContext& job, Lifecycle& lifecycle, size_t host, const protoc
   Running* running = lifecycle.in<Running>();
   if (running == nullptr || !running->inquiry || !waits.asked) return;
   Inquiry& inquiry = *running->inquiry;
-  std::ranges::copy(waits.processes, std::back_inserter(inquiry.stall.waits));
+  std::ranges::copy_if(waits.processes, std::back_inserter(inquiry.stall.waits),
+                       [&](const protocol::ProcessWait& wait) {
+                         return job.plan().processes[wait.process].traits.is_user_code;
+                       });
   if (--inquiry.awaited == 0) close_inquiry(job, lifecycle, *running);
 }
 

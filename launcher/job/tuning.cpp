@@ -15,7 +15,7 @@ std::string tuning_advice(const Plan& plan, const protocol::EpochReport& epoch) 
     return "trainers wait for one another: a larger train.batch_size, unless `drover status` shows "
            "a straggler or the hosts have no cores to spare";
   }
-  if (!takes(costs.compute_seconds, 0.7)) return "";
+  if (plan.trainers().is_user_code || !takes(costs.compute_seconds, 0.7)) return "";
   if (plan.config().train.bf16)
     return plan.on_gpus() ? "" : "compute takes most of the time: more roles.threads";
   return plan.on_gpus()

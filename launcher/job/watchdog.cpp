@@ -93,7 +93,10 @@ std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) con
     if (!timeouts.rendezvous) return std::nullopt;
     Duration patience = *timeouts.rendezvous;
     if (barrier.gate() == protocol::Gate::probed) {
-      patience = std::min(patience, plan_.on_gpus() ? nccl_probe_patience : probe_patience);
+      // The user's PyTorch may take long to make its process group.
+      patience =
+          std::min(patience, plan_.on_gpus() || plan_.trainers().is_user_code ? nccl_probe_patience
+                                                                              : probe_patience);
     }
     if (still < patience) return std::nullopt;
     return Absence{.gate = barrier.gate(),

@@ -38,6 +38,7 @@ class Watchdog {
   /// Whether to stop waiting for a last checkpoint that has been asked for.
   bool given_up_saving(Instant now) const;
   const protocol::ProcessSnapshot* snapshot(size_t process) const;
+  std::vector<protocol::ProcessSnapshot> snapshots() const;
 
  private:
   struct Watched {
@@ -48,7 +49,7 @@ class Watchdog {
   };
 
   Duration learned_limit() const;
-  std::vector<protocol::ProcessSnapshot> snapshots() const;
+
   std::optional<Incident> process_alarm(Instant now) const;
 
   const Plan& plan_;

@@ -64,10 +64,11 @@ std::string explain(const Plan& plan) {
     std::ranges::transform(command->argv, quoted.begin(), shell_quote);
     text = strf("command  {}\nin       {}\n\n", printable(join(quoted, " ")),
                 printable(plan.config().workspace));
-  } else {
-    text = strf("graph  {}: {} nodes, {} edges, {}\n\n", printable(plan.config().graph),
-                format_count(plan.spec->graph.nodes()), format_count(plan.spec->graph.edges()),
-                counted(plan.spec->graph.parts.size(), "part"));
+  }
+  if (plan.workload().has_graph()) {
+    text += strf("graph  {}: {} nodes, {} edges, {}\n\n", printable(plan.config().graph),
+                 format_count(plan.spec->graph.nodes()), format_count(plan.spec->graph.edges()),
+                 counted(plan.spec->graph.parts.size(), "part"));
   }
   text += strf("{}\n{}\nThe 1 is the trainer itself: it is a client, as each of its samplers is.\n",
                host_table(plan), client_sum(plan));
@@ -80,7 +81,12 @@ std::string explain(const Plan& plan) {
         "roles.trainers is not set: this shows 1 a host, and a host with GPUs will run one for "
         "each.\n";
   }
-  if (plan.workload().has_graph()) {
+  if (plan.workload().has_graph() && plan.trainers().is_user_code) {
+    text +=
+        "MEMORY is Drover's own. The script, its batches and its embeddings come on top of it.\n";
+    if (!plan.config().cache_bytes && plan.hosts.size() > 1)
+      text += "graph.cache is \"auto\", and takes up to a quarter of what is left.\n";
+  } else if (plan.workload().has_graph()) {
     text +=
         plan.config().train.embedding_dim == 0
             ? "MEMORY is about the most that the job will hold, and must be free at the start.\n"

@@ -74,6 +74,7 @@ std::optional<std::string> shrink_cache(Plan& plan, size_t host, const HostMemor
 
 /// The settings that shrink the largest of the needs.
 std::string memory_advice(const Plan& plan, const budget::Footprint& needed) {
+  if (plan.trainers().is_user_code) return "fewer roles.trainers or roles.samplers, or more memory";
   const bool predicts = plan.config().train.predicts;
   const uint64_t batches =
       needed.rings + needed.batches + (needed.is_step_largest() ? needed.step : 0);
@@ -196,7 +197,8 @@ budget::Footprint total_footprint(const Plan& plan) {
 
 uint64_t automatic_cache_limit(const Plan& plan, size_t host, const HostMemory& memory) {
   // A power of two, so that a little more or less free memory does not change the result's bits.
-  return std::bit_floor(spare_memory(plan, host, memory) / 2);
+  // The needs of the user's code are not known, so most is left to that.
+  return std::bit_floor(spare_memory(plan, host, memory) / (plan.trainers().is_user_code ? 4 : 2));
 }
 
 std::vector<std::string> fit_to_host(Plan& plan, size_t host, const protocol::Prepared& prepared,
@@ -238,7 +240,8 @@ std::vector<protocol::Problem> check_fitness(const Plan& plan, size_t host,
   };
   add(check_descriptors(plan, host, prepared.descriptor_limit));
   if (plan.workload().has_graph()) {
-    if (plan.on_gpus()) add(check_gpus(plan, host, prepared));
+    if (plan.on_gpus() && plan.workload().has_builtin_trainer())
+      add(check_gpus(plan, host, prepared));
     add(check_memory(plan, host, prepared.memory));
     add(check_scratch(plan, host, prepared, total));
     add(check_checkpoint_disk(plan, host, prepared, total));

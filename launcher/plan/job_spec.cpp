@@ -15,7 +15,7 @@ std::string RuntimeBuild::program(protocol::Role role) const {
 }
 
 bool JobSpec::trains() const {
-  return workload->has_results() && !inference;
+  return workload->has_builtin_trainer() && !inference;
 }
 
 JobSpec make_spec(Config config, graph::Manifest graph, RuntimeBuild runtime,

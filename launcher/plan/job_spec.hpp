@@ -21,6 +21,10 @@ struct RuntimeBuild {
   std::string program_folder;  ///< Within the artifact.
   protocol::Platform platform;
 
+  /// Where the Python package is, from the programs' directory; and within a copy's.
+  static constexpr const char* python_folder = "../lib/drover/python";
+  static constexpr const char* copied_python_folder = "python";
+
   std::string built_in(protocol::Role role) const;
   /// The program that the job runs in this role.
   std::string program(protocol::Role role) const;
@@ -33,9 +37,7 @@ struct Inference {
   std::vector<protocol::FileEntry> files;  ///< The model's files, and then its card.
   std::string output;                      ///< Empty: under job.output.
   std::vector<std::string> class_names;
-  /// Parquet is converted from CSV on the launch machine. These are the converter program and, by
-  /// file, the types of the text columns.
-  std::string converter;
+  /// Parquet is converted from CSV on the launch machine. By file, the types of the text columns.
   std::map<std::string, std::vector<std::string>> column_types;
 };
 

@@ -28,7 +28,7 @@ DROVER_JSON(Planned, clients, processes)
 DROVER_JSON(Addressed, addresses, choices)
 DROVER_JSON(ProcessStarted, process, pid)
 DROVER_JSON(EpochDone, epoch, loss, train, valid, test, seconds, eval_seconds, samples_per_second,
-            costs, advice)
+            costs, advice, logged)
 DROVER_JSON(ProcessExited, process, exit_code, signal, step, peak_memory)
 
 DROVER_JSON(MemoryHeld, bytes)
@@ -40,7 +40,7 @@ DROVER_JSON(Substitution, host, spare)
 DROVER_JSON(Restarted, attempt, verdict, spares)
 DROVER_JSON(Checkpointed, step, bytes, seconds)
 DROVER_JSON(Resumed, step, epochs)
-DROVER_JSON(Trained, best, weights_digest, output)
+DROVER_JSON(Trained, best, weights_digest, output, logged)
 DROVER_JSON(Ended, state, exit_code, verdict, trained, leftovers)
 DROVER_JSON(LiveProcess, arrived, stopped, straggler, step, doing, cpu, memory, peak_memory,
             gpu_memory, connected_to)

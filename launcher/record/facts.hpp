@@ -9,6 +9,7 @@
 #include "launcher/diagnosis/verdict.hpp"
 #include "launcher/plan/lineage.hpp"
 #include "protocol/epoch_costs.hpp"
+#include "protocol/runtime.hpp"
 
 namespace drover::launcher {
 
@@ -119,6 +120,8 @@ struct EpochDone {
   double samples_per_second = 0;
   protocol::EpochCosts costs;
   std::string advice;  ///< The setting that would help.
+  std::optional<protocol::Logged>
+      logged;  ///< By the user's command, which has no `loss` or `train`.
 };
 
 /// By host: the peak memory of the job's processes since the previous MemoryHeld.
@@ -157,7 +160,8 @@ struct HostDirty {
 struct Trained {
   catalog::Score best;
   std::string weights_digest;
-  std::string output;  ///< The directory with the results.
+  std::string output;                      ///< The directory with the results.
+  std::optional<protocol::Logged> logged;  ///< By the user's command, which has no `best`.
 };
 
 struct Ended {

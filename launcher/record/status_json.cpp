@@ -73,6 +73,10 @@ Json describe_result(const Status& status, const Trained& trained) {
             {"epoch_seconds", Json::array()},
             {"weights_digest", text_or_null(trained.weights_digest)},
             {"output", trained.output}};
+  if (trained.logged) {
+    json["metric"] = nullptr;
+    json["metrics"] = *trained.logged;
+  }
   for (const EpochDone& epoch : status.epochs) json["epoch_seconds"].push_back(epoch.seconds);
   return json;
 }
@@ -146,6 +150,14 @@ std::string metrics_json(const Status& status, const Trained& trained) {
   json.update(describe_result(status, trained));
   json.erase("output");
   for (const EpochDone& epoch : status.epochs) {
+    if (epoch.logged) {
+      json["epochs"].push_back({{"epoch", epoch.epoch},
+                                {"seconds", epoch.seconds},
+                                {"samples_per_second", epoch.samples_per_second},
+                                {"waiting_seconds", epoch.costs.waiting_seconds}});
+      json["epochs"].back().update(Json(*epoch.logged));
+      continue;
+    }
     json["epochs"].push_back({{"epoch", epoch.epoch},
                               {"loss", epoch.loss},
                               {"train", epoch.train},

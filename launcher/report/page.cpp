@@ -68,7 +68,23 @@ Html outcome(const Status& status) {
                            (details.empty() ? Html() : Html::element("dl", details)));
 }
 
+/// A chart for each name that the user's command has logged.
+Html logged_curves(const Status& status) {
+  std::map<std::string, Series> all;
+  for (const EpochDone& epoch : status.epochs) {
+    for (const auto& [name, value] : epoch.logged.value_or(protocol::Logged()))
+      all.try_emplace(name, Series{.name = name})
+          .first->second.points.push_back({static_cast<double>(epoch.epoch), value});
+  }
+  Html charts;
+  for (auto& [name, series] : all)
+    charts += draw(LineChart{
+        .title = name, .x_name = "epoch", .series = {std::move(series)}, .whole_x = true});
+  return charts.empty() ? Html() : Html::element("div class=charts", charts);
+}
+
 Html curves(const Status& status) {
+  if (!status.epochs.empty() && status.epochs[0].logged) return logged_curves(status);
   const std::optional<Trained> trained = status.ended ? status.ended->trained : std::nullopt;
   LineChart loss{.title = "loss", .x_name = "epoch", .series = {{"train"}}, .whole_x = true};
   LineChart metric{.title = trained ? trained->best.metric : "metric",

@@ -79,6 +79,7 @@ std::map<std::string, std::string> describe_results(const Collect& what, const P
       card.files.push_back({file.name, file.size, file.hash});
     return {{protocol::card_file, to_text(card)}, {"metrics.json", metrics_json(status, trained)}};
   }
+  if (trained.logged) return {{"metrics.json", metrics_json(status, trained)}};
   if (!plan.spec->inference || plan.spec->inference->spec.shard_directory.empty()) return {};
   std::string list;
   for (const auto& [host, file] : what.files)
@@ -86,9 +87,12 @@ std::map<std::string, std::string> describe_results(const Collect& what, const P
   return {{"shards.txt", list}};
 }
 
-void convert_to_parquet(const Inference& inference, const fs::path& directory) {
-  for (const auto& [name, types] : inference.column_types) {
-    std::vector<std::string> argv{inference.converter, "to-parquet", directory / name};
+/// `tables` has the types of a CSV file's text columns, and nothing for a script's rows.
+void convert_to_parquet(const std::map<std::string, std::vector<std::string>>& tables,
+                        const fs::path& directory) {
+  for (const auto& [name, types] : tables) {
+    std::vector<std::string> argv{program_directory() / "drover-graph", "to-parquet",
+                                  directory / name};
     argv.insert(argv.end(), types.begin(), types.end());
     const Fd errors = make_memfd("errors");
     const ExitStatus status = wait_for_exit(
@@ -217,16 +221,23 @@ fs::path download_dir_of(const fs::path& output, const std::string& job) {
 Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect what,
                                 const Plan& plan, const Status& status) {
   const std::string job = status.created.job;
+  const bool is_script = plan.trainers().is_user_code;
   const bool named = plan.spec->inference && !plan.spec->inference->output.empty();
   const Trained trained{
       .best = what.best,
       .weights_digest = what.weights_digest,
-      .output = named ? plan.spec->inference->output : plan.config().output + "/" + job};
+      .output = named ? plan.spec->inference->output : plan.config().output + "/" + job,
+      .logged = is_script ? std::optional(what.logged) : std::nullopt};
   std::ranges::sort(what.files, {}, [](const auto& entry) {
     return std::pair(entry.second.name, entry.second.piece);
   });
   const bool stay = plan.spec->inference && !plan.spec->inference->spec.shard_directory.empty();
-  const bool only_copy = plan.spec->trains() && !what.checkpointed;
+  const bool only_copy =
+      is_script ? !what.files.empty() : plan.spec->trains() && !what.checkpointed;
+  auto tables = plan.spec->inference.value_or(Inference()).column_types;
+  for (const auto& [host, file] : what.files) {
+    if (is_script && file.name.ends_with(".rows")) tables[file.name];
+  }
   const auto descriptions = describe_results(what, plan, status, trained);
   const std::span<const Piece> pieces = std::span(what.files).first(stay ? 0 : what.files.size());
   HeldResults held(loop, std::move(hosts), pieces);
@@ -241,10 +252,9 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
       while (next != pieces.end() && next->second.name == name) ++next;
       co_await held.fetch({first, next}, draft.path / name);
     }
-    std::function<void()> finish = [descriptions, from = draft.path, to = trained.output,
-                                    inference = plan.spec->inference] {
+    std::function<void()> finish = [descriptions, from = draft.path, to = trained.output, tables] {
       make_directories(from);
-      if (inference) convert_to_parquet(*inference, from);
+      convert_to_parquet(tables, from);
       for (const auto& [name, text] : descriptions) {
         write_file(from / name, text, Durability::synced);
       }
@@ -264,12 +274,12 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
 
   protocol::Problem& problem = fault->problem;
   problem.what.insert(0, strf("{} finished, but its results ",
-                              plan.spec->trains() ? "training" : "the prediction"));
+                              plan.spec->inference ? "the prediction" : "training"));
   if (only_copy) {
     if (!lost) co_await held.describe(descriptions);
     problem.advice = held.where(plan);
     fault->transient = false;
-  } else if (plan.spec->trains()) {
+  } else if (!plan.spec->inference) {
     problem.advice = "resume the job, which only has to bring its results home";
   } else {
     problem.advice = strf("run it again, {}with --on-hosts",

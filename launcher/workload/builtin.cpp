@@ -2,11 +2,11 @@
 
 #include "base/format.hpp"
 #include "catalog/settings.hpp"
-#include "launcher/plan/artifacts.hpp"
 #include "launcher/plan/fingerprint.hpp"
 #include "launcher/plan/gpus.hpp"
 #include "launcher/plan/orders.hpp"
 #include "launcher/plan/variables.hpp"
+#include "launcher/workload/graph_runtime.hpp"
 
 namespace drover::launcher {
 
@@ -20,27 +20,6 @@ void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
     variables.set(name, 0);
   }
   for (const std::string& name : nccl_ladder().at(rung)) variables.set(name.c_str(), 1);
-}
-
-/// As the host has it, with what it needs to find its libraries there.
-std::string place_program(const Plan& plan, const Site& site, protocol::Role role,
-                          Variables& variables) {
-  const RuntimeBuild& runtime = plan.spec->runtime;
-  const protocol::Staging* staging = site.prepared.staging("runtime");
-  const bool copied = staging != nullptr && runtime.artifact && staging->is_copy();
-  const fs::path program =
-      copied ? staging->locate(*runtime.artifact, runtime.program(role)) : runtime.program(role);
-  if (runtime.program(role) != runtime.own_trainer) return program;
-
-  // Its rpath may lead to the environment that it was built in.
-  const fs::path prefix =
-      copied ? fs::path(staging->path) : fs::path(runtime.directory).parent_path();
-  const fs::path own = copied ? program.parent_path() : prefix / "lib";
-  variables.edits.push_back(
-      {.name = "LD_LIBRARY_PATH",
-       .value = strf("{}:{}", own.native(), (prefix / RuntimeBuild::library_folder).native()),
-       .how = protocol::EnvironmentEdit::How::prepend});
-  return program;
 }
 
 }  // namespace
@@ -82,12 +61,9 @@ budget::Footprint BuiltinWorkload::memory(const Plan& plan, size_t host) const {
 
 void BuiltinWorkload::prepare(const Plan& plan, size_t host, protocol::Prepare& order) const {
   const RuntimeBuild& runtime = plan.spec->runtime;
-  if (!runtime.platform.loader.empty()) order.platform = runtime.platform;
-  for (const protocol::Role role :
-       {protocol::Role::server, protocol::Role::trainer, protocol::Role::sampler}) {
-    if (!runtime.artifact) order.programs.push_back(runtime.program(role));
-  }
-  order.artifacts = artifacts_for(plan, host);
+  require_runtime(plan, host,
+                  {protocol::Role::server, protocol::Role::trainer, protocol::Role::sampler},
+                  order);
   const catalog::DeviceChoice device = plan.config().train.device;
   if (device != catalog::DeviceChoice::cpu)
     order.gpu_survey = {runtime.built_in(protocol::Role::trainer), "--gpus"};
@@ -101,7 +77,9 @@ void BuiltinWorkload::specify(const StartContext& start, protocol::ProcessSpec& 
   const Site& site = start.sites[process.host];
   spec.argv = {place_program(start.plan, site, process.role, variables)};
   if (layout.on_gpus) add_nccl_variables(variables, site, start.nccl_rung);
-  spec.buffers = {{"tables"}, {"cache"}, {"embeddings", layout.disk_backlog.has_value()}};
+  using Kind = protocol::SharedBuffer::Kind;
+  spec.buffers = {
+      {"tables"}, {"cache"}, {"embeddings", layout.disk_backlog ? Kind::file : Kind::memory}};
   if (process.role != protocol::Role::server)
     spec.buffers.push_back({strf("ring-{}", process.number)});
 }

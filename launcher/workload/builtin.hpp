@@ -12,6 +12,7 @@ class BuiltinWorkload final : public Workload {
   ProcessTraits traits(protocol::Role role) const override;
   bool has_graph() const override { return true; }
   bool has_results() const override { return true; }
+  bool has_builtin_trainer() const override { return true; }
   Fingerprint fingerprint(const JobSpec& spec) const override;
   protocol::HostLayout common_layout(const JobSpec& spec, bool any_gpus) const override;
   budget::Footprint memory(const Plan& plan, size_t host) const override;

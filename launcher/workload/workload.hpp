@@ -38,6 +38,8 @@ class Workload {
   virtual bool has_graph() const { return false; }
   /// Whether the launcher downloads results at the end.
   virtual bool has_results() const { return false; }
+  /// Whether the trainers are drover-trainer, or a program that is built like it.
+  virtual bool has_builtin_trainer() const { return false; }
   /// Whether a process runs on each host once all trainers have succeeded.
   virtual bool has_after_step() const { return false; }
   /// How long processes get to exit by themselves once the work is done.

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "protocol/runtime.hpp"
 
 namespace drover::supervisor {
 namespace {
@@ -61,9 +62,16 @@ Child::Child(Loop& loop, const protocol::ProcessSpec& spec, Spawn request,
   request.descriptors = {-1};
   for (const Fd& fd : theirs) request.descriptors.push_back(fd.get());
   request.descriptors.insert(request.descriptors.end(), buffers.begin(), buffers.end());
+  if (spec.handover) {
+    const auto descriptors = std::span(request.descriptors).subspan(protocol::inherited::channel);
+    handover_.emplace(loop, job_directory / (spec.name + ".socket"), descriptors);
+    request.environment[protocol::handover_variable] = handover_->path();
+    request.descriptors.resize(protocol::inherited::channel);
+  }
   request.new_session = request.die_with_parent = true;
   pid_ = spawn(request);
 
+  if (handover_) handover_->begin(loop);
   for (const auto& source : sources_) start(loop, pump(*source));
   if (spec.runtime) {
     Descriptor& link = sources_.back()->fd;
@@ -101,6 +109,7 @@ void Child::close() {
   flush();
   for (const auto& source : sources_) source->fd.close();
   to_process_.finish();
+  if (handover_) handover_->close();
   page_ = {};
   streams_ = {};
 }

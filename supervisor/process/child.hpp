@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/mapping.hpp"
 #include "protocol/control.hpp"
+#include "supervisor/process/handover.hpp"
 #include "supervisor/process/lines.hpp"
 
 namespace drover::supervisor {
@@ -43,7 +44,7 @@ class Child {
   uint64_t output_count() const { return output_count_; }
   /// Fills in what the process reports about itself.
   void describe(protocol::ProcessSnapshot& snapshot) const;
-  /// Null for a user's command.
+  /// Null for a user's command that has no graph.
   const protocol::ProgressPage* page() const {
     return reinterpret_cast<const protocol::ProgressPage*>(page_.bytes().data());
   }
@@ -77,6 +78,7 @@ class Child {
   Mapping page_;
   protocol::FrameReader frames_;
   Outbox to_process_;
+  std::optional<Handover> handover_;
 
   // A user's command writes lines to a named pipe.
   uint64_t reports_ = 0;

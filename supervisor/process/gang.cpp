@@ -55,12 +55,18 @@ void Gang::start(const protocol::Start& order, const Spawn& base, const fs::path
     apply_edits(spec.environment, request.environment);
     try {
       std::vector<int> inherited;
-      for (const auto& [name, on_disk] : spec.buffers) {
-        if (!buffers.contains(name)) {
-          buffers[name] =
-              on_disk ? make_nameless_file(job_directory) : make_memfd("drover-" + name);
+      std::vector<Fd> own;  // Ends of sockets, which must close when the process ends.
+      for (const auto& [name, kind] : spec.buffers) {
+        using Kind = protocol::SharedBuffer::Kind;
+        Fd& shared = buffers[name];
+        if (kind == Kind::socket) {
+          Fd& end = own.emplace_back(std::move(shared));
+          if (!end) std::tie(end, shared) = make_socket_pair();
+        } else if (!shared) {
+          shared =
+              kind == Kind::file ? make_nameless_file(job_directory) : make_memfd("drover-" + name);
         }
-        inherited.push_back(buffers[name].get());
+        inherited.push_back(kind == Kind::socket ? own.back().get() : shared.get());
       }
       const auto child =
           std::make_shared<Child>(loop_, spec, request, inherited, job_directory, uplink_);

@@ -2,7 +2,7 @@
 
 #include "base/error.hpp"
 #include "budget/footprint.hpp"
-#include "dist-runtime/data/embedding/owner.hpp"
+#include "dist-runtime/data/embedding/tables.hpp"
 #include "dist-runtime/data/rpc/handlers.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -27,18 +27,23 @@ Words seeds() {
   const std::array<uint32_t, 2> lengths{1, 1};
   const std::array<uint64_t, 2> positions{0, 7};
   const std::array<float, 4> gradients{};
-  return {request(GetGraphId()),
-          request(SampleNeighbours{.options = {.fanout = 2}, .nodes = nodes}),
-          request(SampleNeighbours{.options = {.fanout = -1, .detail = SampleDetail::relations},
-                                   .nodes = nodes}),
-          request(SampleNeighbours{{.fanout = 2, .detail = SampleDetail::degree}, left_out, nodes}),
-          request(GetRows{ColumnId{0}, nodes}),
-          request(GetRows{ColumnId{2}, nodes}),
-          request(SumRows{ColumnId{0}, lengths, nodes}),
-          request(GetSplit{.count = 2}),
-          request(CountEdges()),
-          request(GetEdges{positions}),
-          request(PushGradients{.step = 1, .pieces = 1, .nodes = nodes, .gradients = gradients})};
+  return {
+      request(GetGraphId()),
+      request(SampleNeighbours{.options = {.fanout = 2}, .nodes = nodes}),
+      request(SampleNeighbours{.options = {.fanout = -1, .detail = SampleDetail::relations},
+                               .nodes = nodes}),
+      request(SampleNeighbours{{.fanout = 2, .detail = SampleDetail::degree}, left_out, nodes}),
+      request(GetRows{ColumnId{0}, nodes}),
+      request(GetRows{ColumnId{2}, nodes}),
+      request(SumRows{ColumnId{0}, lengths, nodes}),
+      request(GetSplit{.count = 2}),
+      request(CountEdges()),
+      request(GetEdges{positions}),
+      request(SampleEdges{.options = {.fanout = 2}, .nodes = nodes}),
+      request(ReadArray{.bytes = 8, .name = std::string_view("sources")}),
+      request(GetIds{.nodes = nodes}),
+      request(PushGradients{
+          .step = 1, .pieces = 1, .column = ColumnId{2}, .nodes = nodes, .gradients = gradients})};
 }
 
 struct FuzzedServer {
@@ -61,9 +66,9 @@ void as_request(const TemporaryDirectory& /*files*/, std::string_view bytes) {
   decode(words, *call);
 
   ProgressPage page{};
-  RowOwner owner(server.train, server.shard, server.shard.nodes(), 1, {},
-                 Progress(page, page.main));
-  answer({.shard = server.shard, .graph_id = server.manifest.id, .embeddings = &owner}, *call);
+  RowOwners owners(server.shard, server.shard.nodes(), 1, nullptr, Progress(page, page.main));
+  owners.add(server.column, server.train.embedding_optimizer, {});
+  answer({.shard = server.shard, .manifest = server.manifest, .embeddings = &owners}, *call);
 }
 
 constexpr std::array targets{FuzzTarget{"requests", seeds, as_request}};

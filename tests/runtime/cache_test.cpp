@@ -36,8 +36,8 @@ struct CachingHost {
     memory.assign(cache_layout.bytes, {});
     GraphAccess access = graph.from(1);
     const NodeRange own = access.shard.nodes();
-    access.cache = &cache.emplace(memory, cache_layout, access.shard);
-    cache->fill(graph.from(1),
+    access.cache = &cache.emplace(memory, cache_layout, graph.manifest, access.shard);
+    cache->fill(graph.from(1), graph.manifest,
                 choose_hot_nodes(graph.from(1), train, ranked ? examples : examples.first(0),
                                  cache_layout.rows, graph.unread.progress, own));
     return access;

@@ -18,6 +18,7 @@ using namespace graph;
 struct Table {
   void send(PushGradients call, uint32_t number, float gradient) {
     const NodeId node{number};
+    call.learning_rate = train.embedding_lr;
     call.nodes = {&node, 1};
     call.gradients = {&gradient, 1};
     owner.receive(call);
@@ -29,8 +30,9 @@ struct Table {
   std::vector<float> rows = std::vector<float>(300);
   ColumnId column = graph.shards[0].add_column(embeddings_column, 1,
                                                std::as_writable_bytes(std::span(rows)), stride);
-  RowOwner owner{train, graph.shards[0], {.begin = 0, .end = 50},
-                 3,     WriteBehind(),   graph.unread.progress};
+  RowOwner owner{graph.shards[0],         column, train.embedding_optimizer,
+                 {.begin = 0, .end = 50}, 3,      WriteBehind(),
+                 graph.unread.progress};
 };
 
 TEST_CASE("A step's gradients are applied once, when all are there, in the order of the ranks") {
@@ -47,7 +49,8 @@ TEST_CASE("A step's gradients are applied once, when all are there, in the order
       table.send({.step = step, .rank = rank, .pieces = 1}, step, gradients[rank]);
     }
     std::vector<float> expected = before;
-    RowUpdate(table.train, step).apply(std::span(expected).subspan(3 * step, 3), std::array{1.0F});
+    RowUpdate(table.train.embedding_optimizer, table.train.embedding_lr, step)
+        .apply(std::span(expected).subspan(3 * step, 3), std::array{1.0F});
     REQUIRE(expected != before);
     CHECK(table.rows == expected);
   } while (std::ranges::next_permutation(arrival).found);

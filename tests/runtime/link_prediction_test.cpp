@@ -74,8 +74,8 @@ TEST_CASE(
   GraphAccess access = shop.graph.from(1);
   const CacheLayout cache_layout(shop.graph.manifest, shop.graph.hosts[1].parts, gib);
   std::vector<std::byte> cached(cache_layout.bytes);
-  Cache cache(cached, cache_layout, access.shard);
-  cache.fill(access, {});
+  Cache cache(cached, cache_layout, shop.graph.manifest, access.shard);
+  cache.fill(access, shop.graph.manifest, {});
   access.cache = GENERATE(false, true) ? &cache : nullptr;
 
   const auto examples =

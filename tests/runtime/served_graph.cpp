@@ -1,5 +1,6 @@
 #include "tests/runtime/served_graph.hpp"
 
+#include "dist-runtime/data/rpc/grpc_client.hpp"
 #include "tests/harness/cluster.hpp"
 
 namespace drover::testing {
@@ -31,11 +32,11 @@ ServedGraph::ServedGraph(const std::function<std::string(const TemporaryDirector
   for (const HostLayout& host : hosts) shards.emplace_back(path, manifest, host.parts);
   for (const Shard& shard : shards) {
     servers.push_back(std::make_unique<GraphServer>("127.0.0.1", secret));
-    servers.back()->serve({.shard = shard, .graph_id = manifest.id});
+    servers.back()->serve({.shard = shard, .manifest = manifest});
     peers.push_back(
         {.server = static_cast<int>(peers.size()), .endpoint = servers.back()->endpoint()});
   }
-  client = std::make_unique<GraphClient>(peers, secret, unread.progress);
+  client = std::make_unique<GrpcClient>(peers, secret, unread.progress);
 }
 
 std::span<const float> ServedGraph::features(NodeId node) const {

@@ -1,3 +1,4 @@
+#include "dist-runtime/data/rpc/grpc_client.hpp"
 #include "dist-runtime/data/rpc/handlers.hpp"
 #include "tests/fuzz/targets.hpp"
 #include "tests/harness/checks.hpp"
@@ -16,19 +17,25 @@ ServedGraph three_parts() {
 
 TEST_CASE("A gRPC call without the job's secret is refused") {
   ServedGraph graph = three_parts();
-  const std::vector<size_t> hosts{1};
+  const auto greet = [](GraphClient& client) {
+    Buffer<char> id;
+    client.start(1, GetGraphId(), &id);
+    client.wait();
+    return std::string(id.begin(), id.end());
+  };
   for (const char* secret : {"", "the secreT", "the secret and more"}) {
-    GraphClient stranger(graph.peers, secret, graph.unread.progress);
-    CHECK_THROWS_WITH(stranger.greet(hosts, graph.manifest.id),
-                      has("server-1 refused a call") && has("secret"));
+    GrpcClient stranger(graph.peers, secret, graph.unread.progress);
+    CHECK_THROWS_WITH(greet(stranger), has("server-1 refused a call") && has("secret"));
   }
-  CHECK_NOTHROW(graph.client->greet(hosts, graph.manifest.id));
+  CHECK(greet(*graph.client) == graph.manifest.id);
 }
 
 TEST_CASE("A server trusts nothing in a request") {
   const ServedGraph graph = three_parts();
   const Shard& shard = graph.shards[0];
-  const auto ask = [&](const Call& call) { return answer({.shard = shard}, call).bytes.size(); };
+  const auto ask = [&](const Call& call) {
+    return answer({.shard = shard, .manifest = graph.manifest}, call).bytes.size();
+  };
   const ColumnId features = shard.find(features_column);
   const std::array own{NodeId{1}, NodeId{2}};
   const std::array foreign{NodeId{1999}};
@@ -48,15 +55,26 @@ TEST_CASE("A server trusts nothing in a request") {
   CHECK_THROWS_WITH(ask(SampleNeighbours{.nodes = foreign}), has("not on this host"));
   CHECK(ask(GetEdges{std::vector<uint64_t>{0, 7}}) == 2 * sizeof(Triple));
   CHECK_THROWS_WITH(ask(GetEdges{std::vector<uint64_t>{1ULL << 32}}), has("no edge"));
+  CHECK_THROWS_WITH(ask(SampleEdges{.nodes = foreign}), has("not on this host"));
+  CHECK_THROWS_WITH(ask(SampleEdges{.options = {.relation = 1}, .nodes = own}),
+                    has("no relation 1"));
+  CHECK_THROWS_WITH(ask(SampleEdges{.columns = std::array{0U}, .nodes = own}), has("no column 0"));
+  CHECK_THROWS_WITH(ask(SampleEdges{.options = {.fanout = INT32_MAX, .replace = 1}, .nodes = own}),
+                    has("too large"));
+  CHECK_THROWS_WITH(
+      ask(ReadArray{.offset = UINT64_MAX, .bytes = 2, .name = std::string_view("sources")}),
+      has("runs past"));
+  CHECK_THROWS_WITH(ask(GetIds{.node_type = 1, .nodes = own}), has("no such node type"));
+  CHECK_THROWS_WITH(ask(OpenTable()), has("trains no embeddings"));
   CHECK_THROWS_WITH(ask(PushGradients()), has("trains no embeddings"));
 }
 
 TEST_CASE("A server refuses a node that has another type than the column") {
   const ServedGraph graph([](const TemporaryDirectory& files) { return make_shop(files, 1); });
   const std::array nodes{graph.book.nth_of(0, 0)};
-  CHECK_THROWS_WITH(
-      answer({.shard = graph.whole}, GetRows{graph.whole.find(features_column, 1), nodes}),
-      has("has no row in the column features"));
+  CHECK_THROWS_WITH(answer({.shard = graph.whole, .manifest = graph.manifest},
+                           GetRows{graph.whole.find(features_column, 1), nodes}),
+                    has("has no row in the column features"));
 }
 
 TEST_CASE("A call is read back as it was sent, and one of another length is refused") {
@@ -82,7 +100,7 @@ TEST_CASE(
   ServedGraph graph = three_parts();
   const ColumnId features = graph.whole.find(features_column);
   const auto ask = [&](const std::vector<NodeId>& nodes) {
-    GraphClient client(graph.peers, ServedGraph::secret, graph.unread.progress);
+    GrpcClient client(graph.peers, ServedGraph::secret, graph.unread.progress);
     std::vector<std::byte> reply(nodes.size() * graph.whole.column(features).row_bytes());
     client.start(0, GetRows{features, nodes}, reply);
     client.wait();

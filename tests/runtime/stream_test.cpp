@@ -5,6 +5,7 @@
 #include <set>
 
 #include "dist-runtime/client/batch_stream.hpp"
+#include "dist-runtime/data/rpc/grpc_client.hpp"
 #include "dist-runtime/data/streams/stream_service.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/runtime/served_graph.hpp"
@@ -24,7 +25,7 @@ struct Trainer {
   Trainer() {
     graph.hosts.back().ranks.end = 1;
     const auto connect = [this] {
-      return std::make_unique<GraphClient>(graph.peers, ServedGraph::secret, graph.unread.progress);
+      return std::make_unique<GrpcClient>(graph.peers, ServedGraph::secret, graph.unread.progress);
     };
     for (int number = 0; number < samplers; ++number) {
       views.push_back(std::make_unique<StreamMemory>(file.get(), 0));

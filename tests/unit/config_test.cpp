@@ -59,7 +59,9 @@ TEST_CASE("A bad key or value is refused with the file, the line and the nearest
       {"[roles]\ntrainers = 0", "roles.trainers must be a whole number from 1"},
       {"[timeouts]\nhost = 10", "a duration with its unit"},
       {"[env]\nA = { prepnd = 'x' }", "did you mean env.A.prepend?"},
-      {"[command]\nrun = 'x'", "cannot go with [command]"},
+      {"[command]\nrun = 'x'\n[train]\nlr = 0.1", "cannot go with [command]"},
+      {"[command]\nrun = 'x'\n[roles]\nsamplers = 0", "roles.samplers must be at least 1"},
+      {"[command]\nrun = 'x'\ncheckpoint_steps = 0", "command.checkpoint_steps must be"},
       {"train = 3", "train must be a table"},
       {"[train\n", "job.toml:3: "},
   };

@@ -2,9 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/buffer.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "dist-runtime/client/checkpoint/checkpoint_index.hpp"
 
 namespace drover::client {
 
@@ -40,6 +43,12 @@ void write_at(const Fd& file, const fs::path& path, uint64_t offset,
     fail_errno("cannot write {}", path.native());
   }
   write_all(file.get(), {reinterpret_cast<const char*>(in.data()), in.size()}, path.native());
+}
+
+std::optional<CheckpointShard> find_shard(std::span<const CheckpointShard> shards,
+                                          const CheckpointFile& file) {
+  const auto shard = std::ranges::find(shards, file.name, &CheckpointShard::name);
+  return shard == shards.end() ? std::nullopt : std::optional(*shard);
 }
 
 }  // namespace drover::client

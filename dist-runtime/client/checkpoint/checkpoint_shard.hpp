@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <span>
 
 #include "base/files.hpp"
@@ -31,5 +32,10 @@ std::string copy_in_pieces(uint64_t size, const decltype(CheckpointShard::read)&
 /// These throw unless all of the bytes are moved. `path` is what an error calls the file.
 void read_at(const Fd& file, const fs::path& path, uint64_t offset, std::span<std::byte> out);
 void write_at(const Fd& file, const fs::path& path, uint64_t offset, std::span<const std::byte> in);
+
+struct CheckpointFile;
+/// The shard that has the file's name, if there is one.
+std::optional<CheckpointShard> find_shard(std::span<const CheckpointShard> shards,
+                                          const CheckpointFile& file);
 
 }  // namespace drover::client

@@ -15,8 +15,12 @@ class Checkpoints {
  public:
   struct State {
     Position position;
-    std::string model;  ///< The model file's bytes. Only rank 0's are saved.
+    std::string model;                  ///< The model file's bytes. Only rank 0's are saved.
+    std::vector<CheckpointFile> files;  ///< Of a restored state: those of its shards.
   };
+
+  /// Says where a checkpoint's file is restored to; none if the model has no such shard.
+  using ShardFinder = std::function<std::optional<CheckpointShard>(const CheckpointFile&)>;
 
   Checkpoints(const data::RankInfo& info, Collectives& group, protocol::Progress progress);
 
@@ -27,8 +31,7 @@ class Checkpoints {
   /// Loads the newest intact checkpoint into the shards, from whichever hosts have its files, and
   /// warns of any that it skips. None if there has never been a checkpoint. Throws Fault if there
   /// are checkpoints but none is intact.
-  std::optional<State> restore(std::span<const CheckpointShard> shards,
-                               std::vector<std::string>& warnings);
+  std::optional<State> restore(const ShardFinder& find_shard, std::vector<std::string>& warnings);
 
  private:
   /// Why a checkpoint cannot be used.
@@ -52,10 +55,10 @@ class Checkpoints {
 
   /// The checkpoints that any host knows to be committed, newest first.
   std::vector<CheckpointName> find_committed(const fs::path& checkpoint_dir);
-  State load(const fs::path& directory, std::span<const CheckpointShard> shards);
+  State load(const fs::path& directory, const ShardFinder& find_shard);
   /// For each file, a rank that can read it: the shard's owner if possible.
   std::vector<int> find_readers(const fs::path& directory, std::span<const CheckpointFile> files,
-                                std::span<const CheckpointShard* const> shards);
+                                std::span<const CheckpointShard> shards);
   /// Returns what is wrong with the shard's file, if this rank knows.
   std::string load_shard(const fs::path& path, const CheckpointFile& file,
                          const CheckpointShard& shard, int reader);

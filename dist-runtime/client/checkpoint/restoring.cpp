@@ -55,10 +55,10 @@ std::string Checkpoints::read_anywhere(const fs::path& path,
 
 std::vector<int> Checkpoints::find_readers(const fs::path& directory,
                                            std::span<const CheckpointFile> files,
-                                           std::span<const CheckpointShard* const> shards) {
+                                           std::span<const CheckpointShard> shards) {
   std::string own;
   for (size_t at = 0; at < files.size(); ++at) {
-    const bool looks = first_of_host_ || shards[at]->rank == group_.rank();
+    const bool looks = first_of_host_ || shards[at].rank == group_.rank();
     own += looks && path_exists(directory / files[at].name) ? '+' : '-';
   }
   const std::vector<std::string> seen = group_.gather(own, agreeing);
@@ -67,12 +67,12 @@ std::vector<int> Checkpoints::find_readers(const fs::path& directory,
     const auto sees = [&](const std::string& said) { return said.at(at) == '+'; };
     const auto first = std::ranges::find_if(seen, sees);
     if (first != seen.end()) {
-      const int rank = shards[at]->rank;
+      const int rank = shards[at].rank;
       readers.push_back(sees(seen[rank]) ? rank : static_cast<int>(first - seen.begin()));
       continue;
     }
     const bool gone = std::ranges::count(info_.job.host_names, files[at].host) == 0;
-    CheckpointError flaw(gone ? strf("{} were only on the disk of {}, in {}", shards[at]->what,
+    CheckpointError flaw(gone ? strf("{} were only on the disk of {}, in {}", shards[at].what,
                                      files[at].host, directory.native())
                               : strf("{} is missing", (directory / files[at].name).native()));
     flaw.host_gone = gone;
@@ -109,8 +109,7 @@ std::string Checkpoints::load_shard(const fs::path& path, const CheckpointFile& 
   return trouble;
 }
 
-Checkpoints::State Checkpoints::load(const fs::path& directory,
-                                     std::span<const CheckpointShard> shards) {
+Checkpoints::State Checkpoints::load(const fs::path& directory, const ShardFinder& find_shard) {
   const CheckpointIndex index = parse_checkpoint_index(
       read_anywhere(directory / CheckpointIndex::file_name,
                     [](std::string_view text) { parse_checkpoint_index(text); }));
@@ -123,18 +122,17 @@ Checkpoints::State Checkpoints::load(const fs::path& directory,
   });
 
   const auto files = std::span(index.files).subspan(1);
-  std::vector<const CheckpointShard*> targets;
+  state.files.assign(files.begin(), files.end());
+  std::vector<CheckpointShard> targets;
   for (const CheckpointFile& file : files) {
-    const auto shard = std::ranges::find(shards, file.name, &CheckpointShard::name);
-    if (shard == shards.end())
-      throw CheckpointError(strf("{} is of another model", directory.native()));
-    targets.push_back(&*shard);
+    auto shard = find_shard(file);
+    if (!shard) throw CheckpointError(strf("{} is of another model", directory.native()));
+    targets.push_back(std::move(*shard));
   }
   const std::vector<int> readers = find_readers(directory, files, targets);
   std::string trouble;
   for (size_t at = 0; at < files.size(); ++at) {
-    std::string found =
-        load_shard(directory / files[at].name, files[at], *targets[at], readers[at]);
+    std::string found = load_shard(directory / files[at].name, files[at], targets[at], readers[at]);
     if (trouble.empty()) trouble = std::move(found);
   }
   together([&] {
@@ -144,7 +142,7 @@ Checkpoints::State Checkpoints::load(const fs::path& directory,
   return state;
 }
 
-std::optional<Checkpoints::State> Checkpoints::restore(std::span<const CheckpointShard> shards,
+std::optional<Checkpoints::State> Checkpoints::restore(const ShardFinder& find_shard,
                                                        std::vector<std::string>& warnings) {
   const protocol::Waiting restoring(progress_, protocol::Activity::restoring);
   std::optional<CheckpointError> newest;
@@ -167,7 +165,7 @@ std::optional<Checkpoints::State> Checkpoints::restore(std::span<const Checkpoin
     }
     for (const CheckpointName& name : committed) {
       try {
-        State state = load(checkpoint_dir / name.text(), shards);
+        State state = load(checkpoint_dir / name.text(), find_shard);
         if (checkpoint_dir == own_dir_) last_ = name;
         return state;
       } catch (const CheckpointError& flaw) {

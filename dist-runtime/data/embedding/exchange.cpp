@@ -1,5 +1,6 @@
 #include "dist-runtime/data/embedding/exchange.hpp"
 
+#include "dist-runtime/data/embedding/owner.hpp"
 #include "dist-runtime/data/kernels/row_kernels.hpp"
 
 namespace drover::data {
@@ -13,15 +14,16 @@ std::vector<Peer> peers_of(const std::vector<RowExchange::Owner>& owners) {
 
 }  // namespace
 
-RowExchange::RowExchange(GraphAccess graph, const std::vector<Owner>& owners, std::string secret,
-                         int rank, protocol::Progress progress)
+RowExchange::RowExchange(GraphAccess graph, graph::ColumnId column,
+                         const std::vector<Owner>& owners, const Dialer& dial, int rank,
+                         protocol::Progress progress)
     : graph_(graph),
-      column_(graph.shard.find(graph::embeddings_column)),
+      column_(column),
       width_(graph.shard.column(column_).width),
       rank_(rank),
       progress_(progress),
       fetcher_(graph),
-      owners_(peers_of(owners), std::move(secret), progress),
+      owners_(dial(peers_of(owners), progress)),
       places_(owners.size()) {
   for (const Owner& owner : owners) ends_.push_back(owner.nodes.end);
 }
@@ -43,11 +45,12 @@ std::span<float> RowExchange::pull(std::span<const graph::NodeId> nodes) {
   return rows_;
 }
 
-void RowExchange::push(uint64_t step, std::span<const float> gradient) {
-  const uint64_t before = owners_.bytes();
+void RowExchange::push(uint64_t step, double learning_rate, std::span<const graph::NodeId> nodes,
+                       std::span<const float> gradient) {
+  const uint64_t before = owners_->bytes();
   for (auto& places : places_) places.clear();
   for (uint32_t at = 0; at < gradient.size() / width_; ++at) {
-    places_[std::ranges::upper_bound(ends_, index(nodes_[at])) - ends_.begin()].push_back(at);
+    places_[std::ranges::upper_bound(ends_, index(nodes[at])) - ends_.begin()].push_back(at);
   }
   const size_t most = rows_per_call((width_ + 1) * sizeof(float));
   for (size_t turn = 0; turn < places_.size(); ++turn) {
@@ -57,26 +60,48 @@ void RowExchange::push(uint64_t step, std::span<const float> gradient) {
     const auto pieces = static_cast<uint32_t>(rest.size() / most + 1);
     for (uint32_t piece = 0; piece < pieces; ++piece) {
       const auto some = rest.first(std::min(most, rest.size()));
-      send(owner, {.step = step, .rank = rank_, .piece = piece, .pieces = pieces}, some, gradient);
+      send(owner,
+           {.step = step,
+            .rank = rank_,
+            .piece = piece,
+            .pieces = pieces,
+            .column = column_,
+            .learning_rate = learning_rate,
+            .nodes = nodes,
+            .gradients = gradient},
+           some);
       rest = rest.subspan(some.size());
     }
   }
-  owners_.wait();
-  bytes_ += owners_.bytes() - before;
+  owners_->wait();
+  bytes_ += owners_->bytes() - before;
 }
 
-void RowExchange::send(size_t owner, PushGradients call, std::span<const uint32_t> places,
-                       std::span<const float> gradient) {
+void RowExchange::send(size_t owner, PushGradients call, std::span<const uint32_t> places) {
   piece_nodes_.resize(places.size());
   piece_gradients_.resize(places.size() * width_);
   for (size_t at = 0; at < places.size(); ++at) {
-    piece_nodes_[at] = nodes_[places[at]];
-    std::ranges::copy(gradient.subspan(places[at] * width_, width_),
+    piece_nodes_[at] = call.nodes[places[at]];
+    std::ranges::copy(call.gradients.subspan(places[at] * width_, width_),
                       &piece_gradients_[at * width_]);
   }
   call.nodes = piece_nodes_;
   call.gradients = piece_gradients_;
-  owners_.start(owner, call, std::span<std::byte>());
+  owners_->start(owner, call, std::span<std::byte>());
+}
+
+std::vector<RowExchange::Owner> list_owners(std::span<const protocol::HostLayout> hosts,
+                                            const graph::Manifest& graph,
+                                            std::span<const std::string> endpoints) {
+  std::vector<RowExchange::Owner> owners;
+  for (const protocol::HostLayout& host : hosts) {
+    for (int server = host.servers.begin; server < host.servers.end; ++server) {
+      owners.push_back(
+          {.peer = {.server = server, .endpoint = endpoints[server]},
+           .nodes = owned_nodes(graph::node_range(graph, host.parts), host.servers, server)});
+    }
+  }
+  return owners;
 }
 
 }  // namespace drover::data

@@ -14,22 +14,25 @@ class RowExchange {
   };
 
   /// `owners` are all of the job's servers, in order.
-  RowExchange(GraphAccess graph, const std::vector<Owner>& owners, std::string secret, int rank,
-              protocol::Progress progress);
+  RowExchange(GraphAccess graph, graph::ColumnId column, const std::vector<Owner>& owners,
+              const Dialer& dial, int rank, protocol::Progress progress);
 
   /// The nodes' rows, side by side; none if the model has no embeddings. Valid until the next call.
   std::span<float> pull(std::span<const graph::NodeId> nodes);
 
-  /// Sends every owner its share of the gradient of the last pull(), which may be empty. Once all
+  /// Sends every owner its share of the nodes' gradient, which may be empty. Once all
   /// ranks have returned from this, the step's update is in the rows.
-  void push(uint64_t step, std::span<const float> gradient);
+  void push(uint64_t step, double learning_rate, std::span<const graph::NodeId> nodes,
+            std::span<const float> gradient);
+  /// The nodes of the last pull().
+  std::span<const graph::NodeId> pulled() const { return nodes_; }
 
   /// The bytes of all requests and replies so far.
   uint64_t bytes() const { return bytes_; }
 
  private:
-  void send(size_t owner, PushGradients call, std::span<const uint32_t> places,
-            std::span<const float> gradient);
+  /// Sends the nodes and the gradients of `call` that are at `places`.
+  void send(size_t owner, PushGradients call, std::span<const uint32_t> places);
 
   GraphAccess graph_;
   graph::ColumnId column_;
@@ -37,9 +40,10 @@ class RowExchange {
   uint32_t rank_;
   protocol::Progress progress_;
   RowFetcher fetcher_;
-  GraphClient owners_;
-  std::vector<uint32_t> ends_;                 ///< The end of each owner's node range.
-  std::vector<std::vector<uint32_t>> places_;  ///< By owner: where its nodes are in `nodes_`.
+  std::unique_ptr<GraphClient> owners_;
+  std::vector<uint32_t> ends_;  ///< The end of each owner's node range.
+  std::vector<std::vector<uint32_t>>
+      places_;  ///< By owner: where its nodes are among those pushed.
   Buffer<graph::NodeId> nodes_;
   Buffer<float> rows_;
   // Buffers for the piece that is being sent.
@@ -47,5 +51,10 @@ class RowExchange {
   Buffer<float> piece_gradients_;
   uint64_t bytes_ = 0;
 };
+
+/// `endpoints` are by server.
+std::vector<RowExchange::Owner> list_owners(std::span<const protocol::HostLayout> hosts,
+                                            const graph::Manifest& graph,
+                                            std::span<const std::string> endpoints);
 
 }  // namespace drover::data

@@ -11,29 +11,29 @@ namespace {
 constexpr double first_decay = 0.9;
 constexpr double second_decay = 0.999;
 
-double step_size(const catalog::TrainSpec& train, double step) {
-  if (train.embedding_optimizer == catalog::RowOptimizer::adagrad) return train.embedding_lr;
-  return train.embedding_lr * std::sqrt(1 - std::pow(second_decay, step)) /
+double step_size(catalog::RowOptimizer kind, double learning_rate, double step) {
+  if (kind == catalog::RowOptimizer::adagrad) return learning_rate;
+  return learning_rate * std::sqrt(1 - std::pow(second_decay, step)) /
          (1 - std::pow(first_decay, step));
 }
 
 }  // namespace
 
-void initialise_row(const catalog::TrainSpec& train, std::string_view id, std::span<float> row) {
-  Key key(train.seed, Purpose::embeddings);
+void initialise_row(uint64_t seed, size_t width, std::string_view id, std::span<float> row) {
+  Key key(seed, Purpose::embeddings);
   for (const char byte : id) key = key.at(static_cast<unsigned char>(byte));
   key = key.at(256);  // No byte has this value, so no id's values are another's keys.
   // Small, so that a row that is seldom trained adds little noise.
-  const double bound = 1 / std::sqrt(train.embedding_dim);
-  for (int at = 0; at < train.embedding_dim; ++at) {
+  const double bound = 1 / std::sqrt(width);
+  for (size_t at = 0; at < width; ++at) {
     row[at] = static_cast<float>((2 * key.at(at).unit() - 1) * bound);
   }
-  std::ranges::fill(row.subspan(train.embedding_dim), 0.0F);
+  std::ranges::fill(row.subspan(width), 0.0F);
 }
 
-RowUpdate::RowUpdate(const catalog::TrainSpec& train, uint64_t step)
-    : kind_(train.embedding_optimizer),
-      size_(static_cast<float>(step_size(train, static_cast<double>(step)))) {}
+RowUpdate::RowUpdate(catalog::RowOptimizer kind, double learning_rate, uint64_t step)
+    : kind_(kind),
+      size_(static_cast<float>(step_size(kind, learning_rate, static_cast<double>(step)))) {}
 
 void RowUpdate::apply(std::span<float> row, std::span<const float> gradient) const {
   const size_t width = gradient.size();

@@ -16,11 +16,11 @@ graph::NodeRange owned_nodes(graph::NodeRange host_nodes, Range host_servers, in
   return {.begin = begin, .end = static_cast<uint32_t>(begin + share.count)};
 }
 
-RowOwner::RowOwner(const catalog::TrainSpec& train, graph::Shard& shard, graph::NodeRange nodes,
-                   int ranks, WriteBehind disk, protocol::Progress progress)
-    : train_(train),
-      shard_(shard),
-      column_(shard.find(graph::embeddings_column)),
+RowOwner::RowOwner(graph::Shard& shard, graph::ColumnId column, catalog::RowOptimizer optimizer,
+                   graph::NodeRange nodes, int ranks, WriteBehind disk, protocol::Progress progress)
+    : shard_(shard),
+      column_(column),
+      optimizer_(optimizer),
       nodes_(nodes),
       disk_(disk),
       progress_(progress),
@@ -28,10 +28,11 @@ RowOwner::RowOwner(const catalog::TrainSpec& train, graph::Shard& shard, graph::
       touched_(nodes.end) {}
 
 void RowOwner::receive(const PushGradients& call) {
-  if (call.gradients.size() != call.nodes.size() * train_.embedding_dim)
+  if (call.gradients.size() != call.nodes.size() * shard_.column(column_).width)
     fail("the request lacks a gradient for each node");
   for (const graph::NodeId node : call.nodes) {
-    if (!nodes_.contains(node)) fail("node {} is not this server's", index(node));
+    if (!nodes_.contains(node) || !shard_.has(column_, node))
+      fail("node {} is not this server's", index(node));
   }
   Piece piece{.nodes = Buffer<graph::NodeId>(call.nodes.size()),
               .gradients = Buffer<float>(call.gradients.size())};
@@ -48,6 +49,7 @@ void RowOwner::receive(const PushGradients& call) {
     fail("piece {} of {} does not fit with rank {}'s others", call.piece, call.pieces, call.rank);
   }
   step_ = call.step;
+  if (call.rank == 0) learning_rate_ = call.learning_rate;
   gathering_ = true;
   from.expected = call.pieces;
   from.pieces[call.piece] = std::move(piece);
@@ -55,7 +57,7 @@ void RowOwner::receive(const PushGradients& call) {
 }
 
 void RowOwner::apply() {
-  const size_t width = train_.embedding_dim;
+  const size_t width = shard_.column(column_).width;
   touched_.clear();
   sums_.clear();
   for (Contribution& from : contributions_) {
@@ -74,7 +76,7 @@ void RowOwner::apply() {
 
   constexpr size_t lookahead = 4;
   constexpr size_t page = 4096;
-  const RowUpdate update(train_, step_);
+  const RowUpdate update(optimizer_, learning_rate_, step_);
   const std::span<const graph::NodeId> nodes = touched_.nodes();
   for (size_t at = 0; at < nodes.size(); ++at) {
     const std::span<float> row = shard_.writable_row(column_, nodes[at]);

@@ -17,8 +17,8 @@ graph::NodeRange owned_nodes(graph::NodeRange host_nodes, Range host_servers, in
 /// and then adds them up in the order of the ranks, and updates each row once. Any thread may call.
 class RowOwner {
  public:
-  RowOwner(const catalog::TrainSpec& train, graph::Shard& shard, graph::NodeRange nodes, int ranks,
-           WriteBehind disk, protocol::Progress progress);
+  RowOwner(graph::Shard& shard, graph::ColumnId column, catalog::RowOptimizer optimizer,
+           graph::NodeRange nodes, int ranks, WriteBehind disk, protocol::Progress progress);
 
   /// The call that completes the step returns once the rows are updated. Throws if the piece is
   /// malformed, or does not belong to the step.
@@ -36,13 +36,14 @@ class RowOwner {
 
   void apply();
 
-  const catalog::TrainSpec& train_;
   graph::Shard& shard_;
   graph::ColumnId column_;
+  catalog::RowOptimizer optimizer_;
   graph::NodeRange nodes_;
   WriteBehind disk_;
   protocol::Progress progress_;
   std::mutex mutex_;
+  double learning_rate_ = 0;                 ///< Rank 0's, for this step.
   uint64_t step_ = 0;                        ///< The last step that was begun.
   bool gathering_ = false;                   ///< Whether `step_` has yet to be applied.
   std::vector<Contribution> contributions_;  ///< By rank.

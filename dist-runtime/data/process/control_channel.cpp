@@ -1,11 +1,13 @@
 #include "dist-runtime/data/process/control_channel.hpp"
 
 #include <poll.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdio>
 
 #include "base/fd.hpp"
+#include "base/local_socket.hpp"
 #include "base/units.hpp"
 #include "protocol/fault.hpp"
 
@@ -39,20 +41,35 @@ protocol::Failure describe(const std::exception_ptr& failure) {
 
 }  // namespace
 
-ControlChannel::ControlChannel()
-    : page_(protocol::inherited::progress_page, Mapping::Access::write, "the progress page") {
+ControlChannel::ControlChannel() : supervisor_pid_(getppid()) {
+  map_page();
+}
+
+ControlChannel::ControlChannel(const fs::path& handover) {
+  LocalSocket socket = LocalSocket::connect(handover);
+  supervisor_pid_ = socket.peer_pid();
+  for (char carrier = 0; socket.receive_value(carrier);)
+    fetched_.push_back(socket.take_descriptor());
+  if (fetched_.empty()) fail("another process has joined the job as this trainer");
+  map_page();
+}
+
+void ControlChannel::map_page() {
+  page_ = Mapping(descriptor(protocol::inherited::progress_page), Mapping::Access::write,
+                  "the progress page");
   main_progress().set({.activity = protocol::Activity::starting});
   main_progress().beat();
 }
 
 void ControlChannel::send(const protocol::ProcessMessage& message) {
   const std::scoped_lock lock(sending_);
-  write_all(protocol::inherited::channel, encode(message), "to the supervisor");
+  write_all(descriptor(protocol::inherited::channel), encode(message), "to the supervisor");
 }
 
 void ControlChannel::read_channel() {
   std::array<char, 16384> buffer;
-  const size_t count = read_some(protocol::inherited::channel, buffer, "from the supervisor");
+  const size_t count =
+      read_some(descriptor(protocol::inherited::channel), buffer, "from the supervisor");
   if (count == 0) fail("the supervisor is gone");
   reader_.feed({buffer.data(), count});
 }
@@ -74,7 +91,7 @@ protocol::Instruction ControlChannel::next() {
 }
 
 void ControlChannel::read_requests() {
-  pollfd input{.fd = protocol::inherited::channel, .events = POLLIN};
+  pollfd input{.fd = descriptor(protocol::inherited::channel), .events = POLLIN};
   if (poll(&input, 1, 0) > 0) read_channel();
   while (auto frame = reader_.next()) {
     if (set_aside(std::move(*frame))) fail("the launcher sent something unexpected");

@@ -5,6 +5,8 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/fd.hpp"
+#include "base/files.hpp"
 #include "base/mapping.hpp"
 #include "protocol/progress.hpp"
 #include "protocol/runtime.hpp"
@@ -17,6 +19,14 @@ class ControlChannel {
  public:
   /// Takes over the inherited descriptors.
   ControlChannel();
+  /// Fetches them from the supervisor's socket.
+  explicit ControlChannel(const fs::path& handover);
+
+  /// This process's descriptor for one of protocol::inherited.
+  int descriptor(int number) const {
+    return fetched_.empty() ? number : fetched_.at(number - protocol::inherited::channel).get();
+  }
+  pid_t supervisor_pid() const { return supervisor_pid_; }
 
   void send(const protocol::ProcessMessage& message);
 
@@ -46,6 +56,7 @@ class ControlChannel {
   void report(const std::exception_ptr& failure) noexcept;
 
  private:
+  void map_page();
   protocol::Instruction next();
   /// Returns the instruction, unless it is one that may come at any time.
   std::optional<protocol::Instruction> set_aside(protocol::Frame frame);
@@ -55,6 +66,8 @@ class ControlChannel {
     return *reinterpret_cast<protocol::ProgressPage*>(page_.bytes().data());
   }
 
+  std::vector<Fd> fetched_;
+  pid_t supervisor_pid_ = 0;
   Mapping page_;
   protocol::FrameReader reader_;
   std::mutex sending_;

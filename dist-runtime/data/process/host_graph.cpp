@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/error.hpp"
+#include "dist-runtime/data/process/control_channel.hpp"
 #include "dist-runtime/graph/edge_split.hpp"
 #include "dist-runtime/graph/verify.hpp"
 #include "protocol/fault.hpp"
@@ -65,7 +66,8 @@ void HostGraph::prepare(const RankInfo& info, protocol::Progress progress) {
   const catalog::TrainSpec& train = info.job.train;
   const uint64_t nodes = shard.nodes().size();
   reserve(protocol::inherited::tables,
-          {.bytes = budget::table_bytes(train, nodes) +
+          {.bytes = (train.is_command ? budget::id_index_bytes * manifest.nodes() : 0) +
+                    budget::table_bytes(train, nodes) +
                     budget::split_edges_bytes(train, manifest, info.host().parts)},
           "the host's tables", beat);
   reserve(protocol::inherited::cache, {.bytes = cache_layout.bytes}, "the host's cache", beat);
@@ -83,7 +85,9 @@ void HostGraph::prepare(const RankInfo& info, protocol::Progress progress) {
 
 void HostGraph::map_shared(const RankInfo& info) {
   if (std::exchange(is_mapped, true)) return;
-  tables = Mapping(protocol::inherited::tables, Mapping::Access::write, "the host's tables");
+  const auto descriptor = std::bind_front(&ControlChannel::descriptor, info.channel);
+  tables =
+      Mapping(descriptor(protocol::inherited::tables), Mapping::Access::write, "the host's tables");
   const catalog::TrainSpec& train = info.job.train;
   std::span<std::byte> room = tables.bytes();
   for (const auto& [name, width] : budget::tables_of(train)) {
@@ -93,16 +97,23 @@ void HostGraph::map_shared(const RankInfo& info) {
   for (graph::Part& part : train.task.edge_split.any() ? shard.parts() : std::span<graph::Part>()) {
     part.set_messages(graph::read_training_edges(part, edge_memory(info, *this, part.number())));
   }
-  embeddings =
-      Mapping(protocol::inherited::embeddings, Mapping::Access::write, "the host's embeddings");
-  shard.add_column(graph::embeddings_column, train.embedding_dim, embeddings.bytes(),
-                   budget::embedding_stride(train));
-  // Without this, each row that is read from disk would trigger readahead.
-  madvise(embeddings.bytes().data(), embeddings.bytes().size(), MADV_RANDOM);
-
+  if (train.is_command) {
+    ids.emplace(tables.bytes(), manifest);
+    embedding_tables.emplace(shard, manifest.node_types.size(),
+                             descriptor(protocol::inherited::embeddings),
+                             descriptor(protocol::inherited::embeddings_file));
+  } else {
+    embeddings =
+        Mapping(protocol::inherited::embeddings, Mapping::Access::write, "the host's embeddings");
+    shard.add_column(graph::embeddings_column, train.embedding_dim, embeddings.bytes(),
+                     budget::embedding_stride(train));
+    // Without this, each row that is read from disk would trigger readahead.
+    madvise(embeddings.bytes().data(), embeddings.bytes().size(), MADV_RANDOM);
+  }
   if (cache_layout.bytes == 0) return;
-  cache_memory = Mapping(protocol::inherited::cache, Mapping::Access::write, "the host's cache");
-  cache.emplace(cache_memory.bytes(), cache_layout, shard);
+  cache_memory =
+      Mapping(descriptor(protocol::inherited::cache), Mapping::Access::write, "the host's cache");
+  cache.emplace(cache_memory.bytes(), cache_layout, manifest, shard);
 }
 
 }  // namespace drover::data

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "dist-runtime/data/embedding/tables.hpp"
+#include "dist-runtime/data/loaders/id_index.hpp"
 #include "dist-runtime/data/process/rank_info.hpp"
 #include "dist-runtime/data/rpc/partition_book.hpp"
 #include "dist-runtime/data/sampling/cache.hpp"
@@ -26,6 +28,9 @@ struct HostGraph {
   budget::CacheLayout cache_layout;
   Mapping cache_memory;
   std::optional<Cache> cache;
+  // Where the trainer is the user's command.
+  std::optional<IdIndex> ids;
+  std::optional<EmbeddingTables> embedding_tables;
   bool is_mapped = false;
 };
 

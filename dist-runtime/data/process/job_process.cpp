@@ -2,14 +2,25 @@
 
 namespace drover::data {
 
-JobProcess::JobProcess(ControlChannel& channel)
+JobProcess::JobProcess(ControlChannel& channel,
+                       const std::function<Dialer(std::string)>& make_dialer)
     : channel_(channel),
       info_{.self = channel.receive<protocol::Assignment>(),
-            .job = channel.receive<protocol::JobConfig>()} {}
+            .job = channel.receive<protocol::JobConfig>(),
+            .channel = &channel},
+      dialer_(make_dialer(info_.job.secret)) {}
 
 void JobProcess::start(const StartupSteps& steps) {
-  info_.servers = channel_.pass(protocol::Gate::started, steps.address).servers;
+  announce(steps.address);
   if (steps.probe) steps.probe();
+  await_barrier(steps);
+}
+
+void JobProcess::announce(const std::string& address) {
+  info_.servers = channel_.pass(protocol::Gate::started, address).servers;
+}
+
+void JobProcess::await_barrier(const StartupSteps& steps) {
   channel_.pass(protocol::Gate::probed);
 
   progress().set({.activity = protocol::Activity::loading});
@@ -30,18 +41,23 @@ std::unique_ptr<GraphClient> JobProcess::make_client(protocol::Progress lane) co
     const int server = host.servers.begin + client % host.servers.size();
     peers.push_back({.server = server, .endpoint = info_.servers.at(server)});
   }
-  return std::make_unique<GraphClient>(std::move(peers), info_.job.secret, lane);
+  return dialer_(std::move(peers), lane);
 }
 
 GraphAccess JobProcess::uncached_graph() {
   const auto own = static_cast<size_t>(info_.self.host);
   if (!client_) {
     client_ = make_client(progress());
-    std::vector<size_t> others;
+    std::vector<Buffer<char>> ids(info_.job.hosts.size());
     for (size_t host = 0; host < info_.job.hosts.size(); ++host) {
-      if (host != own && info_.job.hosts[host].parts.size() > 0) others.push_back(host);
+      if (host != own && info_.job.hosts[host].parts.size() > 0)
+        client_->start(host, GetGraphId(), &ids[host]);
     }
-    client_->greet(others, host_graph_->manifest.id);
+    client_->wait();
+    for (size_t host = 0; host < ids.size(); ++host) {
+      if (!ids[host].empty() && !std::ranges::equal(ids[host], host_graph_->manifest.id))
+        fail("a server on {} serves another graph", info_.job.host_names.at(host));
+    }
   }
   return {.host = own, .book = host_graph_->book, .shard = host_graph_->shard, .servers = *client_};
 }

@@ -18,14 +18,18 @@ struct StartupSteps {
 /// A server, a sampler or a trainer, as a part of its job.
 class JobProcess {
  public:
-  /// Waits for the process's assignment from the launcher.
-  explicit JobProcess(ControlChannel& channel);
+  /// Waits for the process's assignment from the launcher. `make_dialer` gets the job's secret.
+  JobProcess(ControlChannel& channel, const std::function<Dialer(std::string)>& make_dialer);
 
   /// Takes the process through start-up, and returns when the barrier has opened.
   void start(const StartupSteps& steps);
+  /// The same in two halves, for a caller that does its probe between them.
+  void announce(const std::string& address);
+  void await_barrier(const StartupSteps& steps);
 
   ControlChannel& channel() const { return channel_; }
   const RankInfo& info() const { return info_; }
+  const Dialer& dialer() const { return dialer_; }
   protocol::Progress progress() const { return channel_.main_progress(); }
   /// Available from the `load` step on.
   HostGraph& host_graph() const { return *host_graph_; }
@@ -41,12 +45,13 @@ class JobProcess {
   /// Begins to produce the trainer's streams, once the barrier has opened.
   void serve_streams(protocol::Progress lane, FailureHandler on_failure);
 
- private:
   /// A client of one server on each host.
   std::unique_ptr<GraphClient> make_client(protocol::Progress lane) const;
 
+ private:
   ControlChannel& channel_;
   RankInfo info_;
+  Dialer dialer_;
   std::unique_ptr<HostGraph> host_graph_;
   std::unique_ptr<GraphClient> client_;
   std::unique_ptr<StreamMemory> served_streams_;

@@ -9,6 +9,7 @@
 
 #include "base/exit_code.hpp"
 #include "base/units.hpp"
+#include "dist-runtime/data/process/termination.hpp"
 
 namespace drover::data {
 
@@ -24,36 +25,6 @@ void keep_freed_memory() {
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
-/// Global, because the signal handler below can be given no argument.
-std::atomic<protocol::ProgressPage*> own_page;
-
-/// A scheduler sends SIGTERM to every process at once. To die of it would look like a failure, so
-/// it is passed to the launcher, which stops the job in order, through the supervisor's own
-/// SIGTERM.
-void on_termination(int signal, siginfo_t* sender, void* /*context*/) {
-  if (sender->si_pid != getppid()) {
-    own_page.load()->asked_to_stop = true;
-    return;
-  }
-  std::signal(signal, SIG_DFL);
-  raise(signal);
-}
-
-void handle_signals(protocol::ProgressPage& page) {
-  std::signal(SIGPIPE, SIG_IGN);
-  own_page = &page;
-  struct sigaction action{};
-  action.sa_sigaction = on_termination;
-  action.sa_flags = SA_SIGINFO | SA_RESTART;
-  sigaction(SIGTERM, &action, nullptr);
-  // A scheduler's warning may reach every process too. The launcher acts on it.
-  for (const int signal : {SIGUSR1, SIGUSR2}) {
-    if (const auto before = std::signal(signal, SIG_IGN); before != SIG_DFL) {
-      std::signal(signal, before);
-    }
-  }
-}
-
 }  // namespace
 
 int run_program(const std::function<void(ControlChannel&)>& work) {
@@ -64,7 +35,13 @@ int run_program(const std::function<void(ControlChannel&)>& work) {
   }
   keep_freed_memory();
   ControlChannel channel;
-  handle_signals(channel.main_progress().page());
+  std::signal(SIGPIPE, SIG_IGN);
+  pass_on_termination(channel);
+  // A scheduler's warning may reach every process too. The launcher acts on it.
+  for (const int signal : {SIGUSR1, SIGUSR2}) {
+    if (const auto before = std::signal(signal, SIG_IGN); before != SIG_DFL)
+      std::signal(signal, before);
+  }
   exit_on_failure(channel, [&] { work(channel); });
   return 0;
 }

@@ -5,6 +5,8 @@
 
 namespace drover::data {
 
+class ControlChannel;
+
 /// A process's place in the job, as the launcher assigned it.
 struct RankInfo {
   const protocol::HostLayout& host() const { return job.hosts.at(self.host); }
@@ -16,7 +18,8 @@ struct RankInfo {
 
   protocol::Assignment self;
   protocol::JobConfig job;
-  std::vector<std::string> servers;  ///< "address:port" by server, from the first gate on.
+  const ControlChannel* channel = nullptr;  ///< It has the process's descriptors.
+  std::vector<std::string> servers;         ///< "address:port" by server, from the first gate on.
 };
 
 }  // namespace drover::data

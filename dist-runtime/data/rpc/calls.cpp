@@ -24,7 +24,7 @@ void append_padded(EncodedCall& out, std::span<const std::byte> bytes) {
 
 template <class Field>
 void write_field(EncodedCall& out, const Field& field) {
-  static_assert(std::has_unique_object_representations_v<Field>);
+  static_assert(std::has_unique_object_representations_v<Field> || std::is_floating_point_v<Field>);
   append_padded(out, std::as_bytes(std::span(&field, 1)));
 }
 

@@ -10,6 +10,7 @@
 #include "base/buffer.hpp"
 #include "base/random.hpp"
 #include "base/units.hpp"
+#include "catalog/train_spec.hpp"
 #include "dist-runtime/graph/shard.hpp"
 
 namespace drover::data {
@@ -59,6 +60,57 @@ struct SampleNeighbours {
   SampleOptions options;
   std::span<const ExcludedEdge> left_out;
   std::span<const graph::NodeId> nodes;
+};
+
+struct EdgeOptions {
+  Key key;
+  int32_t fanout = 0;
+  uint16_t relation = 0;
+  uint16_t replace = 0;  ///< 1 to pick with replacement.
+};
+
+/// Picks edges of one relation. The reply is what data/loaders/edges.hpp calls PickedEdges.
+struct SampleEdges {
+  static constexpr std::string_view path = "/drover.Graph/SampleEdges";
+  using Reply = uint64_t;
+  EdgeOptions options;
+  std::span<const uint32_t> columns;  ///< Among the relation's.
+  std::span<const graph::NodeId> nodes;
+};
+
+/// The reply is `bytes` of one of a part's arrays.
+struct ReadArray {
+  static constexpr std::string_view path = "/drover.Graph/ReadArray";
+  using Reply = std::byte;
+  int32_t part = 0;
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+  std::span<const char> name;
+};
+
+/// The reply has each node's original id, as its length in 4 bytes and its text.
+struct GetIds {
+  static constexpr std::string_view path = "/drover.Graph/GetIds";
+  using Reply = char;
+  uint32_t node_type = 0;
+  std::span<const graph::NodeId> nodes;
+};
+
+/// A table of embeddings that the user's command creates, as it is on one host.
+struct TableLayout {
+  uint64_t offset = 0;  ///< In the host's memfd, or its file.
+  uint64_t on_disk = 0;
+  uint32_t number = 0;
+  uint32_t node_type = 0;
+  uint32_t width = 0;
+  catalog::RowOptimizer optimizer = catalog::RowOptimizer::adam;
+};
+
+/// Has the server map the table, and update its share from now on. The reply is empty.
+struct OpenTable {
+  static constexpr std::string_view path = "/drover.Graph/OpenTable";
+  using Reply = std::byte;
+  TableLayout table;
 };
 
 /// The reply is the nodes' rows.
@@ -111,12 +163,14 @@ struct PushGradients {
   uint32_t rank = 0;
   uint32_t piece = 0;
   uint32_t pieces = 0;
+  graph::ColumnId column{};
+  double learning_rate = 0;
   std::span<const graph::NodeId> nodes;
   std::span<const float> gradients;  ///< A row for each node.
 };
 
 using Call = std::variant<GetGraphId, SampleNeighbours, GetRows, SumRows, GetSplit, CountEdges,
-                          GetEdges, PushGradients>;
+                          GetEdges, PushGradients, SampleEdges, ReadArray, GetIds, OpenTable>;
 
 /// A call's fields in order, little-endian, each padded to 8 bytes. A span begins with its length.
 using EncodedCall = Buffer<uint64_t>;

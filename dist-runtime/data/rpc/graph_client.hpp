@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/error.hpp"
 #include "dist-runtime/data/rpc/calls.hpp"
 #include "protocol/progress.hpp"
 
@@ -21,9 +22,10 @@ struct Peer {
 /// Makes calls to other hosts' servers, many at a time, for one thread.
 class GraphClient {
  public:
-  /// `peers` is by host. Connections are made on first use.
-  GraphClient(std::vector<Peer> peers, std::string secret, protocol::Progress progress);
-  ~GraphClient();
+  /// Given the size of a reply, says where to put it.
+  using Destination = std::function<std::span<std::byte>(size_t bytes)>;
+
+  virtual ~GraphClient() = default;
 
   /// Sends a call, whose spans are not read after this. The reply arrives during wait(), and must
   /// fill `reply` exactly.
@@ -41,24 +43,23 @@ class GraphClient {
   }
 
   /// Waits for every call that was started. Throws Fault if a server is lost or refuses one.
-  void wait();
+  virtual void wait() = 0;
 
   /// The bytes of all requests and replies so far.
-  uint64_t bytes() const;
+  virtual uint64_t bytes() const = 0;
 
-  /// Calls each of `hosts`, and checks that it serves this graph.
-  void greet(std::span<const size_t> hosts, std::string_view graph_id);
-
- private:
-  /// Given the size of a reply, says where to put it.
-  using Destination = std::function<std::span<std::byte>(size_t bytes)>;
-  struct Pending;
-  struct State;
-
-  void send(size_t host, const Call& request, Destination destination);
-  void deliver(const Pending& call) const;
-
-  std::unique_ptr<State> state_;
+  /// As start(), for a call of any kind.
+  virtual void send(size_t host, const Call& request, Destination destination) = 0;
 };
+
+/// Makes a client of these servers, which are by host.
+using Dialer = std::function<std::unique_ptr<GraphClient>(std::vector<Peer>, protocol::Progress)>;
+
+/// Where a reply of this size goes. Throws if the call expects another size.
+inline std::span<std::byte> place_reply(const GraphClient::Destination& destination, size_t bytes) {
+  const std::span<std::byte> place = destination(bytes);
+  if (place.size() != bytes) fail("a server answered with {} bytes, not {}", bytes, place.size());
+  return place;
+}
 
 }  // namespace drover::data

@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "dist-runtime/data/embedding/owner.hpp"
+#include "dist-runtime/data/embedding/tables.hpp"
 #include "dist-runtime/data/kernels/row_kernels.hpp"
+#include "dist-runtime/data/loaders/edges.hpp"
 #include "dist-runtime/data/sampling/neighbours.hpp"
 
 namespace drover::data {
@@ -30,6 +31,12 @@ const graph::Column& check_rows(const graph::Shard& shard, graph::ColumnId id,
   return shard.column(id);
 }
 
+const graph::Part& find_part(const graph::Shard& shard, int number) {
+  const auto part = std::ranges::find(shard.parts(), number, &graph::Part::number);
+  if (part == shard.parts().end()) fail("part {} is not on this host", number);
+  return *part;
+}
+
 template <class Element>
 Buffer<Element> room_for(size_t rows, const graph::Column& column) {
   if (rows * column.row_bytes() > max_reply_bytes) fail("the reply would be too large");
@@ -37,7 +44,7 @@ Buffer<Element> room_for(size_t rows, const graph::Column& column) {
 }
 
 Buffer<char> handle(const ServerData& served, GetGraphId /*call*/) {
-  return {served.graph_id.begin(), served.graph_id.end()};
+  return {served.manifest.id.begin(), served.manifest.id.end()};
 }
 
 Buffer<uint32_t> handle(const ServerData& served, const SampleNeighbours& call) {
@@ -82,10 +89,9 @@ Buffer<float> handle(const ServerData& served, const SumRows& call) {
 }
 
 Buffer<graph::NodeId> handle(const ServerData& served, const GetSplit& call) {
-  const auto part = std::ranges::find(served.shard.parts(), call.part, &graph::Part::number);
-  if (part == served.shard.parts().end()) fail("part {} is not on this host", call.part);
+  const graph::Part& part = find_part(served.shard, call.part);
   if (std::ranges::count(graph::all_splits, call.split) == 0) fail("there is no such split");
-  const auto nodes = part->split(call.split, call.node_type);
+  const auto nodes = part.split(call.split, call.node_type);
   if (uint64_t{call.first} + call.count > nodes.size()) fail("the slice runs past the split");
   const auto slice = nodes.subspan(call.first, call.count);
   return {slice.begin(), slice.end()};
@@ -104,6 +110,45 @@ Buffer<graph::Triple> handle(const ServerData& served, const GetEdges& call) {
     found.push_back(served.shard.message(position));
   }
   return found;
+}
+
+Buffer<uint64_t> handle(const ServerData& served, const SampleEdges& call) {
+  if (call.options.fanout < -1) fail("{} is not a fanout", call.options.fanout);
+  check_nodes(served.shard, call.nodes);
+  Buffer<uint64_t> reply;
+  EdgePicker(served.manifest, served.shard, nullptr).pick(call, max_reply_bytes, reply);
+  return reply;
+}
+
+Buffer<std::byte> handle(const ServerData& served, const ReadArray& call) {
+  const auto bytes = find_part(served.shard, call.part).bytes({call.name.begin(), call.name.end()});
+  if (call.offset > bytes.size() ||
+      call.bytes > std::min(bytes.size() - call.offset, max_reply_bytes))
+    fail("the slice runs past the array");
+  const auto slice = bytes.subspan(call.offset, call.bytes);
+  return {slice.begin(), slice.end()};
+}
+
+Buffer<char> handle(const ServerData& served, const GetIds& call) {
+  if (call.node_type >= served.manifest.node_types.size()) fail("there is no such node type");
+  check_nodes(served.shard, call.nodes);
+  Buffer<char> reply;
+  for (const graph::NodeId node : call.nodes) {
+    const graph::Part& part = served.shard.part_of(node);
+    const std::string id =
+        part.original_id(call.node_type, index(node) - part.nodes_of(call.node_type).begin);
+    const auto length = std::bit_cast<std::array<char, 4>>(static_cast<uint32_t>(id.size()));
+    reply.insert(reply.end(), length.begin(), length.end());
+    reply.insert(reply.end(), id.begin(), id.end());
+    if (reply.size() > max_reply_bytes) fail("the reply would be too large");
+  }
+  return reply;
+}
+
+Buffer<std::byte> handle(const ServerData& served, const OpenTable& call) {
+  if (served.embeddings == nullptr) fail("this job trains no embeddings");
+  served.embeddings->open(call.table);
+  return {};
 }
 
 Buffer<std::byte> handle(const ServerData& served, const PushGradients& call) {

@@ -9,13 +9,13 @@
 
 namespace drover::data {
 
-class RowOwner;
+class RowOwners;
 
 /// What a server answers from.
 struct ServerData {
   const graph::Shard& shard;
-  std::string graph_id;
-  RowOwner* embeddings = nullptr;  ///< Null unless the job trains embeddings.
+  const graph::Manifest& manifest;
+  RowOwners* embeddings = nullptr;  ///< Null unless the job trains embeddings.
 };
 
 /// Answers one call, and trusts nothing in it. Throws Error if it names what the shard does not

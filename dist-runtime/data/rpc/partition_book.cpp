@@ -7,8 +7,10 @@ namespace drover::data {
 PartitionBook::PartitionBook(const graph::Manifest& manifest,
                              std::span<const protocol::HostLayout> hosts)
     : counts_(manifest.node_types.size()) {
-  for (const protocol::HostLayout& host : hosts)
+  for (const protocol::HostLayout& host : hosts) {
     ends_.push_back(graph::node_range(manifest, host.parts).end);
+    part_ends_.push_back(host.parts.end);
+  }
   uint32_t end = 0;
   for (const graph::PartSpec& part : manifest.parts) {
     for (size_t type = 0; type < counts_.size(); ++type) {

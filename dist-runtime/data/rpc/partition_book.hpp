@@ -21,6 +21,10 @@ class PartitionBook {
     return static_cast<size_t>(std::ranges::upper_bound(ends_, index(node)) - ends_.begin());
   }
 
+  size_t host_of_part(int part) const {
+    return static_cast<size_t>(std::ranges::upper_bound(part_ends_, part) - part_ends_.begin());
+  }
+
   size_t node_types() const { return counts_.size(); }
   size_t type_of(graph::NodeId node) const {
     if (counts_.size() == 1) return 0;
@@ -34,6 +38,7 @@ class PartitionBook {
 
  private:
   std::vector<uint32_t> ends_;
+  std::vector<int> part_ends_;
   std::vector<uint32_t> run_ends_;             ///< The end of each type's nodes in each part.
   std::vector<std::vector<uint32_t>> counts_;  ///< By type: the node count up to each part's end.
 };

@@ -1,6 +1,7 @@
 #include "dist-runtime/data/sampling/cache.hpp"
 
 #include "base/error.hpp"
+#include "dist-runtime/data/rpc/part_arrays.hpp"
 #include "dist-runtime/data/sampling/hop_sampler.hpp"
 
 namespace drover::data {
@@ -28,19 +29,22 @@ void fetch_rows(GraphAccess graph, graph::ColumnId column, std::span<const graph
 }  // namespace
 
 Cache::Cache(std::span<std::byte> memory, const budget::CacheLayout& layout,
-             const graph::Shard& shard)
+             const graph::Manifest& manifest, const graph::Shard& shard)
     : layout_(layout),
       own_(shard.nodes()),
-      features_column_(shard.find(graph::features_column)),
+      features_column_(shard.find(
+          manifest.cached_column().value_or(graph::ColumnSpec{.array = graph::array::features()}))),
       labels_column_(shard.find(graph::labels_column)),
       members_(memory.subspan(layout.members_at, layout.offsets_at - layout.members_at)),
       rows_(memory.data()),
       offsets_(reinterpret_cast<uint64_t*>(memory.data() + layout.offsets_at)),
       labels_(reinterpret_cast<int32_t*>(memory.data() + layout.labels_at)),
       sources_(reinterpret_cast<graph::NodeId*>(memory.data() + layout.sources_at)),
+      edge_ids_(reinterpret_cast<uint32_t*>(memory.data() + layout.edge_ids_at)),
       relations_(reinterpret_cast<uint16_t*>(memory.data() + layout.relations_at)) {}
 
-void Cache::fill(GraphAccess graph, std::span<const graph::NodeId> nodes) {
+void Cache::fill(GraphAccess graph, const graph::Manifest& manifest,
+                 std::span<const graph::NodeId> nodes) {
   if (nodes.size() != layout_.rows) fail("the cache has room for {} rows", layout_.rows);
   members_.assign(nodes);
   // Each host starts with the next host's nodes, or all would wait for the first host.
@@ -52,6 +56,13 @@ void Cache::fill(GraphAccess graph, std::span<const graph::NodeId> nodes) {
   offsets_[own_.begin + 1] = layout_.edges_before;
   fill_structure(graph, own_.begin, layout_.nodes, offsets_ + own_.begin + 1);
   fill_structure(graph, 0, own_.begin, offsets_);
+  std::span ids(edge_ids_, layout_.edge_ids ? layout_.edges : 0);
+  for (int part = 0; !ids.empty(); ++part) {
+    if (graph.book.host_of_part(part) == graph.host) continue;
+    const uint64_t count = manifest.parts.at(part).message_count();
+    read_array(graph, part, graph::array::edge_ids, std::as_writable_bytes(ids.first(count)));
+    ids = ids.subspan(count);
+  }
 }
 
 void Cache::fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t* offset) {

@@ -14,11 +14,13 @@ struct GraphAccess;
 class Cache {
  public:
   /// `memory` has the layout's bytes, and is zeroed or is another process's cache.
-  Cache(std::span<std::byte> memory, const budget::CacheLayout& layout, const graph::Shard& shard);
+  Cache(std::span<std::byte> memory, const budget::CacheLayout& layout,
+        const graph::Manifest& manifest, const graph::Shard& shard);
 
   const budget::CacheLayout& layout() const { return layout_; }
   /// Fetches the features of these nodes, which are ascending and as many as the layout has rows.
-  void fill(GraphAccess graph, std::span<const graph::NodeId> nodes);
+  void fill(GraphAccess graph, const graph::Manifest& manifest,
+            std::span<const graph::NodeId> nodes);
 
   // The cached row of another host's node; null if it is not cached.
   const std::byte* row(graph::ColumnId column, graph::NodeId node) const {
@@ -35,6 +37,7 @@ class Cache {
     return offsets_ + place(node) + (index(node) < own_.begin ? 0 : 1);
   }
   const graph::NodeId* sources() const { return sources_; }
+  const uint32_t* edge_ids() const { return layout_.edge_ids ? edge_ids_ : nullptr; }
   const uint16_t* relations() const { return layout_.relations ? relations_ : nullptr; }
 
  private:
@@ -54,6 +57,7 @@ class Cache {
   uint64_t* offsets_;  ///< For the nodes before this host's, and then for those after.
   int32_t* labels_;
   graph::NodeId* sources_;
+  uint32_t* edge_ids_;
   uint16_t* relations_;
 };
 

@@ -54,6 +54,13 @@ class IdMap {
     count_ = count;
   }
 
+  /// -1 for a node that has not been inserted.
+  graph::LocalId number_of(graph::NodeId node) {
+    if (!by_node_.empty()) return by_node_[index(node)];
+    const Slot& slot = find(node);
+    return slot.node == no_node ? -1 : slot.local;
+  }
+
   /// The nodes, in order of their numbers. Valid until more are inserted.
   std::span<const graph::NodeId> nodes() const { return std::span(nodes_).first(count_); }
 

@@ -64,13 +64,13 @@ void RowFetcher::start(graph::ColumnId column, std::span<const graph::NodeId> no
   }
   for (size_t host = 0; host < requests_.size(); ++host) send(column, host);
 
-  const size_t width = graph_.shard.column(column).width;
-  zeros_.resize(width);
+  const size_t bytes = graph_.shard.column(column).row_bytes();
+  zeros_.resize(bytes);
   for (const Use& use : uses_) {
     const Request& request = requests_[use.host];
     const size_t reply = use.reply + (use.gets == Use::sum ? request.nodes.size() : 0);
-    rows_[use.row] =
-        use.gets == Use::zeros ? zeros_.data() : request.replies.data() + reply * width;
+    rows_[use.row] = reinterpret_cast<const float*>(
+        use.gets == Use::zeros ? zeros_.data() : request.replies.data() + reply * bytes);
   }
 }
 
@@ -114,17 +114,16 @@ void RowFetcher::consider_sum(std::span<const graph::NodeId> nodes, std::span<Us
 
 void RowFetcher::send(graph::ColumnId column, size_t host) {
   Request& request = requests_[host];
-  const size_t width = graph_.shard.column(column).width;
-  const size_t most = rows_per_call(width * sizeof(float));
-  request.replies.resize((request.nodes.size() + request.sum_lengths.size()) * width);
-  std::span<float> room = request.replies;
+  const size_t bytes = graph_.shard.column(column).row_bytes();
+  const size_t most = rows_per_call(bytes);
+  request.replies.resize((request.nodes.size() + request.sum_lengths.size()) * bytes);
+  std::span<std::byte> room = request.replies;
   const auto take_room = [&](size_t rows) {
-    return std::exchange(room, room.subspan(rows * width)).first(rows * width);
+    return std::exchange(room, room.subspan(rows * bytes)).first(rows * bytes);
   };
   for (std::span<const graph::NodeId> rest = request.nodes; !rest.empty();) {
     const size_t count = std::min(most, rest.size());
-    graph_.servers.start(host, GetRows{column, rest.first(count)},
-                         std::as_writable_bytes(take_room(count)));
+    graph_.servers.start(host, GetRows{column, rest.first(count)}, take_room(count));
     rest = rest.subspan(count);
   }
   std::span<const graph::NodeId> terms = request.terms;
@@ -133,8 +132,9 @@ void RowFetcher::send(graph::ColumnId column, size_t host) {
     size_t sums = 0;
     while (sums < std::min(most, rest.size()) && count < mib / sizeof(graph::NodeId))
       count += rest[sums++];
-    graph_.servers.start(host, SumRows{column, rest.first(sums), terms.first(count)},
-                         take_room(sums));
+    graph_.servers.start(
+        host, SumRows{column, rest.first(sums), terms.first(count)},
+        std::span(reinterpret_cast<float*>(take_room(sums).data()), sums * bytes / sizeof(float)));
     rest = rest.subspan(sums);
     terms = terms.subspan(count);
   }

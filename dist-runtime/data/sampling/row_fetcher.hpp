@@ -27,7 +27,7 @@ class RowFetcher {
   /// Where it sends fewer bytes, a server adds up its share of a run. One of those nodes then gets
   /// the sum for its row, and the others get zeros.
   void start(graph::ColumnId column, std::span<const graph::NodeId> nodes, Runs runs = {});
-  /// A row for each node of the last start(). A row is made of 32-bit values.
+  /// A row for each node of the last start(). Those of a column of another type must be cast.
   std::span<const float* const> rows() const { return rows_; }
   /// The traffic of the last start(), without the bytes, which the client counts.
   Traffic traffic() const {
@@ -49,7 +49,7 @@ class RowFetcher {
     Buffer<graph::NodeId> nodes;
     Buffer<graph::NodeId> terms;  ///< The nodes of all sums.
     Buffer<uint32_t> sum_lengths;
-    Buffer<float> replies;  ///< The nodes' rows, and then the sums.
+    Buffer<std::byte> replies;  ///< The nodes' rows, and then the sums.
   };
 
   void find_near(graph::ColumnId column, std::span<const graph::NodeId> nodes);
@@ -63,7 +63,7 @@ class RowFetcher {
   std::vector<Use> uses_;
   std::vector<uint32_t> per_remote_;  ///< By remote node: its use count, and later its reply.
   std::vector<Request> requests_;
-  std::vector<float> zeros_;
+  std::vector<std::byte> zeros_;
   Buffer<const float*> rows_;
   uint64_t remote_rows_ = 0;
 };

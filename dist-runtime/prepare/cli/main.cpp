@@ -12,6 +12,7 @@
 #include "dist-runtime/prepare/cli/generate.hpp"
 #include "dist-runtime/prepare/cli/inspect.hpp"
 #include "dist-runtime/prepare/cli/partition_command.hpp"
+#include "dist-runtime/prepare/cli/rows_to_parquet.hpp"
 #include "dist-runtime/prepare/cli/to_parquet.hpp"
 #include "dist-runtime/prepare/formats/fields.hpp"
 #include "dist-runtime/prepare/ingest/sources.hpp"
@@ -143,6 +144,7 @@ CLI::App* add_partition(CLI::App& app, PartitionCommand& wanted) {
   command->add_option("--seed", options.seed, "For the cut and for --split-ratios")
       ->check(CLI::NonNegativeNumber);
   command->add_flag("--force", wanted.force, "Replace the graph at --out");
+  command->add_flag("--from-tensors", options.from_tensors)->group("");
   return command;
 }
 
@@ -185,12 +187,12 @@ int run(int argc, char** argv) {
   inspecting->add_option("DIR", inspect_options.graph, "The graph")->required();
   inspecting->add_flag("--json", inspect_options.json, "Print JSON");
   inspecting->add_flag("--verify", inspect_options.verify, "Read and check every part");
-  // For `drover predict --format parquet`.
+  // For `drover predict --format parquet`, and the Python package's job.write.
   CLI::App* converting = app.add_subcommand("to-parquet")->group("");
   std::string table;
   std::vector<std::string> types;
-  converting->add_option("CSV", table)->required();
-  converting->add_option("TYPE", types)->required();
+  converting->add_option("FILE", table)->required();
+  converting->add_option("TYPE", types);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -202,7 +204,7 @@ int run(int argc, char** argv) {
     raise_descriptor_limit();  // Edges are sorted through many scratch files at once.
     std::cout << run_partition(partition_options);
   } else if (converting->parsed()) {
-    to_parquet(table, types);
+    types.empty() ? rows_to_parquet(table) : to_parquet(table, types);
   } else if (generating->parsed()) {
     generate(generate_options);
     say(strf("wrote {}; each edge is listed once, so partition it with --undirected",

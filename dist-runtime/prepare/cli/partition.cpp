@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/prepare/ingest/tensors.hpp"
 #include "dist-runtime/prepare/partition/graph_writer.hpp"
 #include "dist-runtime/prepare/partition/leaks.hpp"
 
@@ -60,7 +61,7 @@ std::vector<bool> find_training_nodes(const InputGraph& graph, int parts, Worksp
     for (const auto split : nodes.splits) training.push_back(split == graph::Split::train);
   }
   const auto count = std::ranges::count(training, true);
-  if (count == 0 && labelled) {
+  if (count == 0 && labelled && graph.edge_tensors.empty()) {
     workspace.warn(
         "there are no training nodes; --split-ratios draws a split, and --train names one");
   }
@@ -68,7 +69,8 @@ std::vector<bool> find_training_nodes(const InputGraph& graph, int parts, Worksp
 }
 
 bool has_inverses(const InputGraph& graph, bool undirected) {
-  return !undirected && (graph.edge_types.size() > 1 || graph.nodes.size() > 1);
+  return !undirected && graph.edge_tensors.empty() &&
+         (graph.edge_types.size() > 1 || graph.nodes.size() > 1);
 }
 
 void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjacency& symmetric,
@@ -83,7 +85,8 @@ void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjace
                       counted(stored.loops, "self-loop"), counted(isolated, "isolated node")));
   // The symmetric graph has each pair that lacks its reverse twice, and the others once.
   const uint64_t returned = 2 * stored.pairs - symmetric.pairs;
-  if (10 * returned < stored.pairs && !has_inverses(graph, undirected)) {
+  if (10 * returned < stored.pairs && graph.edge_tensors.empty() &&
+      !has_inverses(graph, undirected)) {
     workspace.warn(
         "almost no edge has its reverse, and messages pass only along the edges given; "
         "if the graph is undirected, use --undirected");
@@ -100,21 +103,8 @@ PartMap given_parts(const InputGraph& graph) {
   return part_of;
 }
 
-}  // namespace
-
-graph::Manifest partition(const PartitionOptions& options, const fs::path& directory,
-                          Workspace& workspace) {
-  InputOptions wanted = options.input;
-  wanted.draws_split = !options.split_ratios.empty();
-  if (wanted.draws_split) check_ratios(options.split_ratios);
-  const Description description = describe_input(wanted, workspace);
-  const int parts = count_parts(options, description);
-
-  workspace.say(
-      strf("reading {}, within {} of memory", wanted.input, format_size(workspace.memory())));
-  InputGraph input = read_graph(description, wanted.zero_missing_features, workspace);
-  if (wanted.draws_split) draw_splits(input, options.split_ratios, options.seed);
-
+graph::Manifest cut_and_write(InputGraph input, int parts, const PartitionOptions& options,
+                              const fs::path& directory, Workspace& workspace) {
   workspace.say(strf("sorting {}; the {} need {}", counted(input.edges.size(), "edge"),
                      counted(input.node_count(), "node"), format_size(input.least_memory())));
   // The fixed part of the least memory includes so much for sorting.
@@ -142,7 +132,7 @@ graph::Manifest partition(const PartitionOptions& options, const fs::path& direc
                                  .parts = parts,
                                  .seed = options.seed,
                                  .workspace = workspace};
-  const PartMap part_of = description.nodes[0].part_sizes.empty()
+  const PartMap part_of = input.nodes[0].part_sizes.empty()
                               ? assign_parts(cutting, options.method, room, workspace)
                               : given_parts(input);
   other.reset();
@@ -155,6 +145,27 @@ graph::Manifest partition(const PartitionOptions& options, const fs::path& direc
                       .part_of = part_of,
                       .parts = parts},
                      workspace);
+}
+
+}  // namespace
+
+graph::Manifest partition(const PartitionOptions& options, const fs::path& directory,
+                          Workspace& workspace) {
+  if (options.from_tensors)
+    return cut_and_write(read_tensors(options.input.input, workspace), options.parts.value_or(1),
+                         options, directory, workspace);
+  InputOptions wanted = options.input;
+  wanted.draws_split = !options.split_ratios.empty();
+  if (wanted.draws_split) check_ratios(options.split_ratios);
+  const Description description = describe_input(wanted, workspace);
+  const int parts = count_parts(options, description);
+
+  workspace.say(
+      strf("reading {}, within {} of memory", wanted.input, format_size(workspace.memory())));
+  InputGraph input = read_graph(description, wanted.zero_missing_features, workspace);
+  if (wanted.draws_split) draw_splits(input, options.split_ratios, options.seed);
+
+  return cut_and_write(std::move(input), parts, options, directory, workspace);
 }
 
 }  // namespace drover::prepare

@@ -7,7 +7,8 @@ namespace drover::prepare {
 
 struct PartitionOptions {
   InputOptions input;
-  std::optional<int> parts;  ///< Not needed for a graph that is cut already.
+  bool from_tensors = false;  ///< The input is a folder that the Python package has written.
+  std::optional<int> parts;   ///< Not needed for a graph that is cut already.
   bool undirected = false;
   std::vector<double> split_ratios;  ///< Train, valid and test.
   int seed = 0;

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "base/mapping.hpp"
 #include "dist-runtime/graph/ids.hpp"
 #include "dist-runtime/prepare/ingest/description.hpp"
 #include "dist-runtime/prepare/ingest/id_table.hpp"
@@ -42,6 +43,12 @@ struct Edge {
 /// Streams each node's features in order, since they need not fit in memory.
 using FeatureStream = std::function<void(const std::function<void(std::span<const float>)>&)>;
 
+/// The files of one type's tensors, mapped. `columns` go with the type's ColumnSpecs.
+struct TensorFiles {
+  std::vector<Mapping> columns;
+  Mapping edge_index;  ///< For edges: all sources, and then all targets, as i64.
+};
+
 /// The nodes of one type.
 struct InputNodes {
   graph::NodeType type;
@@ -52,6 +59,7 @@ struct InputNodes {
   std::vector<int32_t> classes;  ///< -1 for a node that has none.
   std::vector<float> values;     ///< Labels of the other kinds; NaN for none.
   std::vector<std::optional<graph::Split>> splits;
+  TensorFiles tensors;
   std::vector<uint64_t> part_sizes;  ///< Only if the graph is already partitioned.
 
   uint64_t class_bytes = 0;  ///< An upper bound on the bytes of the class names.
@@ -70,6 +78,9 @@ struct InputGraph {
   std::vector<graph::EdgeType> edge_types;
   Spill<Edge> edges;
   bool has_edge_splits = false;
+  // For a graph that was made from tensors.
+  std::vector<TensorFiles> edge_tensors;  ///< By edge type.
+  bool named_types = false;
 
   uint64_t node_count() const;
   /// The memory that partitioning needs whatever it does with the edges.

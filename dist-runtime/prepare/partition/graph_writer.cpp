@@ -5,6 +5,7 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/prepare/partition/array_writer.hpp"
+#include "dist-runtime/prepare/partition/column_writer.hpp"
 #include "dist-runtime/prepare/partition/degree_classes.hpp"
 #include "dist-runtime/prepare/partition/feature_scales.hpp"
 
@@ -17,7 +18,9 @@ class GraphWriter {
       : directory_(std::move(directory)),
         graph_(graph),
         workspace_(workspace),
-        manifest_{.undirected = graph.undirected, .edge_types = graph.input.edge_types} {
+        manifest_{.undirected = graph.undirected,
+                  .named_types = graph.input.named_types,
+                  .edge_types = graph.input.edge_types} {
     const auto& types = graph.input.nodes;
     manifest_.parts.assign(graph.parts,
                            {.nodes = std::vector<uint64_t>(types.size()),
@@ -50,6 +53,7 @@ class GraphWriter {
     manifest_.degrees = count_degree_classes(graph_.input, messages(), workspace_);
     write_edges();
     if (graph_.two_way != nullptr) write_two_way(*graph_.two_way);
+    if (!graph_.input.edge_tensors.empty()) write_columns(directory_, graph_, new_id_, manifest_);
     graph::save_manifest(directory_, manifest_);
     return std::move(manifest_);
   }

@@ -17,7 +17,7 @@ namespace drover::train {
 
 /// The trainers' process group. Each collective is numbered and labelled on the progress page, so
 /// that a stall shows which rank is where. Collectives throw Fault when a peer is lost.
-class Group final : public client::Collectives {
+class Group final : public client::VotingCollectives {
  public:
   /// Connects to every other rank through Gloo, from `address`.
   Group(client::KeyValueStore& key_values, int rank, int size, const std::string& address,

@@ -1,4 +1,4 @@
-#include "dist-runtime/data/rpc/graph_client.hpp"
+#include "dist-runtime/data/rpc/grpc_client.hpp"
 
 #include <grpcpp/create_channel.h>
 #include <grpcpp/generic/generic_stub.h>
@@ -26,7 +26,7 @@ std::unique_ptr<grpc::GenericStub> connect(const std::string& endpoint) {
 
 }  // namespace
 
-struct GraphClient::Pending {
+struct GrpcClient::Pending {
   size_t host = 0;
   Destination destination;
   grpc::ClientContext context;
@@ -36,7 +36,7 @@ struct GraphClient::Pending {
   std::list<Pending>::iterator place;
 };
 
-struct GraphClient::State {
+struct GrpcClient::State {
   std::vector<Peer> peers;
   std::string secret;
   protocol::Progress progress;
@@ -46,13 +46,13 @@ struct GraphClient::State {
   uint64_t bytes = 0;
 };
 
-GraphClient::GraphClient(std::vector<Peer> peers, std::string secret, protocol::Progress progress)
+GrpcClient::GrpcClient(std::vector<Peer> peers, std::string secret, protocol::Progress progress)
     : state_(
           new State{.peers = std::move(peers), .secret = std::move(secret), .progress = progress}) {
   state_->stubs.resize(state_->peers.size());
 }
 
-GraphClient::~GraphClient() {
+GrpcClient::~GrpcClient() {
   for (Pending& call : state_->calls) call.context.TryCancel();
   state_->queue.Shutdown();
   void* tag = nullptr;
@@ -60,7 +60,7 @@ GraphClient::~GraphClient() {
   }
 }
 
-void GraphClient::send(size_t host, const Call& request, Destination destination) {
+void GrpcClient::send(size_t host, const Call& request, Destination destination) {
   auto& stub = state_->stubs.at(host);
   if (!stub) stub = connect(state_->peers[host].endpoint);
 
@@ -77,7 +77,7 @@ void GraphClient::send(size_t host, const Call& request, Destination destination
   call.reader->Finish(&call.reply, &call.status, &call);
 }
 
-void GraphClient::deliver(const Pending& call) const {
+void GrpcClient::deliver(const Pending& call) const {
   const Peer& peer = state_->peers[call.host];
   const std::string server = protocol::process_name(protocol::Role::server, peer.server);
   if (call.status.error_code() == grpc::StatusCode::UNAVAILABLE ||
@@ -87,14 +87,10 @@ void GraphClient::deliver(const Pending& call) const {
   }
   if (!call.status.ok()) fail("{} refused a call: {}", server, call.status.error_message());
 
-  const std::span<std::byte> destination = call.destination(call.reply.Length());
-  if (destination.size() != call.reply.Length()) {
-    fail("{} answered with {} bytes, not {}", server, call.reply.Length(), destination.size());
-  }
-  copy_out(call.reply, destination);
+  copy_out(call.reply, place_reply(call.destination, call.reply.Length()));
 }
 
-void GraphClient::wait() {
+void GrpcClient::wait() {
   while (!state_->calls.empty()) {
     const protocol::Waiting waiting(state_->progress, protocol::Activity::awaiting_server,
                                     state_->peers[state_->calls.front().host].server);
@@ -109,20 +105,14 @@ void GraphClient::wait() {
   }
 }
 
-uint64_t GraphClient::bytes() const {
+uint64_t GrpcClient::bytes() const {
   return state_->bytes;
 }
 
-void GraphClient::greet(std::span<const size_t> hosts, std::string_view graph_id) {
-  std::vector<Buffer<char>> replies(state_->peers.size());
-  for (const size_t host : hosts) start(host, GetGraphId(), &replies.at(host));
-  wait();
-  for (const size_t host : hosts) {
-    if (!std::ranges::equal(replies[host], graph_id)) {
-      fail("{} serves another graph",
-           protocol::process_name(protocol::Role::server, state_->peers[host].server));
-    }
-  }
+Dialer grpc_dialer(std::string secret) {
+  return [secret = std::move(secret)](std::vector<Peer> peers, protocol::Progress progress) {
+    return std::make_unique<GrpcClient>(std::move(peers), secret, progress);
+  };
 }
 
 }  // namespace drover::data

@@ -1,0 +1,82 @@
+"""Drover's NeighborLoader beside PyG's, on one core. It prints lines of `figure NAME VALUE`."""
+
+import argparse
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch_geometric.data import Data
+from torch_geometric.loader import NeighborLoader
+from torch_geometric.utils import sort_edge_index, to_undirected
+
+import drover
+
+
+def report(name: str, value: float) -> None:
+    print(f"figure {name} {value}", flush=True)
+
+
+def read_column(path: Path) -> torch.Tensor:
+    return torch.from_numpy(np.loadtxt(path, dtype=np.int64))
+
+
+def load_graph(raw: Path) -> Data:
+    x = torch.from_numpy(np.load(raw / "raw/node-feat.npy"))
+    edges = to_undirected(
+        torch.from_numpy(np.load(raw / "raw/edge.npy")).long().t(), num_nodes=len(x)
+    )
+    return Data(
+        x, sort_edge_index(edges, sort_by_row=False), y=read_column(raw / "raw/node-label.csv")
+    )
+
+
+def milliseconds_a_batch(loader: Any) -> float:
+    start = time.perf_counter()
+    for batch in loader:
+        batch.x[0], batch.edge_index[0]
+    return 1000 * (time.perf_counter() - start) / len(loader)
+
+
+def held_mib() -> float:
+    """Without the graph's files, which the kernel may take back."""
+    fields = dict(
+        line.split(":") for line in Path("/proc/self/smaps_rollup").read_text().splitlines()[1:]
+    )
+    return sum(int(fields[name].split()[0]) for name in ("Pss_Anon", "Pss_Shmem")) / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--raw", type=Path, required=True)
+    parser.add_argument("--graph", type=Path, required=True, help="made if it is not there")
+    parser.add_argument("--fanout", required=True, help="input layer first")
+    parser.add_argument("--epochs", type=int, required=True)
+    parser.add_argument("--memory", action="store_true", help="Drover's alone, after each epoch")
+    wanted = parser.parse_args()
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    torch.set_num_threads(1)
+
+    if not wanted.graph.exists():
+        drover.partition(load_graph(wanted.raw), wanted.graph, parts=2)
+    fanout = [int(count) for count in reversed(wanted.fanout.split(","))]
+    seeds = read_column(wanted.raw / "split/random/train.csv")
+    ours = drover.NeighborLoader(
+        drover.open(wanted.graph), fanout, seeds, batch_size=1000, shuffle=True
+    )
+    if wanted.memory:
+        for _ in range(wanted.epochs):
+            milliseconds_a_batch(ours)
+            report("held_mib", held_mib())
+        return
+    data = load_graph(wanted.raw)
+    theirs = NeighborLoader(data, fanout, seeds, batch_size=1000, shuffle=True, is_sorted=True)
+    for _ in range(wanted.epochs):
+        report("pyg_ms", milliseconds_a_batch(theirs))
+        report("drover_ms", milliseconds_a_batch(ours))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,130 @@
+"""PyG's arguments and PyG's batches, for both of the loaders that have them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+
+from ._loader import Loader, Sampling, integers
+from ._stream import Arrays, Field
+from .graph import Graph
+
+NumNeighbors = Sequence[int] | Mapping[Any, Sequence[int]]
+# What a batch says of its seeds: by node type or edge type, the attributes of that store.
+SeedAttributes = dict[Any, dict[str, Any]]
+
+
+def read_fanout(graph: Graph, num_neighbors: Any, what: str = "num_neighbors") -> list[list[int]]:
+    """By relation, and then by hop."""
+    default = getattr(num_neighbors, "default", None)  # PyG's NumNeighbors has one.
+    if hasattr(num_neighbors, "default"):
+        num_neighbors = num_neighbors.values
+    if isinstance(num_neighbors, Mapping):
+        given = {graph._relation(key): hops for key, hops in num_neighbors.items()}
+    else:
+        given, default = {}, num_neighbors
+    fanout = []
+    for relation, edge_type in enumerate(graph.edge_types):
+        hops = given.get(relation, default)
+        if hops is None:
+            raise ValueError(f"{what} lacks the edge type {edge_type}")
+        if isinstance(hops, int | str) or any(int(n) != n or not -1 <= n < 2**31 for n in hops):
+            raise ValueError(f"{what} needs a count for each hop, or -1 for all; not {hops!r}")
+        fanout.append([int(count) for count in hops])
+    if len({len(hops) for hops in fanout}) > 1:
+        raise ValueError(f"in {what}, the hops must be the same across all edge types")
+    return fanout
+
+
+class PygLoader(Loader[Any]):
+    def __init__(
+        self,
+        graph: Graph,
+        num_neighbors: NumNeighbors,
+        locations: torch.Tensor,
+        identity: str,
+        *,
+        replace: bool,
+        subgraph_type: Any,
+        disjoint: bool,
+        temporal_strategy: str,
+        transform: Callable[[Any], Any] | None,
+        directed: bool = True,
+        **options: Any,
+    ) -> None:
+        kind = getattr(subgraph_type, "value", subgraph_type) if directed else "induced"
+        if kind not in ("directional", "bidirectional", "induced"):
+            raise ValueError(
+                f"subgraph_type must be 'directional', 'bidirectional' or 'induced', not {kind!r}"
+            )
+        if kind == "induced" and disjoint:
+            raise ValueError("'disjoint' sampling is not supported with subgraph_type='induced'")
+        if temporal_strategy != "uniform":
+            raise TypeError(f"drover.{type(self).__name__} does not support temporal_strategy")
+        fanout = read_fanout(graph, num_neighbors)
+        sampling = Sampling(fanout, bool(replace), bool(disjoint), induced=kind == "induced")
+        super().__init__(graph, sampling, locations, identity, **options)
+        self.transform = transform
+        self._kind = kind
+        self._disjoint = bool(disjoint)
+
+    def _assembles_on_cpu(self) -> bool:
+        return self.transform is not None or self._kind == "bidirectional"
+
+    def _assemble(self, arrays: Arrays, plan: tuple[SeedAttributes, int]) -> Any:
+        from torch_geometric.data import Data, HeteroData
+
+        graph, (attributes, examples) = self.data, plan
+        has_counts = self._kind == "directional"
+        stores: dict[Any, dict[str, Any]] = {}
+        for at, name in enumerate(graph.node_types):
+            store = stores[name] = dict[str, Any](self._nodes_in(arrays, at))
+            store["n_id"] = integers(arrays, Field.NODE_IDS, at)
+            if self._disjoint:
+                store["batch"] = integers(arrays, Field.COMPONENTS, at) % examples
+            if has_counts:
+                store["num_sampled_nodes"] = integers(arrays, Field.NODE_COUNTS, at).tolist()
+        for at, edge_type in enumerate(graph.edge_types):
+            stores[edge_type] = {
+                "edge_index": integers(arrays, Field.EDGE_INDEX, at).view(2, -1),
+                **self._edges_in(arrays, at),
+                "e_id": integers(arrays, Field.EDGE_IDS, at),
+            }
+            if has_counts:
+                counts = integers(arrays, Field.EDGE_COUNTS, at).tolist()
+                stores[edge_type]["num_sampled_edges"] = counts
+        if self._kind == "bidirectional":
+            _make_bidirectional(graph, stores)
+
+        device = arrays[Field.NODE_IDS, 0, 0].device
+        for key, more in attributes.items():
+            stores.setdefault(key, {}).update(
+                (name, value.to(device) if isinstance(value, torch.Tensor) else value)
+                for name, value in more.items()
+            )
+        batch = HeteroData() if graph.is_typed else Data()
+        for key, values in stores.items():
+            target = batch[key] if graph.is_typed else batch
+            for name, value in values.items():
+                target[name] = value
+        return batch if self.transform is None else self.transform(batch)
+
+
+def _make_bidirectional(graph: Graph, stores: dict[Any, dict[str, Any]]) -> None:
+    """By PyG's own rules, under which a typed graph's edges lose their ids and their columns."""
+    from torch_geometric.sampler import HeteroSamplerOutput, SamplerOutput
+
+    indices = {key: stores[key].pop("edge_index") for key in graph.edge_types}
+    rows = {key: index[0] for key, index in indices.items()}
+    cols = {key: index[1] for key, index in indices.items()}
+    places = {key: torch.arange(index.size(1)) for key, index in indices.items()}
+    if graph.is_typed:
+        both = HeteroSamplerOutput({}, rows, cols, places).to_bidirectional()
+        rows, cols, places = both.row, both.col, both.edge
+    else:
+        (key,) = indices
+        both = SamplerOutput(torch.empty(0), rows[key], cols[key], places[key]).to_bidirectional()
+        rows[key], cols[key], places[key] = both.row, both.col, both.edge
+    for key, place in places.items():
+        kept = {} if place is None else {name: v[place] for name, v in stores[key].items()}
+        stores[key] = {"edge_index": torch.stack([rows[key], cols[key]]), **kept}
