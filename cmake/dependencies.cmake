@@ -1,5 +1,7 @@
 # The libraries that several folders use.
 
+# Always the same flag, so that the presets share their cached objects.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(CLI11 2.4 REQUIRED)

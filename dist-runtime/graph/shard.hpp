@@ -77,6 +77,18 @@ class Shard {
     const Piece& piece = rows.pieces[part_index(node)];
     return piece.start + (index(node) - piece.nodes.begin) * rows.stride;
   }
+  /// row() for each of the nodes.
+  template <class Element>
+  void find_rows(ColumnId id, std::span<const NodeId> nodes, const Element** out) const {
+    const size_t stride = storage_[static_cast<size_t>(id)].stride;
+    const Piece* const pieces = storage_[static_cast<size_t>(id)].pieces.data();
+    for (const NodeId node : nodes) {
+      const Piece& piece = pieces[part_index(node)];
+      *out++ = reinterpret_cast<const Element*>(piece.start +
+                                                (index(node) - piece.nodes.begin) * stride);
+    }
+  }
+
   /// The bytes of a writable column's rows, with what lies between them, such as optimizer state.
   std::span<std::byte> writable_rows(ColumnId id, NodeRange nodes) {
     const Storage& rows = storage_[static_cast<size_t>(id)];
@@ -102,9 +114,11 @@ class Shard {
   };
 
   size_t part_index(NodeId node) const {
-    if (begins_.size() == 1) return 0;
-    return static_cast<size_t>(std::ranges::upper_bound(begins_, index(node)) - begins_.begin()) -
-           1;
+    // A binary search without branches, since a sampled node's part cannot be predicted.
+    size_t first = 0;
+    for (size_t count = begins_.size(); count > 1; count -= count / 2)
+      first += begins_[first + count / 2] <= index(node) ? count / 2 : 0;
+    return first;
   }
 
   NodeRange nodes_;

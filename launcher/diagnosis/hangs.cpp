@@ -182,6 +182,7 @@ Verdict examine(const Case& evidence, const Hang& hang) {
                       "is probably holding up the job: " + what);
     }
     verdict.evidence = {"no data moved between them in that time"};
+    if (!hang.suspicion.empty()) verdict.evidence.push_back(hang.suspicion);
     verdict.advice =
         "see where they wait: all ranks must make the same collective calls in the same order, and "
         "each recv or get needs its sender";

@@ -46,6 +46,7 @@ struct Hang {
   std::vector<protocol::ProcessWait> waits;
   Duration length{};
   std::vector<protocol::ProcessSnapshot> snapshots;
+  std::string suspicion;  ///< What the launcher has seen that may explain it.
 };
 
 /// An uncaught exception ended a Python program, whose exit handlers wait for the other processes.

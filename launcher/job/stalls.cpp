@@ -3,7 +3,6 @@
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "launcher/diagnosis/findings.hpp"
-#include "launcher/diagnosis/wait_graph.hpp"
 
 namespace drover::launcher {
 
@@ -18,11 +17,8 @@ bool end_hang(JobContext& job, Lifecycle& lifecycle) {
   auto hang = lifecycle.is<Running>() ? hangs.alarm(job.now) : std::nullopt;
   if (!hang) return false;
   hang->snapshots = job.attempt->watchdog.snapshots();
-  // A rank that waits for a sampler or a server may only be late for its next pass.
-  const bool among_ranks = std::holds_alternative<Hang::Deadlock>(hang->kind) &&
-                           !held_up_by_runtime(job.plan(), hang->snapshots);
-  const auto misuse = among_ranks ? job.attempt->passes.unmatched() : std::nullopt;
-  lifecycle.fail(misuse ? Incident(*misuse) : Incident(std::move(*hang)));
+  if (const auto misuse = job.attempt->passes.unmatched()) hang->suspicion = misuse->problem.what;
+  lifecycle.fail(std::move(*hang));
   return true;
 }
 

@@ -37,6 +37,8 @@ class Agreement:
         self.reasons = Reason.NONE
         """Those that all ranks know of."""
         self.exchanges = 0
+        self.passes = 0
+        """Begun over loaders that divide their seeds."""
         self._group = group
         self._launcher = launcher
         self._pending: Callable[[], torch.Tensor] | None = None
@@ -66,18 +68,24 @@ class Agreement:
             self._due_at = float("inf")
         self._asked = False
         self.exchanges += 1
-        self._pending = self._group.start_gather(torch.tensor([call, own]))
+        self._pending = self._group.start_gather(torch.tensor([call, own, self.passes]))
         if wait:
             self.settle()
 
     def settle(self) -> None:
         pending, self._pending = self._pending, None
         said = pending().tolist() if pending else []
-        for rank, (call, reasons) in enumerate(said):
+        for rank, (call, reasons, passes) in enumerate(said):
             if call != said[0][0]:
                 raise DroverError(
                     f"rank 0 {_DOING[said[0][0]]} where rank {rank} {_DOING[call]}. All ranks must "
                     "take the same steps and call job.log together; to evaluate on one rank, give "
                     "its loader shard=False, and have the others log with weight=0"
+                )
+            if passes != said[0][2]:
+                raise DroverError(
+                    f"rank 0 has iterated loaders {said[0][2]} times, and rank {rank} {passes}. A "
+                    "loader divides its seeds among the ranks, so all must iterate it, unless it "
+                    "has shard=False"
                 )
             self.reasons |= Reason(reasons)

@@ -1,6 +1,7 @@
 """What Drover needs to know of DistributedDataParallel."""
 
 import contextlib
+import gc
 from typing import Any
 
 import torch
@@ -10,16 +11,12 @@ from torch.nn.parallel import DistributedDataParallel
 _MOST_GATHERED_BYTES = 1 << 20
 
 
-def layers(model: Any) -> list[Any]:
-    """The model, and then what is within each wrapper of DDP's or of torch.compile's."""
-    if isinstance(model, DistributedDataParallel):
-        return [model, *layers(model.module)]
-    inner = model._modules.get("_orig_mod") if isinstance(model, torch.nn.Module) else None
-    return [model] if inner is None else [model, *layers(inner)]
-
-
 def unwrap(model: Any) -> Any:
-    return layers(model)[-1]
+    """The model within any wrappers of DDP's and of torch.compile's."""
+    if isinstance(model, DistributedDataParallel):
+        return unwrap(model.module)
+    inner = model._modules.get("_orig_mod") if isinstance(model, torch.nn.Module) else None
+    return model if inner is None else unwrap(inner)
 
 
 def _sum_in_order(rows: torch.Tensor) -> torch.Tensor:
@@ -53,14 +50,14 @@ def _average(
     return done
 
 
-def make_repeatable(model: Any) -> None:
+def make_repeatable() -> None:
     """Has DDP add up the ranks' gradients on the CPU in the order of the ranks.
 
     In Gloo's ring, the order of a sum depends on the value's place in its bucket, and DDP lays out
     its buckets anew after its first step. A restart's first step would so differ in the last bits.
     """
-    for ddp in layers(model):
-        if not isinstance(ddp, DistributedDataParallel) or ddp.device_type != "cpu":
+    for ddp in gc.get_objects():  # The script may have named only the module within.
+        if not issubclass(type(ddp), DistributedDataParallel) or ddp.device_type != "cpu":
             continue
         if ddp.process_group.size() > 2:
             with contextlib.suppress(RuntimeError):  # A hook of the user's stays.

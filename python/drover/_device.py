@@ -1,5 +1,6 @@
 """Copies batches to a GPU while the one before is computed on."""
 
+import functools
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,19 @@ def pin(address: int, size: int) -> Callable[[], object]:
     return lambda: runtime.cudaHostUnregister(address)
 
 
+@functools.cache
+def _copy_stream(cuda: Any, device: torch.device) -> Any:
+    """One for all passes, since PyTorch's allocator keeps freed memory for each stream apart."""
+    return cuda.Stream(device)
+
+
+def to_device(tensor: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """For a small tensor. A copy from memory that is not pinned would wait for the GPU's work."""
+    if device.type != "cuda" or tensor.is_cuda:
+        return tensor
+    return tensor.pin_memory().to(device, non_blocking=True)
+
+
 class DeviceCopier:
     """Copies on a stream of its own, by three rules:
 
@@ -28,7 +42,7 @@ class DeviceCopier:
     def __init__(self, device: torch.device, cuda: Any = torch.cuda) -> None:
         self._device = device
         self._cuda = cuda
-        self._stream = cuda.Stream(device)
+        self._stream = _copy_stream(cuda, device)
         self._in_flight: deque[tuple[Any, Arrays]] = deque()
 
     def __del__(self) -> None:

@@ -1,6 +1,8 @@
 """What all loaders share: dividing the seeds, ordering batches ahead, and the position."""
 
 import hashlib
+import inspect
+import sys
 import weakref
 from collections import deque
 from collections.abc import Mapping, Sequence
@@ -186,7 +188,9 @@ class Loader(Generic[Batch]):
         self._seed = int(torch.randint(2**62, (), generator=generator)) if seed is None else seed
         self._passes = 0
         self._resume_at = 0  # If not 0, the next iteration goes on with the last pass from here.
-        self._last_pass: weakref.ref[Pass[Batch]] | None = None
+        self._open_passes: weakref.WeakSet[Pass[Batch]] = weakref.WeakSet()
+        self._has_finished = True  # Whether the last pass ran to its end.
+        self._is_cycled = False
         live_loaders()
         _loaders.append(weakref.ref(self))
 
@@ -201,7 +205,9 @@ class Loader(Generic[Batch]):
         position, self._resume_at = self._resume_at, 0
         self._passes += 0 if position else 1
         begun = Pass(self, self._passes, position)
-        self._last_pass = weakref.ref(begun)
+        self._open_passes.add(begun)
+        in_generator = sys._getframe(1).f_code.co_flags & inspect.CO_GENERATOR
+        self._is_cycled, self._has_finished = bool(in_generator) and self._has_finished, False
         if host:
             host.begin_pass(begun)
         return begun
@@ -221,22 +227,26 @@ class Loader(Generic[Batch]):
             "layout": self._layout,
             "seed": self._seed,
             "passes": self._passes,
+            "number": current.number if current else self._passes,
+            "is_cycled": self._is_cycled,
             "position": current.position if current else self._resume_at,
         }
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """An unfinished pass goes on where it was, unless it was cut into other batches."""
         self._seed, self._passes, self._resume_at = state["seed"], state["passes"], 0
-        same = (state["identity"], state["layout"]) == (self._identity, self._layout)
-        position = state["position"] if same else 0
+        position = state["position"] if self._has_same_batches(state) else 0
         if current := self._open_pass():
-            current._seek(self._passes, position)
+            current._seek(state["number"], position)
         elif position < len(self):
             self._resume_at = position
 
     def _open_pass(self) -> "Pass[Batch] | None":
-        last = self._last_pass() if self._last_pass else None
-        return last if last is not None and not last.is_over else None
+        """The newest."""
+        return max(self._open_passes, key=lambda each: each.number, default=None)
+
+    def _has_same_batches(self, state: Mapping[str, Any]) -> bool:
+        return (state["identity"], state["layout"]) == (self._identity, self._layout)
 
     def _plan(self, places: torch.Tensor, key: int) -> tuple[Seeds, Any]:
         """The seeds of the batch of these examples, and whatever `_assemble` needs besides."""
@@ -295,7 +305,8 @@ class Pass(Generic[Batch]):
         if host:
             host.before_batch(self)
         if self.position >= len(self.loader):
-            self.is_over = True
+            self.is_over = self.loader._has_finished = True
+            self.loader._open_passes.discard(self)
             self._give_back_streams()
             raise StopIteration
         try:

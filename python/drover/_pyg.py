@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from ._device import to_device
 from ._loader import Loader, Sampling, integers
 from ._stream import Arrays, Field
 from .graph import Graph
@@ -99,7 +100,7 @@ class PygLoader(Loader[Any]):
         device = arrays[Field.NODE_IDS, 0, 0].device
         for key, more in attributes.items():
             stores.setdefault(key, {}).update(
-                (name, value.to(device) if isinstance(value, torch.Tensor) else value)
+                (name, to_device(value, device) if isinstance(value, torch.Tensor) else value)
                 for name, value in more.items()
             )
         batch = HeteroData() if graph.is_typed else Data()

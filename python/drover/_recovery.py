@@ -9,7 +9,7 @@ of an epoch therefore has two states:
   script begins the pass that was interrupted, which undoes whatever the replay has changed.
 """
 
-import copy
+import inspect
 import random
 import sys
 from collections.abc import Mapping
@@ -46,8 +46,33 @@ def _set_loaders(states: list[dict[str, Any]]) -> None:
     for loader in reversed(_loader.live_loaders()):
         for at in reversed(range(len(states))):
             if states[at]["identity"] == loader._identity:
-                loader.load_state_dict(states.pop(at))
+                state = states.pop(at)
+                # Only a generator that cycles through the loader would go on with an old pass.
+                goes_on = state["is_cycled"] or loader._open_pass() is not None
+                loader.load_state_dict(state if goes_on else state | {"position": 0})
                 break
+
+
+def _without_functions(state: Any) -> Any:
+    """Some schedulers list their own functions, which they keep when a state lacks them."""
+    if type(state) is not dict:
+        return state
+    return {key: value for key, value in state.items() if not inspect.isroutine(value)}
+
+
+def _assign(own: dict[Any, Any], saved: Mapping[Any, Any]) -> None:
+    """Dicts and lists stay the same objects, since the script may hold them under other names."""
+    before = dict(own)
+    own.clear()
+    for key, value in saved.items():
+        kept = before.get(key)
+        if isinstance(kept, dict) and isinstance(value, dict):
+            _assign(kept, value)
+        elif isinstance(kept, list) and isinstance(value, list):
+            kept[:] = value
+        else:
+            kept = value
+        own[key] = kept
 
 
 class Recovery:
@@ -62,18 +87,19 @@ class Recovery:
                     f"job.restore takes objects with state_dict() and load_state_dict(), and {name}"
                     f" is a {type(given).__name__}; plain values go in job.state"
                 )
-            _ddp.make_repeatable(given)
             if not isinstance(given, _loader.Loader):
                 self._objects[name] = _ddp.unwrap(given)
         self.state = state
         self._device = device
         self._epoch_start: dict[str, Any] = {}
-        for key, value in self._object_states().items():
+        for key, value in (self._object_states() | {"job.state": state}).items():
             _state.Encoder().encode(value, key)
 
     def _object_states(self) -> dict[str, Any]:
         return {
-            name: given.get_state() if isinstance(given, torch.Generator) else given.state_dict()
+            name: given.get_state()
+            if isinstance(given, torch.Generator)
+            else _without_functions(given.state_dict())
             for name, given in self._objects.items()
         }
 
@@ -85,11 +111,8 @@ class Recovery:
         }
 
     def begin_epoch(self) -> None:
-        self._epoch_start = copy.deepcopy(self._surroundings() | {"state": {}})
-        self._epoch_start["state"] = {
-            key: value.detach().clone() if isinstance(value, torch.Tensor) else copy.deepcopy(value)
-            for key, value in self.state.items()
-        }
+        # By way of the encoding, which copies tensors that are part of a computation too.
+        self._epoch_start = _state.copy(self._surroundings(), "at epoch start")
 
     def pack(self, progress: Mapping[str, Any], group: Group, mid_epoch: bool) -> bytes:
         """`progress` is the job's own account. Drover's keys have a space, and the user's none."""
@@ -109,11 +132,11 @@ class Recovery:
             else:
                 given.load_state_dict(saved[name])
 
-    def load_surroundings(self, saved: _state.Packed, when: str) -> None:
+    def load_surroundings(self, saved: _state.Packed, when: str, with_state: bool = True) -> None:
         """`when` is "at checkpoint" or "at epoch start"."""
         surroundings = saved[when]
         if saved.has_own:  # A new rank keeps its own, or its dropout would be rank 0's.
             _set_generators(surroundings["generators"], self._device)
         _set_loaders(surroundings["loaders"])
-        self.state.clear()
-        self.state.update(surroundings["state"])
+        if with_state:
+            _assign(self.state, surroundings["state"])

@@ -3,8 +3,9 @@
 import hashlib
 import json
 import sys
-from collections import Counter, OrderedDict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
@@ -14,7 +15,12 @@ from ._group import Group
 
 VERSION = 1
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set}
-_MAPPINGS: dict[str, Callable[[Any], Any]] = {"Counter": Counter, "OrderedDict": OrderedDict}
+_FACTORIES: dict[str, Any] = {kind.__name__: kind for kind in (int, float, list, dict, set)}
+_MAPPINGS: dict[str, Callable[[Any], Any]] = {
+    "Counter": Counter,
+    "OrderedDict": OrderedDict,
+    **{f"default {name}": partial(defaultdict, kind) for name, kind in _FACTORIES.items()},
+}
 
 
 class Encoder:
@@ -40,14 +46,15 @@ class Encoder:
         if isinstance(value, torch.dtype | torch.device):
             return [type(value).__name__, str(value).removeprefix("torch.")]
         if isinstance(value, Mapping):
-            # Some schedulers list their own functions, which they keep when a state lacks them.
+            if isinstance(value, defaultdict) and value.default_factory not in _FACTORIES.values():
+                raise TypeError(f"a checkpoint cannot hold the default of {path}; use a dict")
             items = [
                 [self.encode(key, path), self.encode(item, f"{path}.{key}")]
                 for key, item in value.items()
-                if not callable(item)
             ]
             versions = self.encode(getattr(value, "_metadata", None), path)
-            return ["dict", type(value).__name__, items, versions]
+            kind = getattr(getattr(value, "default_factory", None), "__name__", "")
+            return ["dict", f"default {kind}" if kind else type(value).__name__, items, versions]
         if isinstance(value, deque):
             return ["deque", self.encode(list(value), path), value.maxlen]
         for kind, sequence in _SEQUENCES.items():
@@ -113,6 +120,12 @@ def _decode(tree: Any, tensor: Callable[[str], torch.Tensor]) -> Any:
         case [kind, items]:
             return _SEQUENCES[kind](map(decode, items))
     raise ValueError("the checkpoint has a value of an unknown kind")
+
+
+def copy(value: Any, path: str) -> Any:
+    encoder = Encoder()
+    tree = encoder.encode(value, path)
+    return _decode(tree, lambda name: encoder.tensors[name].detach().clone())
 
 
 def _digest(tensor: torch.Tensor) -> str:

@@ -96,6 +96,9 @@ class Stream:
         buffers.mapped.clear()
 
     def order(self, key: int, seeds: dict[str, torch.Tensor]) -> None:
+        while self._unwanted > 0:
+            self.receive()
+            self._unwanted -= 1
         types = self._graph.node_types
         sizes = [len(seeds[name]) if name in seeds else 0 for name in types]
         numbers = torch.cat([seeds[name] for name in types if name in seeds])
@@ -116,12 +119,6 @@ class Stream:
         self._unwanted = self._awaited
 
     def receive(self) -> Arrays:
-        while self._unwanted > 0:
-            self._receive()
-            self._unwanted -= 1
-        return self._receive()
-
-    def _receive(self) -> Arrays:
         while _native.call("stream_receive", self._handle) == _native.NOT_YET:
             pass
         reply = _native.text()

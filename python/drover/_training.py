@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 
 import torch
 
-from . import _metrics, _native, _state
+from . import _ddp, _metrics, _native, _state
 from ._agreement import Agreement, Call, Reason
 from ._epoch import Epoch
 from ._group import Group
@@ -52,7 +52,8 @@ class Training:
         self._asked_at = 0.0
         self._recovery: Recovery | None = None
         self._saved: _state.Packed | None = None  # Until the script is back where that was made.
-        self._resume_point: int | None = None
+        # The passes that the checkpoint interrupted, which the script has yet to begin again.
+        self._interrupted: list[dict[str, Any]] = []
         self.show("computing")
 
     @property
@@ -118,12 +119,14 @@ class Training:
             except GeneratorExit:
                 # The script has left the loop, perhaps by an exception and on this rank alone.
                 self._epoch = None
-                if not self.is_over and not self.is_replaying:
+                if self.is_replaying:
+                    self._give_up_replay()
+                elif not self.is_over:
                     self.reporter.epoch()
                     self.show("computing")
                 raise
             self._end_epoch(is_last=number == count - 1)
-        self._saved = self._resume_point = None
+        self._saved, self._interrupted = None, []
 
     def step(self, values: Mapping[str, Any]) -> None:
         if self._epoch is None and self._recovery is not None:
@@ -138,6 +141,7 @@ class Training:
             for table in self._tables:
                 table._gradients.clear()
             return self.show("computing")
+        self._interrupted = []
         self.reporter.metrics.count_step(values, seeds)
         self._steps += 1
         for table in self._tables:
@@ -146,7 +150,7 @@ class Training:
         every = self._settings.get("checkpoint_steps")
         if every and self._steps % every == 0:
             self._agreement.reasons |= Reason.DUE
-        self.reporter.step(next(iter(self._epoch.training), None) if self._epoch else None)
+        self.reporter.step(next(iter(self._epoch.training if self._epoch else []), None))
         if self._recovery is None and Reason.STOP in self._agreement.reasons:
             self._stop_unsaved()
 
@@ -163,26 +167,29 @@ class Training:
         if self._launcher is not None and begun.loader._ranks > 1:
             seeds = begun.loader._identity + begun.loader._layout
             self._launcher.send("pass", seeds=seeds, where=_caller())
+            self._agreement.passes += 1
         if self._epoch is None:
             return
-        self._epoch.passes[begun] = self._epoch.begun
-        self._epoch.begun += 1
-        if self._resume_point == self._epoch.passes[begun]:
-            self._resume(begun)
+        next_up = self._interrupted[0] if self._interrupted else None
+        if next_up and not self.is_replaying and next_up["identity"] == begun.loader._identity:
+            return self._continue_pass(begun, self._epoch)
+        ordinal = self._epoch.count_pass(begun)
+        if next_up and self.is_replaying and next_up["ordinal"] == ordinal:
+            self._resume(begun, self._epoch)
 
     def before_batch(self, asking: Pass[Any]) -> None:
         if self._epoch is None or self._recovery is None or self.is_replaying:
             if self._agreement.is_told_to_stop():
                 self._stop_unsaved()
-        elif self._agreement.reasons and (point := self._epoch.resume_point(asking)) is not None:
+        elif self._agreement.reasons and self._epoch.is_at_top_of_loop(asking):
             self._exchange(Call.CHECKPOINT, wait=True)
-            self._checkpoint(point)
+            self._checkpoint(self._epoch)
         self._asked_at = time.monotonic()
 
     def after_batch(self, giving: Pass[Any], seeds: int) -> None:
         if self._epoch is None:
             return
-        self._epoch.feeding[giving] = self._epoch.feeding.get(giving, 0) + seeds
+        self._epoch.count_batch(giving, seeds)
         if giving in self._epoch.training:
             self.reporter.metrics.waiting_seconds += time.monotonic() - self._asked_at
 
@@ -223,7 +230,8 @@ class Training:
 
     # Checkpoints and restarts.
 
-    def _checkpoint(self, resume_point: int | None) -> None:
+    def _checkpoint(self, epoch: Epoch | None) -> None:
+        """`epoch` is None at the end of one."""
         assert self._launcher is not None and self._recovery is not None
         self.show("checkpointing")
         progress = {
@@ -231,12 +239,23 @@ class Training:
             "epochs done": self.reporter.epochs_done,
             "loop": self._loops,
             "epoch": self._number,
-            "pass": resume_point,
+            "passes begun": epoch.begun if epoch else 0,
+            "interrupted": [
+                each.loader.state_dict()
+                | {
+                    "ordinal": epoch.ordinals[each],
+                    "number": each.number,
+                    "position": each.position,
+                }
+                for each in epoch.training
+            ]
+            if epoch
+            else [],
             "metrics": self.reporter.metrics.state_dict(),
             "logged": self.reporter.logged,
             "tables": [(table._steps, table.lr) for table in self._tables],
         }
-        state = self._recovery.pack(progress, self.group, mid_epoch=resume_point is not None)
+        state = self._recovery.pack(progress, self.group, mid_epoch=epoch is not None)
         saved = self._launcher.save(self._steps, self.reporter.epochs_done, state)
         reasons = self._agreement.reasons
         saved |= {"asked": Reason.ASKED in reasons, "stopping": Reason.STOP in reasons}
@@ -261,35 +280,50 @@ class Training:
         """None for a loop that was over when the checkpoint was written."""
         if self._loops == 1:
             self._warn_if_afresh()
+        if self._recovery is not None and self.world_size > 2:
+            _ddp.make_repeatable()
         if self._saved is None or self._recovery is None:
             return 0
         progress = self._saved["job progress"]
         if self._loops < progress["loop"]:
             return None
-        if self._loops > 1:  # The work between the loops has run again.
-            self._recovery.load_objects(self._saved)
+        # Again, since the work before the loop has run again, such as reset_parameters().
+        self._recovery.load_objects(self._saved)
         self._recovery.load_surroundings(self._saved, "at epoch start")
         self._load_progress(progress)
-        self._resume_point = progress["pass"]
-        if self._resume_point is None:
+        self._interrupted = progress["interrupted"]
+        if not self._interrupted:
             self._saved = None
         return int(progress["epoch"])
 
-    def _resume(self, begun: Pass[Any]) -> None:
+    def _resume(self, begun: Pass[Any], epoch: Epoch) -> None:
         assert self._saved is not None and self._recovery is not None
-        saved, self._saved, self._resume_point = self._saved, None, None
+        saved, self._saved = self._saved, None
         progress = saved["job progress"]
+        goes_on = begun.loader._has_same_batches(self._interrupted[0])
         self._recovery.load_objects(saved)
-        replayed = dict(self._recovery.state)
-        self._recovery.load_surroundings(saved, "at checkpoint")
+        # If the epoch begins again, so do the running sums in job.state.
+        self._recovery.load_surroundings(saved, "at checkpoint", with_state=goes_on)
         self._load_progress(progress)
-        if begun.position > 0:
+        self._continue_pass(begun, epoch)
+        epoch.begun = progress["passes begun"]
+        if goes_on:
             return self.reporter.metrics.load_state_dict(progress["metrics"])
-        self._recovery.state.update(replayed)  # Its running sums begin again too.
         self.reporter.warn(
             f"epoch {self.reporter.epochs_done + 1} begins again with the saved weights, since its "
             "seeds were cut into other batches, or for another number of trainers"
         )
+
+    def _continue_pass(self, begun: Pass[Any], epoch: Epoch) -> None:
+        was, loader = self._interrupted.pop(0), begun.loader
+        epoch.ordinals[begun], loader._passes = was["ordinal"], was["passes"]
+        begun._seek(was["number"], was["position"] if loader._has_same_batches(was) else 0)
+
+    def _give_up_replay(self) -> None:
+        """The script has left its loop at the top of the interrupted epoch."""
+        assert self._saved is not None and self._recovery is not None
+        self._recovery.load_objects(self._saved)
+        self._saved, self._interrupted = None, []
 
     def _warn_if_afresh(self) -> None:
         if self._recovery is None and self._settings.get("is_restart"):

@@ -23,8 +23,6 @@ class Job:
     rank: int
     world_size: int
     device: torch.device
-    state: dict[str, Any]
-    """For a best score, running sums and the like. Checkpoints hold it."""
 
     def __init__(self, device: torch.device | str | None) -> None:
         is_alone = _launcher.HANDOVER not in os.environ
@@ -35,7 +33,7 @@ class Job:
             )
         self.rank = 0 if is_alone else int(os.environ["RANK"])
         self.world_size = 1 if is_alone else int(os.environ["WORLD_SIZE"])
-        self.state = {}
+        self._state: dict[str, Any] = {}
         group = Group(self.rank, self.world_size)
         self._launcher = None if is_alone else _launcher.Launcher(group)
         self._settings = self._launcher.settings if self._launcher else {}
@@ -46,6 +44,17 @@ class Job:
         self._training = Training(self._launcher, group, self.device)
         self._pid = os.getpid()
         atexit.register(self._at_exit)
+
+    @property
+    def state(self) -> dict[str, Any]:
+        """For a best score, running sums and the like. Checkpoints hold it."""
+        return self._state
+
+    @state.setter
+    def state(self, values: dict[str, Any]) -> None:
+        values = dict(values)
+        self._state.clear()
+        self._state.update(values)
 
     def _join(self, group: Group) -> Graph | None:
         if self._launcher is None:
@@ -141,6 +150,12 @@ class Job:
         if self._launcher is None:
             if directory := self.finish():
                 print(f"drover: the results are in {directory}", file=sys.stderr)
+        elif not has_failed and self._training.is_replaying:
+            self._launcher.send(
+                "failure",
+                message="the script ended before job.epochs reached the restored checkpoint",
+                advice="resume with the script as it was, or launch it afresh",
+            )
         elif not has_failed:
             self._launcher.finish(self._training.reporter.final() if self.rank == 0 else {})
 

@@ -100,6 +100,13 @@ def test_dgl_4235_loaders_interleave_and_can_be_abandoned(graph):
     assert ids_of(one) == passes[3]
 
 
+def test_abandoned_passes_leave_nothing_with_any_sampler(graph):
+    loader = loader_of(graph, num_workers=2)
+    for _ in range(400):
+        next(iter(loader))
+    assert len(batch_memory()) < 100
+
+
 def test_dropped_loaders_leave_no_descriptors_or_memory(graph):
     def use():
         for _ in range(40):
@@ -160,7 +167,8 @@ def test_a_signal_interrupts_a_loader_which_then_goes_on(graph):
     before = signal.signal(signal.SIGALRM, interrupt)
     with pytest.raises(KeyboardInterrupt):
         batches._order_ahead()
-        batches._streams[0].abandon()  # So that the answer never comes.
+        for stream, _ in batches._ordered:
+            stream.receive()  # So that the answer never comes.
         signal.setitimer(signal.ITIMER_REAL, 0.2)
         next(batches)
     signal.signal(signal.SIGALRM, before)

@@ -135,10 +135,14 @@ void EdgePicker::pick(const SampleEdges& call, size_t most_bytes, Buffer<uint64_
       } else {
         std::iota(ahead, ahead + count, 0U);
       }
-      for (const uint32_t pick : std::span(std::exchange(ahead, ahead + count), count)) {
-        __builtin_prefetch(lists->sources + begin + pick);
-        if (lists->ids != nullptr) __builtin_prefetch(lists->ids + begin + pick);
+      // Picks are mostly in a few lines of memory, and then it is cheaper to ask for those.
+      const bool is_dense = size <= 8 * count;
+      for (uint32_t step = 0; step < (is_dense ? size / 16 + 2 : count) && count > 0; ++step) {
+        const uint64_t edge = begin + (is_dense ? std::min(16 * step, size - 1) : ahead[step]);
+        __builtin_prefetch(lists->sources + edge);
+        if (lists->ids != nullptr) __builtin_prefetch(lists->ids + edge);
       }
+      ahead += count;
     }
     for (size_t at = first; at < last; ++at) {
       const Lists lists = *ranges_[at].lists;

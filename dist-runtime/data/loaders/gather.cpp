@@ -14,7 +14,8 @@ void gather(std::span<const float* const> rows, size_t row_bytes, std::byte* out
   constexpr size_t lookahead = Bytes == 0 ? 12 : 32;
   const size_t bytes = Bytes == 0 ? row_bytes : Bytes;
   for (size_t at = 0; at < rows.size(); ++at) {
-    if (at + lookahead < rows.size()) prefetch(rows[at + lookahead], Bytes == 0 ? bytes : 1);
+    if (at + lookahead < rows.size())
+      Bytes == 0 ? prefetch(rows[at + lookahead], bytes) : __builtin_prefetch(rows[at + lookahead]);
     std::memcpy(out + at * bytes, static_cast<const void*>(rows[at]), bytes);
   }
 }

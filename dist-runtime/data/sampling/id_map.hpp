@@ -43,7 +43,10 @@ class IdMap {
     // Whether a node is new is unpredictable, so this loop does not branch on it.
     graph::LocalId* const by_node = by_node_.data();
     size_t count = count_;
-    for (graph::LocalId& word : words) {
+    for (size_t at = 0; at < words.size(); ++at) {
+      __builtin_prefetch(by_node +
+                         index(node_in(words[std::min(at + 2 * lookahead, words.size() - 1)])));
+      graph::LocalId& word = words[at];
       const graph::NodeId node = node_in(word);
       const graph::LocalId known = by_node[index(node)];
       const graph::LocalId is_new = known >> 31;  // All ones, or 0.

@@ -18,6 +18,8 @@ void RowFetcher::find_near(graph::ColumnId column, std::span<const graph::NodeId
   const graph::Shard& shard = graph_.shard;
   const graph::NodeRange own = shard.nodes();
   rows_.resize(nodes.size());
+  uses_.clear();
+  if (own.size() == graph_.book.nodes()) return shard.find_rows(column, nodes, rows_.data());
   others_.resize(nodes.size() + 1);
   size_t count = 0;
   for (size_t at = 0; at < nodes.size(); ++at) {
@@ -30,7 +32,6 @@ void RowFetcher::find_near(graph::ColumnId column, std::span<const graph::NodeId
     }
   }
   remote_rows_ = count;
-  uses_.clear();
   for (const uint32_t at : std::span(others_).first(count)) {
     const std::byte* row = graph_.cache != nullptr ? graph_.cache->row(column, nodes[at]) : nullptr;
     rows_[at] = reinterpret_cast<const float*>(row);
