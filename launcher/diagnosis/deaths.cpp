@@ -180,7 +180,10 @@ void blame(const Plan& plan, std::optional<size_t> leaver, Finding& finding) {
   Verdict verdict = about(plan, *leaver, protocol::Cause::exit,
                           "exited with code 0, probably while its peers still needed it");
   verdict.evidence = {finding.verdict.summary};
-  verdict.advice = "make every rank take the same number of steps, and end with a barrier";
+  verdict.advice =
+      plan.workload().has_graph()
+          ? "make every rank take the same number of steps, and call job.log on all of them"
+          : "make every rank take the same number of steps, and end with a barrier";
   finding.verdict = std::move(verdict);
 }
 

@@ -101,7 +101,8 @@ struct ReportHandler {
         .peak_memory = end.last.peak_memory});
 
     if (lifecycle.ends_as(JobState::succeeded) ||
-        (attempt.after_begun && role != protocol::Role::after)) {
+        (attempt.after_begun && role != protocol::Role::after &&
+         plan.processes[end.process].traits.is_user_code)) {
       if (end.asked) {
         job.actions.warn(
             strf("{} lingered after the work was done, and was ended", plan.where(end.process)));

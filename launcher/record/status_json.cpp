@@ -151,11 +151,12 @@ std::string metrics_json(const Status& status, const Trained& trained) {
   json.erase("output");
   for (const EpochDone& epoch : status.epochs) {
     if (epoch.logged) {
-      json["epochs"].push_back({{"epoch", epoch.epoch},
-                                {"seconds", epoch.seconds},
-                                {"samples_per_second", epoch.samples_per_second},
-                                {"waiting_seconds", epoch.costs.waiting_seconds}});
-      json["epochs"].back().update(Json(*epoch.logged));
+      json["epochs"].push_back(*epoch.logged);
+      json["epochs"].back().update({{"epoch", epoch.epoch},
+                                    {"seconds", epoch.seconds},
+                                    {"samples_per_second", epoch.samples_per_second},
+                                    {"waiting_seconds", epoch.costs.waiting_seconds}});
+
       continue;
     }
     json["epochs"].push_back({{"epoch", epoch.epoch},

@@ -142,6 +142,15 @@ Status drover_table_pull(GraphHandle* handle, uint32_t table, const int64_t* num
   });
 }
 
+Status drover_table_assign(GraphHandle* handle, uint32_t table, const int64_t* numbers,
+                           uint64_t count, const float* rows) {
+  return guarded([&] {
+    handle->embeddings.assign(
+        table, handle->graph.find(handle->embeddings.layout(table).node_type, {numbers, count}),
+        rows);
+  });
+}
+
 Status drover_table_push(GraphHandle* handle, uint32_t table, uint64_t step, double learning_rate,
                          const int64_t* numbers, uint64_t count, const float* gradients) {
   return guarded([&] {

@@ -53,6 +53,7 @@ _CHECKED: dict[str, list[Any]] = {
     "graph_ids": [_ptr, _u64, _ptr, _u64],
     "table_create": [_ptr, _u32, _u32, c_int, _u64, CollectiveCallback, c_int, _ptr, _ptr],
     "table_pull": [_ptr, _u32, _ptr, _u64, _ptr],
+    "table_assign": [_ptr, _u32, _ptr, _u64, _ptr],
     "table_push": [_ptr, _u32, _u64, c_double, _ptr, _u64, _ptr],
     "stream_open": [_ptr, c_char_p, _u64, _ptr],
     "stream_order": [_ptr, _u64, _ptr, _ptr, _ptr],

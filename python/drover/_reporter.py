@@ -49,7 +49,7 @@ class Reporter:
         values, seconds = self.metrics.values(), self.metrics.seconds
         self.logged |= values
         if self._launcher is None:
-            self.history.append({"epoch": self.epochs_done, "seconds": seconds, **values})
+            self.history.append(values | {"epoch": self.epochs_done, "seconds": seconds})
             shown = "".join(f"  {name} {value:.4g}" for name, value in values.items())
             print(f"epoch {self.epochs_done}/{self.epochs_planned}{shown}", file=sys.stderr)
         elif self._speaker:

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from . import _ddp, _native, _safetensors
-from .embedding import Embedding
+from .embedding import UPDATES, Embedding
 from .partitioning import run_graph_program
 
 
@@ -36,12 +36,15 @@ def model_file(name: str, given: Any) -> Iterator[bytes]:
         entries[str(key)] = _safetensors.Entry.of(value)
     for path, module in model.named_modules() if isinstance(model, torch.nn.Module) else ():
         if isinstance(module, Embedding):
+            del entries[f"{path}.{UPDATES}".lstrip(".")]
             entries |= {f"{path}.{k}".lstrip("."): entry for k, entry in module._entries().items()}
     return _safetensors.encode(entries, {"format": "pt"})
 
 
 def _encode_column(name: str, values: Any) -> tuple[dict[str, Any], int, bytes]:
     if not isinstance(values, torch.Tensor) and len(values) > 0 and isinstance(values[0], str):
+        if not all(isinstance(text, str) for text in values):
+            raise TypeError(f'{name} has both text and other values; write "" for a gap')
         texts = [text.encode() for text in values]
         lengths = struct.pack(f"<{len(texts)}Q", *map(len, texts))
         return {"name": name, "type": "text"}, len(texts), lengths + b"".join(texts)
@@ -106,7 +109,10 @@ class Results:
         if counts[0] == 0:
             return
         if self._columns.setdefault(name, list(described)) != list(described):
-            raise ValueError(f"{name} was begun with the columns {self._columns[name]}")
+            raise ValueError(
+                f"{name} was begun with the columns {self._columns[name]}, "
+                f"and these are {list(described)}"
+            )
         with (self.directory / f"{self._prefix}{name}.rows").open("ab") as file:
             file.writelines(
                 [json.dumps({"rows": counts[0], "columns": described}).encode(), b"\n", *data]

@@ -91,9 +91,9 @@ class Training:
         warnings, contents = self._launcher.restore()
         if contents:
             self._saved = _state.Packed(contents, self.rank)
+            self._load_progress(self._saved["job progress"])
             self._recovery.load_objects(self._saved)
             self._recovery.load_surroundings(self._saved, "at epoch start")
-            self._load_progress(self._saved["job progress"])
         if contents and self.rank == 0:
             done = self.reporter.epochs_done
             self._launcher.send("restored", step=self._steps, epochs=done, warnings=warnings)
@@ -164,6 +164,8 @@ class Training:
     # The loaders' calls.
 
     def begin_pass(self, begun: Pass[Any]) -> None:
+        for table in self._tables:
+            table._check_stepped()
         if self._launcher is not None and begun.loader._ranks > 1:
             seeds = begun.loader._identity + begun.loader._layout
             self._launcher.send("pass", seeds=seeds, where=_caller())
@@ -253,7 +255,7 @@ class Training:
             else [],
             "metrics": self.reporter.metrics.state_dict(),
             "logged": self.reporter.logged,
-            "tables": [(table._steps, table.lr) for table in self._tables],
+            "tables": [(table._steps, table._updates, table.lr) for table in self._tables],
         }
         state = self._recovery.pack(progress, self.group, mid_epoch=epoch is not None)
         saved = self._launcher.save(self._steps, self.reporter.epochs_done, state)
@@ -272,8 +274,8 @@ class Training:
             progress["epochs done"],
             progress["logged"],
         )
-        for table, (steps, lr) in zip(self._tables, progress["tables"], strict=False):
-            table._steps, table.lr = steps, lr
+        for table, (steps, updates, lr) in zip(self._tables, progress["tables"], strict=False):
+            table._steps, table._updates, table.lr = steps, updates, lr
             table._gradients.clear()
 
     def _find_first_epoch(self) -> int | None:

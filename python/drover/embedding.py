@@ -10,11 +10,13 @@ import torch
 from . import _native, _safetensors
 from .graph import Graph, Ids, as_ids
 
+UPDATES = "updates"
+"""The one key of its state_dict, by which a stale state is told."""
 _OPTIMIZERS = ("adam", "adagrad")
 
 
 class _Lookup(torch.autograd.Function):
-    """`anchor` only makes autograd call backward, which keeps the gradient for the next step."""
+    """`anchor` stands for the rows in autograd. Their gradient is kept for the next step."""
 
     @staticmethod
     def forward(
@@ -24,18 +26,21 @@ class _Lookup(torch.autograd.Function):
         return table._pull(ids).to(to)
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[None, None, None, None]:
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
         rows = gradient.detach().to("cpu", torch.float32, copy=True)
         context.table._gradients.append((context.ids.flatten(), rows.reshape(-1, rows.size(-1))))
-        return None, None, None, None
+        return torch.zeros_like(context.table.anchor), None, None, None
 
 
 class Embedding(torch.nn.Module):
     """A table with a row for each node of one type, which may be larger than any host's memory.
 
-    It has no parameters and its own optimizer, which `job.step` runs on the mean of the ranks'
-    gradients. Checkpoints hold the rows and the optimizer's state, and `job.save` writes the rows.
-    All ranks create their tables in the same order, before `job.restore`.
+    It has its own optimizer, which `job.step` runs on the mean of the ranks' gradients. Its one
+    parameter is a zero that stands for the rows, so `requires_grad_(False)` freezes them. All ranks
+    create their tables in the same order, before `job.restore`.
+
+    `state_dict()` does not have the rows. Checkpoints do, with the optimizer's state. `job.save`
+    writes them, and `load_state_dict`, on all ranks together, takes what that has written.
 
     Args:
         graph: From `drover.open`.
@@ -66,11 +71,13 @@ class Embedding(torch.nn.Module):
             raise ValueError(f"optimizer must be one of {_OPTIMIZERS}, not {optimizer!r}")
         self.embedding_dim = dim
         self.lr = lr
+        self.anchor = torch.nn.Parameter(torch.zeros(1))
         self._graph = graph
         self._nodes = graph._type(node_type)
         self.num_embeddings = self._nodes.num_nodes
         self._gradients: list[tuple[torch.Tensor, torch.Tensor]] = []
         self._steps = 0
+        self._updates = 0  # The steps that have had gradients.
 
         training = init()._training
         self._group = group = training.group
@@ -97,12 +104,39 @@ class Embedding(torch.nn.Module):
     def forward(self, n_id: Ids) -> torch.Tensor:
         """The nodes' rows, on the device of `n_id`."""
         device = n_id.device if isinstance(n_id, torch.Tensor) else torch.device("cpu")
-        anchor = torch.empty(0, requires_grad=True)
-        rows: torch.Tensor = _Lookup.apply(anchor, self, as_ids(n_id).clone(), device)  # type: ignore[no-untyped-call]
+        rows: torch.Tensor = _Lookup.apply(self.anchor, self, as_ids(n_id).clone(), device)  # type: ignore[no-untyped-call]
         return rows
 
     def __reduce_ex__(self, protocol: object) -> NoReturn:
         raise TypeError("a drover.Embedding cannot be copied or pickled; job.save writes its rows")
+
+    def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
+        destination[prefix + UPDATES] = torch.tensor(self._updates)
+
+    def _load_from_state_dict(self, state: Any, prefix: str, *arguments: Any) -> None:
+        _, _, missing, _, errors = arguments
+        if prefix + "weight" in state:
+            self._assign(state[prefix + "weight"], state.get(prefix + "n_id"))
+        elif prefix + UPDATES not in state:
+            missing.append(prefix + "weight")
+        elif state[prefix + UPDATES] != self._updates:
+            errors.append(
+                f"the rows of {prefix[:-1] or 'the drover.Embedding'} have changed since this "
+                "state was taken, and it does not have them; keep a best model with job.save"
+            )
+
+    def _assign(self, weight: torch.Tensor, n_id: torch.Tensor | None) -> None:
+        ids = torch.arange(len(weight)) if n_id is None else as_ids(n_id)
+        if weight.shape != (self.num_embeddings, self.embedding_dim) or len(ids) != len(weight):
+            raise ValueError(f"the weight has the shape {list(weight.shape)}, for {self}")
+        rows = _safetensors.plain(weight.float())
+        self._group.gather(None)  # No rank may be reading meanwhile.
+        _native.ask_patiently("table_assign", self._graph._handle, self._table, ids, len(ids), rows)
+        self._group.gather(None)
+
+    def _check_stepped(self) -> None:
+        if len(self._gradients) > 1 and self._steps == 0:
+            raise _native.DroverError("a drover.Embedding learns only if the loop calls job.step()")
 
     def _pull(self, ids: torch.Tensor) -> torch.Tensor:
         rows = torch.empty((*ids.shape, self.embedding_dim), dtype=torch.float32)
@@ -114,6 +148,7 @@ class Embedding(torch.nn.Module):
     def _push(self) -> None:
         """Once all ranks have returned from this, the step's update is in the rows."""
         taken, self._gradients = self._gradients, []
+        self._updates += bool(taken)
         # Such a gradient would spoil its rows for good. GradScaler skips such steps too.
         taken = [(ids, rows) for ids, rows in taken if rows.sum().isfinite()]
         taken = taken or [(torch.empty(0, dtype=torch.int64), torch.empty(0, dtype=torch.float32))]
@@ -135,6 +170,7 @@ class Embedding(torch.nn.Module):
 
     def _entries(self) -> dict[str, _safetensors.Entry]:
         """The rows in order of number; and the numbers too, if they have gaps."""
+        self._check_stepped()
         numbers = self._graph.nodes(None, self._nodes.name)
 
         def pieces() -> Iterator[torch.Tensor]:

@@ -52,6 +52,8 @@ def _read_columns(described: dict[str, Any]) -> dict[str, Column]:
 
 def as_ids(ids: Ids, what: str = "ids") -> torch.Tensor:
     """A contiguous int64 tensor on the CPU."""
+    if isinstance(ids, Sequence) and any(isinstance(one, str) for one in ids[:1]):
+        raise TypeError(f"{what} must be numbers, as n_id is; graph.numbers(texts) gives them")
     tensor = torch.as_tensor(ids)
     if tensor.numel() > 0 and (tensor.is_floating_point() or tensor.dtype == torch.bool):
         raise TypeError(f"{what} must be integers, not {tensor.dtype}")
@@ -181,6 +183,12 @@ class Graph:
             texts.append(packed[at + 4 : at + 4 + size].decode())
             at += 4 + size
         return texts
+
+    def numbers(self, ids: Sequence[str], node_type: str | None = None) -> torch.Tensor:
+        """The reverse of `ids`. It reads all of the type's ids, so look up many at once."""
+        everyone = self.nodes(None, node_type)
+        known = dict(zip(map(str, self.ids(everyone, node_type)), everyone.tolist(), strict=True))
+        return torch.tensor([known[str(text)] for text in ids], dtype=torch.int64)
 
     def nodes(self, subset: str | None = None, node_type: str | None = None) -> torch.Tensor:
         """In ascending order, all of a type's nodes, or those of a split or of a mask column."""

@@ -149,7 +149,8 @@ class Job:
         _process_group.close_default_group(self.device)
         if self._launcher is None:
             if directory := self.finish():
-                print(f"drover: the results are in {directory}", file=sys.stderr)
+                what = "what the script had saved is" if has_failed else "the results are"
+                print(f"drover: {what} in {directory}", file=sys.stderr)
         elif not has_failed and self._training.is_replaying:
             self._launcher.send(
                 "failure",

@@ -13,7 +13,7 @@ from .graph import Graph, NodeType, as_ids
 def read_input_nodes(graph: Graph, given: Any) -> tuple[NodeType, torch.Tensor, torch.Tensor]:
     """The seeds' type, their numbers, and their `input_id`."""
     node_type = None
-    if isinstance(given, tuple | list) and len(given) == 2 and isinstance(given[0], str):
+    if isinstance(given, tuple) and len(given) == 2 and isinstance(given[0], str):
         node_type, given = given
     elif isinstance(given, str) and given in graph.node_types:
         node_type, given = given, None
@@ -25,7 +25,8 @@ def read_input_nodes(graph: Graph, given: Any) -> tuple[NodeType, torch.Tensor, 
     if given is None or isinstance(given, str):
         numbers = graph.nodes(given, nodes.name)
         return nodes, numbers, numbers
-    chosen = torch.as_tensor(given)
+    is_text = isinstance(given, list) and any(isinstance(one, str) for one in given[:1])
+    chosen = as_ids(given, "input_nodes") if is_text else torch.as_tensor(given)
     if chosen.dim() != 1:
         raise ValueError(f"input_nodes must have one dimension, not the shape {list(chosen.shape)}")
     if chosen.dtype != torch.bool:

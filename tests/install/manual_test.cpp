@@ -88,6 +88,9 @@ TEST_CASE("Every key and every file that the documents name exists") {
     for (const std::string& name : list_directory(source_path(folder)))
       pages.push_back(source_path(folder) / name);
   }
+  // In Python, `job` is what drover.init() returns.
+  const auto job_attributes =
+      matches(read_file(source_path("python/drover/job.py")), R"((?:def |self\.)([a-z][a-z_]*))");
   for (const fs::path& page : pages) {
     const std::string text = read_file(page);
     for (const std::string& link : matches(text, R"(\]\(([^):#]+)[)#])")) {
@@ -98,7 +101,9 @@ TEST_CASE("Every key and every file that the documents name exists") {
       for (const std::string& key :
            matches(text, strf(R"(`{}\.(?!toml|py|csv|dgl|json)([a-z_]+)[` ])", section))) {
         CAPTURE(page, section, key);
-        CHECK(std::ranges::count(keys, key) == 1);
+        const bool of_python =
+            section == std::string_view("job") && std::ranges::count(job_attributes, key) > 0;
+        CHECK((of_python || std::ranges::count(keys, key) == 1));
       }
     }
   }

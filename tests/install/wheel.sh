@@ -10,7 +10,7 @@ if (($# == 0)); then
   du --human-readable "$wheel"
   folder=$(mktemp --directory)
   trap 'rm -r --one-file-system "$folder"' EXIT
-  cp -r "$wheel" tests/python "$folder"
+  cp -r "$wheel" tests/formats tests/python "$folder"
   printf '%s\n' pyg torch dgl | xargs -P "$(nproc)" -I {} unshare --mount tests/install/wheel.sh "$folder" {}
   exit
 fi

@@ -117,6 +117,25 @@ def test_an_embedding_follows_sparse_adam_and_is_saved_with_its_model(job, gener
     assert torch.allclose(saved.tensor("rows.weight"), reference.weight, atol=1e-5)
 
 
+def test_an_embedding_is_frozen_loaded_and_never_left_stale(job, generated):
+    graph = drover.open(generated)
+    rows, ids = drover.Embedding(graph, 3), torch.arange(5)
+    for _ in range(2):
+        rows(ids).sum().backward()
+    with pytest.raises(drover.DroverError, match="only if the loop calls job.step"):
+        job.save(rows=rows)
+    early = rows.state_dict()
+    job.step()
+    with pytest.raises(RuntimeError, match="keep a best model with job.save"):
+        rows.load_state_dict(early)
+
+    job.save(rows=rows)
+    saved = _safetensors.File((job.finish() / "rows.safetensors").read_bytes())
+    other = drover.Embedding(graph, 3).requires_grad_(False)
+    other.load_state_dict({name: saved.tensor(name) for name in saved.names})
+    assert torch.equal(other(ids), rows(ids)) and not other(ids).requires_grad
+
+
 def test_results_and_metrics(job):
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(2, 1))
     assert not job.restore(model=model)

@@ -175,5 +175,6 @@ def test_text_ids_and_inverses(from_files):
         for _, relation, _ in graph.edge_types
         for source, target in map(graph.ids, batch[name].n_id[batch[relation].edge_index].t())
     }
+    assert graph.ids(graph.numbers(["cy", "bø"])) == ["cy", "bø"]
     facts = {("ann", "knows", "bø"), ("bø", "likes", "cy"), ("cy", "knows", "ann")}
     assert found == facts | {(t, f"rev_{relation}", s) for s, relation, t in facts}

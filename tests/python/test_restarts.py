@@ -58,7 +58,7 @@ def run(graph, loop, checkpoint=b""):
         return RawLoader(graph, [2], range(first, first + 50), batch_size=10, shuffle=True)
 
     script = types.SimpleNamespace(model=model, state=state, step=step, loader=loader)
-    script.train, script.other, script.epochs = loader(0), loader(50), training.epochs
+    script.train, script.other, script.epochs = loader(0), loader(10), training.epochs
     try:
         training.restore({"model": model, "optimizer": optimizer}, state)
         loop(script)

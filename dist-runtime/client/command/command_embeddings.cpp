@@ -70,6 +70,21 @@ void CommandEmbeddings::initialise(const data::TableLayout& table, const graph::
   }
 }
 
+void CommandEmbeddings::assign(uint32_t table, std::span<const graph::NodeId> nodes,
+                               const float* rows) const {
+  graph::Shard& shard = resources_.shard;
+  const size_t width = layout(table).width;
+  WriteBehind disk = disk_of(layout(table));
+  for (size_t at = 0; at < nodes.size(); ++at) {
+    if (!shard.nodes().contains(nodes[at]) ||
+        resources_.owner_of(shard.part_of(nodes[at]).number()) != resources_.graph.resources().rank)
+      continue;
+    const std::span<float> row = shard.writable_row(column(table), nodes[at]);
+    std::copy_n(rows + at * width, width, row.begin());
+    disk.note(row.size_bytes());
+  }
+}
+
 std::vector<CheckpointShard> CommandEmbeddings::shards() const {
   std::vector<CheckpointShard> all;
   for (const auto& [table, exchange] : tables_) {

@@ -29,6 +29,8 @@ class CommandEmbeddings {
   const data::TableLayout& layout(uint32_t table) const { return tables_.at(table).layout; }
   graph::ColumnId column(uint32_t table) const { return resources_.tables.column(layout(table)); }
   data::RowExchange& exchange(uint32_t table) { return *tables_.at(table).exchange; }
+  /// Overwrites the rows of those nodes whose parts are this rank's. All ranks pass the same.
+  void assign(uint32_t table, std::span<const graph::NodeId> nodes, const float* rows) const;
   /// The rows of all tables with their optimizers' state, part by part.
   std::vector<CheckpointShard> shards() const;
 

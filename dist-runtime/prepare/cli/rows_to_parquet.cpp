@@ -43,6 +43,12 @@ constexpr std::array value_types{ValueType{"text", "VARCHAR", 8, nullptr},
                                  ValueType{"f32", "FLOAT", 4, print_value<float>},
                                  ValueType{"f64", "DOUBLE", 8, print_value<double>}};
 
+std::string describe(std::span<const CsvColumn> columns) {
+  std::vector<std::string> all;
+  for (const auto& [name, type] : columns) all.push_back(strf("{} {}", printable(name), type));
+  return strf("({})", join(all, ", "));
+}
+
 /// A column of one chunk, whose rows are taken in order.
 class Column {
  public:
@@ -102,7 +108,8 @@ void rows_to_parquet(const fs::path& file) {
       headings.push_back(columns.emplace_back(column, rows, bytes).heading());
     if (layout.columns.empty()) layout.columns = headings;
     if (headings != layout.columns)
-      fail("the ranks wrote different columns to {}", in_quotes(file.stem().native()));
+      fail("one rank wrote {} to {}, and another {}", describe(layout.columns),
+           in_quotes(file.stem().native()), describe(headings));
     for (uint64_t row = 0; row < rows; ++row) {
       const size_t start = text.size();
       for (Column& column : columns) {
