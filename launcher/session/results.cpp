@@ -105,6 +105,19 @@ void convert_to_parquet(const std::map<std::string, std::vector<std::string>>& t
 
 using Piece = std::pair<size_t, protocol::ResultFile>;
 
+/// A script's `job.save` leaves the model on rank 0, and an empty piece on any other rank.
+void check_models_are_written(std::span<const Piece> pieces) {
+  for (const auto& [host, file] : pieces) {
+    const auto has_contents = [&name = file.name](const Piece& other) {
+      return other.second.name == name && other.second.size > 0;
+    };
+    if (file.name.ends_with(".safetensors") && std::ranges::none_of(pieces, has_contents)) {
+      fail("rank {} called job.save for {}, but rank 0, which writes it, did not", file.piece,
+           file.name);
+    }
+  }
+}
+
 /// The results, as the hosts have them.
 class HeldResults {
  public:
@@ -246,6 +259,7 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
   const Draft draft(download_dir_of(plan.config().output, job));
   std::optional<LocalFault> fault;
   try {
+    check_models_are_written(pieces);
     for (auto next = pieces.begin(); next != pieces.end();) {
       const std::string name = next->second.name;
       const auto first = next;

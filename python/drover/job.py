@@ -102,13 +102,15 @@ class Job:
         """Writes each as NAME.safetensors among the job's results, in place of any earlier one.
 
         It takes modules, which it unwraps from DDP, tensors, and dicts of tensors. Rank 0 does the
-        work, and the others need not call it.
+        work, so it must call this, and the others need not.
         """
         for name, model in models.items():
             _results.check_name(name)
-            if self.rank == 0 and not self._training.is_replaying:
+            if not self._training.is_replaying:
                 self._training.show("saving")
-                self._results.replace(f"{name}.safetensors", _results.model_file(name, model))
+                # By the others' empty pieces, the launcher can tell if rank 0's is missing.
+                piece = _results.model_file(name, model) if self.rank == 0 else ()
+                self._results.replace(f"{name}.safetensors", piece)
         self._training.show("computing")
 
     def write(

@@ -115,6 +115,7 @@ TEST_CASE("A Python trainer's mistake is the verdict", "[python]") {
         {"exit", "trainer-1", "exited with code 3"},
         {"own-seeds", {}, "different seeds, which needs shard=False"},
         {"rank-0-evaluates", {}, "shard=False"},
+        {"rank-1-saves", {}, "rank 1 called job.save for own.safetensors, but rank 0"},
         {"no-init", {}, "must call drover.init()"}}) {
     CAPTURE(deed);
     const Outcome outcome =

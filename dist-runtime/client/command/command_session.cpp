@@ -70,7 +70,7 @@ void CommandSession::finish(protocol::Logged logged) {
   protocol::Finished finished{.files = results_.hand_over(), .logged = std::move(logged)};
   const auto model =
       std::ranges::find(finished.files, protocol::weights_file, &protocol::ResultFile::name);
-  if (model != finished.files.end()) finished.weights_digest = model->hash;
+  if (model != finished.files.end() && model->size > 0) finished.weights_digest = model->hash;
   process_.progress().set({.activity = protocol::Activity::finished});
   channel_.send(finished);
 }

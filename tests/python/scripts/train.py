@@ -118,3 +118,5 @@ for epoch in job.epochs(EPOCHS):
         break
 
 job.save(model=model)
+if DEED == "rank-1-saves" and job.rank == 1:
+    job.save(own=model)
