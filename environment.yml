@@ -36,6 +36,7 @@ dependencies:
   - clang-22
   - clang-tools=22
   - compiler-rt=22
+  - llvm-tools=22 # For the sanitizers' stack traces.
   - mypy
   - openssh
   - pandoc

@@ -4,14 +4,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "budget/real.hpp"
 #include "catalog/tasks.hpp"
 
 namespace drover::budget {
 namespace {
-
-double real(uint64_t count) {
-  return static_cast<double>(count);
-}
 
 double edges_of(const graph::DegreeClass& some) {
   return real(std::reduce(some.sources.begin(), some.sources.end()));

@@ -5,15 +5,12 @@
 #include <numeric>
 
 #include "budget/footprint.hpp"
+#include "budget/real.hpp"
 #include "catalog/models.hpp"
 #include "catalog/tasks.hpp"
 
 namespace drover::budget {
 namespace {
-
-double real(uint64_t count) {
-  return static_cast<double>(count);
-}
 
 /// The bytes of `words` 32-bit values.
 uint64_t bytes_of(double words) {

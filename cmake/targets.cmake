@@ -17,6 +17,12 @@ target_compile_options(drover_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>"
   "$<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
   "$<$<COMPILE_LANGUAGE:CXX>:-ffile-prefix-map=${drover_root}/=>")
+if(CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+  # These warn of what joining the files brings about. The other builds check them.
+  target_compile_options(drover_options INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-Wno-shadow> $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
+endif()
 target_link_options(drover_options INTERFACE "LINKER:--gc-sections,--as-needed")
 
 # drover_library(NAME SOURCES file... [USES target...])

@@ -15,6 +15,9 @@ drover_library(drover_supervision
 set_source_files_properties(waits/python_hook.cpp
   PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
 
+# The kernel's tcp.h cannot be read beside the C library's.
+set_source_files_properties(host/socket_diag.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 drover_program(drover-supervisor SOURCES main.cpp USES drover_supervision)
 if(NOT DROVER_SANITIZE)
   # It is uploaded to hosts that have nothing else, so it is static, and stripped to be small.

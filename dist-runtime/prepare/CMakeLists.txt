@@ -33,4 +33,7 @@ drover_library(drover_partition
 target_include_directories(drover_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 set_source_files_properties(partition/feature_scales.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
+# METIS and DuckDB each define idx_t.
+set_source_files_properties(partition/metis.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 drover_program(drover-graph SOURCES cli/main.cpp USES drover_partition CLI11::CLI11)

@@ -9,6 +9,7 @@ drover_library(drover_training
 file(GLOB_RECURSE tasks CONFIGURE_DEPENDS tasks/*.cpp)
 list(REMOVE_ITEM tasks ${heads})
 drover_library(drover_tasks SOURCES ${tasks} USES drover_training)
+set_target_properties(drover_tasks PROPERTIES UNITY_BUILD OFF) # As for drover_models.
 
 add_library(drover_trainer OBJECT openmp_registration.cpp trainer.cpp)
 target_link_libraries(drover_trainer PUBLIC

@@ -29,11 +29,15 @@ set_source_files_properties(${here}/operators/edge_operators.cpp
 # Each file of models/ registers itself, so programs link this library whole.
 file(GLOB models CONFIGURE_DEPENDS ${here}/models/*.cpp)
 drover_library(drover_models SOURCES ${models} USES drover_compute)
+# A new model begins as a copy of another, with the same private names.
+set_target_properties(drover_models PROPERTIES UNITY_BUILD OFF)
 
 find_path(GLOO_INCLUDE_DIR gloo/context.h HINTS ${TORCH_INSTALL_PREFIX}/include)
 if(NOT GLOO_INCLUDE_DIR)
   target_include_directories(drover_compute SYSTEM PRIVATE ${here}/collectives/gloo_declarations)
 endif()
+# So that clang-tidy finds its compile command.
+set_source_files_properties(${here}/cuda/gpu.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_definitions(drover_compute PRIVATE USE_C10D_GLOO)
 
 if(NOT DROVER_CUDA)

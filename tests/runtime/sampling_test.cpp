@@ -12,10 +12,6 @@ namespace {
 using namespace data;
 using namespace graph;
 
-ServedGraph three_parts() {
-  return {3, {"--nodes", "2000", "--degree", "12", "--features", "5"}};
-}
-
 std::vector<NodeId> every_nth(uint32_t nodes, uint32_t stride) {
   std::vector<NodeId> picked;
   for (uint32_t node = 0; node < nodes; node += stride) picked.push_back(NodeId{node});

@@ -39,4 +39,8 @@ struct ServedGraph {
   std::unique_ptr<data::GraphClient> client;
 };
 
+inline ServedGraph three_parts() {
+  return {3, {"--nodes", "2000", "--degree", "12", "--features", "5"}};
+}
+
 }  // namespace drover::testing

@@ -11,10 +11,6 @@ namespace {
 using namespace data;
 using namespace graph;
 
-ServedGraph three_parts() {
-  return {3, {"--nodes", "2000", "--degree", "12", "--features", "5"}};
-}
-
 TEST_CASE("A gRPC call without the job's secret is refused") {
   ServedGraph graph = three_parts();
   const auto greet = [](GraphClient& client) {

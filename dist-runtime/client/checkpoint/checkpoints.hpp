@@ -34,6 +34,8 @@ class Checkpoints {
   std::optional<State> restore(const ShardFinder& find_shard, std::vector<std::string>& warnings);
 
  private:
+  static constexpr protocol::Activity agreeing = protocol::Activity::reducing_checkpoint;
+
   /// Why a checkpoint cannot be used.
   struct CheckpointError : std::runtime_error {
     using runtime_error::runtime_error;

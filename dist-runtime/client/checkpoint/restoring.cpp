@@ -10,11 +10,6 @@
 #include "protocol/fault.hpp"
 
 namespace drover::client {
-namespace {
-
-constexpr protocol::Activity agreeing = protocol::Activity::reducing_checkpoint;
-
-}  // namespace
 
 std::vector<CheckpointName> Checkpoints::find_committed(const fs::path& checkpoint_dir) {
   std::string own;

@@ -10,11 +10,6 @@
 #include "dist-runtime/client/checkpoint/checkpoints.hpp"
 
 namespace drover::client {
-namespace {
-
-constexpr protocol::Activity agreeing = protocol::Activity::reducing_checkpoint;
-
-}  // namespace
 
 Checkpoints::Checkpoints(const data::RankInfo& info, Collectives& group,
                          protocol::Progress progress)

@@ -7,7 +7,7 @@
 namespace drover::prepare {
 namespace {
 
-constexpr int most_passes = 12;
+constexpr int most_refining_passes = 12;
 /// How much more than its share a part may have, as METIS allows.
 constexpr double slack = 1.03;
 
@@ -101,7 +101,7 @@ class Refiner {
 
 void refine(const PartitionProblem& graph, PartMap& part_of) {
   Refiner refiner(graph, part_of);
-  for (int pass = 0; pass < most_passes; ++pass) {
+  for (int pass = 0; pass < most_refining_passes; ++pass) {
     const uint64_t moved = refiner.pass(pass == 0 ? 0 : 1U << (2 * pass - 2));
     if (moved <= graph.nodes() / 500 && refiner.balanced()) return;
   }
