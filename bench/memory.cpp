@@ -91,17 +91,17 @@ std::string make_case_graph(const TemporaryDirectory& files, const std::string& 
       files, 2, {files.write("graph.toml", description), "--undirected", "--split-ratios", ratios});
 }
 
-struct Run {
+struct CappedRun {
   Outcome outcome;
   uint64_t peak = 0;  ///< Above what the host held before.
 };
 
-Run run_under(const Cluster& cluster, const Words& arguments, uint64_t cap) {
+CappedRun run_under(const Cluster& cluster, const Words& arguments, uint64_t cap) {
   const MemoryLimit limit(cap);
   if (!limit.works()) fail("this needs the right to make a memory cgroup");
   limit.add(cluster.host(1).init());
   Program job = cluster.start(arguments);
-  Run run;
+  CappedRun run;
   for (; job.running(); std::this_thread::sleep_for(1ms))
     run.peak = std::max(run.peak, limit.used());
   run.outcome = job.wait();
@@ -121,10 +121,10 @@ uint64_t planned_bytes(const Cluster& cluster, const Words& arguments) {
 
 void measure(const Cluster& cluster, const std::string& name, const Words& arguments,
              uint64_t planned) {
-  const Run free = run_under(cluster, arguments, 16 * gib);
+  const CappedRun free = run_under(cluster, arguments, 16 * gib);
   expect_clean_end(cluster, free.outcome, 0);
   // The tightest limit that preflight accepts, from below.
-  Run tight;
+  CappedRun tight;
   uint64_t cap = planned * 3 / 4;
   for (; (tight = run_under(cluster, arguments, cap)).outcome.code == 3;
        cap += std::max(planned / 64, 4 * mib)) {

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <utility>
 
 #include "base/error.hpp"
 #include "supervisor/host/sockets.hpp"
@@ -60,7 +61,7 @@ void Gang::start(const protocol::Start& order, const Spawn& base, const fs::path
         using Kind = protocol::SharedBuffer::Kind;
         Fd& shared = buffers[name];
         if (kind == Kind::socket) {
-          Fd& end = own.emplace_back(std::move(shared));
+          Fd& end = own.emplace_back(std::exchange(shared, Fd()));
           if (!end) std::tie(end, shared) = make_socket_pair();
         } else if (!shared) {
           shared =

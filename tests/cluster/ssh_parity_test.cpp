@@ -26,7 +26,7 @@ const std::string preamble = R"(
     host_key=$(cat host_key.pub)
 )";
 
-std::vector<Row> table() {
+std::vector<Row> parity_rows() {
   return {
       {"nothing special", true, ""},
       {"a jump to an address", true, "config 'Host host2' 'ProxyJump 10.77.0.1'"},
@@ -82,7 +82,7 @@ std::vector<Row> table() {
 
 TEST_CASE("Drover logs in exactly where ssh does") {
   need_namespaces();
-  Row row = GENERATE(from_range(table()));
+  Row row = GENERATE(from_range(parity_rows()));
   INFO(row.name);
   const TemporaryDirectory keys;
   if (contains(row.sshd_settings, "CERTIFICATE")) {

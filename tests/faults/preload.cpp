@@ -40,7 +40,7 @@ void seize(int /*signal*/) {
 
 }  // namespace
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): it stands in for the C library's.
+// NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): it stands in for the C library's.
 extern "C" void _exit(int status) {
   if (!has_fault("linger")) syscall(SYS_exit_group, status);
   hang();

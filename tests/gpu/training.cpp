@@ -28,16 +28,16 @@ using namespace train;
 constexpr uint32_t nodes = 4000;
 constexpr uint32_t hot_nodes = 3000;
 constexpr uint32_t classes = 4;
-constexpr uint32_t width = 20;
+constexpr uint32_t feature_width = 20;
 constexpr uint32_t seeds = 64;
 constexpr uint32_t fanout = 3;
 constexpr int steps = 60;
 
 void write_features(uint32_t first, std::span<float> rows) {
   for (size_t at = 0; at < rows.size(); ++at) {
-    const uint64_t node = first + at / width;
-    rows[at] = static_cast<float>(Key().at(node).at(at % width).unit() - 0.5 +
-                                  (at % width == node % classes ? 1 : 0));
+    const uint64_t node = first + at / feature_width;
+    rows[at] = static_cast<float>(Key().at(node).at(at % feature_width).unit() - 0.5 +
+                                  (at % feature_width == node % classes ? 1 : 0));
   }
 }
 
@@ -56,7 +56,7 @@ void produce(Ring& ring) {
   BatchLayout layout = one_block(inputs, size_t{seeds} * fanout);
   layout.add(field::references, size_t{inputs} * (1 + fanout));
   layout.add(field::reference_offsets, inputs + 1);
-  layout.add(field::cold_features, nodes - hot_nodes, width);
+  layout.add(field::cold_features, nodes - hot_nodes, feature_width);
   for (int step = 0; step < steps; ++step) {
     ring.await_turn(step);
     const Batch batch = Batch::create(layout, ring.reserve(step, layout.bytes()));
@@ -104,20 +104,20 @@ std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
   ClassHead head;
   Learner learner(std::bind_front(make_builtin, TrainSpec()), head,
                   {.model = {.layers = 2,
-                             .inputs = width,
+                             .inputs = feature_width,
                              .hidden = 32,
                              .outputs = classes,
                              .dropout = 0.2,
                              .bf16 = bf16},
                    .train = {.lr = 0.01},
-                   .features = {width},
+                   .features = {feature_width},
                    .gpu = gpu != nullptr ? std::optional(0) : std::nullopt,
                    .bf16_rows = bf16,
                    .bucket_bytes = 256},
                   group);
-  std::vector<float> hot(size_t{hot_nodes} * width);
+  std::vector<float> hot(size_t{hot_nodes} * feature_width);
   write_features(0, hot);
-  learner.reserve_hot_rows(hot_nodes, width);
+  learner.reserve_hot_rows(hot_nodes, feature_width);
   learner.add_hot_rows(hot);
 
   constexpr size_t bytes = 1 << 20;  // Never unmapped, since it stays pinned.
@@ -148,8 +148,8 @@ std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
   LocalStore key_values;
   Group group(key_values, 0, 1, "127.0.0.1", {page, page.main});
   if (gpu) group.add_gpu(*gpu);
-  const LearnerSpec spec{.model = {.layers = 1, .inputs = width, .outputs = classes},
-                         .train = {.lr = 0.1, .embedding_dim = width},
+  const LearnerSpec spec{.model = {.layers = 1, .inputs = feature_width, .outputs = classes},
+                         .train = {.lr = 0.1, .embedding_dim = feature_width},
                          .features = {0},
                          .gpu = gpu};
   const BatchLayout layout = one_block(seeds, seeds);
@@ -166,7 +166,7 @@ std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
     ring.publish(step);
   }
   const auto batches = device != nullptr ? make_pipeline(ring, *device) : make_pipeline(ring);
-  std::vector<float> rows(size_t{seeds} * width);
+  std::vector<float> rows(size_t{seeds} * feature_width);
   write_features(0, rows);
   std::vector<NamedArray> saved;
   std::vector<float> gradients;

@@ -109,7 +109,7 @@ GraphServer::~GraphServer() {
 }
 
 void GraphServer::serve(ServerData served) {
-  service_->ready = &service_->served.emplace(std::move(served));
+  service_->ready = &service_->served.emplace(served);
 }
 
 }  // namespace drover::data

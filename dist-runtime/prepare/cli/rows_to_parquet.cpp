@@ -21,7 +21,8 @@ std::string_view take(std::string_view& bytes, uint64_t count) {
 template <class Value>
 Value take_value(std::string_view& bytes) {
   Value value;
-  std::memcpy(&value, take(bytes, sizeof value).data(), sizeof value);
+  const std::string_view taken = take(bytes, sizeof value);
+  std::memcpy(&value, taken.data(), taken.size());
   return value;
 }
 
