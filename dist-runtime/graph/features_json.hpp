@@ -7,7 +7,8 @@
 
 namespace drover::graph {
 
-DROVER_JSON(FeatureColumn, name, width)
+DROVER_JSON(Encoder, kind, numbers, values)
+DROVER_JSON(FeatureColumn, name, width, encoder, is_label)
 DROVER_JSON(FeatureScale, feature, mean, factor, has_gaps)
 
 }  // namespace drover::graph

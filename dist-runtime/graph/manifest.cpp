@@ -20,11 +20,12 @@ DROVER_JSON(DegreeClass, nodes, training_nodes, sources)
 DROVER_JSON(FeatureSet, name, width, columns, scales)
 DROVER_JSON(LabelSet, name, kind, classes, class_names)
 DROVER_JSON(ColumnSpec, name, type, shape, array)
-DROVER_JSON(NodeType, name, ids, features, labels, columns)
-DROVER_JSON(EdgeType, name, source, target, columns)
+DROVER_JSON(NodeType, name, ids, features, labels, columns, times)
+DROVER_JSON(EdgeType, name, source, target, columns, features, labels, timed, weighted)
+DROVER_JSON(Timeline, column, ticks_per_second, latest, training_end)
 DROVER_JSON(PartSpec, nodes, edges, arrays)
-DROVER_JSON(Manifest, id, undirected, named_types, cut_edges, max_degree, degrees, node_types,
-            edge_types, parts)
+DROVER_JSON(Manifest, id, undirected, named_types, cut_edges, max_degree, timeline, degrees,
+            node_types, edge_types, parts)
 
 namespace {
 
@@ -53,13 +54,35 @@ void check_columns(const PartSpec& part, std::span<const ColumnSpec> columns, ui
   }
 }
 
+void check_examples(const PartSpec& part, const EdgeType& edges, size_t type,
+                    std::optional<Split> split) {
+  using enum array::ExampleField;
+  const uint64_t rows = part.rows(array::examples(type, split, ends));
+  if (rows == 0) return;
+  const auto expect = [&](array::ExampleField field, uint64_t width) {
+    expect_array(part, array::examples(type, split, field), rows, width);
+  };
+  expect(ends, 2);
+  expect(ids, 1);
+  if (edges.timed) expect(times, 1);
+  if (!edges.features.empty()) expect(features, edges.feature_width());
+  for (const LabelSet& set : edges.labels) expect(labels, set.kind == "class" ? 1 : set.classes);
+}
+
 void check_edge_columns(const Manifest& manifest, const PartSpec& part) {
   if (manifest.has_edge_ids()) expect_array(part, array::edge_ids, part.message_count(), 1);
+  if (manifest.timeline) expect_array(part, array::edge_times, part.message_count(), 1);
+  if (manifest.has_edge_columns() && manifest.relations() > 1)
+    expect_array(part, array::edge_rows, part.message_count(), 1);
+  for (size_t relation = 0; relation < manifest.relations(); ++relation) {
+    const std::vector<ColumnSpec> columns = manifest.edge_columns(relation);
+    if (columns.empty()) continue;
+    const bool is_inverse = relation >= part.edges.size();
+    check_columns(part, columns, is_inverse ? part.rows(columns[0].array) : part.edges[relation]);
+  }
   for (size_t type = 0; type < part.edges.size(); ++type) {
-    const std::vector<ColumnSpec>& columns = manifest.edge_types[type].columns;
-    check_columns(part, columns, part.edges[type]);
-    if (!columns.empty() && part.edges.size() > 1)
-      expect_array(part, array::edge_rows, part.message_count(), 1);
+    for (const std::optional<Split> split : splits_and_rest)
+      check_examples(part, manifest.edge_types[type], type, split);
   }
 }
 
@@ -96,6 +119,7 @@ void check_part(const Manifest& manifest, const PartSpec& part) {
     expect_array(part, nodes.ids == "string" ? array::id_ends(type) : array::original_ids(type),
                  part.nodes[type], 1);
     check_columns(part, nodes.columns, part.nodes[type]);
+    if (!nodes.times.empty()) expect_array(part, nodes.times, part.nodes[type], 1);
     for (size_t set = 0; set < nodes.features.size(); ++set) {
       expect_array(part, array::features(type, set), part.nodes[type], nodes.features[set].width);
     }
@@ -129,6 +153,16 @@ Manifest parse_manifest(const std::string& text) {
   if (manifest.parts.empty() || manifest.node_types.empty()) fail("it has no parts or no nodes");
   for (const NodeType& type : manifest.node_types)
     std::ranges::for_each(type.features, check_features);
+  for (const EdgeType& type : manifest.edge_types) {
+    std::ranges::for_each(type.features, check_features);
+    const auto fits = [&](const char* name, uint64_t width) {
+      const auto at = type.find_column(name);
+      return at && type.columns[*at].type == ElementType::f32 && type.columns[*at].width() == width;
+    };
+    if ((!type.features.empty() && !fits(edge_features_column, type.feature_width())) ||
+        (type.weighted && !fits(edge_weight_column, 1)))
+      fail("the relation {} lacks a column", in_quotes(type.name));
+  }
   for (const DegreeClass& some : manifest.degrees) {
     if (some.sources.size() != manifest.degrees.size()) fail("its degrees are not a square table");
   }
@@ -161,6 +195,12 @@ uint64_t ColumnSpec::width() const {
   return std::reduce(shape.begin(), shape.end(), uint64_t{1}, std::multiplies());
 }
 
+std::optional<uint32_t> EdgeType::find_column(std::string_view column) const {
+  const auto found = std::ranges::find(columns, column, &ColumnSpec::name);
+  if (found == columns.end()) return std::nullopt;
+  return static_cast<uint32_t>(found - columns.begin());
+}
+
 uint64_t PartSpec::node_count() const {
   return std::reduce(nodes.begin(), nodes.end());
 }
@@ -188,8 +228,16 @@ std::string array::node_column(size_t node_type, size_t column) {
   return strf("n{}.column{}", node_type, column);
 }
 
-std::string array::edge_column(size_t edge_type, size_t column) {
-  return strf("e{}.column{}", edge_type, column);
+std::string array::edge_column(size_t relation, size_t column) {
+  return strf("e{}.column{}", relation, column);
+}
+
+std::string array::node_times(size_t node_type) {
+  return strf("n{}.times", node_type);
+}
+
+std::string array::examples(size_t edge_type, std::optional<Split> split, ExampleField field) {
+  return strf("e{}.{}.{}", edge_type, split ? name(*split) : "other", dashed_name(field));
 }
 
 std::string array::original_ids(size_t node_type) {
@@ -272,12 +320,30 @@ uint64_t Manifest::messages(Range range) const {
   return total;
 }
 
+bool Manifest::has_edge_columns() const {
+  return std::ranges::any_of(edge_types,
+                             [](const EdgeType& type) { return !type.columns.empty(); });
+}
+
+uint64_t Manifest::example_count(size_t edge_type, std::optional<Split> split) const {
+  return rows(array::examples(edge_type, split, array::ExampleField::ends));
+}
+
+std::vector<ColumnSpec> Manifest::edge_columns(size_t relation) const {
+  std::vector<ColumnSpec> all = type_of(relation).columns;
+  for (size_t at = 0; at < all.size() && relation >= edge_types.size(); ++at)
+    all[at].array = array::edge_column(relation, at);
+  return all;
+}
+
 std::vector<ColumnSpec> Manifest::columns(size_t node_type) const {
   const NodeType& nodes = node_types.at(node_type);
   std::vector<ColumnSpec> all = nodes.columns;
   if (!all.empty()) return all;
   if (const uint64_t width = feature_width(node_type); width > 0)
     all.push_back({.name = "x", .shape = {width}, .array = array::features(node_type)});
+  if (!nodes.times.empty())
+    all.push_back({.name = time_column, .type = ElementType::i64, .array = nodes.times});
   if (nodes.labels.empty()) return all;
   all.push_back({.name = "y", .type = ElementType::i32, .array = array::labels(node_type)});
   if (nodes.labels[0].kind != "class") {

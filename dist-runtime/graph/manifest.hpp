@@ -14,6 +14,7 @@
 #include "base/range.hpp"
 #include "dist-runtime/graph/features.hpp"
 #include "dist-runtime/graph/splits.hpp"
+#include "dist-runtime/graph/times.hpp"
 
 namespace drover::graph {
 
@@ -63,17 +64,41 @@ struct NodeType {
   std::vector<FeatureSet> features;
   std::vector<LabelSet> labels;
   std::vector<ColumnSpec> columns;  ///< Only in a graph that was made from tensors.
+  std::string times;                ///< The array of its nodes' times; empty if they have none.
 };
+
+// The names of the columns of a graph from files. They are PyG's.
+inline constexpr const char* time_column = "time";
+inline constexpr const char* edge_features_column = "edge_attr";
+inline constexpr const char* edge_weight_column = "edge_weight";
 
 struct EdgeType {
   std::string name;
   std::string source;
   std::string target;
   std::vector<ColumnSpec> columns;
+  std::vector<FeatureSet> features;  ///< At most one, which describes edge_features_column.
+  std::vector<LabelSet> labels;      ///< At most one. The values are with the type's examples.
+  bool timed = false;                ///< Whether its edges have times of their own.
+  bool weighted = false;             ///< Whether sampling follows edge_weight_column.
+
+  uint64_t feature_width() const { return features.empty() ? 0 : features[0].width; }
+  /// The column's place in `columns`.
+  std::optional<uint32_t> find_column(std::string_view column) const;
 
   bool operator==(const EdgeType& other) const {
     return name == other.name && source == other.source && target == other.target;
   }
+};
+
+/// How a graph's messages are ordered in time.
+struct Timeline {
+  std::string column;  ///< The name of the nodes' or edges' column that has the times.
+  int64_t ticks_per_second = 1;
+  Time latest = 0;  ///< Of any node or edge.
+  /// One tick after the last training edge, if edges are split. No valid or test edge carries a
+  /// message before then.
+  std::optional<Time> training_end;
 };
 
 /// The nodes whose numbers of incoming messages have the same bit width. The launcher works out the
@@ -106,12 +131,23 @@ inline constexpr const char* edge_types = "edge_types";
 /// A prefix for the three names above, for the arrays of the edges together with their inverses.
 /// The inverse of type T has the type T + the number of types.
 inline constexpr const char* two_way = "two_way.";
-/// Each edge's number among its type's in the input, in the order of `sources`.
+// The next three go with the messages: with `two_way.sources` if there is one, or else `sources`.
+/// Each edge's number among its type's in the input.
 inline constexpr const char* edge_ids = "edge_ids";
-/// Each edge's row in its type's columns. With one type it is left out, being the edge's position.
+/// Each edge's row in its relation's columns. With one relation it is left out, being the edge's
+/// position.
 inline constexpr const char* edge_rows = "edge_rows";
+/// The later of the edge's own time and its source's. Only a later example sees the message.
+inline constexpr const char* edge_times = "edge_times";
 std::string node_column(size_t node_type, size_t column);
-std::string edge_column(size_t edge_type, size_t column);
+/// An inverse has its own copy of the rows, since it lies in another part.
+std::string edge_column(size_t relation, size_t column);
+std::string node_times(size_t node_type);
+
+/// What is stored of the edges that are examples: those of a type with labels or times of its own.
+enum class ExampleField { ends, ids, times, labels, features };
+/// The examples that are in no split have arrays too.
+std::string examples(size_t edge_type, std::optional<Split> split, ExampleField field);
 /// Rows of source, type and target, for the valid and test splits.
 std::string held_out_edges(Split split);
 /// The array of the train or valid split's edges that would leak an edge of a later split.
@@ -130,7 +166,7 @@ std::string split(Split split, size_t node_type = 0);
 }  // namespace array
 
 struct Manifest {
-  static constexpr int current_version = 2;
+  static constexpr int current_version = 3;
 
   std::string id;         ///< A hash of everything else here, and so of every array.
   std::string file_hash;  ///< The hash of the manifest's file. It is not stored.
@@ -139,6 +175,8 @@ struct Manifest {
   bool named_types = false;  ///< Whether its maker addressed it by type, though it has only one.
   uint64_t cut_edges = 0;    ///< The edges whose ends lie in different parts.
   uint64_t max_degree = 0;
+  /// With one, a node's messages are ordered by relation and then by time, and not by source.
+  std::optional<Timeline> timeline;
   std::vector<DegreeClass> degrees;  ///< By bit width. The first release stored none.
   std::vector<NodeType> node_types;
   std::vector<EdgeType> edge_types;
@@ -163,8 +201,16 @@ struct Manifest {
   uint64_t relations() const { return edge_types.size() * (has_inverses() ? 2 : 1); }
   uint64_t messages(Range range) const;
   bool has_edge_ids() const { return !parts.empty() && parts[0].arrays.contains(array::edge_ids); }
-  /// A node type's columns. A graph from files has `x` and `y`, for its features and its labels.
+  /// The type of a relation's edges, which an inverse shares.
+  const EdgeType& type_of(size_t relation) const {
+    return edge_types[relation % edge_types.size()];
+  }
+  bool has_edge_columns() const;
+  uint64_t example_count(size_t edge_type, std::optional<Split> split) const;
+  /// A node type's columns. A graph from files has `x`, `y` and `time`, for its features, its
+  /// labels and its times.
   std::vector<ColumnSpec> columns(size_t node_type) const;
+  std::vector<ColumnSpec> edge_columns(size_t relation) const;
   /// The column that hosts cache: the features, or else the widest. None if there are several node
   /// types.
   std::optional<ColumnSpec> cached_column() const;

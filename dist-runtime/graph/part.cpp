@@ -36,7 +36,11 @@ Part::Part(const fs::path& graph, const Manifest& manifest, int number)
                      .relations = array<uint16_t>(prefix + array::edge_types, ElementType::u16)};
   };
   edges_ = lists("");
-  messages_ = two_way_ = manifest.has_inverses() ? lists(array::two_way) : edges_;
+  two_way_ = manifest.has_inverses() ? lists(array::two_way) : edges_;
+  two_way_.ids = array<uint32_t>(array::edge_ids, ElementType::u32);
+  two_way_.rows = array<uint32_t>(array::edge_rows, ElementType::u32);
+  two_way_.times = array<Time>(array::edge_times, ElementType::i64);
+  messages_ = two_way_;
 }
 
 std::span<const Triple> Part::held_out(Split split) const {

@@ -18,11 +18,15 @@ std::span<const Element> view_as(std::span<const std::byte> bytes) {
 /// The nodes of consecutive parts.
 NodeRange node_range(const Manifest& manifest, Range parts);
 
-/// For each of a part's nodes, the edges that end in it, by relation and then by source.
+/// For each of a part's nodes, the edges that end in it, by relation and then by source or time.
 struct EdgeLists {
   std::span<const uint64_t> offsets;
   std::span<const NodeId> sources;
   std::span<const uint16_t> relations;  ///< Empty if there is one relation.
+  // Only for messages, and only if the graph has the arrays of these names.
+  std::span<const uint32_t> ids;
+  std::span<const uint32_t> rows;
+  std::span<const Time> times;
 
   /// The number of edges. The arrays may have room for more.
   uint64_t count() const { return offsets.back(); }

@@ -25,8 +25,8 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
     add(labels_column, array::labels(type),
         manifest.classes(type) > 0 ? ElementType::i32 : ElementType::f32);
     // Their arrays name them, since the user's names may be Drover's too.
-    for (const ColumnSpec& column : manifest.node_types[type].columns) {
-      if (column.array != array::features(type))
+    for (const ColumnSpec& column : manifest.columns(type)) {
+      if (column.array != array::features(type) && column.array != array::labels(type))
         add(column.array.c_str(), column.array, column.type);
     }
   }

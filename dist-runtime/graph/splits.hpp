@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string_view>
 
 namespace drover::graph {
@@ -10,6 +11,10 @@ enum class Split { train, valid, test };
 std::string_view name(Split split);
 inline constexpr std::initializer_list<Split> all_splits = {Split::train, Split::valid,
                                                             Split::test};
+
+/// The splits, and then none, which stands for the examples that are in no split.
+inline constexpr std::initializer_list<std::optional<Split>> splits_and_rest = {
+    Split::train, Split::valid, Split::test, std::nullopt};
 
 /// How the edges of a graph that has none held out are split. Both directions, and all the edges
 /// between two nodes, go together.

@@ -101,6 +101,13 @@ class Matcher {
       match_.inputs.relations = match_names("relation", "edge", card_.relations, found_.relations);
   }
 
+  [[noreturn]] void refuse_encoder(const std::string& column, const std::string& of_type) const {
+    fail(
+        "the graph {} encodes the column {}{} differently from the model; partition it again with "
+        "--like and the model's job",
+        path_, in_quotes(column), of_type);
+  }
+
   std::vector<uint32_t> match_columns(size_t ours, size_t theirs) {
     const std::string of_type =
         graph_.has_node_types() ? " of " + in_quotes(card_.node_types[ours]) : "";
@@ -119,23 +126,24 @@ class Matcher {
     }
     struct Place {
       uint64_t first;
-      uint64_t width;
+      const graph::FeatureColumn* column;
     };
     std::multimap<std::string, Place> left;  // A name that comes twice is matched in order.
     uint64_t end = 0;
-    for (const auto& [name, width] : given)
-      left.emplace(name, Place{std::exchange(end, end + width), width});
+    for (const graph::FeatureColumn& column : given)
+      left.emplace(column.name, Place{std::exchange(end, end + column.width), &column});
     std::vector<uint32_t> order;
     Names missing;
-    for (const auto& [name, width] : card_.columns[ours]) {
+    for (const auto& [name, width, encoder, is_label] : card_.columns[ours]) {
       const auto found = left.lower_bound(name);
       if (found == left.end() || found->first != name) {
         missing.push_back(in_quotes(name));
         continue;
       }
-      if (found->second.width != width) {
+      if (found->second.column->encoder != encoder) refuse_encoder(name, of_type);
+      if (found->second.column->width != width) {
         fail("the model's column {}{} is {} wide, and in the graph {} it is {}", in_quotes(name),
-             of_type, width, path_, found->second.width);
+             of_type, width, path_, found->second.column->width);
       }
       for (uint64_t at = 0; at < width; ++at)
         order.push_back(static_cast<uint32_t>(found->second.first + at));
