@@ -123,12 +123,19 @@ CLI::App* add_partition(CLI::App& app, PartitionCommand& wanted) {
       add_list(*command, "--split-ratios", options.split_ratios, "Draw a split, as in 0.6,0.2,0.2");
   auto* named = command->add_option(
       "--split", input.split, "One of OGB's split/, or a folder of train, valid and test files");
-  named->excludes(ratios);
+  auto* by_time = add_list(*command, "--split-by-time", options.time_shares,
+                           "Split from the earliest to the latest, as in 0.8,0.1,0.1");
+  command
+      ->add_flag("--split-per-source", options.splits_per_source, "Split each source's edges apart")
+      ->needs(by_time);
+  by_time->excludes(ratios);
+  named->excludes(ratios)->excludes(by_time);
   for (const graph::Split split : graph::all_splits) {
     command
         ->add_option(strf("--{}", name(split)), input.split_files.at(static_cast<size_t>(split)),
                      "A file of that split's ids, or a mask")
         ->excludes(ratios)
+        ->excludes(by_time)
         ->excludes(named);
   }
   add_reading_options(*command, input);

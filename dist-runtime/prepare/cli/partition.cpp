@@ -5,8 +5,9 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/random.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/prepare/encode/graph_encoding.hpp"
+#include "dist-runtime/prepare/ingest/drawn_splits.hpp"
 #include "dist-runtime/prepare/ingest/tensors.hpp"
 #include "dist-runtime/prepare/partition/graph_writer.hpp"
 #include "dist-runtime/prepare/partition/leaks.hpp"
@@ -14,10 +15,11 @@
 namespace drover::prepare {
 namespace {
 
-void check_ratios(std::span<const double> ratios) {
+void check_ratios(std::span<const double> ratios, std::string_view flag) {
+  if (ratios.empty()) return;
   if (ratios.size() != 3 || !std::ranges::all_of(ratios, [](double ratio) { return ratio >= 0; }) ||
       std::reduce(ratios.begin(), ratios.end()) > 1 + 1e-9) {
-    fail("--split-ratios takes three shares that add up to at most 1, as in 0.6,0.2,0.2");
+    fail("{} takes three shares that add up to at most 1, as in 0.6,0.2,0.2", flag);
   }
 }
 
@@ -31,26 +33,9 @@ int count_parts(const PartitionOptions& options, const Description& description)
   return options.parts.value_or(given);
 }
 
-/// Assigns splits to the labelled nodes, or to all if none has a label, by their ids alone.
-void draw_splits(InputGraph& graph, std::span<const double> ratios, int seed) {
-  const bool labelled = std::ranges::any_of(
-      graph.nodes, [](const InputNodes& nodes) { return !nodes.type.labels.empty(); });
-  for (InputNodes& nodes : graph.nodes) {
-    std::vector<std::pair<uint64_t, uint32_t>> drawn;  // A random number, and the node.
-    for (uint32_t node = 0; node < nodes.ids.size(); ++node) {
-      if (!labelled || nodes.has_label(node))
-        drawn.emplace_back(Key(seed, Purpose::shuffle).at(nodes.id_hash(node)).bits(), node);
-    }
-    std::ranges::sort(drawn);
-    double share = 0;
-    int64_t dealt = 0;
-    for (const graph::Split split : graph::all_splits) {
-      share = std::min(share + ratios[static_cast<size_t>(split)], 1.0);
-      for (; dealt < std::llround(share * static_cast<double>(drawn.size())); ++dealt) {
-        nodes.splits[drawn[dealt].second] = split;
-      }
-    }
-  }
+/// The memory for sorting. The fixed part of the least memory includes some.
+uint64_t sorting_room(const InputGraph& graph, const Workspace& workspace) {
+  return workspace.memory() - graph.least_memory() + fixed_bytes / 4;
 }
 
 std::vector<bool> find_training_nodes(const InputGraph& graph, int parts, Workspace& workspace) {
@@ -70,7 +55,7 @@ std::vector<bool> find_training_nodes(const InputGraph& graph, int parts, Worksp
 
 bool has_inverses(const InputGraph& graph, bool undirected) {
   return !undirected && graph.edge_tensors.empty() &&
-         (graph.edge_types.size() > 1 || graph.nodes.size() > 1);
+         (graph.edge_types.size() > 1 || graph.nodes.size() > 1 || graph.has_references);
 }
 
 void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjacency& symmetric,
@@ -78,11 +63,13 @@ void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjace
   size_t isolated = 0;
   for (size_t node = 0; node < symmetric.nodes(); ++node)
     isolated += symmetric.degree(node) == 0 ? 1 : 0;
-  workspace.note("found",
-                 strf("{}, with {} ({}) and {}; {}", counted(graph.edges.size(), "edge"),
-                      counted(stored.repeats, "duplicate"),
-                      undirected ? "either way round; stored once" : "kept",
-                      counted(stored.loops, "self-loop"), counted(isolated, "isolated node")));
+  workspace.note(
+      "found", strf("{}, with {} ({}) and {}; {}", counted(graph.edges.size(), "edge"),
+                    counted(stored.repeats, "duplicate"),
+                    !undirected                 ? "kept"
+                    : graph.edge_tables.empty() ? "either way round; stored once"
+                                                : "either way round; kept if they have attributes",
+                    counted(stored.loops, "self-loop"), counted(isolated, "isolated node")));
   // The symmetric graph has each pair that lacks its reverse twice, and the others once.
   const uint64_t returned = 2 * stored.pairs - symmetric.pairs;
   if (10 * returned < stored.pairs && graph.edge_tensors.empty() &&
@@ -107,14 +94,13 @@ graph::Manifest cut_and_write(InputGraph input, int parts, const PartitionOption
                               const fs::path& directory, Workspace& workspace) {
   workspace.say(strf("sorting {}; the {} need {}", counted(input.edges.size(), "edge"),
                      counted(input.node_count(), "node"), format_size(input.least_memory())));
-  // The fixed part of the least memory includes so much for sorting.
-  const uint64_t room = workspace.memory() - input.least_memory() + fixed_bytes / 4;
+  const uint64_t room = sorting_room(input, workspace);
   if (input.has_edge_splits) withhold_leaks(input, options.undirected, room, workspace);
   if (options.undirected) add_reverse_types(input.edge_types);
   const Adjacency stored = build_adjacency(
       input, options.undirected ? Directions::both : Directions::as_given, room, workspace);
   std::optional<Adjacency> other;
-  if (!options.undirected || stored.tags.size() > 0) {
+  if (!options.undirected || stored.tags.size() > 0 || input.keeps_edge_rows) {
     other = build_adjacency(input, Directions::both_untagged, room, workspace);
   }
   const Adjacency& symmetric = other ? *other : stored;
@@ -143,7 +129,8 @@ graph::Manifest cut_and_write(InputGraph input, int parts, const PartitionOption
                       .two_way = two_way ? &*two_way : nullptr,
                       .undirected = options.undirected,
                       .part_of = part_of,
-                      .parts = parts},
+                      .parts = parts,
+                      .room = room},
                      workspace);
 }
 
@@ -155,15 +142,22 @@ graph::Manifest partition(const PartitionOptions& options, const fs::path& direc
     return cut_and_write(read_tensors(options.input.input, workspace), options.parts.value_or(1),
                          options, directory, workspace);
   InputOptions wanted = options.input;
-  wanted.draws_split = !options.split_ratios.empty();
-  if (wanted.draws_split) check_ratios(options.split_ratios);
+  wanted.draws_split = !options.split_ratios.empty() || !options.time_shares.empty();
+  check_ratios(options.split_ratios, "--split-ratios");
+  check_ratios(options.time_shares, "--split-by-time");
   const Description description = describe_input(wanted, workspace);
   const int parts = count_parts(options, description);
 
   workspace.say(
       strf("reading {}, within {} of memory", wanted.input, format_size(workspace.memory())));
   InputGraph input = read_graph(description, wanted.zero_missing_features, workspace);
-  if (wanted.draws_split) draw_splits(input, options.split_ratios, options.seed);
+  const uint64_t room = sorting_room(input, workspace);
+  if (!options.split_ratios.empty())
+    draw_splits(input, options.split_ratios, options.seed, room, workspace);
+  if (!options.time_shares.empty())
+    split_by_time(input, options.time_shares, options.splits_per_source, room, workspace);
+  fit_encoders(input, settle_splits(input, workspace));
+  encode_features(input, workspace);
 
   return cut_and_write(std::move(input), parts, options, directory, workspace);
 }

@@ -11,6 +11,8 @@ struct PartitionOptions {
   std::optional<int> parts;   ///< Not needed for a graph that is cut already.
   bool undirected = false;
   std::vector<double> split_ratios;  ///< Train, valid and test.
+  std::vector<double> time_shares;   ///< The same, for a split by time.
+  bool splits_per_source = false;
   int seed = 0;
   Method method = Method::automatic;
 };

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/prepare/formats/column_names.hpp"
 #include "dist-runtime/prepare/formats/duckdb.hpp"
 
 namespace drover::prepare {
@@ -86,13 +87,13 @@ struct Vector {
 
 class ParquetRows final : public Rows {
  public:
-  ParquetRows(Region file, const Workspace& workspace)
+  ParquetRows(Region file, std::span<const std::string> ragged_columns, const Workspace& workspace)
       : file_(std::move(file)),
         workspace_(workspace),
         // Through the descriptor, so that no name is taken for a pattern, an address or SQL.
         path_(strf("/proc/self/fd/{}", file_.file->get())),
         database_(workspace.memory() / 2, [this](const std::string& why) { unreadable(why); }) {
-    const std::string query = read_schema();
+    const std::string query = read_schema(ragged_columns);
     // Any other query would end the stream of rows.
     const auto pandas = database_.query(strf(
         "SELECT decode(value) FROM parquet_kv_metadata('{}') WHERE key = 'pandas'::BLOB", path_));
@@ -203,7 +204,7 @@ class ParquetRows final : public Rows {
   }
 
   /// Returns the query that reads the columns.
-  std::string read_schema() {
+  std::string read_schema(std::span<const std::string> ragged_columns) {
     const std::string table = strf("FROM read_parquet('{}')", path_);
     shape_.rows = parse_number<uint64_t>(database_.query("SELECT count(*) " + table).at(0).at(0));
     // The lengths of the columns of plain bytes, in order.
@@ -218,7 +219,10 @@ class ParquetRows final : public Rows {
       const bool half = blob < blobs.size() && blobs[blob].at(0) == "2";
       for (size_t at = type.find("BLOB"); at != std::string::npos; at = type.find("BLOB", at + 1))
         ++blob;
-      columns_.push_back({.name = row[0], .storage = storage_of(type, half)});
+      const bool ragged = type.ends_with(']') &&
+                          std::ranges::count(ragged_columns, column_key(row[0]), column_key) > 0;
+      columns_.push_back(
+          {.name = row[0], .storage = ragged ? Storage::text : storage_of(type, half)});
       selected.push_back(expression_for(columns_.back().storage, type, columns_.size()));
     }
     return strf("SELECT {} {}", join(selected, ", "), table);
@@ -295,8 +299,9 @@ class ParquetRows final : public Rows {
 
 }  // namespace
 
-std::unique_ptr<Rows> open_parquet(Region file, const Workspace& workspace) {
-  return std::make_unique<ParquetRows>(std::move(file), workspace);
+std::unique_ptr<Rows> open_parquet(Region file, std::span<const std::string> ragged_columns,
+                                   const Workspace& workspace) {
+  return std::make_unique<ParquetRows>(std::move(file), ragged_columns, workspace);
 }
 
 }  // namespace drover::prepare

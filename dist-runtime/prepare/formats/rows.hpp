@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,6 +25,8 @@ struct TableShape {
   std::vector<std::string> comments;  ///< Some of the comments above a text's first row.
   bool movielens = false;             ///< A text's separator is "::", as only MovieLens has it.
   bool ragged = false;                ///< A text's first rows are of many lengths.
+  /// For shards that are joined by name: a file that lacks a column, by that column.
+  std::map<size_t, std::string> lacking;
 };
 
 /// Streams a table of any format, a row at a time.
@@ -38,6 +41,8 @@ class Rows {
   virtual Cell cell(size_t column) const = 0;
   /// The whole row, if it is stored as floats.
   virtual std::span<const float> floats() const { return {}; }
+  /// For shards that are joined by name: the number of the current row's.
+  virtual size_t shard() const { return 0; }
   /// "FILE:LINE" or "FILE: row N"; before the first row, the file.
   virtual std::string where() const = 0;
 
@@ -55,5 +60,8 @@ using RowsOpener = std::function<std::unique_ptr<Rows>(const TableShape* first)>
 
 /// The shards one after another. Those that are not empty must have the same columns.
 std::unique_ptr<Rows> concatenate(std::vector<RowsOpener> shards);
+/// The shards one after another, with every column that any has. Where one lacks a column, its
+/// cells are empty. A shard without a header must have the first one's columns.
+std::unique_ptr<Rows> join_by_name(std::vector<RowsOpener> shards);
 
 }  // namespace drover::prepare

@@ -48,7 +48,7 @@ std::unique_ptr<Rows> open_table(std::unique_ptr<Bytes> bytes, const TableHints&
     case Format::text:
       return open_text(std::move(bytes), hints.text, first, workspace);
     case Format::parquet:
-      return open_parquet(as_region(*bytes, workspace), workspace);
+      return open_parquet(as_region(*bytes, workspace), hints.ragged_columns, workspace);
     case Format::matrix_market:
       fail("{}: a Matrix Market file is read only as a whole graph, named on its own",
            bytes->name());
@@ -78,7 +78,7 @@ std::unique_ptr<Rows> open_table(const std::string& pattern, std::span<const fs:
     };
     openers.emplace_back([=](const TableShape* first) { return folders.open(path, own, first); });
   }
-  return concatenate(std::move(openers));
+  return (hints.joins_by_name ? join_by_name : concatenate)(std::move(openers));
 }
 
 }  // namespace drover::prepare

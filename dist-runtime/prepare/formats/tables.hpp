@@ -20,7 +20,10 @@ struct TableHints {
 
   TextHints text;
   Orientation orientation = Orientation::rows;
-  std::string key;  ///< Which array of an .npz file; not needed if it has only one.
+  std::string key;             ///< Which array of an .npz file; not needed if it has only one.
+  bool joins_by_name = false;  ///< Whether shards may differ in their columns.
+  /// The columns of Parquet whose lists may have any length, and so are read as text.
+  std::vector<std::string> ragged_columns;
 };
 
 std::unique_ptr<Rows> open_table(std::unique_ptr<Bytes> bytes, const TableHints& hints,

@@ -18,12 +18,11 @@ uint64_t bytes_for_name(size_t length) {
 
 }  // namespace
 
-void Classes::take(const Rows& rows, uint32_t node) {
-  if (node >= of_node_.size()) of_node_.resize(node_table_.nodes.ids.size(), -1);
+int32_t Classes::take(const Rows& rows) {
   const Cell label = rows.cell(column_);
   if ((!std::holds_alternative<std::string_view>(label) && is_missing(label)) ||
-      node_table_.is_missing_label(label))
-    return;
+      options_.means_none(label))
+    return -1;
   auto number = written_.find(label);
   if (!number) {
     if (written_.size() == max_classes) {
@@ -32,30 +31,19 @@ void Classes::take(const Rows& rows, uint32_t node) {
                format_count(max_classes)));
     }
     number = written_.add(label);
-    node_table_.nodes.class_bytes += bytes_for_name(text_of(label).size());
-    node_table_.check_room(0, counted(written_.size(), "class"));
+    reserve_(bytes_for_name(text_of(label).size()), written_.size());
   }
-  const int32_t earlier = std::exchange(of_node_[node], static_cast<int32_t>(*number));
-  if (earlier >= 0 && earlier != of_node_[node]) {
-    rows.refuse(
-        strf("node {} has the label {} already; for several labels a node, give a column "
-             "of 0 and 1 for each, and --label-kind multi-label",
-             in_quotes(text_of(node_table_.nodes.ids.id(node))), quoted(earlier)));
-  }
+  return static_cast<int32_t>(*number);
 }
 
-graph::LabelSet Classes::finish() {
+graph::LabelSet Classes::finish(uint64_t rows) {
   graph::LabelSet set{.name = "label"};
-  const std::vector<int32_t> class_of = are_names() ? by_name(set) : by_number(set);
-  for (int32_t& label : of_node_) label = label < 0 ? -1 : class_of[label];
+  class_of_ = are_names() ? by_name(set) : by_number(set, rows);
   return set;
 }
 
-std::string Classes::describe(const graph::LabelSet& set) const {
-  std::vector<uint32_t> counts(set.classes);
-  for (const int32_t label : of_node_) {
-    if (label >= 0) ++counts[label];
-  }
+std::string describe_classes(const graph::LabelSet& set, std::span<const uint32_t> counts,
+                             std::string_view noun) {
   constexpr size_t most = 200;
   std::vector<std::string> items;
   for (size_t label = 0; label < std::min(counts.size(), most); ++label) {
@@ -65,9 +53,9 @@ std::string Classes::describe(const graph::LabelSet& set) const {
              format_count(counts[label])));
   }
   if (counts.size() > most) {
-    const auto [least, greatest] = std::ranges::minmax(std::span(counts).subspan(most));
+    const auto [least, greatest] = std::ranges::minmax(counts.subspan(most));
     items.push_back(strf("and {} more, of {} to {}", format_count(counts.size() - most),
-                         format_count(least), counted(greatest, "node")));
+                         format_count(least), counted(greatest, noun)));
   }
   return join(items, "; ");
 }
@@ -88,7 +76,7 @@ void Classes::refuse(uint32_t label, std::string_view fault) const {
 }
 
 bool Classes::are_names() const {
-  if (node_table_.files.label_kind == LabelKind::name) return true;
+  if (options_.kind == LabelKind::name) return true;
   std::vector<uint32_t> numbers;
   std::vector<uint32_t> names;
   std::optional<uint32_t> gap;
@@ -143,14 +131,13 @@ void Classes::warn_of_similar_names(std::vector<uint32_t> labels) const {
   std::ranges::stable_sort(labels, {}, lower);
   const auto twin = std::ranges::adjacent_find(labels, {}, lower);
   if (twin == labels.end()) return;
-  node_table_.workspace.warn(
-      strf("{}: the labels {} and {} differ only in case, and are two classes",
-           first_place(std::max(twin[0], twin[1])), quoted(twin[0]), quoted(twin[1])));
+  workspace_.warn(strf("{}: the labels {} and {} differ only in case, and are two classes",
+                       first_place(std::max(twin[0], twin[1])), quoted(twin[0]), quoted(twin[1])));
 }
 
-std::vector<int32_t> Classes::by_number(graph::LabelSet& set) const {
+std::vector<int32_t> Classes::by_number(graph::LabelSet& set, uint64_t rows) const {
   // A small graph may well lack some classes, but not thousands of them.
-  const int64_t limit = std::clamp<uint32_t>(node_table_.nodes.ids.size(), 1000, max_classes);
+  const auto limit = static_cast<int64_t>(std::clamp<uint64_t>(rows, 1000, max_classes));
   std::vector<int32_t> class_of;
   for (uint32_t label = 0; label < written_.size(); ++label) {
     const Cell cell = written_.id(label);
@@ -166,9 +153,8 @@ std::vector<int32_t> Classes::by_number(graph::LabelSet& set) const {
       refuse(label, strf("may be another class than {}; write them alike, or add --label-kind name",
                          *number));
     if (*number == -1 && !is_missing(cell)) {
-      node_table_.workspace.note(
-          "labels",
-          strf("{}: -1 is no label; --label-kind name makes it a class", first_place(label)));
+      workspace_.note("labels", strf("{}: -1 is no label; --label-kind name makes it a class",
+                                     first_place(label)));
     }
     class_of.push_back(static_cast<int32_t>(*number));
   }
@@ -191,7 +177,7 @@ std::vector<int32_t> Classes::by_number(graph::LabelSet& set) const {
   if (used.size() < set.classes) {
     const auto largest =
         static_cast<uint32_t>(std::ranges::max_element(class_of) - class_of.begin());
-    node_table_.workspace.warn(
+    workspace_.warn(
         strf("{}: the label {} makes {} classes, and no node has {} of them; --label-kind name "
              "counts only those in use",
              first_place(largest), used.back(), set.classes, set.classes - used.size()));

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "dist-runtime/prepare/ingest/node_table.hpp"
+#include "dist-runtime/prepare/ingest/description.hpp"
+#include "dist-runtime/prepare/ingest/id_table.hpp"
 
 namespace drover::prepare {
 
@@ -8,20 +9,26 @@ namespace drover::prepare {
 /// numbers or names.
 class Classes {
  public:
-  Classes(NodeTable& node_table, const TableSource& table, size_t column)
-      : node_table_(node_table),
-        table_(table),
-        column_(column),
-        of_node_(node_table.nodes.classes) {}
+  /// Is told the bytes that a new class needs, and how many there are. Throws if there is no room.
+  using Reserve = std::function<void(uint64_t bytes, uint32_t classes)>;
 
-  void take(const Rows& rows, uint32_t node);
-  /// Gives the nodes their classes' final numbers.
-  graph::LabelSet finish();
-  /// After finish(): each class, and how many nodes it has.
-  std::string describe(const graph::LabelSet& set) const;
+  Classes(const TableSource& table, size_t column, const LabelOptions& options,
+          Workspace& workspace, Reserve reserve)
+      : table_(table),
+        column_(column),
+        options_(options),
+        workspace_(workspace),
+        reserve_(std::move(reserve)) {}
+
+  /// A provisional number for the row's class, or -1 for none.
+  int32_t take(const Rows& rows);
+  std::string quoted(uint32_t label) const;
+  /// `rows` is how many nodes or edges there are.
+  graph::LabelSet finish(uint64_t rows);
+  /// After finish(): the class, or -1, for a provisional number.
+  int32_t final_number(int32_t label) const { return label < 0 ? -1 : class_of_[label]; }
 
  private:
-  std::string quoted(uint32_t label) const;
   /// Where the label first occurs. Rereads the table, since keeping a location for each of a
   /// million classes would fill the memory.
   std::string first_place(uint32_t label) const;
@@ -29,13 +36,19 @@ class Classes {
   bool are_names() const;
   std::vector<int32_t> by_name(graph::LabelSet& set) const;
   void warn_of_similar_names(std::vector<uint32_t> labels) const;
-  std::vector<int32_t> by_number(graph::LabelSet& set) const;
+  std::vector<int32_t> by_number(graph::LabelSet& set, uint64_t rows) const;
 
-  NodeTable& node_table_;
   const TableSource& table_;
   size_t column_;
-  std::vector<int32_t>& of_node_;
+  const LabelOptions& options_;
+  Workspace& workspace_;
+  Reserve reserve_;
   IdTable written_;
+  std::vector<int32_t> class_of_;
 };
+
+/// Each class, and its size. `noun` is what has the labels.
+std::string describe_classes(const graph::LabelSet& set, std::span<const uint32_t> counts,
+                             std::string_view noun);
 
 }  // namespace drover::prepare

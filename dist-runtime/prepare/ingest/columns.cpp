@@ -42,29 +42,96 @@ std::vector<std::string> describe_runs(const Rows& rows, std::span<const size_t>
   return items;
 }
 
+std::vector<size_t> columns_called(const TableShape& shape, const std::string& name) {
+  const auto number = parse_number<size_t>(name);
+  if (number && *number >= 1 && *number <= shape.width) return {*number - 1};
+  std::vector<size_t> columns;
+  for (const bool exactly : {true, false}) {
+    for (size_t column = 0; column < shape.names.size(); ++column) {
+      if (exactly ? shape.names[column] == name
+                  : column_key(shape.names[column]) == column_key(name)) {
+        columns.push_back(column);
+      }
+    }
+    if (!columns.empty()) break;
+  }
+  return columns;
+}
+
+std::string no_such_column(const TableShape& shape, const std::string& name) {
+  return strf("there is no column {}; it has {}", in_quotes(name),
+              shape.names.empty() ? counted(shape.width, "column") + ", numbered from 1"
+                                  : listed(shape.names, 12));
+}
+
+std::vector<size_t> expect_column(const Rows& rows, const ColumnName& column,
+                                  std::string_view remedy) {
+  std::vector<size_t> columns = columns_called(rows.shape(), column.name);
+  if (!columns.empty()) return columns;
+  const auto close = nearest(column.name, rows.shape().names);
+  fail("{}: {}: {}; {}", column.origin, rows.where(), no_such_column(rows.shape(), column.name),
+       close ? strf("did you mean {}?", in_quotes(*close)) : std::string(remedy));
+}
+
 }  // namespace
 
 std::vector<size_t> find_columns(const Rows& rows, std::span<const std::string> names) {
-  const TableShape& shape = rows.shape();
   std::vector<size_t> columns;
   for (const std::string& name : names) {
-    const size_t before = columns.size();
-    const auto number = parse_number<size_t>(name);
-    if (number && *number >= 1 && *number <= shape.width) columns.push_back(*number - 1);
-    for (const bool exactly : {true, false}) {
-      if (columns.size() > before) break;
-      for (size_t column = 0; column < shape.names.size(); ++column) {
-        if (exactly ? shape.names[column] == name
-                    : column_key(shape.names[column]) == column_key(name)) {
-          columns.push_back(column);
-        }
-      }
-    }
-    if (columns.size() > before) continue;
-    rows.refuse(strf("there is no column {}; it has {}", in_quotes(name),
-                     shape.names.empty() ? counted(shape.width, "column") + ", numbered from 1"
-                                         : listed(shape.names, 12)));
+    const std::vector<size_t> found = columns_called(rows.shape(), name);
+    if (found.empty()) rows.refuse(no_such_column(rows.shape(), name));
+    columns.insert(columns.end(), found.begin(), found.end());
   }
+  return columns;
+}
+
+std::vector<size_t> find_list_column(const Rows& rows, const ColumnName& column) {
+  std::vector<size_t> columns = expect_column(rows, column, "name one of those");
+  if (const auto file = rows.shape().lacking.find(columns[0]); file != rows.shape().lacking.end()) {
+    fail(
+        "{}: {} lacks the column {}, which other files of its table have; add it, as only labels "
+        "may be left out",
+        column.origin, file->second, in_quotes(column.name));
+  }
+  return columns;
+}
+
+size_t find_column(const Rows& rows, const ColumnName& column) {
+  const std::vector<size_t> columns = find_list_column(rows, column);
+  if (columns.size() == 1) return columns[0];
+  fail("{}: {} has {} under the name {}; name a column of single values", column.origin,
+       rows.where(), counted(columns.size(), "value"), in_quotes(column.name));
+}
+
+std::vector<size_t> find_label_column(const Rows& rows, const ColumnRoles& roles,
+                                      const ColumnName& column) {
+  if (roles.labels_are_optional) return columns_called(rows.shape(), column.name);
+  return expect_column(rows, column,
+                       "name one of those, or use --like to prepare rows for scoring");
+}
+
+std::vector<size_t> find_label_columns(const Rows& rows, const ColumnRoles& roles) {
+  std::vector<size_t> columns;
+  for (const ColumnName& label : roles.labels) {
+    const std::vector<size_t> found = find_label_column(rows, roles, label);
+    if (found.empty()) return {};
+    columns.insert(columns.end(), found.begin(), found.end());
+  }
+  return columns;
+}
+
+bool is_label_column(const Rows& rows, const ColumnRoles& roles, const ColumnName& column) {
+  const std::vector<size_t> own = columns_called(rows.shape(), column.name);
+  return std::ranges::any_of(roles.labels, [&](const ColumnName& label) {
+    return own.empty() ? column_key(label.name) == column_key(column.name)
+                       : own == columns_called(rows.shape(), label.name);
+  });
+}
+
+std::vector<size_t> columns_with_roles(const Rows& rows, const ColumnRoles& roles) {
+  std::vector<size_t> columns;
+  for (const ColumnName& column : roles.all())
+    std::ranges::copy(columns_called(rows.shape(), column.name), std::back_inserter(columns));
   return columns;
 }
 

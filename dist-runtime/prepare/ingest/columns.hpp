@@ -7,6 +7,18 @@ namespace drover::prepare {
 
 /// Finds columns by name, in any letter case, or by number from 1. Several may have one name.
 std::vector<size_t> find_columns(const Rows& rows, std::span<const std::string> names);
+/// As find_columns(), for a column that a description names: several if it is a list in Parquet.
+/// Refuses one that any of the table's files lacks.
+std::vector<size_t> find_list_column(const Rows& rows, const ColumnName& column);
+size_t find_column(const Rows& rows, const ColumnName& column);
+/// As find_list_column(), but some files may lack it, and all may if labels are optional.
+std::vector<size_t> find_label_column(const Rows& rows, const ColumnRoles& roles,
+                                      const ColumnName& column);
+/// All the labels' columns; none if optional ones are absent.
+std::vector<size_t> find_label_columns(const Rows& rows, const ColumnRoles& roles);
+bool is_label_column(const Rows& rows, const ColumnRoles& roles, const ColumnName& column);
+/// The columns that the table has, of those that have a role.
+std::vector<size_t> columns_with_roles(const Rows& rows, const ColumnRoles& roles);
 /// The columns that are not `taken`, and are not named as row numbers.
 std::vector<size_t> other_columns(const Rows& rows, std::span<const size_t> taken);
 

@@ -205,7 +205,7 @@ void name_node_types(Description& graph, const InputOptions& options) {
   if (names.size() > 2 || std::ranges::count(names, "") > 0)
     fail("--node-types takes SOURCE,TARGET, or one name for both");
   if (names.front() == names.back()) names.resize(1);
-  if (std::ranges::any_of(graph.edges, &EdgeFiles::types_given) ||
+  if (std::ranges::any_of(graph.edges, &EdgeFiles::types_given) || graph.nodes[0].table ||
       names.size() < graph.nodes.size()) {
     fail("{} has its own node types; leave out --node-types", options.input);
   }
@@ -238,6 +238,8 @@ void add_named_files(Description& graph, const Sources& sources) {
         "and splits are in which files");
   }
   NodeFiles& nodes = graph.nodes[0];
+  if (nodes.table && (!options.features.empty() || !options.labels.empty()))
+    fail("the nodes of {} have a file; name its features and labels there", options.input);
   if (!options.features.empty()) {
     nodes.features = {sources.named(options.features, TableRole::features)};
   }
@@ -245,10 +247,14 @@ void add_named_files(Description& graph, const Sources& sources) {
   add_split_files(nodes, sources);
   for (NodeFiles& each : graph.nodes) {
     if (!options.id_columns.empty()) each.id_columns = options.id_columns;
-    if (options.label_kind != LabelKind::automatic) each.label_kind = options.label_kind;
+    if (options.label_kind != LabelKind::automatic) each.label_options.kind = options.label_kind;
     if (options.first_id) each.first_id = options.first_id;
-    std::ranges::copy(options.missing_labels, std::back_inserter(each.missing_labels));
+    std::ranges::copy(options.missing_labels, std::back_inserter(each.label_options.missing));
     if (options.draws_split) each.splits = {};
+  }
+  for (EdgeFiles& each : graph.edges) {
+    if (options.label_kind != LabelKind::automatic) each.label_options.kind = options.label_kind;
+    std::ranges::copy(options.missing_labels, std::back_inserter(each.label_options.missing));
   }
 }
 

@@ -346,15 +346,16 @@ EdgeColumns choose_ends(const EdgeFiles& files, const Rows& rows) {
 
 EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows) {
   EdgeColumns columns = choose_ends(files, rows);
-  if (!files.split && !files.ignores_splits)
+  if (!files.split && files.shard_splits.empty() && !files.ignores_splits)
     columns.splits = find_split_columns(rows.shape().names);
-  if (files.table.columns.empty() && (files.split || !columns.splits.empty()))
+  if (files.table.columns.empty() && files.roles.labels.empty() &&
+      (files.split || !files.shard_splits.empty() || !columns.splits.empty()))
     refuse_negatives(files, rows, columns);
   return columns;
 }
 
-graph::Split split_in(const Rows& rows, const EdgeColumns& columns) {
-  graph::Split split = graph::Split::train;
+std::optional<graph::Split> split_in(const Rows& rows, const EdgeColumns& columns) {
+  std::optional<graph::Split> split;
   for (const size_t column : columns.splits) {
     const Cell cell = rows.cell(column);
     if (is_missing(cell)) continue;
@@ -365,8 +366,8 @@ graph::Split split_in(const Rows& rows, const EdgeColumns& columns) {
                        rows.describe_column(column), in_quotes(text_of(cell)),
                        mask ? "0 or 1" : "train, valid or test"));
     }
-    if (mask && boolean_in(cell) == true) split = std::max(split, *mask);
-    if (named) split = *named;
+    if (mask && boolean_in(cell) == true) split = std::max(split, mask);
+    if (named) split = named;
   }
   return split;
 }

@@ -16,8 +16,8 @@ struct EdgeColumns {
 };
 
 EdgeColumns choose_edge_columns(const EdgeFiles& files, const Rows& rows);
-/// The current row's split. An edge that is in none is for training.
-graph::Split split_in(const Rows& rows, const EdgeColumns& columns);
+/// The current row's split. None if its columns give it none.
+std::optional<graph::Split> split_in(const Rows& rows, const EdgeColumns& columns);
 
 /// Evidence that a table's sources and targets are different kinds of node.
 struct TwoKinds {

@@ -5,14 +5,12 @@
 #include "base/error.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
+#include "dist-runtime/prepare/ingest/edge_attributes.hpp"
 #include "dist-runtime/prepare/ingest/edge_columns.hpp"
 #include "dist-runtime/prepare/ingest/readers.hpp"
 
 namespace drover::prepare {
 namespace {
-
-/// Half of what 16 bits can number, since --undirected may add a reverse for each.
-constexpr size_t max_edge_types = 32768;
 
 /// The edges of the validation and test splits, to find one that is in another split too.
 class HeldOut {
@@ -99,13 +97,21 @@ class EdgeReader {
     return last_;
   }
 
-  /// Reads the edges that are held out, or the others.
+  /// Reads the edges that are held out, or the others. A graph that keeps its edges' rows needs
+  /// them in order, so there the first reading only looks, and the second takes all.
   void read(const EdgeFiles& files, const std::optional<EdgeColumns>& columns, bool held_out) {
-    if (columns && !columns->splits.empty()) return read_ids(files, *columns, held_out);
-    if (held_out != (files.split > graph::Split::train)) return;
+    if (held_out && files.has_examples()) return;
+    if (columns && (!columns->splits.empty() || !files.shard_splits.empty()))
+      return read_ids(files, *columns, held_out);
+    const bool is_held_out = files.split > graph::Split::train;
+    if (graph_.keeps_edge_rows && held_out) {
+      if (columns && is_held_out) read_ids(files, *columns, true);
+      return;
+    }
+    if (!graph_.keeps_edge_rows && held_out != is_held_out) return;
     const uint64_t before = graph_.edges.size();
     if (!columns || !columns->relation || files.by_position) {
-      for (const graph::EdgeType& type : files.types) number(type);
+      for (const graph::EdgeType& type : files.types) number(type, files);
     }
     if (columns && files.by_position) read_positions(files);
     if (columns && !files.by_position) read_ids(files, *columns, held_out);
@@ -128,6 +134,17 @@ class EdgeReader {
  private:
   using TypeKey = std::tuple<std::string, std::string, std::string>;
 
+  /// The relations that a table has named so far.
+  struct Relations {
+    IdTable names;
+    std::vector<size_t> types;
+  };
+
+  struct Origin {
+    const EdgeFiles* files = nullptr;  ///< The first table that has the type.
+    uint32_t edges = 0;
+  };
+
   static TypeKey key_of(const graph::EdgeType& type) {
     return {type.source, type.name, type.target};
   }
@@ -145,16 +162,57 @@ class EdgeReader {
       taken.insert(taken.end(), columns.splits.begin(), columns.splits.end());
       text += ", and the split in " + describe_columns(rows, columns.splits);
     }
+    const ColumnRoles& roles = files.roles;
+    if (roles.time) text += ", the time in column " + in_quotes(roles.time->name);
+    if (roles.weight) text += ", the weight in column " + in_quotes(roles.weight->name);
+    if (const auto labels = find_label_columns(rows, roles); !labels.empty())
+      text += ", labels in " + describe_columns(rows, labels);
+    std::ranges::copy(columns_with_roles(rows, roles), std::back_inserter(taken));
     if (const auto others = other_columns(rows, taken); !others.empty()) {
       text += strf("; not {} (see --columns)", describe_columns(rows, others));
     }
     workspace_.note("edges", text);
   }
 
-  size_t number(const graph::EdgeType& type) {
+  size_t number(const graph::EdgeType& type, const EdgeFiles& files) {
     const auto [found, added] = numbers_.emplace(key_of(type), graph_.edge_types.size());
-    if (added) graph_.edge_types.push_back(type);
+    if (added) {
+      graph_.edge_types.push_back(type);
+      origins_.push_back({.files = &files});
+    }
+    const EdgeFiles& first = *origins_[found->second].files;
+    if (&first != &files && (first.has_attributes() || files.has_attributes())) {
+      fail("{} and {} both have the relation {}; list them in one [[edges]], as file = [...]",
+           first.table.name, files.table.name, in_quotes(type.name));
+    }
     return found->second;
+  }
+
+  /// The type of the current row, whose relation is in a column.
+  size_t type_in(const EdgeFiles& files, const Rows& rows, size_t column, Relations& relations) {
+    const Cell relation = rows.cell(column);
+    if (const auto known = relations.names.find(relation)) return relations.types[*known];
+    graph::EdgeType type = files.types[0];
+    type.name = text_of(relation);
+    if (type.name.empty()) rows.refuse("the relation is missing");
+    if (graph_.edge_types.size() == max_edge_types) {
+      rows.refuse(strf("there are more than {} relations; --columns names other columns",
+                       format_count(max_edge_types)));
+    }
+    relations.names.add(relation);
+    return relations.types.emplace_back(number(type, files));
+  }
+
+  void add(const Rows& rows, EdgeRow row, std::optional<EdgeAttributes>& attributes) {
+    if (graph_.keeps_edge_rows) {
+      row.id = origins_[row.edge.tag.type()].edges++;
+      if (row.id == UINT32_MAX) {
+        rows.refuse(strf("a relation of a graph with times or edge columns has at most {} edges",
+                         format_count(UINT32_MAX)));
+      }
+    }
+    if (attributes) attributes->read(rows, row);
+    graph_.add_edge(row);
   }
 
   NodeTable& node_table(const std::string& type) const { return rolls_[graph_.node_type(type)]; }
@@ -162,7 +220,7 @@ class EdgeReader {
   void read_positions(const EdgeFiles& files) {
     std::vector<size_t> types;
     types.reserve(files.types.size());
-    for (const graph::EdgeType& type : files.types) types.push_back(number(type));
+    for (const graph::EdgeType& type : files.types) types.push_back(number(type, files));
     for (const auto rows = files.table.open(); rows->next();) {
       const auto at = [&](size_t column) {
         return static_cast<uint32_t>(std::get<int64_t>(rows->cell(column)));
@@ -175,43 +233,39 @@ class EdgeReader {
   }
 
   void read_ids(const EdgeFiles& files, const EdgeColumns& columns, bool held_out) {
-    graph::EdgeType type = files.types[0];
+    const graph::EdgeType& type = files.types[0];
     NodeTable& sources = node_table(type.source);
     NodeTable& targets = node_table(type.target);
-    size_t edge_type = columns.relation ? 0 : number(type);
-    IdTable relations;
-    std::vector<size_t> type_of_relation;
+    Relations relations;
+    if (!columns.relation) relations.types = {number(type, files)};
     const auto rows = files.table.open();
     const auto kinds =
         files.types_given ? std::nullopt : find_two_kinds(files.table, *rows, columns);
+    const bool examples = files.has_examples();
+    const bool takes_all = graph_.keeps_edge_rows && !held_out;
+    std::optional<EdgeAttributes> attributes;
+    if (takes_all && files.has_attributes()) attributes.emplace(files, *rows, graph_, workspace_);
     Edge least{.source = UINT32_MAX, .target = UINT32_MAX};
     while (rows->next()) {
-      const graph::Split split = files.split ? *files.split : split_in(*rows, columns);
-      if (held_out != (split != graph::Split::train)) continue;
+      const auto given = !files.shard_splits.empty() ? files.shard_splits[rows->shard()]
+                         : files.split               ? files.split
+                                                     : split_in(*rows, columns);
+      const graph::Split split = given && !examples ? *given : graph::Split::train;
+      if (!takes_all && held_out != (split != graph::Split::train)) continue;
       graph_.has_edge_splits |= held_out;
-      if (columns.relation) {
-        const Cell relation = rows->cell(*columns.relation);
-        auto known = relations.find(relation);
-        if (!known) {
-          type.name = text_of(relation);
-          if (type.name.empty()) rows->refuse("the relation is missing");
-          if (graph_.edge_types.size() == max_edge_types) {
-            rows->refuse(strf("there are more than {} relations; --columns names other columns",
-                              format_count(max_edge_types)));
-          }
-          known = relations.add(relation);
-          type_of_relation.push_back(number(type));
-        }
-        edge_type = type_of_relation[*known];
-      }
+      const size_t edge_type = columns.relation
+                                   ? type_in(files, *rows, *columns.relation, relations)
+                                   : relations.types[0];
       const Edge edge{sources.node(*rows, columns.source), targets.node(*rows, columns.target),
                       EdgeTag(edge_type, split)};
       if (graph_.has_edge_splits && !files.may_repeat) held_out_.check(*rows, edge, sources);
       if (kinds) kinds_.check(*rows, columns, edge, *kinds);
       least = {.source = std::min(least.source, edge.source),
                .target = std::min(least.target, edge.target)};
-      graph_.edges.push_back(edge);
+      if (takes_all || !graph_.keeps_edge_rows)
+        add(*rows, {.edge = edge, .split = examples ? given : std::nullopt}, attributes);
     }
+    if (attributes) attributes->finish(*rows, relations.types);
     for (const auto& [end, node] :
          {std::pair(type.source, least.source), {type.target, least.target}}) {
       if (node != UINT32_MAX) read_by_.emplace(end, files.table.name);
@@ -223,6 +277,7 @@ class EdgeReader {
   std::span<NodeTable> rolls_;
   Workspace& workspace_;
   std::map<TypeKey, size_t> numbers_;
+  std::vector<Origin> origins_;  ///< By edge type.
   HeldOut held_out_;
   KindCheck kinds_;
   std::map<std::string, std::string> read_by_;  ///< By node type: a table that names some.
@@ -236,7 +291,9 @@ class EdgeReader {
 
 void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph,
                 std::span<NodeTable> node_tables) {
-  const auto is_held_out = [](const EdgeFiles& files) { return files.split > graph::Split::train; };
+  const auto is_held_out = [](const EdgeFiles& files) {
+    return files.split > graph::Split::train && !files.has_examples();
+  };
   graph.has_edge_splits = std::ranges::any_of(tables, is_held_out);
   EdgeReader reader(graph, node_tables);
   std::vector<std::optional<EdgeColumns>> columns;
@@ -249,9 +306,6 @@ void read_edges(std::span<const EdgeFiles> tables, InputGraph& graph,
   }
   reader.check_first_ids();
   if (graph.edge_types.empty() && !tables.empty()) graph.edge_types = tables[0].types;
-  if (graph.edge_types.size() > max_edge_types) {
-    fail("a graph has at most {} edge types", format_count(max_edge_types));
-  }
 }
 
 }  // namespace drover::prepare

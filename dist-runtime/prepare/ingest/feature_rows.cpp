@@ -8,9 +8,8 @@
 #include "base/text.hpp"
 
 namespace drover::prepare {
-namespace {
 
-std::vector<std::string_view> elements_of(std::string_view text) {
+std::vector<std::string_view> vector_elements(std::string_view text) {
   constexpr std::string_view between = "[](){},;| \t\r\n";
   std::vector<std::string_view> pieces;
   for (size_t at = text.find_first_not_of(between); at != std::string_view::npos;) {
@@ -21,9 +20,11 @@ std::vector<std::string_view> elements_of(std::string_view text) {
   return pieces;
 }
 
+namespace {
+
 /// 1 for a field that may be one number, such as "1,5" or "1,234,567.5".
 size_t width_of(std::string_view text) {
-  const auto pieces = elements_of(text);
+  const auto pieces = vector_elements(text);
   if (pieces.size() < 2 || !std::ranges::all_of(pieces, [](std::string_view piece) {
         return number_in(piece) || is_missing(piece);
       }))
@@ -94,7 +95,7 @@ std::span<const float> FeatureRows::next() {
 
 void FeatureRows::read_vector(const Cell& cell, Column column, float* out) {
   const std::string text = text_of(cell);
-  const auto pieces = elements_of(text);
+  const auto pieces = vector_elements(text);
   if (pieces.size() != column.width && !is_missing(cell)) {
     rows_->refuse(strf("the vector in column {} has {}, and the first has {}",
                        rows_->describe_column(column.number), counted(pieces.size(), "value"),

@@ -4,6 +4,9 @@
 
 namespace drover::prepare {
 
+/// The numbers, as text, of a field such as "1,0,1" or "[0.5 2]".
+std::vector<std::string_view> vector_elements(std::string_view text);
+
 /// Turns a table's rows into rows of floats. A field of text may hold a whole vector, as "1,0,1"
 /// and "[0.5 2]" do.
 class FeatureRows {

@@ -9,8 +9,6 @@
 namespace drover::prepare {
 namespace {
 
-constexpr size_t max_features = 1 << 20;
-
 struct FeatureTable {
   TableSource source;
   std::vector<FeatureRows::Column> columns;

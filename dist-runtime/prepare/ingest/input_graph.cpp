@@ -30,7 +30,43 @@ uint64_t InputNodes::id_hash(uint32_t node) const {
 uint64_t InputNodes::bytes() const {
   // The ids' arrays grow by doubling, and hold both sizes for a moment.
   return ids.size() * bytes_per_node + ids.bytes() * 3 / 2 + values.size() * sizeof(float) +
-         class_bytes;
+         times.capacity() * sizeof(graph::Time) + class_bytes;
+}
+
+void InputGraph::for_each_edge_row(
+    const Workspace& workspace, std::string_view doing,
+    const std::function<void(const EdgeRow&, EdgeValues)>& visit) const {
+  struct Cursor {
+    const EdgeTable* table;
+    Spill<float>::Reader features;
+    Spill<uint32_t>::Reader labels;
+  };
+  std::vector<const EdgeTable*> tables(edge_types.size());
+  for (const auto& [type, table] : table_of_type) tables[type] = table;
+  std::optional<Cursor> cursor;  // A table's rows are together.
+  edge_rows.for_each(
+      [&](const EdgeRow& row) {
+        const EdgeTable* table = tables[row.edge.tag.type()];
+        if (table == nullptr) return visit(row, {});
+        if (!cursor || cursor->table != table) {
+          cursor = {.table = table,
+                    .features = Spill<float>::Reader(table->features),
+                    .labels = Spill<uint32_t>::Reader(table->labels)};
+        }
+        visit(row, {.features = cursor->features.take(table->feature_width),
+                    .labels = cursor->labels.take(table->label_width)});
+      },
+      [&](uint64_t done) { workspace.progress(doing, done, edge_rows.size()); });
+}
+
+void InputGraph::change_edge_rows(const Workspace& workspace, std::string_view doing,
+                                  const std::function<void(EdgeRow&, EdgeValues)>& change) {
+  Spill<EdgeRow> changed(workspace);
+  for_each_edge_row(workspace, doing, [&](EdgeRow row, EdgeValues values) {
+    change(row, values);
+    changed.push_back(row);
+  });
+  edge_rows = std::move(changed);
 }
 
 uint64_t InputGraph::node_count() const {
@@ -40,7 +76,7 @@ uint64_t InputGraph::node_count() const {
 }
 
 uint64_t InputGraph::least_memory() const {
-  uint64_t bytes = fixed_bytes;
+  uint64_t bytes = fixed_bytes + edge_class_bytes;
   for (const InputNodes& some : nodes) bytes += some.bytes();
   return bytes;
 }
@@ -56,6 +92,7 @@ InputGraph read_graph(const Description& description, bool zero_missing_features
                       Workspace& workspace) {
   workspace.note("input", description.layout);
   InputGraph graph(workspace);
+  graph.keeps_edge_rows = description.has_edge_attributes();
   graph.nodes.resize(description.nodes.size());
   std::vector<NodeTable> node_tables;
   node_tables.reserve(graph.nodes.size());
@@ -68,12 +105,17 @@ InputGraph read_graph(const Description& description, bool zero_missing_features
   // Whatever says which nodes there are comes first, so that a row that names another is refused
   // at its line.
   for (NodeTable& node_table : node_tables) {
+    read_node_rows(node_table);
     find_features(node_table);
     labelled.push_back(has_labels_by_position(node_table));
     if (labelled.back()) read_labels(node_table);
   }
   read_edges(description.edges, graph, node_tables);
-  if (graph.edges.size() == 0) fail("{} has no edges", description.edges.at(0).table.name);
+  read_references(graph, node_tables);
+  if (graph.edge_types.size() > max_edge_types)
+    fail("a graph has at most {} edge types", format_count(max_edge_types));
+  if (graph.edges.size() == 0 && description.edges.empty()) fail("every reference is empty");
+  if (graph.edges.size() == 0) fail("{} has no edges", description.edges[0].table.name);
 
   uint32_t first = 0;
   for (NodeTable& node_table : node_tables) {

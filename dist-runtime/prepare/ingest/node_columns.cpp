@@ -14,6 +14,7 @@ std::string name_of(const Rows& rows, size_t column) {
 }
 
 bool is_features(const NodeTable& node_table, const TableSource& table) {
+  if (node_table.files.table) return node_table.files.table->shares_a_file_with(table);
   return !node_table.files.features.empty() && &table == node_table.files.features.data();
 }
 
@@ -57,6 +58,7 @@ struct Candidate {
 std::vector<size_t> named_columns(const NodeTable& node_table, const TableSource& table,
                                   const Rows& rows) {
   std::vector<size_t> named = find_columns(rows, table.columns);
+  std::ranges::copy(columns_with_roles(rows, node_table.files.roles), std::back_inserter(named));
   if (const auto& labels = node_table.files.labels; labels && labels->shares_a_file_with(table)) {
     std::ranges::copy(find_columns(rows, labels->columns), std::back_inserter(named));
   }
@@ -233,12 +235,15 @@ std::vector<size_t> find_other_roles(const NodeTable& node_table, const TableSou
 std::optional<size_t> choose_id_column(const NodeTable& node_table, const TableSource& table,
                                        const Rows& rows) {
   const TableShape& shape = rows.shape();
+  if (const auto& own = node_table.files.table;
+      own && own->shares_a_file_with(table) && node_table.settled())
+    return node_table.id_column;
   const std::string wanted = wanted_id_column(node_table, table);
   const bool features = is_features(node_table, table);
   if (table.by_position || shape.is_array || (shape.width == 1 && !features)) return std::nullopt;
   if (wanted == no_id_column) {
     const auto shared = [&](const TableSource& other) { return other.shares_a_file_with(table); };
-    if (std::ranges::any_of(node_table.files.features, shared)) return std::nullopt;
+    if (features || std::ranges::any_of(node_table.files.features, shared)) return std::nullopt;
   } else if (!wanted.empty()) {
     return find_wanted(node_table, table, rows, wanted);
   }
@@ -278,7 +283,7 @@ std::vector<size_t> choose_label_columns(const NodeTable& node_table, const Tabl
   }
   if (others.empty()) rows.refuse("it has ids, and no labels");
   const bool whole = table.by_position || rows.shape().is_array ||
-                     node_table.files.label_kind == LabelKind::multi_label;
+                     node_table.files.label_options.kind == LabelKind::multi_label;
   if (others.size() == 1 || whole) return others;
   std::vector<size_t> likely = others;
   std::erase_if(likely, [&](size_t column) { return !names_label(name_of(rows, column)); });

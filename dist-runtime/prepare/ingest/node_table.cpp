@@ -27,10 +27,22 @@ std::string NodeTable::prefix() const {
   return graph_.nodes.size() > 1 ? nodes.type.name + ": " : "";
 }
 
-bool NodeTable::is_missing_label(const Cell& label) const {
-  return std::ranges::any_of(files.missing_labels, [&](std::string_view text) {
-    return text_of(label) == text || (number_in(text) && number_in(text) == number_in(label));
-  });
+std::optional<uint32_t> NodeTable::referenced_node(const Rows& rows, size_t column) {
+  Cell id = rows.cell(column);
+  if (std::holds_alternative<std::monostate>(id)) return std::nullopt;
+  if (const auto known = nodes.ids.find(id)) return known;
+  // Only a table of the nodes can show that "NA" is not Namibia.
+  const bool may_be_id = !settled() && id == Cell(std::string_view("NA"));
+  if (is_missing(id) && !may_be_id) return std::nullopt;
+  if (may_be_id) {
+    workspace.warn(strf("{}: \"NA\" in column {} is taken for a node; leave it empty if it is none",
+                        rows.where(), rows.describe_column(column)));
+  }
+  id = id_in(rows, column);
+  // pandas writes a column of integers with gaps as floats.
+  if (const auto whole = whole_number_in(id); whole && text_of(id).ends_with(".0")) id = *whole;
+  const auto known = nodes.ids.find(id);
+  return known ? *known : admit(rows, column, id);
 }
 
 void NodeTable::check_first_id(const std::string& edges) const {
@@ -166,10 +178,18 @@ void NodeTable::refuse_unknown_node(const Rows& rows, const Cell& id) const {
                            : "for other ids, give a table with the ids in its first column"));
 }
 
-uint32_t NodeTable::admit(const Rows& rows, size_t column) {
-  const Cell id = id_in(rows, column);
+void NodeTable::refuse_dangling_key(const Rows& rows, size_t column) const {
+  rows.refuse(
+      strf("column {} names the {} {}, which is not in {}; add it there, or mend this row, "
+           "or add --missing-features zero to keep such nodes without features",
+           rows.describe_column(column), nodes.type.name, in_quotes(text_of(rows.cell(column))),
+           settled_by_));
+}
+
+uint32_t NodeTable::admit(const Rows& rows, size_t column, const Cell& id) {
   if (!settled()) return add(rows, id);
-  if (!zero_missing_features || files.count || files.features.empty())
+  if (files.table && !zero_missing_features) refuse_dangling_key(rows, column);
+  if (!zero_missing_features || files.count || (files.features.empty() && !files.table))
     refuse_unknown_node(rows, id);
   const auto first = nodes.ids.first();
   if (!first) return add(rows, id);
@@ -185,6 +205,7 @@ void NodeTable::close() {
   if (!nodes.classes.empty()) nodes.classes.resize(count, -1);
   if (!nodes.values.empty()) nodes.values.resize(count * nodes.type.labels.at(0).classes, NAN);
   nodes.splits.resize(count);
+  if (files.roles.time) nodes.times.resize(count, graph::timeless);
   nodes.type.ids = nodes.ids.texts() > 0 ? "string" : "integer";
   if (settled() && count > settled_count_) {
     workspace.note("features", strf("{}zeros for {} that {} lacks", prefix(),

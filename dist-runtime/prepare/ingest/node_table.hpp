@@ -17,8 +17,10 @@ class NodeTable {
   uint32_t node(const Rows& rows, size_t column) {
     const Cell id = rows.cell(column);
     const auto known = nodes.ids.find(id);
-    return known ? *known : admit(rows, column);
+    return known ? *known : admit(rows, column, id_in(rows, column));
   }
+  /// The node that a foreign key names; none for a gap.
+  std::optional<uint32_t> referenced_node(const Rows& rows, size_t column);
   /// The node of row number `row` in a table without ids.
   uint32_t node_at(const TableSource& table, const Rows& rows, uint64_t row) const;
   /// Adds a node that a table of features names, and refuses one that it named before.
@@ -37,8 +39,6 @@ class NodeTable {
 
   /// Throws unless the nodes of all types, plus `more_bytes`, fit in memory.
   void check_room(uint64_t more_bytes = 0, std::string_view besides = "") const;
-  /// Whether the label is one of the texts of --missing-label.
-  bool is_missing_label(const Cell& label) const;
   /// Refuses ids that could as well start from 1. Call it if edges name nodes of this type, but
   /// never the first node.
   void check_first_id(const std::string& edges) const;
@@ -49,14 +49,16 @@ class NodeTable {
   const NodeFiles& files;
   const bool zero_missing_features;
   Workspace& workspace;
+  std::optional<size_t> id_column;  ///< In `files.table`.
 
  private:
-  uint32_t admit(const Rows& rows, size_t column);
+  uint32_t admit(const Rows& rows, size_t column, const Cell& id);
   uint32_t add(const Rows& rows, const Cell& id);
   Cell id_in(const Rows& rows, size_t column) const;
   void number(const DeclaredCount& count);
   void warn_of_odd_ids() const;
   [[noreturn]] void refuse_unknown_node(const Rows& rows, const Cell& id) const;
+  [[noreturn]] void refuse_dangling_key(const Rows& rows, size_t column) const;
 
   const InputGraph& graph_;
   std::string settled_by_;

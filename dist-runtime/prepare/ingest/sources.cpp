@@ -88,6 +88,20 @@ DeclaredCount Sources::count_in(const fs::path& file, const std::string& key) co
   return {.count = static_cast<uint64_t>(*count), .origin = source.name};
 }
 
+TableSource join_tables(std::vector<TableSource> tables) {
+  TableSource joined = tables.at(0);
+  std::vector<std::string> names;
+  std::vector<RowsOpener> openers;
+  for (TableSource& table : tables) {
+    names.push_back(table.name);
+    joined.files.merge(table.files);
+    openers.emplace_back([open = table.open](const TableShape*) { return open(); });
+  }
+  joined.name = listed(names, 3);
+  joined.open = [openers] { return join_by_name(openers); };
+  return joined;
+}
+
 TableSource with_relations(const TableSource& edges, const TableSource& relations,
                            Workspace& workspace) {
   const auto rows = edges.open();

@@ -24,6 +24,9 @@ struct Sources {
   DeclaredCount count_in(const fs::path& file, const std::string& key = "") const;
 };
 
+/// The tables one after another, with their columns matched by name.
+TableSource join_tables(std::vector<TableSource> tables);
+
 /// A table of sources and targets, with each edge's relation from a table of one column.
 TableSource with_relations(const TableSource& edges, const TableSource& relations,
                            Workspace& workspace);

@@ -20,13 +20,24 @@ class Spill {
   uint64_t size() const { return file_.size / sizeof(Value) + pending_.size(); }
 
   void push_back(const Value& value) {
-    if (pending_.size() == batch) flush();
+    if (pending_.size() >= batch) flush();
     pending_.push_back(value);
+  }
+
+  void append(std::span<const Value> values) {
+    if (pending_.size() + values.size() > batch) flush();
+    pending_.insert(pending_.end(), values.begin(), values.end());
+  }
+
+  /// Frees the buffer for writing.
+  void seal() {
+    flush();
+    pending_ = std::vector<Value>();
   }
 
   class Reader {
    public:
-    explicit Reader(const Spill& spill) : spill_(&spill) {}
+    explicit Reader(const Spill& spill, uint64_t first = 0) : spill_(&spill), first_(first) {}
 
     /// The next `count` values, which must exist. Valid until the next call.
     std::span<const Value> take(size_t count) {
@@ -44,7 +55,7 @@ class Spill {
 
     const Spill* spill_;
     std::vector<Value> buffer_;
-    uint64_t first_ = 0;  ///< The place of the buffer's first value.
+    uint64_t first_;  ///< The place of the buffer's first value.
     size_t begin_ = 0;
     size_t end_ = 0;
   };

@@ -5,7 +5,10 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/graph/ids.hpp"
+#include "dist-runtime/prepare/encode/table_encoder.hpp"
+#include "dist-runtime/prepare/ingest/date_column.hpp"
 #include "dist-runtime/prepare/ingest/layouts.hpp"
+#include "dist-runtime/prepare/ingest/node_columns.hpp"
 
 namespace drover::prepare {
 namespace {
@@ -38,24 +41,140 @@ struct Reader {
     return value.is<int64_t>() ? std::to_string(value.integer(1, max_columns)) : value.text();
   }
 
-  NodeFiles nodes(const Value& section) const {
-    section.allow_only(Keys{"count", "features", "labels", "label_kind", "missing_label",
-                            "id_column", "first_id", "train", "valid", "test"});
-    NodeFiles found{.name = section.key, .labels = table(section, "labels", TableRole::labels)};
-    if (const Value* count = section.find("count")) {
-      found.count =
-          DeclaredCount{static_cast<uint64_t>(count->integer(1, graph::max_nodes)), count->origin};
+  static ColumnName column_name(const Value& value) {
+    return {.name = column(value), .origin = value.origin};
+  }
+
+  /// A value, or those of an array.
+  static std::span<const Value> one_or_more(const Value& value) {
+    if (!value.is<Value::Array>()) return {&value, 1};
+    if (value.array().empty()) value.refuse("cannot be empty");
+    return value.array();
+  }
+
+  static std::string date_format(const Value& value) {
+    std::string format = value.text();
+    if (std::ranges::count(unix_formats, format) > 0) return format;
+    if (!contains(format, "%")) {
+      value.expected(strf("a format of strptime, such as \"%d/%m/%Y %H:%M\", or one of {}",
+                          listed(unix_formats)));
     }
-    if (auto features = table(section, "features", TableRole::features)) {
-      found.features = {*features};
+    if (contains(format, "%Z") || contains(format, "%s"))
+      value.refuse("cannot have %Z or %s; %z reads a zone such as +0100, and \"unix_s\" seconds");
+    return format;
+  }
+
+  ColumnRoles roles(const Value& section, const Keys& types) const {
+    ColumnRoles found{.labels_are_optional = sources.options.labels_are_optional};
+    if (const Value* time = section.find("time")) found.time = column_name(*time);
+    if (const Value* weight = section.find("weight")) found.weight = column_name(*weight);
+    if (const Value* labels = section.find("labels"))
+      std::ranges::transform(one_or_more(*labels), std::back_inserter(found.labels), column_name);
+    if (const Value* features = section.find("features")) {
+      if (!features->is<Value::Table>())
+        features->expected(R"(the kinds of the file's columns, as in { age = "number" })");
+      const Keys kinds = encoder_kinds();
+      for (const Value& each : features->table())
+        found.features.push_back(
+            {.column = {each.key, each.origin}, .kind = kinds[each.choice(kinds)]});
     }
-    if (const Value* kind = section.find("label_kind")) {
-      found.label_kind = static_cast<LabelKind>(kind->choice(label_kind_names));
+    if (const Value* references = section.find("references")) {
+      for (const Value& each : references->table())
+        found.references.push_back(
+            {.column = {each.key, each.origin}, .target = types[each.choice(types)]});
     }
-    if (const Value* text = section.find("missing_label")) found.missing_labels = {text->text()};
+    const Value* format = section.find("date_format");
+    if (format == nullptr) return found;
+    if (!format->is<Value::Table>()) found.date_formats[""] = date_format(*format);
+    const std::vector<ColumnName> named = found.all();
+    for (const Value& each : format->children) {
+      if (std::ranges::count(named, each.key, &ColumnName::name) == 0)
+        each.refuse("is neither the time nor among the features");
+      found.date_formats[each.key] = date_format(each);
+    }
+    return found;
+  }
+
+  static LabelOptions label_options(const Value& section) {
+    LabelOptions found;
+    if (const Value* kind = section.find("label_kind"))
+      found.kind = static_cast<LabelKind>(kind->choice(label_kind_names));
+    if (const Value* text = section.find("missing_label")) found.missing = {text->text()};
+    return found;
+  }
+
+  /// The files of a table whose columns the description names.
+  TableSource named_table(const Value& files, const ColumnRoles& roles, TableRole role) const {
+    TableHints hints = sources.hints(role);
+    hints.joins_by_name = true;
+    for (const ColumnName& each : roles.all()) {
+      if (!hints.text.header && !parse_number<size_t>(each.name)) hints.text.header = true;
+    }
+    for (const FeatureRole& feature : roles.features) {
+      if (feature.kind != "vector") hints.ragged_columns.push_back(feature.column.name);
+    }
+    std::vector<TableSource> tables;
+    for (const Value& file : one_or_more(files)) {
+      tables.push_back(
+          source(file, [&](const std::string& text) { return sources.open(text, hints); }));
+      for (const TableSource& earlier : std::span(tables).first(tables.size() - 1)) {
+        if (earlier.shares_a_file_with(tables.back())) file.refuse("names a file twice");
+      }
+    }
+    return join_tables(std::move(tables));
+  }
+
+  /// With a `file`, the other keys name its columns.
+  void add_node_table(const Value& section, const Keys& types, NodeFiles& found) const {
+    found.roles = roles(section, types);
+    const TableSource table = named_table(*section.find("file"), found.roles, TableRole::features);
+    found.table = table;
+    const auto rows = table.open();
+    if (rows->shape().width == 0) rows->refuse("the file has no rows");
+    const auto columns_of = [&](const std::vector<size_t>& columns) {
+      TableSource some = table;
+      for (const size_t number : columns) some.columns.push_back(std::to_string(number + 1));
+      return some;
+    };
+    if (const Value* id = section.find("id_column"); id != nullptr && column(*id) != no_id_column)
+      find_column(*rows, column_name(*id));
+    if (const auto labels = find_label_columns(*rows, found.roles); !labels.empty())
+      found.labels = columns_of(labels);
+    for (const graph::Split split : graph::all_splits) {
+      const Value* own = section.find(name(split));
+      if (own == nullptr) own = section.find("split");
+      if (own == nullptr) continue;
+      const auto columns = find_label_column(*rows, found.roles, column_name(*own));
+      if (!columns.empty()) found.splits.at(static_cast<size_t>(split)) = columns_of(columns);
+    }
+  }
+
+  NodeFiles nodes(const Value& section, const Keys& types) const {
+    section.allow_only(Keys{"file", "count", "features", "labels", "label_kind", "missing_label",
+                            "id_column", "first_id", "time", "references", "date_format", "split",
+                            "train", "valid", "test"});
+    NodeFiles found{.name = section.key, .label_options = label_options(section)};
     if (const Value* first = section.find("first_id"))
       found.first_id = first->integer(0, INT32_MAX);
     if (const Value* id = section.find("id_column")) found.id_columns = {column(*id)};
+    const Value* count = section.find("count");
+    if (section.find("file") != nullptr) {
+      if (count != nullptr) count->refuse("cannot go with a file, whose rows are the nodes");
+      add_node_table(section, types, found);
+      return found;
+    }
+    for (const Value& value : section.table()) {
+      if (is_one_of(value.key, "time references date_format split") || value.is<Value::Table>())
+        value.refuse("is about a table's columns, so add that table, as file = \"...\"");
+    }
+    if (count != nullptr) {
+      found.count =
+          DeclaredCount{static_cast<uint64_t>(count->integer(1, graph::max_nodes)), count->origin};
+    }
+    found.labels = table(section, "labels", TableRole::labels);
+    if (auto features = table(section, "features", TableRole::features)) {
+      found.features = {*features};
+    }
     for (const graph::Split split : graph::all_splits) {
       found.splits.at(static_cast<size_t>(split)) = table(section, name(split), TableRole::splits);
     }
@@ -69,8 +188,9 @@ struct Reader {
   }
 
   void add_edges(const Value& section, const Keys& types, std::vector<EdgeFiles>& all) const {
-    section.allow_only(
-        Keys{"source", "relation", "target", "columns", "file", "train", "valid", "test"});
+    section.allow_only(Keys{"source", "relation", "target", "columns", "file", "train", "valid",
+                            "test", "time", "labels", "label_kind", "missing_label", "features",
+                            "weight", "date_format"});
     const Value* relation = section.find("relation");
     const graph::EdgeType type{.name = relation != nullptr ? relation->text() : "edge",
                                .source = node_type(section, "source", types),
@@ -80,21 +200,48 @@ struct Reader {
       for (const Value& each : chosen->array()) columns.push_back(column(each));
       if (columns.size() < 2 || columns.size() > 3) chosen->expected("two or three columns");
     }
-    const size_t before = all.size();
+    const EdgeFiles common{.types = {type},
+                           .types_given = section.find("source") != nullptr,
+                           .roles = roles(section, types),
+                           .label_options = label_options(section)};
+    const auto open = [&](const std::string& text) {
+      if (path_exists(text) || !contains(text, ".npz:")) return sources.edges(text, columns);
+      const size_t colon = text.rfind(':');
+      return sources.by_position(text.substr(0, colon), TableRole::edges, text.substr(colon + 1));
+    };
+    std::vector<EdgeFiles> tables;
     for (const Value& value : section.table()) {
       const auto split = split_named(value.key);
       if (!split && value.key != "file") continue;
-      const auto open = [&](const std::string& text) {
-        if (path_exists(text) || !contains(text, ".npz:")) return sources.edges(text, columns);
-        const size_t colon = text.rfind(':');
-        return sources.by_position(text.substr(0, colon), TableRole::edges, text.substr(colon + 1));
-      };
-      all.push_back({.table = source(value, open),
-                     .types = {type},
-                     .split = split,
-                     .types_given = section.find("source") != nullptr});
+      if (common.has_attributes()) {
+        tables.push_back(
+            {.table = named_table(value, common.roles, TableRole::edges), .split = split});
+        continue;
+      }
+      for (const Value& file : one_or_more(value)) {
+        tables.push_back(common);
+        tables.back().table = source(file, open);
+        tables.back().split = split;
+      }
     }
-    if (all.size() == before) section.refuse("needs a file, or train, valid and test files");
+    if (tables.empty()) section.refuse("needs a file, or train, valid and test files");
+    if (common.has_attributes()) tables = {join_splits(common, tables, columns)};
+    all.insert(all.end(), tables.begin(), tables.end());
+  }
+
+  /// Edges with attributes are one table, since their splits share encoders and classes.
+  static EdgeFiles join_splits(EdgeFiles joined, std::vector<EdgeFiles> splits,
+                               const Keys& columns) {
+    std::ranges::sort(splits, {}, &EdgeFiles::split);
+    std::vector<TableSource> tables;
+    for (const EdgeFiles& files : splits) {
+      tables.push_back(files.table);
+      joined.shard_splits.push_back(files.split);
+    }
+    if (splits.size() == 1) joined.split = std::exchange(joined.shard_splits, {})[0];
+    joined.table = join_tables(std::move(tables));
+    joined.table.columns = columns;
+    return joined;
   }
 };
 
@@ -105,19 +252,24 @@ Description describe_toml(const fs::path& file, const Sources& sources) {
   root.allow_only(Keys{"nodes", "edges"});
   const Value* nodes = root.find("nodes");
   const Value* edges = root.find("edges");
-  if (nodes == nullptr || edges == nullptr || nodes->table().empty()) {
+  const auto has_references = [](const Value& section) {
+    const Value* references = section.find("references");
+    return references != nullptr && !references->table().empty();
+  };
+  if (nodes == nullptr || nodes->table().empty() ||
+      ((edges == nullptr || edges->array().empty()) &&
+       std::ranges::none_of(nodes->table(), has_references))) {
     fail(
         "{}: a description has a [nodes.TYPE] for each node type, and an [[edges]] for each table "
-        "of edges",
+        "of edges, or `references` among the nodes",
         file.native());
   }
   const Reader reader{.folder = file.parent_path(), .sources = sources};
   Description graph{.layout = "the files that " + file.native() + " names"};
   Keys types;
-  for (const Value& section : nodes->table()) {
-    graph.nodes.push_back(reader.nodes(section));
-    types.push_back(section.key);
-  }
+  for (const Value& section : nodes->table()) types.push_back(section.key);
+  for (const Value& section : nodes->table()) graph.nodes.push_back(reader.nodes(section, types));
+  if (edges == nullptr) return graph;
   for (const Value& section : edges->array()) reader.add_edges(section, types, graph.edges);
   return graph;
 }

@@ -3,6 +3,9 @@
 #include <bit>
 #include <numeric>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
+
 namespace drover::prepare {
 namespace {
 
@@ -16,7 +19,15 @@ constexpr uint64_t most_runs = 256;
 graph::EdgeType reverse_of(const graph::EdgeType& type) {
   if (type.source == type.target) return type;
   const std::string name = type.name.starts_with("rev_") ? type.name.substr(4) : "rev_" + type.name;
-  return {.name = name, .source = type.target, .target = type.source};
+  graph::EdgeType reverse = type;
+  reverse.name = name;
+  std::swap(reverse.source, reverse.target);
+  reverse.labels.clear();
+  return reverse;
+}
+
+bool has_attributes(const graph::EdgeType& type) {
+  return !type.columns.empty() || has_examples(type);
 }
 
 size_t find_type(std::span<const graph::EdgeType> types, const graph::EdgeType& wanted) {
@@ -32,16 +43,8 @@ class Sorter {
         inverses_(directions == Directions::with_inverses),
         both_(directions != Directions::as_given && !inverses_),
         workspace_(workspace),
-        sorted_(workspace) {
-    for (const graph::EdgeType& type : graph.edge_types) {
-      const bool mirrored = type.source == type.target || directions != Directions::both;
-      types_.push_back(
-          {.source = graph.nodes[graph.node_type(type.source)].first,
-           .target = graph.nodes[graph.node_type(type.target)].first,
-           .reverse = mirrored ? types_.size() : find_type(graph.edge_types, reverse_of(type))});
-      if (inverses_) types_.back().reverse += graph.edge_types.size();
-    }
-  }
+        types_(arc_types(graph, directions)),
+        sorted_(workspace) {}
 
   Adjacency sort(uint64_t room) && {
     std::vector<uint64_t>& ends = sorted_.offsets;
@@ -64,17 +67,11 @@ class Sorter {
   static constexpr bool tagged = sizeof(Entry) > sizeof(graph::InputId);
   static constexpr int tag_bits = tagged ? 32 : 0;
 
-  struct Type {
-    uint32_t source;  ///< The first InputId of each end's type.
-    uint32_t target;
-    size_t reverse;
-  };
-
   template <class Visit>
   void for_each_arc(std::string_view doing, Visit visit) const {
     graph_.edges.for_each(
         [&](const Edge& edge) {
-          const Type& type = types_[edge.tag.type()];
+          const ArcType& type = types_[edge.tag.type()];
           const Arc arc{edge.source + type.source, edge.target + type.target, edge.tag};
           visit(arc);
           if (!inverses_ && (!both_ || arc.source == arc.target)) return;
@@ -147,7 +144,8 @@ class Sorter {
       const auto source = static_cast<uint32_t>(list[at] >> tag_bits);
       if (at > 0 && list[at] == list[at - 1]) {
         if (!both_ || source <= node) ++sorted_.repeats;
-        if (both_) continue;
+        const auto tag = std::bit_cast<EdgeTag>(static_cast<uint32_t>(tagged ? list[at] : 0));
+        if (both_ && !(types_[tag.type()].keeps_repeats && tag.carries_messages())) continue;
       }
       if (source == node) ++sorted_.loops;
       if (source != node && (at == 0 || list[at - 1] >> tag_bits != source)) ++sorted_.pairs;
@@ -161,7 +159,7 @@ class Sorter {
   bool inverses_;
   bool both_;
   const Workspace& workspace_;
-  std::vector<Type> types_;
+  std::vector<ArcType> types_;
   Adjacency sorted_;
   std::vector<Entry> entries_;
   uint64_t arcs_before_ = 0;
@@ -173,8 +171,32 @@ void add_reverse_types(std::vector<graph::EdgeType>& types) {
   for (size_t type = 0, given = types.size(); type < given; ++type) {
     if (types[type].source == types[type].target) continue;
     const graph::EdgeType reverse = reverse_of(types[type]);
-    if (find_type(types, reverse) == types.size()) types.push_back(reverse);
+    if (find_type(types, reverse) == types.size()) {
+      types.push_back(reverse);
+    } else if (has_attributes(types[type])) {
+      fail(
+          "--undirected would add {} as the reverse of {}, and there is such a relation; leave out "
+          "the one or the other",
+          in_quotes(reverse.name), in_quotes(types[type].name));
+    }
   }
+}
+
+std::vector<ArcType> arc_types(const InputGraph& graph, Directions directions) {
+  std::vector<ArcType> types;
+  for (const graph::EdgeType& type : graph.edge_types) {
+    const bool mirrored = type.source == type.target || directions != Directions::both;
+    const size_t reverse = mirrored ? types.size() : find_type(graph.edge_types, reverse_of(type));
+    types.push_back(
+        {.source = graph.nodes[graph.node_type(type.source)].first,
+         .target = graph.nodes[graph.node_type(type.target)].first,
+         .reverse =
+             reverse + (directions == Directions::with_inverses ? graph.edge_types.size() : 0),
+         .keeps_repeats = directions != Directions::both_untagged &&
+                          (directions != Directions::both || has_attributes(type) ||
+                           has_attributes(graph.edge_types[reverse]))});
+  }
+  return types;
 }
 
 Adjacency build_adjacency(const InputGraph& graph, Directions directions, uint64_t room,

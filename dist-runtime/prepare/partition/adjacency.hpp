@@ -33,7 +33,7 @@ struct Adjacency {
 
 enum class Directions {
   as_given,  ///< Repeats are kept.
-  /// Each edge and its reverse once each, and a loop once.
+  /// Each edge and its reverse once each, and a loop once. Edges with attributes stay apart.
   both,
   /// As `both`, but ignoring types and splits.
   both_untagged,
@@ -44,6 +44,16 @@ enum class Directions {
 /// Gives each type of edge between two node types a type for its reverse, as Directions::both
 /// needs.
 void add_reverse_types(std::vector<graph::EdgeType>& types);
+
+/// How the edges of one type become arcs between InputIds.
+struct ArcType {
+  uint32_t source = 0;  ///< The first InputId of each end's type.
+  uint32_t target = 0;
+  size_t reverse = 0;
+  bool keeps_repeats = false;
+};
+
+std::vector<ArcType> arc_types(const InputGraph& graph, Directions directions);
 /// Sorts the edges, as many at a time as `room` bytes hold.
 Adjacency build_adjacency(const InputGraph& graph, Directions directions, uint64_t room,
                           const Workspace& workspace);

@@ -11,11 +11,11 @@
 namespace drover::prepare {
 
 ArrayWriter::ArrayWriter(const fs::path& graph, graph::Manifest& manifest, std::string name,
-                         ElementType type, uint64_t width)
+                         ElementType type, uint64_t width, size_t writers)
     : manifest_(manifest),
       name_(std::move(name)),
       spec_{.type = type, .width = width},
-      buffer_bytes_(std::min(4 * mib / manifest.parts.size(), mib)),
+      buffer_bytes_(std::clamp(4 * mib / manifest.parts.size() / writers, kib, mib)),
       files_(manifest.parts.size()) {
   for (int part = 0; part < std::ssize(files_); ++part) {
     files_[part].path = graph::array_path(graph, part, name_);

@@ -11,8 +11,9 @@ namespace drover::prepare {
 /// open, so there may be any number of parts.
 class ArrayWriter {
  public:
+  /// `writers` is how many share the memory for buffers.
   ArrayWriter(const fs::path& graph, graph::Manifest& manifest, std::string name, ElementType type,
-              uint64_t width = 1);
+              uint64_t width = 1, size_t writers = 1);
 
   template <class Element>
   void append(size_t part, std::span<const Element> elements) {

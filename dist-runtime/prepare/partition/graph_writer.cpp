@@ -7,7 +7,9 @@
 #include "dist-runtime/prepare/partition/array_writer.hpp"
 #include "dist-runtime/prepare/partition/column_writer.hpp"
 #include "dist-runtime/prepare/partition/degree_classes.hpp"
+#include "dist-runtime/prepare/partition/example_writer.hpp"
 #include "dist-runtime/prepare/partition/feature_scales.hpp"
+#include "dist-runtime/prepare/partition/message_writer.hpp"
 
 namespace drover::prepare {
 namespace {
@@ -20,6 +22,7 @@ class GraphWriter {
         workspace_(workspace),
         manifest_{.undirected = graph.undirected,
                   .named_types = graph.input.named_types,
+                  .timeline = graph.input.timeline,
                   .edge_types = graph.input.edge_types} {
     const auto& types = graph.input.nodes;
     manifest_.parts.assign(graph.parts,
@@ -47,12 +50,18 @@ class GraphWriter {
       write_ids(type);
       write_labels(type);
       write_splits(type);
+      write_times(type);
     }
     // A graph that holds out edges of its own never gets a drawn split.
     if (!graph_.input.has_edge_splits) write_id_hashes();
     manifest_.degrees = count_degree_classes(graph_.input, messages(), workspace_);
     write_edges();
-    if (graph_.two_way != nullptr) write_two_way(*graph_.two_way);
+    if (graph_.input.keeps_edge_rows) {
+      write_messages(directory_, graph_, new_id_, manifest_, workspace_);
+      write_examples(directory_, graph_, new_id_, manifest_, workspace_);
+    } else if (graph_.two_way != nullptr) {
+      write_two_way(*graph_.two_way);
+    }
     if (!graph_.input.edge_tensors.empty()) write_columns(directory_, graph_, new_id_, manifest_);
     graph::save_manifest(directory_, manifest_);
     return std::move(manifest_);
@@ -86,11 +95,12 @@ class GraphWriter {
     uint32_t node = nodes.first;
     const auto append = [&](std::span<const float> row) {
       rows.append(graph_.part_of[node++], row);
-      scales.add(row);
+      if (!nodes.encoder) scales.add(row);
     };
     nodes.features(append);
     while (node < nodes.first + nodes.ids.size()) append(zeros);
     rows.finish();
+    if (nodes.encoder) return;
     set.scales = scales.choose(nodes.zero_filled);
     if (set.scales.empty()) return;
     workspace_.note("scaled", graph::describe_scales(manifest_, type));
@@ -143,6 +153,16 @@ class GraphWriter {
     write(nodes.values, ElementType::f32);
   }
 
+  void write_times(size_t type) {
+    const InputNodes& nodes = graph_.input.nodes[type];
+    if (nodes.times.empty() || !nodes.type.times.empty()) return;
+    manifest_.node_types[type].times = graph::array::node_times(type);
+    ArrayWriter times = writer(graph::array::node_times(type), ElementType::i64);
+    for_each_node(type,
+                  [&](size_t part, uint32_t node) { times.append_one(part, nodes.times[node]); });
+    times.finish();
+  }
+
   void write_splits(size_t type) {
     const InputNodes& nodes = graph_.input.nodes[type];
     for (const graph::Split split : graph::all_splits) {
@@ -155,7 +175,7 @@ class GraphWriter {
   }
 
   /// Calls `visit` with each edge's tag, source and target, in the order in which they are stored,
-  /// and stores those for which it returns true.
+  /// and stores those for which it returns true; unless they are write_messages()'s to store.
   template <class Visit>
   void write_lists(const Adjacency& edges, const std::string& prefix, bool typed, Visit visit) {
     ArrayWriter offsets = writer(prefix + graph::array::offsets, ElementType::u64);
@@ -163,6 +183,7 @@ class GraphWriter {
     ArrayWriter types = writer(prefix + graph::array::edge_types, ElementType::u16);
     ArrayWriter cut = writer(graph::array::cut_hashes, ElementType::u32);
     const bool hashed = !hash_of_.empty() && &edges == &messages();
+    const bool stored = !graph_.input.keeps_edge_rows || &edges != &messages();
     for (int part = 0; part < graph_.parts; ++part) offsets.append_one(part, uint64_t{0});
 
     const bool tagged = edges.tags.size() > 0;
@@ -184,15 +205,18 @@ class GraphWriter {
         const graph::NodeId source{static_cast<uint32_t>(edge)};
         if (!visit(tag, source, node)) continue;
         kept.push_back(source);
+        if (!stored) continue;
         if (typed) types.append_one(part, tag.type());
         if (hashed && !ranges_[part].contains(source))
           cut.append_one(part, hash_of_[index(source)]);
       }
-      sources.append<graph::NodeId>(part, kept);
-      offsets.append_one(part, sources.bytes(part) / sizeof(graph::NodeId));
       if (prefix.empty())
         manifest_.max_degree = std::max<uint64_t>(manifest_.max_degree, kept.size());
+      if (!stored) return;
+      sources.append<graph::NodeId>(part, kept);
+      offsets.append_one(part, sources.bytes(part) / sizeof(graph::NodeId));
     });
+    if (!stored) return;
     offsets.finish();
     sources.finish();
     if (typed) types.finish();

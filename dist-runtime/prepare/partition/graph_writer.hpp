@@ -11,6 +11,7 @@ struct CutGraph {
   bool undirected = false;
   const PartMap& part_of;
   int parts = 1;
+  uint64_t room = 0;  ///< The bytes that sorting may use.
 };
 
 /// Writes a partitioned graph into an empty directory. Nodes are numbered part by part, and keep

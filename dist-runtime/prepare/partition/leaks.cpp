@@ -127,12 +127,18 @@ void withhold(InputGraph& graph, std::span<const Leak> leaks, Workspace& workspa
   }
   Spill<Edge> kept(workspace);
   std::array<uint64_t, 2> counts{};
+  const auto find_leaks = [&](Edge edge) {
+    const auto [source, target] = firsts[edge.tag.type()];
+    return std::ranges::equal_range(
+        leaks, std::array{source + edge.source, target + edge.target, edge.tag.bits}, {},
+        &Leak::edge);
+  };
+  graph.change_edge_rows(workspace, "withholding edges", [&](EdgeRow& row, EdgeValues /*values*/) {
+    if (!find_leaks(row.edge).empty()) row.edge.tag.withhold();
+  });
   graph.edges.for_each(
       [&](Edge edge) {
-        const auto [source, target] = firsts[edge.tag.type()];
-        const auto found = std::ranges::equal_range(
-            leaks, std::array{source + edge.source, target + edge.target, edge.tag.bits}, {},
-            &Leak::edge);
+        const auto found = find_leaks(edge);
         if (!found.empty()) {
           ++counts.at(static_cast<size_t>(edge.tag.split()));
           edge.tag.withhold();

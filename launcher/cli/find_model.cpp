@@ -1,0 +1,43 @@
+#include "launcher/cli/find_model.hpp"
+
+#include <ranges>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "launcher/plan/model_card.hpp"
+#include "launcher/record/reader.hpp"
+
+namespace drover::launcher {
+
+fs::path find_model(const std::string& model, const fs::path& output) {
+  if (contains(model, "/") || path_exists(fs::path(model) / protocol::card_file)) {
+    return fs::absolute(model).lexically_normal();
+  }
+  const auto output_of = [](const Status& status) {
+    const bool trained = status.created.epochs > 0 && status.ended && status.ended->trained;
+    return trained ? status.ended->trained->output : "";
+  };
+  // `last` means the last training job, so predictions are skipped.
+  const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
+  for (const RecordPaths& paths : std::views::reverse(jobs)) {
+    const Status status = RecordReader(paths).refresh();
+    if (status.created.epochs == 0) continue;
+    if (!output_of(status).empty()) return output_of(status);
+    return find_model(status.created.job, output);
+  }
+  // Results outlive their job's record.
+  if (!path_exists(jobs_directory() / model) && path_exists(output / model / protocol::card_file))
+    return output / model;
+  const Status status = RecordReader(find_job(model)).refresh();
+  if (!output_of(status).empty()) return output_of(status);
+  if (status.created.epochs == 0) fail("job {} trained no model of Drover's", status.created.job);
+  if (status.over() && status.saved_step()) {
+    fail(
+        "job {} has no model yet: its state is {}; resume it, with a smaller train.epochs if it "
+        "has trained enough",
+        status.created.job, name(status.state()));
+  }
+  fail("job {} has no model yet: its state is {}", status.created.job, name(status.state()));
+}
+
+}  // namespace drover::launcher

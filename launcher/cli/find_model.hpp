@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "base/files.hpp"
+
+namespace drover::launcher {
+
+/// The directory of a training job's results. `model` is the job's id, `last`, or that directory.
+/// `output` is where to look for the results of a job whose record is gone.
+fs::path find_model(const std::string& model, const fs::path& output);
+
+}  // namespace drover::launcher
