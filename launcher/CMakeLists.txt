@@ -47,9 +47,9 @@ configure_file(cli/demo_file.hpp.in generated/demo_file.hpp @ONLY)
 
 drover_program(drover
   SOURCES bundle/runtime.cpp
-          cli/check.cpp cli/clean.cpp cli/demo.cpp cli/dgl.cpp cli/find_model.cpp cli/init.cpp
-          cli/kill.cpp cli/launch.cpp cli/load_spec.cpp cli/logs.cpp cli/main.cpp cli/plan.cpp
-          cli/predict.cpp cli/report.cpp cli/status.cpp
+          cli/check.cpp cli/clean.cpp cli/demo.cpp cli/dgl.cpp cli/find_model.cpp
+          cli/graph_command.cpp cli/init.cpp cli/kill.cpp cli/launch.cpp cli/load_spec.cpp
+          cli/logs.cpp cli/main.cpp cli/plan.cpp cli/predict.cpp cli/report.cpp cli/status.cpp
   USES drover_bundle drover_session CLI11::CLI11)
 set_source_files_properties(cli/demo.cpp
   PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")

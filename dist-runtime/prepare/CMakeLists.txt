@@ -20,19 +20,21 @@ target_include_directories(drover_formats SYSTEM PUBLIC ${DUCKDB_INCLUDE_DIR})
 
 drover_library(drover_partition
   SOURCES cli/generate.cpp cli/inspect.cpp cli/partition.cpp cli/partition_command.cpp
-          cli/rows_to_parquet.cpp cli/to_parquet.cpp encode/graph_encoding.cpp
-          encode/numeric_encoders.cpp encode/sketches.cpp encode/table_encoder.cpp
-          encode/text_encoders.cpp ingest/classes.cpp ingest/columns.cpp ingest/date_column.cpp
-          ingest/describe.cpp ingest/description.cpp ingest/dgl_node_data.cpp ingest/distdgl.cpp
-          ingest/drawn_splits.cpp ingest/edge_attributes.cpp ingest/edge_columns.cpp
-          ingest/edges.cpp ingest/feature_rows.cpp ingest/features.cpp ingest/id_table.cpp
-          ingest/input_graph.cpp ingest/label_copies.cpp ingest/labels.cpp ingest/node_columns.cpp
-          ingest/node_rows.cpp ingest/node_table.cpp ingest/npz.cpp ingest/ogb.cpp
-          ingest/sources.cpp ingest/splits.cpp ingest/tensors.cpp ingest/toml_description.cpp
-          partition/adjacency.cpp partition/array_writer.cpp partition/assign.cpp
-          partition/clusters.cpp partition/column_writer.cpp partition/degree_classes.cpp
-          partition/example_writer.cpp partition/feature_scales.cpp partition/graph_writer.cpp
-          partition/leaks.cpp partition/message_writer.cpp partition/metis.cpp partition/refine.cpp
+          cli/rows_to_parquet.cpp cli/to_parquet.cpp describe/printing.cpp describe/profile.cpp
+          describe/roles.cpp describe/structure.cpp encode/graph_encoding.cpp
+          encode/model_encoders.cpp encode/numeric_encoders.cpp encode/sketches.cpp
+          encode/table_encoder.cpp encode/text_encoders.cpp ingest/classes.cpp ingest/columns.cpp
+          ingest/date_column.cpp ingest/describe.cpp ingest/description.cpp ingest/dgl_node_data.cpp
+          ingest/distdgl.cpp ingest/drawn_splits.cpp ingest/edge_attributes.cpp
+          ingest/edge_columns.cpp ingest/edges.cpp ingest/feature_rows.cpp ingest/features.cpp
+          ingest/id_table.cpp ingest/input_graph.cpp ingest/label_copies.cpp ingest/labels.cpp
+          ingest/node_columns.cpp ingest/node_rows.cpp ingest/node_table.cpp ingest/npz.cpp
+          ingest/ogb.cpp ingest/sources.cpp ingest/splits.cpp ingest/tensors.cpp
+          ingest/toml_columns.cpp ingest/toml_description.cpp partition/adjacency.cpp
+          partition/array_writer.cpp partition/assign.cpp partition/clusters.cpp
+          partition/column_writer.cpp partition/degree_classes.cpp partition/example_writer.cpp
+          partition/feature_scales.cpp partition/graph_writer.cpp partition/leaks.cpp
+          partition/message_writer.cpp partition/metis.cpp partition/refine.cpp
           partition/staged_directory.cpp
   USES drover_formats drover_document drover_graph Threads::Threads ${METIS_LIBRARY})
 target_include_directories(drover_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})

@@ -10,14 +10,15 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "drover/version.hpp"
-#include "launcher/bundle/runtime.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/cli/graph_command.hpp"
 
 namespace drover::launcher {
 namespace {
 
 /// The commands that drover-graph implements, with their help lines.
-constexpr std::array<std::pair<const char*, const char*>, 3> graph_commands = {{
+constexpr std::array<std::pair<const char*, const char*>, 4> graph_commands = {{
+    {"describe", "Propose a graph's description from CSV or Parquet files"},
     {"partition", "Cut a graph into parts"},
     {"generate", "Make a synthetic graph for `partition`"},
     {"inspect", "Describe a partitioned graph"},
@@ -204,10 +205,7 @@ int run(int argc, char** argv) {
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
   for (const auto& [name, help] : graph_commands) {
-    if (argc < 2 || std::string_view(argv[1]) != name) continue;
-    const fs::path program = graph_program();
-    execv(program.c_str(), argv);
-    fail_errno("cannot execute {}", program.native());
+    if (argc > 1 && std::string_view(argv[1]) == name) run_graph_command({argv, argv + argc});
   }
   if (argc > 1 && std::string_view(argv[1]) == "dgl") return dgl_command({argv + 2, argv + argc});
   return CommandLine().run(argc, argv);

@@ -10,7 +10,7 @@ _drover() {
   else
     case $command/$3 in
       */-o | */--out | */-n | */--lines | */--older-than) ;;
-      */--resume | */--model | status/* | logs/* | report/* | wait/* | kill/* | clean/*)
+      */--resume | */--model | */--like | status/* | logs/* | report/* | wait/* | kill/* | clean/*)
         candidates=$(echo last && "$drover" status 2>/dev/null | sed '1d; s/ .*//')
         [[ $3 == --resume ]] && candidates+=$'\nauto'
         [[ $command == logs && $3 != logs && $3 != -* ]] && candidates+=$'\nlauncher\nserver\ntrainer\nsampler'

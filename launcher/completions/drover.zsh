@@ -13,7 +13,7 @@ elif [[ $PREFIX == -* ]]; then
 else
   case $subcommand/${words[CURRENT-1]} in
     */-o | */--out | */-n | */--lines | */--older-than) _files ;;
-    */--resume | */--model | status/* | logs/* | report/* | wait/* | kill/* | clean/*)
+    */--resume | */--model | */--like | status/* | logs/* | report/* | wait/* | kill/* | clean/*)
       found=(last ${(f)"$($drover status 2>/dev/null | sed '1d; s/ .*//')"})
       [[ ${words[CURRENT-1]} == --resume ]] && found+=(auto)
       [[ $subcommand == logs && ${words[CURRENT-1]} != (logs|-*) ]] && found+=(launcher server trainer sampler)

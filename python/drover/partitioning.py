@@ -140,7 +140,33 @@ class _TensorFolder:
         }, used
 
 
-def _write_tensors(data: Any, folder: Path) -> None:
+def _choose_times(types: list[dict[str, Any]], time_attr: str | bool | None) -> str | None:
+    """Marks the column of times in each node or edge type that has it, and returns its name."""
+    if time_attr is False:
+        return None
+    for name in [time_attr] if isinstance(time_attr, str) else ["time", "edge_time"]:
+        found = [
+            (described, at, column["type"] == "i64" and len(column["shape"]) == 0)
+            for described in types
+            for at, column in enumerate(described["columns"])
+            if column["name"] == name
+        ]
+        unfit = [described["name"] for described, _, fits in found if not fits]
+        if unfit and (name == time_attr or len(unfit) < len(found)):
+            raise TypeError(
+                f"{name} of {unfit[0]!r} must be int64, with one value a row, to be its times; "
+                "time_attr=False stores it as a plain column"
+            )
+        if found and not unfit:
+            for described, at, _ in found:
+                described["time"] = at
+            return name
+    if time_attr:
+        raise ValueError(f"time_attr is {time_attr!r}, and no nodes or edges have such a tensor")
+    return None
+
+
+def _write_tensors(data: Any, folder: Path, time_attr: str | bool | None) -> None:
     typed = hasattr(data, "node_types")
     node_stores = dict(data.node_items()) if typed else {"node": data.stores[0]}
     edge_stores = dict(data.edge_items()) if typed else {("node", "edge", "node"): data.stores[0]}
@@ -178,7 +204,8 @@ def _write_tensors(data: Any, folder: Path) -> None:
             "row for each node or each edge",
             stacklevel=3,
         )
-    text = json.dumps({"named_types": typed, "nodes": nodes, "edges": edges})
+    times = _choose_times(nodes + edges, time_attr)
+    text = json.dumps({"named_types": typed, "time_attr": times, "nodes": nodes, "edges": edges})
     (folder / "tensors.json").write_text(text)
 
 
@@ -187,6 +214,7 @@ def partition(
     path: str | os.PathLike[str],
     parts: int = 1,
     *,
+    time_attr: str | bool | None = None,
     seed: int = 0,
     method: str = "auto",
     force: bool = False,
@@ -200,6 +228,8 @@ def partition(
         data: The graph.
         path: The directory to create.
         parts: How many. Any number runs on any hosts, but a host holds whole parts.
+        time_attr: The int64 tensor that has the nodes' or the edges' times, for temporal sampling.
+            By default `time`, or else `edge_time`, if there is such a one. False takes none.
         seed: For the cut.
         method: "metis", "stream", or "auto" for METIS where that fits in memory.
         force: Whether to replace a graph that is at `path`.
@@ -215,6 +245,6 @@ def partition(
         raise FileExistsError(f"there is a graph at {path}; force=True replaces it")
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=f".{out.name}.tensors-", dir=out.parent) as folder:
-        _write_tensors(data, Path(folder))
+        _write_tensors(data, Path(folder), time_attr)
         flags = ["--parts", parts, "--seed", seed, "--method", method, *["--force"] * force]
         run_graph_program("partition", folder, "--from-tensors", "--out", out, *flags)

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "dist-runtime/graph/features_json.hpp"
 #include "dist-runtime/graph/verify.hpp"
+#include "dist-runtime/prepare/formats/dates.hpp"
 
 namespace drover::prepare {
 namespace {
@@ -67,10 +68,11 @@ uint64_t first_of(const graph::Manifest& manifest, uint64_t (*count)(const graph
   return found == manifest.node_types.end() ? 0 : count(*found);
 }
 
-std::string describe_labels(const graph::NodeType& type) {
-  if (type.labels.empty()) return "none";
-  const graph::LabelSet& set = type.labels[0];
-  if (set.kind != "class") return strf("{} a node ({})", counted(set.classes, "value"), set.kind);
+std::string describe_labels(std::span<const graph::LabelSet> sets,
+                            std::string_view each = "a node") {
+  if (sets.empty()) return "none";
+  const graph::LabelSet& set = sets[0];
+  if (set.kind != "class") return strf("{} {} ({})", counted(set.classes, "value"), each, set.kind);
   return counted(set.classes, "class") +
          (set.class_names.empty() ? "" : ": " + listed(set.class_names, 3));
 }
@@ -80,17 +82,76 @@ std::string describe_nodes(const graph::Manifest& manifest) {
     const graph::NodeType& type = manifest.node_types[0];
     return strf("features  {}\nlabels    {}\n",
                 width_of(type) > 0 ? format_count(width_of(type)) : "none",
-                printable(describe_labels(type)));
+                printable(describe_labels(type.labels)));
   }
   std::string text;
   for (size_t number = 0; number < manifest.node_types.size(); ++number) {
     const graph::NodeType& type = manifest.node_types[number];
-    text += printable(strf("type      {}: {}, {}; labels: {}", type.name,
+    text += printable(strf("type      {}: {}, {}{}; labels: {}", type.name,
                            counted(nodes_of_type(manifest, number), "node"),
-                           counted(width_of(type), "feature"), describe_labels(type))) +
+                           counted(width_of(type), "feature"), type.times.empty() ? "" : ", times",
+                           describe_labels(type.labels))) +
             "\n";
   }
   return text;
+}
+
+uint64_t edges_of_type(const graph::Manifest& manifest, size_t type) {
+  return total(manifest, [&](const graph::PartSpec& part) { return part.edges[type]; });
+}
+
+/// Only the types whose edges have more than ends, and of those only the first.
+std::string describe_edge_types(const graph::Manifest& manifest) {
+  constexpr size_t most = 12;
+  std::string text;
+  size_t found = 0;
+  for (size_t number = 0; number < manifest.edge_types.size(); ++number) {
+    const graph::EdgeType& type = manifest.edge_types[number];
+    if ((type.columns.empty() && type.labels.empty()) || ++found > most) continue;
+    text +=
+        printable(strf("relation  {}: {}, {}{}{}; labels: {}", type.name,
+                       counted(edges_of_type(manifest, number), "edge"),
+                       counted(type.feature_width(), "feature"), type.weighted ? ", weights" : "",
+                       type.timed ? ", times" : "", describe_labels(type.labels, "an edge"))) +
+        "\n";
+    std::vector<std::string> sizes;
+    uint64_t examples = 0;
+    for (const std::optional<graph::Split> split : graph::splits_and_rest) {
+      const uint64_t count = manifest.example_count(number, split);
+      examples += count;
+      if (split || count > 0)
+        sizes.push_back(strf("{} {}", format_count(count), split ? name(*split) : "in no split"));
+    }
+    if (examples > 0) text += strf("split     {}: {}\n", printable(type.name), join(sizes, ", "));
+  }
+  if (found > most) text += strf("relation  and {} more; see --json\n", format_count(found - most));
+  return text;
+}
+
+std::string describe_timeline(const graph::Timeline& timeline) {
+  const auto moment = [&](graph::Time time) {
+    return timeline.ticks_per_second == ticks_per_second ? format_date(time) + " UTC"
+                                                         : std::to_string(time);
+  };
+  const std::optional<graph::Time> end = timeline.training_end;
+  return strf("times     up to {}{}\n", moment(timeline.latest),
+              end && *end != graph::timeless ? "; training edges up to " + moment(*end - 1) : "");
+}
+
+Json edge_type_json(const graph::Manifest& manifest, size_t number) {
+  const graph::EdgeType& type = manifest.edge_types[number];
+  Json json{{"name", type.name},
+            {"source", type.source},
+            {"target", type.target},
+            {"edges", edges_of_type(manifest, number)},
+            {"timed", type.timed},
+            {"weighted", type.weighted},
+            {"features", type.feature_width()},
+            {"columns", type.features.empty() ? Json::array() : Json(type.features[0].columns)},
+            {"label_kind", type.labels.empty() ? Json() : Json(type.labels[0].kind)}};
+  for (const std::optional<graph::Split> split : graph::splits_and_rest)
+    json["examples"][split ? name(*split) : "other"] = manifest.example_count(number, split);
+  return json;
 }
 
 std::string describe_parts(const graph::Manifest& manifest) {
@@ -124,6 +185,7 @@ std::string describe_graph(const graph::Manifest& manifest) {
     for (const graph::EdgeType& type : manifest.edge_types) names.push_back(printable(type.name));
     text += strf("relations {}: {}\n", format_count(names.size()), listed(names, 3));
   }
+  if (manifest.timeline) text += describe_timeline(*manifest.timeline);
   text += describe_nodes(manifest);
   const auto add_split = [&](std::string_view what, uint64_t train, uint64_t valid, uint64_t test) {
     text += strf("split     {}: {} train, {} valid, {} test\n", what, format_count(train),
@@ -131,6 +193,7 @@ std::string describe_graph(const graph::Manifest& manifest) {
   };
   add_split("nodes", split_size(manifest, graph::Split::train),
             split_size(manifest, graph::Split::valid), split_size(manifest, graph::Split::test));
+  text += describe_edge_types(manifest);
   if (stored_edges(manifest) > manifest.edges()) {
     add_split("edges", edges_in(manifest, graph::Split::train),
               edges_in(manifest, graph::Split::valid), edges_in(manifest, graph::Split::test));
@@ -164,18 +227,18 @@ std::string graph_json(const graph::Manifest& manifest) {
         {{"name", type.name},
          {"nodes", nodes_of_type(manifest, number)},
          {"ids", type.ids},
+         {"timed", !type.times.empty()},
          {"features", width_of(type)},
          {"classes", classes_of(type)},
          {"columns", type.features.empty() ? Json::array() : Json(type.features[0].columns)}});
   }
-  for (size_t number = 0; number < manifest.edge_types.size(); ++number) {
-    const graph::EdgeType& type = manifest.edge_types[number];
-    json["edge_types"].push_back({{"name", type.name},
-                                  {"source", type.source},
-                                  {"target", type.target},
-                                  {"edges", total(manifest, [&](const graph::PartSpec& part) {
-                                     return part.edges[number];
-                                   })}});
+  for (size_t number = 0; number < manifest.edge_types.size(); ++number)
+    json["edge_types"].push_back(edge_type_json(manifest, number));
+  if (const auto& timeline = manifest.timeline) {
+    json["timeline"] = {{"column", timeline->column},
+                        {"ticks_per_second", timeline->ticks_per_second},
+                        {"latest", timeline->latest},
+                        {"training_end", timeline->training_end}};
   }
   for (const graph::PartSpec& part : manifest.parts) {
     json["by_part"].push_back({{"nodes", part.node_count()},

@@ -1,4 +1,4 @@
-// drover-graph: what `drover partition`, `drover generate` and `drover inspect` execute.
+// drover-graph: what `drover describe`, `partition`, `generate` and `inspect` execute.
 
 #include <CLI/CLI.hpp>
 
@@ -14,6 +14,7 @@
 #include "dist-runtime/prepare/cli/partition_command.hpp"
 #include "dist-runtime/prepare/cli/rows_to_parquet.hpp"
 #include "dist-runtime/prepare/cli/to_parquet.hpp"
+#include "dist-runtime/prepare/describe/proposal.hpp"
 #include "dist-runtime/prepare/formats/fields.hpp"
 #include "dist-runtime/prepare/ingest/sources.hpp"
 
@@ -39,6 +40,15 @@ int inspect(const InspectOptions& options) {
   std::cout << (options.json ? graph_json(manifest) : describe_graph(manifest));
   if (options.verify) say("every part is sound");
   return exit_code::succeeded;
+}
+
+/// Paths in a description start at its file, which is most likely where stdout leads.
+void describe(std::span<const std::string> tables) {
+  std::error_code error;
+  const fs::path out = fs::canonical("/proc/self/fd/1", error);
+  Workspace workspace(fs::temp_directory_path(), 2 * gib, {.say = say});
+  std::cout << describe_tables(
+      tables, fs::is_regular_file(out, error) ? out.parent_path() : fs::current_path(), workspace);
 }
 
 /// An option whose word is the name of an enumeration's value.
@@ -138,6 +148,9 @@ CLI::App* add_partition(CLI::App& app, PartitionCommand& wanted) {
         ->excludes(by_time)
         ->excludes(named);
   }
+  command
+      ->add_option("--like", options.like, "Encode the columns as this training job's model does")
+      ->type_name("JOB");
   add_reading_options(*command, input);
   command->add_option_function<std::string>(
       "--memory",
@@ -194,6 +207,12 @@ int run(int argc, char** argv) {
   inspecting->add_option("DIR", inspect_options.graph, "The graph")->required();
   inspecting->add_flag("--json", inspect_options.json, "Print JSON");
   inspecting->add_flag("--verify", inspect_options.verify, "Read and check every part");
+  CLI::App* describing =
+      app.add_subcommand("describe", "Propose a graph's description from CSV or Parquet files");
+  std::vector<std::string> tables;
+  describing
+      ->add_option("FILE", tables, "Tables with headers; a folder or a quoted glob is one table")
+      ->required();
   // For `drover predict --format parquet`, and the Python package's job.write.
   CLI::App* converting = app.add_subcommand("to-parquet")->group("");
   std::string table;
@@ -210,6 +229,8 @@ int run(int argc, char** argv) {
   if (partitioning->parsed()) {
     raise_descriptor_limit();  // Edges are sorted through many scratch files at once.
     std::cout << run_partition(partition_options);
+  } else if (describing->parsed()) {
+    describe(tables);
   } else if (converting->parsed()) {
     types.empty() ? rows_to_parquet(table) : to_parquet(table, types);
   } else if (generating->parsed()) {

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/prepare/encode/graph_encoding.hpp"
+#include "dist-runtime/prepare/encode/model_encoders.hpp"
 #include "dist-runtime/prepare/ingest/drawn_splits.hpp"
 #include "dist-runtime/prepare/ingest/tensors.hpp"
 #include "dist-runtime/prepare/partition/graph_writer.hpp"
@@ -38,19 +39,29 @@ uint64_t sorting_room(const InputGraph& graph, const Workspace& workspace) {
   return workspace.memory() - graph.least_memory() + fixed_bytes / 4;
 }
 
-std::vector<bool> find_training_nodes(const InputGraph& graph, int parts, Workspace& workspace) {
+void warn_of_no_training(const InputGraph& graph, Workspace& workspace) {
+  const auto is_labelled = [](const auto& type) { return !type.labels.empty(); };
+  const auto trains = [](const InputNodes& nodes) {
+    return std::ranges::count(nodes.splits, graph::Split::train) > 0;
+  };
+  if (std::ranges::any_of(graph.nodes, is_labelled, &InputNodes::type) &&
+      std::ranges::none_of(graph.nodes, trains)) {
+    workspace.warn(strf("there are no training nodes; {} draws a split, and --train names one",
+                        graph.timeline ? "--split-by-time" : "--split-ratios"));
+  }
+  if (std::ranges::any_of(graph.edge_types, has_examples) && !graph.has_training_examples &&
+      std::ranges::none_of(graph.nodes, is_labelled, &InputNodes::type)) {
+    workspace.warn(strf("there are no training edges; {} draws a split",
+                        graph.timeline ? "--split-by-time" : "--split-ratios"));
+  }
+}
+
+std::vector<bool> find_training_nodes(const InputGraph& graph, int parts) {
   std::vector<bool> training;
-  bool labelled = false;
   for (const InputNodes& nodes : graph.nodes) {
-    labelled |= !nodes.type.labels.empty();
     for (const auto split : nodes.splits) training.push_back(split == graph::Split::train);
   }
-  const auto count = std::ranges::count(training, true);
-  if (count == 0 && labelled && graph.edge_tensors.empty()) {
-    workspace.warn(
-        "there are no training nodes; --split-ratios draws a split, and --train names one");
-  }
-  return count >= 4 * parts ? training : std::vector<bool>();
+  return std::ranges::count(training, true) >= 4 * parts ? training : std::vector<bool>();
 }
 
 bool has_inverses(const InputGraph& graph, bool undirected) {
@@ -114,7 +125,7 @@ graph::Manifest cut_and_write(InputGraph input, int parts, const PartitionOption
 
   const PartitionProblem cutting{.symmetric = symmetric,
                                  .stored = stored,
-                                 .training = find_training_nodes(input, parts, workspace),
+                                 .training = find_training_nodes(input, parts),
                                  .parts = parts,
                                  .seed = options.seed,
                                  .workspace = workspace};
@@ -136,12 +147,18 @@ graph::Manifest cut_and_write(InputGraph input, int parts, const PartitionOption
 
 }  // namespace
 
-graph::Manifest partition(const PartitionOptions& options, const fs::path& directory,
+graph::Manifest partition(PartitionOptions options, const fs::path& directory,
                           Workspace& workspace) {
   if (options.from_tensors)
     return cut_and_write(read_tensors(options.input.input, workspace), options.parts.value_or(1),
                          options, directory, workspace);
-  InputOptions wanted = options.input;
+  std::optional<ModelEncoders> model;
+  if (!options.like.empty()) {
+    model = load_model_encoders(options.like);
+    options.undirected |= model->undirected.value_or(false);
+  }
+  InputOptions& wanted = options.input;
+  wanted.labels_are_optional = model.has_value();
   wanted.draws_split = !options.split_ratios.empty() || !options.time_shares.empty();
   check_ratios(options.split_ratios, "--split-ratios");
   check_ratios(options.time_shares, "--split-by-time");
@@ -156,7 +173,14 @@ graph::Manifest partition(const PartitionOptions& options, const fs::path& direc
     draw_splits(input, options.split_ratios, options.seed, room, workspace);
   if (!options.time_shares.empty())
     split_by_time(input, options.time_shares, options.splits_per_source, room, workspace);
-  fit_encoders(input, settle_splits(input, workspace));
+  const std::optional<graph::Time> training_end = settle_splits(input, workspace);
+  if (model) {
+    adopt_encoders(input, *model);
+    workspace.note("like", "the model in " + options.like);
+  } else {
+    warn_of_no_training(input, workspace);
+    fit_encoders(input, training_end);
+  }
   encode_features(input, workspace);
 
   return cut_and_write(std::move(input), parts, options, directory, workspace);

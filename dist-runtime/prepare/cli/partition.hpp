@@ -13,13 +13,14 @@ struct PartitionOptions {
   std::vector<double> split_ratios;  ///< Train, valid and test.
   std::vector<double> time_shares;   ///< The same, for a split by time.
   bool splits_per_source = false;
+  std::string like;  ///< The results of a job whose model has the encoders to use.
   int seed = 0;
   Method method = Method::automatic;
 };
 
 /// Reads, cuts and writes a graph into an empty directory. Notes in the workspace how the input was
 /// interpreted.
-graph::Manifest partition(const PartitionOptions& options, const fs::path& directory,
+graph::Manifest partition(PartitionOptions options, const fs::path& directory,
                           Workspace& workspace);
 
 }  // namespace drover::prepare

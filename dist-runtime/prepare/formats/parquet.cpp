@@ -219,7 +219,7 @@ class ParquetRows final : public Rows {
       const bool half = blob < blobs.size() && blobs[blob].at(0) == "2";
       for (size_t at = type.find("BLOB"); at != std::string::npos; at = type.find("BLOB", at + 1))
         ++blob;
-      const bool ragged = type.ends_with(']') &&
+      const bool ragged = storage_of(type, half) == Storage::reals &&
                           std::ranges::count(ragged_columns, column_key(row[0]), column_key) > 0;
       columns_.push_back(
           {.name = row[0], .storage = ragged ? Storage::text : storage_of(type, half)});

@@ -122,6 +122,16 @@ std::unique_ptr<Rows> open_text(std::unique_ptr<Bytes> bytes, TextHints hints,
     hints.header = first->names.empty() ? std::optional(false) : std::nullopt;
   }
   Dialect dialect = find_dialect(*bytes, hints);
+  if (first != nullptr && !first->names.empty() && dialect.names.empty()) {
+    // A header of mostly the same names is one, whatever the rows below it look like.
+    hints.header = true;
+    Dialect headed = find_dialect(*bytes, hints);
+    const std::set<std::string> known(first->names.begin(), first->names.end());
+    const auto shared = std::ranges::count_if(headed.names, [&](const std::string& name) {
+      return known.contains(name) && !number_in(std::string_view(name)) && !name.empty();
+    });
+    if (2 * shared > std::ssize(headed.names)) dialect = std::move(headed);
+  }
   if (first != nullptr) dialect.unsure = false;
   auto rows = std::make_unique<TextRows>(std::move(bytes), dialect, hints.role, workspace);
   if (first != nullptr) rows->expect_header(first->names);

@@ -298,6 +298,7 @@ std::optional<Time> settle_splits(InputGraph& graph, Workspace& workspace) {
       if (!type.labels.empty() && !has_edge_label(type, values)) row.split.reset();
       latest = std::max(latest, row.time);
       if (!row.split) return;
+      graph.has_training_examples |= row.split == Split::train;
       Time& own = last.at(static_cast<size_t>(*row.split));
       own = std::max(own, row.time);
     });
@@ -306,12 +307,15 @@ std::optional<Time> settle_splits(InputGraph& graph, Workspace& workspace) {
   const auto after = [](Time time) {
     return time == graph::timeless ? std::nullopt : std::optional(time + 1);
   };
+  graph.visible_from = {graph::timeless, after(last[0]).value_or(graph::timeless),
+                        after(std::max(last[0], last[1])).value_or(graph::timeless)};
+  for (size_t split = 0; split < last.size(); ++split) {
+    if (last.at(split) != graph::timeless) latest = std::max(latest, graph.visible_from.at(split));
+  }
   graph.timeline = {.column = graph::time_column,
                     .ticks_per_second = ticks_per_second,
                     .latest = latest,
                     .training_end = after(last[0])};
-  graph.visible_from = {graph::timeless, after(last[0]).value_or(graph::timeless),
-                        after(std::max(last[0], last[1])).value_or(graph::timeless)};
   return after(std::max(last_trained, last[0]));
 }
 

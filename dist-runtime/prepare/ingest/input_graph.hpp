@@ -124,6 +124,7 @@ struct InputGraph {
   std::vector<std::unique_ptr<EdgeTable>> edge_tables;
   std::map<size_t, EdgeTable*> table_of_type;  ///< For the edge types that have attributes.
   uint64_t edge_class_bytes = 0;
+  bool has_training_examples = false;
   std::optional<graph::Timeline> timeline;
   /// By Split: the earliest time at which a timed example of that split carries a message.
   std::array<graph::Time, 3> visible_from{graph::timeless, graph::timeless, graph::timeless};

@@ -52,6 +52,20 @@ void read_roles(const fs::path& folder, const Json& type, InputNodes& nodes) {
     nodes.splits.push_back(magic_enum::enum_cast<graph::Split>(split));
 }
 
+/// The values of the column that the type's "time" names; none if it has no times.
+std::span<const graph::Time> read_times(const Json& type, const TensorFiles& files,
+                                        InputGraph& graph) {
+  if (!type.contains("time") || !graph.timeline) return {};
+  const auto times = graph::view_as<graph::Time>(files.columns.at(type.at("time")).bytes());
+  if (times.size() != type.at("count"))
+    fail("the times of {} are not int64", type.at("name").dump());
+  // The latest time of all is kept free, for the examples that see everything.
+  for (const graph::Time time : times)
+    graph.timeline->latest =
+        std::max(graph.timeline->latest, std::min(time, graph::end_of_time - 1));
+  return times;
+}
+
 void read_edge_type(const fs::path& folder, const Json& type, InputGraph& graph) {
   const uint64_t count = type.at("count");
   TensorFiles& files = graph.edge_tensors.emplace_back();
@@ -60,15 +74,19 @@ void read_edge_type(const fs::path& folder, const Json& type, InputGraph& graph)
   graph.edge_types.push_back({.name = type.at("name"),
                               .source = type.at("source"),
                               .target = type.at("target"),
-                              .columns = read_columns(folder, type, files)});
+                              .columns = read_columns(folder, type, files),
+                              .timed = type.contains("time")});
+  const std::span<const graph::Time> times = read_times(type, files, graph);
   const uint64_t sources = graph.nodes[graph.node_type(graph.edge_types.back().source)].ids.size();
   const uint64_t targets = graph.nodes[graph.node_type(graph.edge_types.back().target)].ids.size();
   const auto ends = graph::view_as<uint64_t>(files.edge_index.bytes());
   for (uint64_t edge = 0; edge < count; ++edge) {
     if (ends[edge] >= sources || ends[count + edge] >= targets)
       fail("edge {} of {} names a node that there is not", edge, graph.edge_types.back().name);
-    graph.edges.push_back(
-        {static_cast<uint32_t>(ends[edge]), static_cast<uint32_t>(ends[count + edge]), tag});
+    graph.add_edge({.edge = {static_cast<uint32_t>(ends[edge]),
+                             static_cast<uint32_t>(ends[count + edge]), tag},
+                    .id = static_cast<uint32_t>(edge),
+                    .time = times.empty() ? graph::timeless : times[edge]});
   }
 }
 
@@ -78,6 +96,10 @@ InputGraph read_tensors(const fs::path& folder, Workspace& workspace) {
   const Json described = Json::parse(read_file(folder / "tensors.json"));
   InputGraph graph(workspace);
   graph.named_types = described.at("named_types");
+  if (const Json& column = described.at("time_attr"); column.is_string()) {
+    graph.timeline = {.column = column, .latest = graph::timeless};
+    graph.keeps_edge_rows = true;
+  }
   for (const Json& type : described.at("nodes")) {
     const uint64_t first = graph.node_count();
     const uint64_t count = type.at("count");
@@ -92,6 +114,10 @@ InputGraph read_tensors(const fs::path& folder, Workspace& workspace) {
       nodes.type.columns.at(type.at("features")).array =
           graph::array::features(graph.nodes.size() - 1);
     read_roles(folder, type, nodes);
+    const std::span<const graph::Time> times = read_times(type, nodes.tensors, graph);
+    nodes.times.assign(times.begin(), times.end());
+    if (type.contains("time"))
+      nodes.type.times = graph::array::node_column(graph.nodes.size() - 1, type.at("time"));
   }
   for (const Json& type : described.at("edges")) read_edge_type(folder, type, graph);
   workspace.require_memory(graph.least_memory() + graph.edges.size() * sizeof(uint32_t),

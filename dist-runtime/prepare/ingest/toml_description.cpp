@@ -5,10 +5,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/graph/ids.hpp"
-#include "dist-runtime/prepare/encode/table_encoder.hpp"
-#include "dist-runtime/prepare/ingest/date_column.hpp"
 #include "dist-runtime/prepare/ingest/layouts.hpp"
 #include "dist-runtime/prepare/ingest/node_columns.hpp"
+#include "dist-runtime/prepare/ingest/toml_columns.hpp"
 
 namespace drover::prepare {
 namespace {
@@ -37,78 +36,19 @@ struct Reader {
     return source(*value, [&](const std::string& text) { return sources.named(text, role); });
   }
 
-  static std::string column(const Value& value) {
-    return value.is<int64_t>() ? std::to_string(value.integer(1, max_columns)) : value.text();
-  }
-
-  static ColumnName column_name(const Value& value) {
-    return {.name = column(value), .origin = value.origin};
-  }
-
-  /// A value, or those of an array.
-  static std::span<const Value> one_or_more(const Value& value) {
-    if (!value.is<Value::Array>()) return {&value, 1};
-    if (value.array().empty()) value.refuse("cannot be empty");
-    return value.array();
-  }
-
-  static std::string date_format(const Value& value) {
-    std::string format = value.text();
-    if (std::ranges::count(unix_formats, format) > 0) return format;
-    if (!contains(format, "%")) {
-      value.expected(strf("a format of strptime, such as \"%d/%m/%Y %H:%M\", or one of {}",
-                          listed(unix_formats)));
-    }
-    if (contains(format, "%Z") || contains(format, "%s"))
-      value.refuse("cannot have %Z or %s; %z reads a zone such as +0100, and \"unix_s\" seconds");
-    return format;
-  }
-
-  ColumnRoles roles(const Value& section, const Keys& types) const {
-    ColumnRoles found{.labels_are_optional = sources.options.labels_are_optional};
-    if (const Value* time = section.find("time")) found.time = column_name(*time);
-    if (const Value* weight = section.find("weight")) found.weight = column_name(*weight);
-    if (const Value* labels = section.find("labels"))
-      std::ranges::transform(one_or_more(*labels), std::back_inserter(found.labels), column_name);
-    if (const Value* features = section.find("features")) {
-      if (!features->is<Value::Table>())
-        features->expected(R"(the kinds of the file's columns, as in { age = "number" })");
-      const Keys kinds = encoder_kinds();
-      for (const Value& each : features->table())
-        found.features.push_back(
-            {.column = {each.key, each.origin}, .kind = kinds[each.choice(kinds)]});
-    }
-    if (const Value* references = section.find("references")) {
-      for (const Value& each : references->table())
-        found.references.push_back(
-            {.column = {each.key, each.origin}, .target = types[each.choice(types)]});
-    }
-    const Value* format = section.find("date_format");
-    if (format == nullptr) return found;
-    if (!format->is<Value::Table>()) found.date_formats[""] = date_format(*format);
-    const std::vector<ColumnName> named = found.all();
-    for (const Value& each : format->children) {
-      if (std::ranges::count(named, each.key, &ColumnName::name) == 0)
-        each.refuse("is neither the time nor among the features");
-      found.date_formats[each.key] = date_format(each);
-    }
-    return found;
-  }
-
-  static LabelOptions label_options(const Value& section) {
-    LabelOptions found;
-    if (const Value* kind = section.find("label_kind"))
-      found.kind = static_cast<LabelKind>(kind->choice(label_kind_names));
-    if (const Value* text = section.find("missing_label")) found.missing = {text->text()};
-    return found;
-  }
-
   /// The files of a table whose columns the description names.
-  TableSource named_table(const Value& files, const ColumnRoles& roles, TableRole role) const {
+  TableSource named_table(const Value& section, const Value& files, const ColumnRoles& roles,
+                          TableRole role) const {
     TableHints hints = sources.hints(role);
     hints.joins_by_name = true;
-    for (const ColumnName& each : roles.all()) {
-      if (!hints.text.header && !parse_number<size_t>(each.name)) hints.text.header = true;
+    std::vector<ColumnName> named = roles.all();
+    for (const Value& value : section.table()) {
+      if (is_one_of(value.key, "id_column columns split"))
+        named.push_back(column_name(one_or_more(value)[0]));
+    }
+    for (const ColumnName& each : named) {
+      if (!hints.text.header && !parse_number<size_t>(each.name) && each.name != no_id_column)
+        hints.text.header = true;
     }
     for (const FeatureRole& feature : roles.features) {
       if (feature.kind != "vector") hints.ragged_columns.push_back(feature.column.name);
@@ -126,37 +66,45 @@ struct Reader {
 
   /// With a `file`, the other keys name its columns.
   void add_node_table(const Value& section, const Keys& types, NodeFiles& found) const {
-    found.roles = roles(section, types);
-    const TableSource table = named_table(*section.find("file"), found.roles, TableRole::features);
+    found.roles = read_column_roles(section, types, sources.options.labels_are_optional);
+    const TableSource table =
+        named_table(section, *section.find("file"), found.roles, TableRole::features);
     found.table = table;
     const auto rows = table.open();
     if (rows->shape().width == 0) rows->refuse("the file has no rows");
-    const auto columns_of = [&](const std::vector<size_t>& columns) {
-      TableSource some = table;
+    const auto columns_of = [](TableSource some, const std::vector<size_t>& columns) {
       for (const size_t number : columns) some.columns.push_back(std::to_string(number + 1));
       return some;
     };
-    if (const Value* id = section.find("id_column"); id != nullptr && column(*id) != no_id_column)
+    if (const Value* id = section.find("id_column");
+        id != nullptr && column_text(*id) != no_id_column)
       find_column(*rows, column_name(*id));
-    if (const auto labels = find_label_columns(*rows, found.roles); !labels.empty())
-      found.labels = columns_of(labels);
+    const Value* label_file = section.find("label_file");
+    if (label_file != nullptr && found.roles.labels.empty())
+      label_file->refuse("needs `labels`, to name its column");
+    const TableSource labels =
+        label_file != nullptr ? named_table(section, *label_file, found.roles, TableRole::labels)
+                              : table;
+    if (const auto columns = find_label_columns(*labels.open(), found.roles); !columns.empty())
+      found.labels = columns_of(labels, columns);
     for (const graph::Split split : graph::all_splits) {
       const Value* own = section.find(name(split));
       if (own == nullptr) own = section.find("split");
       if (own == nullptr) continue;
       const auto columns = find_label_column(*rows, found.roles, column_name(*own));
-      if (!columns.empty()) found.splits.at(static_cast<size_t>(split)) = columns_of(columns);
+      if (!columns.empty())
+        found.splits.at(static_cast<size_t>(split)) = columns_of(table, columns);
     }
   }
 
   NodeFiles nodes(const Value& section, const Keys& types) const {
-    section.allow_only(Keys{"file", "count", "features", "labels", "label_kind", "missing_label",
-                            "id_column", "first_id", "time", "references", "date_format", "split",
-                            "train", "valid", "test"});
-    NodeFiles found{.name = section.key, .label_options = label_options(section)};
+    section.allow_only(Keys{"file", "count", "features", "labels", "label_file", "label_kind",
+                            "missing_label", "id_column", "first_id", "time", "references",
+                            "date_format", "split", "train", "valid", "test"});
+    NodeFiles found{.name = section.key, .label_options = read_label_options(section)};
     if (const Value* first = section.find("first_id"))
       found.first_id = first->integer(0, INT32_MAX);
-    if (const Value* id = section.find("id_column")) found.id_columns = {column(*id)};
+    if (const Value* id = section.find("id_column")) found.id_columns = {column_text(*id)};
     const Value* count = section.find("count");
     if (section.find("file") != nullptr) {
       if (count != nullptr) count->refuse("cannot go with a file, whose rows are the nodes");
@@ -164,7 +112,8 @@ struct Reader {
       return found;
     }
     for (const Value& value : section.table()) {
-      if (is_one_of(value.key, "time references date_format split") || value.is<Value::Table>())
+      if (is_one_of(value.key, "time references date_format split label_file") ||
+          value.is<Value::Table>())
         value.refuse("is about a table's columns, so add that table, as file = \"...\"");
     }
     if (count != nullptr) {
@@ -197,13 +146,14 @@ struct Reader {
                                .target = node_type(section, "target", types)};
     Keys columns;
     if (const Value* chosen = section.find("columns")) {
-      for (const Value& each : chosen->array()) columns.push_back(column(each));
+      for (const Value& each : chosen->array()) columns.push_back(column_text(each));
       if (columns.size() < 2 || columns.size() > 3) chosen->expected("two or three columns");
     }
-    const EdgeFiles common{.types = {type},
-                           .types_given = section.find("source") != nullptr,
-                           .roles = roles(section, types),
-                           .label_options = label_options(section)};
+    const EdgeFiles common{
+        .types = {type},
+        .types_given = section.find("source") != nullptr,
+        .roles = read_column_roles(section, types, sources.options.labels_are_optional),
+        .label_options = read_label_options(section)};
     const auto open = [&](const std::string& text) {
       if (path_exists(text) || !contains(text, ".npz:")) return sources.edges(text, columns);
       const size_t colon = text.rfind(':');
@@ -215,7 +165,7 @@ struct Reader {
       if (!split && value.key != "file") continue;
       if (common.has_attributes()) {
         tables.push_back(
-            {.table = named_table(value, common.roles, TableRole::edges), .split = split});
+            {.table = named_table(section, value, common.roles, TableRole::edges), .split = split});
         continue;
       }
       for (const Value& file : one_or_more(value)) {

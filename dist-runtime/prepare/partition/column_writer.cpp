@@ -126,7 +126,7 @@ void write_columns(const fs::path& directory, const CutGraph& graph,
       columns.append(graph.part_of[nodes.first + node], node);
     columns.finish();
   }
-  write_edge_columns(directory, graph, new_id, manifest);
+  if (!graph.input.keeps_edge_rows) write_edge_columns(directory, graph, new_id, manifest);
 }
 
 }  // namespace drover::prepare
