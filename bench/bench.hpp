@@ -24,7 +24,17 @@ double peak_resident_mib(pid_t pid);
 /// Throws unless the launch exited with this code and left nothing behind.
 void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code);
 
+struct Usage {
+  double seconds = 0;
+  double cpu_seconds = 0;
+  double peak_mib = 0;
+};
+
+/// Runs a command that must succeed, once the disk is idle.
+Usage measure_command(const Words& argv);
+
 void partitioning();
+void tables();
 void sampling();
 void loaders();
 void small_workload();

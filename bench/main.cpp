@@ -19,6 +19,7 @@ struct Benchmark {
 
 constexpr std::array benchmarks{
     Benchmark{"partition", "partitioning, beside DistDGL's", partitioning},
+    Benchmark{"tables", "preparing tables with times and text, at two sizes", tables},
     Benchmark{"sampling", "one thread's sampling with ids relabelled, beside DGL's", sampling},
     Benchmark{"loaders", "the Python NeighborLoader on one core, beside PyG's", loaders},
     Benchmark{"small", "fanout 10,25 and hidden 16 on 2 hosts, beside DistDGL", small_workload},

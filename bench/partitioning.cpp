@@ -28,14 +28,9 @@ void run_drover(int scale, const Words& flags, Cost& cost) {
   const Words argv = Words{built("drover"), "partition", raw_graph(scale), "--undirected",
                            "--parts",       "2",         "--out",          files.path("out")} +
                      flags;
-  sync();
-  const Instant start = Clock::now();
-  const pid_t pid = spawn({.argv = argv, .descriptors = {-1, -1, -1}});
-  int status = 0;
-  rusage usage{};
-  if (wait4(pid, &status, 0, &usage) != pid || status != 0) must_run(argv);  // For its message.
-  cost.seconds.add(milliseconds_since(start) / 1000);
-  cost.peak_mib.add(static_cast<double>(usage.ru_maxrss) / 1024);
+  const Usage usage = measure_command(argv);
+  cost.seconds.add(usage.seconds);
+  cost.peak_mib.add(usage.peak_mib);
   const Manifest manifest = load_manifest(files.path("out"));
   cost.cut.add(100 * static_cast<double>(manifest.cut_edges) /
                static_cast<double>(manifest.edges()));
@@ -55,6 +50,21 @@ std::string ratio(const Figure& ours, const Figure& theirs) {
 }
 
 }  // namespace
+
+Usage measure_command(const Words& argv) {
+  sync();
+  const Instant start = Clock::now();
+  const pid_t pid = spawn({.argv = argv, .descriptors = {-1, -1, -1}});
+  int status = 0;
+  rusage usage{};
+  if (wait4(pid, &status, 0, &usage) != pid || status != 0) must_run(argv);  // For its message.
+  const auto seconds = [](timeval time) {
+    return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
+  };
+  return {.seconds = milliseconds_since(start) / 1000,
+          .cpu_seconds = seconds(usage.ru_utime) + seconds(usage.ru_stime),
+          .peak_mib = static_cast<double>(usage.ru_maxrss) / 1024};
+}
 
 void partitioning() {
   Cost dgl;

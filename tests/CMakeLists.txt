@@ -47,9 +47,10 @@ drover_tests(runtime-tests
   USES drover_served_graph drover_layer_kernels)
 
 drover_tests(input-tests
-  SOURCES fuzz/files.cpp inputs/fixtures.cpp inputs/layouts_test.cpp inputs/leaks_test.cpp
-          inputs/property_test.cpp inputs/roles_test.cpp
-          inputs/samples_test.cpp inputs/scale_test.cpp inputs/stored_graph.cpp inputs/tables_test.cpp
+  SOURCES formats/tables_format_test.cpp fuzz/files.cpp inputs/describe_test.cpp
+          inputs/encoders_test.cpp inputs/events_test.cpp inputs/fixtures.cpp inputs/layouts_test.cpp
+          inputs/leaks_test.cpp inputs/property_test.cpp inputs/roles_test.cpp inputs/samples_test.cpp
+          inputs/scale_test.cpp inputs/stored_edges.cpp inputs/stored_graph.cpp inputs/tables_test.cpp
   USES drover_partition)
 # Only `./dev fuzz` links it. Here it is compiled, so that it is checked like the rest.
 drover_library(drover_fuzz_main SOURCES fuzz/main.cpp)

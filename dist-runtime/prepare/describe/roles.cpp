@@ -17,7 +17,7 @@ bool has_few_values(const ColumnProfile& column) {
 }
 
 bool is_unix_time(const ColumnProfile& column) {
-  return column.numbers && column.values > 0 && column.least >= 1e7 &&
+  return column.numbers && column.values > 0 && column.least >= 1e8 &&
          has_word(column.name, "time timestamp ts date datetime at dt epoch unix created updated");
 }
 

@@ -70,7 +70,7 @@ std::string file_of(const ProposedTable& table) {
 }
 
 /// The column that the table's rows are most likely called by. "id" and "user_id" in users.csv
-/// are sure, and other unique columns are candidates only in first place.
+/// are sure. Another unique column must come first, or be named as an id.
 ProposedColumn* find_id(ProposedTable& table) {
   const std::string type = singular(table.name);
   for (ProposedColumn& column : table.columns) {
@@ -85,12 +85,18 @@ ProposedColumn* find_id(ProposedTable& table) {
       return &column;
     }
   }
-  const auto first = std::ranges::find_if(
-      table.columns, [](const ProposedColumn& column) { return column.role == Role::open; });
-  if (first == table.columns.end()) return nullptr;
-  const ColumnProfile& profile = *first->profile;
-  return profile.is_unique() && !names_end(profile) && !names_quantity(profile.name) ? &*first
-                                                                                     : nullptr;
+  std::vector<ProposedColumn*> candidates = table.with_role(Role::open);
+  if (candidates.empty()) return nullptr;
+  const auto can_be_id = [](const ProposedColumn* column) {
+    const ColumnProfile& profile = *column->profile;
+    return profile.is_unique() && !names_end(profile) && !names_quantity(profile.name);
+  };
+  if (can_be_id(candidates[0])) return candidates[0];
+  std::erase_if(candidates, [](const auto* column) { return !names_id(column->profile->name); });
+  const auto found = std::ranges::find_if(candidates, can_be_id);
+  // With one or two other keys, the rows are more likely edges.
+  return found == candidates.end() || candidates.size() == 2 || candidates.size() == 3 ? nullptr
+                                                                                       : *found;
 }
 
 class StructureFinder {

@@ -155,6 +155,17 @@ std::optional<size_t> find_header(Body rows, size_t width) {
   return header;
 }
 
+/// The first row that has most of the names.
+std::optional<size_t> find_known_header(Body rows, size_t width,
+                                        const std::set<std::string>& names) {
+  for (size_t at = 0; at < std::min(rows.size(), most_titles) && !names.empty(); ++at) {
+    const auto known = std::ranges::count_if(
+        rows[at], [&](const std::string& cell) { return names.contains(column_key(cell)); });
+    if (fits(rows[at], width) && 2 * known > std::ssize(names)) return at;
+  }
+  return std::nullopt;
+}
+
 size_t count_titles(Body rows, size_t width) {
   size_t titles = 0;
   for (; titles + 1 < std::min(rows.size(), most_titles); ++titles) {
@@ -196,8 +207,9 @@ Dialect find_dialect(Bytes& text, const TextHints& hints) {
     dialect.short_header = true;
     return dialect;
   }
-  std::optional<size_t> header =
-      hints.header == false ? std::nullopt : find_header(rows, dialect.width);
+  std::optional<size_t> header;
+  if (hints.header != false) header = find_known_header(rows, dialect.width, hints.known_names);
+  if (hints.header != false && !header) header = find_header(rows, dialect.width);
   dialect.titles = header ? *header : count_titles(rows, dialect.width);
   if (hints.header == true) header = dialect.titles;
   const Row& first = rows[dialect.titles];

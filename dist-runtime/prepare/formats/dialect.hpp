@@ -2,6 +2,8 @@
 
 // How a text table is laid out, detected from its first rows.
 
+#include <set>
+
 #include "dist-runtime/prepare/formats/bytes.hpp"
 #include "dist-runtime/prepare/formats/column_names.hpp"
 
@@ -13,7 +15,8 @@ struct TextHints {
   std::optional<bool> header;
   size_t least_columns = 1;
   bool spaces_separate = true;
-  std::string role = "edges";  ///< This table's name in --header.
+  std::string role = "edges";         ///< This table's name in --header.
+  std::set<std::string> known_names;  ///< The column_key() of names that the header should have.
 };
 
 struct Dialect {

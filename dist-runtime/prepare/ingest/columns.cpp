@@ -85,6 +85,10 @@ std::vector<size_t> find_columns(const Rows& rows, std::span<const std::string> 
   return columns;
 }
 
+bool has_named_column(const Rows& rows, const std::string& name) {
+  return std::ranges::count(rows.shape().names, column_key(name), column_key) > 0;
+}
+
 std::vector<size_t> find_list_column(const Rows& rows, const ColumnName& column) {
   std::vector<size_t> columns = expect_column(rows, column, "name one of those");
   if (const auto file = rows.shape().lacking.find(columns[0]); file != rows.shape().lacking.end()) {

@@ -7,6 +7,8 @@ namespace drover::prepare {
 
 /// Finds columns by name, in any letter case, or by number from 1. Several may have one name.
 std::vector<size_t> find_columns(const Rows& rows, std::span<const std::string> names);
+/// Whether the header has the name.
+bool has_named_column(const Rows& rows, const std::string& name);
 /// As find_columns(), for a column that a description names: several if it is a list in Parquet.
 /// Refuses one that any of the table's files lacks.
 std::vector<size_t> find_list_column(const Rows& rows, const ColumnName& column);

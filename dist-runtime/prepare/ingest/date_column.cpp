@@ -24,28 +24,42 @@ std::optional<graph::Time> compact_date(const Cell& cell) {
 
 }  // namespace
 
-std::optional<graph::Time> DateColumn::read(const Rows& rows) {
+std::optional<graph::Time> DateColumn::read(const Rows& rows, bool takes_steps) {
   const Cell cell = rows.cell(column_);
   if (is_missing(cell) || cell == Cell(std::string_view("NaT"))) return std::nullopt;
+  if (!format_.empty()) return from_format(rows);
   const auto number = number_in(cell);
-  if (format_.empty())
-    return number ? from_number(rows, *number) : from_text(rows, std::get<std::string_view>(cell));
+  const graph::Time time =
+      number ? from_number(rows, *number) : from_text(rows, std::get<std::string_view>(cell));
+  has_texts_ |= !number;
+  if (has_steps_ && has_texts_)
+    refuse(rows, "and those above it are dates as well as small numbers; write them alike");
+  if (has_steps_ && !takes_steps) {
+    refuse(rows,
+           "could be a year, a spreadsheet's day or Unix time; write it as 2025-01-31, or say "
+           "date_format = \"unix_s\", or give the column the kind \"number\"");
+  }
+  return time;
+}
+
+graph::Time DateColumn::from_format(const Rows& rows) const {
+  const Cell cell = rows.cell(column_);
   const auto unit =
       static_cast<size_t>(std::ranges::find(unix_formats, format_) - unix_formats.begin());
-  if (unit < unix_formats.size() && number) return from_unix(rows, unit);
+  if (unit < unix_formats.size() && number_in(cell)) return from_unix(rows, unit);
   const std::string text = text_of(cell);
   if (const auto time = unit < unix_formats.size() ? std::nullopt : parse_date(text, format_))
-    return time;
+    return *time;
   // A table may have files of another format, such as Parquet, whose dates leave no doubt.
   const DateReadings readings = parse_date(text);
   const bool is_iso = text.size() >= 10 && text[4] == '-' && !format_.starts_with("%Y");
-  if (is_iso && readings.day_first) return readings.day_first;
+  if (is_iso && readings.day_first) return *readings.day_first;
   refuse(rows,
          strf("does not match date_format {}; mend the one or the other", in_quotes(format_)));
 }
 
 graph::Time DateColumn::read_time(const Rows& rows) {
-  if (const auto time = read(rows)) return *time;
+  if (const auto time = read(rows, true)) return *time;
   rows.refuse(
       strf("the time in column {} is missing, so it is unknown which examples may see this "
            "row; give it one, or remove the row",
@@ -100,6 +114,7 @@ graph::Time DateColumn::from_number(const Rows& rows, double number) {
   if (number != 0) {
     const double years = number / units_per_second.at(unit) / (365.25 * 86'400);
     has_odd_number_ |= years < 10 || years > 130;
+    has_steps_ |= std::abs(years) < 3;
     units_ |= 1U << unit;
   }
   if (has_odd_number_ && !std::has_single_bit(units_)) {

@@ -16,12 +16,15 @@ class DateColumn {
   DateColumn(TableSource table, size_t column, std::string format)
       : table_(std::move(table)), column_(column), format_(std::move(format)) {}
 
-  /// None for a gap.
-  std::optional<graph::Time> read(const Rows& rows);
-  /// The time of a node or an edge, which cannot be a gap.
+  /// A date; none for a gap.
+  std::optional<graph::Time> read(const Rows& rows) { return read(rows, false); }
+  /// The time of a node or an edge, which cannot be a gap. It may be a count of steps, which
+  /// is taken for seconds, if the whole column is.
   graph::Time read_time(const Rows& rows);
 
  private:
+  std::optional<graph::Time> read(const Rows& rows, bool takes_steps);
+  graph::Time from_format(const Rows& rows) const;
   graph::Time from_text(const Rows& rows, std::string_view text);
   graph::Time from_number(const Rows& rows, double number);
   graph::Time from_unix(const Rows& rows, size_t unit) const;
@@ -36,6 +39,8 @@ class DateColumn {
   std::optional<bool> compact_;  ///< Whether its numbers are dates, as 20250131 is.
   unsigned units_ = 0;           ///< A bit for each of unix_formats that its numbers have had.
   bool has_odd_number_ = false;  ///< One that is not between 1980 and 2100 in any unit.
+  bool has_steps_ = false;       ///< A number that would be a date within three years of 1970.
+  bool has_texts_ = false;
 };
 
 }  // namespace drover::prepare

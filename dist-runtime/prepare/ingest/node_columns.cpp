@@ -238,8 +238,10 @@ std::optional<size_t> choose_id_column(const NodeTable& node_table, const TableS
   if (const auto& own = node_table.files.table;
       own && own->shares_a_file_with(table) && node_table.settled())
     return node_table.id_column;
-  const std::string wanted = wanted_id_column(node_table, table);
+  std::string wanted = wanted_id_column(node_table, table);
   const bool features = is_features(node_table, table);
+  // A description's `label_file` may call the ids otherwise than its `file` does.
+  if (node_table.files.table && !features && !has_named_column(rows, wanted)) wanted.clear();
   if (table.by_position || shape.is_array || (shape.width == 1 && !features)) return std::nullopt;
   if (wanted == no_id_column) {
     const auto shared = [&](const TableSource& other) { return other.shares_a_file_with(table); };

@@ -201,11 +201,11 @@ uint32_t NodeTable::admit(const Rows& rows, size_t column, const Cell& id) {
 
 void NodeTable::close() {
   const uint32_t count = nodes.ids.size();
+  if (files.roles.time) nodes.times.resize(count, graph::timeless);
   check_room();
   if (!nodes.classes.empty()) nodes.classes.resize(count, -1);
   if (!nodes.values.empty()) nodes.values.resize(count * nodes.type.labels.at(0).classes, NAN);
   nodes.splits.resize(count);
-  if (files.roles.time) nodes.times.resize(count, graph::timeless);
   nodes.type.ids = nodes.ids.texts() > 0 ? "string" : "integer";
   if (settled() && count > settled_count_) {
     workspace.note("features", strf("{}zeros for {} that {} lacks", prefix(),

@@ -47,9 +47,10 @@ struct Reader {
         named.push_back(column_name(one_or_more(value)[0]));
     }
     for (const ColumnName& each : named) {
-      if (!hints.text.header && !parse_number<size_t>(each.name) && each.name != no_id_column)
-        hints.text.header = true;
+      if (!parse_number<size_t>(each.name) && each.name != no_id_column)
+        hints.text.known_names.insert(column_key(each.name));
     }
+    if (!hints.text.header && !hints.text.known_names.empty()) hints.text.header = true;
     for (const FeatureRole& feature : roles.features) {
       if (feature.kind != "vector") hints.ragged_columns.push_back(feature.column.name);
     }

@@ -193,8 +193,7 @@ std::vector<ArcType> arc_types(const InputGraph& graph, Directions directions) {
          .reverse =
              reverse + (directions == Directions::with_inverses ? graph.edge_types.size() : 0),
          .keeps_repeats = directions != Directions::both_untagged &&
-                          (directions != Directions::both || has_attributes(type) ||
-                           has_attributes(graph.edge_types[reverse]))});
+                          (directions != Directions::both || has_attributes(type))});
   }
   return types;
 }
