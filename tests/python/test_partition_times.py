@@ -35,7 +35,7 @@ def test_edges_are_ordered_by_time_and_then_by_id_with_their_columns(tmp_path):
 def test_a_message_has_the_later_of_its_edges_time_and_its_sources(tmp_path):
     data = HeteroData()
     data["a"].at = torch.tensor([9, 1])
-    data["b"].num_nodes = 1
+    data["a"].num_nodes, data["b"].num_nodes = 2, 1
     data["a", "b"].edge_index = torch.tensor([[0, 1, 1], [0, 0, 0]])
     data["a", "b"].at = torch.tensor([2, 3, 0])
     drover.partition(data, tmp_path / "g", time_attr="at")

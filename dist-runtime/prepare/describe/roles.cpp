@@ -193,7 +193,7 @@ void choose_labels(Proposal& proposal) {
       "= \"COLUMN\"");
   for (ProposedTable& table : proposal.tables) {
     ProposedColumn& last = table.columns.back();
-    if (last.role == ColumnRole::open && has_few_values(*last.profile))
+    if (!table.is_edges && last.role == ColumnRole::open && has_few_values(*last.profile))
       leave_out(last,
                 "a last column of few values is often the label; if not, it can be a feature");
   }

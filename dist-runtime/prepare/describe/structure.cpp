@@ -12,7 +12,8 @@ namespace {
 
 using Role = ProposedColumn::Role;
 
-constexpr std::string_view source_words = "source src from head subject sender payer caller origin";
+constexpr std::string_view source_words =
+    "source src from head subject sender payer caller origin orig";
 constexpr std::string_view target_words =
     "target dst dest destination tgt to tail object receiver recipient payee callee";
 
@@ -40,7 +41,9 @@ std::string singular(std::string name) {
 
 /// "user" for "from_user_id"; empty for "source".
 std::string kind_in(const ColumnProfile& column) {
-  return is_utf8(column.name) ? join(kind_words(column.name), "_") : "";
+  std::vector<std::string> found = kind_words(column.name);
+  std::erase(found, "orig");
+  return is_utf8(column.name) ? join(found, "_") : "";
 }
 
 bool is_named_after(const ColumnProfile& column, const std::string& type) {
@@ -49,14 +52,14 @@ bool is_named_after(const ColumnProfile& column, const std::string& type) {
          (kind == type || kind.ends_with("_" + type) || type.ends_with("_" + kind));
 }
 
+/// "source", "to_user_id" or "nameDest", but not "target_price".
 bool names_end(const ColumnProfile& column) {
-  const std::vector<std::string> found = name_words(column.name);
-  const auto is_end = [](const std::string& word) {
+  std::vector<std::string> found = name_words(column.name);
+  const size_t ends = std::erase_if(found, [](const std::string& word) {
     return is_one_of(word, source_words) || is_one_of(word, target_words);
-  };
-  return !found.empty() && is_end(found[0]) &&
-         (found.size() == 1 || names_id(column.name) ||
-          is_one_of(found[1], "node account address") || names_kind(found[1]));
+  });
+  return ends > 0 && (found.empty() || names_id(column.name) || names_kind(found[0]) ||
+                      (found.size() == 1 && is_one_of(found[0], "node name account address")));
 }
 
 std::set<std::string> column_keys(const ProposedTable& table) {
@@ -75,9 +78,10 @@ ProposedColumn* find_id(ProposedTable& table) {
   const std::string type = singular(table.name);
   for (ProposedColumn& column : table.columns) {
     const ColumnProfile& profile = *column.profile;
-    const bool named = names_own_id(profile.name) ||
-                       (kind_in(profile) == type && !names_end(profile) &&
-                        (names_id(profile.name) || column_key(profile.name) == column_key(type)));
+    const bool named =
+        names_own_id(profile.name) ||
+        (kind_in(profile) == type && !names_end(profile) && !names_label(profile.name) &&
+         (names_id(profile.name) || column_key(profile.name) == column_key(type)));
     if (named && profile.is_unique()) return &column;
     if (named && profile.can_be_key() &&
         profile.distinct.count() > 0.9 * static_cast<double>(table.profile.rows)) {
@@ -307,7 +311,7 @@ class StructureFinder {
     link(column, *targets[0]);
     if (targets.size() > 1) {
       column.doubt =
-          strf("its values are ids in {} too; which does it name?", file_of(*targets[1]));
+          strf("its values are ids in {} too, so it may name those instead", file_of(*targets[1]));
     }
     return true;
   }
@@ -334,7 +338,7 @@ class StructureFinder {
     if (keys.size() != 2) {
       for (ProposedColumn* column : table.with_role(Role::relation)) column->role = Role::open;
       table.doubts.emplace_back(
-          "no column looks like an id, so the rows are nodes 0, 1, 2 and so on");
+          "no column looks like an id, so the rows are nodes 0, 1, 2 and so on.");
       return false;
     }
     if (has_word(keys[0]->profile->name, target_words) &&

@@ -113,7 +113,8 @@ class NumberEncoder final : public ColumnEncoder {
     std::erase_if(bins, [](const Histogram::Bin& bin) { return bin.value <= 1e-30; });
     const double low = quantile(bins, 0.05);
     const double median = quantile(bins, 0.5);
-    return quantile(bins, 0.95) - median > 2.5 * (median - low) ? low : 0;
+    const double high = quantile(bins, 0.95);
+    return high > 3 * low && high - median > 2.5 * (median - low) ? low : 0;
   }
 
   std::vector<size_t> columns_;

@@ -91,6 +91,11 @@ void Region::read(uint64_t offset, std::span<char> buffer) const {
   }
 }
 
+void Region::discard() const {
+  fallocate(file->get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, static_cast<off_t>(begin),
+            static_cast<off_t>(size));
+}
+
 Region Region::slice(uint64_t offset, uint64_t bytes) const {
   if (offset > size || bytes > size - offset) {
     fail("{}: the file is cut short; copy or download it again", name);

@@ -19,6 +19,8 @@ struct Region {
   /// Both throw if the region is too short.
   void read(uint64_t offset, std::span<char> buffer) const;
   Region slice(uint64_t offset, uint64_t bytes) const;
+  /// Frees the region's space, if the file system can. Its bytes must not be read again.
+  void discard() const;
 };
 
 /// A stream of bytes that can be looked into before it is read.

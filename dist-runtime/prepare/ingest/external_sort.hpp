@@ -12,7 +12,9 @@ class ExternalSort {
  public:
   /// It holds about `room` bytes in memory.
   ExternalSort(const Workspace& workspace, uint64_t room)
-      : workspace_(workspace), run_bytes_(std::min(room / 3, 32 * mib)) {
+      : workspace_(workspace),
+        run_bytes_(std::min(room / 3, 32 * mib)),
+        fan_in_(std::clamp<size_t>(room / (512 * kib), 16, 256)) {
     // Only the pages that are used count, and growing would hold two copies.
     entries_.reserve(run_bytes_ / sizeof(Entry) + 1);
     payloads_.reserve(run_bytes_);
@@ -37,8 +39,6 @@ class ExternalSort {
   }
 
  private:
-  static constexpr size_t fan_in = 32;
-
   struct Entry {
     SortKey key;
     uint32_t offset = 0;
@@ -84,11 +84,11 @@ class ExternalSort {
   void spill() {
     sort_in_memory(runs_.emplace_back(Run{.records = Spill<std::byte>(workspace_)}));
     runs_.back().records.seal();
-    while (runs_.size() >= fan_in && runs_[runs_.size() - fan_in].merges == runs_.back().merges) {
+    while (runs_.size() >= fan_in_ && runs_[runs_.size() - fan_in_].merges == runs_.back().merges) {
       Run merged{.records = Spill<std::byte>(workspace_), .merges = runs_.back().merges + 1};
-      merge(std::span(runs_).last(fan_in), merged);
+      merge(std::span(runs_).last(fan_in_), merged);
       merged.records.seal();
-      runs_.erase(runs_.end() - fan_in, runs_.end());
+      runs_.erase(runs_.end() - static_cast<ptrdiff_t>(fan_in_), runs_.end());
       runs_.push_back(std::move(merged));
     }
   }
@@ -99,7 +99,8 @@ class ExternalSort {
     std::vector<Cursor*> heap;
     cursors.reserve(runs.size());
     for (const Run& run : runs) {
-      cursors.push_back({.reader = Spill<std::byte>::Reader(run.records), .left = run.count});
+      cursors.push_back(
+          {.reader = Spill<std::byte>::Reader(run.records, 0, Reading::last), .left = run.count});
       if (cursors.back().advance()) heap.push_back(&cursors.back());
     }
     const auto later = [](const Cursor* one, const Cursor* other) {
@@ -120,6 +121,7 @@ class ExternalSort {
 
   const Workspace& workspace_;
   uint64_t run_bytes_;
+  size_t fan_in_;  ///< How many runs are merged at a time.
   std::vector<Entry> entries_;
   std::vector<std::byte> payloads_;
   std::vector<Run> runs_;

@@ -33,9 +33,9 @@ uint64_t InputNodes::bytes() const {
          times.capacity() * sizeof(graph::Time) + class_bytes;
 }
 
-void InputGraph::for_each_edge_row(
-    const Workspace& workspace, std::string_view doing,
-    const std::function<void(const EdgeRow&, EdgeValues)>& visit) const {
+void InputGraph::for_each_edge_row(const Workspace& workspace, std::string_view doing,
+                                   const std::function<void(const EdgeRow&, EdgeValues)>& visit,
+                                   Reading features) const {
   struct Cursor {
     const EdgeTable* table;
     Spill<float>::Reader features;
@@ -50,7 +50,7 @@ void InputGraph::for_each_edge_row(
         if (table == nullptr) return visit(row, {});
         if (!cursor || cursor->table != table) {
           cursor = {.table = table,
-                    .features = Spill<float>::Reader(table->features),
+                    .features = Spill<float>::Reader(table->features, 0, features),
                     .labels = Spill<uint32_t>::Reader(table->labels)};
         }
         visit(row, {.features = cursor->features.take(table->feature_width),

@@ -138,7 +138,8 @@ struct InputGraph {
     if (keeps_edge_rows) edge_rows.push_back(row);
   }
   void for_each_edge_row(const Workspace& workspace, std::string_view doing,
-                         const std::function<void(const EdgeRow&, EdgeValues)>& visit) const;
+                         const std::function<void(const EdgeRow&, EdgeValues)>& visit,
+                         Reading features = Reading::repeatable) const;
   /// As for_each_edge_row(), and keeps what `change` does to the rows.
   void change_edge_rows(const Workspace& workspace, std::string_view doing,
                         const std::function<void(EdgeRow&, EdgeValues)>& change);

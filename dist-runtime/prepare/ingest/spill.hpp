@@ -8,6 +8,9 @@
 
 namespace drover::prepare {
 
+/// The last reading of a scratch file frees its space on the way.
+enum class Reading { repeatable, last };
+
 /// A sequence of plain values that is written once and then read from its start, any number of
 /// times. It lies in a scratch file, so the kernel keeps in memory as much as there is room for.
 template <class Value>
@@ -37,7 +40,8 @@ class Spill {
 
   class Reader {
    public:
-    explicit Reader(const Spill& spill, uint64_t first = 0) : spill_(&spill), first_(first) {}
+    explicit Reader(const Spill& spill, uint64_t first = 0, Reading reading = Reading::repeatable)
+        : spill_(&spill), reading_(reading), first_(first) {}
 
     /// The next `count` values, which must exist. Valid until the next call.
     std::span<const Value> take(size_t count) {
@@ -51,9 +55,16 @@ class Spill {
       end_ = std::min<uint64_t>(std::max(count, batch), spill_->size() - first_);
       buffer_.resize(std::max(buffer_.size(), end_));
       spill_->read(first_, std::span(buffer_).first(end_));
+      const uint64_t passed =
+          std::min(first_ * sizeof(Value), spill_->file_.size) / (2 * mib) * (2 * mib);
+      if (reading_ == Reading::repeatable || passed == discarded_) return;
+      spill_->file_.slice(discarded_, passed - discarded_).discard();
+      discarded_ = passed;
     }
 
     const Spill* spill_;
+    Reading reading_;
+    uint64_t discarded_ = 0;  ///< In bytes.
     std::vector<Value> buffer_;
     uint64_t first_;  ///< The place of the buffer's first value.
     size_t begin_ = 0;

@@ -57,8 +57,8 @@ class GraphWriter {
     manifest_.degrees = count_degree_classes(graph_.input, messages(), workspace_);
     write_edges();
     if (graph_.input.keeps_edge_rows) {
-      write_messages(directory_, graph_, new_id_, manifest_, workspace_);
       write_examples(directory_, graph_, new_id_, manifest_, workspace_);
+      write_messages(directory_, graph_, new_id_, manifest_, workspace_);
     } else if (graph_.two_way != nullptr) {
       write_two_way(*graph_.two_way);
     }

@@ -128,7 +128,8 @@ class MessageWriter {
     uint64_t count = 0;
     std::vector<std::byte> columns;
     input_.for_each_edge_row(
-        workspace, "sorting messages", [&](const EdgeRow& row, EdgeValues values) {
+        workspace, "sorting messages",
+        [&](const EdgeRow& row, EdgeValues values) {
           const auto [source, target, tag] = row.edge;
           if (!tag.carries_messages()) return;
           gather_columns(input_, row, values, columns);
@@ -155,7 +156,8 @@ class MessageWriter {
           if (directions_ == Directions::with_inverses ||
               (directions_ == Directions::both && from != to))
             add(to, from, type.reverse, time_of(1, target));
-        });
+        },
+        Reading::last);
     return count;
   }
 
