@@ -1,5 +1,6 @@
 // Preparing a graph from tables with times, categories and text, at two sizes.
 
+#include "base/format.hpp"
 #include "base/random.hpp"
 #include "bench/bench.hpp"
 

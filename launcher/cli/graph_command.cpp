@@ -16,7 +16,8 @@ void run_graph_command(std::vector<std::string> arguments) {
   for (size_t at = 2; at < arguments.size() && arguments[1] == "partition"; ++at) {
     std::string& argument = arguments[at];
     if (argument.starts_with(joined))
-      argument = joined + results_of(argument.substr(joined.size()));
+      argument.replace(joined.size(), std::string::npos,
+                       results_of(argument.substr(joined.size())));
     if (arguments[at - 1] == "--like" && !argument.starts_with('-'))
       argument = results_of(argument);
   }

@@ -215,7 +215,7 @@ TEST_CASE("Verifying names an array whose times, rows, weights, ends or labels a
     bytes.replace(array == "edge_times" ? 4 : 0, 4, "\xf0\xff\xff\x7f");
     input.write("out/part-0/" + array, bytes);
     CHECK_THAT(run({built("drover"), "inspect", input.files.path("out"), "--verify"}).err,
-               has(array + " " + fault));
+               has(strf("{} {}", array, fault)));
   }
 }
 

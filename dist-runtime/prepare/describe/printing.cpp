@@ -96,6 +96,7 @@ class SectionPrinter {
       return;
     }
     std::vector<std::string> files;
+    files.reserve(table_.profile.files.size());
     for (const std::string& file : table_.profile.files) files.push_back(path(file));
     text_ += strf("file = {}\n", files.size() == 1 ? files[0] : "[" + join(files, ", ") + "]");
   }

@@ -249,7 +249,7 @@ class StructureFinder {
       if (link_by_name(column) || link_by_values(column, is_end || in_pair)) continue;
       const bool looks_like_key =
           is_end || names_id(profile.name) || (id_of(table) == nullptr && names_kind(profile.name));
-      if (!looks_like_key && !(in_pair && table.columns.size() == 2)) continue;
+      if (!looks_like_key && (!in_pair || table.columns.size() != 2)) continue;
       if (profile.is_unique() && !is_end && !in_pair) {
         column.role = Role::left_out;
         column.doubt = "it looks like another id of the same rows";

@@ -104,6 +104,7 @@ void draw_edge_splits(InputGraph& graph, std::span<const double> shares, Key key
   const SplitScope scope(graph);
   if (!scope.covers_edges()) return;
   std::vector<std::array<const InputNodes*, 2>> ends_of;
+  ends_of.reserve(graph.edge_types.size());
   for (const graph::EdgeType& type : graph.edge_types) {
     ends_of.push_back(
         {&graph.nodes[graph.node_type(type.source)], &graph.nodes[graph.node_type(type.target)]});

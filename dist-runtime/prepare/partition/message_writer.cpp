@@ -121,6 +121,7 @@ class MessageWriter {
   /// Returns how many there are.
   uint64_t add_messages(ExternalSort<Message>& messages, const Workspace& workspace) const {
     std::vector<std::array<std::span<const graph::Time>, 2>> end_times;
+    end_times.reserve(types_.size());
     for (const graph::EdgeType& type : input_.edge_types) {
       end_times.push_back({input_.nodes[input_.node_type(type.source)].times,
                            input_.nodes[input_.node_type(type.target)].times});
