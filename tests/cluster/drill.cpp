@@ -151,7 +151,17 @@ void check_success(const Cluster& cluster, const Outcome& outcome) {
 }
 
 void check_nothing_left(const Cluster& cluster) {
-  const Words left = cluster.leftovers();
+  // The job's processes must be gone already. A connection's own end with it, a moment after the
+  // launcher has closed it: a jump's ssh, and the `cat` that holds a master open.
+  const auto is_connection = [](const std::string& process) {
+    return process.ends_with(": cat") ||
+           (process.starts_with("launch machine: ") && contains(process, "ssh"));
+  };
+  Words left = cluster.leftovers();
+  if (!left.empty() && std::ranges::all_of(left, is_connection)) {
+    eventually("the connections have ended: " + join(left, ", "),
+               [&] { return std::ranges::none_of(left = cluster.leftovers(), is_connection); });
+  }
   INFO(join(left, "\n"));
   CHECK(left.empty());
 }
