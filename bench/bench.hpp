@@ -37,6 +37,7 @@ void partitioning();
 void tables();
 void sampling();
 void loaders();
+void temporal_loaders();
 void small_workload();
 void large_workload();
 void other_workloads();

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/random.hpp"
 #include "base/text.hpp"
 #include "bench/bench.hpp"
 #include "tests/harness/graphs.hpp"
@@ -37,6 +38,9 @@ const std::vector<Case>& cases() {
       {"links, embeddings alone", "small",
        "task = 'link-prediction'\nfanout = []\nembedding_dim = 128\nnegatives = 1000"},
       {"regression of 200 values", "values", "task = 'node-regression'\nbatch_size = 10000"},
+      {"by time, edges' values", "timed", "task = 'edge-regression'\nfanout = [10, 10]", true},
+      {"by time, GCN", "timed", "task = 'edge-regression'\nfanout = [5, 10]\nmodel = 'gcn'"},
+      {"by time, links", "timed", "task = 'link-prediction'\nfanout = [20]\nembedding_dim = 64"},
       {"100,000 classes", "100000", "batch_size = 200", true},
       {"ROC AUC of 5,000 classes", "5000", "metric = 'roc-auc'"},
       {"a hub of 2 million, SAGE", "hub", ""},
@@ -51,8 +55,25 @@ std::string rows_of(int count, const std::function<std::string(int)>& row) {
   return text;
 }
 
+std::string make_timed_graph(const TemporaryDirectory& files) {
+  files.write("events.csv", "user,item,time,stars\n" + rows_of(30'000, [](int row) {
+                              const Key key = Key(row, Purpose::generation);
+                              return strf("{},{},{},{}", key.at(0).below(1 + key.at(1).below(1000)),
+                                          key.at(2).below(1 + key.at(3).below(2000)),
+                                          1'700'000'000 + row, key.at(4).below(5));
+                            }));
+  const std::string description =
+      "nodes = {user = {}, item = {}}\n[[edges]]\nsource = 'user'\nrelation = 'rates'\ntarget = "
+      "'item'\n"
+      "file = 'events.csv'\ncolumns = ['user', 'item']\ntime = 'time'\nlabels = 'stars'\n"
+      "label_kind = 'value'\nfeatures = {stars = 'category'}";
+  return partition(files, 2,
+                   {files.write("events.toml", description), "--split-by-time", "0.8,0.1,0.1"});
+}
+
 std::string make_case_graph(const TemporaryDirectory& files, const std::string& name) {
   if (name == "plain") return make_graph(files, 2, {"--nodes", "200000", "--npy"});
+  if (name == "timed") return make_timed_graph(files);
   if (name == "small") return make_graph(files, 2, {"--nodes", "40000", "--degree", "6", "--npy"});
   const int nodes = name == "hub" ? 2'000'000 : 100'000;
   const auto other = [&](int node, int salt) {

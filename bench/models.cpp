@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/format.hpp"
+#include "base/text.hpp"
 #include "bench/bench.hpp"
 #include "bench/graphs.hpp"
 #include "bench/workload.hpp"
@@ -15,7 +15,9 @@ namespace drover::bench {
 
 void accuracy() {
   const Cluster cluster;
+  const std::string only = environment_variable("ACCURACY_CASE").value_or("");
   for (const Standard& standard : standards()) {
+    if (!contains(standard.name(), only)) continue;
     const std::string graph = testing::make_real_graph(cluster.files(), standard.graph);
     const int seeds = standard.is_slow ? 1 : 5;
     const Instant start = Clock::now();
@@ -28,7 +30,7 @@ void accuracy() {
           strf("{:.3f} ({:.3f} to {:.3f}, n = {}), {:.0f} s each", sum / seeds,
                std::ranges::min(figures), std::ranges::max(figures), seeds,
                milliseconds_since(start) / 1000 / seeds),
-          strf("{}", standard.least_mean));
+          strf("{}", standard.worst_mean));
   }
 }
 

@@ -14,6 +14,8 @@ from torch_geometric.utils import sort_edge_index, to_undirected
 
 import drover
 
+LATEST = 10**9
+
 
 def report(name: str, value: float) -> None:
     print(f"figure {name} {value}", flush=True)
@@ -23,14 +25,18 @@ def read_column(path: Path) -> torch.Tensor:
     return torch.from_numpy(np.loadtxt(path, dtype=np.int64))
 
 
-def load_graph(raw: Path) -> Data:
+def load_graph(raw: Path, timed: bool) -> Data:
     x = torch.from_numpy(np.load(raw / "raw/node-feat.npy"))
     edges = to_undirected(
         torch.from_numpy(np.load(raw / "raw/edge.npy")).long().t(), num_nodes=len(x)
     )
-    return Data(
+    data = Data(
         x, sort_edge_index(edges, sort_by_row=False), y=read_column(raw / "raw/node-label.csv")
     )
+    if timed:
+        random = torch.Generator().manual_seed(0)
+        data.edge_time = torch.randint(LATEST, (data.num_edges,), generator=random)
+    return data
 
 
 def milliseconds_a_batch(loader: Any) -> float:
@@ -55,24 +61,28 @@ def main() -> None:
     parser.add_argument("--fanout", required=True, help="input layer first")
     parser.add_argument("--epochs", type=int, required=True)
     parser.add_argument("--memory", action="store_true", help="Drover's alone, after each epoch")
+    parser.add_argument("--temporal", choices=["uniform", "last"], help="sample by edges' times")
     wanted = parser.parse_args()
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     torch.set_num_threads(1)
 
+    timed = wanted.temporal is not None
     if not wanted.graph.exists():
-        drover.partition(load_graph(wanted.raw), wanted.graph, parts=2)
+        drover.partition(load_graph(wanted.raw, timed), wanted.graph, parts=2)
     fanout = [int(count) for count in reversed(wanted.fanout.split(","))]
     seeds = read_column(wanted.raw / "split/random/train.csv")
-    ours = drover.NeighborLoader(
-        drover.open(wanted.graph), fanout, seeds, batch_size=1000, shuffle=True
-    )
+    options: dict[str, Any] = {"batch_size": 1000, "shuffle": True}
+    if timed:
+        options |= {"time_attr": "edge_time", "temporal_strategy": wanted.temporal}
+        options["input_time"] = torch.randint(LATEST // 2, LATEST, seeds.shape)
+    ours = drover.NeighborLoader(drover.open(wanted.graph), fanout, seeds, **options)
     if wanted.memory:
         for _ in range(wanted.epochs):
             milliseconds_a_batch(ours)
             report("held_mib", held_mib())
         return
-    data = load_graph(wanted.raw)
-    theirs = NeighborLoader(data, fanout, seeds, batch_size=1000, shuffle=True, is_sorted=True)
+    data = load_graph(wanted.raw, timed)
+    theirs = NeighborLoader(data, fanout, seeds, is_sorted=not timed, **options)
     for _ in range(wanted.epochs):
         report("pyg_ms", milliseconds_a_batch(theirs))
         report("drover_ms", milliseconds_a_batch(ours))

@@ -14,17 +14,27 @@ std::string hidden_table(size_t layer) {
 
 std::vector<TableSpec> tables_of(const catalog::TrainSpec& train) {
   std::vector<TableSpec> tables;
-  if (train.is_command) return tables;
-  for (size_t layer = 0; layer + 1 < std::min<size_t>(train.fanout.size(), 3); ++layer)
-    tables.push_back({hidden_table(layer), static_cast<size_t>(train.hidden)});
-  const catalog::TaskKind& task = catalog::task_kind(train.task);
-  if (train.predicts && task.picks_one_class) {
-    // The class and its probability come first.
-    tables.push_back({output_table, 2 + (train.keeps_scores ? train.task.outputs : 0)});
-  } else if (train.predicts || task.ranks_edges) {
-    tables.push_back({output_table, train.task.outputs});
-  }
+  if (train.is_command || train.task.of_edges || (train.edges && train.lists_rows)) return tables;
+  const size_t layers = train.fanout.size();
+  const bool links = catalog::task_kind(train.task).ranks_edges;
+  const auto width = static_cast<size_t>(train.hidden);
+  for (size_t layer = 0; layer + 1 < std::min<size_t>(layers, 3) && !train.edges; ++layer)
+    tables.push_back({hidden_table(layer), width});
+  if (train.edges && train.predicts && !links && layers > 1)
+    tables.push_back({hidden_table(layers - 2), width});
+  if (train.predicts || links) tables.push_back({output_table, kept_width(train)});
   return tables;
+}
+
+size_t kept_width(const catalog::TrainSpec& train) {
+  if (!catalog::task_kind(train.task).picks_one_class) return train.task.outputs;
+  return 2 + (train.keeps_scores ? train.task.outputs : 0);  // The class and its probability.
+}
+
+uint64_t embedded_nodes(const catalog::TrainSpec& train, const PartSums& sums, Range parts) {
+  uint64_t nodes = train.embedded_types.empty() ? sums.nodes(parts) : 0;
+  for (const size_t type : train.embedded_types) nodes += sums.nodes_of(type, parts);
+  return nodes;
 }
 
 uint64_t table_bytes(const catalog::TrainSpec& train, uint64_t nodes) {
@@ -35,11 +45,11 @@ uint64_t table_bytes(const catalog::TrainSpec& train, uint64_t nodes) {
 
 uint64_t split_edges_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                            Range parts) {
+  const uint64_t edge_bytes = (graph.relations() > 1 ? 6 : 4) + (graph.has_edge_columns() ? 4 : 0);
   uint64_t bytes = 0;
   for (int part = parts.begin; part < parts.end && train.task.edge_split.any(); ++part) {
     const graph::PartSpec& spec = graph.parts.at(part);
-    bytes += (spec.node_count() + 2) * 8 +
-             spec.message_count() * (graph.relations() > 1 ? 6 : 4) / 8 * 8;
+    bytes += (spec.node_count() + 2) * 8 + spec.message_count() * edge_bytes / 8 * 8;
   }
   return bytes;
 }
@@ -58,8 +68,11 @@ uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manife
                             const PartSums& sums, int samplers, bool on_gpus) {
   // One batch for the trainer and one for each sampler; a GPU has two more in flight.
   const uint64_t batches = std::max(samplers, 1) + (on_gpus ? 3 : 1);
-  const uint64_t largest = batch_bytes(train, graph, largest_batch(train, graph, sums, 1), on_gpus);
-  const uint64_t likely = batch_bytes(train, graph, likely_batch(train, graph, sums, 1), on_gpus);
+  const BatchPlan plan = BatchPlan::of_step(train, graph, sums, 1);
+  const uint64_t largest =
+      batch_bytes(train, graph, largest_batch(train, graph, sums, plan), on_gpus);
+  const uint64_t likely =
+      batch_bytes(train, graph, likely_batch(train, graph, sums, plan), on_gpus);
   const uint64_t ample = std::min(largest, likely + likely / 4);
   return std::min(std::max(batches * ample, std::min(largest, 4 * likely)) + mib, gib);
 }
@@ -69,28 +82,36 @@ CacheLayout::CacheLayout(const graph::Manifest& graph, const PartSums& sums, Ran
     : nodes(sums.nodes() - sums.nodes(own_parts)),
       edges(sums.messages() - sums.messages(own_parts)),
       edges_before(sums.messages({.begin = 0, .end = own_parts.begin})),
-
+      cacheable(sums.cacheable_outside(own_parts)),
       labels(graph.node_types.size() == 1 && graph.classes() > 0),
-      relations(graph.relations() > 1),
-      edge_ids(graph.has_edge_ids()) {
-  if (const auto column = graph.cached_column()) row_bytes = column->row_bytes();
+      relations(graph.relations() > 1) {
+  for (size_t type = 0; type < graph.node_types.size(); ++type) {
+    if (const auto column = graph.cached_column(type))
+      row_bytes = std::max(row_bytes, column->row_bytes());
+  }
   constexpr uint64_t padding = 8;
   const uint64_t member_bytes = (sums.nodes() / 32 + 1) * 8;
-  const uint64_t structure_bytes =
-      (nodes + 2) * 8 + nodes * 4 + edges * ((relations ? 6 : 4) + (edge_ids ? 4 : 0));
   if (nodes == 0 || limit < member_bytes + padding + row_bytes) return;
   uint64_t room = limit - member_bytes - padding;
-  structure = structure_bytes <= room / 2 || structure_bytes + nodes * row_bytes <= room;
-  if (structure) room -= structure_bytes;
-  if (row_bytes > 0) rows = std::min({nodes, room / row_bytes, uint64_t{INT32_MAX}});
+  const auto structure_bytes = [&](bool with_columns) {
+    return (nodes + 2) * 8 + sums.message_bytes_outside(own_parts, with_columns) + nodes * 4 +
+           edges * (relations ? 6 : 4);
+  };
+  const auto fits = [&](uint64_t size) {
+    return size <= room / 2 || size + cacheable * row_bytes <= room;
+  };
+  structure = fits(structure_bytes(false));
+  edge_columns = fits(structure_bytes(true));
+  if (structure) room -= structure_bytes(edge_columns);
+  if (row_bytes > 0) rows = std::min({cacheable, room / row_bytes, uint64_t{INT32_MAX}});
   if (rows == 0 && !structure) return;
 
   members_at = (rows * row_bytes + padding - 1) / padding * padding;
   offsets_at = members_at + member_bytes;
-  labels_at = offsets_at + (structure ? (nodes + 2) * 8 : 0);
+  arrays_at = offsets_at + (structure ? (nodes + 2) * 8 : 0);
+  labels_at = arrays_at + (structure ? sums.message_bytes_outside(own_parts, edge_columns) : 0);
   sources_at = labels_at + (structure ? nodes * 4 : 0);
-  edge_ids_at = sources_at + (structure ? edges * 4 : 0);
-  relations_at = edge_ids_at + (structure && edge_ids ? edges * 4 : 0);
+  relations_at = sources_at + (structure ? edges * 4 : 0);
   bytes = relations_at + (structure && relations ? edges * 2 : 0);
 }
 
@@ -119,12 +140,17 @@ void add_work(Footprint& needs, const catalog::TrainSpec& train, const graph::Ma
   needs.evaluation = trainers * evaluation_bytes(train, graph, sums, own / trainers + 1,
                                                  sums.messages(host.parts) / trainers,
                                                  ranks > host.ranks.size(), host.threads);
+  needs.evaluation += trainers * (train.listed_bytes + train.result_bytes / ranks);
+  // An earlier model's embeddings are found by their keys.
+  if (train.embedding_dim > 0 && (train.predicts || !train.init_from.empty()))
+    needs.saving += 16 * embedded_nodes(train, sums, host.parts);
   if (!train.predicts) {
     const auto share = [&](uint64_t nodes) {
       return static_cast<double>(nodes) / static_cast<double>(sums.nodes());
     };
-    const BatchSize batch = likely_batch(train, graph, sums, ranks);
-    const uint64_t listed = catalog::task_kind(train.task).ranks_edges
+    const BatchSize batch =
+        likely_batch(train, graph, sums, BatchPlan::of_step(train, graph, sums, ranks));
+    const uint64_t listed = catalog::task_kind(train.task).ranks_edges || train.task.of_edges
                                 ? 0
                                 : 8 * sums.training_nodes(train.task.target) / ranks;
     const uint64_t cached = CacheLayout(graph, sums, host.parts, host.cache_limit).rows;
@@ -158,7 +184,7 @@ Footprint footprint(const catalog::TrainSpec& train, const graph::Manifest& grap
                   .tables = table_bytes(train, sums.nodes(host.parts)) +
                             split_edges_bytes(train, graph, host.parts),
                   .cache = cache.bytes,
-                  .embeddings = sums.nodes(host.parts) * embedding_stride(train),
+                  .embeddings = embedded_nodes(train, sums, host.parts) * embedding_stride(train),
                   .embeddings_on_disk = host.disk_backlog.has_value()};
   if (train.is_command) {
     needs.tables = id_index_bytes * sums.nodes();
@@ -166,13 +192,14 @@ Footprint footprint(const catalog::TrainSpec& train, const graph::Manifest& grap
     add_work(needs, train, graph, sums, host, std::max(samplers, 1), ranks);
   }
   if (train.embedding_dim > 0 && !train.predicts) {
-    needs.best = sums.nodes(host.parts) * (train.embedding_dim * sizeof(float) + sizeof(int64_t));
+    needs.best = embedded_nodes(train, sums, host.parts) *
+                 (train.embedding_dim * sizeof(float) + 2 * sizeof(int64_t));
   }
   // The weights, the best ones so far, and Adam's two moments.
   if (train.has_checkpoints() && !train.is_command) {
     needs.checkpoint = 4 * weight_bytes(train, graph) + needs.embeddings + needs.best;
   }
-  const uint64_t rankers = (cache.rows > 0 && cache.rows < cache.nodes ? 1 : 0) +
+  const uint64_t rankers = (cache.rows > 0 && cache.rows < cache.cacheable ? 1 : 0) +
                            (host.on_gpus && !train.is_command ? trainers : 0);
   needs.programs += rankers * ranking_bytes * sums.nodes();
   for (int part = host.parts.begin; part < host.parts.end; ++part) {

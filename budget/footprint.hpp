@@ -23,6 +23,8 @@ std::string hidden_table(size_t layer);
 inline constexpr const char* output_table = "outputs";
 
 std::vector<TableSpec> tables_of(const catalog::TrainSpec& train);
+/// The width of a row of the output table.
+size_t kept_width(const catalog::TrainSpec& train);
 uint64_t table_bytes(const catalog::TrainSpec& train, uint64_t nodes);
 
 /// What a command's job has in place of the tables, for each node of the whole graph: its original
@@ -32,11 +34,13 @@ inline constexpr uint64_t id_index_bytes = 12;
 inline constexpr size_t most_embedding_tables = 256;
 
 /// An upper bound on the bytes of the parts' edges, without those that the job itself holds out.
-/// They are stored after the tables: offsets, sources and then types. 0 for a job that uses the
-/// edges as they are stored.
+/// They are stored after the tables: offsets, sources, rows and then types. 0 for a job that uses
+/// the edges as they are stored.
 uint64_t split_edges_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                            Range parts);
 
+/// How many of the parts' nodes have embeddings, if any do.
+uint64_t embedded_nodes(const catalog::TrainSpec& train, const PartSums& sums, Range parts);
 /// The bytes of one node's embedding, followed by its optimizer state.
 size_t embedding_stride(const catalog::TrainSpec& train);
 size_t embedding_stride(size_t width, catalog::RowOptimizer optimizer);
@@ -50,7 +54,7 @@ inline constexpr uint64_t ranking_bytes = 12;
 
 /// The layout of a host's cache: the features of some remote nodes and, if they take at most half
 /// of the cache, the edges and labels of all remote nodes (the "structure"). A partial structure
-/// would save no round trip. For a graph with several node types, no features are cached.
+/// would save no round trip. It includes the edges' columns if those fit by the same rule.
 struct CacheLayout {
   CacheLayout() = default;
   CacheLayout(const graph::Manifest& graph, const PartSums& sums, Range own_parts, uint64_t limit);
@@ -60,19 +64,20 @@ struct CacheLayout {
   uint64_t nodes = 0;         ///< The nodes on other hosts.
   uint64_t edges = 0;         ///< An upper bound on those nodes' edges.
   uint64_t edges_before = 0;  ///< The edges of the hosts before this one.
-  uint64_t row_bytes = 0;
+  uint64_t cacheable = 0;     ///< The nodes on other hosts that have features.
+  uint64_t row_bytes = 0;     ///< The room for a row: that of the widest node type.
   uint64_t rows = 0;
   bool structure = false;
   bool labels = false;     ///< Whether the structure includes class labels.
   bool relations = false;  ///< Whether the structure includes edge types.
-  bool edge_ids = false;   ///< Whether it includes the edges' stored ids.
+  bool edge_columns = false;
 
   // Byte offsets of the cache's arrays. The feature rows come first, at offset 0.
   uint64_t members_at = 0;
   uint64_t offsets_at = 0;
   uint64_t labels_at = 0;
   uint64_t sources_at = 0;
-  uint64_t edge_ids_at = 0;
+  uint64_t arrays_at = 0;  ///< Part by part, a copy of each of Manifest::message_arrays().
   uint64_t relations_at = 0;
   uint64_t bytes = 0;  ///< At most the limit, and 0 if nothing fits.
 };

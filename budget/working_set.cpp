@@ -37,8 +37,9 @@ struct Layer {
         first(number == 0),
         last(number + 1 == spec.fanout.size()),
         stored(first ? widest_features(graph) : train.hidden),
-        in(first && !graph.has_node_types() ? stored + train.embedding_dim : train.hidden),
-        out(last ? real(train.task.outputs) : train.hidden),
+        projected(first && catalog::projects_inputs(train, graph)),
+        in(first && !projected ? stored + train.embedding_dim : train.hidden),
+        out(last ? real(train.model_outputs()) : train.hidden),
         own(model.cost({.train = train,
                         .last = last,
                         .in = in,
@@ -49,37 +50,45 @@ struct Layer {
 
   /// Whether the sampler takes the means, so that the trainer sees no source's row.
   bool aggregated() const {
-    return model.means_only && (!first || (train.embedding_dim == 0 && train.input_dropout == 0 &&
-                                           !graph.has_node_types()));
+    return model.means_only && !train.edges &&
+           (!first || (train.embedding_dim == 0 && train.input_dropout == 0 && !projected));
   }
 
-  bool learns_rows() const { return !first || train.embedding_dim > 0 || graph.has_node_types(); }
+  double edge_width() const { return train.edges ? train.edges->width : 0; }
+  double edge_encoding() const { return edge_width() > 0 ? catalog::edge_encoding : 0; }
+
+  bool learns_rows() const { return !first || train.embedding_dim > 0 || projected; }
 
   double weights() const {
     if (catalog::passes_rows_on(train, graph)) return 0;
-    return ((own.matrices + (train.residual && in != out ? 1 : 0)) * in + 1) * out;
+    return ((own.matrices + (train.residual && in != out ? 1 : 0)) * in + 1) * out +
+           edge_encoding() * (edge_width() + real(graph.relations()) + out);
   }
 
   // The next three functions match LayerCost's fields of the same names.
   catalog::BlockFloats kept() const {
     catalog::BlockFloats floats = own.kept;
     floats.target += out * (1 + (train.residual ? 1 : 0) + (train.layer_norm && !last ? 1 : 0));
+    floats +=
+        {.target = edge_width() > 0 ? edge_encoding() + 2 * out : 0, .edge = 2 * edge_encoding()};
     if (!first) return floats;
     const double embedding = train.embedding_dim;
     floats.source += embedding + (embedding > 0 && stored > 0 ? stored + embedding : 0);
-    if (graph.has_node_types()) floats.source += train.hidden + embedding;
+    if (projected) floats.source += train.hidden + embedding;
     return floats;
   }
 
   catalog::BlockFloats passing() const {
     catalog::BlockFloats floats = own.passing;
-    if (first && graph.has_node_types()) floats.source += 2 * train.hidden;
+    floats.edge += edge_encoding();
+    if (projected) floats.source += 2 * train.hidden;
     return floats;
   }
 
   catalog::BlockFloats gradients() const {
     catalog::BlockFloats floats = own.gradients;
     floats.target += out * (train.residual || train.layer_norm ? 2 : 1);
+    floats.edge += 2 * edge_encoding();
     if (learns_rows()) floats.source += own.row_gradients * in;
     return floats;
   }
@@ -96,6 +105,7 @@ struct Layer {
   bool first;
   bool last;
   double stored;  ///< The width of the rows that are fetched for the layer.
+  bool projected;
   double in;
   double out;
   catalog::LayerCost own;
@@ -104,10 +114,18 @@ struct Layer {
 double loss_words(const catalog::TrainSpec& train, const BatchSize& batch) {
   const catalog::TaskSpec& task = train.task;
   const double outputs = real(task.outputs);
-  if (!catalog::task_kind(task).ranks_edges)
-    return batch.examples * outputs * (catalog::task_kind(task).picks_one_class ? 4 : 10);
+  if (!catalog::task_kind(task).ranks_edges) {
+    return batch.examples * (outputs * (catalog::task_kind(task).picks_one_class ? 4 : 10) +
+                             (task.of_edges ? 16 * train.hidden : 0));
+  }
   const double scores = batch.examples * (task.shared_negatives ? batch.negatives : task.negatives);
   return 4 * (2 * batch.examples + batch.negatives) * outputs + 5 * scores;
+}
+
+uint64_t held_out_examples(const catalog::TaskSpec& task, const PartSums& sums) {
+  if (!task.relation) return 0;
+  return sums.examples(*task.relation, graph::Split::valid) +
+         sums.examples(*task.relation, graph::Split::test);
 }
 
 uint64_t metrics_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
@@ -115,31 +133,37 @@ uint64_t metrics_bytes(const catalog::TrainSpec& train, const graph::Manifest& g
   const catalog::TaskSpec& task = train.task;
   if (!catalog::task_kind(task).ranks_edges) {
     const catalog::MetricKind* metric = catalog::find_metric(task.metric);
-    const uint64_t members = sums.evaluated_nodes(task.target) *
-                             (catalog::task_kind(task).picks_one_class ? 1 : task.outputs);
+    const uint64_t members =
+        (task.of_edges ? held_out_examples(task, sums) : sums.evaluated_nodes(task.target)) *
+        (catalog::task_kind(task).picks_one_class ? 1 : task.outputs);
     return 80 * task.outputs +
-           (metric != nullptr && metric->sorts_scores ? 16 * members + 160 * task.outputs : 0);
+           (metric != nullptr && metric->sorts_scores ? 32 * members + 160 * task.outputs : 0);
   }
   const double held_out =
       task.edge_split.any() ? (task.edge_split.valid + task.edge_split.test) * real(sums.messages())
-                            : real(sums.held_out_edges() * (graph.has_inverses() ? 2 : 1));
+                            : real(sums.held_out_edges() * (graph.has_inverses() ? 2 : 1) +
+                                   held_out_examples(task, sums));
   // The lists of held-out edges, and of the known edges from their sources, which are often hubs.
   const double known =
       std::min(real(edges), 4 * held_out * real(sums.messages()) / real(sums.nodes()));
-  return bytes_of(12 * held_out + 4 * known +
+  return bytes_of(20 * held_out + 6 * known +
                   std::min(held_out, 1024.0) *
                       std::min({real(sums.nodes()), 2048.0,
                                 task.eval_negatives > 0 ? task.eval_negatives : 2048.0}) *
-                      3);
+                      (train.hides_future() ? 6 : 3));
 }
 
 }  // namespace
 
 uint64_t weight_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph) {
   double words = train.task.distmult ? real(graph.relations() * train.task.outputs) : 0;
-  for (size_t type = 0; type < graph.node_types.size() && graph.has_node_types(); ++type) {
-    words += real((graph.feature_width(type) + train.embedding_dim + 1) * train.hidden);
+  for (size_t type = 0; type < graph.node_types.size() && catalog::projects_inputs(train, graph);
+       ++type) {
+    words += real((graph.feature_width(type) + train.embedding_width(type) + 1) * train.hidden);
   }
+  if (train.task.of_edges)
+    words += real(3 * train.hidden + graph.widest_edge_features() + 1 + train.task.outputs) *
+             train.hidden;
   for (size_t layer = 0; layer < train.fanout.size(); ++layer)
     words += Layer(train, graph, layer).weights();
   return bytes_of(words);
@@ -156,12 +180,14 @@ uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& gra
                                                                    : real(task.outputs);
   // Ids, degrees and types too. A user's model may take either kind of payload.
   double words =
-      batch.examples * labels + batch.negatives +
+      batch.examples * (labels + (task.of_edges ? 4 + real(graph.widest_edge_features()) : 0)) +
+      batch.negatives +
       (aggregated ? inputs.targets * (3 + 2 * first.stored)
                   : inputs.sources * (3 + first.stored * (first.model.is_user_code ? 2 : 1)));
   for (const LayerSize& layer : std::span(batch.layers).subspan(aggregated ? 1 : 0)) {
-    words += layer.targets +
-             layer.edges * (first.model.uses_relations || first.model.is_user_code ? 3 : 1);
+    const bool typed =
+        first.model.uses_relations || first.model.is_user_code || first.edge_width() > 0;
+    words += layer.targets + layer.edges * ((typed ? 3 : 1) + first.edge_width());
   }
   return bytes_of(words);
 }
@@ -197,9 +223,33 @@ uint64_t sampler_bytes(const catalog::TrainSpec& train, const graph::Manifest& g
   const double rows = first.aggregated() ? inputs.targets + inputs.edges : inputs.sources;
   double words = rows * (5 + 6 * remote_share) + inputs.sources * first.stored * remote_share +
                  std::min(real(nodes), 12 * inputs.sources) * (remote_share > 0 ? 2 : 1);
+  // A picked edge's source, id, relation, time and features: as they arrive, merged, and in the
+  // block.
+  const double picked = train.edges ? 20 + 3 * first.edge_width() : 0;
   for (const LayerSize& layer : batch.layers)
-    words += 2 * layer.edges * (first.model.uses_relations ? 2 : 1) + 4 * layer.targets;
-  return bytes_of(words);
+    words += layer.edges * ((first.model.uses_relations ? 4 : 2) + picked) + 4 * layer.targets;
+  return bytes_of(words + (train.edges ? 10 * inputs.sources : 0));
+}
+
+ExampleChunk::ExampleChunk(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                           const PartSums& sums) {
+  for (;; examples /= 2) {
+    const BatchSize batch = likely_batch(
+        train, graph, sums,
+        {.examples = real(examples),
+         .fanout = train.eval_fanout,
+         .of_edges = train.task.of_edges || catalog::task_kind(train.task).ranks_edges});
+    double words = loss_words(train, batch) + batch.layers[0].sources * train.embedding_dim;
+    for (size_t number = 0; number < batch.layers.size(); ++number) {
+      const Layer layer(train, graph, number);
+      words += floats_in(layer.kept(), batch.layers[number]) +
+               floats_in(layer.passing(), batch.layers[number]) + layer.scratch(1.4, 1, 1);
+    }
+    batch_limit = batch_bytes(train, graph, batch, false) * 3 / 2 + 64 * kib;
+    bytes = batch_limit +
+            (bytes_of(words) + sampler_bytes(train, graph, batch, sums.nodes(), 1)) * 3 / 2;
+    if (examples == 1 || bytes <= 96 * mib) return;
+  }
 }
 
 ChunkCost::ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& graph,
@@ -226,8 +276,9 @@ ChunkCost::ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& gra
 uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                           const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,
                           int threads) {
-  uint64_t most = 0;
-  for (size_t layer = 0; layer < train.fanout.size(); ++layer) {
+  const bool samples = train.evaluates_examples() || catalog::has_timed_links(train.task, graph);
+  uint64_t most = samples ? ExampleChunk(train, graph, sums).bytes : 0;
+  for (size_t layer = 0; layer < train.fanout.size() && !samples; ++layer) {
     const ChunkCost cost(train, graph, layer, several_hosts);
     const auto fanout = static_cast<uint64_t>(train.eval_fanout.at(layer));  // -1: no limit.
     const uint64_t hub = std::min(greatest_degree(graph, sums), fanout);
@@ -243,7 +294,8 @@ uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest
   }
   const uint64_t scoring = metrics_bytes(train, graph, sums, edges);
   // Links are ranked once the layers are done.
-  return (catalog::task_kind(train.task).ranks_edges ? std::max(most, scoring) : most + scoring) +
+  return (catalog::task_kind(train.task).ranks_edges && !samples ? std::max(most, scoring)
+                                                                 : most + scoring) +
          (4 * train.fanout.size() + 8) * own;
 }
 

@@ -40,6 +40,15 @@ struct ChunkCost {
   uint64_t limit = 0;  ///< The most bytes for one chunk.
 };
 
+/// The chunks in which evaluation samples around examples.
+struct ExampleChunk {
+  ExampleChunk(const catalog::TrainSpec& train, const graph::Manifest& graph, const PartSums& sums);
+
+  size_t examples = 1024;
+  uint64_t batch_limit = 0;  ///< A chunk whose batch has more bytes is halved.
+  uint64_t bytes = 0;        ///< All that a chunk takes.
+};
+
 /// The evaluation memory of a trainer that has `own` nodes, with `edges` incoming edges in all.
 uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                           const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,

@@ -1,4 +1,4 @@
-drover_library(drover_catalog SOURCES metrics.cpp models.cpp tasks.cpp USES drover_graph)
+drover_library(drover_catalog SOURCES inputs.cpp metrics.cpp models.cpp tasks.cpp USES drover_graph)
 
 # Apart, since only the launcher reads TOML.
 drover_library(drover_settings

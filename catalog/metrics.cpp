@@ -12,9 +12,13 @@ std::span<const MetricKind> metric_kinds() {
       {.name = "accuracy", .objectives = {"multi-class", "multi-label"}},
       {.name = "macro-f1", .objectives = {"multi-class", "multi-label"}},
       {.name = "roc-auc", .objectives = {"multi-class", "multi-label"}, .sorts_scores = true},
+      {.name = "pr-auc", .objectives = {"multi-class", "multi-label"}, .sorts_scores = true},
       {.name = "rmse", .objectives = {"regression"}, .lower_is_better = true},
+      {.name = "mae", .objectives = {"regression"}, .lower_is_better = true},
       {.name = "mrr", .objectives = {"links"}},
       {.name = "hits@", .objectives = {"links"}},
+      {.name = "recall@", .objectives = {"links"}, .of_sources = true},
+      {.name = "ndcg@", .objectives = {"links"}, .of_sources = true},
   };
   return kinds;
 }
@@ -35,6 +39,20 @@ std::optional<int> metric_cutoff(std::string_view name) {
   const auto cutoff =
       at == std::string_view::npos ? std::nullopt : parse_number<int>(name.substr(at + 1));
   return cutoff > 0 ? cutoff : std::nullopt;
+}
+
+std::string direction_suffix(std::string_view source, std::string_view target) {
+  return strf(" ({} to {})", source, target);
+}
+
+Metrics by_direction(const std::string& metric, const Metrics& all) {
+  const std::string start = metric + " (";
+  Metrics found;
+  for (const auto& [name, score] : all) {
+    if (name.starts_with(start))
+      found[name.substr(start.size(), name.size() - start.size() - 1)] = score;
+  }
+  return found;
 }
 
 double improvement(std::string_view metric, double score, double other) {

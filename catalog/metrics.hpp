@@ -8,6 +8,9 @@
 
 namespace drover::catalog {
 
+/// The largest K of recall@K, NDCG@K and `predict --top`.
+inline constexpr int most_recommendations = 1000;
+
 /// A metric that can choose the best model. Its task's evaluator, in dist-runtime/train/tasks,
 /// computes it.
 struct MetricKind {
@@ -15,6 +18,7 @@ struct MetricKind {
   std::vector<std::string_view> objectives;  ///< The task objectives that it applies to.
   bool lower_is_better = false;
   bool sorts_scores = false;  ///< Whether evaluation must keep the nodes' scores for it.
+  bool of_sources = false;    ///< Whether it is a mean over the sources of one relation.
 
   bool takes_cutoff() const { return name.ends_with('@'); }
   /// The name, followed by `cutoff` if the metric takes one.
@@ -29,8 +33,15 @@ std::optional<int> metric_cutoff(std::string_view name);
 /// How much better `score` is than `other` under the metric; negative if it is worse.
 double improvement(std::string_view metric, double score, double other);
 
+/// What follows a metric's name for the links from one node type to another: " (user to movie)".
+std::string direction_suffix(std::string_view source, std::string_view target);
+
 /// A split's scores, by the metrics' names.
 using Metrics = std::map<std::string, double>;
+
+/// One metric's scores for each direction of the links, under names such as "user to movie". Empty
+/// if they have only one.
+Metrics by_direction(const std::string& metric, const Metrics& all);
 
 /// How one epoch's model did. An empty split has no metrics.
 struct Score {

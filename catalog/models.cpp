@@ -64,11 +64,11 @@ LayerCost guessed_cost(const LayerShape& layer) {
 std::span<const ModelKind> model_kinds() {
   static const std::vector<ModelKind> kinds{
       {.name = "sage", .cost = sage_cost, .means_only = true},
-      {.name = "gcn", .cost = gcn_cost},
+      {.name = "gcn", .cost = gcn_cost, .uses_degrees = true},
       {.name = "gat", .settings = {"heads"}, .cost = gat_cost, .check = check_heads},
       {.name = "rgcn", .settings = {"bases"}, .cost = rgcn_cost, .uses_relations = true},
       {.name = "plain", .cost = linear_cost, .passes_messages = false},
-      {.name = "own", .cost = guessed_cost, .is_user_code = true},
+      {.name = "own", .cost = guessed_cost, .uses_degrees = true, .is_user_code = true},
   };
   return kinds;
 }

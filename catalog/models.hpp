@@ -6,6 +6,9 @@
 
 namespace drover::catalog {
 
+/// The width to which the built-in layers encode an edge's features.
+inline constexpr int edge_encoding = 32;
+
 /// A count of floats for each target, each edge and each source of a block.
 struct BlockFloats {
   double target = 0;
@@ -52,7 +55,8 @@ struct ModelKind {
   /// Says what is wrong with the settings, if anything.
   std::string (*check)(const TrainSpec&) = nullptr;
 
-  bool means_only = false;      ///< See Model::Needs.
+  bool means_only = false;  ///< See Model::Needs.
+  bool uses_degrees = false;
   bool uses_relations = false;  ///< Whether the layers use the edges' types.
   bool passes_messages = true;  ///< False for the model that an empty train.fanout selects.
   bool is_user_code = false;    ///< The user's own (train.program), whose layers are unknown.

@@ -47,8 +47,12 @@ void complete_eval_fanout(const Value* given, TrainSpec& train) {
 void complete(const Value& section, TrainSpec& train) {
   choose_model(section, train);
   complete_eval_fanout(section.find("eval_fanout"), train);
-  train.task.objective =
-      std::ranges::find(task_kinds(), train.task_name, &TaskKind::name)->objective;
+  const TaskKind& task = *std::ranges::find(task_kinds(), train.task_name, &TaskKind::name);
+  train.task.objective = task.objective;
+  train.task.of_edges = task.of_edges;
+  if (const Value* types = section.find("embedding_types");
+      types != nullptr && train.embedding_dim == 0)
+    types->refuse("needs a train.embedding_dim");
   if (section.find("embedding_lr") == nullptr) train.embedding_lr = train.lr;
   if (train.checkpoint_steps > 0 && section.find("checkpoint_every") == nullptr)
     train.checkpoint_every.reset();

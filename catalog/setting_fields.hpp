@@ -24,9 +24,10 @@ std::string setting_text(const Held& value) {
   } else if constexpr (std::is_same_v<Held, std::array<double, 3>>) {
     // The first share is what the others leave, and has their rounding errors.
     return strf("[{:g}, {}, {}]", value[0], value[1], value[2]);
-  } else if constexpr (std::is_same_v<Held, std::vector<int>>) {
+  } else if constexpr (std::is_same_v<Held, std::vector<int>> ||
+                       std::is_same_v<Held, std::vector<std::string>>) {
     std::vector<std::string> items(value.size());
-    std::ranges::transform(value, items.begin(), setting_text<int>);
+    std::ranges::transform(value, items.begin(), setting_text<typename Held::value_type>);
     return strf("[{}]", join(items, ", "));
   } else {
     return strf("{}", value);

@@ -70,6 +70,8 @@ Words metric_names(std::string_view cutoff) {
 std::string read_metric(const Value& value) {
   const MetricKind* metric = find_metric(value.text());
   if (metric == nullptr) metric = &metric_kinds()[value.choice(metric_names("10"))];
+  if (metric->of_sources && metric_cutoff(value.text()) > most_recommendations)
+    value.refuse(strf("can look at no more than {} targets", most_recommendations));
   return metric->spelled(std::to_string(metric_cutoff(value.text()).value_or(0)));
 }
 
@@ -112,6 +114,35 @@ SettingField eval_negatives_field() {
   return made;
 }
 
+Words read_embedding_types(const Value& value) {
+  Words names;
+  for (const Value& name : value.array()) names.push_back(name.text());
+  if (names.empty()) value.expected("a list of node types; for no embeddings, leave both keys out");
+  std::ranges::sort(names);
+  return names;
+}
+
+SettingField class_weights_field() {
+  const auto read = [](const Value& value, TrainSpec& train) {
+    if (value.is<std::string>()) {
+      train.class_weights.balanced = value.choice(Words{"balanced"}) == 0;
+      return;
+    }
+    for (const Value& weight : value.table()) {
+      if (weight.number() <= 0 || weight.number() > 1e9)
+        weight.expected("above 0, and at most 1e9");
+      train.class_weights.by_name[weight.key] = weight.number();
+    }
+  };
+  const auto text = [](const TrainSpec& train) {
+    std::map<std::string, std::string> weights;
+    for (const auto& [name, weight] : train.class_weights.by_name)
+      weights[name] = strf("{}", weight);
+    return train.class_weights.balanced ? "balanced" : weights.empty() ? "" : setting_text(weights);
+  };
+  return {.read = read, .text = text};
+}
+
 bool has_program(const TrainSpec& train) {
   return model_kind(train).is_user_code;
 }
@@ -119,9 +150,9 @@ bool has_program(const TrainSpec& train) {
 constexpr Setting::Condition built_in_layers{
     [](const TrainSpec& train) { return model_kind(train).is_selectable(); },
     "the built-in layers"};
-constexpr Setting::Condition node_tasks{
-    [](const TrainSpec& train) { return !task_kind(train.task).ranks_edges; },
-    "the tasks of nodes"};
+constexpr Setting::Condition classification{
+    [](const TrainSpec& train) { return train.task_name.ends_with("classification"); },
+    "classification"};
 constexpr Setting::Condition link_tasks{
     [](const TrainSpec& train) { return task_kind(train.task).ranks_edges; }, "link prediction"};
 constexpr Setting::Condition with_embeddings{
@@ -222,9 +253,31 @@ const std::vector<Setting> table{
     {.key = "target",
      .field = field<&TrainSpec::target>(&Value::text),
      .card = Card::left_out,
-     .condition = node_tasks,
-     .help = "The node type whose labels are learned.",
-     .default_text = "the node type that has labels"},
+     .help = "The node type or the relation whose labels are learned. For links, the one relation "
+             "that is predicted, from its source. A name that several relations have is written "
+             "`SOURCE:NAME:TARGET`.",
+     .default_text = "the only one that has labels; for links, all relations"},
+    {.key = "temporal",
+     .field = choice<&TrainSpec::temporal>({"uniform", "last", "off"}),
+     .help = "On a graph with times, an example sees only what is strictly earlier. Its neighbours "
+             "are picked among that uniformly, or are the latest. `\"off\"` ignores times.",
+     .default_text = "\"uniform\" on a graph with times"},
+    {.key = "edge_weights",
+     .field = flag<&TrainSpec::edge_weights>(),
+     .help = "Picks neighbours in proportion to their edges' `weight`, where the graph has one."},
+    {.key = "class_weights",
+     .field = class_weights_field(),
+     .card = Card::left_out,
+     .condition = classification,
+     .help = "Weights each example's loss by its class. `\"balanced\"` gives all classes the same "
+             "total weight. A table, such as `{ fraud = 20 }`, gives the others 1.",
+     .default_text = "-"},
+    {.key = "init_from",
+     .field = field<&TrainSpec::init_from>(&Value::text),
+     .card = Card::left_out,
+     .help =
+         "A job, or its results' directory, whose model gives the first weights and embeddings.",
+     .default_text = "-"},
     {.key = "metric",
      .field = field<&TrainSpec::metric>(read_metric),
      .card = Card::left_out,
@@ -250,13 +303,13 @@ const std::vector<Setting> table{
      .resume = Resume::reported,
      .help = "The fanout of evaluation and `predict`. Unless it is set, R-GCN weights each "
              "relation by its chance of being in a sample of `fanout`.",
-     .default_text = "all neighbours"},
+     .default_text = "all neighbours; `fanout` with times, weights, or edges' features or labels"},
     {.key = "decoder",
      .field = choice<&TrainSpec::decoder>({"dot", "distmult"}),
      .card = Card::left_out,
      .condition = link_tasks,
      .help = "How two nodes' rows score an edge between them.",
-     .default_text = "\"dot\", or with several relations \"distmult\""},
+     .default_text = "\"dot\", or with several relations and no `target` \"distmult\""},
     {.key = "negatives",
      .field = whole<&TrainSpec::task, &TaskSpec::negatives>(1, 1 << 20),
      .resume = Resume::reported,
@@ -339,6 +392,11 @@ const std::vector<Setting> table{
      .init = Init::commented,
      .init_value = "64",
      .init_comment = "a learned row for each node, as for a graph with no features"},
+    {.key = "embedding_types",
+     .field = field<&TrainSpec::embedding_types>(read_embedding_types),
+     .condition = with_embeddings,
+     .help = "The node types that get embeddings.",
+     .default_text = "all"},
     {.key = "embedding_lr",
      .field = positive<&TrainSpec::embedding_lr>(),
      .resume = Resume::reported,

@@ -14,6 +14,10 @@ std::string process_name(Role role, int number, int sampler) {
   return strf("{}-{}", name(role), number);
 }
 
+std::string embedding_keys_file(int part) {
+  return strf("embedding-keys-{}.safetensors", part);
+}
+
 std::string embeddings_file(int part) {
   return strf("embeddings-{}.safetensors", part);
 }

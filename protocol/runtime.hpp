@@ -52,7 +52,7 @@ struct Assignment {
   std::optional<int> gpu;  ///< A trainer's, within CUDA_VISIBLE_DEVICES.
   std::string address;     ///< This host's, for data traffic.
   std::string graph_path;
-  std::string model_path;     ///< For `predict`: the model's directory.
+  std::string model_path;     ///< The directory of JobConfig::model.
   std::string results_path;   ///< Where trainers make the results.
   std::string outgoing_path;  ///< Where trainers leave the results for the launcher.
   std::string kept_path;      ///< Used instead if no checkpoint can remake the results.
@@ -70,6 +70,7 @@ struct JobConfig {
   std::vector<std::string> host_names;
   int samplers = 0;
   catalog::TrainSpec train;
+  std::optional<ModelFiles> model;
   std::optional<PredictSpec> predict;
   /// Counts the attempts that have written to the first checkpoint directory, earlier jobs' too.
   int generation = 1;
@@ -145,7 +146,8 @@ struct EpochReport {
   double train = 0;
   std::optional<double> valid;
   std::optional<double> test;
-  double seconds = 0;  ///< Training alone.
+  catalog::Metrics directions;  ///< See catalog::by_direction().
+  double seconds = 0;           ///< Training alone.
   double eval_seconds = 0;
   double samples_per_second = 0;
   EpochCosts costs;

@@ -9,7 +9,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 drover_program(misbehave SOURCES faults/misbehave.cpp USES drover_base)
 drover_library(drover_harness
   SOURCES fuzz/targets.cpp
-          harness/chaos.cpp harness/cluster.cpp harness/fake_host.cpp harness/gate.cpp
+          harness/chaos.cpp harness/cluster.cpp harness/events.cpp harness/fake_host.cpp harness/gate.cpp
           harness/graphs.cpp
           harness/memory_limit.cpp harness/network.cpp harness/program.cpp harness/slurm.cpp
           harness/standards.cpp
@@ -43,7 +43,7 @@ drover_tests(runtime-tests
   SOURCES fuzz/requests.cpp
           runtime/cache_test.cpp runtime/embedding_test.cpp runtime/kernels_test.cpp
           runtime/link_prediction_test.cpp runtime/partition_test.cpp runtime/sampling_test.cpp
-          runtime/server_test.cpp runtime/stream_test.cpp
+          runtime/server_test.cpp runtime/stream_test.cpp runtime/temporal_test.cpp
   USES drover_served_graph drover_layer_kernels)
 
 drover_tests(input-tests
@@ -70,7 +70,8 @@ add_dependencies(drover_harness preload fake-gpu-trainer)
 
 drover_tests(cluster-tests
   SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp
-          cluster/dgl_test.cpp cluster/drill.cpp cluster/embeddings_test.cpp cluster/examples_test.cpp
+          cluster/dgl_test.cpp cluster/drill.cpp cluster/edge_tasks_test.cpp
+          cluster/embeddings_test.cpp cluster/examples_test.cpp
           cluster/gpu_test.cpp cluster/hangs_test.cpp cluster/losses_test.cpp cluster/shared_hosts_test.cpp
           cluster/preflight_test.cpp cluster/recovery_test.cpp cluster/report_test.cpp
           cluster/results_test.cpp cluster/transports_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp

@@ -4,7 +4,7 @@ drover_library(drover_checkpoints
   USES drover_data)
 
 drover_library(drover_client
-  SOURCES batch_stream.cpp embedding_files.cpp session.cpp training_state.cpp
+  SOURCES batch_stream.cpp embedding_files.cpp session.cpp trained_model.cpp training_state.cpp
   USES drover_checkpoints drover_grpc)
 
 # For the user's own process, and so without gRPC.

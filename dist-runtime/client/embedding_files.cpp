@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
+#include "base/hash.hpp"
 #include "dist-runtime/client/checkpoint/safetensors.hpp"
 #include "dist-runtime/data/embedding/optimizer.hpp"
-#include "protocol/fault.hpp"
 
 namespace drover::client {
 namespace {
@@ -32,7 +32,9 @@ EmbeddingFiles::EmbeddingFiles(const Session& session)
   const int64_t width = session.info().job.train.embedding_dim;
   for (const graph::Part& part : session.host_graph().shard.parts()) {
     if (width == 0 || !session.owns(part)) continue;
-    const int64_t nodes = part.nodes().size();
+    const auto nodes =
+        static_cast<int64_t>(session.host_graph().shard.writable_rows(column_, part).size() /
+                             budget::embedding_stride(session.info().job.train));
     const auto ids = session.host_graph().manifest.has_node_types()
                          ? std::span<const std::byte>()
                          : part.bytes(graph::array::original_ids());
@@ -42,7 +44,10 @@ EmbeddingFiles::EmbeddingFiles(const Session& session)
 
     const fs::path path =
         fs::path(session.info().self.results_path) / protocol::embeddings_file(part.number());
-    Kept kept{.part = part, .path = path, .best = open_file(path, O_RDWR | O_CREAT | O_TRUNC)};
+    Kept kept{.part = part,
+              .path = path,
+              .best = open_file(path, O_RDWR | O_CREAT | O_TRUNC),
+              .rows = nodes};
     kept.rows_at = header.size() + ids.size();
     kept.size = kept.rows_at + nodes * width * sizeof(float);
     kept.disk = WriteBehind(kept.best.get());
@@ -55,35 +60,28 @@ EmbeddingFiles::EmbeddingFiles(const Session& session)
 }
 
 void EmbeddingFiles::initialise() {
+  const catalog::TrainSpec& train = session_.info().job.train;
   for (const Kept& kept : kept_) {
-    const graph::Manifest& graph = session_.host_graph().manifest;
-    for (size_t type = 0; type < graph.node_types.size(); ++type) {
-      const graph::NodeRange nodes = kept.part.nodes_of(type);
-      const std::string prefix = graph.has_node_types() ? graph.node_types[type].name + '\0' : "";
-      for (uint32_t at = 0; at < nodes.size(); ++at) {
-        const auto row =
-            session_.host_graph().shard.writable_row(column_, graph::NodeId{nodes.begin + at});
-        const catalog::TrainSpec& train = session_.info().job.train;
-        data::initialise_row(train.seed, train.embedding_dim,
-                             prefix + kept.part.original_id(type, at), row);
-        table_disk_.note(row.size_bytes());
-        if (at % 1024 == 0) session_.progress().beat();
-      }
-    }
+    for_each_embedded(session_, kept.part, [&](graph::NodeId node, const std::string& name) {
+      const auto row = session_.host_graph().shard.writable_row(column_, node);
+      data::initialise_row(train.seed, train.embedding_dim, name, row);
+      table_disk_.note(row.size_bytes());
+    });
   }
 }
 
 void EmbeddingFiles::keep_best() {
   const protocol::Waiting saving(session_.progress(), protocol::Activity::saving);
-  const graph::Shard& shard = session_.host_graph().shard;
+  graph::Shard& shard = session_.host_graph().shard;
   const size_t row_bytes = shard.column(column_).row_bytes();
+  const size_t stride = budget::embedding_stride(session_.info().job.train);
   std::vector<std::byte> piece;
   for (Kept& kept : kept_) {
     uint64_t offset = kept.rows_at;
-    for (uint32_t node = kept.part.nodes().begin; node < kept.part.nodes().end; ++node) {
-      const std::byte* row = shard.row(column_, graph::NodeId{node});
-      piece.insert(piece.end(), row, row + row_bytes);
-      if (piece.size() < CheckpointShard::piece_bytes && node + 1 < kept.part.nodes().end) continue;
+    for (auto rows = shard.writable_rows(column_, kept.part); !rows.empty();) {
+      piece.insert(piece.end(), rows.data(), rows.data() + row_bytes);
+      rows = rows.subspan(stride);
+      if (piece.size() < CheckpointShard::piece_bytes && !rows.empty()) continue;
       write_at(kept.best, kept.path, offset, piece);
       kept.disk.note(piece.size());
       offset += piece.size();
@@ -96,11 +94,10 @@ void EmbeddingFiles::keep_best() {
 CheckpointShard EmbeddingFiles::table_shard(int part, const Kept* kept) {
   CheckpointShard shard{.name = protocol::embeddings_file(part)};
   if (kept == nullptr) return shard;
-  const auto rows = session_.host_graph().shard.writable_rows(column_, kept->part.nodes());
+  const auto rows = session_.host_graph().shard.writable_rows(column_, kept->part);
   const auto stride =
       static_cast<int64_t>(budget::embedding_stride(session_.info().job.train) / sizeof(float));
-  const std::array tensors{
-      TensorSpec{.name = "rows", .shape = {kept->part.nodes().size(), stride}}};
+  const std::array tensors{TensorSpec{.name = "rows", .shape = {kept->rows, stride}}};
   const std::string header = safetensors_header(tensors, {{"part", strf("{}", part)}});
   shard.size = header.size() + rows.size();
   shard.read = [=](uint64_t offset, std::span<std::byte> out) {
@@ -165,33 +162,50 @@ std::vector<protocol::ResultFile> EmbeddingFiles::results() const {
   return files;
 }
 
-void refuse_model_file(const fs::path& path) {
-  throw protocol::Fault(protocol::Cause::bad_data,
-                        strf("{} is damaged: its checksum is not model.json's", path.native()),
-                        "copy the model again, or remove it if it is a copy under cluster.scratch");
+std::vector<protocol::ResultFile> EmbeddingFiles::write_keys() const {
+  std::vector<protocol::ResultFile> files;
+  for (const Kept& kept : kept_) {
+    const std::array tensors{TensorSpec{.name = "keys", .shape = {kept.rows}, .integers = true}};
+    std::string pending = safetensors_header(tensors, {{"part", strf("{}", kept.part.number())}});
+    protocol::ResultFile result{.name = protocol::embedding_keys_file(kept.part.number()),
+                                .piece = kept.part.number()};
+    result.path = kept.path.parent_path() / result.name;
+    AtomicFile file(result.path);
+    Hasher hasher;
+    const auto flush = [&] {
+      file.write(pending);
+      hasher.add(pending);
+      result.size += std::exchange(pending, {}).size();
+    };
+    for_each_embedded(session_, kept.part, [&](graph::NodeId, const std::string& name) {
+      const auto key = std::bit_cast<std::array<char, 8>>(embedding_key(name));
+      pending.append(key.begin(), key.end());
+      if (pending.size() >= mib) flush();
+    });
+    flush();
+    file.commit(Durability::cached);
+    result.hash = hasher.digest();
+    files.push_back(std::move(result));
+  }
+  return files;
 }
 
-void load_embeddings(const Session& session, const protocol::PredictSpec& spec) {
-  WriteBehind disk = session.info().embeddings_disk();
-  for (const graph::Part& part : session.host_graph().shard.parts()) {
-    if (session.info().job.train.embedding_dim == 0 || !session.owns(part)) continue;
-    const fs::path path =
-        fs::path(session.info().self.model_path) / protocol::embeddings_file(part.number());
-    const Fd file = open_file(path, O_RDONLY);
-    const uint64_t size = fs::file_size(path);
-    const auto rows = session.host_graph().shard.writable_rows(
-        session.host_graph().shard.find(graph::embeddings_column), part.nodes());
-    if (size < rows.size()) refuse_model_file(path);
-    const std::string hash = copy_in_pieces(
-        size, [&](uint64_t offset, std::span<std::byte> out) { read_at(file, path, offset, out); },
-        [&](uint64_t offset, std::span<const std::byte> in) {
-          const auto [of_rows, rest] = overlap(rows, size - rows.size(), in, offset);
-          std::ranges::copy(rest, of_rows.begin());
-          disk.note(rest.size());
-        },
-        session.progress());
-    if (hash != spec.hashes.at(path.filename())) refuse_model_file(path);
+void for_each_embedded(const Session& session, const graph::Part& part,
+                       const std::function<void(graph::NodeId, const std::string&)>& visit) {
+  const graph::Manifest& graph = session.host_graph().manifest;
+  for (size_t type = 0; type < graph.node_types.size(); ++type) {
+    if (!session.info().job.train.embeds(type)) continue;
+    const graph::NodeRange nodes = part.nodes_of(type);
+    const std::string prefix = graph.has_node_types() ? graph.node_types[type].name + '\0' : "";
+    part.for_each_id(type, nodes.size(), [&](uint32_t at, std::string_view id) {
+      visit(graph::NodeId{nodes.begin + at}, prefix + std::string(id));
+      if (at % 1024 == 0) session.progress().beat();
+    });
   }
+}
+
+uint64_t embedding_key(std::string_view name) {
+  return std::stoull(hash_bytes(name), nullptr, 16);
 }
 
 }  // namespace drover::client

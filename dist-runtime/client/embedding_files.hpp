@@ -19,12 +19,15 @@ class EmbeddingFiles {
   /// The checkpoint shards of all ranks. The best embeddings are included only `with_best`.
   std::vector<CheckpointShard> shards(bool with_best);
   std::vector<protocol::ResultFile> results() const;
+  /// Writes the files by which the embeddings are found on another graph.
+  std::vector<protocol::ResultFile> write_keys() const;
 
  private:
   struct Kept {
     const graph::Part& part;
     fs::path path;
     Fd best;
+    int64_t rows = 0;
     uint64_t rows_at = 0;  ///< The offset of the rows in the file.
     uint64_t size = 0;
     WriteBehind disk;
@@ -39,10 +42,11 @@ class EmbeddingFiles {
   std::vector<Kept> kept_;
 };
 
-/// Fills the rank's parts from a trained model's files.
-void load_embeddings(const Session& session, const protocol::PredictSpec& spec);
-
-/// Throws for a trained model's file that has changed since it was saved.
-[[noreturn]] void refuse_model_file(const fs::path& path);
+/// Calls `visit` with each of the part's nodes that has an embedding, in order, and its name: its
+/// original id, behind its type if the graph has several.
+void for_each_embedded(const Session& session, const graph::Part& part,
+                       const std::function<void(graph::NodeId, const std::string&)>& visit);
+/// What embedding_keys_file() has for the node of that name.
+uint64_t embedding_key(std::string_view name);
 
 }  // namespace drover::client

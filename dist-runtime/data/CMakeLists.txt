@@ -3,24 +3,25 @@ include(${drover_root}/cmake/kernels.cmake)
 
 # What a server does with a call, without gRPC around it.
 drover_library(drover_handlers
-  SOURCES embedding/optimizer.cpp embedding/owner.cpp embedding/tables.cpp loaders/edges.cpp
+  SOURCES embedding/optimizer.cpp embedding/owner.cpp embedding/tables.cpp sampling/edge_picker.cpp
           rpc/calls.cpp rpc/handlers.cpp sampling/neighbours.cpp
   USES drover_budget drover_row_kernels)
 
 drover_library(drover_data
   SOURCES embedding/exchange.cpp loaders/buffer_pool.cpp loaders/gather.cpp loaders/id_index.cpp
-          loaders/loader_service.cpp loaders/messages.cpp loaders/relation_sampler.cpp
-          loaders/subgraph_builder.cpp loaders/subgraph_nodes.cpp process/control_channel.cpp
-          process/host_graph.cpp process/job_process.cpp process/rank_info.cpp rpc/part_arrays.cpp
+          loaders/loader_service.cpp loaders/messages.cpp sampling/edge_sampler.cpp
+          loaders/subgraph_builder.cpp loaders/subgraph_nodes.cpp loaders/time_filter.cpp process/control_channel.cpp
+          process/host_graph.cpp process/job_process.cpp process/rank_info.cpp rpc/original_ids.cpp rpc/part_arrays.cpp
           rpc/partition_book.cpp rpc/relay.cpp sampling/batch_builder.cpp sampling/cache.cpp
-          sampling/edge_examples.cpp sampling/examples.cpp sampling/feature_reader.cpp
+          sampling/edge_batch.cpp sampling/edge_table.cpp sampling/link_examples.cpp
+          sampling/picked_blocks.cpp sampling/examples.cpp sampling/feature_reader.cpp
           sampling/hop_sampler.cpp sampling/hot_nodes.cpp sampling/relation_shares.cpp
           sampling/row_fetcher.cpp sampling/schedule.cpp streams/producer.cpp
           streams/stream_memory.cpp streams/stream_service.cpp
   USES drover_handlers drover_batch)
 # Apart, since the Python package must not link it.
 drover_library(drover_grpc SOURCES rpc/graph_server.cpp rpc/grpc_client.cpp USES drover_data gRPC::grpc++)
-set_source_files_properties(embedding/optimizer.cpp embedding/owner.cpp loaders/edges.cpp
+set_source_files_properties(embedding/optimizer.cpp embedding/owner.cpp sampling/edge_picker.cpp
   loaders/subgraph_builder.cpp sampling/feature_reader.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-math-errno")
 # gRPC's headers must be read as its libraries were built, also in a build with assertions.

@@ -16,7 +16,7 @@ std::vector<graph::NodeId> likely_seeds(JobProcess& process) {
   const RankInfo& info = process.info();
   const HostGraph& data = process.host_graph();
   const auto examples = make_examples(process.uncached_graph(), data.manifest, info.job.hosts,
-                                      training_seeds(info.job.train));
+                                      training_seeds(info.job.train, data.manifest));
   std::vector<graph::NodeId> seeds;
   if (info.job.train.is_command && examples->count() == 0) {
     for (uint32_t node = data.shard.nodes().begin; node < data.shard.nodes().end; ++node)
@@ -39,9 +39,8 @@ void fill_cache(JobProcess& process) {
   const GraphAccess graph = process.uncached_graph();
   const auto seeds = likely_seeds(process);
   const budget::CacheLayout& layout = data.cache_layout;
-  data.cache->fill(graph, data.manifest,
-                   choose_hot_nodes(graph, info.job.train, seeds, layout.rows, process.progress(),
-                                    data.shard.nodes()));
+  data.cache->fill(graph, choose_hot_nodes(graph, data.manifest, info.job.train, seeds, layout.rows,
+                                           process.progress(), data.shard.nodes()));
   if (info.self.host > 0) return;
   const std::string held =
       layout.rows == 0

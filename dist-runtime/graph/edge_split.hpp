@@ -10,10 +10,10 @@
 namespace drover::graph {
 
 /// Writes the part's edges of the train split into `memory`, which has split_edges_bytes().
-void write_training_edges(const Part& part, const EdgeSplit& split, std::span<std::byte> memory,
-                          const std::function<void()>& beat);
+void write_training_edges(const Part& part, const Manifest& graph, const EdgeSplit& split,
+                          std::span<std::byte> memory, const std::function<void()>& beat);
 /// A view of the edges that write_training_edges() has put in `memory`, or will in another process.
-EdgeLists read_training_edges(const Part& part, std::span<std::byte> memory);
+EdgeLists read_training_edges(const Part& part, const Manifest& graph, std::span<std::byte> memory);
 
 /// The part's share of a split's edges, each in every direction in which it would carry messages.
 std::vector<Triple> held_out_edges(const Part& part, const Manifest& graph, const EdgeSplit& split,

@@ -20,7 +20,7 @@ DROVER_JSON(DegreeClass, nodes, training_nodes, sources)
 DROVER_JSON(FeatureSet, name, width, columns, scales)
 DROVER_JSON(LabelSet, name, kind, classes, class_names)
 DROVER_JSON(ColumnSpec, name, type, shape, array)
-DROVER_JSON(NodeType, name, ids, features, labels, columns, times)
+DROVER_JSON(NodeType, name, ids, features, labels, columns, times, id_column)
 DROVER_JSON(EdgeType, name, source, target, columns, features, labels, timed, weighted)
 DROVER_JSON(Timeline, column, ticks_per_second, latest, training_end)
 DROVER_JSON(PartSpec, nodes, edges, arrays)
@@ -182,6 +182,10 @@ std::string_view name(Split split) {
   return dashed_name(split);
 }
 
+std::optional<Split> find_split(std::string_view text) {
+  return enum_named<Split>(text);
+}
+
 std::string FeatureSet::describe(uint64_t feature) const {
   for (const FeatureColumn& column : columns) {
     if (feature < column.width)
@@ -325,6 +329,12 @@ bool Manifest::has_edge_columns() const {
                              [](const EdgeType& type) { return !type.columns.empty(); });
 }
 
+uint64_t Manifest::widest_edge_features() const {
+  uint64_t widest = 0;
+  for (const EdgeType& type : edge_types) widest = std::max(widest, type.feature_width());
+  return widest;
+}
+
 uint64_t Manifest::example_count(size_t edge_type, std::optional<Split> split) const {
   return rows(array::examples(edge_type, split, array::ExampleField::ends));
 }
@@ -353,15 +363,27 @@ std::vector<ColumnSpec> Manifest::columns(size_t node_type) const {
   return all;
 }
 
-std::optional<ColumnSpec> Manifest::cached_column() const {
-  if (node_types.size() != 1) return std::nullopt;
+std::optional<ColumnSpec> Manifest::cached_column(size_t node_type) const {
   std::optional<ColumnSpec> widest;
-  for (const ColumnSpec& column : columns(0)) {
-    if (column.array == array::features()) return column;
-    if (column.array != array::labels() && (!widest || column.row_bytes() > widest->row_bytes()))
+  for (const ColumnSpec& column : columns(node_type)) {
+    if (column.array == array::features(node_type)) return column;
+    if (column.array != array::labels(node_type) && column.array != node_types[node_type].times &&
+        (!widest || column.row_bytes() > widest->row_bytes()))
       widest = column;
   }
   return widest;
+}
+
+std::vector<std::string> Manifest::message_arrays(bool with_columns) const {
+  std::vector<std::string> names;
+  if (has_edge_ids()) names.emplace_back(array::edge_ids);
+  if (timeline) names.emplace_back(array::edge_times);
+  if (!with_columns || !has_edge_columns()) return names;
+  if (relations() > 1) names.emplace_back(array::edge_rows);
+  for (size_t relation = 0; relation < relations(); ++relation) {
+    for (const ColumnSpec& column : edge_columns(relation)) names.push_back(column.array);
+  }
+  return names;
 }
 
 std::string describe_scales(const Manifest& graph, size_t node_type) {

@@ -65,6 +65,7 @@ struct NodeType {
   std::vector<LabelSet> labels;
   std::vector<ColumnSpec> columns;  ///< Only in a graph that was made from tensors.
   std::string times;                ///< The array of its nodes' times; empty if they have none.
+  std::string id_column;            ///< The name that its table has for the ids, if it has one.
 };
 
 // The names of the columns of a graph from files. They are PyG's.
@@ -205,15 +206,19 @@ struct Manifest {
   const EdgeType& type_of(size_t relation) const {
     return edge_types[relation % edge_types.size()];
   }
+  /// The time from which everything in the graph is seen.
+  Time present() const { return timeline ? timeline->latest + 1 : end_of_time; }
   bool has_edge_columns() const;
+  uint64_t widest_edge_features() const;
   uint64_t example_count(size_t edge_type, std::optional<Split> split) const;
   /// A node type's columns. A graph from files has `x`, `y` and `time`, for its features, its
   /// labels and its times.
   std::vector<ColumnSpec> columns(size_t node_type) const;
   std::vector<ColumnSpec> edge_columns(size_t relation) const;
-  /// The column that hosts cache: the features, or else the widest. None if there are several node
-  /// types.
-  std::optional<ColumnSpec> cached_column() const;
+  /// The node type's column that hosts cache: the features, or else the widest.
+  std::optional<ColumnSpec> cached_column(size_t node_type) const;
+  /// The arrays that go with the messages: their ids, times and rows, and perhaps their columns.
+  std::vector<std::string> message_arrays(bool with_columns) const;
 };
 
 /// Tells the user which of a node type's features are standardised. There must be some.

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include <charconv>
+
 #include "base/error.hpp"
 
 namespace drover::graph {
@@ -76,6 +78,22 @@ std::string Part::original_id(size_t node_type, size_t row) const {
     fail("{} is damaged: it has no id for row {}", path(array::id_ends(node_type)).native(), row);
   }
   return {text.data() + begin, ends[row] - begin};
+}
+
+void Part::for_each_id(size_t node_type, uint32_t count,
+                       const std::function<void(uint32_t, std::string_view)>& visit) const {
+  const auto integers = array<int64_t>(array::original_ids(node_type), ElementType::i64);
+  const auto ends = array<uint64_t>(array::id_ends(node_type), ElementType::u64);
+  const auto text = array<char>(array::id_text(node_type), ElementType::u8);
+  std::array<char, 20> digits{};
+  for (uint32_t row = 0; row < count; ++row) {
+    if (row < integers.size()) {
+      visit(row, {digits.data(), std::to_chars(digits.begin(), digits.end(), integers[row]).ptr});
+      continue;
+    }
+    const uint64_t begin = row == 0 ? 0 : ends[row - 1];
+    visit(row, std::string_view(text.data(), text.size()).substr(begin, ends[row] - begin));
+  }
 }
 
 void Part::expect_type(const std::string& array, ElementType type) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -71,6 +72,9 @@ class Part {
   std::span<const NodeId> split(Split split, size_t node_type = 0) const;
   /// The id that the input gave the part's node number `row` of that type.
   std::string original_id(size_t node_type, size_t row) const;
+  /// Calls `visit` with each of the first `count` rows and its original_id(), much faster.
+  void for_each_id(size_t node_type, uint32_t count,
+                   const std::function<void(uint32_t, std::string_view)>& visit) const;
 
  private:
   struct Array {

@@ -13,13 +13,13 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
     const auto add = [&](const char* name, const std::string& array, ElementType element) {
       const auto& arrays = manifest.parts[0].arrays;
       columns_.push_back({.name = name,
-                          .node_type = type,
+                          .node_types = {type},
                           .type = element,
                           .width = arrays.contains(array) ? arrays.at(array).width : 0,
                           .array = array});
       Storage& rows = storage_.emplace_back(Storage{.stride = columns_.back().row_bytes()});
       for (const Part& part : parts_)
-        rows.pieces.push_back({part.array<std::byte>(array, element).data(), part.nodes_of(type)});
+        rows.add(part.array<std::byte>(array, element).data(), part.nodes_of(type));
     };
     add(features_column, array::features(type), ElementType::f32);
     add(labels_column, array::labels(type),
@@ -32,27 +32,26 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
   }
 }
 
-uint64_t Shard::message_count() const {
-  uint64_t count = 0;
-  for (const Part& part : parts_) count += part.messages().count();
-  return count;
-}
-
-Triple Shard::message(uint64_t position) const {
-  auto part = parts_.begin();
-  for (; position >= part->messages().count(); ++part) position -= part->messages().count();
-  const EdgeLists& edges = part->messages();
-  const auto row = std::ranges::upper_bound(edges.offsets, position) - edges.offsets.begin() - 1;
-  return {.source = edges.sources[position],
-          .relation = edges.relation(position),
-          .target = NodeId{part->nodes().begin + static_cast<uint32_t>(row)}};
+const MessageIndex& Shard::messages(std::optional<uint32_t> relation) const {
+  const std::scoped_lock lock(indices_->mutex);
+  return indices_->by_relation.try_emplace(relation, parts_, relation).first->second;
 }
 
 ColumnId Shard::add_column(std::string name, size_t width, std::span<std::byte> memory,
-                           size_t stride) {
+                           size_t stride, std::vector<size_t> node_types) {
   const ColumnId id = reserve_column();
-  attach(id, {.name = std::move(name), .width = width}, memory, stride);
+  attach(id, {.name = std::move(name), .node_types = std::move(node_types), .width = width}, memory,
+         stride);
   return id;
+}
+
+std::span<std::byte> Shard::writable_rows(ColumnId id, const Part& part) {
+  const Storage& rows = storage_[static_cast<size_t>(id)];
+  const auto own = std::span(rows.pieces)
+                       .subspan((&part - parts_.data()) * (rows.pieces.size() / parts_.size()),
+                                rows.pieces.size() / parts_.size());
+  const std::byte* end = own.back().start + own.back().nodes.size() * rows.stride;
+  return rows.writable.subspan(own[0].start - rows.writable.data(), end - own[0].start);
 }
 
 ColumnId Shard::reserve_column() {
@@ -63,12 +62,15 @@ ColumnId Shard::reserve_column() {
 
 void Shard::attach(ColumnId id, Column column, std::span<std::byte> memory, size_t stride) {
   Storage rows{.stride = stride, .writable = memory};
-  for (const Part& part : parts_) {
-    const NodeRange nodes = column.node_type ? part.nodes_of(*column.node_type) : part.nodes();
+  const auto add = [&](NodeRange nodes) {
     if (memory.size() < nodes.size() * stride)
       fail("the host's {} have not been reserved", column.name);
-    rows.pieces.push_back({memory.data(), nodes});
+    rows.add(memory.data(), nodes);
     memory = memory.subspan(nodes.size() * stride);
+  };
+  for (const Part& part : parts_) {
+    if (column.node_types.empty()) add(part.nodes());
+    for (const size_t type : column.node_types) add(part.nodes_of(type));
   }
   storage_.at(static_cast<size_t>(id)) = std::move(rows);
   columns_.at(static_cast<size_t>(id)) = std::move(column);
@@ -80,9 +82,9 @@ ColumnId Shard::find(const ColumnSpec& spec) const {
   return static_cast<ColumnId>(found - columns_.begin());
 }
 
-ColumnId Shard::find(std::string_view name, size_t node_type) const {
+ColumnId Shard::find(std::string_view name, std::optional<size_t> node_type) const {
   const auto found = std::ranges::find_if(columns_, [&](const Column& column) {
-    return column.name == name && column.node_type.value_or(node_type) == node_type;
+    return column.name == name && (!node_type || column.covers(*node_type));
   });
   if (found == columns_.end()) fail("the graph has no column {}", name);
   return static_cast<ColumnId>(found - columns_.begin());

@@ -9,6 +9,8 @@ namespace drover::graph {
 
 enum class Split { train, valid, test };
 std::string_view name(Split split);
+/// None unless the text is a split's name.
+std::optional<Split> find_split(std::string_view text);
 inline constexpr std::initializer_list<Split> all_splits = {Split::train, Split::valid,
                                                             Split::test};
 
@@ -22,6 +24,8 @@ struct EdgeSplit {
   double valid = 0;
   double test = 0;
   uint64_t seed = 0;
+  /// With a relation, only the edges between its two node types are split.
+  std::optional<uint32_t> relation;
 
   bool any() const { return valid + test > 0; }
 };

@@ -1,13 +1,17 @@
 include(compute.cmake)
 
 drover_library(drover_training
-  SOURCES hot_rows.cpp inference.cpp training.cpp
-          results/prediction.cpp results/prediction_formats.cpp results/result_table.cpp
+  SOURCES hot_rows.cpp load_model.cpp training.cpp
+          inference/evaluation.cpp inference/inference.cpp inference/layerwise.cpp inference/sampled.cpp
+          results/all_nodes.cpp results/key_columns.cpp results/listed_edges.cpp
+          results/listed_nodes.cpp results/listing.cpp results/prediction.cpp
+          results/prediction_formats.cpp results/result_files.cpp results/result_table.cpp
+          tasks/task.cpp
   USES drover_client drover_compute)
 
 # Each folder of tasks/ registers itself. Its head is in drover_compute.
 file(GLOB_RECURSE tasks CONFIGURE_DEPENDS tasks/*.cpp)
-list(REMOVE_ITEM tasks ${heads})
+list(REMOVE_ITEM tasks ${heads} ${CMAKE_CURRENT_SOURCE_DIR}/tasks/task.cpp)
 drover_library(drover_tasks SOURCES ${tasks} USES drover_training)
 set_target_properties(drover_tasks PROPERTIES UNITY_BUILD OFF) # As for drover_models.
 

@@ -13,12 +13,12 @@ void load_hot_rows(const Rank& rank, Gpu& gpu, data::HotSet hot) {
   const uint64_t row_bytes = width * rank.learner.hot_element_bytes();
   // The other half is for activations, batches on their way, and evaluation.
   const uint64_t budget = train.gpu_cache_bytes.value_or(gpu.free_memory() / 2);
-  const auto examples =
-      make_examples(graph, rank.data.manifest, rank.info.job.hosts, data::training_seeds(train));
+  const auto examples = make_examples(graph, rank.data.manifest, rank.info.job.hosts,
+                                      data::training_seeds(train, rank.data.manifest));
   const auto seeds = examples->likely_seeds(
       data::Schedule(examples->count(), rank.info.ranks(), train.batch_size).share(rank.number()));
   const std::vector<graph::NodeId> nodes =
-      choose_hot_nodes(graph, train, seeds, budget / row_bytes, rank.progress);
+      choose_hot_nodes(graph, rank.data.manifest, train, seeds, budget / row_bytes, rank.progress);
 
   rank.learner.reserve_hot_rows(std::ssize(nodes), static_cast<int64_t>(width));
   fetch_features(graph, nodes, train, [&](std::span<float> rows) {

@@ -12,6 +12,7 @@
 #include "dist-runtime/data/process/program.hpp"
 #include "dist-runtime/train/hot_rows.hpp"
 #include "dist-runtime/train/learner/tensor_pool.hpp"
+#include "dist-runtime/train/load_model.hpp"
 #include "dist-runtime/train/models/builtin.hpp"
 #include "dist-runtime/train/results/prediction.hpp"
 #include "dist-runtime/train/tasks/task.hpp"
@@ -35,25 +36,27 @@ void check_library(const protocol::JobConfig& job) {
 
 LearnerSpec learner_spec(const data::RankInfo& info, const graph::Manifest& graph) {
   const catalog::TrainSpec& train = info.job.train;
-  LearnerSpec spec{.model = {.layers = static_cast<int>(train.fanout.size()),
-                             .hidden = train.hidden,
-                             .outputs = static_cast<int64_t>(train.task.outputs),
-                             .relations = static_cast<int64_t>(graph.relations()),
-                             .dropout = train.dropout,
-                             .seed = train.seed,
-                             .bf16 = train.bf16,
-                             .options = train.options},
-                   .train = train,
-                   .threads = info.host().threads,
-                   .gpu = info.self.gpu,
-                   .bf16_rows = train.bf16 && catalog::model_kind(train).means_only};
+  LearnerSpec spec{
+      .model = {.layers = static_cast<int>(train.fanout.size()),
+                .hidden = train.hidden,
+                .outputs = static_cast<int64_t>(train.model_outputs()),
+                .relations = static_cast<int64_t>(graph.relations()),
+                .dropout = train.dropout,
+                .seed = train.seed,
+                .bf16 = train.bf16,
+                .options = train.options,
+                .edge_features = train.edges ? train.edges->width : 0},
+      .train = train,
+      .projects = catalog::projects_inputs(train, graph),
+      .threads = info.host().threads,
+      .gpu = info.self.gpu,
+      .bf16_rows = train.bf16 && catalog::model_kind(train).means_only && !train.edges};
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
     const size_t chosen =
         type < train.inputs.features.size() ? train.inputs.features[type].order.size() : 0;
     spec.features.push_back(static_cast<int64_t>(chosen > 0 ? chosen : graph.feature_width(type)));
   }
-  spec.model.inputs =
-      graph.has_node_types() ? train.hidden : spec.features[0] + train.embedding_dim;
+  spec.model.inputs = spec.projects ? train.hidden : spec.features[0] + train.embedding_dim;
   return spec;
 }
 
@@ -76,8 +79,11 @@ class Trainer {
     session_.join({.probe = [this] { probe(); },
                    .load = [this] { load(); },
                    .connect = [this] { connect(); }});
-    if (const auto& wanted = info_.job.predict)
-      return session_.channel().send(predict(*rank_, *wanted));
+    if (const auto& wanted = info_.job.predict) {
+      if (const auto finished = predict(*rank_, *wanted, warnings_))
+        session_.channel().send(*finished);
+      return;
+    }
     if (gpu_) training_->batches().copy_to(*gpu_);
     training_->run();
     training_->batches().close();  // The samplers have more to do if it has stopped early.
@@ -94,7 +100,7 @@ class Trainer {
   void load() {
     make_directories(info_.self.results_path);
     const graph::Manifest& graph = session_.host_graph().manifest;
-    task_ = make_task(info_.job.train.task, graph);
+    task_ = make_task(info_.job.train, graph);
     learner_ =
         std::make_unique<Learner>(make_model_ ? make_model_ : builtin_model(info_.job.train, graph),
                                   task_->head(), learner_spec(info_, graph), *group_);
@@ -109,7 +115,10 @@ class Trainer {
                                         .learner = *learner_,
                                         .task = *task_,
                                         .progress = session_.progress()});
-    if (const auto& wanted = info_.job.predict) return load_model(*rank_, *wanted);
+    if (info_.job.predict) {
+      warnings_ = load_model(*rank_);
+      return;
+    }
     const data::Payload payload = learner_->needs(0).payload;
     if (const auto hot = session_.hot_set();
         hot && payload != data::Payload::none && payload != data::Payload::by_type)
@@ -127,6 +136,7 @@ class Trainer {
   std::unique_ptr<Learner> learner_;
   std::unique_ptr<Rank> rank_;
   std::unique_ptr<Training> training_;
+  std::vector<std::string> warnings_;
 };
 
 void run(const ModelFactory& make_model, data::ControlChannel& channel) {

@@ -4,9 +4,9 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
-#include "catalog/tasks.hpp"
 #include "dist-runtime/client/checkpoint/safetensors.hpp"
 #include "dist-runtime/client/outgoing.hpp"
+#include "dist-runtime/train/load_model.hpp"
 #include "dist-runtime/train/tasks/task.hpp"
 #include "protocol/fault.hpp"
 
@@ -19,7 +19,7 @@ constexpr std::string_view best_prefix = "best.";
 
 Training::Training(const Rank& rank)
     : rank_(rank),
-      inference_(rank, {graph::Split::valid, graph::Split::test}),
+      evaluation_(rank, {graph::Split::valid, graph::Split::test}),
       embeddings_(rank.session),
       state_(rank.session, rank.group,
              {.batch_size = rank.train().batch_size,
@@ -40,7 +40,9 @@ void Training::restore() {
     rank_.group.broadcast(first, 0, protocol::Activity::reducing_checkpoint);
     rank_.learner.load(client::from_safetensors(first), 0);
     rank_.task.initialise(rank_);
-    return embeddings_.initialise();
+    embeddings_.initialise();
+    load_model(rank_);  // New nodes keep their first embeddings, which needs no warning.
+    return;
   }
 
   std::vector<client::NamedArray> arrays = client::from_safetensors(std::exchange(*model, {}));
@@ -65,25 +67,17 @@ void Training::restore() {
 
 void Training::open_stream() {
   const catalog::TrainSpec& train = rank_.train();
-  const data::BatchNeeds needs = rank_.learner.needs(0);
-  const data::SeedSpec seeds = data::training_seeds(train);
+  const data::SeedSpec seeds = data::training_seeds(train, rank_.data.manifest);
+  data::BatchSpec batch = rank_.batch_spec(train.fanout);
+  if (seeds.kind == data::SeedSpec::Kind::nodes) batch.labelled_type = train.task.target;
   const uint64_t steps = rank_.session.schedule(seeds, train.batch_size).steps_per_epoch();
-  batches_ = rank_.session.open_stream(
-      {.seeds = seeds,
-       .batch = {.fanout = train.fanout,
-                 .payload = needs.payload,
-                 .degrees = needs.degrees,
-                 .relations = needs.relations,
-                 .normalize = train.normalize_features,
-                 .inputs = train.inputs,
-                 .labelled_type = catalog::task_kind(train.task).label_kind.empty()
-                                      ? std::nullopt
-                                      : std::optional(train.task.target)},
-       .batch_size = train.batch_size,
-       .epochs = train.epochs,
-       .first_batch = steps * position_.epochs + position_.step,
-       .steps_before = position_.steps,
-       .skips_hot_rows = true});
+  batches_ = rank_.session.open_stream({.seeds = seeds,
+                                        .batch = std::move(batch),
+                                        .batch_size = train.batch_size,
+                                        .epochs = train.epochs,
+                                        .first_batch = steps * position_.epochs + position_.step,
+                                        .steps_before = position_.steps,
+                                        .skips_hot_rows = true});
 }
 
 void Training::run() {
@@ -217,10 +211,11 @@ void Training::step() {
 
 bool Training::evaluate(protocol::EpochReport& report) {
   const Instant start = Clock::now();
-  std::optional<catalog::Score> score = inference_.evaluate();
+  std::optional<catalog::Score> score = evaluation_.evaluate();
   if (!score) return false;
   report.valid = score->valid;
   report.test = score->test;
+  report.directions = catalog::by_direction(score->metric, score->all_valid);
   // Among equals, and with no validation split, the latest wins.
   const std::optional<double> best = position_.best.valid;
   const double gain =
@@ -279,6 +274,7 @@ protocol::Finished Training::save_results() {
     digest.add(std::as_bytes(std::span(hashes)));
   }
   finished.weights_digest = digest.digest();
+  std::ranges::move(embeddings_.write_keys(), std::back_inserter(finished.files));
 
   if (rank_.number() == 0) {
     if (!position_.best.warning.empty()) finished.warnings = {position_.best.warning};

@@ -2,7 +2,7 @@
 
 #include "dist-runtime/client/embedding_files.hpp"
 #include "dist-runtime/client/training_state.hpp"
-#include "dist-runtime/train/inference.hpp"
+#include "dist-runtime/train/inference/evaluation.hpp"
 
 namespace drover::train {
 
@@ -34,7 +34,7 @@ class Training {
   protocol::Finished save_results();
 
   const Rank& rank_;
-  LayerwiseInference inference_;
+  Evaluation evaluation_;
   client::EmbeddingFiles embeddings_;
   client::TrainingState state_;
   client::Position& position_ = state_.position();

@@ -22,6 +22,8 @@ class Model : public torch::nn::Module {
     /// A promise that layers read their rows and blocks only through self_and_mean() and
     /// own_rows(). Means are then taken where the rows lie, which is several times faster.
     bool means_only = false;
+    /// Has no effect where ModelSpec::edge_features is 0.
+    bool edge_features = false;
   };
 
   virtual Needs needs() const { return {}; }

@@ -13,9 +13,10 @@ struct Block {
   at::Tensor sources;  ///< int32. Each edge's row.
 
   // Only for a model that needs them.
-  at::Tensor degrees;    ///< float. How many edges end in each source, in the whole graph.
-  at::Tensor relations;  ///< int32. Each edge's.
-  at::Tensor shares;     ///< float. 1 over the number of its target's edges of that relation.
+  at::Tensor degrees;        ///< float. How many edges end in each source, in the whole graph.
+  at::Tensor relations;      ///< int32. Each edge's.
+  at::Tensor shares;         ///< float. 1 over the number of its target's edges of that relation.
+  at::Tensor edge_features;  ///< float. [edges, ModelSpec::edge_features].
 
   uint64_t key = 0;  ///< Random bits, which are this layer's in this step.
 };

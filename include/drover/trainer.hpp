@@ -23,6 +23,9 @@ struct ModelSpec {
   uint64_t seed = 0;
   bool bf16 = false;
   std::map<std::string, std::string> options;  ///< [train.options], as text.
+  /// The width of an edge's row: each edge type's features in turn, and last, when sampling is by
+  /// time, the edge's age.
+  int64_t edge_features = 0;
 
   bool is_last(int layer) const { return layer + 1 == layers; }
   int64_t inputs_of(int layer) const { return layer == 0 ? inputs : hidden; }

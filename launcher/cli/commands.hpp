@@ -24,6 +24,9 @@ struct LogsRequest {
 struct PredictRequest {
   std::string model;  ///< A job, or the directory of its results.
   std::string split = "all";
+  std::string ids;
+  std::string pairs;
+  int top = 0;
   std::string format = "csv";
   std::string only;  ///< Empty, "predictions" or "embeddings".
   std::string out;

@@ -9,14 +9,28 @@
 
 namespace drover::launcher {
 
+namespace {
+
+std::string output_of(const Status& status) {
+  const bool trained = status.created.epochs > 0 && status.ended && status.ended->trained;
+  return trained ? status.ended->trained->output : "";
+}
+
+}  // namespace
+
+fs::path find_finished_model(const std::string& model, const fs::path& output) {
+  const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
+  for (const RecordPaths& paths : std::views::reverse(jobs)) {
+    if (const std::string found = output_of(RecordReader(paths).refresh()); !found.empty())
+      return found;
+  }
+  return find_model(model, output);
+}
+
 fs::path find_model(const std::string& model, const fs::path& output) {
   if (contains(model, "/") || path_exists(fs::path(model) / protocol::card_file)) {
     return fs::absolute(model).lexically_normal();
   }
-  const auto output_of = [](const Status& status) {
-    const bool trained = status.created.epochs > 0 && status.ended && status.ended->trained;
-    return trained ? status.ended->trained->output : "";
-  };
   // `last` means the last training job, so predictions are skipped.
   const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
   for (const RecordPaths& paths : std::views::reverse(jobs)) {

@@ -9,6 +9,7 @@
 #include "base/files.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "catalog/metrics.hpp"
 #include "drover/version.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/cli/graph_command.hpp"
@@ -114,8 +115,21 @@ class CommandLine {
                      "The job that trained it, or its results' directory")
         ->type_name("JOB")
         ->required();
-    command->add_option("--split", predict_.split, "The nodes; by default all")
-        ->check(CLI::IsMember({"all", "train", "valid", "test"}));
+    CLI::Option* split =
+        command->add_option("--split", predict_.split, "The nodes or edges; by default all")
+            ->check(CLI::IsMember({"all", "train", "valid", "test"}));
+    CLI::Option* ids =
+        command->add_option("--ids", predict_.ids, "Only the nodes that a table lists")
+            ->type_name("FILE[:COLUMN]")
+            ->excludes(split);
+    CLI::Option* pairs =
+        command->add_option("--pairs", predict_.pairs, "Score the edges that a table lists")
+            ->type_name("FILE[:COLUMNS]")
+            ->excludes(split, ids);
+    command->add_option("--top", predict_.top, "For links: each source's best new targets")
+        ->type_name("K")
+        ->check(CLI::Range(1, catalog::most_recommendations))
+        ->excludes(pairs);
     command->add_option("--format", predict_.format, "By default csv")
         ->check(CLI::IsMember({"csv", "npy", "parquet"}));
     command->add_flag("--raw-text", predict_.raw_text,

@@ -25,9 +25,12 @@ std::string figures(const Status& status) {
   if (const auto& logged = status.ended->trained->logged) return describe_logged(*logged, ", ");
   const catalog::Score& best = status.ended->trained->best;
   std::vector<std::string> clauses;
-  if (best.valid)
-    clauses.push_back(strf("valid {} {}", best.metric, format_metric(*best.valid, 4)));
-  if (best.test) clauses.push_back(strf("test {} {}", best.metric, format_metric(*best.test, 4)));
+  const auto add = [&](std::string_view split, double score, const catalog::Metrics& all) {
+    clauses.push_back(strf("{} {} {}{}", split, best.metric, format_metric(score, 4),
+                           describe_directions(catalog::by_direction(best.metric, all), 4)));
+  };
+  if (best.valid) add("valid", *best.valid, best.all_valid);
+  if (best.test) add("test", *best.test, best.all_test);
   if (best.epoch == 0) return join(clauses, ", ");
   if (clauses.empty()) clauses.push_back("train " + format_metric(best.train, 4));
   return strf("{} (epoch {})", join(clauses, ", "), best.epoch);

@@ -33,6 +33,13 @@ std::string describe_logged(const protocol::Logged& logged, std::string_view sep
   return join(clauses, separator);
 }
 
+std::string describe_directions(const catalog::Metrics& directions, int decimals) {
+  std::vector<std::string> clauses;
+  for (const auto& [name, score] : directions)
+    clauses.push_back(strf("{} {}", printable(name), format_metric(score, decimals)));
+  return clauses.empty() ? "" : strf(" ({})", join(clauses, ", "));
+}
+
 ProgressLine::ProgressLine(const catalog::TrainSpec& train)
     : is_command_(train.is_command),
       epochs_(train.is_command ? 0 : train.epochs),
@@ -66,7 +73,8 @@ bool ProgressLine::note(const EpochDone& epoch, Instant now) {
   }
   costs_ = describe_costs(epoch);
   if (epoch.valid) {
-    valid_ = strf("  valid {} {}", metric_, format_metric(*epoch.valid, 3));
+    valid_ = strf("  valid {} {}{}", metric_, format_metric(*epoch.valid, 3),
+                  describe_directions(epoch.directions, 3));
     valid_epoch_ = epoch.epoch;
   }
   return compose(strf("epoch {}/{}  loss {:.4f}  train {} {}", epoch.epoch, epochs_, epoch.loss,

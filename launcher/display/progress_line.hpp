@@ -34,5 +34,7 @@ class ProgressLine {
 
 /// "loss 0.4321, accuracy 0.81", for the first few.
 std::string describe_logged(const protocol::Logged& logged, std::string_view separator);
+/// " (movie to user 0.223, user to movie 0.024)"; empty if there are no directions.
+std::string describe_directions(const catalog::Metrics& directions, int decimals);
 
 }  // namespace drover::launcher

@@ -27,8 +27,9 @@ struct MessageHandler {
   }
 
   void operator()(const protocol::KeyGet& get) const {
-    if (auto value = job.attempt->barrier.get(process, get.key))
-      job.actions.instruct(job.plan(), process, protocol::KeyValue{std::move(*value)});
+    auto value = job.plan().spec->listing_piece(get.key);
+    if (!value) value = job.attempt->barrier.get(process, get.key);
+    if (value) job.actions.instruct(job.plan(), process, protocol::KeyValue{std::move(*value)});
   }
 
   void operator()(const protocol::StepReport& step) const {
@@ -42,6 +43,7 @@ struct MessageHandler {
                                  .train = epoch.train,
                                  .valid = epoch.valid,
                                  .test = epoch.test,
+                                 .directions = epoch.directions,
                                  .seconds = epoch.seconds,
                                  .eval_seconds = epoch.eval_seconds,
                                  .samples_per_second = epoch.samples_per_second,

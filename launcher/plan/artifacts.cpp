@@ -32,14 +32,15 @@ protocol::Artifact graph_needs(const Plan& plan, size_t host) {
   return indexed_artifact("graph", plan.config().graph, files);
 }
 
-protocol::Artifact model_needs(const Plan& plan, const Inference& inference, size_t host) {
-  const std::vector<protocol::FileEntry>& all = inference.files;
+protocol::Artifact model_needs(const Plan& plan, const TrainedModel& model, size_t host) {
+  const std::vector<protocol::FileEntry>& all = model.files;
+  if (!model.own_graph) return indexed_artifact("model", model.path, all);
   std::vector<protocol::FileEntry> files{all.front()};
   if (const Range parts = plan.hosts[host].parts; plan.config().train.embedding_dim > 0) {
     files.insert(files.end(), all.begin() + 1 + parts.begin, all.begin() + 1 + parts.end);
   }
   files.push_back(all.back());
-  return indexed_artifact("model", inference.model_path, files);
+  return indexed_artifact("model", model.path, files);
 }
 
 }  // namespace
@@ -47,7 +48,7 @@ protocol::Artifact model_needs(const Plan& plan, const Inference& inference, siz
 std::vector<protocol::Artifact> artifacts_for(const Plan& plan, size_t host) {
   if (!plan.workload().has_graph()) return {};
   std::vector<protocol::Artifact> all{graph_needs(plan, host)};
-  if (plan.spec->inference) all.push_back(model_needs(plan, *plan.spec->inference, host));
+  if (plan.spec->model) all.push_back(model_needs(plan, *plan.spec->model, host));
   if (plan.spec->runtime.artifact) all.push_back(*plan.spec->runtime.artifact);
   return all;
 }

@@ -1,6 +1,6 @@
 #include "launcher/plan/job_spec.hpp"
 
-#include "base/format.hpp"
+#include "base/text.hpp"
 #include "catalog/tasks.hpp"
 #include "launcher/workload/workload.hpp"
 
@@ -16,6 +16,15 @@ std::string RuntimeBuild::program(protocol::Role role) const {
 
 bool JobSpec::trains() const {
   return workload->has_builtin_trainer() && !inference;
+}
+
+std::optional<std::string> JobSpec::listing_piece(std::string_view key) const {
+  using protocol::Listing;
+  if (!inference || !inference->listing || !key.starts_with(Listing::key_prefix))
+    return std::nullopt;
+  const auto piece = parse_number<uint32_t>(key.substr(Listing::key_prefix.size()));
+  if (!piece || *piece * Listing::piece_bytes > inference->listing->size()) return std::nullopt;
+  return inference->listing->substr(*piece * Listing::piece_bytes, Listing::piece_bytes);
 }
 
 JobSpec make_spec(Config config, graph::Manifest graph, RuntimeBuild runtime,

@@ -33,12 +33,20 @@ struct RuntimeBuild {
 /// What `drover predict` adds to a plan.
 struct Inference {
   protocol::PredictSpec spec;
-  std::string model_path;
-  std::vector<protocol::FileEntry> files;  ///< The model's files, and then its card.
-  std::string output;                      ///< Empty: under job.output.
+  std::shared_ptr<const std::string> listing;  ///< The rows of spec.listing.
+  std::string output;                          ///< Empty: under job.output.
   std::vector<std::string> class_names;
   /// Parquet is converted from CSV on the launch machine. By file, the types of the text columns.
   std::map<std::string, std::vector<std::string>> column_types;
+};
+
+/// The model that a job begins from: that of `predict`, or of train.init_from.
+struct TrainedModel {
+  std::string path;
+  bool own_graph = true;
+  /// The weights; on its own graph each part's embeddings, and on another also their keys; and
+  /// last the card.
+  std::vector<protocol::FileEntry> files;
 };
 
 class Workload;
@@ -49,6 +57,7 @@ struct JobSpec {
   graph::Manifest graph;  ///< Empty for a user's command.
   budget::PartSums sums{graph};
   RuntimeBuild runtime;
+  std::optional<TrainedModel> model;
   std::optional<Inference> inference;
   Lineage lineage;
   std::vector<Choice> choices;  ///< By host: the choices of the job being resumed.
@@ -56,6 +65,8 @@ struct JobSpec {
 
   /// Whether the job's result is a model from the built-in trainer.
   bool trains() const;
+  /// The piece of `predict`'s listing that the key names; none for any other key.
+  std::optional<std::string> listing_piece(std::string_view key) const;
 };
 
 /// Throws if the graph cannot be trained on.

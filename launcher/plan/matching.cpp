@@ -55,12 +55,20 @@ class Matcher {
       const auto ours = static_cast<size_t>(inputs.node_types[type]);
       inputs.features.push_back({.order = match_columns(ours, type), .scales = card_.scales[ours]});
       warn_of_scales(type, inputs.features.back(), card_.features[ours]);
-      if (ours == card_.train.task.target && !catalog::task_kind(card_.train.task).ranks_edges)
+      const catalog::TaskKind& task = catalog::task_kind(card_.train.task);
+      if (ours == card_.train.task.target && !task.ranks_edges && !task.of_edges)
         match_.target = type;
+      if (card_.train.hides_future()) {
+        expect_same("times", "nodes of " + in_quotes(card_.node_types[ours]),
+                    std::ranges::count(card_.timed_nodes, card_.node_types[ours]) > 0,
+                    !graph_.node_types[type].times.empty());
+      }
     }
-    if (card_.train.embedding_dim > 0 && card_.graph != graph_.id) {
-      fail("the model's embeddings are of the graph with id {}, and {} has id {}", card_.graph,
-           path_, graph_.id);
+    if (card_.train.embedding_dim > 0 && card_.graph != graph_.id && card_.version < 3) {
+      fail(
+          "the model's embeddings are of the graph with id {}, and {} has id {}; a model of this "
+          "release finds them by the nodes' ids, so train it again",
+          card_.graph, path_, graph_.id);
     }
     match_labels();
     return match_;
@@ -88,8 +96,8 @@ class Matcher {
 
   void match_edges() {
     const catalog::ModelKind& model = catalog::model_kind(card_.train);
-    const bool uses_relations =
-        card_.train.task.distmult || model.uses_relations || model.is_user_code;
+    const bool uses_relations = card_.train.task.distmult || card_.train.task.relation ||
+                                model.uses_relations || model.is_user_code;
     const bool uses_edges = card_.undirected && card_.train.fanout[0] != 0;
     if (uses_edges && card_.undirected != graph_.undirected) {
       fail(
@@ -97,8 +105,47 @@ class Matcher {
           "{0} that",
           graph_.undirected ? "without" : "with", path_);
     }
-    if (uses_edges || uses_relations)
-      match_.inputs.relations = match_names("relation", "edge", card_.relations, found_.relations);
+    if (!uses_edges && !uses_relations) return;
+    const std::vector<int>& ours = match_.inputs.relations =
+        match_names("relation", "edge", card_.relations, found_.relations);
+    if (const auto relation = card_.train.task.relation)
+      match_.relation = std::ranges::find(ours, static_cast<int>(*relation)) - ours.begin();
+    for (size_t type = 0; type < found_.edge_types.size() && !card_.edge_types.empty(); ++type)
+      match_edge_columns(ours.at(type), found_.edge_types[type]);
+  }
+
+  void expect_same(std::string_view what, const std::string& whose, bool ours, bool theirs) const {
+    if (ours == theirs) return;
+    fail(
+        "the {} had {}{} in training, and in the graph {} they have {}; partition it with the same "
+        "description",
+        whose, ours ? "" : "no ", what, path_, theirs ? what : "none");
+  }
+
+  void match_edge_columns(size_t model_type, const EdgeInputs& theirs) {
+    const EdgeInputs& ours = card_.edge_types.at(model_type);
+    const std::string whose = "edges of " + in_quotes(ours.name);
+    if (card_.train.hides_future()) expect_same("times", whose, ours.timed, theirs.timed);
+    if (card_.train.edge_weights) expect_same("weights", whose, ours.weighted, theirs.weighted);
+    const auto names = [](const EdgeInputs& type) {
+      Names all;
+      for (const graph::FeatureColumn& column : type.columns) all.push_back(in_quotes(column.name));
+      return all.empty() ? "none" : listed(all);
+    };
+    if (names(ours) != names(theirs)) {
+      fail(
+          "the features of the {} were {} in training, and in the graph {} they are {}; partition "
+          "it "
+          "with the same description",
+          whose, names(ours), path_, names(theirs));
+    }
+    const auto other = std::ranges::mismatch(ours.columns, theirs.columns).in1;
+    if (other != ours.columns.end()) refuse_encoder(other->name, " of " + in_quotes(ours.name));
+    uint32_t slot = 0;
+    for (const EdgeInputs& earlier : std::span(card_.edge_types).first(model_type)) {
+      for (const graph::FeatureColumn& column : earlier.columns) slot += column.width;
+    }
+    match_.edge_slots.push_back(slot);
   }
 
   [[noreturn]] void refuse_encoder(const std::string& column, const std::string& of_type) const {
@@ -191,8 +238,10 @@ class Matcher {
   }
 
   void match_labels() {
-    const std::vector<graph::LabelSet>& sets = graph_.node_types[match_.target].labels;
     const catalog::TaskKind& task = catalog::task_kind(card_.train.task);
+    const std::vector<graph::LabelSet>& sets =
+        task.of_edges ? graph_.edge_types.at(match_.relation.value_or(0)).labels
+                      : graph_.node_types[match_.target].labels;
     if (card_.version == 1 || sets.empty() || sets[0].kind != task.label_kind) return;
     const Names ours = or_numbers(card_.class_names, card_.train.task.outputs);
     const Names theirs = or_numbers(sets[0].class_names, sets[0].classes);

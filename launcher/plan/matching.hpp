@@ -7,8 +7,10 @@ namespace drover::launcher {
 
 struct Match {
   catalog::InputMap inputs;
-  size_t target = 0;        ///< The graph's number for the node type that is predicted.
-  std::vector<int> labels;  ///< As PredictSpec has them.
+  size_t target = 0;                 ///< The graph's number for the node type that is predicted.
+  std::optional<uint32_t> relation;  ///< The same for the relation.
+  std::vector<uint32_t> edge_slots;  ///< As EdgeSampling has them.
+  std::vector<int> labels;           ///< As PredictSpec has them.
   std::vector<std::string> notices;
 };
 

@@ -3,6 +3,7 @@
 #include "base/hash.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "catalog/inputs.hpp"
 #include "catalog/models.hpp"
 #include "catalog/settings.hpp"
 #include "catalog/tasks.hpp"
@@ -11,14 +12,14 @@
 
 namespace drover::graph {
 
-DROVER_JSON(EdgeSplit, valid, test, seed)
+DROVER_JSON(EdgeSplit, valid, test, seed, relation)
 
 }  // namespace drover::graph
 
 namespace drover::catalog {
 
-DROVER_JSON(TaskSpec, objective, target, outputs, metric, distmult, negatives, shared_negatives,
-            eval_negatives, edge_split)
+DROVER_JSON(TaskSpec, objective, of_edges, target, relation, outputs, metric, distmult, negatives,
+            shared_negatives, eval_negatives, edge_split)
 
 }  // namespace drover::catalog
 
@@ -30,10 +31,14 @@ DROVER_JSON(FileEntry, name, size, hash)
 
 namespace drover::launcher {
 
+DROVER_JSON(EdgeInputs, name, source, target, columns, timed, weighted)
 DROVER_JSON(ModelCard, version, graph, graph_size, node_types, features, columns, scales,
-            undirected, relations, class_names, signed_sums, expected_relations, files)
+            undirected, relations, edge_types, timed_nodes, class_names, signed_sums,
+            expected_relations, files)
 
 namespace {
+
+using namespace std::string_view_literals;
 
 Json stored_settings(const catalog::TrainSpec& train) {
   Json json;
@@ -75,6 +80,9 @@ ModelCard parse_card(std::string_view text, const fs::path& path) {
       train.embedding_dim >= 0 && !train.fanout.empty() &&
       train.eval_fanout.size() == train.fanout.size() &&
       (card.class_names.empty() || card.class_names.size() == train.task.outputs);
+  sound &= train.task.relation.value_or(0) < std::max<size_t>(card.relations.size(), 1) &&
+           (!train.task.of_edges ||
+            (train.task.relation && *train.task.relation < card.edge_types.size()));
   card.columns.resize(card.features.size());
   card.scales.resize(card.features.size());
   for (size_t type = 0; type < card.features.size(); ++type) {
@@ -89,6 +97,55 @@ ModelCard parse_card(std::string_view text, const fs::path& path) {
   return card;
 }
 
+TrainedModel list_files(const fs::path& directory, const ModelCard& card,
+                        std::string_view card_text, const graph::Manifest& graph) {
+  TrainedModel model{.path = directory, .own_graph = card.graph == graph.id};
+  const auto is_listed = [&](const std::string& name) {
+    return std::ranges::count(card.files, name, &protocol::FileEntry::name) > 0;
+  };
+  const auto add = [&](const std::string& name) {
+    if (!is_listed(name))
+      fail("{} is damaged: it does not list {}", (directory / protocol::card_file).native(), name);
+    if (!path_exists(directory / name)) fail("the model lacks {}", (directory / name).native());
+    model.files.push_back(*std::ranges::find(card.files, name, &protocol::FileEntry::name));
+  };
+  add(protocol::weights_file);
+  for (int part = 0; card.train.embedding_dim > 0; ++part) {
+    if (model.own_graph ? part == std::ssize(graph.parts)
+                        : part > 0 && !is_listed(protocol::embeddings_file(part)))
+      break;
+    add(protocol::embeddings_file(part));
+    if (!model.own_graph) add(protocol::embedding_keys_file(part));
+  }
+  model.files.push_back(
+      {.name = protocol::card_file, .size = card_text.size(), .hash = hash_bytes(card_text)});
+  return model;
+}
+
+/// The settings of `job` that would give its weights other shapes or meanings than `model`'s.
+std::vector<std::string> shape_changes(const catalog::TrainSpec& model,
+                                       const catalog::TrainSpec& job) {
+  std::vector<std::string> changes;
+  const auto compare = [&](std::string_view what, const auto& was, const auto& is) {
+    if (was != is) changes.push_back(strf("{} was {}, and is {}", what, was, is));
+  };
+  for (const catalog::Setting& setting : catalog::settings()) {
+    // These change only which edges are picked.
+    if (setting.key == "edge_weights" ||
+        (setting.key == "temporal" && model.hides_future() == job.hides_future()))
+      continue;
+    if (setting.card == catalog::Setting::Card::stored &&
+        setting.resume == catalog::Setting::Resume::refused && setting.applies(job))
+      compare(strf("train.{}", setting.key), setting.field.text(model), setting.field.text(job));
+  }
+  compare("the length of train.fanout", model.fanout.size(), job.fanout.size());
+  compare("train.task", catalog::task_kind(model.task).name, catalog::task_kind(job.task).name);
+  compare("the number of outputs", model.task.outputs, job.task.outputs);
+  compare("train.decoder", model.task.distmult ? "distmult"sv : "dot",
+          job.task.distmult ? "distmult"sv : "dot");
+  return changes;
+}
+
 }  // namespace
 
 ModelCard describe_inputs(const graph::Manifest& graph) {
@@ -100,6 +157,11 @@ ModelCard describe_inputs(const graph::Manifest& graph) {
     const std::vector<graph::FeatureSet>& sets = graph.node_types[type].features;
     card.columns.push_back(sets.empty() ? std::vector<graph::FeatureColumn>() : sets[0].columns);
     card.scales.push_back(sets.empty() ? std::vector<graph::FeatureScale>() : sets[0].scales);
+    if (!graph.node_types[type].times.empty()) card.timed_nodes.push_back(card.node_types.back());
+  }
+  for (const graph::EdgeType& type : graph.edge_types) {
+    card.edge_types.push_back({type.name, type.source, type.target, {}, type.timed, type.weighted});
+    if (!type.features.empty()) card.edge_types.back().columns = type.features[0].columns;
   }
   for (size_t relation = 0; relation < graph.relations(); ++relation) {
     const graph::EdgeType& type = graph.edge_types[relation % graph.edge_types.size()];
@@ -114,8 +176,10 @@ ModelCard describe_model(const Plan& plan) {
   const catalog::TrainSpec& train = plan.config().train;
   ModelCard card = describe_inputs(plan.spec->graph);
   card.train = train;
-  if (!catalog::task_kind(train.task).ranks_edges)
-    card.class_names = plan.spec->graph.node_types.at(train.task.target).labels.at(0).class_names;
+  if (const graph::LabelSet* labels = catalog::labels_of(train.task, plan.spec->graph))
+    card.class_names = labels->class_names;
+  for (size_t type = 0; type < train.inputs.features.size(); ++type)
+    card.scales[type] = train.inputs.features[type].scales;
   card.signed_sums = train.inputs.signed_sums;
   card.expected_relations = train.expected_relations;
   return card;
@@ -128,8 +192,9 @@ std::string to_text(const ModelCard& card) {
   return dump(json, 2) + "\n";
 }
 
-Inference take_model(const fs::path& directory, protocol::PredictSpec spec,
-                     const graph::Manifest& graph, Config& config) {
+TrainedModel take_model(const fs::path& directory, const graph::Manifest& graph, Config& config,
+                        Inference& inference) {
+  protocol::PredictSpec& spec = inference.spec;
   const fs::path path = directory / protocol::card_file;
   const std::string text = read_file(path);
   const ModelCard card = parse_card(text, path);
@@ -152,6 +217,7 @@ Inference take_model(const fs::path& directory, protocol::PredictSpec spec,
     train.expected_relations = card.expected_relations;
   }
   train.task.target = match.target;
+  train.task.relation = match.relation;
   train.inputs = match.inputs;
   config.notices = match.notices;
   train.keeps_scores = (spec.predictions && train.task.outputs <= protocol::most_probabilities) ||
@@ -159,26 +225,47 @@ Inference take_model(const fs::path& directory, protocol::PredictSpec spec,
   train.predicts = true;
   config.samplers = 0;
 
-  spec.own_graph = card.graph == graph.id;
+  TrainedModel model = list_files(directory, card, text, graph);
   const bool cut_again =
       !card.graph_size.empty() && card.graph_size == describe_inputs(graph).graph_size;
-  if (!spec.own_graph && !cut_again) train.task.edge_split = {};
+  if (!model.own_graph && !cut_again) train.task.edge_split = {};
+  if (train.task.edge_split.relation) train.task.edge_split.relation = match.relation;
   catalog::adopt_task_settings(train, graph);
-  if (!spec.own_graph) spec.labels = match.labels;
-  Inference inference{
-      .spec = std::move(spec), .model_path = directory, .class_names = card.class_names};
-  // The weights, and then each part's embeddings.
-  for (int part = -1; part < (train.embedding_dim > 0 ? std::ssize(graph.parts) : 0); ++part) {
-    const std::string name = part < 0 ? protocol::weights_file : protocol::embeddings_file(part);
-    const auto file = std::ranges::find(card.files, name, &protocol::FileEntry::name);
-    if (file == card.files.end()) fail("{} is damaged: it does not list {}", path.native(), name);
-    if (!path_exists(directory / name)) fail("the model lacks {}", (directory / name).native());
-    inference.files.push_back(*file);
-    inference.spec.hashes[name] = file->hash;
+  catalog::derive_inputs(train, graph, config.graph);
+  // A model from before edges had features ignores them.
+  if (card.version < 3) train.edges.reset();
+  if (train.edges) train.edges->slots = match.edge_slots;
+  if (!model.own_graph) spec.labels = match.labels;
+  inference.class_names = card.class_names;
+  return model;
+}
+
+TrainedModel continue_model(const fs::path& directory, const graph::Manifest& graph,
+                            Config& config) {
+  const fs::path path = directory / protocol::card_file;
+  const std::string text = read_file(path);
+  const ModelCard card = parse_card(text, path);
+  catalog::TrainSpec& train = config.train;
+  const Match match = match_inputs(card, graph, config.graph);
+  std::vector<std::string> changes = shape_changes(card.train, train);
+  const auto is_reordered = [](const catalog::FeatureMap& map) { return !map.order.empty(); };
+  if (!std::ranges::is_sorted(match.inputs.node_types) ||
+      !std::ranges::is_sorted(match.inputs.relations) ||
+      std::ranges::any_of(match.inputs.features, is_reordered))
+    changes.emplace_back("the graph has other columns, or its types or columns in another order");
+  if (match.target != train.task.target || match.relation != train.task.relation)
+    changes.emplace_back("train.target is another");
+  const graph::LabelSet* labels = catalog::labels_of(train.task, graph);
+  if (labels != nullptr && labels->class_names != card.class_names)
+    changes.emplace_back("the graph has other classes");
+  if (!changes.empty()) {
+    fail("train.init_from: the model in {} does not fit this job: {}", directory.native(),
+         join(changes, "; "));
   }
-  inference.files.push_back(
-      {.name = protocol::card_file, .size = text.size(), .hash = hash_bytes(text)});
-  return inference;
+  train.inputs.features = match.inputs.features;
+  train.inputs.signed_sums = card.signed_sums;
+  std::ranges::copy(match.notices, std::back_inserter(config.notices));
+  return list_files(directory, card, text, graph);
 }
 
 }  // namespace drover::launcher

@@ -6,8 +6,18 @@
 
 namespace drover::launcher {
 
+/// What a model takes from one type of edge.
+struct EdgeInputs {
+  std::string name;
+  std::string source;
+  std::string target;
+  std::vector<graph::FeatureColumn> columns;
+  bool timed = false;
+  bool weighted = false;
+};
+
 struct ModelCard {
-  static constexpr int current_version = 2;
+  static constexpr int current_version = 3;
 
   int version = current_version;
   /// `task`, and the settings that the settings table marks as stored in the card. `hidden` and
@@ -23,6 +33,8 @@ struct ModelCard {
   std::vector<std::vector<graph::FeatureScale>> scales;
   std::optional<bool> undirected;  ///< Version 1 did not record it.
   std::vector<std::string> relations;
+  std::vector<EdgeInputs> edge_types;
+  std::vector<std::string> timed_nodes;  ///< The node types that have times.
   std::vector<std::string> class_names;
   bool signed_sums = true;  ///< As InputMap has it.
   bool expected_relations = false;
@@ -35,9 +47,14 @@ ModelCard describe_inputs(const graph::Manifest& graph);
 ModelCard describe_model(const Plan& plan);
 std::string to_text(const ModelCard& card);
 
-/// Reads the card in a model's directory, and sets `config` to that model's settings. Throws if the
-/// model does not fit the graph.
-Inference take_model(const fs::path& directory, protocol::PredictSpec spec,
-                     const graph::Manifest& graph, Config& config);
+/// Reads the card in a model's directory, and sets `config` to that model's settings, and the
+/// request's labels and class names to its. Throws if the model does not fit the graph.
+TrainedModel take_model(const fs::path& directory, const graph::Manifest& graph, Config& config,
+                        Inference& inference);
+
+/// For train.init_from, in a job whose task is resolved. Throws unless that model has the job's
+/// shape and inputs. The job takes over its features' scales.
+TrainedModel continue_model(const fs::path& directory, const graph::Manifest& graph,
+                            Config& config);
 
 }  // namespace drover::launcher

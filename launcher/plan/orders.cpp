@@ -131,6 +131,10 @@ protocol::JobConfig job_config(const Plan& plan, const Identity& identity,
                           .generation = plan.spec->lineage.attempts_before + identity.attempt,
                           .saved_step = saved_step};
   for (const HostSpec& host : plan.machines) all.host_names.push_back(host.name);
+  if (const auto& model = plan.spec->model) {
+    all.model = {.own_graph = model->own_graph};
+    for (const protocol::FileEntry& file : model->files) all.model->hashes[file.name] = file.hash;
+  }
   if (plan.spec->inference) all.predict = plan.spec->inference->spec;
   if (all.predict && !all.predict->shard_directory.empty()) {
     all.predict->shard_directory += "/" + identity.job;

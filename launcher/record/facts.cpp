@@ -27,8 +27,8 @@ DROVER_JSON(Listed, name, role, host)
 DROVER_JSON(Planned, clients, processes)
 DROVER_JSON(Addressed, addresses, choices)
 DROVER_JSON(ProcessStarted, process, pid)
-DROVER_JSON(EpochDone, epoch, loss, train, valid, test, seconds, eval_seconds, samples_per_second,
-            costs, advice, logged)
+DROVER_JSON(EpochDone, epoch, loss, train, valid, test, directions, seconds, eval_seconds,
+            samples_per_second, costs, advice, logged)
 DROVER_JSON(ProcessExited, process, exit_code, signal, step, peak_memory)
 
 DROVER_JSON(MemoryHeld, bytes)

@@ -115,6 +115,7 @@ struct EpochDone {
   double train = 0;
   std::optional<double> valid;
   std::optional<double> test;
+  catalog::Metrics directions;  ///< Of `valid`; see catalog::by_direction().
   double seconds = 0;
   double eval_seconds = 0;
   double samples_per_second = 0;

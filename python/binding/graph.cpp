@@ -1,4 +1,5 @@
 #include "base/json.hpp"
+#include "catalog/inputs.hpp"
 #include "dist-runtime/data/rpc/part_arrays.hpp"
 #include "dist-runtime/graph/relations.hpp"
 #include "python/binding/boundary.hpp"
@@ -17,11 +18,25 @@ Json describe(std::span<const graph::ColumnSpec> columns) {
   return all;
 }
 
+Json describe(const graph::EdgeType& type) {
+  return {{"timed", type.timed},
+          {"label_kind", type.labels.empty() ? "" : type.labels[0].kind},
+          {"classes", type.labels.empty() ? 0 : type.labels[0].classes},
+          {"class_names", type.labels.empty() ? Json::array() : Json(type.labels[0].class_names)},
+          {"features", type.feature_width()},
+          {"own_features", catalog::own_features(type)}};
+}
+
 Json describe(const graph::Manifest& manifest) {
   Json json{
       {"id", manifest.id},
       {"typed", manifest.named_types || manifest.has_node_types() || manifest.relations() > 1},
       {"inverses", manifest.has_inverses()}};
+  if (const auto& timeline = manifest.timeline) {
+    json["timeline"] = {{"column", timeline->column},
+                        {"ticks_per_second", timeline->ticks_per_second},
+                        {"latest", timeline->latest}};
+  }
   for (size_t type = 0; type < manifest.node_types.size(); ++type) {
     const graph::NodeType& nodes = manifest.node_types[type];
     json["node_types"].push_back(
@@ -34,12 +49,11 @@ Json describe(const graph::Manifest& manifest) {
   }
   for (const graph::Relation& relation : graph::list_relations(manifest)) {
     const size_t type = json["relations"].size();
-    json["relations"].push_back(
-        {{"name", relation.name},
-         {"source", relation.source},
-         {"target", relation.target},
-         {"columns", type < manifest.edge_types.size() ? describe(manifest.edge_types[type].columns)
-                                                       : Json::array()}});
+    json["relations"].push_back({{"name", relation.name},
+                                 {"source", relation.source},
+                                 {"target", relation.target},
+                                 {"columns", describe(manifest.edge_columns(type))},
+                                 {"type", describe(manifest.type_of(type))}});
   }
   for (const graph::PartSpec& part : manifest.parts) {
     Json rows = Json::object();

@@ -36,9 +36,9 @@ void drover_stream_close(StreamHandle* handle) {
 }
 
 /// `sizes` has the number of `seeds` of each node type, and then of the `buffers` that are released
-/// and of those that are discarded.
+/// and of those that are discarded, and last of the seeds' `times`.
 Status drover_stream_order(StreamHandle* handle, uint64_t key, const uint64_t* sizes,
-                           const int64_t* seeds, const uint32_t* buffers) {
+                           const int64_t* seeds, const uint32_t* buffers, const int64_t* times) {
   return guarded([&] {
     data::BatchOrder order{.key = key};
     for (size_t type = 0; type < handle->graph.manifest().node_types.size();
@@ -46,6 +46,7 @@ Status drover_stream_order(StreamHandle* handle, uint64_t key, const uint64_t* s
       order.seeds.push_back(handle->graph.find(type, {seeds, *sizes}));
     order.released.assign(buffers, buffers + sizes[0]);
     order.discarded.assign(buffers + sizes[0], buffers + sizes[0] + sizes[1]);
+    order.times.assign(times, times + sizes[2]);
     handle->stream->order(order);
   });
 }

@@ -10,7 +10,7 @@ docs/python.md is the manual.
 from ._native import DroverError, release
 from .dgl_loader import DGLLoader
 from .embedding import Embedding
-from .graph import Graph
+from .graph import EdgeExamples, Graph
 from .job import Job, init, open
 from .link_loader import LinkNeighborLoader
 from .node_loader import NeighborLoader
@@ -21,6 +21,7 @@ __version__ = release()
 __all__ = [
     "DGLLoader",
     "DroverError",
+    "EdgeExamples",
     "Embedding",
     "Graph",
     "Job",

@@ -6,18 +6,17 @@ import sys
 import weakref
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Generic, Protocol, TypeVar
 
 import torch
 
 from . import _device, _native, _schedule
-from ._stream import Arrays, Field, Stream
+from ._stream import Arrays, Field, Seeds, Stream
 from .graph import Column, Graph
 
 Batch = TypeVar("Batch")
 Columns = Sequence[str] | Mapping[Any, Sequence[str]] | None
-Seeds = dict[str, torch.Tensor]
 
 # They tune PyG's workers, or say what Drover does anyway.
 _IGNORED = {
@@ -36,13 +35,9 @@ _UNSUPPORTED = {
     "batch_sampler",
     "collate_fn",
     "custom_cls",
-    "edge_label_time",
-    "input_time",
     "neighbor_sampler",
     "sampler",
-    "time_attr",
     "transform_sampler_output",
-    "weight_attr",
 }
 
 
@@ -92,6 +87,13 @@ class Sampling:
     disjoint: bool = False
     induced: bool = False
     layered: bool = False
+    weights: list[int | None] = field(default_factory=list, repr=False)
+    time: dict[str, Any] | None = field(default=None, repr=False)
+    """TimeSpec in dist-runtime/data/loaders/messages.hpp."""
+
+    def identity(self) -> list[object]:
+        """Checkpoints have a hash of this, so what is unused is left out."""
+        return [self, *filter(None, (self.weights, self.time))]
 
 
 def _choose_columns(graph: Graph, wanted: Columns) -> list[list[Column]]:
@@ -117,6 +119,15 @@ def _choose_columns(graph: Graph, wanted: Columns) -> list[list[Column]]:
         if name not in known:
             raise KeyError(f"the graph has no column {name!r}; it has {known}")
     return [[columns[name] for name in names if name in columns] for columns in stored]
+
+
+def _refuse_visible_labels(graph: Graph, chosen: list[list[Column]]) -> None:
+    for relation, columns in enumerate(chosen):
+        if graph._has_label_features(relation) and any(c.name == "edge_attr" for c in columns):
+            raise ValueError(
+                f"the edge_attr of {graph.edge_types[relation]} is made from its label, which only "
+                "time hides from its own example; pass time_attr='time', or leave it out of columns="
+            )
 
 
 def check_graph(graph: object) -> None:
@@ -166,12 +177,14 @@ class Loader(Generic[Batch]):
         self._share = _schedule.own_share(locations, rank, self._ranks)
         ends = _schedule.batch_ends(len(locations), rank, self._ranks, batch_size, drop_last)
         self._bounds = [0, *ends]
-        self._identity = digest(graph._id, identity, sampling, self.shuffle)
+        self._identity = digest(graph._id, identity, *sampling.identity(), self.shuffle)
         self._layout = digest(batch_size, drop_last, self._ranks)
 
         chosen = _choose_columns(graph, columns)
         self._node_columns = chosen[: len(graph.node_types)]
         self._edge_columns = chosen[len(graph.node_types) :]
+        if sampling.time is None:
+            _refuse_visible_labels(graph, self._edge_columns)
         stored = [graph[name].columns for name in graph.node_types] + graph._edge_columns
         places = [
             [list(all_).index(column.name) for column in some]
@@ -271,8 +284,8 @@ class Loader(Generic[Batch]):
         }
 
 
-def integers(arrays: Arrays, field: Field, index: int) -> torch.Tensor:
-    return arrays[field, index, 0].view(torch.int64)
+def integers(arrays: Arrays, which: Field, index: int) -> torch.Tensor:
+    return arrays[which, index, 0].view(torch.int64)
 
 
 class Pass(Generic[Batch]):

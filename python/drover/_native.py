@@ -56,7 +56,7 @@ _CHECKED: dict[str, list[Any]] = {
     "table_assign": [_ptr, _u32, _ptr, _u64, _ptr],
     "table_push": [_ptr, _u32, _u64, c_double, _ptr, _u64, _ptr],
     "stream_open": [_ptr, c_char_p, _u64, _ptr],
-    "stream_order": [_ptr, _u64, _ptr, _ptr, _ptr],
+    "stream_order": [_ptr, _u64, _ptr, _ptr, _ptr, _ptr],
     "stream_receive": [_ptr],
     "job_open": [c_char_p, CollectiveCallback, c_int, c_int, _ptr],
     "job_await_barrier": [_ptr, _ptr],

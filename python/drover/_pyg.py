@@ -8,6 +8,7 @@ import torch
 from ._device import to_device
 from ._loader import Loader, Sampling, integers
 from ._stream import Arrays, Field
+from ._temporal import Clock
 from .graph import Graph
 
 NumNeighbors = Sequence[int] | Mapping[Any, Sequence[int]]
@@ -37,6 +38,22 @@ def read_fanout(graph: Graph, num_neighbors: Any, what: str = "num_neighbors") -
     return fanout
 
 
+def _find_weights(graph: Graph, name: str | None) -> list[int | None]:
+    """By relation, the column's place. A relation that lacks it is sampled uniformly."""
+    if name is None:
+        return []
+    found = [columns[name] for columns in graph._edge_columns if name in columns]
+    if not found:
+        raise ValueError(f"weight_attr is {name!r}, and no edge has such a column")
+    for column in found:
+        if column.dtype not in (torch.float32, torch.float64) or column.shape not in ((), (1,)):
+            raise ValueError(
+                f"weight_attr must have one float32 or float64 for each edge, and {name!r} holds "
+                f"{column.dtype} of the shape {column.shape}"
+            )
+    return [list(all_).index(name) if name in all_ else None for all_ in graph._edge_columns]
+
+
 class PygLoader(Loader[Any]):
     def __init__(
         self,
@@ -48,7 +65,8 @@ class PygLoader(Loader[Any]):
         replace: bool,
         subgraph_type: Any,
         disjoint: bool,
-        temporal_strategy: str,
+        clock: Clock | None,
+        weight_attr: str | None,
         transform: Callable[[Any], Any] | None,
         directed: bool = True,
         **options: Any,
@@ -58,12 +76,18 @@ class PygLoader(Loader[Any]):
             raise ValueError(
                 f"subgraph_type must be 'directional', 'bidirectional' or 'induced', not {kind!r}"
             )
+        disjoint = disjoint or clock is not None
         if kind == "induced" and disjoint:
             raise ValueError("'disjoint' sampling is not supported with subgraph_type='induced'")
-        if temporal_strategy != "uniform":
-            raise TypeError(f"drover.{type(self).__name__} does not support temporal_strategy")
+        if weight_attr is not None and clock and (clock.spec["last"] or not clock.spec["ordered"]):
+            raise ValueError(
+                "weight_attr goes only with temporal_strategy='uniform', and with the time_attr "
+                "that the graph was partitioned by"
+            )
         fanout = read_fanout(graph, num_neighbors)
         sampling = Sampling(fanout, bool(replace), bool(disjoint), induced=kind == "induced")
+        sampling.weights = _find_weights(graph, weight_attr)
+        sampling.time = clock.spec if clock else None
         super().__init__(graph, sampling, locations, identity, **options)
         self.transform = transform
         self._kind = kind

@@ -6,12 +6,20 @@ import json
 import struct
 from collections import deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from . import _native
 from .graph import Graph
+
+
+class Seeds(NamedTuple):
+    """What a batch is sampled around, by node type."""
+
+    nodes: dict[str, torch.Tensor]
+    limits: dict[str, torch.Tensor] | None = None
+    """For each seed, the time that its edges must be earlier than."""
 
 
 class Field(enum.IntEnum):
@@ -95,22 +103,25 @@ class Stream:
         _native.call("stream_close", handle)
         buffers.mapped.clear()
 
-    def order(self, key: int, seeds: dict[str, torch.Tensor]) -> None:
+    def order(self, key: int, seeds: Seeds) -> None:
         while self._unwanted > 0:
             self.receive()
             self._unwanted -= 1
         types = self._graph.node_types
-        sizes = [len(seeds[name]) if name in seeds else 0 for name in types]
-        numbers = torch.cat([seeds[name] for name in types if name in seeds])
+        nodes, limits = seeds
+        sizes = [len(nodes[name]) if name in nodes else 0 for name in types]
+        numbers = torch.cat([nodes[name] for name in types if name in nodes])
+        times = torch.cat([limits[n] for n in types if n in limits]) if limits else numbers[:0]
         released, discarded = _drain(self._buffers.released), _drain(self._buffers.discarded)
-        sizes += [len(released), len(discarded)]
+        sizes += [len(released), len(discarded), len(times)]
         _native.call(
             "stream_order",
             self._handle,
             key,
             struct.pack(f"={len(sizes)}Q", *sizes),
             numbers,
-            struct.pack(f"={sum(sizes[-2:])}I", *released, *discarded),
+            struct.pack(f"={len(released) + len(discarded)}I", *released, *discarded),
+            times,
         )
         self._awaited += 1
 

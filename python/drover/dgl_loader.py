@@ -6,9 +6,9 @@ from typing import Any
 
 import torch
 
-from ._loader import Loader, Sampling, Seeds, check_graph, digest, integers
+from ._loader import Loader, Sampling, check_graph, digest, integers
 from ._pyg import read_fanout
-from ._stream import Arrays, Field
+from ._stream import Arrays, Field, Seeds
 from .graph import Graph
 from .node_loader import read_input_nodes
 
@@ -59,7 +59,7 @@ class DGLLoader(Loader[tuple[Any, Any, list[Any]]]):
         )
 
     def _plan(self, places: torch.Tensor, key: int) -> tuple[Seeds, Any]:
-        return {self._type.name: self._seeds[places]}, None
+        return Seeds({self._type.name: self._seeds[places]}), None
 
     def _assemble(self, arrays: Arrays, plan: None) -> tuple[Any, Any, list[Any]]:
         import dgl

@@ -21,6 +21,7 @@ MASKS_OF_SPLITS = {
     "valid": ("val_mask", "valid_mask"),
     "test": ("test_mask",),
 }
+_GROUPS = (*MASKS_OF_SPLITS, "other")  # Of an edge type's examples.
 _NUMBER_TO_NODE, _NODE_TO_NUMBER, _PLACE_TO_NUMBER = range(3)
 
 
@@ -37,6 +38,19 @@ class Column:
 
     def _rows(self, flat: torch.Tensor) -> torch.Tensor:
         return flat.view(self._stored).view(-1, *self.shape).to(self.dtype)
+
+
+@dataclass(frozen=True)
+class EdgeExamples:
+    """Some edges of one type, in the order of their file's rows. What they lack is None."""
+
+    edge_index: torch.Tensor
+    time: torch.Tensor | None = None
+    label: torch.Tensor | None = None
+    """Classes, with -1 for none; or a row of values, with NaN for none."""
+    edge_attr: torch.Tensor | None = None
+    """Without the features that are made from the label."""
+    class_names: Sequence[str] = ()
 
 
 def _read_columns(described: dict[str, Any]) -> dict[str, Column]:
@@ -115,6 +129,8 @@ class Graph:
             for edges in described["relations"]
         ]
         self._edge_columns = [_read_columns(edges) for edges in described["relations"]]
+        self._edge_facts: list[dict[str, Any]] = [edges["type"] for edges in described["relations"]]
+        self._timeline: dict[str, Any] = described.get("timeline", {})
 
     def __repr__(self) -> str:
         return f"Graph({self.path!r}, num_nodes={self.num_nodes}, num_edges={self.num_edges})"
@@ -211,8 +227,10 @@ class Graph:
         return self._translate(_NODE_TO_NUMBER, nodes, members).sort().values
 
     def edges(self, subset: str | None = None, edge_type: EdgeType | None = None) -> torch.Tensor:
-        """The `edge_index` of a type's edges; or of those held out as "valid" or "test"."""
+        """The `edge_index` of a type's edges, or of those in a split."""
         relation = self._relation(edge_type)
+        if subset is not None and self._has_examples(relation):
+            return self.edge_examples(subset, edge_type).edge_index
         if subset in (None, "train"):
             sources, targets = self._stored_edges(relation)
         elif subset in ("valid", "test"):
@@ -224,6 +242,53 @@ class Graph:
             raise KeyError(f"{subset!r} is not a split: train, valid or test")
         ends = torch.stack([sources, targets])
         return self._translate(_NODE_TO_NUMBER, self[self.node_types[0]], ends)
+
+    def edge_examples(
+        self, subset: str | None = None, edge_type: EdgeType | None = None
+    ) -> EdgeExamples:
+        """The rows of a table of edges that has labels or times: all, or those of a split."""
+        relation = self._relation(edge_type)
+        if not self._has_examples(relation):
+            raise ValueError(
+                f"the graph's files gave {self.edge_types[relation]} no labels or times"
+            )
+        if subset not in (None, *MASKS_OF_SPLITS):
+            raise KeyError(f"{subset!r} is not a split: train, valid or test")
+
+        def read(field: str, dtype: torch.dtype, width: int = 1) -> torch.Tensor:
+            names = [f"e{relation}.{split}.{field}" for split in ([subset] if subset else _GROUPS)]
+            pieces = [
+                self._read_stored(part, name, dtype, width)
+                for name in names
+                for part in range(len(self._parts))
+            ]
+            return torch.cat(pieces).view(-1, width)
+
+        order = (read("ids", torch.int32).flatten().long() & 0xFFFFFFFF).argsort()
+        if len(order) == 0:
+            raise ValueError(f"no edge of {self.edge_types[relation]} is in the {subset} split")
+        facts, label = self._edge_facts[relation], None
+        if facts["label_kind"] == "class":
+            label = read("labels", torch.int32)[order, 0].long()
+        elif facts["label_kind"]:
+            label = read("labels", torch.float32, facts["classes"])[order].squeeze(1)
+        ends = read("ends", torch.int32, 2)[order].t().long() & 0xFFFFFFFF
+        own = facts["own_features"]
+        return EdgeExamples(
+            self._translate(_NODE_TO_NUMBER, self[self.node_types[0]], ends),
+            read("times", torch.int64)[order, 0] if facts["timed"] else None,
+            label,
+            read("features", torch.float32, facts["features"])[order][:, own] if own else None,
+            facts["class_names"],
+        )
+
+    def _has_examples(self, relation: int) -> bool:
+        names = [f"e{relation}.{group}.ends" for group in _GROUPS]
+        return any(part["rows"].get(name) for part in self._parts for name in names)
+
+    def _has_label_features(self, relation: int) -> bool:
+        facts = self._edge_facts[relation]
+        return bool(len(facts["own_features"]) < facts["features"])
 
     @property
     def _handle(self) -> c_void_p:
@@ -263,12 +328,16 @@ class Graph:
         """The numbers at these places in the ascending order of the type's."""
         return self._translate(_PLACE_TO_NUMBER, nodes, places)
 
-    def _read(self, part: int, array: str, dtype: torch.dtype, width: int = 1) -> torch.Tensor:
-        """A whole array as int64. Signed types stand for the unsigned ones of their size."""
+    def _read_stored(self, part: int, array: str, dtype: torch.dtype, width: int) -> torch.Tensor:
         stored = torch.empty(self._parts[part]["rows"].get(array, 0) * width, dtype=dtype)
         size = stored.numel() * stored.element_size()
         if size > 0:
             _native.ask_patiently("graph_read", self._handle, part, array.encode(), stored, size)
+        return stored
+
+    def _read(self, part: int, array: str, dtype: torch.dtype, width: int = 1) -> torch.Tensor:
+        """A whole array as int64. Signed types stand for the unsigned ones of their size."""
+        stored = self._read_stored(part, array, dtype, width)
         return stored if dtype == torch.int64 else stored.long() & (256**dtype.itemsize - 1)
 
     def _read_all(self, array: str, dtype: torch.dtype, width: int = 1) -> torch.Tensor:

@@ -5,8 +5,10 @@ from typing import Any
 
 import torch
 
-from ._loader import Seeds, check_graph, digest
+from ._loader import check_graph, digest
 from ._pyg import NumNeighbors, PygLoader
+from ._stream import Seeds
+from ._temporal import read_clock
 from .graph import Graph, NodeType, as_ids
 
 
@@ -50,6 +52,10 @@ class NeighborLoader(PygLoader):
             A typed graph may have a dict, by edge type.
         input_nodes: A split's name, a mask column's name, ids, a mask, or None for all. In a typed
             graph, (node type, any of those). Every rank passes the same, and gets its share.
+        input_time: Each seed's time; by default its own.
+        time_attr: The nodes' or edges' column of times. A seed then gets a subgraph of its own,
+            with nothing in it that is later than the seed.
+        weight_attr: The edges' column to which their chances are proportional.
         **options: `batch_size`, `shuffle`, `drop_last` and `input_id`; and Drover's own:
             `seed` (by default it is drawn from PyTorch's generator),
             `columns` (the names to gather, or a dict of them by type; by default all),
@@ -62,13 +68,13 @@ class NeighborLoader(PygLoader):
         data: Graph,
         num_neighbors: NumNeighbors,
         input_nodes: Any = None,
-        input_time: None = None,
+        input_time: torch.Tensor | None = None,
         replace: bool = False,
         subgraph_type: Any = "directional",
         disjoint: bool = False,
         temporal_strategy: str = "uniform",
-        time_attr: None = None,
-        weight_attr: None = None,
+        time_attr: str | None = None,
+        weight_attr: str | None = None,
         transform: Callable[[Any], Any] | None = None,
         **options: Any,
     ) -> None:
@@ -76,22 +82,39 @@ class NeighborLoader(PygLoader):
         self._type, self._seeds, self._input_id = read_input_nodes(data, input_nodes)
         if (input_id := options.pop("input_id", None)) is not None:
             self._input_id = input_id
+        self._clock = read_clock(data, time_attr, temporal_strategy, input_time, "input_time")
+        self._shows_times = input_time is not None
+        self._times = self._read_times(input_time)
+        identity = [self._type.name, self._seeds, *([self._times] if self._clock else [])]
         super().__init__(
             data,
             num_neighbors,
             data._locate(self._type, self._seeds),
-            digest(self._type.name, self._seeds),
+            digest(*identity),
             replace=replace,
             subgraph_type=subgraph_type,
             disjoint=disjoint,
-            temporal_strategy=temporal_strategy,
+            clock=self._clock,
             transform=transform,
-            input_time=input_time,
-            time_attr=time_attr,
             weight_attr=weight_attr,
             **options,
         )
 
+    def _read_times(self, given: torch.Tensor | None) -> torch.Tensor:
+        if self._clock is None:
+            return torch.empty(0)
+        if given is not None:
+            return self._clock.read(given, len(self._seeds), "input_time")
+        if not self._clock.has_times(self._type):
+            raise ValueError(
+                f"the {self._type.name!r} nodes have no {self._clock.name!r}, so pass input_time"
+            )
+        return self._clock.times_of(self._type, self._seeds)
+
     def _plan(self, places: torch.Tensor, key: int) -> tuple[Seeds, Any]:
         attributes = {"input_id": self._input_id[places], "batch_size": len(places)}
-        return {self._type.name: self._seeds[places]}, ({self._type.name: attributes}, len(places))
+        name = self._type.name
+        if self._shows_times:
+            attributes["seed_time"] = self._times[places]
+        limits = {name: self._clock.limits(self._times[places])} if self._clock else None
+        return Seeds({name: self._seeds[places]}, limits), ({name: attributes}, len(places))

@@ -27,6 +27,28 @@ struct LocalCluster : Cluster {
     return status()["result"]["output"].get<std::string>() + "/" + name;
   }
 
+  /// The rows in their order, each with its fields by the names of their columns.
+  std::vector<Table::mapped_type> result_rows(const std::string& name = "predictions.csv") const {
+    const std::string text = read_file(result_path(name));
+    const auto all = lines(text);
+    const auto names = split(all.at(0), ',');
+    std::vector<Table::mapped_type> rows;
+    for (const std::string_view line : std::span(all).subspan(1)) {
+      const auto fields = split(line, ',');
+      rows.emplace_back();
+      for (size_t at = 0; at < names.size(); ++at)
+        rows.back()[std::string(names[at])] = fields.at(at);
+    }
+    return rows;
+  }
+
+  /// Checks that `predict` succeeds, and returns its predictions.
+  std::vector<Table::mapped_type> predict(const std::string& file, const Words& flags) const {
+    check_success(*this, drover(Words{"predict", file} + flags));
+    return result_rows();
+  }
+
+  /// The rows by their first column.
   Table result_table(const std::string& name) const {
     const std::string text = read_file(result_path(name));
     const auto rows = lines(text);

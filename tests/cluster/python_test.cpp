@@ -69,10 +69,10 @@ TEST_CASE("A DGL model learns Cora from DGLLoader's blocks, alone and on two hos
 TEST_CASE("Batches through servers, samplers and the cache equal those of the whole graph",
           "[python]") {
   const PythonCluster cluster;
-  cluster.run_alone(
-      {"-c",
-       "import drover, random_graphs as g\n"
-       "drover.partition(g.plain(0), 'plain', 3); drover.partition(g.typed(0), 'typed', 3)"});
+  cluster.run_alone({"-c",
+                     "import drover, random_graphs as g\n"
+                     "drover.partition(g.with_everything(g.plain(0)), 'plain', 3)\n"
+                     "drover.partition(g.with_everything(g.typed(0)), 'typed', 3)"});
   const std::string shop = make_shop(cluster.files(), 3);
   for (const auto& [graph, more] :
        {std::pair<std::string, std::string>("plain", "roles.samplers = 2"),

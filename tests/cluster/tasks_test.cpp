@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "catalog/metrics.hpp"
 #include "tests/cluster/drill.hpp"
 #include "tests/harness/standards.hpp"
 
@@ -52,9 +53,10 @@ TEST_CASE("Each file of configs/standards reaches its target on its real graph")
     CHECK(standard.run(cluster, make_shop(cluster.files(), 2), 0)["metric"] == "mrr");
     return;
   }
-  need(path_exists(real_data(standard.graph)), "the real graphs");
-  CHECK(standard.run(cluster, make_real_graph(cluster.files(), standard.graph), 0)["test"] >=
-        standard.least_of_one);
+  need(path_exists(real_data("")), "the real graphs");
+  const Json result = standard.run(cluster, make_real_graph(cluster.files(), standard.graph), 0);
+  CHECK(catalog::improvement(result["metric"].get<std::string>(), result["test"],
+                             standard.worst_of_one) >= 0);
 }
 
 TEST_CASE("Each model trains on two node types of different widths, and predicts for the target") {
@@ -239,7 +241,8 @@ TEST_CASE("A setting that does not fit the graph is refused before the launch, w
            {{"train.metric=mrr"}, {"multi-class", "\"accuracy\" or"}},
            {{"train.model=gat", "train.heads=3"}, {"not a multiple of train.heads"}},
            {{"train.program=absent"}, {"train.program: cannot run"}},
-           {{"graph.path=bare"}, {"no node features", "train.embedding_dim = 64"}},
+           {{"graph.path=bare", "train.task=link-prediction"},
+            {"no node features", "train.embedding_dim = 64"}},
            {{"graph.path=bare", "train.embedding_dim=4"}, {"no labels", "link-prediction"}}}) {
     const Outcome outcome = cluster.drover(launch_with(file, settings));
     CHECK(outcome.code == 2);

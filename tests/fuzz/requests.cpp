@@ -40,6 +40,13 @@ Words seeds() {
       request(CountEdges()),
       request(GetEdges{positions}),
       request(SampleEdges{.options = {.fanout = 2}, .nodes = nodes}),
+      request(SampleEdges{
+          .options = {.fanout = 2, .relation = all_relations, .last = 1},
+          .columns = std::array{edge_field::relation, edge_field::time, edge_field::features},
+          .nodes = nodes,
+          .left_out = left_out}),
+      request(SampleEdges{.options = {.fanout = 2, .weights = edge_field::weight}, .nodes = nodes}),
+      request(GatherRows{.name = std::string_view("sources"), .rows = positions}),
       request(ReadArray{.bytes = 8, .name = std::string_view("sources")}),
       request(GetIds{.nodes = nodes}),
       request(PushGradients{

@@ -5,9 +5,9 @@
 #include <ATen/ops/randn.h>
 
 #include "dist-runtime/train/models/builtin.hpp"
+#include "dist-runtime/train/tasks/classification/heads.hpp"
 #include "dist-runtime/train/tasks/link_prediction/head.hpp"
-#include "dist-runtime/train/tasks/node_classification/heads.hpp"
-#include "dist-runtime/train/tasks/node_regression/head.hpp"
+#include "dist-runtime/train/tasks/regression/head.hpp"
 #include "drover/model.hpp"
 #include "tests/gpu/checks.hpp"
 

@@ -8,7 +8,7 @@
 #include "dist-runtime/data/batch/pipeline.hpp"
 #include "dist-runtime/train/learner/learner.hpp"
 #include "dist-runtime/train/models/builtin.hpp"
-#include "dist-runtime/train/tasks/node_classification/heads.hpp"
+#include "dist-runtime/train/tasks/classification/heads.hpp"
 #include "tests/gpu/checks.hpp"
 #include "tests/pipeline/stress.hpp"
 #include "tests/pipeline/threaded_device.hpp"

@@ -97,8 +97,29 @@ std::string aifb_rows() {
   return rows;
 }
 
+namespace {
+
+/// From the published CSV files, with the description in configs/tables.
+std::string make_table_graph(const TemporaryDirectory& directory, const std::string& name) {
+  const bool payments = name == "payments";
+  const fs::path description =
+      source_path(strf("configs/tables/{}.graph.toml", payments ? name : "movielens"));
+  const fs::path folder = directory.path(name);
+  make_directories(folder);
+  for (const auto& file : fs::directory_iterator(real_data(payments ? name : "movielens-small")))
+    fs::create_symlink(fs::absolute(file.path()), folder / file.path().filename());
+  fs::copy(description, folder);
+  Words input{folder / description.filename(), "--split-by-time",
+              payments ? "0.6,0.2,0.2" : "0.8,0.1,0.1"};
+  if (name == "movielens-by-user") input.emplace_back("--split-per-source");
+  return partition(directory, 2, input);
+}
+
+}  // namespace
+
 std::string make_real_graph(const TemporaryDirectory& directory, const std::string& name) {
   const std::string folder = real_data(name);
+  if (name.starts_with("movielens") || name == "payments") return make_table_graph(directory, name);
   if (name == "aifb") {
     return partition(directory, 2,
                      {directory.write("aifb.tsv", aifb_rows()), "--labels", folder + "/*Set.tsv",

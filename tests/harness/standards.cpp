@@ -18,7 +18,10 @@ std::vector<Standard> standards() {
       {"citeseer", "gat", 0.685, 0.68},
       {"aifb", "rgcn", 0.88, 0.85},
       {"umls", "distmult", 0.86, 0.85},
-      {.graph = "fb15k-237", .model = "rgcn", .least_mean = 0.24, .is_slow = true}};
+      {"movielens", "sage", 0.79, 0.79},
+      {"movielens-by-user", "plain", 0.040, 0.040},
+      {"payments", "rgcn", 0.84, 0.84},
+      {.graph = "fb15k-237", .model = "rgcn", .worst_mean = 0.24, .is_slow = true}};
   std::vector<Standard> all;
   for (const std::string& file : list_directory(source_path("configs/standards"))) {
     if (!file.ends_with(".toml")) continue;

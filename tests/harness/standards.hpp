@@ -10,8 +10,8 @@ struct Standard {
   std::string graph;
   std::string model;
   // Targets for the test split's metric.
-  double least_mean = 0;    ///< Over five seeds, in the benchmark.
-  double least_of_one = 0;  ///< For one seed, in the tests.
+  double worst_mean = 0;    ///< Over five seeds, in the benchmark.
+  double worst_of_one = 0;  ///< For one seed, in the tests.
   bool is_slow = false;     ///< The benchmark trains one seed, and the tests another graph.
 
   std::string name() const { return graph + "-" + model; }

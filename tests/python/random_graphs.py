@@ -41,6 +41,20 @@ def typed(seed):
     return data
 
 
+def with_times(data, name, count=20):
+    """`time` and `born` are the nodes', and others the edges'. Many are equal, for a small `count`."""
+    of_nodes = name in ("time", "born")
+    for store in data.node_stores if of_nodes else data.edge_stores:
+        store[name] = torch.randint(count, (store.num_nodes if of_nodes else store.num_edges,))
+    return data
+
+
+def with_everything(data):
+    for store in data.edge_stores:
+        store.pull = torch.rand(store.num_edges)
+    return with_times(with_times(data, "time"), "sent")
+
+
 def rows(store, names):
     return list(zip(*[store[name].tolist() for name in names], strict=True))
 
@@ -59,13 +73,17 @@ def canonical(batch):
     form, names = {}, {}
     for key, store in node_stores.items():
         names[key] = rows(store, [name for name in ("n_id", "batch") if name in store])
-        columns = [name for name in ("x", "y", "half", "train_mask") if name in store]
+        columns = [
+            name for name in ("x", "y", "half", "train_mask", "time", "born") if name in store
+        ]
         nodes = rows(store, [*(name for name in ("n_id", "batch") if name in store), *columns])
         form[key] = by_hop(nodes, store.get("num_sampled_nodes"))
         form[key, "seeds"] = nodes[: store.get("batch_size", 0)]
     for key, store in edge_stores.items():
         ends = [(names[key[0]][s], names[key[2]][t]) for s, t in store.edge_index.t().tolist()]
-        columns = [n for n in ("e_id", "edge_attr", "edge_weight", "edge_flag") if n in store]
+        columns = [
+            n for n in ("e_id", "edge_attr", "edge_weight", "edge_flag", "edge_time") if n in store
+        ]
         described = list(zip(ends, rows(store, columns), strict=True)) if columns else ends
         form[key] = by_hop(described, store.get("num_sampled_edges"))
     for key, store in (node_stores | edge_stores).items():
@@ -74,6 +92,6 @@ def canonical(batch):
             for name, value in store.items()
             if name != "num_nodes"
         }
-        for name in ("input_id", "edge_label_index", "edge_label"):
+        for name in ("input_id", "edge_label_index", "edge_label", "edge_label_time", "seed_time"):
             form[key, name] = store[name].tolist() if name in store else None
     return form

@@ -8,14 +8,14 @@ from test_restarts import plain, run
 import drover
 from drover import _state
 from drover._loader import Loader, Sampling
-from drover._stream import Field
+from drover._stream import Field, Seeds
 
 STORED = Path(__file__).parents[1] / "formats"
 
 
 class EdgeColumns(Loader):
     def _plan(self, places, key):
-        return {"item": places}, None
+        return Seeds({"item": places}), None
 
     def _assemble(self, arrays, plan):
         return arrays[Field.EDGE_IDS, 0, 0].view(torch.int64), self._edges_in(arrays, 0)

@@ -139,7 +139,7 @@ def test_partition_names_what_it_cannot_store(store, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["once"]
 
 
-@pytest.mark.parametrize("name", ["time_attr", "weight_attr", "sampler", "no_such_thing"])
+@pytest.mark.parametrize("name", ["sampler", "no_such_thing"])
 def test_an_argument_that_is_not_supported_is_refused_by_name(generated, name):
     graph = drover.open(generated)
     drover.NeighborLoader(graph, [2], num_workers=2, persistent_workers=True, pin_memory=True)

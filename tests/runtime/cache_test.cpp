@@ -37,9 +37,9 @@ struct CachingHost {
     GraphAccess access = graph.from(1);
     const NodeRange own = access.shard.nodes();
     access.cache = &cache.emplace(memory, cache_layout, graph.manifest, access.shard);
-    cache->fill(graph.from(1), graph.manifest,
-                choose_hot_nodes(graph.from(1), train, ranked ? examples : examples.first(0),
-                                 cache_layout.rows, graph.unread.progress, own));
+    cache->fill(graph.from(1), choose_hot_nodes(graph.from(1), graph.manifest, train,
+                                                ranked ? examples : examples.first(0),
+                                                cache_layout.rows, graph.unread.progress, own));
     return access;
   }
 

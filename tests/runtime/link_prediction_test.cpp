@@ -7,6 +7,7 @@
 #include "budget/footprint.hpp"
 #include "dist-runtime/data/sampling/cache.hpp"
 #include "dist-runtime/data/sampling/examples.hpp"
+#include "dist-runtime/data/sampling/hot_nodes.hpp"
 #include "dist-runtime/graph/edge_split.hpp"
 #include "tests/harness/graphs.hpp"
 #include "tests/runtime/served_graph.hpp"
@@ -26,13 +27,14 @@ struct SplitShop {
       Part& part = shard.parts()[0];
       auto& room = memory.emplace_back(
           split_edges_bytes(train, graph.manifest, {part.number(), part.number() + 1}));
-      write_training_edges(part, train.task.edge_split, room, [] {});
-      part.set_messages(read_training_edges(part, room));
+      write_training_edges(part, graph.manifest, train.task.edge_split, room, [] {});
+      part.set_messages(read_training_edges(part, graph.manifest, room));
       for (const Split split : {Split::valid, Split::test}) {
         for (const Triple edge : held_out_edges(part, graph.manifest, train.task.edge_split, split))
           held_out.insert(edge);
       }
-      for (uint64_t at = 0; at < shard.message_count(); ++at) training.insert(shard.message(at));
+      for (uint64_t at = 0; at < shard.messages().count(); ++at)
+        training.insert(shard.messages()[at]);
     }
   }
 
@@ -75,11 +77,12 @@ TEST_CASE(
   const CacheLayout cache_layout(shop.graph.manifest, shop.graph.hosts[1].parts, gib);
   std::vector<std::byte> cached(cache_layout.bytes);
   Cache cache(cached, cache_layout, shop.graph.manifest, access.shard);
-  cache.fill(access, shop.graph.manifest, {});
+  cache.fill(access, choose_hot_nodes(access, shop.graph.manifest, {}, {}, cache_layout.rows,
+                                      shop.graph.unread.progress, access.shard.nodes()));
   access.cache = GENERATE(false, true) ? &cache : nullptr;
 
-  const auto examples =
-      make_examples(access, shop.graph.manifest, shop.graph.hosts, training_seeds(shop.train));
+  const auto examples = make_examples(access, shop.graph.manifest, shop.graph.hosts,
+                                      training_seeds(shop.train, shop.graph.manifest));
   BatchBuilder builder(access,
                        {.fanout = {-1, -1}, .payload = Payload::by_type, .relations = true});
   const Schedule schedule(examples->count(), 2, 301);
@@ -134,7 +137,7 @@ TEST_CASE("An edge that is left out is also not in a mean that was taken before 
   REQUIRE(neighbours.size() > 1);
   BatchBuilder builder(graph.from(1), {.fanout = {-1}});
   const std::array left_out{ExcludedEdge{0, neighbours[0]}};
-  const BatchLayout layout = builder.sample({&node, 1}, Key(), left_out);
+  const BatchLayout layout = builder.sample({.nodes = {&node, 1}, .left_out = left_out}, Key());
   Buffer<std::byte> memory(layout.bytes());
   const Batch batch = Batch::create(layout, memory);
   builder.fill(batch);
@@ -154,7 +157,8 @@ TEST_CASE("An edge that is left out shows neither in a degree nor in the number 
                        {.fanout = {3}, .payload = Payload::rows, .degrees = true});
   std::set<NodeId> seen;
   for (uint64_t trial = 0; trial < 400; ++trial) {
-    const BatchLayout layout = builder.sample({&node, 1}, Key(trial, Purpose::trial), left_out);
+    const BatchLayout layout =
+        builder.sample({.nodes = {&node, 1}, .left_out = left_out}, Key(trial, Purpose::trial));
     Buffer<std::byte> memory(layout.bytes());
     const Batch batch = Batch::create(layout, memory);
     builder.fill(batch);

@@ -10,9 +10,9 @@
 #include <ATen/ops/zeros.h>
 
 #include "catalog/models.hpp"
+#include "dist-runtime/train/tasks/classification/heads.hpp"
 #include "dist-runtime/train/tasks/link_prediction/head.hpp"
-#include "dist-runtime/train/tasks/node_classification/heads.hpp"
-#include "dist-runtime/train/tasks/node_regression/head.hpp"
+#include "dist-runtime/train/tasks/regression/head.hpp"
 
 #undef CHECK  // LibTorch has one too.
 
@@ -78,6 +78,7 @@ LearnerSpec spec_for(const ServedGraph& graph, int depth = layers) {
                              .relations = static_cast<int64_t>(manifest.relations()),
                              .seed = 3},
                    .train = {.lr = 0.1},
+                   .projects = manifest.has_node_types(),
                    .bucket_bytes = 1024};
   for (size_t type = 0; type < manifest.node_types.size(); ++type)
     spec.features.push_back(static_cast<int64_t>(manifest.feature_width(type)));
@@ -334,8 +335,8 @@ TEST_CASE("The gradient is the same however many rows are hot, and the likeliest
     const auto plain = distributed_gradient(graph, batch_spec, {seeds});
     std::map<uint64_t, int64_t> cold_rows;
     for (const uint64_t capacity : {0, 75, 1000}) {
-      const auto hot =
-          choose_hot_nodes(graph.from(0), train, seeds, capacity, graph.unread.progress);
+      const auto hot = choose_hot_nodes(graph.from(0), graph.manifest, train, seeds, capacity,
+                                        graph.unread.progress);
       REQUIRE(hot.size() == std::min<uint64_t>(capacity, nodes));
       std::vector<std::byte> shared(HotSet::bytes(nodes));
       HotSet hot_set(shared);

@@ -133,7 +133,7 @@ TEST_CASE("The catalogue's rows name only what the other tables have") {
   }
   for (const MetricKind& metric : metric_kinds()) {
     for (const std::string_view objective : metric.objectives)
-      CHECK(std::ranges::count(task_kinds(), objective, &TaskKind::objective) == 1);
+      CHECK(std::ranges::count(task_kinds(), objective, &TaskKind::objective) > 0);
   }
   for (const TaskKind& task : task_kinds()) {
     const MetricKind* metric = find_metric(task.default_metric);

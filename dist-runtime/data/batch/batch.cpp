@@ -17,7 +17,8 @@ std::vector<BlockArrays> Batch::blocks() const {
                    .offsets = batch[field::offsets[at]],
                    .sources = batch[field::sources[at]],
                    .relations = batch[field::relations[at]],
-                   .shares = batch[field::shares[at]]});
+                   .shares = batch[field::shares[at]],
+                   .edge_features = batch[field::edge_features[at]]});
   }
   return all;
 }

@@ -16,6 +16,7 @@ struct BlockArrays {
   std::span<graph::LocalId> sources;
   std::span<int32_t> relations;
   std::span<float> shares;
+  std::span<float> edge_features;
 };
 
 /// A view of a batch, which is one run of bytes so that it moves to a device in one copy. The view

@@ -6,7 +6,7 @@
 
 namespace drover::data {
 
-/// The label of an example of link prediction. Its nodes have local ids.
+/// An example that is an edge. Its nodes have local ids.
 struct LinkLabel {
   graph::LocalId source;
   graph::LocalId target;
@@ -25,6 +25,8 @@ inline constexpr BatchField<int32_t> classes{"labels"};
 inline constexpr BatchField<float> label_values{"labels"};
 inline constexpr BatchField<int32_t> links{"links"};  ///< Each row is a LinkLabel.
 inline constexpr BatchField<graph::LocalId> negatives{"negatives"};
+/// Those features of an edge that its own example may see.
+inline constexpr BatchField<float> example_features{"example_features"};
 
 // By block, input layer first. Target t has the edges from offsets[t] up to offsets[t + 1].
 inline constexpr BatchField<int32_t> offsets{"offsets"};
@@ -32,6 +34,8 @@ inline constexpr BatchField<graph::LocalId> sources{"sources"};
 inline constexpr BatchField<int32_t> relations{"relations"};
 /// 1 over the number of the target's edges that have this edge's relation.
 inline constexpr BatchField<float> shares{"shares"};
+/// A row for each edge; see catalog::EdgeSampling.
+inline constexpr BatchField<float> edge_features{"edge_features"};
 
 /// The inputs' rows. With `inputs_by_type`, each node type has its own array.
 inline constexpr BatchField<float> features{"features"};

@@ -20,6 +20,7 @@ struct BatchNeeds {
   Payload payload = Payload::aggregated;
   bool degrees = false;
   bool relations = false;
+  bool edge_features = false;
 };
 
 }  // namespace drover::data

@@ -19,7 +19,8 @@ RowExchange::RowExchange(GraphAccess graph, graph::ColumnId column,
                          protocol::Progress progress)
     : graph_(graph),
       column_(column),
-      width_(graph.shard.column(column_).width),
+      stored_(graph.shard.column(column_)),
+      width_(stored_.width),
       rank_(rank),
       progress_(progress),
       fetcher_(graph),
@@ -28,10 +29,28 @@ RowExchange::RowExchange(GraphAccess graph, graph::ColumnId column,
   for (const Owner& owner : owners) ends_.push_back(owner.nodes.end);
 }
 
+void RowExchange::pull_some_types() {
+  piece_nodes_.clear();
+  std::ranges::copy_if(nodes_, std::back_inserter(piece_nodes_),
+                       std::bind_front(&RowExchange::has_row, this));
+  fetcher_.start(column_, piece_nodes_);
+  graph_.servers.wait();
+  rows_.assign(nodes_.size() * width_, 0.0F);
+  for (size_t at = 0, next = 0; at < nodes_.size(); ++at) {
+    if (has_row(nodes_[at])) std::copy_n(fetcher_.rows()[next++], width_, &rows_[at * width_]);
+    if (at % 4096 == 0) progress_.beat();
+  }
+}
+
 std::span<float> RowExchange::pull(std::span<const graph::NodeId> nodes) {
   if (width_ == 0) return {};
   const uint64_t before = graph_.servers.bytes();
   nodes_.assign(nodes.begin(), nodes.end());
+  if (!stored_.node_types.empty()) {
+    pull_some_types();
+    bytes_ += graph_.servers.bytes() - before;
+    return rows_;
+  }
   fetcher_.start(column_, nodes);
   graph_.servers.wait();
   bytes_ += graph_.servers.bytes() - before;
@@ -50,6 +69,7 @@ void RowExchange::push(uint64_t step, double learning_rate, std::span<const grap
   const uint64_t before = owners_->bytes();
   for (auto& places : places_) places.clear();
   for (uint32_t at = 0; at < gradient.size() / width_; ++at) {
+    if (!has_row(nodes[at])) continue;
     places_[std::ranges::upper_bound(ends_, index(nodes[at])) - ends_.begin()].push_back(at);
   }
   const size_t most = rows_per_call((width_ + 1) * sizeof(float));

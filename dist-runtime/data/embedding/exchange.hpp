@@ -17,7 +17,8 @@ class RowExchange {
   RowExchange(GraphAccess graph, graph::ColumnId column, const std::vector<Owner>& owners,
               const Dialer& dial, int rank, protocol::Progress progress);
 
-  /// The nodes' rows, side by side; none if the model has no embeddings. Valid until the next call.
+  /// The nodes' rows, side by side; none if the model has no embeddings. A node of a type that has
+  /// none gets zeros. Valid until the next call.
   std::span<float> pull(std::span<const graph::NodeId> nodes);
 
   /// Sends every owner its share of the nodes' gradient, which may be empty. Once all
@@ -31,11 +32,16 @@ class RowExchange {
   uint64_t bytes() const { return bytes_; }
 
  private:
+  bool has_row(graph::NodeId node) const {
+    return stored_.node_types.empty() || stored_.covers(graph_.book.type_of(node));
+  }
+  void pull_some_types();
   /// Sends the nodes and the gradients of `call` that are at `places`.
   void send(size_t owner, PushGradients call, std::span<const uint32_t> places);
 
   GraphAccess graph_;
   graph::ColumnId column_;
+  graph::Column stored_;
   size_t width_;
   uint32_t rank_;
   protocol::Progress progress_;

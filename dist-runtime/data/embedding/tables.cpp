@@ -30,7 +30,7 @@ void EmbeddingTables::map(const TableLayout& table) {
   // Without this, each row that is read from disk would trigger readahead.
   madvise(mapping.bytes().data(), mapping.bytes().size(), MADV_RANDOM);
   shard_.attach(column(table),
-                {.name = "embeddings", .node_type = table.node_type, .width = table.width},
+                {.name = "embeddings", .node_types = {table.node_type}, .width = table.width},
                 mapping.bytes(), budget::embedding_stride(table.width, table.optimizer));
   mappings_[table.number] = std::move(mapping);
 }

@@ -55,6 +55,7 @@ bool send_order(const LocalSocket& socket, const BatchOrder& order) {
   write_list(bytes, std::vector{order.key});
   write_list(bytes, order.released);
   write_list(bytes, order.discarded);
+  write_list(bytes, order.times);
   for (const auto& seeds : order.seeds) write_list(bytes, seeds);
   return send_message(socket, bytes);
 }
@@ -74,6 +75,7 @@ std::optional<BatchOrder> receive_order(LocalSocket& socket) {
   BatchOrder order{.key = read_list<uint64_t>(bytes).at(0)};
   order.released = read_list<uint32_t>(bytes);
   order.discarded = read_list<uint32_t>(bytes);
+  order.times = read_list<graph::Time>(bytes);
   while (!bytes.empty()) order.seeds.push_back(read_list<graph::NodeId>(bytes));
   return order;
 }

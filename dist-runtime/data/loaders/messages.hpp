@@ -11,6 +11,7 @@
 #include "base/element_type.hpp"
 #include "base/local_socket.hpp"
 #include "dist-runtime/graph/ids.hpp"
+#include "dist-runtime/graph/times.hpp"
 
 namespace drover::data {
 
@@ -19,6 +20,16 @@ enum class ConnectionKind : char { loader, relay };
 
 /// Makes a connection to the sampler at the other end of the link. None if that has closed.
 std::optional<LocalSocket> open_connection(const LocalSocket& link, ConnectionKind kind);
+
+/// Which times a subgraph is sampled by. The lists have a column's number, or none.
+struct TimeSpec {
+  std::vector<std::optional<uint32_t>> node_columns;  ///< By node type.
+  std::vector<std::optional<uint32_t>> edge_columns;  ///< By relation.
+  /// Whether those are the times in whose order the graph stores its edges. If not, every edge of a
+  /// node is read.
+  bool ordered = false;
+  bool last = false;
+};
 
 /// A loader's first message: what to sample around the seeds, and what to gather.
 struct SubgraphSpec {
@@ -31,14 +42,18 @@ struct SubgraphSpec {
   /// Whether each hop samples for all nodes so far, as DGL's blocks need, or only for the last
   /// hop's.
   bool layered = false;
+  std::vector<std::optional<uint32_t>> weights;  ///< Empty, or by relation the column to follow.
+  std::optional<TimeSpec> time;                  ///< Only for a disjoint subgraph.
 };
 
 /// Asks for one batch.
 struct BatchOrder {
   uint64_t key = 0;
   std::vector<std::vector<graph::NodeId>> seeds;  ///< By node type.
-  std::vector<uint32_t> released;                 ///< Buffers that may be overwritten.
-  std::vector<uint32_t> discarded;                ///< Buffers that the trainer has unmapped.
+  /// With a TimeSpec: for each seed of each type in turn, what its edges must be earlier than.
+  std::vector<graph::Time> times;
+  std::vector<uint32_t> released;   ///< Buffers that may be overwritten.
+  std::vector<uint32_t> discarded;  ///< Buffers that the trainer has unmapped.
 };
 
 /// What an array of a subgraph is. `index` is its node type or relation.

@@ -33,12 +33,29 @@ SubgraphBuilder::SubgraphBuilder(GraphAccess graph, const graph::Manifest& manif
     for (const uint32_t column : spec_.node_columns.at(type))
       nodes_.back().columns.push_back({graph.shard.find(columns.at(column)), RowFetcher(graph)});
   }
-  for (graph::Relation& relation : graph::list_relations(manifest)) {
-    const std::vector<uint32_t>& columns = spec_.edge_columns.at(edges_.size());
-    edges_.push_back({.relation = std::move(relation),
-                      .sampler = {graph, manifest, edges_.size(), columns},
-                      .columns = std::vector<Buffer<std::byte>>(columns.size())});
-  }
+  for (graph::Relation& relation : graph::list_relations(manifest))
+    add_relation(manifest, std::move(relation));
+}
+
+void SubgraphBuilder::add_relation(const graph::Manifest& manifest, graph::Relation relation) {
+  const auto number = static_cast<uint32_t>(edges_.size());
+  const std::vector<uint32_t>& columns = spec_.edge_columns.at(number);
+  const uint32_t weights = spec_.weights.empty()
+                               ? edge_field::none
+                               : spec_.weights.at(number).value_or(edge_field::none);
+  Edges& edges =
+      edges_.emplace_back(Edges{.relation = std::move(relation),
+                                .sampler = {graph_, manifest, number, columns, weights},
+                                .columns = std::vector<Buffer<std::byte>>(columns.size())});
+  if (!spec_.time) return;
+  const std::optional<uint32_t> own = spec_.time->edge_columns.at(number);
+  const std::optional<uint32_t> of_sources = spec_.time->node_columns.at(edges.relation.source);
+  edges.timed = own || of_sources;
+  if (!edges.timed || spec_.time->ordered) return;
+  std::optional<graph::ColumnId> stored;
+  if (of_sources)
+    stored = graph_.shard.find(manifest.columns(edges.relation.source).at(*of_sources));
+  edges.filter = std::make_unique<TimeFilter>(graph_, number, columns, own, stored);
 }
 
 std::vector<SubgraphArray> SubgraphBuilder::sample(const BatchOrder& order) {
@@ -49,9 +66,11 @@ std::vector<SubgraphArray> SubgraphBuilder::sample(const BatchOrder& order) {
     nodes_[type].counts = {std::ssize(seeds)};
     nodes_[type].end = 0;
   }
+  if (spec_.time && (!spec_.disjoint || order.times.size() != components))
+    fail("sampling by time needs a disjoint subgraph, and a time for each seed");
   std::ranges::for_each(edges_, &Edges::clear);
   for (size_t hop = 0; hop < spec_.fanout.at(0).size(); ++hop)
-    sample_hop(hop, Key(order.key, Purpose::sampling).at(hop));
+    sample_hop(hop, Key(order.key, Purpose::sampling).at(hop), order.times);
   if (spec_.induced) induce();
   for (Nodes& nodes : nodes_) {
     for (NodeColumn& column : nodes.columns) column.rows.start(column.id, nodes.places.nodes());
@@ -60,27 +79,42 @@ std::vector<SubgraphArray> SubgraphBuilder::sample(const BatchOrder& order) {
   return list_arrays();
 }
 
-void SubgraphBuilder::sample_hop(size_t hop, Key key) {
+EdgeSampler::Hop SubgraphBuilder::plan_hop(size_t relation, size_t hop, Key key) const {
+  const Edges& edges = edges_[relation];
+  const Nodes& targets = nodes_[edges.relation.target];
+  const int fanout = spec_.fanout.at(relation).at(hop);
+  const size_t count = fanout == 0 ? 0 : targets.end - targets.begin;
+  return {.nodes = targets.places.nodes().subspan(targets.begin, count),
+          .times = std::span(targets.times).first(edges.timed ? count : 0),
+          .key = key.at(relation),
+          .fanout = fanout,
+          .replace = spec_.replace,
+          .last = edges.timed && spec_.time && spec_.time->last,
+          .by_weight = fanout > 0};
+}
+
+void SubgraphBuilder::sample_hop(size_t hop, Key key, std::span<const graph::Time> seed_times) {
   for (Nodes& nodes : nodes_) {
     nodes.begin = spec_.layered ? 0 : nodes.end;
     nodes.end = nodes.places.nodes().size();
+    nodes.times.clear();
+    for (size_t place = nodes.begin; place < nodes.end && spec_.time; ++place)
+      nodes.times.push_back(seed_times[nodes.places.components()[place]]);
   }
   for (size_t relation = 0; relation < edges_.size(); ++relation) {
-    const Nodes& targets = nodes_[edges_[relation].relation.target];
-    const int fanout = spec_.fanout.at(relation).at(hop);
-    edges_[relation].sampler.start(
-        targets.places.nodes().subspan(targets.begin,
-                                       fanout == 0 ? 0 : targets.end - targets.begin),
-        key.at(relation), fanout, spec_.replace);
+    if (!edges_[relation].filter) edges_[relation].sampler.start(plan_hop(relation, hop, key));
   }
   graph_.servers.wait();
-  for (Edges& edges : edges_) take_edges(edges);
+  for (size_t relation = 0; relation < edges_.size(); ++relation) {
+    Edges& edges = edges_[relation];
+    take_edges(edges, edges.filter ? edges.filter->sample(plan_hop(relation, hop, key))
+                                   : edges.sampler.finish());
+  }
   for (Nodes& nodes : nodes_)
     nodes.counts.push_back(static_cast<int64_t>(nodes.places.nodes().size() - nodes.end));
 }
 
-void SubgraphBuilder::take_edges(Edges& edges) {
-  const PickedEdges picked = edges.sampler.finish();
+void SubgraphBuilder::take_edges(Edges& edges, const PickedEdges& picked) {
   SubgraphNodes& sources = nodes_[edges.relation.source].places;
   const Nodes& targets = nodes_[edges.relation.target];
   const size_t before = edges.ids.size();
@@ -104,7 +138,8 @@ void SubgraphBuilder::take_edges(Edges& edges) {
 
 void SubgraphBuilder::induce() {
   for (Edges& edges : edges_)
-    edges.sampler.start(nodes_[edges.relation.target].places.nodes(), Key(), -1, false);
+    edges.sampler.start(
+        {.nodes = nodes_[edges.relation.target].places.nodes(), .fanout = -1, .by_weight = false});
   graph_.servers.wait();
   for (Edges& edges : edges_) {
     edges.clear();

@@ -2,8 +2,9 @@
 
 #include "dist-runtime/data/loaders/id_index.hpp"
 #include "dist-runtime/data/loaders/messages.hpp"
-#include "dist-runtime/data/loaders/relation_sampler.hpp"
 #include "dist-runtime/data/loaders/subgraph_nodes.hpp"
+#include "dist-runtime/data/loaders/time_filter.hpp"
+#include "dist-runtime/data/sampling/edge_sampler.hpp"
 #include "dist-runtime/data/sampling/row_fetcher.hpp"
 #include "dist-runtime/graph/relations.hpp"
 
@@ -31,12 +32,15 @@ class SubgraphBuilder {
     SubgraphNodes places;
     std::vector<NodeColumn> columns;
     std::vector<int64_t> counts;
-    size_t begin = 0;  ///< The places that this hop samples for.
+    std::vector<graph::Time> times;  ///< Of the places that this hop samples for.
+    size_t begin = 0;                ///< The places that this hop samples for.
     size_t end = 0;
   };
   struct Edges {
     graph::Relation relation;
-    RelationSampler sampler;
+    EdgeSampler sampler;
+    bool timed = false;  ///< Whether the edges, or their sources, have the times that count.
+    std::unique_ptr<TimeFilter> filter;  ///< For times that are not in order.
     Buffer<graph::LocalId> sources;
     Buffer<graph::LocalId> targets;
     Buffer<int64_t> ids;
@@ -46,8 +50,10 @@ class SubgraphBuilder {
     void clear();
   };
 
-  void sample_hop(size_t hop, Key key);
-  void take_edges(Edges& edges);
+  void add_relation(const graph::Manifest& manifest, graph::Relation relation);
+  EdgeSampler::Hop plan_hop(size_t relation, size_t hop, Key key) const;
+  void sample_hop(size_t hop, Key key, std::span<const graph::Time> seed_times);
+  void take_edges(Edges& edges, const PickedEdges& picked);
   void induce();
   std::vector<SubgraphArray> list_arrays() const;
 

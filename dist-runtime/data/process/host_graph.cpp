@@ -71,7 +71,9 @@ void HostGraph::prepare(const RankInfo& info, protocol::Progress progress) {
                     budget::split_edges_bytes(train, manifest, info.host().parts)},
           "the host's tables", beat);
   reserve(protocol::inherited::cache, {.bytes = cache_layout.bytes}, "the host's cache", beat);
-  reserve(protocol::inherited::embeddings, {.bytes = nodes * budget::embedding_stride(train)},
+  reserve(protocol::inherited::embeddings,
+          {.bytes = budget::embedded_nodes(train, budget::PartSums(manifest), info.host().parts) *
+                    budget::embedding_stride(train)},
           "the host's embeddings", beat);
   map_shared(info);
 
@@ -79,7 +81,8 @@ void HostGraph::prepare(const RankInfo& info, protocol::Progress progress) {
     if (servers.begin + part.number() % servers.size() != info.self.number) continue;
     reading_graph(info, [&] { graph::verify(part, manifest, beat); });
     if (split.any())
-      graph::write_training_edges(part, split, edge_memory(info, *this, part.number()), beat);
+      graph::write_training_edges(part, manifest, split, edge_memory(info, *this, part.number()),
+                                  beat);
   }
 }
 
@@ -95,7 +98,8 @@ void HostGraph::map_shared(const RankInfo& info) {
     room = room.subspan(shard.nodes().size() * width * sizeof(float));
   }
   for (graph::Part& part : train.task.edge_split.any() ? shard.parts() : std::span<graph::Part>()) {
-    part.set_messages(graph::read_training_edges(part, edge_memory(info, *this, part.number())));
+    part.set_messages(
+        graph::read_training_edges(part, manifest, edge_memory(info, *this, part.number())));
   }
   if (train.is_command) {
     ids.emplace(tables.bytes(), manifest);
@@ -106,14 +110,14 @@ void HostGraph::map_shared(const RankInfo& info) {
     embeddings =
         Mapping(protocol::inherited::embeddings, Mapping::Access::write, "the host's embeddings");
     shard.add_column(graph::embeddings_column, train.embedding_dim, embeddings.bytes(),
-                     budget::embedding_stride(train));
+                     budget::embedding_stride(train), train.embedded_types);
     // Without this, each row that is read from disk would trigger readahead.
     madvise(embeddings.bytes().data(), embeddings.bytes().size(), MADV_RANDOM);
   }
   if (cache_layout.bytes == 0) return;
   cache_memory =
       Mapping(descriptor(protocol::inherited::cache), Mapping::Access::write, "the host's cache");
-  cache.emplace(cache_memory.bytes(), cache_layout, manifest, shard);
+  cache.emplace(cache_memory.bytes(), cache_layout, manifest, shard, !train.task.edge_split.any());
 }
 
 }  // namespace drover::data

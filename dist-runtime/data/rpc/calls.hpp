@@ -62,20 +62,47 @@ struct SampleNeighbours {
   std::span<const graph::NodeId> nodes;
 };
 
+inline constexpr uint32_t all_relations = UINT32_MAX;
+
+/// What can be gathered of any relation's edges, beside the columns that a relation numbers from 0.
+namespace edge_field {
+inline constexpr uint32_t none = UINT32_MAX;
+inline constexpr uint32_t relation = none - 1;  ///< u32.
+inline constexpr uint32_t time = none - 2;      ///< The message's; see array::edge_times.
+/// The relation's features, padded with zeros to the widest relation's.
+inline constexpr uint32_t features = none - 3;
+/// Only for EdgeOptions::weights: the relation's weight, or 1 if it has none.
+inline constexpr uint32_t weight = none - 4;
+}  // namespace edge_field
+
 struct EdgeOptions {
   Key key;
   int32_t fanout = 0;
-  uint16_t relation = 0;
-  uint16_t replace = 0;  ///< 1 to pick with replacement.
+  uint32_t relation = 0;                ///< Or all_relations.
+  uint32_t weights = edge_field::none;  ///< The column to which an edge's chance is proportional.
+  uint16_t replace = 0;                 ///< 1 to pick with replacement.
+  uint16_t last = 0;                    ///< 1 to pick the latest edges.
 };
 
-/// Picks edges of one relation. The reply is what data/loaders/edges.hpp calls PickedEdges.
+/// The reply is what data/sampling/edge_picker.hpp calls PickedEdges.
 struct SampleEdges {
   static constexpr std::string_view path = "/drover.Graph/SampleEdges";
   using Reply = uint64_t;
   EdgeOptions options;
-  std::span<const uint32_t> columns;  ///< Among the relation's.
+  std::span<const uint32_t> columns;  ///< The relation's, or of edge_field.
   std::span<const graph::NodeId> nodes;
+  /// Empty, or for each node the time that its edges must be strictly earlier than.
+  std::span<const graph::Time> times;
+  std::span<const ExcludedEdge> left_out;  ///< Ascending.
+};
+
+/// The reply is these rows of one of a part's arrays.
+struct GatherRows {
+  static constexpr std::string_view path = "/drover.Graph/GatherRows";
+  using Reply = std::byte;
+  int32_t part = 0;
+  std::span<const char> name;
+  std::span<const uint64_t> rows;
 };
 
 /// The reply is `bytes` of one of a part's arrays.
@@ -145,6 +172,7 @@ struct GetSplit {
 struct CountEdges {
   static constexpr std::string_view path = "/drover.Graph/CountEdges";
   using Reply = uint64_t;
+  uint32_t relation = all_relations;
 };
 
 /// The reply is the edges at these positions among the host's edges that carry messages.
@@ -152,6 +180,7 @@ struct GetEdges {
   static constexpr std::string_view path = "/drover.Graph/GetEdges";
   using Reply = graph::Triple;
   std::span<const uint64_t> positions;
+  uint32_t relation = all_relations;  ///< The positions are among this relation's edges.
 };
 
 /// One of the `pieces` in which a rank sends a step's gradients of a server's embeddings. The reply
@@ -169,8 +198,9 @@ struct PushGradients {
   std::span<const float> gradients;  ///< A row for each node.
 };
 
-using Call = std::variant<GetGraphId, SampleNeighbours, GetRows, SumRows, GetSplit, CountEdges,
-                          GetEdges, PushGradients, SampleEdges, ReadArray, GetIds, OpenTable>;
+using Call =
+    std::variant<GetGraphId, SampleNeighbours, GetRows, SumRows, GetSplit, CountEdges, GetEdges,
+                 PushGradients, SampleEdges, ReadArray, GetIds, OpenTable, GatherRows>;
 
 /// A call's fields in order, little-endian, each padded to 8 bytes. A span begins with its length.
 using EncodedCall = Buffer<uint64_t>;

@@ -16,6 +16,8 @@ struct GraphAccess {
   const graph::Shard& shard;
   GraphClient& servers;
   const Cache* cache = nullptr;
+
+  const graph::Manifest& manifest() const { return book.manifest(); }
 };
 
 }  // namespace drover::data

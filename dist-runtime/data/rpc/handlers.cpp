@@ -5,7 +5,7 @@
 #include "base/error.hpp"
 #include "dist-runtime/data/embedding/tables.hpp"
 #include "dist-runtime/data/kernels/row_kernels.hpp"
-#include "dist-runtime/data/loaders/edges.hpp"
+#include "dist-runtime/data/sampling/edge_picker.hpp"
 #include "dist-runtime/data/sampling/neighbours.hpp"
 
 namespace drover::data {
@@ -97,19 +97,42 @@ Buffer<graph::NodeId> handle(const ServerData& served, const GetSplit& call) {
   return {slice.begin(), slice.end()};
 }
 
-Buffer<uint64_t> handle(const ServerData& served, CountEdges /*call*/) {
-  return {served.shard.message_count()};
+const graph::MessageIndex& messages_of(const ServerData& served, uint32_t relation) {
+  if (relation == all_relations) return served.shard.messages(std::nullopt);
+  if (relation >= served.manifest.relations()) fail("there is no relation {}", relation);
+  return served.shard.messages(relation);
+}
+
+Buffer<uint64_t> handle(const ServerData& served, CountEdges call) {
+  return {messages_of(served, call.relation).count()};
 }
 
 Buffer<graph::Triple> handle(const ServerData& served, const GetEdges& call) {
-  const uint64_t count = served.shard.message_count();
+  const graph::MessageIndex& messages = messages_of(served, call.relation);
   Buffer<graph::Triple> found;
   found.reserve(call.positions.size());
   for (const uint64_t position : call.positions) {
-    if (position >= count) fail("this host has no edge {}", position);
-    found.push_back(served.shard.message(position));
+    if (position >= messages.count()) fail("this host has no edge {}", position);
+    found.push_back(messages[position]);
   }
   return found;
+}
+
+Buffer<std::byte> handle(const ServerData& served, const GatherRows& call) {
+  const graph::Part& part = find_part(served.shard, call.part);
+  const std::string name(call.name.begin(), call.name.end());
+  const auto& arrays = served.manifest.parts[call.part].arrays;
+  const auto array = arrays.find(name);
+  if (array == arrays.end()) fail("part {} has no such array", call.part);
+  const size_t bytes = array->second.width * element_size(array->second.type);
+  if (call.rows.size() * bytes > max_reply_bytes) fail("the reply would be too large");
+  const std::byte* stored = part.bytes(name).data();
+  Buffer<std::byte> reply(call.rows.size() * bytes);
+  for (std::byte* out = reply.data(); const uint64_t row : call.rows) {
+    if (row >= array->second.rows) fail("the array has no row {}", row);
+    out = std::copy_n(stored + row * bytes, bytes, out);
+  }
+  return reply;
 }
 
 Buffer<uint64_t> handle(const ServerData& served, const SampleEdges& call) {

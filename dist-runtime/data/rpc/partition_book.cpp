@@ -6,7 +6,7 @@ namespace drover::data {
 
 PartitionBook::PartitionBook(const graph::Manifest& manifest,
                              std::span<const protocol::HostLayout> hosts)
-    : counts_(manifest.node_types.size()) {
+    : manifest_(&manifest), counts_(manifest.node_types.size()) {
   for (const protocol::HostLayout& host : hosts) {
     ends_.push_back(graph::node_range(manifest, host.parts).end);
     part_ends_.push_back(host.parts.end);

@@ -13,7 +13,10 @@ namespace drover::data {
 /// Which host holds which nodes, and which type each has.
 class PartitionBook {
  public:
+  /// The manifest must outlive the book.
   PartitionBook(const graph::Manifest& manifest, std::span<const protocol::HostLayout> hosts);
+
+  const graph::Manifest& manifest() const { return *manifest_; }
 
   size_t hosts() const { return ends_.size(); }
   uint32_t nodes() const { return ends_.back(); }
@@ -37,6 +40,7 @@ class PartitionBook {
   graph::NodeId nth_of(size_t type, uint32_t number) const;
 
  private:
+  const graph::Manifest* manifest_;
   std::vector<uint32_t> ends_;
   std::vector<int> part_ends_;
   std::vector<uint32_t> run_ends_;             ///< The end of each type's nodes in each part.

@@ -8,14 +8,6 @@
 namespace drover::data {
 namespace {
 
-int32_t edge_offset(size_t edges) {
-  if (edges > INT32_MAX) {
-    throw protocol::Fault(protocol::Cause::exit, "a layer of a batch has more than 2^31 edges",
-                          "a smaller train.batch_size or train.fanout");
-  }
-  return static_cast<int32_t>(edges);
-}
-
 template <class Id>
 void append(Buffer<Id>& ids, std::span<const uint32_t> more) {
   const size_t end = ids.size();
@@ -37,6 +29,14 @@ void fill_shares(const BlockArrays& block) {
 
 }  // namespace
 
+int32_t edge_offset(size_t edges) {
+  if (edges > INT32_MAX) {
+    throw protocol::Fault(protocol::Cause::exit, "a layer of a batch has more than 2^31 edges",
+                          "a smaller train.batch_size or train.fanout");
+  }
+  return static_cast<int32_t>(edges);
+}
+
 BatchBuilder::BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotSet> hot)
     : graph_(graph),
       spec_(std::move(spec)),
@@ -46,6 +46,7 @@ BatchBuilder::BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotS
       blocks_(spec_.fanout.size() - (spec_.payload == Payload::aggregated ? 1 : 0)),
       rows_(spec_.payload == Payload::by_type ? graph.book.node_types() : 1, RowFetcher(graph)),
       labels_(graph) {
+  if (spec_.edges) picked_.emplace(graph, spec_, *spec_.edges);
   const std::vector<catalog::FeatureMap>& maps = spec_.inputs.features;
   const bool features = spec_.column == graph::features_column;
   for (size_t type = 0; type < rows_.size(); ++type) {
@@ -59,39 +60,64 @@ BatchBuilder::BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotS
 BatchLayout BatchBuilder::take_edges(graph::NodeId target, std::span<const uint32_t> sources,
                                      std::span<const uint32_t> relations) {
   given_ = {sources, spec_.relations ? relations : relations.first(0)};
-  BatchLayout layout = sample({&target, 1}, Key());
+  BatchLayout layout = sample({.nodes = {&target, 1}}, Key());
   given_.reset();
   return layout;
 }
 
-BatchLayout BatchBuilder::sample(std::span<const graph::NodeId> seeds, Key key,
-                                 std::span<const ExcludedEdge> left_out) {
-  left_out_ = left_out;
+BatchLayout BatchBuilder::sample(std::span<const graph::NodeId> nodes, Key key) {
+  times_.clear();
+  if (samples_by_time() && !nodes.empty() &&
+      !graph_.manifest().node_types[graph_.book.type_of(nodes[0])].times.empty())
+    fetch_times(graph_, nodes, times_);
+  return sample({.nodes = nodes, .times = times_}, key);
+}
+
+void BatchBuilder::sample_blocks(const Seeds& seeds, Key key) {
+  if (picked_) return picked_->sample(seeds, key, blocks_);
+  // One numbering serves every layer, since a layer's targets are the first of its sources.
+  ids_.clear();
+  for (const graph::NodeId seed : seeds.nodes) ids_.insert(seed);
+  size_t layer = spec_.fanout.size();
+  for (size_t block = blocks_.size(); block-- > 0;) {
+    --layer;
+    sample_block(spec_.fanout[layer], key.at(layer), blocks_[block]);
+  }
+}
+
+void BatchBuilder::count_degrees() {
+  if (picked_) return picked_->count_degrees(degrees_);
+  degrees_.clear();
+  const auto keep = [&](std::span<const uint32_t> degree) {
+    degrees_.push_back(static_cast<float>(degree[0]));
+  };
+  hops_.sample(inputs(), 0, Key(), keep, SampleDetail::degree, left_out_);
+}
+
+BatchLayout BatchBuilder::sample(const Seeds& seeds, Key key) {
+  left_out_ = seeds.left_out;
   BatchLayout layout;
-  layout.header.examples = static_cast<uint32_t>(seeds.size());
+  layout.header.examples = static_cast<uint32_t>(seeds.nodes.size());
   const uint64_t bytes_before = graph_.servers.bytes();
   if (spec_.labelled_type) {
     const graph::ColumnId id = graph_.shard.find(graph::labels_column, *spec_.labelled_type);
     const graph::Column& labels = graph_.shard.column(id);
-    layout.add(labels.name, 0, labels.type, seeds.size(), labels.width);
-    labels_.start(id, seeds);
+    layout.add(labels.name, 0, labels.type, seeds.nodes.size(), labels.width);
+    labels_.start(id, seeds.nodes);
   }
 
-  // One numbering serves every layer, since a layer's targets are the first of its sources.
-  ids_.clear();
-  for (const graph::NodeId seed : seeds) ids_.insert(seed);
-  size_t layer = spec_.fanout.size();
+  sample_blocks(seeds, key);
   for (size_t block = blocks_.size(); block-- > 0;) {
-    --layer;
-    Block& sampled = blocks_[block];
-    sample_block(spec_.fanout[layer], key.at(layer), sampled);
-    layout.add(field::offsets[block], sampled.offsets.size());
-    layout.add(field::sources[block], sampled.sources.size());
+    const size_t edges = blocks_[block].sources.size();
+    layout.add(field::offsets[block], blocks_[block].offsets.size());
+    layout.add(field::sources[block], edges);
+    if (spec_.edge_features && spec_.edges)
+      layout.add(field::edge_features[block], edges, spec_.edges->width);
     if (!spec_.relations) continue;
-    layout.add(field::relations[block], sampled.sources.size());
-    layout.add(field::shares[block], sampled.sources.size());
+    layout.add(field::relations[block], edges);
+    layout.add(field::shares[block], edges);
   }
-  layout.add(field::input_ids, ids_.nodes().size());
+  layout.add(field::input_ids, inputs().size());
 
   if (spec_.payload == Payload::by_type) {
     fetch_by_type(layout);
@@ -99,12 +125,8 @@ BatchLayout BatchBuilder::sample(std::span<const graph::NodeId> seeds, Key key,
     fetch_rows(key.at(0), layout);
   }
   if (spec_.degrees) {
-    layout.add(field::degrees, ids_.nodes().size());
-    degrees_.clear();
-    const auto keep = [&](std::span<const uint32_t> degree) {
-      degrees_.push_back(static_cast<float>(degree[0]));
-    };
-    hops_.sample(ids_.nodes(), 0, Key(), keep, SampleDetail::degree, left_out_);
+    layout.add(field::degrees, inputs().size());
+    count_degrees();
   }
   graph_.servers.wait();
   for (const RowFetcher& rows : rows_) {
@@ -131,7 +153,7 @@ void BatchBuilder::sample_hop(int fanout, Key key, Take take) {
                spec_.relations ? SampleDetail::relations : SampleDetail::neighbours, left_out_);
 }
 
-void BatchBuilder::sample_block(int fanout, Key key, Block& block) {
+void BatchBuilder::sample_block(int fanout, Key key, SampledBlock& block) {
   block.offsets.assign(1, 0);
   block.sources.clear();
   block.relations.clear();
@@ -156,10 +178,10 @@ void BatchBuilder::sample_unlabelled_hop(int fanout, Key key) {
 
 void BatchBuilder::fetch_rows(Key key, BatchLayout& layout) {
   const bool aggregated = spec_.payload == Payload::aggregated;
-  row_nodes_.assign(ids_.nodes().begin(), ids_.nodes().end());
+  row_nodes_.assign(inputs().begin(), inputs().end());
   if (aggregated) sample_unlabelled_hop(spec_.fanout[0], key);
   if (hot_) return refer(*hot_, layout);
-  const size_t inputs = ids_.nodes().size();
+  const size_t inputs = this->inputs().size();
   const bool summed = aggregated && readers_[0].takes_sums();
   rows_[0].start(columns_[0], row_nodes_,
                  {.first = inputs, .offsets = summed ? input_offsets_ : std::span<int32_t>()});
@@ -168,7 +190,7 @@ void BatchBuilder::fetch_rows(Key key, BatchLayout& layout) {
 }
 
 void BatchBuilder::fetch_by_type(BatchLayout& layout) {
-  const std::span<const graph::NodeId> inputs = ids_.nodes();
+  const std::span<const graph::NodeId> inputs = this->inputs();
   std::vector<uint32_t> counts(rows_.size());
   for (const graph::NodeId node : inputs) ++counts[graph_.book.type_of(node)];
   auto next = counts;
@@ -205,8 +227,9 @@ void BatchBuilder::refer(const HotSet& hot, BatchLayout& layout) {
 }
 
 void BatchBuilder::fill(const Batch& batch) const {
-  std::ranges::copy(ids_.nodes(), batch[field::input_ids].begin());
-  if (const ArrayEntry* labels = batch.layout().find(graph::labels_column)) {
+  std::ranges::copy(inputs(), batch[field::input_ids].begin());
+  if (const ArrayEntry* labels =
+          spec_.labelled_type ? batch.layout().find(graph::labels_column) : nullptr) {
     const size_t bytes = labels->width * element_size(labels->type);
     std::byte* out = batch.bytes_of(*labels).data();
     for (const float* row : labels_.rows())
@@ -218,8 +241,10 @@ void BatchBuilder::fill(const Batch& batch) const {
     const BlockArrays& block = blocks[number];
     std::ranges::copy(blocks_[number].offsets, block.offsets.begin());
     std::ranges::copy(blocks_[number].sources, block.sources.begin());
+    std::ranges::copy(blocks_[number].edge_features, block.edge_features.begin());
+    if (!block.typed) continue;
     std::ranges::copy(blocks_[number].relations, block.relations.begin());
-    if (block.typed) fill_shares(block);
+    fill_shares(block);
     if (spec_.inputs.relations.empty()) continue;
     for (int32_t& relation : block.relations) relation = spec_.inputs.relations[relation];
   }

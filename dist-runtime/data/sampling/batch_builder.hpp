@@ -4,26 +4,14 @@
 #include <vector>
 
 #include "dist-runtime/data/batch/batch.hpp"
-#include "dist-runtime/data/batch/batch_needs.hpp"
 #include "dist-runtime/data/batch/hot_set.hpp"
 #include "dist-runtime/data/sampling/feature_reader.hpp"
 #include "dist-runtime/data/sampling/hop_sampler.hpp"
 #include "dist-runtime/data/sampling/id_map.hpp"
+#include "dist-runtime/data/sampling/picked_blocks.hpp"
 #include "dist-runtime/data/sampling/row_fetcher.hpp"
 
 namespace drover::data {
-
-/// What to sample and fetch around a batch's seeds.
-struct BatchSpec {
-  std::vector<int> fanout;  ///< Input layer first.
-  Payload payload = Payload::aggregated;
-  bool degrees = false;
-  bool relations = false;
-  std::string column = graph::features_column;  ///< Where the payload's rows come from.
-  bool normalize = false;
-  catalog::InputMap inputs;
-  std::optional<size_t> labelled_type;  ///< The seeds' node type, if the batch has their labels.
-};
 
 /// Makes a batch in two stages, since its size must be known before it is given room.
 /// Its buffers are kept from one batch to the next.
@@ -32,29 +20,30 @@ class BatchBuilder {
   /// With `hot`, batches have references in place of the hot nodes' rows.
   BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotSet> hot = {});
 
-  /// Samples around the seeds, which are distinct, and fetches the rows that the batch needs.
-  /// Its nodes and edges depend on the seeds and the key alone; its sums, to rounding, also on
-  /// the host and its cache. `left_out` is in ascending order.
-  BatchLayout sample(std::span<const graph::NodeId> seeds, Key key,
-                     std::span<const ExcludedEdge> left_out = {});
+  const BatchSpec& spec() const { return spec_; }
+  bool samples_by_time() const { return spec_.edges && spec_.edges->by_time; }
+
+  /// Samples around the seeds, and fetches the rows that the batch needs. Its nodes and edges
+  /// depend on the seeds and the key alone; its sums, to rounding, also on the host and its cache.
+  BatchLayout sample(const Seeds& seeds, Key key);
+  /// The same for distinct nodes of one type. Each is seen from its own time, if it has one.
+  BatchLayout sample(std::span<const graph::NodeId> nodes, Key key);
   /// As sample(), for one hop of one node, with the given edges in place of a sample.
   BatchLayout take_edges(graph::NodeId target, std::span<const uint32_t> sources,
                          std::span<const uint32_t> relations);
   /// Writes the arrays of what was last sampled.
   void fill(const Batch& batch) const;
-  std::span<const graph::NodeId> inputs() const { return ids_.nodes(); }
+  std::span<const graph::NodeId> inputs() const {
+    return picked_ ? picked_->inputs() : ids_.nodes();
+  }
 
  private:
-  struct Block {
-    Buffer<int32_t> offsets;
-    Buffer<graph::LocalId> sources;
-    Buffer<int32_t> relations;
-  };
-
   /// Calls `take` with each node's sampled sources that are not left out, and their relations.
   template <class Take>
   void sample_hop(int fanout, Key key, Take take);
-  void sample_block(int fanout, Key key, Block& block);
+  void sample_blocks(const Seeds& seeds, Key key);
+  void sample_block(int fanout, Key key, SampledBlock& block);
+  void count_degrees();
   void sample_unlabelled_hop(int fanout, Key key);
   void refer(const HotSet& hot, BatchLayout& layout);
   void fetch_rows(Key key, BatchLayout& layout);
@@ -66,7 +55,9 @@ class BatchBuilder {
   std::optional<HotSet> hot_;
   HopSampler hops_;
   IdMap ids_;
-  std::vector<Block> blocks_;
+  std::optional<PickedBlocks> picked_;  ///< In place of those two, with BatchSpec::edges.
+  std::vector<graph::Time> times_;
+  std::vector<SampledBlock> blocks_;
   std::span<const ExcludedEdge> left_out_;
   std::optional<std::array<std::span<const uint32_t>, 2>> given_;  ///< Sources and relations.
   Buffer<float> degrees_;

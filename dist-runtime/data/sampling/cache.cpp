@@ -1,5 +1,7 @@
 #include "dist-runtime/data/sampling/cache.hpp"
 
+#include <cstring>
+
 #include "base/error.hpp"
 #include "dist-runtime/data/rpc/part_arrays.hpp"
 #include "dist-runtime/data/sampling/hop_sampler.hpp"
@@ -7,61 +9,85 @@
 namespace drover::data {
 namespace {
 
-/// Fetches the rows of ascending nodes straight to where they belong.
-void fetch_rows(GraphAccess graph, graph::ColumnId column, std::span<const graph::NodeId> nodes,
-                std::byte* out) {
-  const size_t bytes = graph.shard.column(column).row_bytes();
-
-  for (size_t calls = 1; !nodes.empty() && bytes > 0; ++calls) {
+/// Fetches the rows of ascending nodes straight to where they belong, `stride` bytes apart.
+/// `columns` is by node type.
+void fetch_rows(GraphAccess graph, std::span<const graph::ColumnId> columns,
+                std::span<const graph::NodeId> nodes, std::byte* out, size_t stride) {
+  struct Narrow {
+    std::byte* start;
+    size_t rows;
+    size_t bytes;
+  };
+  std::vector<Narrow> narrow;
+  for (size_t calls = 1; !nodes.empty() && stride > 0; ++calls) {
     const size_t host = graph.book.host_of(nodes[0]);
+    const size_t type = graph.book.type_of(nodes[0]);
+    const size_t bytes = graph.shard.column(columns[type]).row_bytes();
     auto some = nodes.first(std::min(nodes.size(), rows_per_call(bytes)));
-    some = {some.begin(), std::ranges::partition_point(some, [&](graph::NodeId node) {
-              return graph.book.host_of(node) == host;
+    some = {some.begin(), std::ranges::find_if(some, [&](graph::NodeId node) {
+              return graph.book.host_of(node) != host || graph.book.type_of(node) != type;
             })};
-    graph.servers.start(host, GetRows{column, some}, {out, some.size() * bytes});
-    out += some.size() * bytes;
+    graph.servers.start(host, GetRows{columns[type], some}, {out, some.size() * bytes});
+    if (bytes < stride) narrow.push_back({out, some.size(), bytes});
+    out += some.size() * stride;
     nodes = nodes.subspan(some.size());
     if (calls % 8 == 0) graph.servers.wait();
   }
   graph.servers.wait();
+  for (const auto [start, rows, bytes] : narrow) {
+    for (size_t row = rows; row-- > 0;)
+      std::memmove(start + row * stride, start + row * bytes, bytes);
+  }
 }
 
 }  // namespace
 
 Cache::Cache(std::span<std::byte> memory, const budget::CacheLayout& layout,
-             const graph::Manifest& manifest, const graph::Shard& shard)
+             const graph::Manifest& manifest, const graph::Shard& shard, bool stored_edges)
     : layout_(layout),
       own_(shard.nodes()),
-      features_column_(shard.find(
-          manifest.cached_column().value_or(graph::ColumnSpec{.array = graph::array::features()}))),
+      stored_edges_(stored_edges),
+      is_cached_(shard.columns().size()),
       labels_column_(shard.find(graph::labels_column)),
       members_(memory.subspan(layout.members_at, layout.offsets_at - layout.members_at)),
       rows_(memory.data()),
       offsets_(reinterpret_cast<uint64_t*>(memory.data() + layout.offsets_at)),
       labels_(reinterpret_cast<int32_t*>(memory.data() + layout.labels_at)),
       sources_(reinterpret_cast<graph::NodeId*>(memory.data() + layout.sources_at)),
-      edge_ids_(reinterpret_cast<uint32_t*>(memory.data() + layout.edge_ids_at)),
-      relations_(reinterpret_cast<uint16_t*>(memory.data() + layout.relations_at)) {}
+      relations_(reinterpret_cast<uint16_t*>(memory.data() + layout.relations_at)),
+      arrays_(manifest.parts.size()) {
+  for (size_t type = 0; type < manifest.node_types.size(); ++type) {
+    const auto column = manifest.cached_column(type);
+    columns_.push_back(column ? shard.find(*column) : graph::ColumnId());
+    if (column) is_cached_[static_cast<size_t>(columns_.back())] = 1;
+  }
+  if (!has_stored_edges()) return;
+  const std::vector<std::string> names = manifest.message_arrays(layout.edge_columns);
+  std::span<std::byte> room = memory.subspan(layout.arrays_at);
+  for (int part = 0; part < std::ssize(manifest.parts); ++part) {
+    if (std::ranges::count(shard.parts(), part, &graph::Part::number) > 0) continue;
+    for (const std::string& name : names) {
+      const uint64_t bytes = manifest.parts[part].arrays.at(name).bytes();
+      arrays_[part][name] = std::exchange(room, room.subspan((bytes + 7) / 8 * 8)).first(bytes);
+    }
+  }
+}
 
-void Cache::fill(GraphAccess graph, const graph::Manifest& manifest,
-                 std::span<const graph::NodeId> nodes) {
+void Cache::fill(GraphAccess graph, std::span<const graph::NodeId> nodes) {
   if (nodes.size() != layout_.rows) fail("the cache has room for {} rows", layout_.rows);
   members_.assign(nodes);
   // Each host starts with the next host's nodes, or all would wait for the first host.
   const auto before = static_cast<size_t>(
       std::ranges::lower_bound(nodes, graph::NodeId{own_.begin}) - nodes.begin());
-  fetch_rows(graph, features_column_, nodes.subspan(before), rows_ + before * layout_.row_bytes);
-  fetch_rows(graph, features_column_, nodes.first(before), rows_);
+  const size_t stride = layout_.row_bytes;
+  fetch_rows(graph, columns_, nodes.subspan(before), rows_ + before * stride, stride);
+  fetch_rows(graph, columns_, nodes.first(before), rows_, stride);
   if (!layout_.structure) return;
   offsets_[own_.begin + 1] = layout_.edges_before;
   fill_structure(graph, own_.begin, layout_.nodes, offsets_ + own_.begin + 1);
   fill_structure(graph, 0, own_.begin, offsets_);
-  std::span ids(edge_ids_, layout_.edge_ids ? layout_.edges : 0);
-  for (int part = 0; !ids.empty(); ++part) {
-    if (graph.book.host_of_part(part) == graph.host) continue;
-    const uint64_t count = manifest.parts.at(part).message_count();
-    read_array(graph, part, graph::array::edge_ids, std::as_writable_bytes(ids.first(count)));
-    ids = ids.subspan(count);
+  for (int part = 0; part < std::ssize(arrays_); ++part) {
+    for (const auto& [name, copy] : arrays_[part]) read_array(graph, part, name, copy);
   }
 }
 
@@ -85,7 +111,8 @@ void Cache::fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t
     hops.sample(nodes, -1, Key(), keep,
                 layout_.relations ? SampleDetail::relations : SampleDetail::neighbours);
     if (!layout_.labels) continue;
-    fetch_rows(graph, labels_column_, nodes, reinterpret_cast<std::byte*>(labels_ + first));
+    fetch_rows(graph, {&labels_column_, 1}, nodes, reinterpret_cast<std::byte*>(labels_ + first),
+               sizeof(int32_t));
   }
 }
 

@@ -15,16 +15,16 @@ class Cache {
  public:
   /// `memory` has the layout's bytes, and is zeroed or is another process's cache.
   Cache(std::span<std::byte> memory, const budget::CacheLayout& layout,
-        const graph::Manifest& manifest, const graph::Shard& shard);
+        const graph::Manifest& manifest, const graph::Shard& shard, bool stored_edges = true);
 
   const budget::CacheLayout& layout() const { return layout_; }
   /// Fetches the features of these nodes, which are ascending and as many as the layout has rows.
-  void fill(GraphAccess graph, const graph::Manifest& manifest,
-            std::span<const graph::NodeId> nodes);
+  void fill(GraphAccess graph, std::span<const graph::NodeId> nodes);
 
   // The cached row of another host's node; null if it is not cached.
   const std::byte* row(graph::ColumnId column, graph::NodeId node) const {
-    if (column == features_column_ && layout_.rows > 0) {
+    if (layout_.rows > 0 && static_cast<size_t>(column) < is_cached_.size() &&
+        is_cached_[static_cast<size_t>(column)] != 0) {
       if (layout_.rows == layout_.nodes) return rows_ + place(node) * layout_.row_bytes;
       const auto row = members_.row_of(node);
       return row ? rows_ + *row * layout_.row_bytes : nullptr;
@@ -37,7 +37,13 @@ class Cache {
     return offsets_ + place(node) + (index(node) < own_.begin ? 0 : 1);
   }
   const graph::NodeId* sources() const { return sources_; }
-  const uint32_t* edge_ids() const { return layout_.edge_ids ? edge_ids_ : nullptr; }
+  /// The copy of one of Manifest::message_arrays() of another host's part; null if there is none.
+  const std::byte* array(int part, const std::string& name) const {
+    const auto found = arrays_.at(part).find(name);
+    return found == arrays_.at(part).end() ? nullptr : found->second.data();
+  }
+  /// Whether the cached edges are the stored ones, so that array() goes with them.
+  bool has_stored_edges() const { return layout_.structure && stored_edges_; }
   const uint16_t* relations() const { return layout_.relations ? relations_ : nullptr; }
 
  private:
@@ -50,15 +56,17 @@ class Cache {
 
   budget::CacheLayout layout_;
   graph::NodeRange own_;
-  graph::ColumnId features_column_;
+  bool stored_edges_;
+  std::vector<graph::ColumnId> columns_;  ///< By node type: the one that is cached.
+  std::vector<uint8_t> is_cached_;        ///< By column.
   graph::ColumnId labels_column_;
   HotSet members_;
   std::byte* rows_;
   uint64_t* offsets_;  ///< For the nodes before this host's, and then for those after.
   int32_t* labels_;
   graph::NodeId* sources_;
-  uint32_t* edge_ids_;
   uint16_t* relations_;
+  std::vector<std::map<std::string, std::span<std::byte>>> arrays_;  ///< By part.
 };
 
 }  // namespace drover::data

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "dist-runtime/data/sampling/call_sizes.hpp"
 #include "dist-runtime/data/sampling/neighbours.hpp"
 
 namespace drover::data {
@@ -9,8 +10,6 @@ namespace drover::data {
 HopSampler::HopSampler(GraphAccess graph) : graph_(graph), lanes_(graph.book.hosts()) {}
 
 void HopSampler::ask(size_t host, SampleOptions options) {
-  constexpr size_t nodes_per_call = 8192;
-  constexpr size_t left_out_per_call = 65536;
   Lane& lane = lanes_[host];
   const size_t most_calls =
       lane.nodes.size() / nodes_per_call + 2 * (lane.left_out.size() / left_out_per_call) + 2;
@@ -18,12 +17,7 @@ void HopSampler::ask(size_t host, SampleOptions options) {
   std::span<const ExcludedEdge> rest = lane.left_out;
   std::vector<ExcludedEdge> left_out;
   for (size_t first = 0, end = 0, call = 0; first < lane.nodes.size(); first = end, ++call) {
-    end = std::min(first + nodes_per_call, lane.nodes.size());
-    if (rest.size() > left_out_per_call)
-      end = std::clamp<size_t>(rest[left_out_per_call].place, first + 1, end);
-    for (left_out.clear(); !rest.empty() && std::cmp_less(rest[0].place, end);
-         rest = rest.subspan(1))
-      left_out.push_back({rest[0].place - static_cast<graph::LocalId>(first), rest[0].source});
+    end = take_call(first, lane.nodes.size(), rest, left_out);
     graph_.servers.start(
         host,
         SampleNeighbours{.options = options,

@@ -43,29 +43,31 @@ void expand(GraphAccess graph, int fanout, Key key, std::vector<float>& chances,
 
 }  // namespace
 
-std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const catalog::TrainSpec& train,
+std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const graph::Manifest& manifest,
+                                            const catalog::TrainSpec& train,
                                             std::span<const graph::NodeId> examples,
                                             uint64_t capacity, protocol::Progress progress,
                                             graph::NodeRange left_out) {
   capacity = std::min<uint64_t>(capacity, INT32_MAX);
   if (capacity == 0) return {};
   const uint32_t count = graph.book.nodes();
-  std::vector<float> chances;
-  if (capacity < count - left_out.size()) {
-    chances.resize(count);
-    const float seeded = static_cast<float>(train.batch_size) / static_cast<float>(examples.size());
-    for (const graph::NodeId node : examples) chances[index(node)] = std::min(seeded, 1.0F);
-    for (size_t layer = train.fanout.size(); layer-- > 0;) {
-      expand(graph, train.fanout[layer], Key(train.seed, Purpose::trial).at(layer), chances,
-             progress);
-    }
-  }
+  std::vector<bool> has_rows(manifest.node_types.size());
+  for (size_t type = 0; type < has_rows.size(); ++type)
+    has_rows[type] = manifest.cached_column(type).has_value();
   std::vector<graph::NodeId> nodes;
   nodes.reserve(count - left_out.size());
   for (uint32_t node = 0; node < count; ++node) {
-    if (!left_out.contains(graph::NodeId{node})) nodes.push_back(graph::NodeId{node});
+    const graph::NodeId id{node};
+    if (!left_out.contains(id) && has_rows[graph.book.type_of(id)]) nodes.push_back(id);
   }
-  if (chances.empty()) return nodes;
+  if (capacity >= nodes.size()) return nodes;
+
+  std::vector<float> chances(count);
+  const float seeded = static_cast<float>(train.batch_size) / static_cast<float>(examples.size());
+  for (const graph::NodeId node : examples) chances[index(node)] = std::min(seeded, 1.0F);
+  for (size_t layer = train.fanout.size(); layer-- > 0;)
+    expand(graph, train.fanout[layer], Key(train.seed, Purpose::trial).at(layer), chances,
+           progress);
   std::ranges::nth_element(
       nodes, nodes.begin() + static_cast<ptrdiff_t>(capacity), {},
       [&](graph::NodeId node) { return std::pair(-chances[index(node)], node); });

@@ -9,8 +9,9 @@ namespace drover::data {
 
 /// The at most `capacity` nodes outside `left_out` that a batch of these examples is likeliest to
 /// reach, in ascending order. Each node's chance is carried from the examples through the fanouts,
-/// as in SALIENT++ (Kaler et al., 2023).
-std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const catalog::TrainSpec& train,
+/// as in SALIENT++ (Kaler et al., 2023). Nodes with no features are never chosen.
+std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const graph::Manifest& manifest,
+                                            const catalog::TrainSpec& train,
                                             std::span<const graph::NodeId> examples,
                                             uint64_t capacity, protocol::Progress progress,
                                             graph::NodeRange left_out = {});

@@ -11,6 +11,7 @@
 #include "dist-runtime/graph/ids.hpp"
 #include "dist-runtime/prepare/cli/generate.hpp"
 #include "dist-runtime/prepare/cli/inspect.hpp"
+#include "dist-runtime/prepare/cli/list_ids.hpp"
 #include "dist-runtime/prepare/cli/partition_command.hpp"
 #include "dist-runtime/prepare/cli/rows_to_parquet.hpp"
 #include "dist-runtime/prepare/cli/to_parquet.hpp"
@@ -219,6 +220,12 @@ int run(int argc, char** argv) {
   std::vector<std::string> types;
   converting->add_option("FILE", table)->required();
   converting->add_option("TYPE", types);
+  // For `drover predict --ids` and `--pairs`.
+  CLI::App* listing = app.add_subcommand("list-ids")->group("");
+  listing->add_option("FILE", table)->required();
+  listing->add_option("NODE_TYPE", types)->required()->expected(1, 2);
+  std::string id_column;
+  listing->add_option("--id-column", id_column);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -231,6 +238,8 @@ int run(int argc, char** argv) {
     std::cout << run_partition(partition_options);
   } else if (describing->parsed()) {
     describe(tables);
+  } else if (listing->parsed()) {
+    std::cout << list_ids(table, types, id_column);
   } else if (converting->parsed()) {
     types.empty() ? rows_to_parquet(table) : to_parquet(table, types);
   } else if (generating->parsed()) {

@@ -66,7 +66,7 @@ std::vector<bool> find_training_nodes(const InputGraph& graph, int parts) {
 
 bool has_inverses(const InputGraph& graph, bool undirected) {
   return !undirected && graph.edge_tensors.empty() &&
-         (graph.edge_types.size() > 1 || graph.nodes.size() > 1 || graph.has_references);
+         (graph.edge_types.size() > 1 || graph.nodes.size() > 1 || !graph.references.empty());
 }
 
 void report_edges(const InputGraph& graph, const Adjacency& stored, const Adjacency& symmetric,

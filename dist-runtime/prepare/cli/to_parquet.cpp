@@ -31,6 +31,7 @@ void to_parquet(const fs::path& csv, std::span<const std::string> types) {
         layout.columns.size() < types.size() ? types[layout.columns.size()] : "float";
     layout.columns.push_back({std::string(name), type == "text"      ? "VARCHAR"
                                                  : type == "integer" ? "BIGINT"
+                                                 : type == "time"    ? "TIMESTAMPTZ"
                                                                      : "FLOAT"});
   }
   csv_to_parquet(csv, layout);

@@ -77,6 +77,7 @@ FeatureTable add_table(NodeTable& node_table, const TableSource& source, graph::
     for (const auto listing = source.open(); listing->next();)
       node_table.add_featured_node(*listing, *id);
     node_table.settle_by_features(source.name);
+    if (!shape.names.empty()) node_table.nodes.type.id_column = shape.names[*id];
   } else {
     if (node_table.files.count) node_table.settle(*node_table.files.count);
     if (shape.rows || !node_table.settled())

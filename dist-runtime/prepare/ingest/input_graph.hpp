@@ -116,7 +116,7 @@ struct InputGraph {
   std::vector<graph::EdgeType> edge_types;
   Spill<Edge> edges;
   bool has_edge_splits = false;  ///< Whether some edges are held out of the messages.
-  bool has_references = false;
+  std::set<size_t> references;   ///< The edge types that are a table's foreign keys.
 
   /// With edge attributes or a timeline, `edge_rows` has every edge too, in the input's order.
   bool keeps_edge_rows = false;

@@ -59,9 +59,9 @@ void read_references_of(size_t source, InputGraph& graph, std::span<NodeTable> n
     keys.push_back({.column = find_column(*rows, column),
                     .type = graph.edge_types.size(),
                     .targets = &node_tables[graph.node_type(target)]});
+    graph.references.insert(graph.edge_types.size());
     graph.edge_types.push_back(type);
   }
-  graph.has_references = true;
   for (uint32_t node = 0; rows->next(); ++node) {
     for (Key& key : keys) {
       if (const auto target = key.targets->referenced_node(*rows, key.column)) {
@@ -105,6 +105,7 @@ void read_node_rows(NodeTable& node_table) {
   if (id) node_table.settle_by_features(table.name);
   if (!id) node_table.settle({.count = count, .origin = table.name});
   node_table.id_column = id;
+  if (id && !rows->shape().names.empty()) nodes.type.id_column = rows->shape().names[*id];
   nodes.table_rows = count;
   report_node_rows(node_table, table, *rows);
 }

@@ -154,9 +154,13 @@ class MessageWriter {
           const uint32_t from = type.source + source;
           const uint32_t to = type.target + target;
           add(from, to, tag.type(), time_of(0, source));
+          // What a row refers to is part of it, also if the two have one time.
+          const bool is_own = input_.references.contains(tag.type()) &&
+                              time_of(1, target) == time_of(0, source) &&
+                              time_of(0, source) != graph::timeless;
           if (directions_ == Directions::with_inverses ||
               (directions_ == Directions::both && from != to))
-            add(to, from, type.reverse, time_of(1, target));
+            add(to, from, type.reverse, time_of(1, target) - (is_own ? 1 : 0));
         },
         Reading::last);
     return count;

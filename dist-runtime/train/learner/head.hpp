@@ -24,6 +24,11 @@ class Head {
 
   /// A parameter that is not trained keeps its first values if a saved model lacks it.
   virtual void make_parameters(const AddParameter& /*add*/) {}
+  /// From the model's row for each seed, one for each example.
+  virtual at::Tensor decode(const at::Tensor& out, const data::Batch& /*batch*/,
+                            const TensorViewer& /*view*/) const {
+    return out;
+  }
   virtual BatchLoss loss(const at::Tensor& out, const data::Batch& batch,
                          const TensorViewer& view) const = 0;
   /// The last layer's output, in the labels' units.

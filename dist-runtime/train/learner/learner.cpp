@@ -62,6 +62,7 @@ struct Learner::State {
   at::Tensor embedded;
   Partial hub;
   at::Tensor host_copy;  ///< What the last span that was returned points into.
+  at::Tensor hidden_copy;
 
   std::span<const float> to_host(const at::Tensor& tensor) {
     host_copy = tensor.cpu().contiguous();
@@ -113,7 +114,7 @@ void Learner::compute_gradient(const data::Batch& batch, Key dropout_key,
   at::manual_seed(dropout_key.bits());
   const TensorViewer view{.from = state_->device, .to = state_->device};
   const at::Tensor out = network.forward(batch, view, state_->embedded, 0, dropout_key);
-  const auto [loss, score] = state_->head.loss(out, batch, view);
+  const auto [loss, score] = state_->head.loss(state_->head.decode(out, batch, view), batch, view);
   {
     const at::NoGradGuard no_gradient;
     state_->buckets.extras()[0].copy_(loss);
@@ -155,6 +156,22 @@ std::span<const float> Learner::infer(size_t layer, const data::Batch& batch,
                                                     state_->embedded, layer, Key())));
 }
 
+Learner::Outputs Learner::infer_examples(const data::Batch& batch, std::span<float> embedded) {
+  const at::NoGradGuard no_gradient;
+  state_->network.set_training(false);
+  state_->embed(batch, embedded);
+  const TensorViewer view{.from = at::kCPU, .to = state_->device};
+  at::Tensor hidden;
+  const at::Tensor out = state_->network.forward(batch, view, state_->embedded, 0, Key(), &hidden);
+  Outputs outputs;
+  if (hidden.defined()) {
+    outputs.hidden = state_->to_host(hidden.narrow(0, 0, out.size(0)).to(at::kFloat));
+    state_->hidden_copy = state_->host_copy;
+  }
+  outputs.out = state_->to_host(state_->head.in_label_units(state_->head.decode(out, batch, view)));
+  return outputs;
+}
+
 bool Learner::infers_in_pieces() const {
   return state_->network.takes_pieces();
 }
@@ -174,6 +191,7 @@ std::span<const float> Learner::infer_piece(size_t layer, const data::Batch& bat
 void Learner::release_memory() {
   state_->embedded.reset();
   state_->host_copy.reset();
+  state_->hidden_copy.reset();
   release_idle_tensors();
 }
 

@@ -22,6 +22,7 @@ struct LearnerSpec {
   ModelSpec model;
   catalog::TrainSpec train;
   std::vector<int64_t> features;  ///< The feature width of each node type.
+  bool projects = false;          ///< See catalog::projects_inputs().
   int threads = 1;
   std::optional<int> gpu;  ///< Group::add_gpu() must have been called for it.
   bool bf16_rows = false;  ///< On a GPU. Weights and sums stay in fp32.
@@ -72,6 +73,13 @@ class Learner {
   /// the next call.
   std::span<const float> infer(size_t layer, const data::Batch& batch,
                                std::span<float> embedded = {});
+
+  struct Outputs {
+    std::span<const float> out;     ///< A row for each example.
+    std::span<const float> hidden;  ///< The last hidden layer's row for each seed, if there is one.
+  };
+  /// As infer(), through all layers and the task's decoder.
+  Outputs infer_examples(const data::Batch& batch, std::span<float> embedded);
 
   /// Whether infer_piece() works, which it does for the built-in models and with means_only.
   bool infers_in_pieces() const;

@@ -36,6 +36,8 @@ Block block_of(const data::Batch& batch, const data::BlockArrays& arrays,
   Block block{.offsets = view(arrays.offsets), .sources = view(arrays.sources)};
   if (batch.has(data::field::degrees))
     block.degrees = view(batch[data::field::degrees].first(arrays.source_count));
+  if (const int64_t width = batch.shape(data::field::edge_features)[1]; width > 0)
+    block.edge_features = view(arrays.edge_features).view({std::ssize(arrays.sources), width});
   if (arrays.typed) {
     block.relations = view(arrays.relations);
     block.shares = view(arrays.shares);
@@ -52,13 +54,19 @@ Network::Network(const ModelFactory& make_model, Head& head, const LearnerSpec& 
       device_(device),
       precision_(spec.bf16_rows && spec.gpu ? at::kBFloat16 : at::kFloat) {
   const Key key = Key(spec.model.seed, Purpose::weights).at(~0ULL);
-  for (size_t type = 0; type < spec.features.size() && spec.features.size() > 1; ++type) {
+  for (size_t type = 0; type < spec.features.size() && spec.projects; ++type) {
     const std::string name = "input" + std::to_string(spec.train.inputs.node_types.empty()
                                                           ? type
                                                           : spec.train.inputs.node_types[type]);
+    const int64_t width = spec.features[type] + spec.train.embedding_width(type);
+    if (width == 0) {
+      projections_.emplace_back(
+          at::Tensor(),
+          add(name + "_constant", initial_weight({spec.model.inputs}, 1, key.at(type))));
+      continue;
+    }
     at::Tensor weight =
-        add(name + "_weight", initial_matrix(spec.features[type] + spec.train.embedding_dim,
-                                             spec.model.inputs, key.at(type)));
+        add(name + "_weight", initial_matrix(width, spec.model.inputs, key.at(type)));
     projections_.emplace_back(std::move(weight),
                               add(name + "_bias", at::zeros({spec.model.inputs})));
   }
@@ -70,8 +78,9 @@ Network::Network(const ModelFactory& make_model, Head& head, const LearnerSpec& 
               model_->named_buffers().front().key(),
               ", which would differ from rank to rank; in place of a batch norm, use a layer norm");
   const Model::Needs needs = model_->needs();
-  TORCH_CHECK(!needs.means_only || (!needs.degrees && !needs.relations),
-              "a model that promises means_only cannot need degrees or relations");
+  TORCH_CHECK(
+      !needs.means_only || (!needs.degrees && !needs.relations && !needs.edge_features),
+      "a model that promises means_only cannot need degrees or relations, or edge features");
   model_->to(device);
   for (const auto& parameter : model_->named_parameters()) {
     TORCH_CHECK(parameter->scalar_type() == at::kFloat, "the parameter ", parameter.key(),
@@ -91,13 +100,15 @@ at::Tensor Network::add(std::string name, const at::Tensor& values) {
 
 data::BatchNeeds Network::needs(size_t layer) const {
   const Model::Needs model = model_->needs();
-  data::BatchNeeds needs{
-      .payload = data::Payload::rows, .degrees = model.degrees, .relations = model.relations};
+  data::BatchNeeds needs{.payload = data::Payload::rows,
+                         .degrees = model.degrees,
+                         .relations = model.relations,
+                         .edge_features = model.edge_features && spec_.model.edge_features > 0};
   if (layer == 0 && !projections_.empty()) {
     needs.payload = data::Payload::by_type;
   } else if (layer == 0 && spec_.features.at(0) == 0) {
     needs.payload = data::Payload::none;
-  } else if (model.means_only &&
+  } else if (model.means_only && !spec_.train.edges &&
              (layer > 0 || (spec_.train.embedding_dim == 0 && spec_.train.input_dropout == 0))) {
     needs.payload = data::Payload::aggregated;
   }
@@ -144,11 +155,12 @@ at::Tensor Network::projected_rows(const data::Batch& batch, const TensorViewer&
 
   std::vector<at::Tensor> by_type;
   for (size_t type = 0; type < projections_.size(); ++type) {
-    at::Tensor rows = view(batch, data::field::features[type]);
-    if (embedded.defined()) rows = at::cat({rows, embeddings[type]}, 1);
     if (counts[type] == 0) continue;
-    by_type.push_back(dense(rows, projections_[type].first, projections_[type].second,
-                            {.bf16 = spec_.model.bf16}));
+    const auto& [weight, bias] = projections_[type];
+    at::Tensor rows = view(batch, data::field::features[type]);
+    if (spec_.train.embeds(type)) rows = at::cat({rows, embeddings[type]}, 1);
+    by_type.push_back(weight.defined() ? dense(rows, weight, bias, {.bf16 = spec_.model.bf16})
+                                       : bias.expand({counts[type], -1}));
   }
   const at::Tensor sorted = at::cat(by_type);
   return sorted.new_empty(sorted.sizes()).index_copy_(0, order, sorted).to(precision_);
@@ -163,11 +175,13 @@ at::Tensor Network::input_rows(const data::Batch& batch, const TensorViewer& vie
 }
 
 at::Tensor Network::forward(const data::Batch& batch, const TensorViewer& view,
-                            const at::Tensor& embedded, size_t layer, Key key) const {
+                            const at::Tensor& embedded, size_t layer, Key key,
+                            at::Tensor* last_input) const {
   at::Tensor rows = at::dropout(input_rows(batch, view, embedded), spec_.train.input_dropout,
                                 model_->is_training());
   const auto run = [&](Block block, size_t targets) {
     const auto number = static_cast<int>(layer);
+    if (last_input != nullptr && number > 0) *last_input = rows;
     block.key = key.at(layer++).bits();
     rows = model_->layer(number, block, rows);
     const std::array expected{static_cast<int64_t>(targets), spec_.model.outputs_of(number)};

@@ -33,9 +33,9 @@ class Network {
   void add_hot_rows(std::span<float> rows);
 
   /// Runs the layers that the batch has, the first of which is the model's `layer`. `embedded` has
-  /// the inputs' embeddings, or is undefined.
+  /// the inputs' embeddings, or is undefined. `last_input` gets the rows that the last layer takes.
   at::Tensor forward(const data::Batch& batch, const TensorViewer& view, const at::Tensor& embedded,
-                     size_t layer, Key key) const;
+                     size_t layer, Key key, at::Tensor* last_input = nullptr) const;
   bool takes_pieces() const;
   /// Merges a piece of a hub's edges into `so_far`. For the last piece, returns the layer's output.
   at::Tensor forward_piece(const data::Batch& batch, const TensorViewer& view,
@@ -57,7 +57,8 @@ class Network {
   at::Device device_;
   at::ScalarType precision_;
   std::shared_ptr<Model> model_;
-  std::vector<std::pair<at::Tensor, at::Tensor>> projections_;  ///< Weight and bias, by node type.
+  std::vector<std::pair<at::Tensor, at::Tensor>>
+      projections_;  ///< By node type: weight, if any, and bias.
 
   std::vector<Parameter> parameters_;
   at::Tensor hot_;

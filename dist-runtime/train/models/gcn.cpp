@@ -13,7 +13,7 @@ class Gcn final : public Summing {
     }
   }
 
-  Needs needs() const override { return {.degrees = true}; }
+  Needs own_needs() const override { return {.degrees = true}; }
 
  private:
   at::Tensor sum(int /*number*/, const Block& block, const at::Tensor& rows) const override {

@@ -1,19 +1,27 @@
 #pragma once
 
+#include <ATen/ops/arange.h>
 #include <ATen/ops/layer_norm.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
 
-#include "catalog/train_spec.hpp"
+#include "catalog/models.hpp"
 #include "dist-runtime/train/models/initial.hpp"
 #include "drover/model.hpp"
 
 namespace drover::train {
 
 /// The base of the built-in models. Each layer has a weight and a bias. After the model's own work
-/// come an optional residual connection and layer norm, and in all but the last layer ReLU and
-/// dropout.
+/// come a term for the edges' features if they have any, an optional residual connection and layer
+/// norm, and in all but the last layer ReLU and dropout.
 class Layered : public Model {
+ public:
+  Needs needs() const final {
+    Needs all = own_needs();
+    if (spec_.edge_features == 0) return all;
+    return {.degrees = all.degrees, .relations = true, .edge_features = true};
+  }
+
  protected:
   Layered(catalog::TrainSpec settings, ModelSpec spec)
       : settings_(std::move(settings)), spec_(std::move(spec)) {}
@@ -25,7 +33,12 @@ class Layered : public Model {
     at::Tensor residual;
     at::Tensor scale;
     at::Tensor shift;
+    at::Tensor edge_encoder;
+    at::Tensor edge_bias;  ///< A row for each relation.
+    at::Tensor edge_weight;
   };
+
+  virtual Needs own_needs() const { return {}; }
 
   const catalog::TrainSpec& settings() const { return settings_; }
   const ModelSpec& spec() const { return spec_; }
@@ -50,6 +63,15 @@ class Layered : public Model {
       layer.scale = add(number, "scale", at::ones({outputs}));
       layer.shift = add(number, "shift", at::zeros({outputs}));
     }
+    if (spec_.edge_features > 0) {
+      const Key key = key_of(number).at(~1ULL);
+      constexpr int64_t width = catalog::edge_encoding;
+      layer.edge_encoder =
+          add(number, "edge_encoder", initial_matrix(spec_.edge_features, width, key.at(0)));
+      layer.edge_bias =
+          add(number, "edge_bias", initial_weight({spec_.relations, width}, 0.5, key.at(1)));
+      layer.edge_weight = add(number, "edge_weight", initial_matrix(width, outputs, key.at(2)));
+    }
     return layers_.emplace_back(layer);
   }
 
@@ -57,7 +79,7 @@ class Layered : public Model {
   at::Tensor project(int number, const Block& block, const at::Tensor& rows,
                      const at::Tensor& gathered) const {
     const Layer& layer = layers_.at(number);
-    if (settings_.residual || settings_.layer_norm) {
+    if (settings_.residual || settings_.layer_norm || layer.edge_weight.defined()) {
       return finish(number, block, rows,
                     dense(gathered, layer.weight, layer.bias, {.bf16 = spec_.bf16}));
     }
@@ -71,6 +93,7 @@ class Layered : public Model {
   at::Tensor finish(int number, const Block& block, const at::Tensor& rows, at::Tensor out) const {
     const Layer& layer = layers_.at(number);
     const at::ScalarType type = out.scalar_type();
+    if (layer.edge_weight.defined()) out = out + edge_term(layer, block).to(type);
     if (settings_.residual) {
       const at::Tensor own = own_rows(rows, block);
       out = out + (layer.residual.defined() ? own.mm(layer.residual.to(type)) : own);
@@ -81,6 +104,16 @@ class Layered : public Model {
   }
 
  private:
+  /// For each relation, the mean of the edges' encoded features; and the sum of those means.
+  static at::Tensor edge_term(const Layer& layer, const Block& block) {
+    const at::Tensor encoded = layer.edge_bias.index_select(0, block.relations)
+                                   .addmm(block.edge_features, layer.edge_encoder)
+                                   .relu_();
+    const Block edges{.offsets = block.offsets,
+                      .sources = at::arange(block.sources.size(0), block.sources.options())};
+    return weighted_sums(encoded, edges, block.shares.unsqueeze(1)).mm(layer.edge_weight);
+  }
+
   double dropout() const { return is_training() ? spec_.dropout : 0; }
 
   catalog::TrainSpec settings_;

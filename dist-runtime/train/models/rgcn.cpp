@@ -26,7 +26,7 @@ class Rgcn final : public Summing {
     }
   }
 
-  Needs needs() const override { return {.relations = true}; }
+  Needs own_needs() const override { return {.relations = true}; }
 
  private:
   at::Tensor sum(int number, const Block& block, const at::Tensor& rows) const override {

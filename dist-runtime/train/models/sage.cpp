@@ -18,7 +18,7 @@ class Sage final : public Layered {
     }
   }
 
-  Needs needs() const override { return {.means_only = true}; }
+  Needs own_needs() const override { return {.means_only = true}; }
 
   at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
     return project(number, block, rows, self_and_mean(rows, block));

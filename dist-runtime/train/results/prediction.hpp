@@ -4,10 +4,9 @@
 
 namespace drover::train {
 
-/// Loads the model's weights, and its embeddings of the rank's parts.
-void load_model(const Rank& rank, const protocol::PredictSpec& spec);
-
-/// Runs the model, and writes the results of the rank's parts. All ranks call it together.
-protocol::Finished predict(const Rank& rank, const protocol::PredictSpec& spec);
+/// Runs the model, and writes the rank's share of the results. All ranks call it together. Returns
+/// none if they were told to stop.
+std::optional<protocol::Finished> predict(const Rank& rank, const protocol::PredictSpec& spec,
+                                          std::vector<std::string> warnings);
 
 }  // namespace drover::train

@@ -26,6 +26,14 @@ std::vector<std::string> prefixed(std::string_view prefix, size_t count,
   return all;
 }
 
+NumberColumns embedding_columns(std::function<std::span<const float>(ResultRow)> rows,
+                                size_t width) {
+  return {prefixed("e", width), "embeddings", [rows = std::move(rows), width](ResultRow row) {
+            const std::span<const float> values = rows(row).last(width);
+            return std::vector(values.begin(), values.end());
+          }};
+}
+
 ResultFormat csv_format(const ResultTable& table, int64_t* escaped) {
   const auto append_text = [escaped](std::string& out, const std::string& text) {
     const bool escapes = escaped != nullptr && is_formula(text);
@@ -42,11 +50,11 @@ ResultFormat csv_format(const ResultTable& table, int64_t* escaped) {
     line.back() = '\n';
     return line;
   };
-  const auto append = [&table, append_text](std::string& out, graph::NodeId node,
+  const auto append = [&table, append_text](std::string& out, ResultRow row,
                                             const std::string& id) {
-    for (const TextColumn& column : table.texts) append_text(out, column.value(node, id));
+    for (const TextColumn& column : table.texts) append_text(out, column.value(row, id));
     for (const NumberColumns& columns : table.numbers) {
-      for (const float value : columns.values(node)) {
+      for (const float value : columns.values(row)) {
         append_csv_number(out, value);
         out += ',';
       }
@@ -61,8 +69,8 @@ ResultFormat npy_format(const NumberColumns& columns) {
       columns.is_matrix ? std::optional<uint64_t>(columns.names.size()) : std::nullopt;
   return {columns.file + ".npy",
           [width](uint64_t rows) { return graph::npy_header("<f4", rows, width); },
-          [&columns](std::string& out, graph::NodeId node, const std::string&) {
-            append_raw<float>(out, columns.values(node));
+          [&columns](std::string& out, ResultRow row, const std::string&) {
+            append_raw<float>(out, columns.values(row));
           }};
 }
 
@@ -70,16 +78,16 @@ ResultFormat npy_format(const TextColumn& column) {
   if (!column.integers && !column.has_line_breaks &&
       column.longest > std::max<size_t>(64, 4 * column.usual)) {
     return {column.file + ".txt", [](uint64_t) { return ""; },
-            [&column](std::string& out, graph::NodeId node, const std::string& id) {
-              out += column.value(node, id) + "\n";
+            [&column](std::string& out, ResultRow row, const std::string& id) {
+              out += column.value(row, id) + "\n";
             }};
   }
   const size_t width = std::max<size_t>(column.longest, 1);
   const std::string type = column.integers ? "<i8" : strf("<U{}", width);
   return {column.file + ".npy", [type](uint64_t rows) { return graph::npy_header(type, rows, {}); },
-          [&column, width](std::string& out, graph::NodeId node, const std::string& id) {
-            if (!column.integers) return append_npy_text(out, column.value(node, id), width);
-            const int64_t number = parse_number<int64_t>(column.value(node, id)).value_or(0);
+          [&column, width](std::string& out, ResultRow row, const std::string& id) {
+            if (!column.integers) return append_npy_text(out, column.value(row, id), width);
+            const int64_t number = parse_number<int64_t>(column.value(row, id)).value_or(0);
             append_raw<int64_t>(out, {&number, 1});
           }};
 }

@@ -18,8 +18,10 @@ struct SplitMetrics {
 class Evaluator {
  public:
   virtual ~Evaluator() = default;
+  /// If not, finalize() runs the model itself.
+  virtual bool takes_nodes() const { return true; }
   /// Receives some of this host's nodes, and a row of the last layer's output for each.
-  virtual void take(std::span<const graph::NodeId> nodes, std::span<const float> out) = 0;
+  virtual void take(std::span<const graph::NodeId> /*nodes*/, std::span<const float> /*out*/) {}
   /// All ranks call this after their last take(). If it returns true, all nodes go through take()
   /// again.
   virtual bool begin_second_pass() { return false; }

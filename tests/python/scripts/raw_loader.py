@@ -1,7 +1,7 @@
 """A loader whose batches are plain dicts, since importing PyG takes longer than most tests."""
 
 from drover._loader import Loader, Sampling, digest, integers
-from drover._stream import Field
+from drover._stream import Field, Seeds
 from drover.node_loader import read_input_nodes
 
 
@@ -12,7 +12,7 @@ class RawLoader(Loader):
         super().__init__(graph, Sampling([fanout]), locations, digest(self.seeds), **options)
 
     def _plan(self, places, key):
-        return {self.nodes.name: self.seeds[places]}, self.seeds[places]
+        return Seeds({self.nodes.name: self.seeds[places]}), self.seeds[places]
 
     def _assemble(self, arrays, seeds):
         return self._nodes_in(arrays, 0) | {

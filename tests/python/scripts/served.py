@@ -24,19 +24,23 @@ for name in served.node_types:
             served.fetch(column, everyone, name), whole.fetch(column, everyone, name)
         )
 
+cases = [{}, {"columns": ["x"]}, {"disjoint": True, "replace": True}, {"subgraph_type": "induced"}]
+if "time" in served[served.node_types[0]].columns:
+    cases += [{"time_attr": "time"}, {"time_attr": "sent", "temporal_strategy": "last"}]
+    cases += [{"weight_attr": "pull"}]
+
 compared = 0
-for options in (
-    {},
-    {"columns": ["x"]},
-    {"disjoint": True, "replace": True},
-    {"subgraph_type": "induced"},
-):
+for options in cases:
     for kind, seeds in (
         (drover.NeighborLoader, served.edge_types[0][0]),
         (drover.LinkNeighborLoader, served.edge_types[-1]),
     ):
+        is_links = kind is drover.LinkNeighborLoader
+        count = served.edges(None, seeds).size(1) if is_links else served[seeds].num_nodes
+        times = {"edge_label_time" if is_links else "input_time": torch.arange(count) % 20}
+        more = options | (times if "time_attr" in options else {})
         loaders = [
-            kind(graph, [3, 2], seeds, batch_size=48, shuffle=True, seed=5, **options)
+            kind(graph, [3, 2], seeds, batch_size=48, shuffle=True, seed=5, **more)
             for graph in (served, whole)
         ]
         for own, other in zip(*loaders, strict=True):

@@ -63,16 +63,32 @@ void LinkHead::make_parameters(const AddParameter& add) {
         add("decoder_relations", at::ones({relations_, static_cast<int64_t>(task_.outputs)}));
 }
 
+at::Tensor LinkHead::rows(std::span<float> values, at::Device device) const {
+  return TensorViewer{.from = at::kCPU, .to = device}(values).view(
+      {-1, static_cast<int64_t>(task_.outputs)});
+}
+
+at::Tensor LinkHead::queries(const Ranking& ranking, at::Device device) const {
+  return link_queries(rows(ranking.sources, device),
+                      TensorViewer{.from = at::kCPU, .to = device}(ranking.relations), decoder_);
+}
+
 void LinkHead::rank(const Ranking& ranking, at::Device device, std::span<int64_t> counts) const {
   const at::NoGradGuard no_gradient;
-  const TensorViewer view{.from = at::kCPU, .to = device};
-  const auto rows = [&](std::span<float> values) {
-    return view(values).view({-1, static_cast<int64_t>(task_.outputs)});
-  };
-  const at::Tensor queries = link_queries(rows(ranking.sources), view(ranking.relations), decoder_);
-  const at::Tensor more = count_candidates(queries, rows(ranking.targets), rows(ranking.candidates),
-                                           view(ranking.known));
+  const at::Tensor more = count_candidates(
+      queries(ranking, device), rows(ranking.targets, device), rows(ranking.candidates, device),
+      TensorViewer{.from = at::kCPU, .to = device}(ranking.known));
   TensorViewer{.from = at::kCPU, .to = at::kCPU}(counts).add_(more.flatten().cpu());
+}
+
+at::Tensor LinkHead::score_all(const Ranking& ranking, at::Device device) const {
+  const at::NoGradGuard no_gradient;
+  return queries(ranking, device).mm(rows(ranking.candidates, device).t()).cpu().contiguous();
+}
+
+at::Tensor LinkHead::score_pairs(const Ranking& ranking, at::Device device) const {
+  const at::NoGradGuard no_gradient;
+  return (queries(ranking, device) * rows(ranking.targets, device)).sum(1).cpu().contiguous();
 }
 
 }  // namespace drover::train

@@ -44,8 +44,15 @@ class LinkHead final : public Head {
   /// Adds to `counts`: first each edge's number of candidates that score higher, then each edge's
   /// ties.
   void rank(const Ranking& ranking, at::Device device, std::span<int64_t> counts) const;
+  /// [sources, candidates], in the host's memory.
+  at::Tensor score_all(const Ranking& ranking, at::Device device) const;
+  /// The score of each source with its target, in the host's memory.
+  at::Tensor score_pairs(const Ranking& ranking, at::Device device) const;
 
  private:
+  at::Tensor rows(std::span<float> values, at::Device device) const;
+  at::Tensor queries(const Ranking& ranking, at::Device device) const;
+
   catalog::TaskSpec task_;
   int64_t relations_;
   at::Tensor decoder_;
