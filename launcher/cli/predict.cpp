@@ -20,6 +20,9 @@
 namespace drover::launcher {
 namespace {
 
+/// 1980. A graph whose times are all earlier has steps, or the like, and not dates.
+constexpr graph::Time real_dates_begin = 315'532'800'000'000;
+
 /// Checks a request against its model and its graph, and completes the job's settings from it.
 class PredictionPlanner {
  public:
@@ -132,6 +135,14 @@ class PredictionPlanner {
          const auto row = graph::ListedIds::take(rest);) {
       ++listed_rows_;
       has_times_ |= row->time != graph::timeless;
+      // As a spreadsheet's day numbers are, which would be taken for seconds in 1970.
+      if (graph_.timeline && row->time > 0 && row->time < graph_.timeline->latest / 1000 &&
+          graph_.timeline->latest > real_dates_begin) {
+        fail(
+            "{}:{}: its time is a small number, and the graph's are dates; write it as 2025-01-31 "
+            "23:59:59",
+            file, row->line);
+      }
     }
     if (of_pairs && !has_times_ && config_.train.samples_by_time() && !takes_stored_edges()) {
       config_.notices.push_back(

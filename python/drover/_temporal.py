@@ -7,6 +7,7 @@ import torch
 from .graph import Column, Graph, NodeType, as_ids
 
 _LATEST = torch.iinfo(torch.int64).max
+_YEAR_1980 = 315_532_800_000_000
 
 
 def _find(columns: dict[str, Column], name: str) -> int | None:
@@ -18,6 +19,16 @@ def _find(columns: dict[str, Column], name: str) -> int | None:
             f"{columns[name].dtype} of the shape {columns[name].shape}"
         )
     return list(columns).index(name)
+
+
+def _other_unit(times: torch.Tensor, latest: int) -> str | None:
+    """`latest` is the graph's latest time, in microseconds."""
+    if 0 < 100 * int(times.max()) < latest:
+        return "seconds or milliseconds"
+    # The largest integers are no dates: they ask for every edge.
+    if latest > _YEAR_1980 and 100 * latest < int(times.min()) < _LATEST // 2:
+        return "nanoseconds"
+    return None
 
 
 class Clock:
@@ -62,10 +73,10 @@ class Clock:
             raise ValueError(f"{what} has the shape {list(times.shape)}, and needs [{count}]")
         timeline = self._graph._timeline
         is_from_files = self.spec["ordered"] and timeline["ticks_per_second"] > 1
-        if is_from_files and count > 0 and 0 < 100 * int(times.max()) < timeline["latest"]:
+        if is_from_files and count > 0 and (unit := _other_unit(times, timeline["latest"])):
             raise ValueError(
-                f"{what} seems to be in seconds or milliseconds, and the times of a graph from "
-                "files are in microseconds since 1970"
+                f"{what} seems to be in {unit}, and the times of a graph from files are in "
+                "microseconds since 1970"
             )
         return times
 

@@ -99,6 +99,11 @@ TEST_CASE("Tomorrow's data, in another cut, changes no score of yesterday") {
   const auto scored = cluster.predict(file, {"--model", job, "--set", tomorrow, "--pairs",
                                              cluster.files().write("pairs.csv", pairs)});
   REQUIRE(scored.size() == 2);
+  cluster.files().write("pairs.csv", "user,item,time\nu1,i1,45304.4\n");
+  CHECK_THAT(
+      cluster.drover({"predict", file, "--model", job, "--set", tomorrow, "--pairs", "pairs.csv"})
+          .err,
+      has("pairs.csv:2: its time is a small number"));
   CHECK(std::abs(std::stod(scored[0].at("label")) - std::stod(latest.at("label"))) < 1e-5);
   CHECK(std::abs(std::stod(scored[1].at("label")) - std::stod(early.at("label"))) < 1e-5);
 }

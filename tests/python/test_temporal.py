@@ -140,3 +140,6 @@ features = { stars = "number" }""",
     )
     with pytest.raises(ValueError, match="microseconds"):
         drover.NeighborLoader(graph, [2], "user", torch.full((7,), rows[-1][3]), time_attr="time")
+    with pytest.raises(ValueError, match="nanoseconds"):
+        times = torch.full((7,), rows[-1][3] * 10**9)
+        drover.NeighborLoader(graph, [2], "user", times, time_attr="time")

@@ -72,11 +72,11 @@ ListedRows read_listing(const Rank& rank, const protocol::Listing& listing,
       const size_t row = unknown - found.begin();
       throw protocol::Fault(
           protocol::Cause::bad_data,
-          strf(
-              "{}:{}: the graph has no {} {}; {} of the file's {} so", listing.file,
-              rows.lines[row], rank.data.manifest.node_types[type].name,
-              in_quotes(ids.at(end)[row]), format_count(std::ranges::count(found, 0U)),
-              counted(found.size(), "row") + (std::ranges::count(found, 0U) == 1 ? " is" : " are")),
+          strf("{}:{}: the graph has no {} {}; {} of the file's {} an unknown id", listing.file,
+               rows.lines[row], rank.data.manifest.node_types[type].name,
+               in_quotes(ids.at(end)[row]), format_count(std::ranges::count(found, 0U)),
+               counted(found.size(), "row") +
+                   (std::ranges::count(found, 0U) == 1 ? " has" : " have")),
           "partition the graph again with the new rows and --like, or leave those ids out");
     }
     for (const uint32_t number : found) rows.ends.at(end).push_back(graph::NodeId{number - 1});
