@@ -38,14 +38,21 @@ graph::LocalId SubgraphNodes::place_of(graph::NodeId node) {
 }
 
 graph::LocalId& SubgraphNodes::slot_of(graph::NodeId node, uint32_t component) {
-  for (size_t at = scramble(uint64_t{component} << 32 | index(node));; ++at) {
-    graph::LocalId& place = slots_[at & (slots_.size() - 1)];
+  // A component's nodes come together, so the first probes are in a window of its own, which stays
+  // in the CPU's cache. What does not fit there is spread over the whole table.
+  constexpr size_t window = 512;
+  constexpr size_t near_probes = 4;
+  const uint64_t hash = scramble(uint64_t{component} << 32 | index(node));
+  const size_t near = size_t{component} * (window + 17) + (hash >> 32) % window;
+  for (size_t probe = 0;; ++probe) {
+    graph::LocalId& place =
+        slots_[((probe < near_probes ? near : hash) + probe) & (slots_.size() - 1)];
     if (place < 0 || (nodes_[place] == node && components_[place] == component)) return place;
   }
 }
 
 graph::LocalId SubgraphNodes::insert(graph::NodeId node, uint32_t component) {
-  if (2 * nodes_.size() >= slots_.size()) {
+  if (4 * nodes_.size() >= slots_.size()) {
     if (nodes_.size() > INT32_MAX / 2) fail("the sampled neighbourhoods are too large");
     slots_.assign(2 * slots_.size(), -1);
     for (graph::LocalId place = 0; place < std::ssize(nodes_); ++place)

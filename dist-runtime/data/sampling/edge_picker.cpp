@@ -1,6 +1,7 @@
 #include "dist-runtime/data/sampling/edge_picker.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <numeric>
@@ -169,7 +170,7 @@ void EdgePicker::list_parts() {
 
 const std::byte* EdgePicker::row_of(Lists& lists, uint64_t edge, uint32_t column,
                                     size_t bytes) const {
-  lists.columns.resize(manifest_.relations());
+  if (lists.columns.empty()) lists.columns.resize(manifest_.relations());
   std::vector<const std::byte*>& arrays = lists.columns[lists.relation(edge)];
   if (arrays.empty()) {
     for (const graph::ColumnSpec& spec : manifest_.edge_columns(lists.relation(edge))) {
@@ -462,9 +463,17 @@ void EdgePicker::gather_column(uint32_t column, const PickedEdges& picked,
       std::fill(row + own, row + bytes, std::byte{0});
     });
   } else {
-    for_each_pick([&](Lists& lists, uint64_t edge, std::byte* row) {
-      std::copy_n(row_of(lists, edge, column, bytes), bytes, row);
+    // The rows are found a few ahead of their copying, and requested from memory meanwhile.
+    std::array<const std::byte*, 32> ahead{};
+    size_t found = 0;
+    const auto copy = [&](size_t at) {
+      std::memcpy(&out[at * bytes], ahead[at % ahead.size()], bytes);
+    };
+    for_each_pick([&](Lists& lists, uint64_t edge, std::byte*) {
+      if (found >= ahead.size()) copy(found - ahead.size());
+      __builtin_prefetch(ahead[found++ % ahead.size()] = row_of(lists, edge, column, bytes));
     });
+    for (size_t at = found - std::min(found, ahead.size()); at < found; ++at) copy(at);
   }
 }
 
