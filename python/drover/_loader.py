@@ -126,7 +126,8 @@ def _refuse_visible_labels(graph: Graph, chosen: list[list[Column]]) -> None:
         if graph._has_label_features(relation) and any(c.name == "edge_attr" for c in columns):
             raise ValueError(
                 f"the edge_attr of {graph.edge_types[relation]} is made from its label, which only "
-                "time hides from its own example; pass time_attr='time', or leave it out of columns="
+                "time hides from its own example; pass time_attr='time', or leave it out of "
+                "columns="
             )
 
 

@@ -42,7 +42,7 @@ def typed(seed):
 
 
 def with_times(data, name, count=20):
-    """`time` and `born` are the nodes', and others the edges'. Many are equal, for a small `count`."""
+    """`time` and `born` are the nodes', and others the edges'. A small `count` makes many equal."""
     of_nodes = name in ("time", "born")
     for store in data.node_stores if of_nodes else data.edge_stores:
         store[name] = torch.randint(count, (store.num_nodes if of_nodes else store.num_edges,))
