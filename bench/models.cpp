@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "bench/bench.hpp"
 #include "bench/graphs.hpp"
