@@ -12,8 +12,8 @@ namespace drover::launcher {
 namespace {
 
 std::string output_of(const Status& status) {
-  const bool trained = status.created.epochs > 0 && status.ended && status.ended->trained;
-  return trained ? status.ended->trained->output : "";
+  if (status.created.epochs == 0 || !status.ended || !status.ended->trained) return "";
+  return status.ended->trained->output;
 }
 
 }  // namespace
@@ -21,8 +21,7 @@ std::string output_of(const Status& status) {
 fs::path find_finished_model(const std::string& model, const fs::path& output) {
   const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
   for (const RecordPaths& paths : std::views::reverse(jobs)) {
-    if (const std::string found = output_of(RecordReader(paths).refresh()); !found.empty())
-      return found;
+    if (std::string found = output_of(RecordReader(paths).refresh()); !found.empty()) return found;
   }
   return find_model(model, output);
 }

@@ -1,5 +1,6 @@
 #include "launcher/plan/job_spec.hpp"
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "catalog/tasks.hpp"
 #include "launcher/workload/workload.hpp"

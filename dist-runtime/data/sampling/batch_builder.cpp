@@ -100,7 +100,7 @@ BatchLayout BatchBuilder::sample(const Seeds& seeds, Key key) {
   layout.header.examples = static_cast<uint32_t>(seeds.nodes.size());
   const uint64_t bytes_before = graph_.servers.bytes();
   if (spec_.labelled_type) {
-    const graph::ColumnId id = graph_.shard.find(graph::labels_column, *spec_.labelled_type);
+    const graph::ColumnId id = graph_.shard.find(graph::labels_column, spec_.labelled_type);
     const graph::Column& labels = graph_.shard.column(id);
     layout.add(labels.name, 0, labels.type, seeds.nodes.size(), labels.width);
     labels_.start(id, seeds.nodes);

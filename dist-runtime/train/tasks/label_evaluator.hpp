@@ -60,13 +60,14 @@ class LabelEvaluator final : public Evaluator {
       const data::EdgeTable table(rank_.graph, task_.relation.value_or(0), split);
       table.for_each(rank_.share_of(table.count()), [&](const data::EdgeRows& rows) {
         const size_t bytes = rows.labels.size() / rows.size();
-        return going =
-                   going && runner.run_edges(rows, [&](graph::Share run, Learner::Outputs outputs) {
-                     for (size_t at = 0; at < run.count; ++at) {
-                       tally->add(outputs.out.subspan(at * task_.outputs, task_.outputs),
-                                  &rows.labels.at((run.first + at) * bytes));
-                     }
-                   });
+        const auto count = [&](graph::Share run, Learner::Outputs outputs) {
+          for (size_t at = 0; at < run.count; ++at) {
+            tally->add(outputs.out.subspan(at * task_.outputs, task_.outputs),
+                       &rows.labels.at((run.first + at) * bytes));
+          }
+        };
+        going = going && runner.run_edges(rows, count);
+        return going;
       });
     }
     return rank_.all_say(going);
