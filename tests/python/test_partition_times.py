@@ -4,9 +4,11 @@ import json
 
 import pytest
 import torch
-from torch_geometric.data import Data, HeteroData
 
 import drover
+
+pytest.importorskip("torch_geometric")
+from torch_geometric.data import Data, HeteroData  # noqa: E402
 
 
 def stored(path, name, dtype):
