@@ -207,13 +207,17 @@ std::string signal_name(int signal) {
   return index < names.size() ? strf("SIG{}", names[index]) : strf("signal {}", signal);
 }
 
-size_t raise_descriptor_limit() {
+uint64_t raise_limit(int resource) {
   rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
+  getrlimit(resource, &limit);
   limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-  getrlimit(RLIMIT_NOFILE, &limit);
+  setrlimit(resource, &limit);
+  getrlimit(resource, &limit);
   return limit.rlim_cur;
+}
+
+size_t raise_descriptor_limit() {
+  return raise_limit(RLIMIT_NOFILE);
 }
 
 }  // namespace drover

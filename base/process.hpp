@@ -54,5 +54,7 @@ ExitStatus wait_for_exit(pid_t pid);
 std::string signal_name(int signal);
 /// Raises the soft limit on open descriptors to the hard one, and returns it.
 size_t raise_descriptor_limit();
+/// The same for any limit of setrlimit()'s.
+uint64_t raise_limit(int resource);
 
 }  // namespace drover

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/units.hpp"
-#include "budget/working_set.hpp"
 #include "catalog/tasks.hpp"
 
 namespace drover::budget {
@@ -65,16 +64,17 @@ size_t embedding_stride(size_t width, catalog::RowOptimizer optimizer) {
 }
 
 uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
-                            const PartSums& sums, int samplers, bool on_gpus) {
+                            const PartSums& sums, int samplers, Gathering gathering) {
   // One batch for the trainer and one for each sampler; a GPU has two more in flight.
-  const uint64_t batches = std::max(samplers, 1) + (on_gpus ? 3 : 1);
+  const uint64_t batches = std::max(samplers, 1) + (gathering == Gathering::on_host ? 1 : 3);
   const BatchPlan plan = BatchPlan::of_step(train, graph, sums, 1);
   const uint64_t largest =
-      batch_bytes(train, graph, largest_batch(train, graph, sums, plan), on_gpus);
+      batch_bytes(train, graph, largest_batch(train, graph, sums, plan), gathering);
   const uint64_t likely =
-      batch_bytes(train, graph, likely_batch(train, graph, sums, plan), on_gpus);
+      batch_bytes(train, graph, likely_batch(train, graph, sums, plan), gathering);
   const uint64_t ample = std::min(largest, likely + likely / 4);
-  return std::min(std::max(batches * ample, std::min(largest, 4 * likely)) + mib, gib);
+  return std::min(std::max(batches * ample, std::min(largest, 4 * likely)) + mib,
+                  std::max(gib, 256 * mib * samplers));
 }
 
 CacheLayout::CacheLayout(const graph::Manifest& graph, const PartSums& sums, Range own_parts,
@@ -140,6 +140,11 @@ void add_work(Footprint& needs, const catalog::TrainSpec& train, const graph::Ma
   needs.evaluation = trainers * evaluation_bytes(train, graph, sums, own / trainers + 1,
                                                  sums.messages(host.parts) / trainers,
                                                  ranks > host.ranks.size(), host.threads);
+  if (host.on_gpus) {
+    needs.evaluation +=
+        trainers * gpu_evaluation_bytes(train, graph, own / trainers + 1,
+                                        sums.messages(host.parts) / trainers, samplers);
+  }
   needs.evaluation += trainers * (train.listed_bytes + train.result_bytes / ranks);
   // An earlier model's embeddings are found by their keys.
   if (train.embedding_dim > 0 && (train.predicts || !train.init_from.empty()))
@@ -172,8 +177,8 @@ Footprint footprint(const catalog::TrainSpec& train, const graph::Manifest& grap
                     const PartSums& sums, const protocol::HostLayout& host, int samplers,
                     int ranks) {
   if (graph.parts.empty()) return {};
-  // Private memory, which the kernel cannot reclaim; most of a trainer's is LibTorch's.
-  constexpr uint64_t trainer_bytes = 64 * mib;
+  // Private memory, which the kernel cannot reclaim; most of a trainer's is LibTorch's, or CUDA's.
+  const uint64_t trainer_bytes = host.on_gpus ? gib : 64 * mib;
   constexpr uint64_t helper_bytes = 6 * mib;
   const uint64_t trainers = host.ranks.size();
   const CacheLayout cache(graph, sums, host.parts, host.cache_limit);

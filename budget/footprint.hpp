@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "budget/part_sums.hpp"
+#include "budget/working_set.hpp"
 #include "dist-runtime/graph/manifest.hpp"
 #include "protocol/job_layout.hpp"
 
@@ -45,9 +45,9 @@ uint64_t embedded_nodes(const catalog::TrainSpec& train, const PartSums& sums, R
 size_t embedding_stride(const catalog::TrainSpec& train);
 size_t embedding_stride(size_t width, catalog::RowOptimizer optimizer);
 
-/// Room for a few of the batches that these settings give, within 1 GiB.
+/// Room for a few of the batches that these settings give, within 1 GiB or 256 MiB a sampler.
 uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
-                            const PartSums& sums, int samplers, bool on_gpus);
+                            const PartSums& sums, int samplers, Gathering gathering);
 
 /// The temporary memory that choose_hot_nodes() needs for each node of the graph.
 inline constexpr uint64_t ranking_bytes = 12;

@@ -170,10 +170,11 @@ uint64_t weight_bytes(const catalog::TrainSpec& train, const graph::Manifest& gr
 }
 
 uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
-                     const BatchSize& batch, bool on_gpus) {
+                     const BatchSize& batch, Gathering gathering) {
   const catalog::TaskSpec& task = train.task;
   const Layer first(train, graph, 0);
-  const bool aggregated = first.aggregated() && !on_gpus;
+  const bool aggregated = first.aggregated() && gathering == Gathering::on_host;
+  const double row = gathering == Gathering::from_gpu_cache ? 0 : first.stored;
   const LayerSize& inputs = batch.layers[0];
   const double labels = catalog::task_kind(task).ranks_edges       ? 4
                         : catalog::task_kind(task).picks_one_class ? 1
@@ -182,8 +183,8 @@ uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& gra
   double words =
       batch.examples * (labels + (task.of_edges ? 4 + real(graph.widest_edge_features()) : 0)) +
       batch.negatives +
-      (aggregated ? inputs.targets * (3 + 2 * first.stored)
-                  : inputs.sources * (3 + first.stored * (first.model.is_user_code ? 2 : 1)));
+      (aggregated ? inputs.targets * (3 + 2 * row)
+                  : inputs.sources * (3 + row * (first.model.is_user_code ? 2 : 1)));
   for (const LayerSize& layer : std::span(batch.layers).subspan(aggregated ? 1 : 0)) {
     const bool typed =
         first.model.uses_relations || first.model.is_user_code || first.edge_width() > 0;
@@ -245,7 +246,7 @@ ExampleChunk::ExampleChunk(const catalog::TrainSpec& train, const graph::Manifes
       words += floats_in(layer.kept(), batch.layers[number]) +
                floats_in(layer.passing(), batch.layers[number]) + layer.scratch(1.4, 1, 1);
     }
-    batch_limit = batch_bytes(train, graph, batch, false) * 3 / 2 + 64 * kib;
+    batch_limit = batch_bytes(train, graph, batch, Gathering::on_host) * 3 / 2 + 64 * kib;
     bytes = batch_limit +
             (bytes_of(words) + sampler_bytes(train, graph, batch, sums.nodes(), 1)) * 3 / 2;
     if (examples == 1 || bytes <= 96 * mib) return;
@@ -271,6 +272,46 @@ ChunkCost::ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& gra
   per_source = bytes_of(words.source);
   // Each chunk reads all of the layer's weights.
   limit = std::max(24 * mib, bytes_of(layer.weights()));
+}
+
+ChunkCost ChunkCost::on_gpu(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                            size_t layer_number) {
+  ChunkCost cost(train, graph, layer_number, false);
+  cost.limit = gib;
+  return cost;
+}
+
+ChunkCost ChunkCost::in_ring(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                             size_t layer_number, Gathering gathering) {
+  const Layer layer(train, graph, layer_number);
+  ChunkCost cost;
+  cost.nodes = graph.nodes();
+  cost.per_target = bytes_of(3 + layer.out);
+  cost.per_edge = bytes_of(layer.model.uses_relations || layer.model.is_user_code ? 3 : 1);
+  // Its id, degree and reference, and its embedding, which the trainer fetches.
+  cost.per_source = bytes_of(3 + (layer.first ? train.embedding_dim : 0) +
+                             (gathering == Gathering::from_gpu_cache ? 0 : layer.stored));
+  cost.limit = listed_batch_bytes;
+  return cost;
+}
+
+uint64_t listed_ring_bytes(const graph::Manifest& graph, uint64_t largest, uint64_t batches,
+                           int samplers) {
+  const uint64_t headers = 4 * kib + 256 * graph.node_types.size();
+  return (largest + headers) * std::min<uint64_t>(batches, samplers + 2);
+}
+
+uint64_t gpu_evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                              uint64_t own, uint64_t edges, int samplers) {
+  if (train.evaluates_examples()) return 0;
+  uint64_t largest = 0;
+  for (size_t layer = 0; layer < train.fanout.size(); ++layer) {
+    const ChunkCost cost = ChunkCost::in_ring(train, graph, layer, Gathering::on_gpu);
+    largest = std::max(largest, std::min(cost.bytes(own, edges), cost.limit));
+  }
+  // Each sampler's buffers take about two batches. Each layer keeps a list of its hot nodes.
+  return listed_ring_bytes(graph, largest, UINT64_MAX, samplers) + 2 * largest * samplers +
+         (4 * train.fanout.size() + 6) * std::min(graph.nodes(), own + edges) + graph.nodes();
 }
 
 uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,

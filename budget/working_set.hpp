@@ -3,6 +3,7 @@
 // peaks.
 #pragma once
 
+#include "base/units.hpp"
 #include "budget/batch_size.hpp"
 
 namespace drover::budget {
@@ -10,9 +11,16 @@ namespace drover::budget {
 /// An estimate of the bytes of the built-in model's weights.
 uint64_t weight_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph);
 
+/// Where a batch's input rows are put together.
+enum class Gathering {
+  on_host,
+  on_gpu,
+  from_gpu_cache,  ///< On a GPU that holds all of them, so that the batch has none.
+};
+
 /// The bytes that a batch takes in its trainer's ring.
 uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
-                     const BatchSize& batch, bool on_gpus);
+                     const BatchSize& batch, Gathering gathering);
 
 /// The bytes of a step's activations and their gradients, and of the embeddings in transit.
 uint64_t step_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
@@ -26,6 +34,11 @@ uint64_t sampler_bytes(const catalog::TrainSpec& train, const graph::Manifest& g
 struct ChunkCost {
   ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& graph, size_t layer_number,
             bool several_hosts);
+  /// For a GPU: the chunk's memory there, and on the host at least that of its batch and output.
+  static ChunkCost on_gpu(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                          size_t layer_number);
+  static ChunkCost in_ring(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                           size_t layer_number, Gathering gathering);
 
   uint64_t bytes(uint64_t targets, uint64_t edges) const {
     return targets * per_target + edges * per_edge + std::min(targets + edges, nodes) * per_source;
@@ -38,7 +51,16 @@ struct ChunkCost {
   uint64_t per_edge = 0;
   uint64_t per_source = 0;
   uint64_t limit = 0;  ///< The most bytes for one chunk.
+
+ private:
+  ChunkCost() = default;
 };
+
+/// The most bytes of a batch whose seeds a GPU's trainer lists, apart from its header.
+inline constexpr uint64_t listed_batch_bytes = 16 * mib;
+/// The ring for so many of those batches, of which the largest has these bytes.
+uint64_t listed_ring_bytes(const graph::Manifest& graph, uint64_t largest, uint64_t batches,
+                           int samplers);
 
 /// The chunks in which evaluation samples around examples.
 struct ExampleChunk {
@@ -53,5 +75,8 @@ struct ExampleChunk {
 uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                           const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,
                           int threads);
+/// What a GPU's trainer and its samplers need on top of that.
+uint64_t gpu_evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                              uint64_t own, uint64_t edges, int samplers);
 
 }  // namespace drover::budget

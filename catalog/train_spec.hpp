@@ -76,6 +76,7 @@ struct ClassWeights {
 
 enum class RowOptimizer { adam, adagrad };
 enum class DeviceChoice { automatic, cpu, cuda };
+enum class Precision { fp32, bf16, tf32 };
 
 /// The cluster file's [train], with its defaults. Each key has a row in settings.cpp, which
 /// explains it.
@@ -117,7 +118,7 @@ struct TrainSpec {
   bool has_own_eval_fanout = false;
 
   DeviceChoice device = DeviceChoice::automatic;
-  bool bf16 = false;
+  Precision precision = Precision::fp32;
   std::optional<uint64_t> gpu_cache_bytes;  ///< None for "auto".
   bool nccl_fallback = false;
   std::optional<uint64_t> ring_size;

@@ -1,7 +1,5 @@
-# The batches and the CPU's kernels. They need no other library, not even this project's, so that
-# the GPU's checks can be built on any machine that has PyTorch.
+# The batches and the CPU's kernels. They need no other library, not even this project's.
 
-include_guard(GLOBAL)
 find_package(Threads REQUIRED)
 
 set(batch batch.cpp batch_layout.cpp pipeline.cpp ring.cpp)

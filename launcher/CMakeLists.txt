@@ -5,7 +5,8 @@ find_program(SSH_PROGRAM ssh)
 drover_library(drover_decisions
   SOURCES config/access.cpp config/cluster_section.cpp config/command_section.cpp config/config.cpp
           config/config_file.cpp config/dgl_files.cpp config/dgl_flags.cpp config/graphstorm.cpp
-          config/hosts.cpp config/subnet.cpp diagnosis/deaths.cpp diagnosis/diagnosis.cpp
+          config/hosts.cpp config/subnet.cpp diagnosis/deaths.cpp diagnosis/devices.cpp
+          diagnosis/diagnosis.cpp
           diagnosis/exhaustion.cpp diagnosis/hangs.cpp diagnosis/hosts.cpp diagnosis/last_words.cpp
           diagnosis/stacks.cpp diagnosis/wait_graph.cpp job/attempt.cpp job/barrier.cpp
           job/forecast.cpp job/hang_watch.cpp job/host_reports.cpp job/host_table.cpp job/job.cpp
@@ -13,7 +14,7 @@ drover_library(drover_decisions
           job/report_check.cpp job/restart_policy.cpp job/stalls.cpp job/stop_requests.cpp
           job/tuning.cpp job/watchdog.cpp plan/addresses.cpp plan/artifacts.cpp plan/explain.cpp
           plan/fingerprint.cpp plan/fitness.cpp plan/gpus.cpp plan/job_spec.cpp plan/matching.cpp
-          plan/model_card.cpp plan/orders.cpp plan/plan.cpp workload/builtin.cpp workload/dgl.cpp
+          plan/model_card.cpp plan/nccl.cpp plan/orders.cpp plan/plan.cpp workload/builtin.cpp workload/dgl.cpp
           workload/graph_runtime.cpp workload/python.cpp workload/torchrun.cpp workload/workload.cpp
   USES drover_budget drover_settings)
 

@@ -121,6 +121,7 @@ struct Prepare {
   /// The command that surveys GPUs. It runs if the host has GPUs, or if `gpus_required` is set.
   std::vector<std::string> gpu_survey;
   bool gpus_required = false;
+  std::optional<int> gpus_used;  ///< The job takes the first so many that are visible, or else all.
   bool restartable = false;
   std::string probe_token;  ///< What this host answers probes with; empty if there will be none.
   Timeout setup_timeout;
@@ -283,6 +284,8 @@ struct Prepared {
   int gpus = 0;  ///< Counted by device files.
   std::optional<HelperResult> gpu_survey;
   uint64_t descriptor_limit = 0;
+  uint64_t lock_limit = 0;  ///< The bytes that a process may lock in memory.
+  bool has_rdma = false;
   HostMemory memory;
   std::vector<Interface> interfaces;
   uint16_t probe_port = 0;

@@ -29,7 +29,7 @@ endfunction()
 drover_tests(unit-tests
   SOURCES fuzz/control.cpp
           unit/base_test.cpp unit/catalog_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp
-          unit/diagnosis_test.cpp
+          unit/devices_test.cpp unit/diagnosis_test.cpp
           unit/display_test.cpp unit/hangs_test.cpp unit/job_test.cpp unit/protocol_test.cpp
           unit/record_test.cpp unit/plan_test.cpp unit/supervisor_test.cpp
   USES drover_reporting drover_simulation)
@@ -72,6 +72,7 @@ drover_tests(cluster-tests
   SOURCES cluster/commands_test.cpp cluster/copies_test.cpp cluster/deaths_test.cpp
           cluster/dgl_test.cpp cluster/drill.cpp cluster/edge_tasks_test.cpp
           cluster/embeddings_test.cpp cluster/examples_test.cpp
+          cluster/gpu_path_test.cpp
           cluster/gpu_test.cpp cluster/hangs_test.cpp cluster/losses_test.cpp cluster/shared_hosts_test.cpp
           cluster/preflight_test.cpp cluster/recovery_test.cpp cluster/report_test.cpp
           cluster/results_test.cpp cluster/transports_test.cpp cluster/ssh_test.cpp cluster/tasks_test.cpp
@@ -81,7 +82,7 @@ drover_tests(cluster-tests
           cluster/python_cluster.cpp cluster/python_faults_test.cpp cluster/python_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
-  USES drover_decisions drover_layer_kernels)
+  USES drover_bundle drover_decisions drover_layer_kernels)
 # A real OOM kill raises a count that every supervisor on the machine sees.
 catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
 
@@ -111,6 +112,8 @@ add_test(NAME "The Python package passes its own tests"
 set_tests_properties("The Python package passes its own tests" PROPERTIES LABELS python)
 
 add_subdirectory(gpu)
-add_test(NAME "The GPU's checks pass with its kernels run on the host" COMMAND gpu-checks --cpu)
+add_test(NAME "The GPU's checks pass with its kernels run on the host"
+  COMMAND gpu-checks --cpu kernels models pipeline training)
+add_dependencies(cluster-tests stand-in-trainer)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/bench bench)

@@ -15,6 +15,7 @@ BatchStream::BatchStream(std::unique_ptr<data::StreamRegion> region, const data:
       end_(uint64_t{schedule.steps_per_epoch()} * region_->spec().epochs) {}
 
 void BatchStream::copy_to(data::Device& device) {
+  pinned_ = device.pin(region_->bytes());
   pipeline_ = data::make_pipeline(region_->ring(), device);
 }
 

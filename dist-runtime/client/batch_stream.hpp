@@ -15,8 +15,6 @@ class BatchStream {
   ~BatchStream() { close(); }
 
   const data::Schedule& schedule() const { return schedule_; }
-  /// The host memory that holds the batches, for pinning.
-  std::span<std::byte> memory() const { return region_->bytes(); }
   /// Before the first batch: has a thread copy the batches to the device, ahead of next().
   void copy_to(data::Device& device);
 
@@ -30,6 +28,7 @@ class BatchStream {
 
  private:
   std::unique_ptr<data::StreamRegion> region_;
+  std::shared_ptr<void> pinned_;
   std::unique_ptr<data::Pipeline> pipeline_;
   data::Schedule schedule_;
   int rank_;

@@ -34,13 +34,4 @@ class Collectives {
   virtual int rank() const = 0;
 };
 
-/// Also lets the ranks agree, between two steps, on what to do.
-class VotingCollectives : public Collectives {
- public:
-  virtual void bitwise_or(std::span<uint8_t> bits, protocol::Activity label) = 0;
-  /// Starts combining the ranks' flags, and returns the result of the previous call. So ranks that
-  /// call it after each step agree on what to do, one step late, without waiting.
-  virtual uint8_t vote(uint8_t flags) = 0;
-};
-
 }  // namespace drover::client

@@ -43,7 +43,7 @@ void Session::join(data::StartupSteps steps) {
         uncached_graph(), host_graph().shard.find(graph::embeddings_column),
         data::list_owners(info().job.hosts, host_graph().manifest, info().servers),
         process_.dialer(), info().self.number, progress());
-    streams_ = process_.map_streams();
+    streams_ = std::make_unique<data::StreamMemory>(protocol::inherited::streams);
     if (then) then();
   };
   process_.start(steps);
@@ -57,11 +57,13 @@ data::Schedule Session::schedule(const data::SeedSpec& seeds, int batch_size) {
   return {examples->count(), info().ranks(), batch_size};
 }
 
-std::unique_ptr<BatchStream> Session::open_stream(const data::StreamSpec& spec) {
-  const int samplers = std::max(info().job.samplers, 1);
-  const data::Schedule steps = schedule(spec.seeds, spec.batch_size);
-  return std::make_unique<BatchStream>(streams_->open(spec, info().host().ring_bytes, samplers),
-                                       steps, info().self.number, samplers, progress());
+std::unique_ptr<BatchStream> Session::open_stream(const data::StreamSpec& spec, uint64_t ring_bytes,
+                                                  const data::StreamArrays& arrays) {
+  const data::Schedule steps =
+      spec.listed ? arrays.schedule() : schedule(spec.seeds, spec.batch_size);
+  return std::make_unique<BatchStream>(
+      streams_->open(spec, ring_bytes / 64 * 64, producers(), arrays), steps, info().self.number,
+      producers(), progress());
 }
 
 }  // namespace drover::client

@@ -34,12 +34,13 @@ class Session {
   data::GraphAccess graph() { return process_.graph(); }
   data::GraphAccess uncached_graph() { return process_.uncached_graph(); }
   data::RowExchange& embeddings() const { return *embeddings_; }
-  /// The nodes whose rows are on the trainer's GPU, if it has one. Fill it before opening a stream.
-  std::optional<data::HotSet> hot_set() const { return streams_->hot_set(); }
+  /// How many make the trainer's batches.
+  int producers() const { return std::max(info().job.samplers, 1); }
   /// How a stream with these seeds would divide them among the ranks and the steps.
   data::Schedule schedule(const data::SeedSpec& seeds, int batch_size);
   /// The stream's batches are made once the barrier has opened. Any number of streams may be open.
-  std::unique_ptr<BatchStream> open_stream(const data::StreamSpec& spec);
+  std::unique_ptr<BatchStream> open_stream(const data::StreamSpec& spec, uint64_t ring_bytes,
+                                           const data::StreamArrays& arrays);
 
  private:
   data::JobProcess process_;

@@ -4,9 +4,8 @@
 
 namespace drover::client {
 
-TrainingState::TrainingState(Session& session, VotingCollectives& group, Options options)
+TrainingState::TrainingState(Session& session, Collectives& group, Options options)
     : session_(session),
-      group_(group),
       options_(options),
       checkpoints_(session.info(), group, session.progress()),
       position_{.ranks = session.info().ranks(), .batch_size = options.batch_size} {}
@@ -49,21 +48,20 @@ void TrainingState::count_step() {
   saved_ = false;
 }
 
-uint8_t TrainingState::agree(bool wait) {
+uint8_t TrainingState::take_reasons() {
   uint8_t reasons = session_.channel().take_save_request() ? checkpoint_asked : 0;
   if (session_.channel().stop_requested()) reasons |= stop_asked;
   if (is_first() && Clock::now() >= next_checkpoint_) {
     reasons |= checkpoint_due;
     next_checkpoint_ = Instant::max();
   }
-  if (wait) {
-    group_.bitwise_or({&reasons, 1}, protocol::Activity::reducing_embeddings);
-  } else {
-    reasons = group_.vote(reasons);
-  }
-  if (options_.checkpoint_steps > 0 && position_.steps % options_.checkpoint_steps == 0)
-    reasons |= checkpoint_due;
   return reasons;
+}
+
+uint8_t TrainingState::scheduled_reasons() const {
+  return options_.checkpoint_steps > 0 && position_.steps % options_.checkpoint_steps == 0
+             ? checkpoint_due
+             : 0;
 }
 
 void TrainingState::count_epoch() {

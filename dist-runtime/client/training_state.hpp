@@ -17,7 +17,7 @@ class TrainingState {
     uint64_t checkpoint_steps = 0;  ///< 0: never.
   };
 
-  TrainingState(Session& session, VotingCollectives& group, Options options);
+  TrainingState(Session& session, Collectives& group, Options options);
 
   Position& position() { return position_; }
   const Position& position() const { return position_; }
@@ -34,9 +34,10 @@ class TrainingState {
   /// From here until end(), a trainer that is told to stop has work to save first.
   void begin();
   void count_step();
-  /// After a step: returns the reasons that all ranks have agreed on. Unless `wait` is set, they
-  /// agree a step late, and no rank waits for another.
-  uint8_t agree(bool wait);
+  /// Before a step: this rank's own reasons. They count once all ranks have heard of them.
+  uint8_t take_reasons();
+  /// After a step: the reasons that all ranks know of without being told.
+  uint8_t scheduled_reasons() const;
   void count_epoch();
   /// Writes a checkpoint, and reports it. Only rank 0's `model` is used.
   void save(uint8_t reasons, std::string model, std::span<const CheckpointShard> shards);
@@ -47,7 +48,6 @@ class TrainingState {
   void schedule_checkpoint();
 
   Session& session_;
-  VotingCollectives& group_;
   Options options_;
   Checkpoints checkpoints_;
   Position position_;

@@ -39,8 +39,10 @@ void fill_cache(JobProcess& process) {
   const GraphAccess graph = process.uncached_graph();
   const auto seeds = likely_seeds(process);
   const budget::CacheLayout& layout = data.cache_layout;
-  data.cache->fill(graph, choose_hot_nodes(graph, data.manifest, info.job.train, seeds, layout.rows,
-                                           process.progress(), data.shard.nodes()));
+  data.cache->fill(graph,
+                   choose_hot_nodes(graph, data.manifest, info.job.train, seeds,
+                                    {.capacity = layout.rows, .left_out = data.shard.nodes()},
+                                    process.progress()));
   if (info.self.host > 0) return;
   const std::string held =
       layout.rows == 0

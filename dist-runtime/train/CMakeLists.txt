@@ -1,24 +1,21 @@
-include(compute.cmake)
+option(DROVER_CUDA "Train on GPUs; needs nvcc and a LibTorch with CUDA and NCCL" OFF)
+if(DROVER_CUDA AND NOT DEFINED TORCH_CUDA_ARCH_LIST)
+  set(TORCH_CUDA_ARCH_LIST "$ENV{TORCH_CUDA_ARCH_LIST}")
+  if(NOT TORCH_CUDA_ARCH_LIST)
+    # What both CUDA 12 and 13 compile for. Later GPUs compile the PTX when they first meet it.
+    set(TORCH_CUDA_ARCH_LIST "7.5;8.0;9.0+PTX")
+  endif()
+endif()
 
-drover_library(drover_training
-  SOURCES hot_rows.cpp load_model.cpp training.cpp
-          inference/evaluation.cpp inference/inference.cpp inference/layerwise.cpp inference/sampled.cpp
-          results/all_nodes.cpp results/key_columns.cpp results/listed_edges.cpp
-          results/listed_nodes.cpp results/listing.cpp results/prediction.cpp
-          results/prediction_formats.cpp results/result_files.cpp results/result_table.cpp
-          tasks/task.cpp
-  USES drover_client drover_compute)
+find_package(Torch REQUIRED)
+if(DROVER_CUDA AND NOT TARGET torch_cuda)
+  message(FATAL_ERROR "DROVER_CUDA needs a LibTorch with CUDA; ${TORCH_INSTALL_PREFIX} has none")
+endif()
+if(DROVER_CUDA AND CUDAToolkit_VERSION VERSION_LESS 12.5)
+  message(FATAL_ERROR "LibTorch needs the runtime of CUDA 12.5 or later, not ${CUDAToolkit_VERSION}")
+endif()
 
-# Each folder of tasks/ registers itself. Its head is in drover_compute.
-file(GLOB_RECURSE tasks CONFIGURE_DEPENDS tasks/*.cpp)
-list(REMOVE_ITEM tasks ${heads} ${CMAKE_CURRENT_SOURCE_DIR}/tasks/task.cpp)
-drover_library(drover_tasks SOURCES ${tasks} USES drover_training)
-set_target_properties(drover_tasks PROPERTIES UNITY_BUILD OFF) # As for drover_models.
-
-add_library(drover_trainer OBJECT openmp_registration.cpp trainer.cpp)
-target_link_libraries(drover_trainer PUBLIC
-  "$<LINK_LIBRARY:WHOLE_ARCHIVE,drover_tasks,drover_models>" drover_main rt ${CMAKE_DL_LIBS})
-drover_program(drover-trainer SOURCES main.cpp USES drover_trainer)
+include(trainer.cmake)
 
 # What a user's trainer links. drover-trainer has its own copy, so that it is one file.
 add_library(drover_api SHARED)

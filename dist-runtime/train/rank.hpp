@@ -13,6 +13,7 @@ struct Rank {
   const data::RankInfo& info;
   data::HostGraph& data;
   data::GraphAccess graph;  ///< With the cache.
+  Gpu* gpu = nullptr;
   Group& group;
   Learner& learner;
   LearningTask& task;

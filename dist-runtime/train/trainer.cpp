@@ -10,7 +10,7 @@
 #include "catalog/models.hpp"
 #include "catalog/tasks.hpp"
 #include "dist-runtime/data/process/program.hpp"
-#include "dist-runtime/train/hot_rows.hpp"
+#include "dist-runtime/train/cuda/gpu.hpp"
 #include "dist-runtime/train/learner/tensor_pool.hpp"
 #include "dist-runtime/train/load_model.hpp"
 #include "dist-runtime/train/models/builtin.hpp"
@@ -34,23 +34,23 @@ void check_library(const protocol::JobConfig& job) {
       "build the program against this Drover, and keep that the same on all hosts");
 }
 
-LearnerSpec learner_spec(const data::RankInfo& info, const graph::Manifest& graph) {
+LearnerSpec learner_spec(const data::RankInfo& info, const graph::Manifest& graph, Gpu* gpu) {
   const catalog::TrainSpec& train = info.job.train;
-  LearnerSpec spec{
-      .model = {.layers = static_cast<int>(train.fanout.size()),
-                .hidden = train.hidden,
-                .outputs = static_cast<int64_t>(train.model_outputs()),
-                .relations = static_cast<int64_t>(graph.relations()),
-                .dropout = train.dropout,
-                .seed = train.seed,
-                .bf16 = train.bf16,
-                .options = train.options,
-                .edge_features = train.edges ? train.edges->width : 0},
-      .train = train,
-      .projects = catalog::projects_inputs(train, graph),
-      .threads = info.host().threads,
-      .gpu = info.self.gpu,
-      .bf16_rows = train.bf16 && catalog::model_kind(train).means_only && !train.edges};
+  const bool bf16 = train.precision == catalog::Precision::bf16;
+  LearnerSpec spec{.model = {.layers = static_cast<int>(train.fanout.size()),
+                             .hidden = train.hidden,
+                             .outputs = static_cast<int64_t>(train.model_outputs()),
+                             .relations = static_cast<int64_t>(graph.relations()),
+                             .dropout = train.dropout,
+                             .seed = train.seed,
+                             .bf16 = bf16,
+                             .options = train.options,
+                             .edge_features = train.edges ? train.edges->width : 0},
+                   .train = train,
+                   .projects = catalog::projects_inputs(train, graph),
+                   .threads = info.host().threads,
+                   .gpu = gpu,
+                   .bf16_rows = bf16 && catalog::model_kind(train).means_only && !train.edges};
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
     const size_t chosen =
         type < train.inputs.features.size() ? train.inputs.features[type].order.size() : 0;
@@ -84,9 +84,7 @@ class Trainer {
         session_.channel().send(*finished);
       return;
     }
-    if (gpu_) training_->batches().copy_to(*gpu_);
     training_->run();
-    training_->batches().close();  // The samplers have more to do if it has stopped early.
   }
 
  private:
@@ -94,7 +92,7 @@ class Trainer {
     group_ = std::make_unique<Group>(session_.key_values(), info_.self.number, info_.ranks(),
                                      info_.self.address, session_.progress());
     group_->probe();
-    if (info_.self.gpu) group_->add_gpu(*info_.self.gpu);
+    if (gpu_) group_->add_gpu(*gpu_);
   }
 
   void load() {
@@ -103,7 +101,7 @@ class Trainer {
     task_ = make_task(info_.job.train, graph);
     learner_ =
         std::make_unique<Learner>(make_model_ ? make_model_ : builtin_model(info_.job.train, graph),
-                                  task_->head(), learner_spec(info_, graph), *group_);
+                                  task_->head(), learner_spec(info_, graph, gpu_.get()), *group_);
   }
 
   void connect() {
@@ -111,6 +109,7 @@ class Trainer {
                                         .info = info_,
                                         .data = session_.host_graph(),
                                         .graph = session_.graph(),
+                                        .gpu = gpu_.get(),
                                         .group = *group_,
                                         .learner = *learner_,
                                         .task = *task_,
@@ -119,12 +118,7 @@ class Trainer {
       warnings_ = load_model(*rank_);
       return;
     }
-    const data::Payload payload = learner_->needs(0).payload;
-    if (const auto hot = session_.hot_set();
-        hot && payload != data::Payload::none && payload != data::Payload::by_type)
-      load_hot_rows(*rank_, *gpu_, *hot);
     training_ = std::make_unique<Training>(*rank_);
-    if (gpu_) gpu_->pin(training_->batches().memory());
   }
 
   const ModelFactory& make_model_;

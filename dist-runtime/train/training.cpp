@@ -4,8 +4,10 @@
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
+#include "budget/footprint.hpp"
 #include "dist-runtime/client/checkpoint/safetensors.hpp"
 #include "dist-runtime/client/outgoing.hpp"
+#include "dist-runtime/train/cuda/gpu.hpp"
 #include "dist-runtime/train/load_model.hpp"
 #include "dist-runtime/train/tasks/task.hpp"
 #include "protocol/fault.hpp"
@@ -27,7 +29,6 @@ Training::Training(const Rank& rank)
               .checkpoint_steps = rank.train().checkpoint_steps}) {
   restore();
   rank.learner.release_memory();
-  open_stream();
 }
 
 void Training::restore() {
@@ -71,16 +72,36 @@ void Training::open_stream() {
   data::BatchSpec batch = rank_.batch_spec(train.fanout);
   if (seeds.kind == data::SeedSpec::Kind::nodes) batch.labelled_type = train.task.target;
   const uint64_t steps = rank_.session.schedule(seeds, train.batch_size).steps_per_epoch();
+  uint64_t ring_bytes = rank_.info.host().ring_bytes;
+  data::StreamArrays arrays;
+  if (rank_.gpu != nullptr && HotRows::suit(batch)) {
+    const graph::Manifest& graph = rank_.data.manifest;
+    const std::vector<graph::NodeId> nodes = choose_training_nodes(rank_, batch);
+    arrays.hot = hot_.emplace(rank_, batch, nodes).set();
+    // Every page of a ring is pinned, and is faulted in by each sampler.
+    if (nodes.size() == graph.nodes() && !train.ring_size) {
+      ring_bytes =
+          budget::default_ring_bytes(train, graph, budget::PartSums(graph), rank_.info.job.samplers,
+                                     budget::Gathering::from_gpu_cache);
+    }
+  }
   batches_ = rank_.session.open_stream({.seeds = seeds,
                                         .batch = std::move(batch),
                                         .batch_size = train.batch_size,
                                         .epochs = train.epochs,
                                         .first_batch = steps * position_.epochs + position_.step,
-                                        .steps_before = position_.steps,
-                                        .skips_hot_rows = true});
+                                        .steps_before = position_.steps},
+                                       ring_bytes, arrays);
+  if (rank_.gpu != nullptr) batches_->copy_to(*rank_.gpu);
 }
 
 void Training::run() {
+  open_stream();
+  train_and_save();
+  batches_->close();  // The samplers have more to do if it has stopped early.
+}
+
+void Training::train_and_save() {
   const catalog::TrainSpec& train = rank_.train();
   state_.begin();
   while (position_.epochs < train.epochs &&
@@ -130,9 +151,7 @@ bool Training::train_epoch(protocol::EpochReport& report) {
   uint64_t checkpoint_microseconds = 0;
   while (position_.step < steps) {
     examples += static_cast<double>(schedule.global_batch(position_.step));
-    step();
-    // Nobody may read an embedding until every rank's gradients are in, so then all ranks do wait.
-    const uint8_t reasons = state_.agree(rank_.train().embedding_dim > 0);
+    const uint8_t reasons = step();
     position_.seconds = seconds_before + to_seconds(Clock::now() - start);
     if (rank_.number() == 0 && Clock::now() >= next_report_) {
       next_report_ = Clock::now() + 250ms;
@@ -188,25 +207,28 @@ protocol::EpochCosts Training::sum_costs(Instant start, uint64_t collective_micr
           .network_bytes = static_cast<uint64_t>(bytes)};
 }
 
-void Training::step() {
+uint8_t Training::step() {
   const Instant start = Clock::now();
   const data::Batch batch = batches_->next();
   waited_ += Clock::now() - start;
   const uint64_t exchanged = rank_.session.embeddings().bytes();
   rank_.learner.compute_gradient(
       batch, data::batch_key(rank_.train().seed, Purpose::dropout, batch.header().tag),
-      rank_.session.embeddings().pull(batches_->inputs()));
+      rank_.session.embeddings().pull(batches_->inputs()), state_.take_reasons());
   batches_->done();
   if (rank_.train().embedding_dim > 0) {
     data::RowExchange& rows = rank_.session.embeddings();
     rows.push(position_.steps + 1, rank_.train().embedding_lr, rows.pulled(),
               rank_.learner.embedding_gradient());
   }
-  rank_.learner.update();
+  const uint8_t voted = rank_.learner.update();
   traffic_.remote_rows += batch.header().traffic.remote_rows;
   traffic_.cached_rows += batch.header().traffic.cached_rows;
   traffic_.bytes += batch.header().traffic.bytes + rank_.session.embeddings().bytes() - exchanged;
   state_.count_step();
+  // Nobody may read an embedding until every rank's gradients are in.
+  if (rank_.train().embedding_dim > 0) rank_.group.barrier(protocol::Activity::reducing_embeddings);
+  return voted | state_.scheduled_reasons();
 }
 
 bool Training::evaluate(protocol::EpochReport& report) {

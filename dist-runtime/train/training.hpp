@@ -2,6 +2,7 @@
 
 #include "dist-runtime/client/embedding_files.hpp"
 #include "dist-runtime/client/training_state.hpp"
+#include "dist-runtime/train/hot_rows.hpp"
 #include "dist-runtime/train/inference/evaluation.hpp"
 
 namespace drover::train {
@@ -9,11 +10,9 @@ namespace drover::train {
 /// One rank's loop over the epochs. Rank 0 reports for the job.
 class Training {
  public:
-  /// Restores the job's last checkpoint, if there is one, and opens the stream of batches from
-  /// there. All ranks do so together.
+  /// Restores the job's last checkpoint, if there is one. All ranks do so together.
   explicit Training(const Rank& rank);
 
-  client::BatchStream& batches() const { return *batches_; }
   /// Returns when it has told the launcher of its results, or was told to stop and has written a
   /// checkpoint.
   void run();
@@ -21,9 +20,11 @@ class Training {
  private:
   void restore();
   void open_stream();
+  void train_and_save();
   /// False if it stopped early.
   bool train_epoch(protocol::EpochReport& report);
-  void step();
+  /// Returns the reasons to pause that all ranks have agreed on.
+  uint8_t step();
   /// Adds what the learner has summed to the epoch's totals.
   void collect();
   /// The costs of the epoch that began at `start`, summed over all ranks.
@@ -38,6 +39,7 @@ class Training {
   client::EmbeddingFiles embeddings_;
   client::TrainingState state_;
   client::Position& position_ = state_.position();
+  std::optional<HotRows> hot_;
   std::unique_ptr<client::BatchStream> batches_;
   std::vector<client::NamedArray> best_;
   Instant next_report_;

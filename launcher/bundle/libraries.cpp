@@ -14,13 +14,21 @@ namespace {
 using Directories = std::vector<fs::path>;
 
 /// What a library opens only when it needs it, from its own directory.
-constexpr std::array<std::pair<std::string_view, const char*>, 6> companions{{
+struct Companion {
+  std::string_view owner;
+  const char* pattern;
+  bool for_any_model = false;
+};
+
+constexpr std::array<Companion, 8> companions{{
     {"libmkl_core.", "libmkl_def.so.?"},
     {"libmkl_core.", "libmkl_mc3.so.?"},
     {"libmkl_core.", "libmkl_avx*.so.?"},
     {"libmkl_core.", "libmkl_vml_*.so.?"},
     {"libtorch_cuda.", "libnvrtc.so.??"},
     {"libtorch_cuda.", "libnvrtc-builtins.so.??.?"},
+    {"libtorch_cuda.", "libtorch_cuda_linalg.so", true},
+    {"libcudnn.", "libcudnn_*.so.?", true},
 }};
 
 Directories expand(std::string_view search_path, const fs::path& origin) {
@@ -36,12 +44,14 @@ Directories expand(std::string_view search_path, const fs::path& origin) {
   return directories;
 }
 
-std::vector<std::string> companions_of(const fs::path& library) {
+std::vector<std::string> companions_of(const fs::path& library, bool for_any_model) {
   std::vector<std::string> names;
-  for (const auto& [owner, pattern] : companions) {
-    if (!library.filename().native().starts_with(owner)) continue;
+  for (const Companion& companion : companions) {
+    if (!library.filename().native().starts_with(companion.owner) ||
+        (companion.for_any_model && !for_any_model))
+      continue;
     for (const std::string& name : list_directory(library.parent_path())) {
-      if (fnmatch(pattern, name.c_str(), 0) == 0) names.push_back(name);
+      if (fnmatch(companion.pattern, name.c_str(), 0) == 0) names.push_back(name);
     }
   }
   return names;
@@ -49,7 +59,7 @@ std::vector<std::string> companions_of(const fs::path& library) {
 
 }  // namespace
 
-Libraries find_libraries(std::span<const fs::path> programs) {
+Libraries find_libraries(std::span<const fs::path> programs, bool for_any_model) {
   Libraries found;
   std::map<fs::path, std::string> names;
   // Breadth first, like the loader. Each file inherits the rpaths of the files that led to it.
@@ -66,7 +76,7 @@ Libraries find_libraries(std::span<const fs::path> programs) {
         expand(needs.runpath.empty() ? needs.rpath : needs.runpath, file.parent_path());
     if (needs.runpath.empty()) rpaths.insert(rpaths.begin(), own.begin(), own.end());
     const Directories& searched = needs.runpath.empty() ? rpaths : own;
-    std::ranges::move(companions_of(file), std::back_inserter(needs.libraries));
+    std::ranges::move(companions_of(file, for_any_model), std::back_inserter(needs.libraries));
     for (const std::string& name : needs.libraries) {
       if (contains(name, "/") || found.files.contains(name) || found.aliases.contains(name))
         continue;

@@ -20,6 +20,7 @@ struct Libraries {
   protocol::Platform platform;
 };
 
-Libraries find_libraries(std::span<const fs::path> programs);
+/// `for_any_model` adds the large ones that LibTorch opens by name, which no built-in model uses.
+Libraries find_libraries(std::span<const fs::path> programs, bool for_any_model = false);
 
 }  // namespace drover::launcher

@@ -91,7 +91,7 @@ void add_own_trainer(RuntimeBuild& runtime, const Libraries& common,
   const fs::path program = runtime.own_trainer;
   programs.push_back(checked(program, "own/" + program.filename().native(),
                              protocol::ArtifactFile::Kind::program));
-  Libraries own = find_libraries({&program, 1});
+  Libraries own = find_libraries({&program, 1}, true);
   own.files.try_emplace("libdrover.so", runtime.directory + "/../lib/libdrover.so");
   const auto add = [&](const std::string& name, const fs::path& source) {
     if (common.files.contains(name) || common.aliases.contains(name)) return;
@@ -157,7 +157,7 @@ void pack_runtime(JobSpec& spec, const fs::path& memo) {
     const fs::path& path = paths.emplace_back(runtime.built_in(role));
     programs.push_back(checked(path, path.filename(), protocol::ArtifactFile::Kind::program));
   }
-  const Libraries libraries = find_libraries(paths);
+  const Libraries libraries = find_libraries(paths, !runtime.own_trainer.empty());
   runtime.platform = libraries.platform;
   if (!runtime.own_trainer.empty()) add_own_trainer(runtime, libraries, programs);
   if (!spec.workload->has_builtin_trainer()) add_python_package(runtime, programs);

@@ -68,7 +68,7 @@ std::string compose(const InitRequest& request, const fs::path& directory) {
   text += cluster_keys;
   if (request.command.empty()) {
     const fs::path graph = request.graph;
-    text += "# samplers = 1                    # for each trainer\n";
+    text += "# samplers = 1                    # for each trainer; on GPUs, by default more\n";
     text += strf(
         "\n[graph]\n# Made by `drover partition`.\npath = {}\n",
         toml_string((graph.is_absolute() ? graph : fs::proximate(fs::absolute(graph), directory))

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "launcher/diagnosis/devices.hpp"
 #include "launcher/diagnosis/findings.hpp"
 #include "launcher/diagnosis/last_words.hpp"
 #include "launcher/diagnosis/stacks.hpp"
@@ -42,30 +43,6 @@ std::string signal_advice(ProcessTraits traits, int signal) {
   return !traits.is_user_code
              ? "report it to Drover's maintainers, with the log"
              : "a core file or a debugger; for Python, PYTHONFAULTHANDLER = \"1\" under [env]";
-}
-
-/// Turns the verdict into a device fault, if the error is the GPU's.
-void recognise_device_fault(ProcessTraits traits, std::string_view error, Verdict& verdict) {
-  switch (device_fault_in(error)) {
-    case DeviceFault::none:
-      return;
-    case DeviceFault::memory:
-      verdict.advice = !traits.is_user_code
-                           ? "a smaller train.gpu_cache, train.batch_size or train.fanout, or "
-                             "train.precision = \"bf16\""
-                           : "a smaller batch; `nvidia-smi` shows who else is on that GPU";
-      break;
-    case DeviceFault::cuda:
-      verdict.advice =
-          "CUDA_LAUNCH_BLOCKING = \"1\" under [env] finds the kernel; `dmesg | grep Xid` on the "
-          "host shows a failing GPU";
-      break;
-    case DeviceFault::nccl:
-      verdict.advice = "NCCL_DEBUG = \"INFO\" under [env] shows what NCCL was doing";
-      break;
-  }
-  verdict.cause = protocol::Cause::device;
-  if (!contains(verdict.summary, error)) verdict.summary += strf(": {}", printable(error));
 }
 
 Verdict examine_signal(const Plan& plan, const protocol::Exited& end, int signal) {
@@ -127,16 +104,16 @@ std::string among_others(const Case& evidence, size_t host) {
 
 Finding examine_reported_failure(const Case& evidence, const ReportedFailure& complaint) {
   const auto& [process, failure] = complaint;
-  Finding finding{.weight = Weight::reported_failure,
-                  .process = process,
-                  .verdict = about(evidence.plan, process, failure.cause,
-                                   "failed: " + printable(failure.message))};
+  const std::string message = with_nccl_cause(failure.message);
+  Finding finding{
+      .weight = Weight::reported_failure,
+      .process = process,
+      .verdict = about(evidence.plan, process, failure.cause, "failed: " + printable(message))};
   finding.verdict.evidence = {"it said so itself before it exited"};
   finding.verdict.advice =
       failure.advice.empty() ? "its log, for what led to this" : failure.advice;
-  recognise_device_fault(evidence.plan.trainers(), failure.message, finding.verdict);
-  const bool nccl_lost_peer =
-      failure.cause == protocol::Cause::exit && tells_of_lost_peer(failure.message);
+  recognise_device_fault(evidence.plan.trainers(), message, finding.verdict);
+  const bool nccl_lost_peer = failure.cause == protocol::Cause::exit && tells_of_lost_peer(message);
   if (failure.cause != protocol::Cause::network && !nccl_lost_peer) {
     return finding;
   }
@@ -152,8 +129,9 @@ Finding examine_reported_failure(const Case& evidence, const ReportedFailure& co
            peer ? strf("{} on {}", failure.peer,
                        evidence.host_with_address(evidence.plan.processes[*peer].host))
                 : "another trainer" + among_others(evidence, host));
-  finding.verdict.evidence = {printable(failure.message),
+  finding.verdict.evidence = {printable(message),
                               "no process had died, and every host still answered the launcher"};
+  if (is_nccl_error(message)) return finding;
   finding.verdict.advice =
       "check the network and the firewalls between the hosts, or choose another with "
       "cluster.network";
@@ -174,6 +152,7 @@ std::optional<size_t> early_leaver(const Case& evidence) {
 
 void blame(const Plan& plan, std::optional<size_t> leaver, Finding& finding) {
   if (!leaver) {
+    if (finding.verdict.cause == protocol::Cause::network) return;
     finding.verdict.advice = "check what it was connected to, and the network on the way there";
     return;
   }
@@ -248,7 +227,7 @@ std::optional<Finding> examine_end(const Plan& plan, const protocol::Exited& end
 
 Finding examine_uncaught(const Case& evidence, const protocol::ProcessWait& wait,
                          std::optional<size_t> leaver) {
-  const std::string error = printable(wait.exception);
+  const std::string error = printable(with_nccl_cause(wait.exception));
   Finding finding{
       .process = wait.process,
       .verdict = about(evidence.plan, wait.process, protocol::Cause::exit, "failed: " + error)};

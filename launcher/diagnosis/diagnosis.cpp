@@ -20,8 +20,8 @@ std::optional<Verdict> examine_alarms(const Case& evidence) {
   if (const auto absences = evidence.all<Absence>(); !absences.empty()) {
     return examine(evidence, absences[0]);
   }
-  if (const auto hangs = evidence.all<NcclHang>(); !hangs.empty()) {
-    return examine(evidence, hangs[0]);
+  if (const auto failures = evidence.all<NcclFailure>(); !failures.empty()) {
+    return examine(evidence, failures[0]);
   }
   if (const auto faults = evidence.all<LocalFault>(); !faults.empty()) {
     const auto host = faults[0].host;

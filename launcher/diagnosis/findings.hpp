@@ -57,6 +57,6 @@ Verdict examine(const Plan& plan, const Pause& pause);
 Verdict examine(const Plan& plan, const Stall& stall);
 Verdict examine(const Case& evidence, const Hang& hang);
 Verdict examine(const Case& evidence, const Absence& absence);
-Verdict examine(const Case& evidence, const NcclHang& hang);
+Verdict examine(const Case& evidence, const NcclFailure& failure);
 
 }  // namespace drover::launcher

@@ -7,7 +7,6 @@
 #include "launcher/diagnosis/findings.hpp"
 #include "launcher/diagnosis/stacks.hpp"
 #include "launcher/diagnosis/wait_graph.hpp"
-#include "launcher/plan/gpus.hpp"
 
 namespace drover::launcher {
 namespace {
@@ -245,43 +244,6 @@ Verdict examine(const Case& evidence, const Absence& absence) {
         strf("{} wait for one another's answers, probably over a broken link", listed(names, 4));
     verdict.advice = "check the links between those hosts; cluster.network chooses another";
   }
-  return verdict;
-}
-
-bool is_nccl_hang(const Absence& absence) {
-  const auto probing =
-      std::ranges::count_if(absence.snapshots, [](const protocol::ProcessSnapshot& snapshot) {
-        return snapshot.doing.activity == protocol::Activity::reducing_nccl_probe &&
-               snapshot.state != 'T';
-      });
-  return absence.gate == protocol::Gate::probed && probing == std::ssize(absence.missing);
-}
-
-Verdict examine(const Case& evidence, const NcclHang& hang) {
-  const Plan& plan = evidence.plan;
-  std::set<size_t> hosts;
-  for (const size_t process : hang.absence.missing) hosts.insert(plan.processes[process].host);
-  std::vector<std::string> names(hosts.size());
-  std::ranges::transform(hosts, names.begin(),
-                         [&](size_t host) { return evidence.host_with_address(host); });
-  Verdict verdict{
-      .cause = protocol::Cause::network,
-      .host = plan.host_name(*hosts.begin()),
-      .summary = strf("NCCL's all-reduce hangs {} {}", hosts.size() > 1 ? "between" : "on",
-                      listed(names, 3)),
-      .evidence = {strf("the probe made no progress for {}, after one over plain TCP had worked",
-                        format_duration(hang.absence.length))},
-      .advice =
-          "NCCL_DEBUG = \"INFO\" under [env] shows the links that NCCL picks, and where it stops"};
-  for (size_t rung = 1; rung + (hang.cured ? 1 : 0) <= hang.tried; ++rung) {
-    verdict.evidence.push_back("it also hung with " + describe_rung(rung));
-  }
-  if (!hang.cured) return verdict;
-  verdict.summary += ", and works with " + describe_rung(hang.tried);
-  verdict.advice =
-      strf("have {} checked; until then set that under [env], or train.nccl_fallback = true",
-           contains(describe_rung(hang.tried), "IB") ? "the InfiniBand or RoCE links"
-                                                     : "the PCIe settings (ACS and the IOMMU)");
   return verdict;
 }
 

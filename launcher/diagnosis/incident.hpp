@@ -62,13 +62,13 @@ struct Absence {
   Duration length{};
 };
 
-/// Whether all the missing processes wait in NCCL's probe.
-bool is_nccl_hang(const Absence& absence);
-
-/// NCCL's probe hung, and was tried again with other settings.
-struct NcclHang {
-  Absence absence;     ///< The first hang.
-  size_t tried = 0;    ///< The last rung of nccl_ladder() that was tried.
+/// NCCL's probe hung or failed, and was tried again with other settings.
+struct NcclFailure {
+  // These three are of the first time.
+  std::vector<size_t> processes;
+  std::string error;  ///< Empty for a hang.
+  Duration hung_for{};
+  size_t rung = 0;     ///< The last one of nccl_ladder() that was tried.
   bool cured = false;  ///< Whether that rung worked.
 };
 
@@ -109,7 +109,7 @@ struct LocalFault {
 };
 
 using Incident = std::variant<protocol::Exited, protocol::ChildLost, ReportedFailure, Termination,
-                              Pause, Stall, Hang, Uncaught, Absence, NcclHang, Silence, Hangup,
+                              Pause, Stall, Hang, Uncaught, Absence, NcclFailure, Silence, Hangup,
                               SupervisorExit, Obstacle, BrokenPath, LocalFault>;
 
 /// All the evidence for a diagnosis.

@@ -5,6 +5,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "launcher/diagnosis/devices.hpp"
 
 namespace drover::launcher {
 namespace {
@@ -12,19 +13,6 @@ namespace {
 constexpr size_t plain_lines = 10;
 constexpr size_t traceback_lines = 400;
 constexpr size_t line_bytes = 500;
-
-bool mentions(std::string_view line, std::initializer_list<std::string_view> phrases) {
-  const std::string text = lowercase(line);
-  return std::ranges::any_of(phrases,
-                             [&](std::string_view phrase) { return contains(text, phrase); });
-}
-
-/// PyTorch puts "[rank3]: " before each line of a traceback.
-std::string_view without_rank(std::string_view line) {
-  const size_t end = line.find("]:");
-  if (!line.starts_with("[rank") || end == std::string_view::npos) return line;
-  return line.substr(std::min(end + 3, line.size()));
-}
 
 struct Traceback {
   size_t first = 0;
@@ -59,28 +47,34 @@ void quote(std::span<const std::string> output, LastWords& words) {
   }
 }
 
+/// The last error of NCCL's in the output, with its cause.
+std::string last_nccl_error(std::string_view output) {
+  const size_t at = std::min(output.rfind("NCCL error"), output.size());
+  const std::string error = with_nccl_cause(output.substr(output.rfind('\n', at) + 1));
+  return printable(error.substr(0, 2 * line_bytes));
+}
+
 }  // namespace
+
+bool mentions(std::string_view line, std::initializer_list<std::string_view> phrases) {
+  const std::string text = lowercase(line);
+  return std::ranges::any_of(phrases,
+                             [&](std::string_view phrase) { return contains(text, phrase); });
+}
+
+std::string_view without_rank(std::string_view line) {
+  const size_t end = line.find("]:");
+  if (!line.starts_with("[rank") || end == std::string_view::npos) return line;
+  return line.substr(std::min(end + 3, line.size()));
+}
 
 // The phrases of Gloo, NCCL, c10d's store, gRPC and Python's sockets.
 bool tells_of_lost_peer(std::string_view error) {
-  return mentions(error,
-                  {"connection closed by", "connection reset", "connection refused", "broken pipe",
-                   "remote process exited", "ncclremoteerror", "socket closed", "distnetworkerror",
-                   "connection was likely closed", "failed to recv", "connectfullmesh failed",
-                   "socket unexpectedly closed", "gloo/transport/tcp/pair.cc"});
-}
-
-DeviceFault device_fault_in(std::string_view error) {
-  if (mentions(error,
-               {"cuda out of memory", "cuda error: out of memory", "cublas_status_alloc_failed"})) {
-    return DeviceFault::memory;
-  }
-  if (mentions(error, {"cuda error", "device-side assert", "cublas_status", "cudnn_status"})) {
-    return DeviceFault::cuda;
-  }
-  const bool nccl = mentions(
-      error, {"nccl error", "ncclsystemerror", "ncclinternalerror", "ncclunhandledcudaerror"});
-  return nccl && !tells_of_lost_peer(error) ? DeviceFault::nccl : DeviceFault::none;
+  return mentions(error, {"connection closed by", "connection reset", "connection refused",
+                          "broken pipe", "remote process exited", "ncclremoteerror",
+                          "socket closed", "distnetworkerror", "connection was likely closed",
+                          "failed to recv", "connectfullmesh failed", "socket unexpectedly closed",
+                          "gloo/transport/tcp/pair.cc", "caught collective operation timeout"});
 }
 
 LastWords read_last_words(std::string_view output) {
@@ -117,13 +111,12 @@ LastWords read_last_words(std::string_view output) {
         });
     if (error != words.lines.rend()) words.error = trim(without_rank(*error));
     // PyTorch follows a GPU's error with lines of advice, which mention errors too.
-    const auto device = std::ranges::find_if(words.lines, [](std::string_view line) {
-      return device_fault_in(line) != DeviceFault::none;
-    });
-    if (device != words.lines.end() && !tells_of_lost_peer(words.error)) {
+    const auto device = std::ranges::find_if(words.lines, is_device_error);
+    if (device != words.lines.end() && (is_nccl_error(*device) || !tells_of_lost_peer(words.error)))
       words.error = trim(without_rank(*device));
-    }
   }
+  if (is_nccl_error(words.error) && contains(output, "NCCL error"))
+    words.error = last_nccl_error(output);
   words.lost_peer = tells_of_lost_peer(words.error);
   words.lost_peer_for_certain =
       words.lost_peer && mentions(words.error, {"gloo", "nccl", "c10d", "distnetwork",

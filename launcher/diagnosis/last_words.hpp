@@ -26,7 +26,9 @@ LastWords read_last_words(std::string_view output);
 /// Whether an error only says that another process went away.
 bool tells_of_lost_peer(std::string_view error);
 
-enum class DeviceFault { none, memory, cuda, nccl };
-DeviceFault device_fault_in(std::string_view error);
+/// Whether the line has any of the phrases, which are in lower case, in any case.
+bool mentions(std::string_view line, std::initializer_list<std::string_view> phrases);
+/// PyTorch puts "[rank3]: " before each line of a traceback.
+std::string_view without_rank(std::string_view line);
 
 }  // namespace drover::launcher

@@ -16,12 +16,9 @@ std::string awaited_peer(const Plan& plan, const protocol::ProcessSnapshot& snap
   switch (snapshot.doing.activity) {
     case protocol::Activity::awaiting_batch:
     case protocol::Activity::awaiting_turn:
-      return plan.config().samplers > 0
-                 ? protocol::process_name(protocol::Role::sampler, rank, peer)
-                 : "";
+      return plan.samplers > 0 ? protocol::process_name(protocol::Role::sampler, rank, peer) : "";
     case protocol::Activity::awaiting_room:
-      return plan.config().samplers > 0 ? protocol::process_name(protocol::Role::trainer, rank)
-                                        : "";
+      return plan.samplers > 0 ? protocol::process_name(protocol::Role::trainer, rank) : "";
     case protocol::Activity::awaiting_server:
       return protocol::process_name(protocol::Role::server, peer);
     case protocol::Activity::awaiting_probe:

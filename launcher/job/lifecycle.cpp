@@ -3,9 +3,10 @@
 #include "base/exit_code.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "launcher/diagnosis/devices.hpp"
 #include "launcher/diagnosis/diagnosis.hpp"
 #include "launcher/plan/explain.hpp"
-#include "launcher/plan/gpus.hpp"
+#include "launcher/plan/nccl.hpp"
 
 namespace drover::launcher {
 
@@ -129,7 +130,7 @@ StartContext Lifecycle::start_context() const {
   return {.plan = job_.plan(),
           .identity = job_.identity,
           .sites = job_.attempt->sites,
-          .nccl_rung = nccl_hang_ ? nccl_hang_->tried : 0};
+          .nccl_rung = nccl_failure_ ? nccl_failure_->rung : 0};
 }
 
 void Lifecycle::start_processes() {
@@ -141,7 +142,7 @@ void Lifecycle::start_processes() {
   job_.attempt->hangs.excuse(job_.now);
   job_.restarts.note_processes_started();
 
-  if (job_.identity.restarts == 0 && !nccl_hang_) actions.notice(client_sum(plan));
+  if (job_.identity.restarts == 0 && !nccl_failure_) actions.notice(client_sum(plan));
   if (plan.trainers().is_user_code && plan.config().timeouts.watches_stalls())
     actions.broadcast(watch_order(sites));
   for (size_t host = 0; host < plan.hosts.size(); ++host)
@@ -174,17 +175,19 @@ void Lifecycle::arrive(size_t process, const protocol::Reached& reached) {
   if (is<Gathering>()) phase_ = Running();
 }
 
-void Lifecycle::retry_nccl_probe(const Absence& absence) {
-  if (!nccl_hang_) nccl_hang_ = NcclHang{.absence = absence};
-  if (nccl_hang_->tried + 1 == nccl_ladder().size()) return fail(*nccl_hang_);
-  job_.actions.warn(strf("NCCL's probe all-reduce hangs; trying again with {}",
-                         describe_rung(++nccl_hang_->tried)));
+void Lifecycle::retry_nccl_probe(NcclFailure failure) {
+  const std::string what =
+      failure.error.empty() ? "hangs" : strf("fails ({})", printable(failure.error));
+  if (!nccl_failure_) nccl_failure_ = std::move(failure);
+  if (nccl_failure_->rung + 1 == nccl_ladder().size()) return fail(*nccl_failure_);
+  job_.actions.warn(strf("NCCL's probe all-reduce {}; trying again with {}", what,
+                         nccl_ladder()[++nccl_failure_->rung].text()));
   phase_ = Regrouping();
   job_.actions.broadcast(protocol::Stop{.now = true});
 }
 
 void Lifecycle::regroup(size_t host, bool survivors) {
-  if (survivors) return fail(nccl_hang_.value_or(NcclHang()));
+  if (survivors) return fail(nccl_failure_.value_or(NcclFailure()));
   std::set<size_t>& cleared = std::get<Regrouping>(phase_).cleared_hosts;
   cleared.insert(host);
   if (cleared.size() < job_.hosts.size()) return;
@@ -193,14 +196,19 @@ void Lifecycle::regroup(size_t host, bool survivors) {
 }
 
 bool Lifecycle::accept_probe() {
-  if (!nccl_hang_) return true;
-  if (job_.spec->config.train.nccl_fallback) {
-    job_.actions.warn(strf("NCCL works with {}, so the job carries on with that; it may be slower",
-                           describe_rung(nccl_hang_->tried)));
+  if (!nccl_failure_) return true;
+  const NcclRung& rung = nccl_ladder()[nccl_failure_->rung];
+  if (rung.variables.empty()) {
+    nccl_failure_.reset();
     return true;
   }
-  nccl_hang_->cured = true;
-  fail(*nccl_hang_);
+  if (job_.spec->config.train.nccl_fallback) {
+    job_.actions.warn(
+        strf("NCCL works with {}, so the job carries on with that; it may be slower", rung.text()));
+    return true;
+  }
+  nccl_failure_->cured = true;
+  fail(*nccl_failure_);
   return false;
 }
 
@@ -251,6 +259,10 @@ void Lifecycle::end_saving(const std::string& failure) {
 // From any phase.
 
 void Lifecycle::fail(Incident incident) {
+  if (is<Gathering>() && job_.plan().workload().has_builtin_trainer() &&
+      job_.attempt->barrier.gate() == protocol::Gate::probed) {
+    if (auto failure = as_nccl_failure(incident)) return retry_nccl_probe(std::move(*failure));
+  }
   if (is<Saving>() && job_.unwanted) return end_saving("a process or a host has failed");
   if (is<TearingDown>() && !ends_as(JobState::failed)) return;
   job_.attempt->incidents.push_back(std::move(incident));

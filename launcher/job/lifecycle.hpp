@@ -12,7 +12,7 @@ namespace drover::launcher {
 ///   Copying       every host has its files                  Gathering
 ///   Copying       the same, and the runtime was among them  Checking
 ///   Gathering     all have passed the last gate             Running
-///   Gathering     NCCL's probe hangs                        Regrouping
+///   Gathering     NCCL's probe hangs or fails               Regrouping
 ///   Regrouping    the processes are gone                    Gathering, in a new attempt
 ///   Running       a stop or a failure leaves work to save   Saving
 ///   Running       the trainers and command.after finish     TearingDown
@@ -44,9 +44,7 @@ class Lifecycle {
   void continue_preflight(const std::optional<protocol::Probe>& probe);
   void note_copied(const Copied& copied);
   void arrive(size_t process, const protocol::Reached& reached);
-  /// NCCL reads its environment only once, so other settings are tried in new processes.
-  void retry_nccl_probe(const Absence& absence);
-  /// A host has ended its processes for that. It has `survivors` if some would not die.
+  /// A host has ended its processes for another probe. It has `survivors` if some would not die.
   void regroup(size_t host, bool survivors);
   /// For a trainer, or for a process of command.after.
   void finish(size_t process);
@@ -71,6 +69,8 @@ class Lifecycle {
   void end_copying(bool then_check);
   void start_processes();
   StartContext start_context() const;
+  /// NCCL reads its environment only once, so other settings are tried in new processes.
+  void retry_nccl_probe(NcclFailure failure);
   /// Whether the job goes on, now that the probe has worked.
   bool accept_probe();
   void begin_after_step();
@@ -87,7 +87,7 @@ class Lifecycle {
   bool placed_ = false;  ///< Some preflight has passed. Later ones keep its trainers and device.
   std::vector<Choice> choices_;  ///< Its choices, or those of the job that is resumed.
   bool opened_ = false;          ///< Some attempt's barrier has opened.
-  std::optional<NcclHang> nccl_hang_;
+  std::optional<NcclFailure> nccl_failure_;
   Phase phase_;
 };
 

@@ -23,7 +23,7 @@ struct Copying {
 /// The processes have been started, and pass the gates.
 struct Gathering {};
 
-/// Processes whose NCCL probe hung are being ended, so that others can try other settings.
+/// Processes whose NCCL probe failed are being ended, so that others can try other settings.
 struct Regrouping {
   std::set<size_t> cleared_hosts;
 };

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "launcher/plan/fitness.hpp"
 #include "launcher/plan/gpus.hpp"
+#include "launcher/plan/nccl.hpp"
 
 namespace drover::launcher {
 
@@ -31,10 +32,13 @@ std::optional<protocol::Probe> Preflight::note(const Obstacle& obstacle) {
 std::optional<protocol::Probe> Preflight::answered(size_t host) {
   answered_.insert(host);
   if (answered_.size() < sites_.size()) return std::nullopt;
-  std::vector<int> gpus(sites_.size());
-  std::ranges::transform(sites_, gpus.begin(),
-                         [](const Site& site) { return gpus_of(site.prepared); });
-  if (!placed_) plan_ = place(plan_.spec, plan_.machines, gpus);
+  std::vector<HostResources> resources(sites_.size());
+  std::ranges::transform(sites_, resources.begin(), [](const Site& site) {
+    return HostResources{.gpus = gpus_of(site.prepared),
+                         .cores = site.prepared.cores,
+                         .memory = site.prepared.memory.room()};
+  });
+  if (!placed_) plan_ = place(plan_.spec, plan_.machines, resources);
   for (protocol::HostLayout& layout : plan_.hosts) {
     layout.cache_limit = plan_.config().cache_bytes.value_or(0);
     layout.parts_fit = true;
@@ -61,6 +65,8 @@ void Preflight::examine(size_t host, const budget::Footprint& total) {
     warnings_.push_back(std::move(*warning));
     plan_.hosts[host].parts_fit = false;
   }
+
+  std::ranges::move(nccl_warnings(plan_, host, prepared), std::back_inserter(warnings_));
 
   if (!prepared.stale_segments.empty()) {
     warnings_.push_back(

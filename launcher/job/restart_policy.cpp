@@ -25,7 +25,7 @@ bool is_lasting(const Incident& incident) {
           },
           [](const Obstacle& obstacle) { return obstacle.cause == protocol::Cause::bad_data; },
           [](const LocalFault& fault) { return !fault.transient; },
-          [](const NcclHang&) { return true; },
+          [](const NcclFailure&) { return true; },
           [](const auto&) { return false; },
       },
       incident);

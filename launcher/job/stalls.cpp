@@ -60,8 +60,6 @@ void check_progress(JobContext& job, Lifecycle& lifecycle) {
   auto* stall = std::get_if<Stall>(&*alarm);
   if (stall != nullptr && running != nullptr && attempt.plan.trainers().is_user_code)
     return open_inquiry(job, *running, std::move(*stall), true);
-  const auto* absence = std::get_if<Absence>(&*alarm);
-  if (absence != nullptr && is_nccl_hang(*absence)) return lifecycle.retry_nccl_probe(*absence);
   lifecycle.fail(std::move(*alarm));
 }
 

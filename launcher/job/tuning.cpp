@@ -16,7 +16,7 @@ std::string tuning_advice(const Plan& plan, const protocol::EpochReport& epoch) 
            "a straggler or the hosts have no cores to spare";
   }
   if (plan.trainers().is_user_code || !takes(costs.compute_seconds, 0.7)) return "";
-  if (plan.config().train.bf16)
+  if (plan.config().train.precision == catalog::Precision::bf16)
     return plan.on_gpus() ? "" : "compute takes most of the time: more roles.threads";
   return plan.on_gpus()
              ? "compute takes most of the time: train.precision = \"bf16\""

@@ -92,11 +92,10 @@ std::optional<Incident> Watchdog::alarm(const Barrier& barrier, Instant now) con
   if (!barrier.open()) {
     if (!timeouts.rendezvous) return std::nullopt;
     Duration patience = *timeouts.rendezvous;
-    if (barrier.gate() == protocol::Gate::probed) {
-      // The user's PyTorch may take long to make its process group.
-      patience =
-          std::min(patience, plan_.on_gpus() || plan_.trainers().is_user_code ? nccl_probe_patience
-                                                                              : probe_patience);
+    // NCCL first maps out the GPUs and links of the whole job, which can take minutes.
+    if (barrier.gate() == protocol::Gate::probed && !plan_.on_gpus()) {
+      patience = std::min(patience,
+                          plan_.trainers().is_user_code ? command_probe_patience : probe_patience);
     }
     if (still < patience) return std::nullopt;
     return Absence{.gate = barrier.gate(),

@@ -13,8 +13,8 @@ class Watchdog {
   static constexpr Duration least_stall = 30s;
   /// The all-reduce moves 64 KiB, so on any working network it takes milliseconds.
   static constexpr Duration probe_patience = 15s;
-  /// NCCL first maps out the GPUs and links of the whole job.
-  static constexpr Duration nccl_probe_patience = 1min;
+  /// The user's PyTorch may take long to make its process group.
+  static constexpr Duration command_probe_patience = 1min;
   /// How long a process may sit idle after a child was killed for memory.
   static constexpr Duration grace_period = 5s;
 

@@ -26,7 +26,7 @@ std::string host_table(const Plan& plan) {
     Table::Row row{plan.host_name(host),
                    span_of("trainer-", layout.ranks),
                    span_of("server-", layout.servers),
-                   std::to_string(layout.ranks.size() * plan.config().samplers),
+                   std::to_string(layout.ranks.size() * plan.samplers),
                    span_of("", layout.parts),
                    format_size(memory.required()),
                    format_size(memory.graph),
@@ -54,7 +54,7 @@ std::string client_sum(const Plan& plan) {
   }
   return strf("{} = {} x (1 + {})", counted(plan.clients(), "client"),
               terms.size() == 1 ? terms[0] : strf("({})", join(terms, " + ")),
-              counted(plan.config().samplers, "sampler"));
+              counted(plan.samplers, "sampler"));
 }
 
 std::string explain(const Plan& plan) {
@@ -81,6 +81,9 @@ std::string explain(const Plan& plan) {
         "roles.trainers is not set: this shows 1 a host, and a host with GPUs will run one for "
         "each.\n";
   }
+  if (plan.workload().has_builtin_trainer() && !plan.config().gpu_samplers &&
+      plan.config().train.device != catalog::DeviceChoice::cpu)
+    text += "roles.samplers is not set: trainers on GPUs will get more, from the spare cores.\n";
   if (plan.workload().has_graph() && plan.trainers().is_user_code) {
     text +=
         "MEMORY is Drover's own. The script, its batches and its embeddings come on top of it.\n";
@@ -108,7 +111,7 @@ std::string explain_as_json(const Plan& plan) {
     Json entry{{"host", plan.host_name(host)},
                {"servers", layout.servers.size()},
                {"trainers", layout.ranks.size()},
-               {"samplers", layout.ranks.size() * plan.config().samplers},
+               {"samplers", layout.ranks.size() * plan.samplers},
                {"parts", Json::array()}};
     for (int part = layout.parts.begin; part < layout.parts.end; ++part) {
       entry["parts"].push_back(part);

@@ -174,7 +174,7 @@ std::optional<protocol::Problem> check_checkpoint_disk(const Plan& plan, size_t 
 
 std::optional<protocol::Problem> check_descriptors(const Plan& plan, size_t host, uint64_t limit) {
   const protocol::HostLayout& layout = plan.hosts[host];
-  const int processes = layout.servers.size() + layout.ranks.size() * (1 + plan.config().samplers);
+  const int processes = layout.servers.size() + layout.ranks.size() * (1 + plan.samplers);
   // The supervisor holds a few descriptors for each process, a server one for each client, and a
   // trainer one for each rank and each host.
   const int needed =

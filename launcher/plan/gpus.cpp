@@ -30,7 +30,9 @@ std::optional<protocol::Problem> describe_obstacle(const protocol::GpuSurvey& su
   switch (survey.obstacle) {
     case Obstacle::no_cuda_build:
       return protocol::Problem{.what = start + " this build of Drover has no CUDA",
-                               .advice = "`./dev build --cuda`, or train.device = \"cpu\""};
+                               .advice =
+                                   "launch with the CUDA build (`./dev install --cuda PREFIX`), or "
+                                   "set train.device = \"cpu\""};
     case Obstacle::no_driver:
       return protocol::Problem{
           .what = start + (present > 0 ? " NVIDIA's driver is not installed"
@@ -97,16 +99,6 @@ std::optional<protocol::Problem> check_gpus(const Plan& plan, size_t host,
     }
   }
   return std::nullopt;
-}
-
-const std::vector<std::vector<std::string>>& nccl_ladder() {
-  static const std::vector<std::vector<std::string>> ladder = {
-      {}, {"NCCL_IB_DISABLE"}, {"NCCL_P2P_DISABLE"}, {"NCCL_IB_DISABLE", "NCCL_P2P_DISABLE"}};
-  return ladder;
-}
-
-std::string describe_rung(size_t rung) {
-  return join(nccl_ladder().at(rung), "=1 and ") + "=1";
 }
 
 }  // namespace drover::launcher

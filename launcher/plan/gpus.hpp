@@ -12,10 +12,4 @@ std::optional<protocol::Problem> check_gpus(const Plan& plan, size_t host,
 /// The index of a rank's GPU within CUDA_VISIBLE_DEVICES.
 int gpu_of_rank(const Plan& plan, size_t host, int rank);
 
-/// The settings that NCCL is probed with, one attempt each, when its all-reduce hangs. The first
-/// rung is the user's own settings.
-const std::vector<std::vector<std::string>>& nccl_ladder();
-/// "NCCL_IB_DISABLE=1".
-std::string describe_rung(size_t rung);
-
 }  // namespace drover::launcher

@@ -126,7 +126,7 @@ protocol::JobConfig job_config(const Plan& plan, const Identity& identity,
                           .graph_id = plan.spec->graph.id,
                           .library_hash = plan.spec->runtime.library_hash,
                           .hosts = plan.hosts,
-                          .samplers = plan.config().samplers,
+                          .samplers = plan.samplers,
                           .train = plan.config().train,
                           .generation = plan.spec->lineage.attempts_before + identity.attempt,
                           .saved_step = saved_step};

@@ -22,6 +22,7 @@ struct Plan {
   std::shared_ptr<const JobSpec> spec;
   std::vector<HostSpec> machines;  ///< By host. A spare may stand in for one of the cluster file's.
   std::vector<protocol::HostLayout> hosts;
+  int samplers = 0;  ///< For each trainer.
   /// Host by host: servers, then each trainer and its samplers, then any command.after.
   std::vector<PlannedProcess> processes;
   std::map<std::string, size_t, std::less<>> by_name;
@@ -33,7 +34,7 @@ struct Plan {
 
   int ranks() const { return hosts.back().ranks.end; }
   /// The number of trainers and samplers.
-  int clients() const { return ranks() * (1 + config().samplers); }
+  int clients() const { return ranks() * (1 + samplers); }
 
   budget::Footprint needs(size_t host) const { return workload().memory(*this, host); }
   const std::string& host_name(size_t host) const { return machines[host].name; }
@@ -47,9 +48,17 @@ struct Plan {
   std::optional<size_t> find(std::string_view name) const;
 };
 
-/// Hosts whose number of trainers is not set get one for each of their `gpus`.
+/// What a host has for a job.
+struct HostResources {
+  int gpus = 0;
+  int cores = 1;
+  uint64_t memory = 0;
+};
+
+/// Hosts whose number of trainers is not set get one for each of their GPUs. `resources` is by
+/// host, or empty.
 Plan place(std::shared_ptr<const JobSpec> spec, std::vector<HostSpec> machines,
-           std::span<const int> gpus);
+           std::span<const HostResources> resources);
 /// The plan before any host has been asked, which assumes that none has a GPU.
 Plan make_plan(JobSpec spec);
 

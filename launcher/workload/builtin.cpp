@@ -4,6 +4,7 @@
 #include "catalog/settings.hpp"
 #include "launcher/plan/fingerprint.hpp"
 #include "launcher/plan/gpus.hpp"
+#include "launcher/plan/nccl.hpp"
 #include "launcher/plan/orders.hpp"
 #include "launcher/plan/variables.hpp"
 #include "launcher/workload/graph_runtime.hpp"
@@ -19,7 +20,7 @@ void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
                            "TORCH_NCCL_PROPAGATE_ERROR", "TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC"}) {
     variables.set(name, 0);
   }
-  for (const std::string& name : nccl_ladder().at(rung)) variables.set(name.c_str(), 1);
+  for (const auto& [name, value] : nccl_ladder().at(rung).variables) variables.set(name, value);
 }
 
 }  // namespace
@@ -43,20 +44,24 @@ Fingerprint BuiltinWorkload::fingerprint(const JobSpec& spec) const {
 protocol::HostLayout BuiltinWorkload::common_layout(const JobSpec& spec, bool any_gpus) const {
   const Config& config = spec.config;
   const catalog::DeviceChoice device = config.train.device;
-  protocol::HostLayout layout{.cache_limit = config.cache_bytes.value_or(0),
-                              .on_gpus = device == catalog::DeviceChoice::cuda ||
-                                         (device == catalog::DeviceChoice::automatic && any_gpus)};
-  if (predicts_) return layout;
-  const uint64_t wanted = config.train.ring_size.value_or(budget::default_ring_bytes(
-      config.train, spec.graph, spec.sums, config.samplers, layout.on_gpus));
-  layout.ring_bytes = wanted / 64 * 64;
-  return layout;
+  return {.cache_limit = config.cache_bytes.value_or(0),
+          .on_gpus = device == catalog::DeviceChoice::cuda ||
+                     (device == catalog::DeviceChoice::automatic && any_gpus)};
+}
+
+uint64_t BuiltinWorkload::ring_bytes(const Plan& plan) const {
+  if (predicts_) return 0;
+  const JobSpec& spec = *plan.spec;
+  const uint64_t wanted = spec.config.train.ring_size.value_or(budget::default_ring_bytes(
+      spec.config.train, spec.graph, spec.sums, plan.samplers,
+      plan.on_gpus() ? budget::Gathering::on_gpu : budget::Gathering::on_host));
+  return wanted / 64 * 64;
 }
 
 budget::Footprint BuiltinWorkload::memory(const Plan& plan, size_t host) const {
   const JobSpec& spec = *plan.spec;
   return budget::footprint(spec.config.train, spec.graph, spec.sums, plan.hosts[host],
-                           spec.config.samplers, plan.ranks());
+                           plan.samplers, plan.ranks());
 }
 
 void BuiltinWorkload::prepare(const Plan& plan, size_t host, protocol::Prepare& order) const {
@@ -67,6 +72,7 @@ void BuiltinWorkload::prepare(const Plan& plan, size_t host, protocol::Prepare& 
   const catalog::DeviceChoice device = plan.config().train.device;
   if (device != catalog::DeviceChoice::cpu)
     order.gpu_survey = {runtime.built_in(protocol::Role::trainer), "--gpus"};
+  order.gpus_used = plan.on_gpus() ? gpu_of_rank(plan, host, plan.hosts[host].ranks.end) : 0;
   order.gpus_required = device == catalog::DeviceChoice::cuda;
 }
 

@@ -15,6 +15,7 @@ class BuiltinWorkload final : public Workload {
   bool has_builtin_trainer() const override { return true; }
   Fingerprint fingerprint(const JobSpec& spec) const override;
   protocol::HostLayout common_layout(const JobSpec& spec, bool any_gpus) const override;
+  uint64_t ring_bytes(const Plan& plan) const override;
   budget::Footprint memory(const Plan& plan, size_t host) const override;
   void prepare(const Plan& plan, size_t host, protocol::Prepare& order) const override;
   void specify(const StartContext& start, protocol::ProcessSpec& spec,

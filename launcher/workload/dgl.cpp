@@ -10,7 +10,7 @@ namespace {
 
 void add_dgl_variables(Variables& variables, const Plan& plan, const Dgl& dgl,
                        const PlannedProcess& process) {
-  variables.set("DGL_NUM_SAMPLER", plan.config().samplers);
+  variables.set("DGL_NUM_SAMPLER", plan.samplers);
   variables.set("DGL_NUM_CLIENT", plan.clients());
   variables.set("DGL_NUM_SERVER", plan.config().servers);
   variables.set("DGL_CONF_PATH", dgl.part_config);

@@ -29,7 +29,7 @@ protocol::HostLayout PythonWorkload::common_layout(const JobSpec& spec, bool any
 budget::Footprint PythonWorkload::memory(const Plan& plan, size_t host) const {
   const JobSpec& spec = *plan.spec;
   return budget::footprint(spec.config.train, spec.graph, spec.sums, plan.hosts[host],
-                           spec.config.samplers, plan.ranks());
+                           plan.samplers, plan.ranks());
 }
 
 void PythonWorkload::prepare(const Plan& plan, size_t host, protocol::Prepare& order) const {
@@ -59,7 +59,7 @@ void PythonWorkload::specify(const StartContext& start, protocol::ProcessSpec& s
   };
   if (process.role == protocol::Role::sampler) link(process.sampler);
   if (process.role != protocol::Role::trainer) return;
-  for (int sampler = 0; sampler < plan.config().samplers; ++sampler) link(sampler);
+  for (int sampler = 0; sampler < plan.samplers; ++sampler) link(sampler);
   spec.handover = true;
   variables.set("DROVER_RELEASE", std::string(protocol::release()));
   variables.set("DROVER_GRAPH", plan.config().graph);

@@ -52,6 +52,8 @@ class Workload {
   virtual protocol::HostLayout common_layout(const JobSpec& /*spec*/, bool any_gpus) const {
     return {.on_gpus = any_gpus};
   }
+  /// For HostLayout::ring_bytes, once the plan has its samplers.
+  virtual uint64_t ring_bytes(const Plan& /*plan*/) const { return 0; }
   /// What Drover's own processes take on the host.
   virtual budget::Footprint memory(const Plan& /*plan*/, size_t /*host*/) const { return {}; }
   /// The address that the host must use for data, if the workload dictates one.

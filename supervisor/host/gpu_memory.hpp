@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,10 @@ std::vector<std::string> gpu_memory_query();
 /// Bytes by pid, over all GPUs.
 std::map<pid_t, uint64_t> parse_gpu_memory(std::string_view output);
 
-/// The command and the parser for the memory in use on all GPUs together, by any process.
+/// The command for the memory in use on each GPU, by any process.
 std::vector<std::string> gpu_use_query();
-uint64_t parse_gpu_use(std::string_view output);
+/// Bytes for each GPU that CUDA shows, in its order. `visible` is CUDA_VISIBLE_DEVICES.
+std::vector<uint64_t> parse_gpu_use(std::string_view output,
+                                    std::optional<std::string_view> visible);
 
 }  // namespace drover::supervisor

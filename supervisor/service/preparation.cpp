@@ -105,7 +105,8 @@ Task<protocol::Prepared> Preparation::run(protocol::Prepare order) {
   }
 
   prepared.gpus = count_gpus(base_.environment);
-  if (prepared.gpus > 0 && order.restartable) co_await gpus_.await_release(base_);
+  if (prepared.gpus > 0 && order.restartable)
+    co_await gpus_.await_release(base_, order.gpus_used.value_or(prepared.gpus));
   if (!order.gpu_survey.empty() && (prepared.gpus > 0 || order.gpus_required) &&
       !prepared.lacks_runtime()) {
     Spawn request = base_;

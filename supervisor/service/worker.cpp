@@ -1,6 +1,7 @@
 #include "supervisor/service/worker.hpp"
 
 #include <asio/signal_set.hpp>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -153,6 +154,8 @@ class Worker {
     held_port_ = bind_free_port();
     prepared.free_port = held_port_.port;
     prepared.descriptor_limit = raise_descriptor_limit();
+    prepared.lock_limit = raise_limit(RLIMIT_MEMLOCK);
+    prepared.has_rdma = path_exists("/dev/infiniband");
     prepared.memory = memory_history_.observe(memory_history_.files().cgroup_of(getpid()), now);
     prepared.interfaces = list_interfaces(environment_variable("SSH_CONNECTION").value_or(""));
     if (!order_.probe_token.empty()) {

@@ -77,6 +77,16 @@ std::string use_installation(Cluster& cluster) {
   return prefix;
 }
 
+std::string with_trainer(const Cluster& cluster, const std::string& trainer) {
+  const fs::path folder = cluster.files().path("bin");
+  make_directories(folder);
+  for (const char* program :
+       {"drover", "drover-supervisor", "drover-graph", "drover-server", "drover-sampler"})
+    fs::copy_file(built(program), folder / program, fs::copy_options::skip_existing);
+  fs::copy_file(trainer, folder / "drover-trainer", fs::copy_options::skip_existing);
+  return folder / "drover";
+}
+
 void hide(const Cluster& cluster, const std::string& directory, int hosts) {
   for (int number = 1; number <= hosts; ++number) {
     cluster.host(number).shell("mount -t tmpfs none " + shell_quote(directory));

@@ -30,6 +30,8 @@ Json train(const Cluster& cluster, const std::string& file, const Words& setting
 /// Installs this build among the cluster's files, and launches with that from now on. Returns the
 /// prefix.
 std::string use_installation(Cluster& cluster);
+/// Copies the programs, with another in drover-trainer's place. Returns the copy of `drover`.
+std::string with_trainer(const Cluster& cluster, const std::string& trainer);
 /// Makes a directory empty on each of the first `hosts`.
 void hide(const Cluster& cluster, const std::string& directory, int hosts = 2);
 

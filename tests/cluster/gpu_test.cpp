@@ -2,24 +2,17 @@
 
 #include <catch2/generators/catch_generators.hpp>
 
+#include "launcher/bundle/libraries.hpp"
 #include "tests/cluster/drill.hpp"
 
 namespace drover::testing {
 namespace {
 
-/// Launches from a copy of the programs that has another trainer.
 Outcome launch_with_trainer(const Cluster& cluster, const std::string& trainer,
                             const Words& settings) {
-  make_directories(cluster.files().path("bin"));
-  for (const char* program : {"drover", "drover-supervisor", "drover-server", "drover-sampler"}) {
-    fs::copy_file(built(program), cluster.files().path("bin/") + program,
-                  fs::copy_options::skip_existing);
-  }
-  fs::copy_file(trainer, cluster.files().path("bin/drover-trainer"),
-                fs::copy_options::skip_existing);
   Spawn request = cluster.command({"launch", cluster.job_file(endless_training(cluster)), "--set",
                                    "train.device=cuda", "--set", "roles.samplers=0"});
-  std::ranges::replace(request.argv, built("drover"), cluster.files().path("bin/drover"));
+  std::ranges::replace(request.argv, built("drover"), with_trainer(cluster, trainer));
   for (const std::string& setting : settings) request.argv = request.argv + Words{"--set", setting};
   return Program(request).wait();
 }
@@ -86,16 +79,15 @@ TEST_CASE(
                          {"network", {}, "host1", 3});
   };
   SECTION("InfiniBand") {
-    CHECK_THAT(verdict("NCCL_IB_DISABLE"),
-               has("and works with NCCL_IB_DISABLE=1\n") && has("train.nccl_fallback"));
+    CHECK_THAT(verdict("NCCL_IB_DISABLE"), has("and works with NCCL_IB_DISABLE=1\n") &&
+                                               has("it failed again with the same settings") &&
+                                               has("train.nccl_fallback"));
+    CHECK(cluster.status()["attempt"] == 3);
+  }
+  SECTION("A slow first start blames nothing") {
+    check_success(cluster, pretend(cluster, {"env.COLD_FILE=" + cluster.files().path("warm"),
+                                             "timeouts.rendezvous=3s"}));
     CHECK(cluster.status()["attempt"] == 2);
-  }
-  SECTION("Peer to peer") {
-    CHECK_THAT(verdict("NCCL_P2P_DISABLE"), has("and works with NCCL_P2P_DISABLE=1\n") &&
-                                                has("it also hung with NCCL_IB_DISABLE=1"));
-  }
-  SECTION("Nothing helps") {
-    CHECK_THAT(verdict("NEVER"), has("it also hung with NCCL_P2P_DISABLE=1") && !has("works with"));
   }
   SECTION("The job carries on if it is told to") {
     const Outcome outcome = pretend(
@@ -103,6 +95,30 @@ TEST_CASE(
         {"env.NEEDED=NCCL_IB_DISABLE", "timeouts.rendezvous=3s", "train.nccl_fallback=true"});
     check_success(cluster, outcome);
     CHECK_THAT(outcome.err, has("NCCL works with NCCL_IB_DISABLE=1, so the job carries on"));
+  }
+}
+
+TEST_CASE("An error in NCCL's probe climbs the ladder too", "[drill]") {
+  const Cluster cluster({.hosts = 1});
+  const auto verdict = [&](const std::string& needed) {
+    return check_failure(cluster,
+                         pretend(cluster, {"env.NEEDED=" + needed, "env.PROBE_ERROR=no fabric"}),
+                         {"network", {}, "host1", 3});
+  };
+  CHECK_THAT(verdict("NCCL_NET"),
+             has("and works with NCCL_NET=Socket\n") && has("EFA") && has("2.29.3: no fabric"));
+  CHECK_THAT(verdict("NCCL_NVLS_ENABLE"),
+             has("and works with NCCL_NVLS_ENABLE=0\n") && has("Fabric Manager"));
+  CHECK_THAT(verdict("NEVER"),
+             has("it failed again with NCCL_P2P_DISABLE=1") && !has("works with"));
+}
+
+TEST_CASE("A user's model takes along the libraries that LibTorch opens by name", "[cuda]") {
+  const std::vector<fs::path> trainer{source_path("build/cuda/bin/drover-trainer")};
+  need(path_exists(trainer[0]), "`./dev build --cuda drover-trainer`");
+  for (const char* name : {"libtorch_cuda_linalg.so", "libcudnn_adv.so.9"}) {
+    CHECK(launcher::find_libraries(trainer, true).files.contains(name));
+    CHECK_FALSE(launcher::find_libraries(trainer).files.contains(name));
   }
 }
 
@@ -147,20 +163,23 @@ TEST_CASE("A restart waits until the GPUs' memory is free again") {
   need_namespaces();
   const Cluster cluster({.hosts = 1});
   plant_gpus(cluster.host(1));
-  // The first attempt leaves memory in use, and the driver frees some at each look.
+  // The first attempt leaves memory in use, and the driver frees some at each look. GPU 0 is
+  // another tenant's, who takes more and more.
   fs::permissions(cluster.files().write("tools/nvidia-smi", R"(#!/bin/sh
       case $1 in --query-gpu=*) ;; *) exit ;; esac
-      used=$(cat used); echo "$used"; echo $((used > 500 ? used - 1000 : used)) > used)"),
+      echo "0, GPU-a, $(echo >> looks; wc -l < looks)000"
+      used=$(cat used); echo "1, GPU-b, $used"; echo $((used > 500 ? used - 1000 : used)) > used)"),
                   fs::perms::owner_all);
   cluster.files().write("used", "500");
   const std::string file = cluster.job_file(
       "job.restarts = 1\nroles.trainers = 1\n" +
       shell_job(
-          R"([ "$TORCHELASTIC_RESTART_COUNT" = 1 ] && exec cat used; echo 3500 > used; exit 1)") +
-      strf("[env]\nPATH = {{ prepend = '{}' }}", cluster.files().path("tools")));
+          R"([ "$TORCHELASTIC_RESTART_COUNT" = 1 ] && echo $(cat used; wc -l < looks) && exit; echo 3500 > used; exit 1)") +
+      strf("[env]\nCUDA_VISIBLE_DEVICES = '1'\nPATH = {{ prepend = '{}' }}",
+           cluster.files().path("tools")));
   const Outcome outcome = cluster.drover({"launch", file});
   check_success(cluster, outcome);
-  CHECK_THAT(outcome.out, has("[trainer-0] 500"));
+  CHECK_THAT(outcome.out, has("[trainer-0] 500 5\n"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-// Takes drover-trainer's place, on a host that is to seem to have two GPUs. Its NCCL probe hangs
-// unless all the variables named in $NEEDED are set. After the barrier it fails with $FAILURE, if
-// that is set, and otherwise finishes at once.
+// Takes drover-trainer's place, on a host that is to seem to have two GPUs. Unless all the
+// variables named in $NEEDED are set, its NCCL probe hangs, or fails with $PROBE_ERROR. Rank 0's
+// also hangs if it has to create $COLD_FILE. After the barrier it fails with $FAILURE, if that is
+// set, and otherwise finishes at once.
 
 #include <unistd.h>
 
@@ -26,7 +27,20 @@ void imitate_trainer(ControlChannel& channel) {
   channel.main_progress().set({.activity = Activity::reducing_nccl_probe});
   const std::string needed = environment_variable("NEEDED").value_or("");
   for (const std::string_view name : words(needed)) {
-    if (environment_variable(std::string(name).c_str()) != "1") pause();
+    if (environment_variable(std::string(name).c_str())) continue;
+    if (const auto cause = environment_variable("PROBE_ERROR")) {
+      throw std::runtime_error(
+          strf("NCCL error in: NCCLUtils.cpp:93, internal error, NCCL version "
+               "2.29.3\nncclInternalError: "
+               "Internal check failed.\nLast error:\n{}\nException raised from create",
+               *cause));
+    }
+    pause();
+  }
+  if (const auto file = environment_variable("COLD_FILE");
+      file && info.self.number == 0 && !path_exists(*file)) {
+    write_file(*file, "");
+    pause();
   }
   for (const Gate gate : {Gate::probed, Gate::loaded, Gate::connected}) channel.pass(gate);
 

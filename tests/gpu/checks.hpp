@@ -1,6 +1,6 @@
 #pragma once
 
-// The checks of tests/gpu/run. They need LibTorch alone. All but the timings also run on the CPU,
+// The GPU kit's checks of single parts. All but the timings also run on the CPU,
 // where the GPU's kernels run item by item, so that the checks themselves are known to be sound.
 
 #include <ATen/core/Tensor.h>
@@ -12,9 +12,7 @@ namespace drover::testing {
 
 struct Subject {
   train::Gpu* gpu = nullptr;  ///< None: the CPU stands in.
-  at::Device device() const {
-    return gpu != nullptr ? at::Device(at::kCUDA, 0) : at::Device(at::kCPU);
-  }
+  at::Device device() const { return device_of(gpu); }
 };
 
 /// Throws unless it holds.

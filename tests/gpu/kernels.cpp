@@ -71,6 +71,16 @@ void check_dropout(at::Device device, at::ScalarType type, int64_t width) {
                "dropout, with its gradient,");
 }
 
+/// A regression's outputs need more than bf16's eight bits.
+void check_wide_sums(at::Device device) {
+  const at::Tensor rows = at::randn({33, 40}).to(at::kBFloat16);
+  const at::Tensor weight = at::randn({40, 3}).to(at::kBFloat16).to(at::kFloat);
+  const at::Tensor bias = at::full({3}, 1000.25);
+  const at::Tensor out = dense(rows.to(device), weight.to(device), bias.to(device), {.bf16 = true});
+  expect(out.cpu().allclose(bias.addmm(rows.to(at::kFloat), weight), 0, 1e-3),
+         "a last layer's sums are not rounded to bf16");
+}
+
 /// Milliseconds: the least of several rounds.
 double time_of(Stream& stream, const std::function<void()>& work) {
   constexpr int calls = 20;
@@ -116,6 +126,7 @@ void check_kernels(const Subject& subject) {
       check_dropout(subject.device(), type, width);
     }
   }
+  check_wide_sums(subject.device());
   const Block nothing = random_block(0, 5, 3, false, subject.device());
   expect(self_and_mean(at::zeros({5, 4}, subject.device()), nothing).size(0) == 0,
          "no targets give no rows");

@@ -1,6 +1,9 @@
+// usage: gpu-checks [--cpu] NAME...
+
 #include <ATen/Context.h>
 
 #include <iostream>
+#include <map>
 
 #include "tests/gpu/checks.hpp"
 
@@ -15,36 +18,21 @@ void expect(bool condition, const std::string& what) {
 
 namespace {
 
-int run(bool on_cpu) {
+void run(std::span<char*> names) {
+  const std::map<std::string_view, void (*)(const Subject&)> checks{{"kernels", check_kernels},
+                                                                    {"models", check_models},
+                                                                    {"pipeline", check_pipeline},
+                                                                    {"training", check_training},
+                                                                    {"timings", time_kernels}};
   std::unique_ptr<Gpu> gpu;
-  if (!on_cpu) {
-    const GpuSurvey survey = survey_gpus();
-    if (survey.failures.empty() || !survey.failures[0].empty()) {
-      std::cerr << "there is no GPU that works here "
-                << (survey.failures.empty() ? survey.detail : survey.failures[0]) << '\n';
-      return 2;
-    }
+  if (!names.empty() && names[0] == std::string_view("--cpu")) {
+    names = names.subspan(1);
+  } else {
     gpu = open_gpu(0);
   }
-  const Subject subject{gpu.get()};
+  expect(!names.empty(), "a check is named");
   at::manual_seed(1);
-  int failures = 0;
-  for (const auto& [name, check] :
-       {std::pair("kernels against the CPU reference", &check_kernels),
-        {"each model and objective against the CPU", &check_models},
-        {"the pipeline under stress", &check_pipeline},
-        {"a one-rank group, and a short training run", &check_training}}) {
-    try {
-      check(subject);
-      std::cout << "passed: " << name << '\n' << std::flush;
-    } catch (const std::exception& error) {
-      std::cout << "FAILED: " << name << ": " << error.what() << '\n' << std::flush;
-      ++failures;
-      if (gpu) gpu->forbid_synchronising(false);
-    }
-  }
-  if (gpu) time_kernels(subject);
-  return failures == 0 ? 0 : 1;
+  for (const char* name : names) checks.at(name)({gpu.get()});
 }
 
 }  // namespace
@@ -52,7 +40,8 @@ int run(bool on_cpu) {
 
 int main(int argc, char** argv) {
   try {
-    return drover::testing::run(argc > 1 && std::string_view(argv[1]) == "--cpu");
+    drover::testing::run({argv + 1, argv + argc});
+    return 0;
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

@@ -45,7 +45,8 @@ constexpr std::array<Loss, 4> losses{
                         {.mean = out.new_ones({1}), .deviation = out.new_full({1}, 2)});
     },
     [](const at::Tensor& out, const at::Tensor& labels, const at::Tensor& negatives) {
-      return link_loss({.negatives = 3}, out, labels, negatives, out);
+      // The few rows that these links use may be all zeros after the ReLU.
+      return link_loss({.negatives = 3}, out + 1, labels, negatives, out + 1);
     }};
 
 /// Of the features, and then of each parameter.

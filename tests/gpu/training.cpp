@@ -94,13 +94,13 @@ struct LocalStore final : KeyValueStore {
   std::map<std::string, std::string> values;
 };
 
-/// Returns the totals of the first and of the second half. `device` may be none.
-std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
+/// Returns the totals of the first and of the second half. `gpu` may be none.
+std::array<Totals, 2> train(Gpu* gpu, bool bf16) {
   ProgressPage page{};
   LocalStore key_values;
   Group group(key_values, 0, 1, "127.0.0.1", {page, page.main});
   group.probe();
-  if (gpu != nullptr) group.add_gpu(0);
+  if (gpu != nullptr) group.add_gpu(*gpu);
   ClassHead head;
   Learner learner(std::bind_front(make_builtin, TrainSpec()), head,
                   {.model = {.layers = 2,
@@ -111,30 +111,33 @@ std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
                              .bf16 = bf16},
                    .train = {.lr = 0.01},
                    .features = {feature_width},
-                   .gpu = gpu != nullptr ? std::optional(0) : std::nullopt,
+                   .gpu = gpu,
                    .bf16_rows = bf16,
                    .bucket_bytes = 256},
                   group);
   std::vector<float> hot(size_t{hot_nodes} * feature_width);
   write_features(0, hot);
-  learner.reserve_hot_rows(hot_nodes, feature_width);
-  learner.add_hot_rows(hot);
+  learner.push_hot_rows(hot_nodes, feature_width);
+  const at::Tensor rows = TensorViewer{.from = at::kCPU, .to = device_of(gpu)}(std::span(hot));
+  learner.set_hot_rows(0, {rows.data_ptr<float>(), hot.size()});
 
-  constexpr size_t bytes = 1 << 20;  // Never unmapped, since it stays pinned.
+  constexpr size_t bytes = 1 << 20;  // Never unmapped, since the producer is never joined.
   const std::span memory(static_cast<std::byte*>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                                                       MAP_SHARED | MAP_ANONYMOUS, -1, 0)),
                          bytes);
-  if (gpu != nullptr) gpu->pin(memory);
+  const auto pinned = gpu != nullptr ? gpu->pin(memory) : nullptr;
   Ring ring(memory);
   std::thread([ring]() mutable { produce(ring); }).detach();
-  const auto batches = device != nullptr ? make_pipeline(ring, *device) : make_pipeline(ring);
+  const auto batches = gpu != nullptr ? make_pipeline(ring, *gpu) : make_pipeline(ring);
   std::array<Totals, 2> halves;
   for (Totals& half : halves) {
     if (gpu != nullptr) gpu->forbid_synchronising(true);
     for (int step = 0; step < steps / 2; ++step) {
-      learner.compute_gradient(batches->next(), Key(1, Purpose::dropout).at(step));
+      learner.compute_gradient(batches->next(), Key(1, Purpose::dropout).at(step), {},
+                               step == 4 ? 5 : 0);
       batches->done();
-      learner.update();
+      const int heard = gpu != nullptr ? 4 + Group::steps_ahead : 4;
+      expect(learner.update() == (step == heard ? 5 : 0), "a vote is heard once, and on time");
     }
     if (gpu != nullptr) gpu->forbid_synchronising(false);
     half = learner.take_totals();
@@ -143,11 +146,11 @@ std::array<Totals, 2> train(Device* device, Gpu* gpu, bool bf16) {
 }
 
 /// Of one step on a ring of nodes with no features, and then of the same after saving and loading.
-std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
+std::vector<float> embedding_gradient(Gpu* gpu) {
   ProgressPage page{};
   LocalStore key_values;
   Group group(key_values, 0, 1, "127.0.0.1", {page, page.main});
-  if (gpu) group.add_gpu(*gpu);
+  if (gpu != nullptr) group.add_gpu(*gpu);
   const LearnerSpec spec{.model = {.layers = 1, .inputs = feature_width, .outputs = classes},
                          .train = {.lr = 0.1, .embedding_dim = feature_width},
                          .features = {0},
@@ -165,7 +168,7 @@ std::vector<float> embedding_gradient(std::optional<int> gpu, Device* device) {
     }
     ring.publish(step);
   }
-  const auto batches = device != nullptr ? make_pipeline(ring, *device) : make_pipeline(ring);
+  const auto batches = gpu != nullptr ? make_pipeline(ring, *gpu) : make_pipeline(ring);
   std::vector<float> rows(size_t{seeds} * feature_width);
   write_features(0, rows);
   std::vector<NamedArray> saved;
@@ -194,15 +197,11 @@ void check_pipeline(const Subject& subject) {
   Gpu& gpu = *subject.gpu;
   const at::Tensor ballast = at::empty({int64_t{1} << 26}, subject.device());
   const auto corrupt_on = [&](Device& device) {
-    return count_corrupt_batches(
-        device, 2000,
-        [&](int batch) {
-          for (uint64_t left = batch / 8 % 2 == 0 ? Key().at(batch).below(4) : 0; left > 0;
-               --left) {
-            ballast.add_(1);
-          }
-        },
-        [&](std::span<std::byte> memory) { gpu.pin(memory); });
+    return count_corrupt_batches(device, 2000, [&](int batch) {
+      for (uint64_t left = batch / 8 % 2 == 0 ? Key().at(batch).below(4) : 0; left > 0; --left) {
+        ballast.add_(1);
+      }
+    });
   };
   expect(corrupt_on(gpu) == 0, "every batch is intact");
   expect(corrupt_on(*without(Wait::copy_for_compute, gpu)) > 0,
@@ -210,18 +209,17 @@ void check_pipeline(const Subject& subject) {
 }
 
 void check_training(const Subject& subject) {
-  const auto reference = train(nullptr, nullptr, false);
+  const auto reference = train(nullptr, false);
   for (const bool bf16 : {false, true}) {
-    const auto halves = train(subject.gpu, subject.gpu, bf16);
+    const auto halves = train(subject.gpu, bf16);
     std::cout << (bf16 ? "bf16" : "fp32") << ": loss " << halves[0].loss << ", and "
               << reference[0].loss << " on the CPU in fp32\n";
     expect(std::abs(halves[0].loss / reference[0].loss - 1) < (bf16 ? 0.05 : 0.002),
            "the loss follows the CPU's");
     expect(halves[1].score > 0.95 * seeds * steps / 2, "the model learns");
   }
-  const std::vector<float> expected = embedding_gradient({}, nullptr);
-  const std::vector<float> found =
-      embedding_gradient(subject.gpu != nullptr ? std::optional(0) : std::nullopt, subject.gpu);
+  const std::vector<float> expected = embedding_gradient(nullptr);
+  const std::vector<float> found = embedding_gradient(subject.gpu);
   expect(
       expected[0] != expected[expected.size() / 2] &&
           std::ranges::equal(found, expected,

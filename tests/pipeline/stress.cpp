@@ -71,6 +71,7 @@ class HastyDevice final : public Device {
   void select() override { real_.select(); }
   Stream& copy_stream() override { return copy_; }
   Stream& compute_stream() override { return compute_; }
+  std::shared_ptr<void> pin(std::span<std::byte> memory) override { return real_.pin(memory); }
   /// Nothing is freed early, so that a missing wait corrupts a batch and not the heap.
   std::shared_ptr<std::byte> allocate(size_t bytes) override {
     return kept_.emplace_back(real_.allocate(bytes));
@@ -85,13 +86,12 @@ class HastyDevice final : public Device {
 
 }  // namespace
 
-int count_corrupt_batches(Device& device, int batches, const std::function<void(int)>& dawdle,
-                          const std::function<void(std::span<std::byte>)>& prepare) {
-  // Never unmapped, since `prepare` may pin it for good.
+int count_corrupt_batches(Device& device, int batches, const std::function<void(int)>& dawdle) {
+  // Never unmapped, since the producer is never joined.
   const std::span memory(static_cast<std::byte*>(mmap(nullptr, ring_bytes, PROT_READ | PROT_WRITE,
                                                       MAP_SHARED | MAP_ANONYMOUS, -1, 0)),
                          ring_bytes);
-  if (prepare) prepare(memory);
+  const auto pinned = device.pin(memory);
   Ring ring(memory);
   std::vector<size_t> starts{0};
   for (int number = 0; number < batches; ++number) {

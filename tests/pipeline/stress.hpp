@@ -8,10 +8,9 @@ namespace drover::testing {
 
 /// Sends batches of changing sizes through a small ring and the device's pipeline, and returns how
 /// many were not intact when the compute stream read them. `dawdle` may queue other work on that
-/// stream ahead of each read; `prepare` is given the ring's memory first.
+/// stream ahead of each read.
 int count_corrupt_batches(data::Device& device, int batches,
-                          const std::function<void(int)>& dawdle = {},
-                          const std::function<void(std::span<std::byte>)>& prepare = {});
+                          const std::function<void(int)>& dawdle = {});
 
 /// One of the pipeline's three waits.
 enum class Wait { compute_for_copy, copy_for_compute, ring_for_copy };

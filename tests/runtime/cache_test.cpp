@@ -39,7 +39,7 @@ struct CachingHost {
     access.cache = &cache.emplace(memory, cache_layout, graph.manifest, access.shard);
     cache->fill(graph.from(1), choose_hot_nodes(graph.from(1), graph.manifest, train,
                                                 ranked ? examples : examples.first(0),
-                                                cache_layout.rows, graph.unread.progress, own));
+                                                {cache_layout.rows, own}, graph.unread.progress));
     return access;
   }
 

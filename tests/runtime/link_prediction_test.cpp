@@ -77,8 +77,9 @@ TEST_CASE(
   const CacheLayout cache_layout(shop.graph.manifest, shop.graph.hosts[1].parts, gib);
   std::vector<std::byte> cached(cache_layout.bytes);
   Cache cache(cached, cache_layout, shop.graph.manifest, access.shard);
-  cache.fill(access, choose_hot_nodes(access, shop.graph.manifest, {}, {}, cache_layout.rows,
-                                      shop.graph.unread.progress, access.shard.nodes()));
+  cache.fill(access, choose_hot_nodes(access, shop.graph.manifest, {}, {},
+                                      {cache_layout.rows, access.shard.nodes()},
+                                      shop.graph.unread.progress));
   access.cache = GENERATE(false, true) ? &cache : nullptr;
 
   const auto examples = make_examples(access, shop.graph.manifest, shop.graph.hosts,

@@ -137,8 +137,8 @@ Gradient distributed_gradient(ServedGraph& graph, const BatchSpec& batch_spec,
                         "127.0.0.1", unread.progress);
             ClassHead head;
             Learner learner(std::bind_front(make_builtin, shape), head, spec_for(graph), group);
-            learner.reserve_hot_rows(std::ssize(hot_rows) / features, features);
-            learner.add_hot_rows(hot_rows);
+            learner.push_hot_rows(std::ssize(hot_rows) / features, features);
+            learner.set_hot_rows(0, hot_rows);
             learner.compute_gradient(batch, Key());
             learner.update();
             if (rank + 1 == shares.size()) moments = learner.moments();
@@ -335,16 +335,16 @@ TEST_CASE("The gradient is the same however many rows are hot, and the likeliest
     const auto plain = distributed_gradient(graph, batch_spec, {seeds});
     std::map<uint64_t, int64_t> cold_rows;
     for (const uint64_t capacity : {0, 75, 1000}) {
-      const auto hot = choose_hot_nodes(graph.from(0), graph.manifest, train, seeds, capacity,
+      const auto hot = choose_hot_nodes(graph.from(0), graph.manifest, train, seeds, {capacity},
                                         graph.unread.progress);
       REQUIRE(hot.size() == std::min<uint64_t>(capacity, nodes));
       std::vector<std::byte> shared(HotSet::bytes(nodes));
       HotSet hot_set(shared);
       hot_set.assign(hot);
-      std::vector<float> rows;
-      fetch_features(graph.from(0), hot, {.normalize_features = true}, [&](std::span<float> some) {
-        rows.insert(rows.end(), some.begin(), some.end());
-      });
+      Buffer<std::byte> loaded;
+      const std::span<float> rows =
+          build(graph, {.fanout = {0}, .payload = Payload::rows, .normalize = true}, hot, 0,
+                loaded)[field::features];
 
       check_agree(distributed_gradient(graph, batch_spec, {seeds}, rows, {}, hot_set), plain);
       Buffer<std::byte> memory;
@@ -355,6 +355,25 @@ TEST_CASE("The gradient is the same however many rows are hot, and the likeliest
     CHECK(cold_rows[75] < cold_rows[0] / 2);
     CHECK(cold_rows[1000] == 0);
   }
+}
+
+TEST_CASE("A GPU takes no row that its batches cannot reach, and for a layer the most used ones") {
+  ServedGraph graph = sparse_graph();
+  const auto seeds = nodes_from(10, 2);
+  const auto hot =
+      choose_hot_nodes(graph.from(0), graph.manifest, {.fanout = {-1}}, seeds,
+                       {.capacity = 1000, .least_chance = 1e-3}, graph.unread.progress);
+  Buffer<std::byte> memory;
+  const auto reached =
+      build(graph, {.fanout = {-1}, .payload = Payload::rows}, seeds, 2, memory)[field::input_ids];
+  CHECK(std::ranges::is_permutation(hot, reached));
+
+  RowUses uses(10);
+  for (const uint32_t node : {7, 2, 7, 5, 9, 9}) uses.add(node);
+  for (int use = 0; use < 256; ++use) uses.add(4);
+  CHECK(uses.used() == 5);
+  CHECK((uses.most_used(4) == std::vector{NodeId{2}, NodeId{4}, NodeId{7}, NodeId{9}}));
+  CHECK(uses.most_used(100).size() == 5);
 }
 
 TEST_CASE("Dropout's backward pass uses its forward mask and scale") {

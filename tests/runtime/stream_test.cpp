@@ -28,7 +28,7 @@ struct Trainer {
       return std::make_unique<GrpcClient>(graph.peers, ServedGraph::secret, graph.unread.progress);
     };
     for (int number = 0; number < samplers; ++number) {
-      views.push_back(std::make_unique<StreamMemory>(file.get(), 0));
+      views.push_back(std::make_unique<StreamMemory>(file.get()));
       services.push_back(std::make_unique<StreamService>(
           *views.back(), graph.from(0), connect,
           Producer{.manifest = graph.manifest,
@@ -53,7 +53,7 @@ struct Trainer {
 
   ServedGraph graph{2, {"--nodes", "2000", "--degree", "8", "--features", "5", "--valid", "0.1"}};
   Fd file = make_memfd("streams");
-  StreamMemory memory{file.get(), 0};
+  StreamMemory memory{file.get()};
   std::atomic<int> failures = 0;
   std::vector<std::unique_ptr<StreamMemory>> views;
   std::vector<std::unique_ptr<StreamService>> services;

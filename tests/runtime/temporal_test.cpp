@@ -54,9 +54,9 @@ struct VisitedGraph {
     memory.assign(layout.bytes, {});
     data::GraphAccess access = served.from(1);
     access.cache = &cache.emplace(memory, layout, served.manifest, access.shard);
-    cache->fill(served.from(1),
-                data::choose_hot_nodes(served.from(1), served.manifest, {}, {}, layout.rows,
-                                       served.unread.progress, access.shard.nodes()));
+    cache->fill(served.from(1), data::choose_hot_nodes(served.from(1), served.manifest, {}, {},
+                                                       {layout.rows, access.shard.nodes()},
+                                                       served.unread.progress));
     return access;
   }
 

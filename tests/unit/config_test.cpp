@@ -141,7 +141,7 @@ TEST_CASE("Clients are the sum over hosts of trainers x (1 + samplers)") {
   CHECK(plan.where(must(plan.find("sampler-9.1"))) == "sampler-9.1 on big");
   CHECK(std::vector{plan.hosts[0].parts.size(), plan.hosts[1].parts.size(),
                     plan.hosts[2].parts.size()} == std::vector{2, 1, 1});
-  plan = place(plan.spec, plan.machines, std::vector{4, 0, 2});
+  plan = place(plan.spec, plan.machines, std::vector<HostResources>{{4}, {0}, {2}});
   CHECK(plan.ranks() == 4 + 1 + 8);
 }
 
@@ -154,7 +154,7 @@ TEST_CASE("GPUs that cannot be used fail preflight, which says why") {
                         .descriptor_limit = 1024,
                         .memory = {.total = 8 * gib, .available = 8 * gib}};
     Plan plan = plan_of(least + keys);
-    plan = place(plan.spec, plan.machines, std::vector{gpus_of(host)});
+    plan = place(plan.spec, plan.machines, std::vector<HostResources>{{gpus_of(host)}});
     const auto problems = check_fitness(plan, 0, host, total_footprint(plan));
     return problems.empty() ? strf("{} trainers", plan.ranks()) : problems[0].what;
   };

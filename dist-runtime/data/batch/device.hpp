@@ -34,6 +34,8 @@ class Device {
   virtual Stream& compute_stream() = 0;
   /// Device memory, aligned as a batch needs.
   virtual std::shared_ptr<std::byte> allocate(size_t bytes) = 0;
+  /// While the result lives, copies from this host memory run without the host.
+  [[nodiscard]] virtual std::shared_ptr<void> pin(std::span<std::byte> /*memory*/) { return {}; }
 };
 
 }  // namespace drover::data

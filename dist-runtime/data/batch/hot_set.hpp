@@ -10,12 +10,12 @@
 namespace drover::data {
 
 /// Which nodes' rows a trainer keeps on its GPU, and where: a node's row number there is the count
-/// of hot nodes before it. It takes two bits a node, of memory that the trainer's samplers share.
+/// of hot nodes before it. It takes two bits a node.
 class HotSet {
  public:
   static constexpr size_t bytes(uint64_t nodes) { return (nodes / 32 + 1) * sizeof(Word); }
 
-  /// `memory` is zeroed, or is another process's set.
+  /// `memory` is zeroed, or has a set already.
   explicit HotSet(std::span<std::byte> memory)
       : words_(reinterpret_cast<Word*>(memory.data()), memory.size() / sizeof(Word)) {}
 

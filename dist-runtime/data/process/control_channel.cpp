@@ -8,6 +8,7 @@
 
 #include "base/fd.hpp"
 #include "base/local_socket.hpp"
+#include "base/text.hpp"
 #include "base/units.hpp"
 #include "protocol/fault.hpp"
 
@@ -32,8 +33,10 @@ protocol::Failure describe(const std::exception_ptr& failure) {
     std::fprintf(stderr, "%s\n", error.what());
     const std::string_view text = error.what();
     const bool refused = text.find("can't allocate memory") != std::string_view::npos;
+    // NCCL gives the cause on a later line.
+    const size_t end = text.find(contains(text, "NCCL error") ? "\nException raised from" : "\n");
     return {.cause = refused ? protocol::Cause::out_of_memory : protocol::Cause::exit,
-            .message = std::string(text.substr(0, text.find('\n')))};
+            .message = std::string(text.substr(0, end))};
   } catch (...) {
     return {.message = "an unknown exception"};
   }

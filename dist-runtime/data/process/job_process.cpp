@@ -68,21 +68,14 @@ GraphAccess JobProcess::graph() {
   return access;
 }
 
-std::unique_ptr<StreamMemory> JobProcess::map_streams() const {
-  return std::make_unique<StreamMemory>(
-      protocol::inherited::streams,
-      info_.host().on_gpus ? HotSet::bytes(host_graph_->manifest.nodes()) : 0);
-}
-
 void JobProcess::serve_streams(protocol::Progress lane, FailureHandler on_failure) {
-  served_streams_ = map_streams();
+  served_streams_ = std::make_unique<StreamMemory>(protocol::inherited::streams);
   const Producer producer{.manifest = host_graph_->manifest,
                           .hosts = info_.job.hosts,
                           .rank = info_.self.number,
                           .number = info_.self.sampler,
                           .count = std::max(info_.job.samplers, 1),
-                          .own_page = info_.job.samplers > 0,
-                          .hot = served_streams_->hot_set()};
+                          .own_page = info_.job.samplers > 0};
   stream_service_.emplace(
       *served_streams_, graph(), [this, lane] { return make_client(lane); }, producer, lane,
       std::move(on_failure));

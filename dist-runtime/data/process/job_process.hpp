@@ -40,8 +40,6 @@ class JobProcess {
   /// As uncached_graph(), but with the host's cache, which is full once the barrier has opened.
   GraphAccess graph();
 
-  /// For a sampler or a trainer, from the `load` step on: a view of the memory that they share.
-  std::unique_ptr<StreamMemory> map_streams() const;
   /// Begins to produce the trainer's streams, once the barrier has opened.
   void serve_streams(protocol::Progress lane, FailureHandler on_failure);
 

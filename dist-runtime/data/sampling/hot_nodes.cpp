@@ -2,10 +2,9 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
 
-#include "dist-runtime/data/sampling/feature_reader.hpp"
 #include "dist-runtime/data/sampling/hop_sampler.hpp"
-#include "dist-runtime/data/sampling/row_fetcher.hpp"
 
 namespace drover::data {
 namespace {
@@ -23,9 +22,12 @@ void expand(GraphAccess graph, int fanout, Key key, std::vector<float>& chances,
   std::vector<float> picks(chances.size());  // How often each node is expected to be picked.
   HopSampler hops(graph);
   std::vector<graph::NodeId> nodes;
-  for (uint32_t next = 0; next < chances.size();) {
-    for (nodes.clear(); next < chances.size() && nodes.size() < 16384; ++next) {
-      if (chances[next] > least * key.at(0).at(next).unit()) nodes.push_back(graph::NodeId{next});
+  // Each host begins with its own nodes, so that they do not all ask the same one.
+  const uint64_t first = graph.shard.nodes().begin;
+  for (uint64_t next = first; next < first + chances.size();) {
+    for (nodes.clear(); next < first + chances.size() && nodes.size() < 16384; ++next) {
+      const auto node = static_cast<uint32_t>(next % chances.size());
+      if (chances[node] > least * key.at(0).at(node).unit()) nodes.push_back(graph::NodeId{node});
     }
     size_t at = 0;
     hops.sample(nodes, looked_at, key.at(1), [&](std::span<const uint32_t> neighbours) {
@@ -46,21 +48,20 @@ void expand(GraphAccess graph, int fanout, Key key, std::vector<float>& chances,
 std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const graph::Manifest& manifest,
                                             const catalog::TrainSpec& train,
                                             std::span<const graph::NodeId> examples,
-                                            uint64_t capacity, protocol::Progress progress,
-                                            graph::NodeRange left_out) {
-  capacity = std::min<uint64_t>(capacity, INT32_MAX);
+                                            HotLimits limits, protocol::Progress progress) {
+  const uint64_t capacity = std::min<uint64_t>(limits.capacity, INT32_MAX);
   if (capacity == 0) return {};
   const uint32_t count = graph.book.nodes();
   std::vector<bool> has_rows(manifest.node_types.size());
   for (size_t type = 0; type < has_rows.size(); ++type)
     has_rows[type] = manifest.cached_column(type).has_value();
   std::vector<graph::NodeId> nodes;
-  nodes.reserve(count - left_out.size());
+  nodes.reserve(count - limits.left_out.size());
   for (uint32_t node = 0; node < count; ++node) {
     const graph::NodeId id{node};
-    if (!left_out.contains(id) && has_rows[graph.book.type_of(id)]) nodes.push_back(id);
+    if (!limits.left_out.contains(id) && has_rows[graph.book.type_of(id)]) nodes.push_back(id);
   }
-  if (capacity >= nodes.size()) return nodes;
+  if (capacity >= nodes.size() && limits.least_chance == 0) return nodes;
 
   std::vector<float> chances(count);
   const float seeded = static_cast<float>(train.batch_size) / static_cast<float>(examples.size());
@@ -68,6 +69,9 @@ std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const graph::Mani
   for (size_t layer = train.fanout.size(); layer-- > 0;)
     expand(graph, train.fanout[layer], Key(train.seed, Purpose::trial).at(layer), chances,
            progress);
+  std::erase_if(nodes,
+                [&](graph::NodeId node) { return chances[index(node)] < limits.least_chance; });
+  if (capacity >= nodes.size()) return nodes;
   std::ranges::nth_element(
       nodes, nodes.begin() + static_cast<ptrdiff_t>(capacity), {},
       [&](graph::NodeId node) { return std::pair(-chances[index(node)], node); });
@@ -76,25 +80,28 @@ std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const graph::Mani
   return nodes;
 }
 
-void fetch_features(GraphAccess graph, std::span<const graph::NodeId> nodes,
-                    const catalog::TrainSpec& train,
-                    const std::function<void(std::span<float>)>& take) {
-  const graph::ColumnId features = graph.shard.find(graph::features_column);
-  const size_t width = graph.shard.column(features).width;
-  const FeatureReader reader(
-      width, train.inputs.features.empty() ? catalog::FeatureMap() : train.inputs.features[0],
-      train.normalize_features, train.inputs.signed_sums);
-  RowFetcher fetcher(graph);
-  Buffer<float> rows;
-  while (!nodes.empty()) {
-    const auto some = nodes.first(std::min(nodes.size(), 4 * mib / width + 1));
-    nodes = nodes.subspan(some.size());
-    fetcher.start(features, some);
-    graph.servers.wait();
-    rows.resize(some.size() * width);
-    reader.copy(fetcher.rows(), rows.data());
-    take(rows);
+uint64_t RowUses::used() const {
+  return counts_.size() - std::ranges::count(counts_, 0);
+}
+
+std::vector<graph::NodeId> RowUses::most_used(uint64_t capacity) const {
+  // How many to take of the nodes with each count.
+  std::array<uint64_t, UINT8_MAX + 1> quotas{};
+  for (const uint8_t count : counts_) ++quotas[count];
+  quotas[0] = 0;
+  capacity = std::min<uint64_t>(capacity, INT32_MAX);
+  for (uint64_t& quota : std::views::reverse(quotas)) {
+    quota = std::min(quota, capacity);
+    capacity -= quota;
   }
+  std::vector<graph::NodeId> nodes;
+  for (uint32_t node = 0; node < counts_.size(); ++node) {
+    uint64_t& quota = quotas[counts_[node]];
+    if (quota == 0) continue;
+    --quota;
+    nodes.push_back(graph::NodeId{node});
+  }
+  return nodes;
 }
 
 }  // namespace drover::data

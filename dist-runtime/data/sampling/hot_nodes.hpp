@@ -1,24 +1,40 @@
 #pragma once
 
-#include <functional>
-
 #include "catalog/train_spec.hpp"
 #include "dist-runtime/data/rpc/graph_access.hpp"
 
 namespace drover::data {
 
-/// The at most `capacity` nodes outside `left_out` that a batch of these examples is likeliest to
-/// reach, in ascending order. Each node's chance is carried from the examples through the fanouts,
-/// as in SALIENT++ (Kaler et al., 2023). Nodes with no features are never chosen.
+/// Which nodes a cache may take.
+struct HotLimits {
+  uint64_t capacity = 0;
+  graph::NodeRange left_out;
+  /// If above 0, a node is not taken just because there is room: its chance of being in a batch
+  /// must be at least this.
+  float least_chance = 0;
+};
+
+/// The nodes that a batch of these examples is likeliest to reach, in ascending order. Each node's
+/// chance is carried from the examples through the fanouts, as in SALIENT++ (Kaler et al., 2023).
+/// Nodes with no features are never chosen.
 std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const graph::Manifest& manifest,
                                             const catalog::TrainSpec& train,
                                             std::span<const graph::NodeId> examples,
-                                            uint64_t capacity, protocol::Progress progress,
-                                            graph::NodeRange left_out = {});
+                                            HotLimits limits, protocol::Progress progress);
 
-/// Fetches the nodes' features, and hands them over a few megabytes at a time, in order.
-void fetch_features(GraphAccess graph, std::span<const graph::NodeId> nodes,
-                    const catalog::TrainSpec& train,
-                    const std::function<void(std::span<float>)>& take);
+/// Counts how often batches use each node's row.
+class RowUses {
+ public:
+  explicit RowUses(uint32_t nodes) : counts_(nodes) {}
+
+  void add(uint32_t node) { counts_[node] += counts_[node] < UINT8_MAX ? 1 : 0; }
+  /// How many nodes are used at all.
+  uint64_t used() const;
+  /// At most `capacity` of those, in ascending order.
+  std::vector<graph::NodeId> most_used(uint64_t capacity) const;
+
+ private:
+  std::vector<uint8_t> counts_;
+};
 
 }  // namespace drover::data

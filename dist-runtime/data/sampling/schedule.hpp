@@ -39,4 +39,10 @@ inline Key batch_key(uint64_t seed, Purpose purpose, BatchTag tag) {
   return Key(seed, purpose).at(tag.epoch).at(tag.step).at(tag.rank);
 }
 
+/// The key of a layer's evaluation. It is fixed, so that epochs are compared on the same
+/// neighbourhoods.
+inline Key evaluation_key(uint64_t seed, uint64_t layer) {
+  return Key(seed, Purpose::evaluation).at(layer);
+}
+
 }  // namespace drover::data

@@ -1,27 +1,72 @@
 #include "dist-runtime/data/streams/producer.hpp"
 
 #include "base/format.hpp"
+#include "dist-runtime/data/sampling/relation_shares.hpp"
 #include "protocol/fault.hpp"
 
 namespace drover::data {
+namespace {
+
+/// Makes a stream's batches, in BatchBuilder's two stages.
+class BatchMaker {
+ public:
+  BatchMaker(GraphAccess graph, const Producer& producer, const StreamRegion& stream)
+      : spec_(stream.spec()),
+        arrays_(stream.arrays()),
+        rank_(producer.rank),
+        examples_(spec_.listed
+                      ? nullptr
+                      : make_examples(graph, producer.manifest, producer.hosts, spec_.seeds)),
+        schedule_(spec_.listed ? arrays_.schedule()
+                               : Schedule(examples_->count(), producer.hosts.back().ranks.end,
+                                          spec_.batch_size)),
+        builder_(graph, spec_.batch,
+                 arrays_.hot.empty() ? std::nullopt : std::optional(HotSet(arrays_.hot))) {}
+
+  uint64_t count() const { return uint64_t{schedule_.steps_per_epoch()} * spec_.epochs; }
+
+  BatchLayout sample(uint64_t number) {
+    const BatchTag tag = schedule_.tag(number, rank_);
+    BatchLayout layout;
+    if (const auto& listed = spec_.listed) {
+      const graph::Share run = arrays_.runs[tag.step];
+      layout = builder_.sample(arrays_.nodes.subspan(run.first, run.count),
+                               evaluation_key(listed->seed, listed->layer));
+    } else {
+      layout = examples_->sample(builder_, schedule_.share(rank_), schedule_.batch(rank_, tag.step),
+                                 tag);
+      layout.header.global_examples = schedule_.global_batch(tag.step);
+    }
+    layout.header.tag = tag;
+    return layout;
+  }
+
+  void fill(const Batch& batch) const {
+    builder_.fill(batch);
+    if (!spec_.listed) return examples_->fill(batch);
+    if (spec_.batch.relations) weight_relations(batch.blocks()[0], spec_.listed->weighting_fanout);
+  }
+
+ private:
+  const StreamSpec& spec_;
+  const StreamArrays& arrays_;
+  int rank_;
+  std::unique_ptr<Examples> examples_;
+  Schedule schedule_;
+  BatchBuilder builder_;
+};
+
+}  // namespace
 
 void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream,
              protocol::Progress progress) {
   const StreamSpec& spec = stream.spec();
   Ring& ring = stream.ring();
   progress.set({.activity = protocol::Activity::sampling});
-  const auto examples = make_examples(graph, producer.manifest, producer.hosts, spec.seeds);
-  const Schedule schedule(examples->count(), producer.hosts.back().ranks.end, spec.batch_size);
-  BatchBuilder builder(graph, spec.batch, spec.skips_hot_rows ? producer.hot : std::nullopt);
-
-  const uint64_t batches = uint64_t{schedule.steps_per_epoch()} * spec.epochs;
-  for (uint64_t number = producer.number; spec.first_batch + number < batches;
+  BatchMaker maker(graph, producer, stream);
+  for (uint64_t number = producer.number; spec.first_batch + number < maker.count();
        number += producer.count) {
-    const BatchTag tag = schedule.tag(spec.first_batch + number, producer.rank);
-    BatchLayout layout = examples->sample(builder, schedule.share(producer.rank),
-                                          schedule.batch(producer.rank, tag.step), tag);
-    layout.header.tag = tag;
-    layout.header.global_examples = schedule.global_batch(tag.step);
+    const BatchLayout layout = maker.sample(spec.first_batch + number);
     if (layout.bytes() > ring.capacity()) {
       throw protocol::Fault(
           protocol::Cause::exit,
@@ -39,11 +84,9 @@ void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream,
     if (room.empty()) break;
 
     progress.set({.activity = protocol::Activity::sampling});
-    const Batch batch = Batch::create(layout, room);
-    builder.fill(batch);
-    examples->fill(batch);
+    maker.fill(Batch::create(layout, room));
     ring.publish(number);
-    if (producer.own_page) progress.page().step = spec.steps_before + number + 1;
+    if (producer.own_page && !spec.listed) progress.page().step = spec.steps_before + number + 1;
     progress.beat();
   }
   progress.set({.activity = protocol::Activity::finished});

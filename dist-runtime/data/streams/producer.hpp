@@ -13,7 +13,6 @@ struct Producer {
   int number = 0;
   int count = 1;
   bool own_page = false;  ///< Whether the progress page's step is the producer's to set.
-  std::optional<HotSet> hot;
 };
 
 /// Fills the stream's ring with the producer's batches, to the last epoch or until it is closed.

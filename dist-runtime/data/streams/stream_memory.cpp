@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <numeric>
+
 #include "dist-runtime/data/batch/shared_condition.hpp"
 #include "protocol/reflection.hpp"
 
@@ -12,11 +14,17 @@ namespace {
 
 constexpr std::string_view memory_name = "the batch ring";
 
-/// The start of a stream's region. The ring follows it, and then the StreamSpec as JSON.
+/// What follows a region's header, in an order that keeps each aligned. The spec is in JSON.
+enum Section : size_t { ring_section, runs_section, hot_section, nodes_section, spec_section };
+
 struct alignas(BatchLayout::alignment) RegionHeader {
-  size_t ring_bytes;
-  size_t spec_bytes;
+  std::array<size_t, spec_section + 1> sizes;
   std::atomic<int> viewers;  ///< The processes that have yet to let go of it.
+
+  size_t start_of(size_t section) const {
+    return std::reduce(sizes.begin(), sizes.begin() + section, sizeof(RegionHeader));
+  }
+  size_t bytes() const { return start_of(sizes.size()); }
 };
 
 size_t whole_pages(size_t bytes) {
@@ -28,6 +36,11 @@ RegionHeader& header_of(const Mapping& region) {
   return *reinterpret_cast<RegionHeader*>(region.bytes().data());
 }
 
+std::span<std::byte> section_of(const Mapping& region, Section section) {
+  const RegionHeader& header = header_of(region);
+  return region.bytes().subspan(header.start_of(section), header.sizes[section]);
+}
+
 Mapping map_reserved(int fd, FileRegion region) {
   reserve(fd, region, memory_name);
   return {fd, Mapping::Access::write, memory_name, region};
@@ -35,11 +48,7 @@ Mapping map_reserved(int fd, FileRegion region) {
 
 Mapping map_region(int fd, size_t offset) {
   const Mapping start(fd, Mapping::Access::read, memory_name, {offset, sizeof(RegionHeader)});
-  const RegionHeader& header = header_of(start);
-  return {fd,
-          Mapping::Access::write,
-          memory_name,
-          {offset, whole_pages(sizeof header + header.ring_bytes + header.spec_bytes)}};
+  return {fd, Mapping::Access::write, memory_name, {offset, whole_pages(header_of(start).bytes())}};
 }
 
 }  // namespace
@@ -48,10 +57,11 @@ StreamRegion::StreamRegion(int fd, size_t offset)
     : fd_(fd),
       offset_(offset),
       mapping_(map_region(fd, offset)),
-      ring_(bytes().subspan(sizeof(RegionHeader), header_of(mapping_).ring_bytes)) {
-  const RegionHeader& header = header_of(mapping_);
-  const auto text =
-      graph::view_as<char>(bytes().subspan(sizeof header + header.ring_bytes, header.spec_bytes));
+      ring_(section_of(mapping_, ring_section)),
+      arrays_{.runs = graph::view_as<graph::Share>(section_of(mapping_, runs_section)),
+              .nodes = graph::view_as<graph::NodeId>(section_of(mapping_, nodes_section)),
+              .hot = section_of(mapping_, hot_section)} {
+  const auto text = graph::view_as<char>(section_of(mapping_, spec_section));
   protocol::read_reflected(Json::parse(text.begin(), text.end()), spec_);
 }
 
@@ -66,32 +76,30 @@ struct alignas(BatchLayout::alignment) StreamMemory::Directory {
   SharedCondition changed;
 };
 
-StreamMemory::StreamMemory(int fd, size_t hot_bytes)
+StreamMemory::StreamMemory(int fd)
     : fd_(fd),
-      hot_bytes_(hot_bytes),
-      head_(map_reserved(fd, {.bytes = whole_pages(sizeof(Directory) + hot_bytes)})),
+      head_(map_reserved(fd, {.bytes = whole_pages(sizeof(Directory))})),
       next_offset_(head_.bytes().size()) {}
 
 StreamMemory::Directory& StreamMemory::directory() const {
   return *reinterpret_cast<Directory*>(head_.bytes().data());
 }
 
-std::optional<HotSet> StreamMemory::hot_set() const {
-  if (hot_bytes_ == 0) return std::nullopt;
-  return HotSet(head_.bytes().subspan(sizeof(Directory), hot_bytes_));
-}
-
 std::unique_ptr<StreamRegion> StreamMemory::open(const StreamSpec& spec, size_t ring_bytes,
-                                                 int samplers) {
+                                                 int samplers, const StreamArrays& arrays) {
   const std::string text = dump(protocol::reflect(spec));
-  const Mapping mapping = map_reserved(
-      fd_, {next_offset_, whole_pages(sizeof(RegionHeader) + ring_bytes + text.size())});
-  RegionHeader& header = header_of(mapping);
-  header.ring_bytes = ring_bytes;
-  header.spec_bytes = text.size();
-  header.viewers = samplers + 1;
-  std::ranges::copy(std::as_bytes(std::span(text)),
-                    mapping.bytes().subspan(sizeof header + ring_bytes).begin());
+  const RegionHeader wanted{.sizes = {ring_bytes, arrays.runs.size_bytes(), arrays.hot.size(),
+                                      arrays.nodes.size_bytes(), text.size()}};
+  const Mapping mapping = map_reserved(fd_, {next_offset_, whole_pages(wanted.bytes())});
+  header_of(mapping).sizes = wanted.sizes;
+  header_of(mapping).viewers = samplers + 1;
+  const auto write = [&](Section section, auto values) {
+    std::ranges::copy(std::as_bytes(values), section_of(mapping, section).begin());
+  };
+  write(runs_section, arrays.runs);
+  write(hot_section, arrays.hot);
+  write(nodes_section, arrays.nodes);
+  write(spec_section, std::span(text));
 
   auto region = take_next();
   directory().opened = seen_;

@@ -4,7 +4,6 @@
 #include <memory>
 
 #include "base/mapping.hpp"
-#include "dist-runtime/data/batch/hot_set.hpp"
 #include "dist-runtime/data/batch/ring.hpp"
 #include "dist-runtime/data/streams/stream_spec.hpp"
 
@@ -20,6 +19,7 @@ class StreamRegion {
   ~StreamRegion();
 
   const StreamSpec& spec() const { return spec_; }
+  const StreamArrays& arrays() const { return arrays_; }
   Ring& ring() { return ring_; }
   std::span<std::byte> bytes() const { return mapping_.bytes(); }
 
@@ -29,20 +29,18 @@ class StreamRegion {
   Mapping mapping_;
   Ring ring_;
   StreamSpec spec_;
+  StreamArrays arrays_;
 };
 
-/// The memfd that a trainer shares with its samplers. It has a count of the streams so far, the set
-/// of the GPU's hot nodes, and then a region for each stream, in the order in which they were
-/// opened.
+/// The memfd that a trainer shares with its samplers. It has a count of the streams so far, and
+/// then a region for each stream, in the order in which they were opened.
 class StreamMemory {
  public:
-  /// `hot_bytes` is 0 for a trainer without a GPU.
-  StreamMemory(int fd, size_t hot_bytes);
-
-  std::optional<HotSet> hot_set() const;
+  explicit StreamMemory(int fd);
 
   /// For the trainer: reserves a stream's region, and announces it to `samplers` samplers.
-  std::unique_ptr<StreamRegion> open(const StreamSpec& spec, size_t ring_bytes, int samplers);
+  std::unique_ptr<StreamRegion> open(const StreamSpec& spec, size_t ring_bytes, int samplers,
+                                     const StreamArrays& arrays = {});
   /// For a sampler: waits for the next stream. Null once stop_waiting() has been called.
   std::unique_ptr<StreamRegion> await_next();
   void stop_waiting();
@@ -54,7 +52,6 @@ class StreamMemory {
   std::unique_ptr<StreamRegion> take_next();
 
   int fd_;
-  size_t hot_bytes_;
   Mapping head_;
   size_t next_offset_;
   uint64_t seen_ = 0;

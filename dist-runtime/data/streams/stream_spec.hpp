@@ -4,10 +4,18 @@
 
 namespace drover::data {
 
-/// A stream of batches that a trainer asks of its samplers. All ranks open the same streams, and
-/// each gets its share of the seeds.
+/// For a stream whose trainer lists the seeds: the batches are those of a layer's evaluation.
+struct ListedSeeds {
+  uint64_t seed = 0;
+  uint64_t layer = 0;
+  int weighting_fanout = -1;  ///< See weight_relations().
+};
+
+/// A stream of batches that a trainer asks of its samplers. Unless the seeds are listed, all ranks
+/// open the same streams, and each gets its share of the seeds.
 struct StreamSpec {
   SeedSpec seeds;
+  std::optional<ListedSeeds> listed;  ///< In place of `seeds` and `batch_size`.
   BatchSpec batch;
   int batch_size = 1;
   int epochs = 1;
@@ -15,7 +23,17 @@ struct StreamSpec {
   /// The steps that the trainer took before `first_batch`; its samplers count on from here. The two
   /// numbers differ once a job has been resumed with another number of steps to an epoch.
   uint64_t steps_before = 0;
-  bool skips_hot_rows = false;  ///< Whether to leave out the rows that the trainer's GPU holds.
+};
+
+/// The parts of a stream's description that grow with the graph.
+struct StreamArrays {
+  std::span<const graph::Share> runs;  ///< Listed seeds: each batch's run of `nodes`.
+  std::span<const graph::NodeId> nodes;
+  /// A HotSet, if batches are to refer to the rows that the trainer's GPU holds.
+  std::span<std::byte> hot;
+
+  /// That of listed seeds.
+  Schedule schedule() const { return {runs.size(), 1, 1}; }
 };
 
 }  // namespace drover::data

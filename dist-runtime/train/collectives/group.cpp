@@ -1,15 +1,13 @@
 #include "dist-runtime/train/collectives/group.hpp"
 
 #include <ATen/ops/from_blob.h>
-#include <ATen/ops/full.h>
 #include <ATen/ops/ones.h>
-#include <torch/csrc/distributed/c10d/ProcessGroupGloo.hpp>
 
 #include <deque>
-#include <iostream>
 #include <numeric>
 #include <thread>
 
+#include "dist-runtime/train/collectives/gloo.hpp"
 #include "dist-runtime/train/cuda/gpu.hpp"
 #include "protocol/fault.hpp"
 
@@ -20,7 +18,6 @@ using Work = c10::intrusive_ptr<c10d::Work>;
 
 /// Only the launcher times anything out, since only it can see whether others make progress.
 constexpr std::chrono::hours never(24 * 20);
-constexpr size_t most_steps_ahead = 2;
 
 /// The part of c10d's store that connecting needs.
 class C10dStore final : public c10d::Store {
@@ -86,6 +83,14 @@ std::vector<at::Tensor> as_message(std::span<std::byte> bytes) {
   return {at::from_blob(bytes.data(), {std::ssize(bytes)}, at::kByte)};
 }
 
+Work all_reduce(c10d::Backend& backend, const at::Tensor& tensor,
+                c10d::ReduceOp::RedOpType operation = c10d::ReduceOp::SUM) {
+  std::vector tensors{tensor};
+  c10d::AllreduceOptions options;
+  options.reduceOp = operation;
+  return backend.allreduce(tensors, options);
+}
+
 void check_probe(const at::Tensor& sums, int ranks) {
   if (!sums.eq(ranks).all().item<bool>()) {
     throw protocol::Fault::lost_peer("", "the probe all-reduce gave a wrong sum");
@@ -101,8 +106,6 @@ struct Group::State {
   c10::intrusive_ptr<c10d::Backend> nccl;
   std::vector<Work> begun;
   std::deque<Work> unsettled;  ///< Each step's last sum, while the GPU may not have finished it.
-  at::Tensor votes;
-  Work voting;
 
   template <class Operation>
   void waiting(protocol::Activity label, Operation operation) {
@@ -120,14 +123,6 @@ struct Group::State {
     waiting(label, operation);
   }
 
-  Work start(const at::Tensor& tensor,
-             c10d::ReduceOp::RedOpType operation = c10d::ReduceOp::SUM) const {
-    std::vector tensors{tensor};
-    c10d::AllreduceOptions options;
-    options.reduceOp = operation;
-    return (tensor.is_cuda() ? nccl : gloo)->allreduce(tensors, options);
-  }
-
   void settle_until(size_t left) {
     for (; unsettled.size() > left; unsettled.pop_front()) await_on_host(unsettled.front());
   }
@@ -136,15 +131,10 @@ struct Group::State {
 Group::Group(client::KeyValueStore& key_values, int rank, int size, const std::string& address,
              protocol::Progress progress)
     : state_(new State{.key_values = key_values, .progress = progress}) {
-  auto options = c10d::ProcessGroupGloo::Options::create(never);
-  options->devices = {c10d::ProcessGroupGloo::createDeviceForHostname(address)};
-  options->threads = 1;
-  std::cout.setstate(std::ios::failbit);  // Gloo announces each rank's connections there.
   state_->collective(protocol::Activity::joining_group, [&] {
-    state_->gloo = c10::make_intrusive<c10d::ProcessGroupGloo>(
-        c10::make_intrusive<C10dStore>(key_values, "gloo/"), rank, size, options);
+    state_->gloo = connect_gloo(c10::make_intrusive<C10dStore>(key_values, "gloo/"), rank, size,
+                                address, never);
   });
-  std::cout.clear();
 }
 
 Group::~Group() = default;
@@ -168,23 +158,22 @@ void Group::probe() {
     });
   }
   const at::Tensor ones = at::ones({floats});
-  state_->collective(protocol::Activity::reducing_probe, [&] { state_->start(ones)->wait(); });
+  state_->collective(protocol::Activity::reducing_probe,
+                     [&] { all_reduce(*state_->gloo, ones)->wait(); });
   check_probe(ones, size);
 }
 
-void Group::add_gpu(int gpu) {
+void Group::add_gpu(Gpu& gpu) {
   const int size = state_->gloo->getSize();
-  // A small and a large all-reduce, since NCCL picks its protocol and its links by the size.
-  for (const int64_t floats : {16, 1 << 22}) {
-    const at::Tensor ones =
-        at::ones({floats}, at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(gpu)));
+  // NCCL picks an algorithm by a message's size, and connects each algorithm at its first use.
+  for (int64_t floats = 16; floats <= 1 << 22; floats *= 4) {
+    const at::Tensor ones = at::ones({floats}, gpu.device());
     state_->collective(protocol::Activity::reducing_nccl_probe, [&] {
       if (!state_->nccl) {
-        state_->nccl =
-            make_nccl_backend(c10::make_intrusive<C10dStore>(state_->key_values, "nccl/"),
-                              state_->gloo->getRank(), size, never);
+        state_->nccl = gpu.connect(c10::make_intrusive<C10dStore>(state_->key_values, "nccl/"),
+                                   rank(), size, never);
       }
-      const Work work = state_->start(ones);
+      const Work work = all_reduce(*state_->nccl, ones);
       work->wait();
       await_on_host(work);
     });
@@ -193,7 +182,8 @@ void Group::add_gpu(int gpu) {
 }
 
 void Group::start_sum(const at::Tensor& gradient) {
-  reaching_peers([&] { state_->begun.push_back(state_->start(gradient)); });
+  c10d::Backend& backend = state_->nccl ? *state_->nccl : *state_->gloo;
+  reaching_peers([&] { state_->begun.push_back(all_reduce(backend, gradient)); });
 }
 
 void Group::finish_sums() {
@@ -202,7 +192,7 @@ void Group::finish_sums() {
     for (const Work& work : begun) work->wait();
     if (state_->nccl && !begun.empty()) state_->unsettled.push_back(begun.back());
     // The host would have to wait somewhere. Here, a stall is seen under its right name.
-    state_->settle_until(most_steps_ahead);
+    state_->settle_until(steps_ahead);
   });
 }
 
@@ -212,14 +202,20 @@ void Group::settle() {
   }
 }
 
+void Group::barrier(protocol::Activity label) {
+  int64_t nothing = 0;
+  sum({&nothing, 1}, label);
+}
+
 void Group::sum(std::span<int64_t> values, protocol::Activity label) {
   const at::Tensor tensor = at::from_blob(values.data(), {std::ssize(values)}, at::kLong);
-  state_->collective(label, [&] { state_->start(tensor)->wait(); });
+  state_->collective(label, [&] { all_reduce(*state_->gloo, tensor)->wait(); });
 }
 
 void Group::bitwise_or(std::span<uint8_t> bits, protocol::Activity label) {
   const at::Tensor tensor = at::from_blob(bits.data(), {std::ssize(bits)}, at::kByte);
-  state_->collective(label, [&] { state_->start(tensor, c10d::ReduceOp::BOR)->wait(); });
+  state_->collective(label,
+                     [&] { all_reduce(*state_->gloo, tensor, c10d::ReduceOp::BOR)->wait(); });
 }
 
 std::vector<std::string> Group::gather(std::string_view own, protocol::Activity label) {
@@ -244,19 +240,6 @@ void Group::broadcast(std::string& bytes, int root, protocol::Activity label) {
   sum({&size, 1}, label);
   if (rank() != root) bytes.assign(size, 0);
   if (size > 0) bitwise_or({reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()}, label);
-}
-
-uint8_t Group::vote(uint8_t flags) {
-  uint8_t outcome = 0;
-  state_->waiting(protocol::Activity::reducing_gradients, [&] {
-    if (state_->voting) {
-      state_->voting->wait();
-      outcome = *state_->votes.const_data_ptr<uint8_t>();
-    }
-    state_->votes = at::full({1}, flags, at::kByte);
-    state_->voting = state_->start(state_->votes, c10d::ReduceOp::BOR);
-  });
-  return outcome;
 }
 
 void Group::send(std::span<std::byte> bytes, int rank) {

@@ -15,9 +15,11 @@ class Tensor;
 
 namespace drover::train {
 
+class Gpu;
+
 /// The trainers' process group. Each collective is numbered and labelled on the progress page, so
 /// that a stall shows which rank is where. Collectives throw Fault when a peer is lost.
-class Group final : public client::VotingCollectives {
+class Group final : public client::Collectives {
  public:
   /// Connects to every other rank through Gloo, from `address`.
   Group(client::KeyValueStore& key_values, int rank, int size, const std::string& address,
@@ -27,22 +29,23 @@ class Group final : public client::VotingCollectives {
   /// Passes a large message around the ranks, and then does an all-reduce. A link that carries
   /// only small packets, or only one way, hangs here under the name of the peer behind it.
   void probe();
-  /// Connects through NCCL too, from this GPU, and probes that with an all-reduce.
-  void add_gpu(int gpu);
+  /// Connects through NCCL too, from this GPU, and probes that with all-reduces.
+  void add_gpu(Gpu& gpu);
 
   /// Begins to sum a gradient in place: through NCCL if it is on the GPU.
   void start_sum(const at::Tensor& gradient);
   /// Makes the work that follows wait for the sums that were begun. For a GPU's sums only its
-  /// stream waits, and the host goes on, at most a few steps ahead.
+  /// stream waits, and the host goes on, at most `steps_ahead` steps ahead.
   void finish_sums();
+  static constexpr size_t steps_ahead = 2;
   /// Makes the host wait for the sums too.
   void settle();
 
+  void barrier(protocol::Activity label);
   void sum(std::span<int64_t> values, protocol::Activity label);
-  void bitwise_or(std::span<uint8_t> bits, protocol::Activity label) override;
+  void bitwise_or(std::span<uint8_t> bits, protocol::Activity label);
   std::vector<std::string> gather(std::string_view own, protocol::Activity label) override;
   void broadcast(std::string& bytes, int root, protocol::Activity label) override;
-  uint8_t vote(uint8_t flags) override;
   void send(std::span<std::byte> bytes, int rank) override;
   void receive(std::span<std::byte> bytes, int rank) override;
   int rank() const override;

@@ -51,6 +51,7 @@ class CudaGpu final : public Gpu {
         copy_(c10::cuda::getStreamFromPool(false, index)),
         compute_(c10::cuda::getDefaultCUDAStream(index)) {}
 
+  c10::Device device() const override { return {c10::kCUDA, index_}; }
   void select() override { c10::cuda::set_device(index_); }
   data::Stream& copy_stream() override { return copy_; }
   data::Stream& compute_stream() override { return compute_; }
@@ -71,13 +72,22 @@ class CudaGpu final : public Gpu {
     return free;
   }
 
-  void pin(std::span<std::byte> memory) override {
+  std::shared_ptr<void> pin(std::span<std::byte> memory) override {
     C10_CUDA_CHECK(cudaHostRegister(memory.data(), memory.size(), cudaHostRegisterDefault));
+    return {memory.data(), cudaHostUnregister};
   }
 
   void forbid_synchronising(bool on) override {
     using Mode = c10::cuda::SyncDebugMode;
     c10::cuda::warning_state().set_sync_debug_mode(on ? Mode::L_ERROR : Mode::L_DISABLED);
+  }
+
+  c10::intrusive_ptr<c10d::Backend> connect(const c10::intrusive_ptr<c10d::Store>& store, int rank,
+                                            int size, std::chrono::milliseconds timeout) override {
+    // At high priority, the all-reduce of one layer's gradient overtakes the next layer's kernels.
+    auto options = c10d::ProcessGroupNCCL::Options::create(true);
+    options->timeout = timeout;
+    return c10::make_intrusive<c10d::ProcessGroupNCCL>(store, rank, size, options);
   }
 
  private:
@@ -145,15 +155,6 @@ void run_on_gpu(const KernelJob& job) {
   std::visit(
       [](const auto& held) { items::launch(held, c10::cuda::getCurrentCUDAStream().stream()); },
       job);
-}
-
-c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const c10::intrusive_ptr<c10d::Store>& store,
-                                                    int rank, int size,
-                                                    std::chrono::milliseconds timeout) {
-  // At high priority, the all-reduce of one layer's gradient overtakes the next layer's kernels.
-  auto options = c10d::ProcessGroupNCCL::Options::create(true);
-  options->timeout = timeout;
-  return c10::make_intrusive<c10d::ProcessGroupNCCL>(store, rank, size, options);
 }
 
 }  // namespace drover::train

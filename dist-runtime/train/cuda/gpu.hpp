@@ -1,8 +1,9 @@
 #pragma once
 
-// All that the rest of the runtime knows of CUDA. cuda/ implements it, and no_gpu.cpp does in a
+// All that the rest of the runtime knows of CUDA. gpu.cpp implements it, and no_gpu.cpp does in a
 // build without CUDA.
 
+#include <c10/core/Device.h>
 #include <c10/util/intrusive_ptr.h>
 
 #include <chrono>
@@ -21,12 +22,20 @@ namespace drover::train {
 
 class Gpu : public data::Device {
  public:
+  virtual c10::Device device() const = 0;
   virtual uint64_t free_memory() = 0;
-  /// Pins the memory until the process ends, so that copies from it run while the host goes on.
-  virtual void pin(std::span<std::byte> memory) = 0;
   /// While it is on, an operation of LibTorch's that would make the host wait for the GPU throws.
   virtual void forbid_synchronising(bool on) = 0;
+  /// NCCL, among all ranks.
+  virtual c10::intrusive_ptr<c10d::Backend> connect(const c10::intrusive_ptr<c10d::Store>& store,
+                                                    int rank, int size,
+                                                    std::chrono::milliseconds timeout) = 0;
 };
+
+/// Where a trainer computes, with a GPU or with none.
+inline c10::Device device_of(const Gpu* gpu) {
+  return gpu != nullptr ? gpu->device() : c10::Device(c10::kCPU);
+}
 
 /// Tries each GPU that this process can see.
 protocol::GpuSurvey survey_gpus();
@@ -39,9 +48,5 @@ using KernelJob =
                  items::SumWeightsBackward, items::Attention, items::AttentionBackward>;
 /// Queues the kernel on the calling thread's GPU and stream.
 void run_on_gpu(const KernelJob& job);
-
-c10::intrusive_ptr<c10d::Backend> make_nccl_backend(const c10::intrusive_ptr<c10d::Store>& store,
-                                                    int rank, int size,
-                                                    std::chrono::milliseconds timeout);
 
 }  // namespace drover::train

@@ -1,5 +1,3 @@
-#include <torch/csrc/distributed/c10d/Backend.hpp>
-
 #include "dist-runtime/train/cuda/gpu.hpp"
 
 namespace drover::train {
@@ -20,12 +18,6 @@ std::unique_ptr<Gpu> open_gpu(int /*index*/) {
 }
 
 void run_on_gpu(const KernelJob& /*job*/) {
-  refuse();
-}
-
-c10::intrusive_ptr<c10d::Backend> make_nccl_backend(
-    const c10::intrusive_ptr<c10d::Store>& /*store*/, int /*rank*/, int /*size*/,
-    std::chrono::milliseconds /*timeout*/) {
   refuse();
 }
 

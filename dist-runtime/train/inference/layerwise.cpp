@@ -1,7 +1,9 @@
 #include "dist-runtime/train/inference/layerwise.hpp"
 
+#include <ranges>
+
 #include "base/format.hpp"
-#include "budget/working_set.hpp"
+#include "budget/footprint.hpp"
 #include "catalog/tasks.hpp"
 #include "dist-runtime/data/sampling/relation_shares.hpp"
 
@@ -21,10 +23,6 @@ class NodeSet {
 
 }  // namespace
 
-Key LayerwiseInference::layer_key(size_t layer) const {
-  return Key(rank_.train().seed, Purpose::evaluation).at(layer);
-}
-
 void LayerwiseInference::find_targets() {
   NodeSet needed(rank_.graph.book.nodes());
   for (const graph::NodeId node : wanted_.on_host(rank_)) needed.insert(index(node));
@@ -32,9 +30,9 @@ void LayerwiseInference::find_targets() {
       !wanted_.listed && (catalog::task_kind(rank_.train().task).ranks_edges ||
                           (wanted_.splits.empty() && !rank_.data.manifest.has_node_types()));
 
-  data::HopSampler hops(rank_.graph);
-  targets_.resize(rank_.train().eval_fanout.size());
-  for (size_t layer = targets_.size(); layer-- > 0;) {
+  for (size_t number = 0; number < rank_.train().eval_fanout.size(); ++number)
+    layers_.push_back({.rank = rank_, .number = number});
+  for (EvaluatedLayer& layer : std::views::reverse(layers_)) {
     std::vector<graph::NodeId> own;
     for (uint32_t node = rank_.graph.shard.nodes().begin; node < rank_.graph.shard.nodes().end;
          ++node) {
@@ -42,62 +40,28 @@ void LayerwiseInference::find_targets() {
     }
     const graph::Share share = rank_.share_on_host(own.size());
     const auto mine = std::span(own).subspan(share.first, share.count);
-    targets_[layer].assign(mine.begin(), mine.end());
-    if (layer == 0 || everything) continue;
-
-    for (const auto chunk : chunks(layer)) {
-      // The key is the one that a batch of one hop gives its only layer.
-      hops.sample(chunk, rank_.train().eval_fanout[layer], layer_key(layer).at(0),
-                  [&](std::span<const uint32_t> neighbours) {
-                    for (const uint32_t neighbour : neighbours) needed.insert(neighbour);
-                  });
-      rank_.progress.beat();
-    }
+    layer.targets.assign(mine.begin(), mine.end());
+    if (layer.number == 0 || everything) continue;
+    layer.visit_sources([&](std::span<const uint32_t> sources) {
+      for (const uint32_t source : sources) needed.insert(source);
+    });
     rank_.group.bitwise_or(needed.bits(), protocol::Activity::reducing_evaluation);
   }
+  if (rank_.gpu == nullptr) return;
+  for (const EvaluatedLayer& layer : layers_) gpu_plans_.emplace_back(layer);
 }
 
-uint64_t LayerwiseInference::edges_of(size_t layer, graph::NodeId node) const {
-  const auto fanout = static_cast<uint64_t>(rank_.train().eval_fanout[layer]);  // -1: no limit.
-  return std::min(rank_.graph.shard.neighbours(node).size(), fanout);
-}
-
-std::vector<std::span<const graph::NodeId>> LayerwiseInference::chunks(size_t layer) const {
-  const budget::ChunkCost cost(rank_.train(), rank_.data.manifest, layer,
-                               rank_.info.job.hosts.size() > 1);
-  const std::span<const graph::NodeId> nodes = targets_[layer];
-  std::vector<std::span<const graph::NodeId>> runs;
-  for (size_t begin = 0, end = 1; begin < nodes.size(); begin = end++) {
-    for (uint64_t edges = edges_of(layer, nodes[begin]); end < nodes.size(); ++end) {
-      edges += edges_of(layer, nodes[end]);
-      if (cost.bytes(end + 1 - begin, edges) > cost.limit) break;
-    }
-    runs.push_back(nodes.subspan(begin, end - begin));
-  }
-  return runs;
-}
-
-std::span<float> LayerwiseInference::embeddings_for(size_t layer, const data::Batch& batch) const {
-  return layer == 0 ? rank_.session.embeddings().pull(batch[data::field::input_ids])
-                    : std::span<float>();
-}
-
-int LayerwiseInference::weighting_fanout(size_t layer) const {
-  const catalog::TrainSpec& train = rank_.train();
-  return train.expected_relations && train.eval_fanout[layer] < 0 ? train.fanout[layer] : -1;
-}
-
-std::span<const float> LayerwiseInference::infer_hub(size_t layer, graph::NodeId hub,
+std::span<const float> LayerwiseInference::infer_hub(const EvaluatedLayer& layer, graph::NodeId hub,
                                                      data::BatchBuilder& builder) {
   const graph::Part& part = rank_.graph.shard.part_of(hub);
   const uint64_t first = part.messages().offsets[index(hub) - part.nodes().begin];
-  const uint64_t count = edges_of(layer, hub);
+  const uint64_t count = layer.edges_of(hub);
   auto sources = graph::view_as<uint32_t>(std::as_bytes(rank_.graph.shard.neighbours(hub)));
   std::vector<uint32_t> sampled;  // Sources, and then relations.
   if (count < sources.size()) {
     data::HopSampler(rank_.graph)
         .sample(
-            {&hub, 1}, rank_.train().eval_fanout[layer], layer_key(layer).at(0),
+            {&hub, 1}, layer.fanout(), layer.key().at(0),
             [&](std::span<const uint32_t> words) { sampled.assign(words.begin(), words.end()); },
             data::SampleDetail::relations);
     sources = std::span(sampled).first(count);
@@ -109,13 +73,12 @@ std::span<const float> LayerwiseInference::infer_hub(size_t layer, graph::NodeId
   for (uint64_t edge = 0; edge < count; ++edge) ++shares[relation_of(edge)];
   for (double& share : shares) {
     if (share > 0)
-      share = data::chance_in_sample(count, static_cast<uint64_t>(share), weighting_fanout(layer)) /
-              share;
+      share =
+          data::chance_in_sample(count, static_cast<uint64_t>(share), layer.weighting_fanout()) /
+          share;
   }
 
-  const uint64_t most =
-      budget::ChunkCost(rank_.train(), rank_.data.manifest, layer, rank_.info.job.hosts.size() > 1)
-          .edges_in_piece();
+  const uint64_t most = layer.host_cost().edges_in_piece();
   std::vector<uint32_t> relations;
   std::span<const float> out;
   for (uint64_t begin = 0; begin < count; begin += most) {
@@ -129,44 +92,42 @@ std::span<const float> LayerwiseInference::infer_hub(size_t layer, graph::NodeId
     for (size_t at = 0; at < weights.size(); ++at)
       weights[at] = static_cast<float>(shares[relations[at]] * scale);
     out = rank_.learner.infer_piece(
-        layer, batch, embeddings_for(layer, batch),
+        layer.number, batch, layer.embeddings(batch[data::field::input_ids]),
         {.edges = relations.size(), .first = begin == 0, .last = begin + most >= count});
     rank_.progress.beat();
   }
   return out;
 }
 
-bool LayerwiseInference::run_layer(size_t layer, const Sink& sink) {
-  const data::BatchNeeds needs = rank_.learner.needs(layer);
-  data::BatchBuilder builder(
-      rank_.graph, {.fanout = {rank_.train().eval_fanout[layer]},
-                    .payload = needs.payload,
-                    .degrees = needs.degrees,
-                    .relations = needs.relations,
-                    .column = layer == 0 ? graph::features_column : budget::hidden_table(layer - 1),
-                    .normalize = layer == 0 && rank_.train().normalize_features,
-                    .inputs = rank_.train().inputs});
-  const budget::ChunkCost cost(rank_.train(), rank_.data.manifest, layer,
-                               rank_.info.job.hosts.size() > 1);
-  for (const auto nodes : chunks(layer)) {
+std::span<const float> LayerwiseInference::infer(const EvaluatedLayer& layer,
+                                                 std::span<const graph::NodeId> nodes,
+                                                 data::BatchBuilder& builder) {
+  if (nodes.size() == 1 && layer.edges_of(nodes[0]) > layer.host_cost().edges_in_piece() &&
+      rank_.learner.infers_in_pieces())
+    return infer_hub(layer, nodes[0], builder);
+  const data::Batch batch = memory_.build(builder, builder.sample(nodes, layer.key()));
+  if (builder.spec().relations) data::weight_relations(batch.blocks()[0], layer.weighting_fanout());
+  return rank_.learner.infer(layer.number, batch, layer.embeddings(batch[data::field::input_ids]));
+}
+
+bool LayerwiseInference::run_layer(const EvaluatedLayer& layer, const Sink& sink) {
+  data::BatchBuilder builder(rank_.graph, layer.batch_spec());
+  std::optional<GpuLayer> gpu;
+  if (rank_.gpu != nullptr) gpu.emplace(layer, gpu_plans_[layer.number]);
+  for (const graph::Share chunk :
+       gpu ? gpu_plans_[layer.number].chunks : layer.chunks({layer.host_cost()})) {
     if (rank_.session.channel().stop_requested()) return false;
-    std::span<const float> out;
-    if (nodes.size() == 1 && edges_of(layer, nodes[0]) > cost.edges_in_piece() &&
-        rank_.learner.infers_in_pieces()) {
-      out = infer_hub(layer, nodes[0], builder);
-    } else {
-      const data::Batch batch = memory_.build(builder, builder.sample(nodes, layer_key(layer)));
-      if (needs.relations) data::weight_relations(batch.blocks()[0], weighting_fanout(layer));
-      out = rank_.learner.infer(layer, batch, embeddings_for(layer, batch));
-    }
-    check_finite(rank_, strf("layer {}", layer), nodes, out);
+    const std::span<const graph::NodeId> nodes = layer.nodes_of(chunk);
+    const auto streamed = gpu ? gpu->infer(chunk) : std::nullopt;
+    const std::span<const float> out = streamed ? *streamed : infer(layer, nodes, builder);
+    check_finite(rank_, strf("layer {}", layer.number), nodes, out);
     sink(nodes, out);
     rank_.progress.beat();
   }
   return true;
 }
 
-bool LayerwiseInference::run_together(size_t layer, const Sink& sink) {
+bool LayerwiseInference::run_together(const EvaluatedLayer& layer, const Sink& sink) {
   const bool finished = run_layer(layer, sink);
   memory_.release();
   rank_.learner.release_memory();
@@ -175,13 +136,13 @@ bool LayerwiseInference::run_together(size_t layer, const Sink& sink) {
 }
 
 bool LayerwiseInference::run(const Sink& sink) {
-  if (targets_.empty()) find_targets();
-  const size_t last = targets_.size() - 1;
-  for (size_t layer = 0; layer < last; ++layer) {
-    const auto keep = std::bind_front(write_rows, std::cref(rank_), budget::hidden_table(layer));
+  if (layers_.empty()) find_targets();
+  for (const EvaluatedLayer& layer : std::span(layers_).first(layers_.size() - 1)) {
+    const auto keep =
+        std::bind_front(write_rows, std::cref(rank_), budget::hidden_table(layer.number));
     if (!run_together(layer, keep)) return false;
   }
-  return run_together(last, sink);
+  return run_again(sink);
 }
 
 }  // namespace drover::train

@@ -3,9 +3,10 @@
 #include <ATen/Context.h>
 #include <ATen/Parallel.h>
 #include <ATen/ops/zeros.h>
-#include <torch/optim/adam.h>
 
 #include "dist-runtime/train/collectives/gradient_buckets.hpp"
+#include "dist-runtime/train/collectives/votes.hpp"
+#include "dist-runtime/train/learner/adam.hpp"
 #include "dist-runtime/train/learner/head.hpp"
 #include "dist-runtime/train/learner/network.hpp"
 #include "dist-runtime/train/learner/tensor_pool.hpp"
@@ -39,6 +40,17 @@ at::Tensor from_arrays(std::span<const client::NamedArray> arrays, const std::st
   return values.to(like.device());
 }
 
+/// While it lives, a GPU's matrix products in fp32 round their factors to TF32.
+struct Tf32Scope {
+  Tf32Scope() { at::globalContext().setAllowTF32CuBLAS(true); }
+  Tf32Scope(const Tf32Scope&) = delete;
+  Tf32Scope& operator=(const Tf32Scope&) = delete;
+  ~Tf32Scope() { at::globalContext().setAllowTF32CuBLAS(false); }
+};
+
+/// The step's loss and score, which come first among the buckets' extras.
+constexpr int64_t total_count = 2;
+
 }  // namespace
 
 struct Learner::State {
@@ -46,18 +58,24 @@ struct Learner::State {
       : head(task_head),
         group(ranks),
         device(device_of(spec.gpu)),
+        tf32(device.is_cuda() && spec.train.precision == catalog::Precision::tf32),
         network(make_model, head, spec, device),
-        optimizer(trained(network),
-                  torch::optim::AdamOptions(spec.train.lr).weight_decay(spec.train.weight_decay)),
-        buckets(trained(network), 2, spec.bucket_bytes, device, group),
-        totals(at::zeros({2}, at::TensorOptions(at::kDouble).device(device))) {}
+        optimizer(trained(network), {.lr = spec.train.lr,
+                                     .weight_decay = spec.train.weight_decay,
+                                     .fused = spec.gpu != nullptr}),
+        buckets(trained(network), total_count + Votes::flag_count, spec.bucket_bytes, device,
+                group),
+        votes(buckets.extras().slice(0, total_count), spec.gpu),
+        totals(at::zeros({total_count}, at::TensorOptions(at::kDouble).device(device))) {}
 
   Head& head;
   Group& group;
   at::Device device;
+  bool tf32;
   Network network;
-  torch::optim::Adam optimizer;
-  GradientBuckets buckets;  ///< Its extras are the step's loss and score.
+  Adam optimizer;
+  GradientBuckets buckets;
+  Votes votes;
   at::Tensor totals;
   at::Tensor embedded;
   Partial hub;
@@ -90,25 +108,36 @@ data::BatchNeeds Learner::needs(size_t layer) const {
   return state_->network.needs(layer);
 }
 
-void Learner::reserve_hot_rows(int64_t count, int64_t width) {
-  state_->network.reserve_hot_rows(count, width);
+void Learner::push_hot_rows(int64_t count, int64_t width) {
+  state_->network.push_hot_rows(count, width);
+}
+
+void Learner::pop_hot_rows() {
+  state_->network.pop_hot_rows();
+}
+
+bool Learner::has_hot_rows() const {
+  return state_->network.has_hot_rows();
 }
 
 uint64_t Learner::hot_element_bytes() const {
   return at::elementSize(state_->network.precision());
 }
 
-void Learner::add_hot_rows(std::span<float> rows) {
-  state_->network.add_hot_rows(rows);
+void Learner::set_hot_rows(int64_t first, std::span<float> rows) {
+  state_->network.set_hot_rows(first, rows);
 }
 
-void Learner::compute_gradient(const data::Batch& batch, Key dropout_key,
-                               std::span<float> embedded) {
+void Learner::compute_gradient(const data::Batch& batch, Key dropout_key, std::span<float> embedded,
+                               uint8_t votes) {
   state_->buckets.begin_step();
+  state_->votes.cast(votes);
   state_->embed(batch, embedded);
   if (batch.header().examples == 0) return;
   if (!embedded.empty()) state_->embedded.requires_grad_();
 
+  std::optional<Tf32Scope> tf32;
+  if (state_->tf32) tf32.emplace();
   Network& network = state_->network;
   network.set_training(true);
   at::manual_seed(dropout_key.bits());
@@ -128,12 +157,14 @@ std::span<const float> Learner::embedding_gradient() {
   return state_->to_host(state_->embedded.grad());
 }
 
-void Learner::update() {
+uint8_t Learner::update() {
   state_->buckets.finish_step();
+  const uint8_t votes = state_->votes.count();
   // Without this, Adam's moments would keep the first step's larger blocks for good.
-  if (state_->optimizer.state().empty()) release_idle_tensors();
+  if (state_->optimizer.first_moments().empty()) release_idle_tensors();
   state_->optimizer.step();
-  state_->totals.add_(state_->buckets.extras());
+  state_->totals.add_(state_->buckets.extras().slice(0, 0, total_count));
+  return votes;
 }
 
 Totals Learner::take_totals() {
@@ -145,15 +176,16 @@ Totals Learner::take_totals() {
 }
 
 std::span<const float> Learner::infer(size_t layer, const data::Batch& batch,
-                                      std::span<float> embedded) {
+                                      std::span<float> embedded, BatchPlace place) {
   const at::NoGradGuard no_gradient;
   state_->network.set_training(false);
   state_->embed(batch, embedded);
   state_->host_copy.reset();
   const Network& network = state_->network;
+  const TensorViewer view{.from = place == BatchPlace::host ? at::kCPU : state_->device,
+                          .to = state_->device};
   return state_->to_host(
-      network.in_label_units(layer, network.forward(batch, {.from = at::kCPU, .to = state_->device},
-                                                    state_->embedded, layer, Key())));
+      network.in_label_units(layer, network.forward(batch, view, state_->embedded, layer, Key())));
 }
 
 Learner::Outputs Learner::infer_examples(const data::Batch& batch, std::span<float> embedded) {
@@ -204,28 +236,28 @@ std::vector<client::NamedArray> Learner::weights() const {
 
 std::vector<client::NamedArray> Learner::moments() const {
   std::vector<client::NamedArray> arrays;
+  const Adam& adam = state_->optimizer;
   for (const auto& [name, values, optional] : state_->network.parameters()) {
-    const auto found = state_->optimizer.state().find(values.unsafeGetTensorImpl());
-    if (found == state_->optimizer.state().end()) continue;
-    const auto& adam = static_cast<const torch::optim::AdamParamState&>(*found->second);
-    arrays.push_back(to_array("first." + name, adam.exp_avg()));
-    arrays.push_back(to_array("second." + name, adam.exp_avg_sq()));
+    if (!values.requires_grad() || adam.first_moments().empty()) continue;
+    const size_t at = arrays.size() / 2;
+    arrays.push_back(to_array("first." + name, adam.first_moments()[at]));
+    arrays.push_back(to_array("second." + name, adam.second_moments()[at]));
   }
   return arrays;
 }
 
 void Learner::load(std::span<const client::NamedArray> arrays, uint64_t steps) {
   const at::NoGradGuard no_gradient;
+  std::vector<at::Tensor> first;
+  std::vector<at::Tensor> second;
   for (const auto& [name, values, optional] : state_->network.parameters()) {
     if (optional && std::ranges::count(arrays, name, &client::NamedArray::name) == 0) continue;
     values.copy_(from_arrays(arrays, name, values));
     if (steps == 0 || !values.requires_grad()) continue;
-    auto adam = std::make_unique<torch::optim::AdamParamState>();
-    adam->step(static_cast<int64_t>(steps));
-    adam->exp_avg(from_arrays(arrays, "first." + name, values));
-    adam->exp_avg_sq(from_arrays(arrays, "second." + name, values));
-    state_->optimizer.state()[values.unsafeGetTensorImpl()] = std::move(adam);
+    first.push_back(from_arrays(arrays, "first." + name, values));
+    second.push_back(from_arrays(arrays, "second." + name, values));
   }
+  state_->optimizer.restore(std::move(first), std::move(second), steps);
 }
 
 }  // namespace drover::train

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +15,7 @@
 
 namespace drover::train {
 
+class Gpu;
 class Head;
 
 struct LearnerSpec {
@@ -24,7 +24,7 @@ struct LearnerSpec {
   std::vector<int64_t> features;  ///< The feature width of each node type.
   bool projects = false;          ///< See catalog::projects_inputs().
   int threads = 1;
-  std::optional<int> gpu;  ///< Group::add_gpu() must have been called for it.
+  Gpu* gpu = nullptr;      ///< Group::add_gpu() must have been called for it.
   bool bf16_rows = false;  ///< On a GPU. Weights and sums stay in fp32.
   size_t bucket_bytes = 256 << 10;
 };
@@ -42,6 +42,9 @@ struct HubPiece {
   bool last = false;
 };
 
+/// Where the bytes of a batch are.
+enum class BatchPlace { host, device };
+
 /// Trains a model with Adam, in step with the other ranks. On a GPU, a step only queues work.
 class Learner {
  public:
@@ -52,27 +55,30 @@ class Learner {
   /// What the model needs of a batch that starts at this layer.
   data::BatchNeeds needs(size_t layer) const;
 
-  /// Allocates room on the model's device for the hot rows, which batches only refer to.
-  void reserve_hot_rows(int64_t count, int64_t width);
+  /// Allocates a table of hot rows on the model's device. Batches refer to the last such table.
+  void push_hot_rows(int64_t count, int64_t width);
+  void pop_hot_rows();
+  bool has_hot_rows() const;
   uint64_t hot_element_bytes() const;
-  /// Appends the next hot rows.
-  void add_hot_rows(std::span<float> rows);
+  /// Fills that table from row `first` on. `rows` is on the model's device.
+  void set_hot_rows(int64_t first, std::span<float> rows);
 
   /// Computes this rank's share of the gradient (its examples' sum divided by the global batch
   /// size), and starts the all-reduce. The batch is on the model's device, and is not read after
-  /// this. `embedded` has the inputs' embeddings, if there are any, in host memory.
-  void compute_gradient(const data::Batch& batch, Key dropout_key, std::span<float> embedded = {});
+  /// this. `embedded` has the inputs' embeddings, if there are any, in host memory. `votes` are
+  /// flags for update() to return on all ranks.
+  void compute_gradient(const data::Batch& batch, Key dropout_key, std::span<float> embedded = {},
+                        uint8_t votes = 0);
   /// This rank's gradient of `embedded`. The host waits for it to be computed.
   std::span<const float> embedding_gradient();
-  /// Updates the weights, once the ranks' gradients are summed.
-  void update();
+  /// Updates the weights, once the ranks' gradients are summed. Returns Votes::count().
+  uint8_t update();
   /// The totals since the last call. Waits for the steps that are queued.
   Totals take_totals();
 
-  /// One layer's output, without dropout, for a batch of one hop in the host's memory. Valid until
-  /// the next call.
+  /// One layer's output, without dropout, for a batch of one hop. Valid until the next call.
   std::span<const float> infer(size_t layer, const data::Batch& batch,
-                               std::span<float> embedded = {});
+                               std::span<float> embedded = {}, BatchPlace place = BatchPlace::host);
 
   struct Outputs {
     std::span<const float> out;     ///< A row for each example.

@@ -52,7 +52,7 @@ Network::Network(const ModelFactory& make_model, Head& head, const LearnerSpec& 
     : head_(head),
       spec_(spec),
       device_(device),
-      precision_(spec.bf16_rows && spec.gpu ? at::kBFloat16 : at::kFloat) {
+      precision_(spec.bf16_rows && spec.gpu != nullptr ? at::kBFloat16 : at::kFloat) {
   const Key key = Key(spec.model.seed, Purpose::weights).at(~0ULL);
   for (size_t type = 0; type < spec.features.size() && spec.projects; ++type) {
     const std::string name = "input" + std::to_string(spec.train.inputs.node_types.empty()
@@ -119,16 +119,16 @@ void Network::set_training(bool on) {
   model_->train(on);
 }
 
-void Network::reserve_hot_rows(int64_t count, int64_t width) {
-  hot_ = at::empty({count, width}, at::TensorOptions(precision_).device(device_));
-  hot_filled_ = 0;
+void Network::push_hot_rows(int64_t count, int64_t width) {
+  hot_.push_back(at::empty({count, width}, at::TensorOptions(precision_).device(device_)));
 }
 
-void Network::add_hot_rows(std::span<float> rows) {
-  const int64_t width = hot_.size(1);
+void Network::set_hot_rows(int64_t first, std::span<float> rows) {
+  const int64_t width = hot_.back().size(1);
   const int64_t count = std::ssize(rows) / width;
-  hot_.narrow(0, hot_filled_, count).copy_(at::from_blob(rows.data(), {count, width}, at::kFloat));
-  hot_filled_ += count;
+  hot_.back()
+      .narrow(0, first, count)
+      .copy_(TensorViewer{.from = device_, .to = device_}(rows).view({count, width}));
 }
 
 at::Tensor Network::payload_rows(const data::Batch& batch, const TensorViewer& view) const {
@@ -139,8 +139,8 @@ at::Tensor Network::payload_rows(const data::Batch& batch, const TensorViewer& v
   const auto inputs = static_cast<int64_t>(batch.input_count());
   const Block edges{.offsets = view(batch[data::field::reference_offsets]),
                     .sources = references.slice(0, inputs)};
-  return gather(hot_, view(batch, data::field::cold_features), references.slice(0, 0, inputs),
-                batch.is_aggregated() ? &edges : nullptr);
+  return gather(hot_.back(), view(batch, data::field::cold_features),
+                references.slice(0, 0, inputs), batch.is_aggregated() ? &edges : nullptr);
 }
 
 at::Tensor Network::projected_rows(const data::Batch& batch, const TensorViewer& view,

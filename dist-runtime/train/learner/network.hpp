@@ -29,8 +29,10 @@ class Network {
   at::ScalarType precision() const { return precision_; }
   void set_training(bool on);
 
-  void reserve_hot_rows(int64_t count, int64_t width);
-  void add_hot_rows(std::span<float> rows);
+  void push_hot_rows(int64_t count, int64_t width);
+  void pop_hot_rows() { hot_.pop_back(); }
+  bool has_hot_rows() const { return !hot_.empty(); }
+  void set_hot_rows(int64_t first, std::span<float> rows);
 
   /// Runs the layers that the batch has, the first of which is the model's `layer`. `embedded` has
   /// the inputs' embeddings, or is undefined. `last_input` gets the rows that the last layer takes.
@@ -61,8 +63,7 @@ class Network {
       projections_;  ///< By node type: weight, if any, and bias.
 
   std::vector<Parameter> parameters_;
-  at::Tensor hot_;
-  int64_t hot_filled_ = 0;
+  std::vector<at::Tensor> hot_;
 };
 
 }  // namespace drover::train

@@ -5,12 +5,9 @@
 #include <ATen/ops/from_blob.h>
 
 #include "dist-runtime/data/batch/batch.hpp"
+#include "dist-runtime/train/cuda/gpu.hpp"
 
 namespace drover::train {
-
-inline at::Device device_of(std::optional<int> gpu) {
-  return gpu ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(*gpu)) : at::Device(at::kCPU);
-}
 
 /// Makes tensors of a batch's arrays, and copies them only if the batch lies elsewhere.
 struct TensorViewer {

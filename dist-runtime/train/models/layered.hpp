@@ -92,15 +92,14 @@ class Layered : public Model {
 
   at::Tensor finish(int number, const Block& block, const at::Tensor& rows, at::Tensor out) const {
     const Layer& layer = layers_.at(number);
-    const at::ScalarType type = out.scalar_type();
-    if (layer.edge_weight.defined()) out = out + edge_term(layer, block).to(type);
+    if (layer.edge_weight.defined()) out = out + edge_term(layer, block);
     if (settings_.residual) {
-      const at::Tensor own = own_rows(rows, block);
-      out = out + (layer.residual.defined() ? own.mm(layer.residual.to(type)) : own);
+      const at::Tensor own = own_rows(rows, block).to(at::kFloat);
+      out = out + (layer.residual.defined() ? own.mm(layer.residual) : own);
     }
-    if (layer.scale.defined())
-      out = at::layer_norm(out, {out.size(1)}, layer.scale.to(type), layer.shift.to(type));
-    return spec_.is_last(number) ? out : relu_dropout(out, dropout(), block.key);
+    if (layer.scale.defined()) out = at::layer_norm(out, {out.size(1)}, layer.scale, layer.shift);
+    return spec_.is_last(number) ? out
+                                 : relu_dropout(out.to(rows.scalar_type()), dropout(), block.key);
   }
 
  private:

@@ -1,7 +1,9 @@
 #include <ATen/Parallel.h>
+#include <ATen/TensorOperators.h>
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
+#include <ATen/ops/mm.h>
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dist-runtime/train/kernels/dense.hpp"
@@ -88,6 +90,23 @@ struct FusedDense : torch::autograd::Function<FusedDense> {
   }
 };
 
+/// A product of factors in bf16, whose sums are not rounded.
+struct WideProduct : torch::autograd::Function<WideProduct> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& rows,
+                            const at::Tensor& weight) {
+    context->save_for_backward({rows, weight});
+    return rows.is_cuda() ? at::mm(rows, weight, at::kFloat)
+                          : rows.to(at::kFloat).mm(weight.to(at::kFloat));
+  }
+
+  static variable_list backward(AutogradContext* context, variable_list gradients) {
+    const variable_list saved = context->get_saved_variables();
+    const at::Tensor of_out = gradients[0].to(at::kBFloat16);
+    return {context->needs_input_grad(0) ? of_out.mm(saved[1].t()) : at::Tensor(),
+            saved[0].t().mm(of_out)};
+  }
+};
+
 }  // namespace
 
 at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const at::Tensor& bias,
@@ -100,6 +119,8 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const at::Ten
     return FusedDense::apply(rows.contiguous(), weight.contiguous(), bias.contiguous(), options);
   }
   const at::ScalarType type = options.bf16 && rows.is_cuda() ? at::kBFloat16 : rows.scalar_type();
+  if (type == at::kBFloat16 && !options.activated)
+    return WideProduct::apply(rows.to(type), weight.to(type)) + bias;
   at::Tensor out = at::addmm(bias.to(type), rows.to(type), weight.to(type)).to(rows.scalar_type());
   return options.activated ? relu_dropout(out, options.dropout, options.key) : out;
 }

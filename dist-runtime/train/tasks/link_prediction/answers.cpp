@@ -90,7 +90,7 @@ ResultTable score_pairs(const Rank& rank, const LinkHead& head, const protocol::
   const at::Tensor scores = head.score_pairs({.sources = std::span(rows).first(rows.size() / 2),
                                               .relations = relations,
                                               .targets = std::span(rows).last(rows.size() / 2)},
-                                             device_of(rank.info.self.gpu));
+                                             device_of(rank.gpu));
   const auto* first = scores.const_data_ptr<float>();
   return {.name = "predictions",
           .rows = count,

@@ -185,7 +185,7 @@ std::optional<std::vector<double>> Ranker::place(std::span<const HeldOutLink> li
     std::vector<int64_t> known = excluded(queries, some);
     ranking.candidates = fetch(some, candidate_rows_);
     ranking.known = known;
-    head_.rank(ranking, device_of(rank_.info.self.gpu), counts);
+    head_.rank(ranking, device_of(rank_.gpu), counts);
     rank_.progress.beat();
   }
   rank_.group.sum(counts, protocol::Activity::reducing_evaluation);
@@ -205,7 +205,7 @@ std::optional<std::vector<std::vector<Recommendation>>> Ranker::recommend(
     const auto some = std::span(candidates)
                           .subspan(first, std::min(candidates_at_once, candidates.size() - first));
     ranking.candidates = fetch(some, candidate_rows_);
-    const at::Tensor all = head_.score_all(ranking, device_of(rank_.info.self.gpu));
+    const at::Tensor all = head_.score_all(ranking, device_of(rank_.gpu));
     auto* scores = all.data_ptr<float>();
     for (const int64_t place : excluded(queries, some, before)) scores[place] = -INFINITY;
     const std::vector<uint32_t> hashes = id_hashes(rank_.graph.shard, some);

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "dist-runtime/train/hot_rows.hpp"
+#include "dist-runtime/train/inference/layer.hpp"
+
+namespace drover::train {
+
+/// How a GPU evaluates a layer. It is the same in each evaluation of a job.
+struct GpuLayerPlan {
+  explicit GpuLayerPlan(const EvaluatedLayer& layer);
+
+  std::vector<graph::NodeId> hot;  ///< The inputs that the GPU holds meanwhile.
+  std::vector<graph::Share> chunks;
+  /// The chunks that the samplers make. The others are hubs too large for the ring.
+  std::vector<graph::Share> streamed;
+  uint64_t largest_bytes = 0;
+};
+
+/// One pass of a GPU over a layer: the samplers make the chunks' batches, the pipeline copies them
+/// ahead, and the GPU gathers their rows.
+class GpuLayer {
+ public:
+  GpuLayer(const EvaluatedLayer& layer, const GpuLayerPlan& plan);
+
+  /// The output of the plan's next chunk, valid until the next call. None for a hub, which is left
+  /// to the caller.
+  std::optional<std::span<const float>> infer(graph::Share chunk);
+
+ private:
+  const EvaluatedLayer& layer_;
+  std::span<const graph::Share> left_;
+  std::optional<HotRows> hot_;
+  std::unique_ptr<client::BatchStream> batches_;
+};
+
+}  // namespace drover::train
