@@ -6,7 +6,7 @@
 #include <ATen/core/Tensor.h>
 
 #include "dist-runtime/train/cuda/gpu.hpp"
-#include "dist-runtime/train/operators/gather.hpp"
+#include "dist-runtime/train/operators/internal.hpp"
 
 namespace drover::testing {
 

@@ -71,6 +71,20 @@ void check_dropout(at::Device device, at::ScalarType type, int64_t width) {
                "dropout, with its gradient,");
 }
 
+void check_attention(at::Device device, int64_t heads, int64_t width) {
+  const Block block = random_block(301, 700, 11, false, at::kCPU);
+  const at::Tensor rows = at::randn({700, heads * (width + 2)});
+  const at::Tensor out_gradient = at::randn({301, heads * width});
+  const at::Tensor reference = rows.clone().requires_grad_();
+  const at::Tensor expected = attend(reference, block, heads);
+  expected.backward(out_gradient);
+  const at::Tensor input = rows.clone().to(device).requires_grad_();
+  const at::Tensor out = attend_by_columns(input, moved(block, device), heads);
+  out.backward(out_gradient.to(device));
+  expect_close(out.detach(), expected.detach(), "attention");
+  expect_close(input.grad(), reference.grad(), "attention's gradient");
+}
+
 /// A regression's outputs need more than bf16's eight bits.
 void check_wide_sums(at::Device device) {
   const at::Tensor rows = at::randn({33, 40}).to(at::kBFloat16);
@@ -125,6 +139,9 @@ void check_kernels(const Subject& subject) {
       check_aggregation(subject.device(), type, width);
       check_dropout(subject.device(), type, width);
     }
+  }
+  for (const int64_t heads : {1, 3, 4}) {
+    for (const int64_t width : {1, 6, 47, 64}) check_attention(subject.device(), heads, width);
   }
   check_wide_sums(subject.device());
   const Block nothing = random_block(0, 5, 3, false, subject.device());

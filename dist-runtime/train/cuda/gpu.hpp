@@ -10,7 +10,7 @@
 #include <variant>
 
 #include "dist-runtime/data/batch/device.hpp"
-#include "dist-runtime/train/kernels/edge_items.hpp"
+#include "dist-runtime/train/kernels/attention_items.hpp"
 #include "protocol/gpu_survey.hpp"
 
 namespace c10d {
@@ -45,7 +45,8 @@ std::unique_ptr<Gpu> open_gpu(int index);
 using KernelJob =
     std::variant<items::Gather, items::GatherBackward, items::ReluDropout,
                  items::ReluDropoutBackward, items::WeightedSums, items::WeightedSumsBackward,
-                 items::SumWeightsBackward, items::Attention, items::AttentionBackward>;
+                 items::SumWeightsBackward, items::AttentionWeights, items::AttentionSums,
+                 items::AttentionScoresBackward, items::AttentionValuesBackward>;
 /// Queues the kernel on the calling thread's GPU and stream.
 void run_on_gpu(const KernelJob& job);
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dist-runtime/train/kernels/edge_items.hpp"
+#include "dist-runtime/train/kernels/attention_items.hpp"
 
 namespace drover::train::items {
 namespace {
@@ -42,7 +42,9 @@ template void launch(const ReluDropoutBackward&, void*);
 template void launch(const WeightedSums&, void*);
 template void launch(const WeightedSumsBackward&, void*);
 template void launch(const SumWeightsBackward&, void*);
-template void launch(const Attention&, void*);
-template void launch(const AttentionBackward&, void*);
+template void launch(const AttentionWeights&, void*);
+template void launch(const AttentionSums&, void*);
+template void launch(const AttentionScoresBackward&, void*);
+template void launch(const AttentionValuesBackward&, void*);
 
 }  // namespace drover::train::items

@@ -227,7 +227,9 @@ struct ReluDropoutBackward {
 template <class T, int N, class Runner, class Job>
 void run_in_packs(const Runner& runner, const Job& job) {
   if constexpr (N > 1) {
-    if (job.extent.width % N != 0) return run_in_packs<T, N / 2>(runner, job);
+    bool fits = job.extent.width % N == 0;
+    if constexpr (requires { job.stride(); }) fits &= job.stride() % N == 0;
+    if (!fits) return run_in_packs<T, N / 2>(runner, job);
   }
   const uint64_t count = job.extent.rows * (job.extent.width / N);
   if (count > INT32_MAX) throw std::length_error("a layer of a batch is too large for one kernel");
@@ -253,7 +255,7 @@ struct HostRunner {
   }
 };
 
-/// Queues the job on a CUDA stream. Defined for each job here and in edge_items.hpp.
+/// Queues the job on a CUDA stream. Defined for each job that cuda/gpu.hpp lists.
 template <class Job>
 void launch(const Job& job, void* stream);
 

@@ -9,7 +9,7 @@
 #include <charconv>
 
 #include "dist-runtime/train/models/initial.hpp"
-#include "dist-runtime/train/operators/gather.hpp"
+#include "dist-runtime/train/operators/internal.hpp"
 #include "drover/model.hpp"
 
 namespace drover {

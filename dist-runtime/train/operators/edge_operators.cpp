@@ -7,8 +7,8 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dist-runtime/data/kernels/row_kernels.hpp"
+#include "dist-runtime/train/operators/internal.hpp"
 #include "dist-runtime/train/operators/run_kernel.hpp"
-#include "drover/operators.hpp"
 
 namespace drover {
 namespace {
@@ -100,25 +100,34 @@ struct Prefetching : Job {
   }
 };
 
+train::items::AttentionInputs attention_inputs(const at::Tensor& rows, const at::Tensor& offsets,
+                                               const at::Tensor& sources, int64_t heads) {
+  return {.extent = per_target(offsets, heads),
+          .edges = {train::indices(offsets), train::indices(sources)},
+          .width = static_cast<size_t>(rows.size(1) / heads - 2),
+          .rows = floats(rows)};
+}
+
 struct Attention : torch::autograd::Function<Attention> {
   static at::Tensor forward(AutogradContext* context, const at::Tensor& rows,
-                            const at::Tensor& offsets, const at::Tensor& sources, int64_t heads) {
+                            const at::Tensor& offsets, const at::Tensor& sources, int64_t heads,
+                            bool by_columns) {
     const int64_t targets = offsets.size(0) - 1;
     const at::Tensor weights = at::empty({sources.size(0) + targets, heads}, rows.options());
-    at::Tensor out = at::zeros({targets, rows.size(1) - 2 * heads}, rows.options());
-    const train::items::Attention job{.extent = per_target(offsets, heads),
-                                      .edges = {train::indices(offsets), train::indices(sources)},
-                                      .width = static_cast<size_t>(out.size(1) / heads),
-                                      .rows = floats(rows),
-                                      .weights = weights.data_ptr<float>(),
-                                      .out = out.data_ptr<float>()};
-    if (rows.is_cuda()) {
-      train::run_on_gpu(job);
+    at::Tensor out = at::empty({targets, rows.size(1) - 2 * heads}, rows.options());
+    const train::items::AttentionWeights softmax{attention_inputs(rows, offsets, sources, heads),
+                                                 weights.data_ptr<float>()};
+    if (by_columns) {
+      train::run_on_device_of(rows, softmax);
+      train::run_on_device_of(
+          rows, train::items::AttentionSums{{softmax, softmax.weights}, out.data_ptr<float>()});
     } else {
       train::items::dispatch(train::ThreadedRunner(),
-                             Prefetching<train::items::Attention>{job, {job.rows}});
+                             Prefetching<train::items::Attention>{
+                                 {softmax, out.zero_().data_ptr<float>()}, {softmax.rows}});
     }
     context->save_for_backward({rows, offsets, sources, weights, out});
+    context->saved_data["by_columns"] = by_columns;
     return out;
   }
 
@@ -126,24 +135,20 @@ struct Attention : torch::autograd::Function<Attention> {
     const variable_list saved = context->get_saved_variables();
     const at::Tensor of_out = train::packed(gradients[0]);
     const at::Tensor of_rows = at::zeros_like(saved[0]);
-    const int64_t heads = saved[3].size(1);
-    const train::items::AttentionBackward job{
-        .extent = per_target(saved[1], heads),
-        .edges = {train::indices(saved[1]), train::indices(saved[2])},
-        .width = static_cast<size_t>(of_out.size(1) / heads),
-        .rows = floats(saved[0]),
-        .weights = floats(saved[3]),
-        .out = floats(saved[4]),
-        .out_gradient = floats(of_out),
-        .gradient = of_rows.data_ptr<float>()};
-    if (of_rows.is_cuda()) {
-      train::run_on_gpu(job);
+    const train::items::AttentionScoresBackward scores{
+        attention_inputs(saved[0], saved[1], saved[2], saved[3].size(1)), floats(saved[3]),
+        floats(saved[4]), floats(of_out), of_rows.data_ptr<float>()};
+    if (context->saved_data["by_columns"].toBool()) {
+      train::run_on_device_of(of_rows, scores);
+      train::run_on_device_of(of_rows,
+                              train::items::AttentionValuesBackward{
+                                  {scores, scores.weights}, scores.out_gradient, scores.gradient});
     } else {
       train::items::dispatch(
           train::items::HostRunner(),
-          Prefetching<train::items::AttentionBackward>{job, {job.rows, job.gradient}});
+          Prefetching<train::items::AttentionBackward>{{scores}, {scores.rows, scores.gradient}});
     }
-    return {of_rows, {}, {}, {}};
+    return {of_rows, {}, {}, {}, {}};
   }
 };
 
@@ -165,7 +170,11 @@ at::Tensor attend(const at::Tensor& rows, const Block& block, int64_t heads) {
   expect_edges(block);
   TORCH_CHECK(heads > 0 && rows.size(1) > 2 * heads && rows.size(1) % heads == 0, "rows of ",
               rows.size(1), " are not the values and two scores of each of ", heads, " heads");
-  return Attention::apply(train::packed(rows), block.offsets, block.sources, heads);
+  return Attention::apply(train::packed(rows), block.offsets, block.sources, heads, rows.is_cuda());
+}
+
+at::Tensor train::attend_by_columns(const at::Tensor& rows, const Block& block, int64_t heads) {
+  return Attention::apply(train::packed(rows), block.offsets, block.sources, heads, true);
 }
 
 }  // namespace drover

@@ -6,7 +6,7 @@
 
 #include "dist-runtime/data/kernels/row_kernels.hpp"
 #include "dist-runtime/train/kernels/activation.hpp"
-#include "dist-runtime/train/operators/gather.hpp"
+#include "dist-runtime/train/operators/internal.hpp"
 #include "dist-runtime/train/operators/run_kernel.hpp"
 
 namespace drover {

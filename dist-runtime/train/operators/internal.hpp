@@ -1,6 +1,6 @@
 #pragma once
 
-// An operator that is not part of the public API.
+// Operators that are not part of the public API.
 
 #include "drover/operators.hpp"
 
@@ -11,5 +11,8 @@ namespace drover::train {
 /// by the mean of its sources' rows.
 at::Tensor gather(const at::Tensor& hot, const at::Tensor& cold, const at::Tensor& references,
                   const Block* block);
+
+/// attend() with a GPU's kernels, on any device.
+at::Tensor attend_by_columns(const at::Tensor& rows, const Block& block, int64_t heads);
 
 }  // namespace drover::train
