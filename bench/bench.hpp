@@ -26,7 +26,7 @@ void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code);
 
 struct Usage {
   double seconds = 0;
-  double cpu_seconds = 0;
+  double user_seconds = 0;  ///< On the CPU, outside the kernel.
   double peak_mib = 0;
 };
 

@@ -62,7 +62,7 @@ Usage measure_command(const Words& argv) {
     return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6;
   };
   return {.seconds = milliseconds_since(start) / 1000,
-          .cpu_seconds = seconds(usage.ru_utime) + seconds(usage.ru_stime),
+          .user_seconds = seconds(usage.ru_utime),
           .peak_mib = static_cast<double>(usage.ru_maxrss) / 1024};
 }
 

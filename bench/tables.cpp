@@ -50,7 +50,7 @@ void write_purchases(const TemporaryDirectory& files, uint64_t rows) {
 
 struct PreparationCost {
   Figure seconds;
-  Figure cpu_seconds;
+  Figure user_seconds;
   Figure peak_mib;
 
   void measure(const TemporaryDirectory& files) {
@@ -70,7 +70,7 @@ struct PreparationCost {
                      files.path("out")};
     const Usage usage = measure_command(argv);
     seconds.add(usage.seconds);
-    cpu_seconds.add(usage.cpu_seconds);
+    user_seconds.add(usage.user_seconds);
     peak_mib.add(usage.peak_mib);
     remove_tree(files.path("out"));
   }
@@ -89,12 +89,13 @@ void tables() {
   for (size_t size = 0; size < rows.size(); ++size) {
     print(strf("{} rows, --memory 256MiB", format_count(rows.at(size))),
           costs.at(size).seconds.text("s", 1));
-    print("  on the CPU", costs.at(size).cpu_seconds.text("s", 1));
+    print("  outside the kernel", costs.at(size).user_seconds.text("s", 1));
     print("  peak memory", costs.at(size).peak_mib.text("MiB"), "256");
   }
   print("time of the second over the first",
-        strf("{:.1f}; on the CPU {:.1f}", costs[1].seconds.median() / costs[0].seconds.median(),
-             costs[1].cpu_seconds.median() / costs[0].cpu_seconds.median()),
+        strf("{:.1f}; outside the kernel {:.1f}",
+             costs[1].seconds.median() / costs[0].seconds.median(),
+             costs[1].user_seconds.median() / costs[0].user_seconds.median()),
         "12");
 }
 

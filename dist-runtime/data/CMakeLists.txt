@@ -4,7 +4,7 @@ include(${drover_root}/cmake/kernels.cmake)
 # What a server does with a call, without gRPC around it.
 drover_library(drover_handlers
   SOURCES embedding/optimizer.cpp embedding/owner.cpp embedding/tables.cpp sampling/edge_picker.cpp
-          rpc/calls.cpp rpc/handlers.cpp sampling/neighbours.cpp
+          rpc/calls.cpp rpc/handlers.cpp sampling/neighbours.cpp sampling/picked_edges.cpp
   USES drover_budget drover_row_kernels)
 
 drover_library(drover_data

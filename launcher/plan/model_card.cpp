@@ -33,7 +33,7 @@ namespace drover::launcher {
 
 DROVER_JSON(EdgeInputs, name, source, target, columns, timed, weighted)
 DROVER_JSON(ModelCard, version, graph, graph_size, node_types, features, columns, scales,
-            undirected, relations, edge_types, timed_nodes, class_names, signed_sums,
+            undirected, relations, edge_types, timed_nodes, trained_until, class_names, signed_sums,
             expected_relations, files)
 
 namespace {
@@ -95,6 +95,21 @@ ModelCard parse_card(std::string_view text, const fs::path& path) {
   }
   if (!sound) fail("{} is damaged: it describes no model", path.native());
   return card;
+}
+
+/// A newer file often repeats an older one's rows, and its splits may then begin earlier.
+void note_seen_examples(const ModelCard& card, const graph::Manifest& graph, Config& config) {
+  if (!card.trained_until || !graph.timeline || graph.id == card.graph) return;
+  const catalog::TaskSpec& task = config.train.task;
+  const budget::PartSums sums(graph);
+  const uint64_t held_out = task.relation ? sums.examples(*task.relation, graph::Split::valid) +
+                                                sums.examples(*task.relation, graph::Split::test)
+                                          : sums.evaluated_nodes(task.target);
+  if (held_out == 0 || graph.timeline->training_end >= card.trained_until) return;
+  config.notices.push_back(
+      strf("the valid and test splits of {} may hold examples that the model was trained on, which "
+           "would make their metrics too good",
+           config.graph));
 }
 
 TrainedModel list_files(const fs::path& directory, const ModelCard& card,
@@ -176,6 +191,8 @@ ModelCard describe_model(const Plan& plan) {
   const catalog::TrainSpec& train = plan.config().train;
   ModelCard card = describe_inputs(plan.spec->graph);
   card.train = train;
+  if (const auto& timeline = plan.spec->graph.timeline)
+    card.trained_until = timeline->training_end.value_or(timeline->latest + 1);
   if (const graph::LabelSet* labels = catalog::labels_of(train.task, plan.spec->graph))
     card.class_names = labels->class_names;
   for (size_t type = 0; type < train.inputs.features.size(); ++type)
@@ -220,6 +237,7 @@ TrainedModel take_model(const fs::path& directory, const graph::Manifest& graph,
   train.task.relation = match.relation;
   train.inputs = match.inputs;
   config.notices = match.notices;
+  note_seen_examples(card, graph, config);
   train.keeps_scores = (spec.predictions && train.task.outputs <= protocol::most_probabilities) ||
                        (spec.embeddings && train.fanout.size() == 1);
   train.predicts = true;
@@ -265,6 +283,7 @@ TrainedModel continue_model(const fs::path& directory, const graph::Manifest& gr
   train.inputs.features = match.inputs.features;
   train.inputs.signed_sums = card.signed_sums;
   std::ranges::copy(match.notices, std::back_inserter(config.notices));
+  note_seen_examples(card, graph, config);
   return list_files(directory, card, text, graph);
 }
 

@@ -34,7 +34,8 @@ struct ModelCard {
   std::optional<bool> undirected;  ///< Version 1 did not record it.
   std::vector<std::string> relations;
   std::vector<EdgeInputs> edge_types;
-  std::vector<std::string> timed_nodes;  ///< The node types that have times.
+  std::vector<std::string> timed_nodes;      ///< The node types that have times.
+  std::optional<graph::Time> trained_until;  ///< No training example was this late.
   std::vector<std::string> class_names;
   bool signed_sums = true;  ///< As InputMap has it.
   bool expected_relations = false;

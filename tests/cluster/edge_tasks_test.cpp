@@ -54,6 +54,22 @@ TEST_CASE("A label that only the present or the future reveals stays at chance")
              has("only time hides it from its own example"));
 }
 
+TEST_CASE("A column that gives the label away ends the job with a warning") {
+  const VisitsCluster cluster;
+  std::string rows = "id,time,refunded,fraud\n";
+  for (int row = 0; row < 6000; ++row)
+    rows += strf("{0},{1},{2},{2}\n", row, 1'700'000'000 + row, row % 7 / 6);
+  cluster.files().write("rows.csv", rows);
+  const std::string graph = cluster.partition(
+      {cluster.files().write("rows.toml",
+                             "[nodes.row]\nfile = 'rows.csv'\ntime = 'time'\nlabels = 'fraud'\n"
+                             "features = { refunded = 'category' }\nreferences = { time = 'moment' "
+                             "}\n[nodes.moment]\n"),
+       "--split-by-time", "0.6,0.2,0.2"});
+  CHECK_THAT(cluster.drover(launch_with(cluster.job("metric = 'roc-auc'"), {graph})).err,
+             has("roc-auc is 1.0000, which is rarely earned"));
+}
+
 TEST_CASE("Tomorrow's data, in another cut, changes no score of yesterday") {
   const VisitsCluster cluster;
   std::vector<Visit> visits = Visits::draw(600, 0, 40);
@@ -384,6 +400,14 @@ TEST_CASE("train.init_from goes on from a model's weights and embeddings, on a n
       "train.epochs=1", "train.lr=1e-9"};
   CHECK(train(cluster, file, idle)["test"] < 0.7);
   CHECK(train(cluster, file, idle + Words{"train.init_from=" + job})["test"] > 0.95);
+  const auto said = [&](const std::string& ratios) {
+    const std::string graph =
+        cluster.store(visits, keys, {"--like", job, "--split-by-time", ratios});
+    return cluster.drover(launch_with(file, {graph, "train.epochs=1", "train.init_from=" + job}))
+        .err;
+  };
+  CHECK_THAT(said("0.2,0.4,0.4"), has("may hold examples that the model was trained on"));
+  CHECK_THAT(said("0.8,0.1,0.1"), has("valid accuracy") && !has("trained on"));
   CHECK_THAT(
       cluster.drover(launch_with(file, idle + Words{"train.init_from=" + job, "train.hidden=8"}))
           .err,

@@ -35,7 +35,7 @@ struct OneColumn {
     encoder.fit(count, [&] { return row++ < training; });
     fitted = must(encoder.features().columns[0].encoder);
     std::vector<Floats> rows;
-    encoder.encode(count,
+    encoder.encode(count, workspace,
                    [&](auto features) { rows.emplace_back(features.begin(), features.end()); });
     return rows;
   }
@@ -237,6 +237,31 @@ TEST_CASE(
   input.write("history_new.csv", "order_id,shop,ts,tags,paid\n4,u,2025-02-01,9,True\n");
   CHECK_THAT(input.refusal({input.describe("'history*.csv'"), "--like", "job"}),
              has("history_new.csv lacks the column \"total\""));
+}
+
+TEST_CASE("With --like, a column in another unit or another spelling gets a warning") {
+  const auto warning = [](const std::string& kind, const Words& training, const Words& later) {
+    OneColumn model(training);
+    model.encode(kind);
+    const OneColumn column(later);
+    prepare::TableEncoder encoder(column.table,
+                                  {.features = {{.column = {.name = "x"}, .kind = kind}}});
+    const std::array columns{graph::FeatureColumn{
+        .name = "x", .width = model.encode(kind)[0].size(), .encoder = model.fitted}};
+    encoder.adopt(columns, "rows");
+    std::string said;
+    prepare::Workspace workspace(column.files.path(), gib,
+                                 {.say = [&](const std::string& line) { said += line; }});
+    encoder.encode(column.count, workspace, [](auto) {});
+    return said;
+  };
+  const Words euros{"10", "12", "15", "20"};
+  CHECK(warning("number", euros, {"11", "19", "900"}).empty());
+  CHECK_THAT(warning("number", euros, {"1100", "1900"}),
+             has("\"x\" are far outside those of training"));
+  CHECK_THAT(warning("number", euros, {"", ""}), has("missing"));
+  CHECK(warning("category", {"web", "shop"}, {"web", "web", "phone"}).empty());
+  CHECK_THAT(warning("category", {"web", "shop"}, {"Web", "Shop"}), has("new to the model"));
 }
 
 TEST_CASE("A type without a split is fitted on its rows from before the end of training") {

@@ -14,18 +14,6 @@
 namespace drover::data {
 namespace {
 
-constexpr size_t words_for(size_t bytes) {
-  return (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
-}
-
-template <class Element>
-std::span<const Element> take(std::span<const uint64_t>& words, size_t count) {
-  const size_t size = words_for(count * sizeof(Element));
-  if (size > words.size()) fail("the sampled edges are cut short");
-  return {reinterpret_cast<const Element*>(std::exchange(words, words.subspan(size)).data()),
-          count};
-}
-
 template <class Element>
 Element* writable(std::span<const Element> array) {
   return const_cast<Element*>(array.data());
@@ -34,13 +22,6 @@ Element* writable(std::span<const Element> array) {
 template <class Element>
 const Element* data_or_null(std::span<const Element> array) {
   return array.empty() ? nullptr : array.data();
-}
-
-const graph::ColumnSpec& column_of(const graph::Manifest& manifest, uint32_t relation,
-                                   uint32_t column) {
-  if (relation == all_relations || column >= manifest.type_of(relation).columns.size())
-    fail("relation {} has no column {}", relation, column);
-  return manifest.type_of(relation).columns[column];
 }
 
 bool replaces(const EdgeOptions& options) {
@@ -95,34 +76,6 @@ void draw_places(uint32_t size, bool replace, Key key, std::vector<uint64_t>& ta
 }
 
 }  // namespace
-
-PickedEdges::PickedEdges(std::span<const uint64_t> words, size_t nodes,
-                         std::span<const size_t> row_bytes)
-    : counts(take<uint32_t>(words, nodes)), degrees(take<uint32_t>(words, nodes)) {
-  const size_t edges = std::accumulate(counts.begin(), counts.end(), size_t{0});
-  sources = take<graph::NodeId>(words, edges);
-  ids = take<int64_t>(words, edges);
-  for (const size_t bytes : row_bytes) columns.push_back(take<std::byte>(words, edges * bytes));
-}
-
-std::vector<size_t> edge_row_bytes(const graph::Manifest& manifest, uint32_t relation,
-                                   std::span<const uint32_t> columns) {
-  if (relation != all_relations && relation >= manifest.relations())
-    fail("there is no relation {}", relation);
-  std::vector<size_t> bytes;
-  for (const uint32_t column : columns) {
-    if (column == edge_field::relation) {
-      bytes.push_back(sizeof(uint32_t));
-    } else if (column == edge_field::time) {
-      bytes.push_back(sizeof(graph::Time));
-    } else if (column == edge_field::features) {
-      bytes.push_back(manifest.widest_edge_features() * sizeof(float));
-    } else {
-      bytes.push_back(column_of(manifest, relation, column).row_bytes());
-    }
-  }
-  return bytes;
-}
 
 EdgePicker::EdgePicker(const graph::Manifest& manifest, const graph::Shard& shard,
                        const Cache* cache)

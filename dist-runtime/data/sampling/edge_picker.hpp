@@ -4,29 +4,10 @@
 #include <vector>
 
 #include "base/buffer.hpp"
-#include "dist-runtime/data/rpc/calls.hpp"
 #include "dist-runtime/data/sampling/cache.hpp"
+#include "dist-runtime/data/sampling/picked_edges.hpp"
 
 namespace drover::data {
-
-/// A view of the edges that were picked for some nodes. It is these arrays, each padded to 8 bytes:
-/// a count and a degree for each node, and then for each edge its source, its id, and its row of
-/// each column.
-struct PickedEdges {
-  PickedEdges() = default;
-  /// Throws if the words are not that.
-  PickedEdges(std::span<const uint64_t> words, size_t nodes, std::span<const size_t> row_bytes);
-
-  std::span<const uint32_t> counts;
-  std::span<const uint32_t> degrees;  ///< How many edges there were to pick from.
-  std::span<const graph::NodeId> sources;
-  std::span<const int64_t> ids;
-  std::vector<std::span<const std::byte>> columns;
-};
-
-/// The size of a row of each of these columns of a relation. Throws if it lacks one.
-std::vector<size_t> edge_row_bytes(const graph::Manifest& manifest, uint32_t relation,
-                                   std::span<const uint32_t> columns);
 
 /// Picks positions among nodes' incoming edges, uniformly, by weight or by time, and gathers what
 /// is stored there. An edge's id is the stored one; in a graph that stores none, it is the edge's

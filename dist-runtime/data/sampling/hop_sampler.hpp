@@ -16,7 +16,7 @@ class HopSampler {
   /// Calls `visit` with the detail of each node, in the nodes' order. `nodes` is not read
   /// after the first call, so `visit` may move it.
   template <class Visit>
-  void sample(std::span<const graph::NodeId> nodes, int fanout, Key key, Visit visit,
+  void sample(std::span<const graph::NodeId> nodes, int fanout, Key key, const Visit& visit,
               SampleDetail detail = SampleDetail::neighbours,
               std::span<const ExcludedEdge> left_out = {}) {
     collect(nodes, {.key = key, .fanout = fanout, .detail = detail}, left_out);

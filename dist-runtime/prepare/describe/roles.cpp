@@ -53,7 +53,8 @@ void choose_text_kind(ProposedColumn& column) {
   column.kind = "category";
   if (is_share(profile.date_like_values, profile, 0.9)) {
     column = {.profile = &profile, .role = ColumnRole::left_out, .kind = "date"};
-    column.doubt = "not all of these dates can be read; state their date_format";
+    column.doubt =
+        "not all of these dates can be read; state their date_format, and `time` if they are that";
   } else if (is_share(profile.numeric_values, profile, 0.9) && distinct > 20) {
     column = {.profile = &profile, .role = ColumnRole::left_out, .kind = "number"};
     column.doubt =

@@ -26,6 +26,23 @@ class ColumnEncoder {
   virtual size_t use(const graph::Encoder& parameters) = 0;
   /// `features` are zeros.
   virtual void encode(const Rows& rows, std::span<float> features) = 0;
+
+  /// What most of the encoded values are, if that is unlike the training rows. Otherwise empty.
+  std::string_view oddity() const { return 2 * odd_values_ > all_values_ ? oddity_ : ""; }
+
+ protected:
+  /// Counts an encoded value. `oddity` completes "most values are", and is empty for a usual one.
+  void count_value(std::string_view oddity) {
+    ++all_values_;
+    if (oddity.empty()) return;
+    ++odd_values_;
+    oddity_ = oddity;
+  }
+
+ private:
+  uint64_t all_values_ = 0;
+  uint64_t odd_values_ = 0;
+  std::string_view oddity_;
 };
 
 inline Cell first_cell(const Rows& rows, std::span<const size_t> columns) {

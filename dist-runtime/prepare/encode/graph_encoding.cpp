@@ -59,15 +59,14 @@ void encode_features(InputGraph& graph, Workspace& workspace) {
   for (InputNodes& nodes : graph.nodes) {
     if (!nodes.encoder) continue;
     nodes.type.features = {nodes.encoder->features()};
-    nodes.features = [encoder = nodes.encoder, rows = nodes.table_rows](const auto& take) {
-      encoder->encode(rows, take);
-    };
+    nodes.features = [encoder = nodes.encoder, rows = nodes.table_rows,
+                      &workspace](const auto& take) { encoder->encode(rows, workspace, take); };
     workspace.note("features", strf("{}: {}", nodes.type.name, nodes.encoder->describe()));
   }
   for (const auto& table : graph.edge_tables) {
     if (!table->encoder) continue;
     table->feature_width = table->encoder->features().width;
-    table->encoder->encode(table->rows,
+    table->encoder->encode(table->rows, workspace,
                            [&](std::span<const float> row) { table->features.append(row); });
     table->features.seal();
     workspace.note("features", strf("{}: {}", table->name, table->encoder->describe()));

@@ -96,6 +96,9 @@ class NumberEncoder final : public ColumnEncoder {
     const auto number = read(rows);
     if (number) features[0] = standardise_(compress(*number, knee_));
     if (!number && has_gaps_) features[1] = 1;
+    count_value(std::abs(features[0]) > 3 ? "far outside those of training; check their unit"
+                : !number && !has_gaps_   ? "missing, and in training none was"
+                                          : "");
   }
 
  private:

@@ -73,6 +73,7 @@ void TableEncoder::fit(uint64_t count, const std::function<bool()>& is_training)
 
 void TableEncoder::adopt(std::span<const graph::FeatureColumn> columns, const std::string& owner) {
   std::vector<Column> unused = std::exchange(columns_, {});
+  is_adopted_ = true;
   for (const graph::FeatureColumn& wanted : columns) {
     if (!wanted.encoder) {
       fail("the model takes the features of {} as plain numbers; name their file in `features`",
@@ -117,7 +118,7 @@ std::string TableEncoder::describe() const {
   return listed(items, 200);
 }
 
-void TableEncoder::encode(uint64_t count,
+void TableEncoder::encode(uint64_t count, Workspace& workspace,
                           const std::function<void(std::span<const float>)>& take) const {
   std::vector<float> row(set_.width);
   for_each_row(count, [&](const Rows& rows) {
@@ -126,6 +127,12 @@ void TableEncoder::encode(uint64_t count,
       columns_[at].encoder->encode(rows, std::span(row).subspan(begin, set_.columns[at].width));
     take(row);
   });
+  for (const Column& column : columns_) {
+    const std::string_view oddity = column.encoder->oddity();
+    if (!is_adopted_ || column.is_label || oddity.empty()) continue;
+    workspace.warn(strf("{}: most values of the column {} are {}", table_.name,
+                        in_quotes(column.role.column.name), oddity));
+  }
 }
 
 }  // namespace drover::prepare

@@ -21,8 +21,10 @@ class TableEncoder {
   const graph::FeatureSet& features() const { return set_; }
   /// The columns, with their kinds and widths.
   std::string describe() const;
-  /// Reads the table, and gives `take` each row's features.
-  void encode(uint64_t count, const std::function<void(std::span<const float>)>& take) const;
+  /// Reads the table, and gives `take` each row's features. Warns of a column whose values a
+  /// model's encoder is not made for.
+  void encode(uint64_t count, Workspace& workspace,
+              const std::function<void(std::span<const float>)>& take) const;
 
  private:
   struct Column {
@@ -36,6 +38,7 @@ class TableEncoder {
 
   TableSource table_;
   std::vector<Column> columns_;
+  bool is_adopted_ = false;
   graph::FeatureSet set_{.name = "features"};
 };
 

@@ -65,7 +65,10 @@ class CategoryEncoder final : public ColumnEncoder {
     const std::span code = features.subspan(values_.size());
     size_t hashed = 0;
     for (const std::string& item : read(rows)) {
-      if (const auto own = std::ranges::equal_range(values_, item); !own.empty()) {
+      const auto own = std::ranges::equal_range(values_, item);
+      count_value(own.empty() && code.empty() ? "new to the model; check their spelling and case"
+                                              : "");
+      if (!own.empty()) {
         features[own.begin() - values_.begin()] = 1;
         continue;
       }

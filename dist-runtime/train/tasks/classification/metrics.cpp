@@ -55,6 +55,11 @@ class Tally {
     if (area) metrics.insert({{"roc-auc", area->roc}, {"pr-auc", area->precision}});
     if (area && area->roc < 1 && area->roc <= 0.5 + 2 * area->error) {
       warning = no_better_than("a constant", split_, "roc-auc", area->roc, 0.5);
+    } else if (area && area->roc > 0.999 && all >= 1000 && rank.train().hides_future()) {
+      warning = strf(
+          "the {} roc-auc is {:.4f}, which is rarely earned; check that no feature is "
+          "filled in only once the label is known",
+          name(split_), area->roc);
     } else {
       warn_if_baseline(right / all, all, area.has_value());
     }
