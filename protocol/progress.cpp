@@ -21,6 +21,7 @@ std::string_view name(Activity activity) {
                                     "finished",
                                     "waiting for a batch",
                                     "waiting for its turn in the ring",
+                                    "waiting for rows for the GPU",
                                     "waiting for room in the ring",
                                     "waiting for a reply",
                                     "waiting for the probe message",

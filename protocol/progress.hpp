@@ -23,6 +23,7 @@ enum class Activity : uint32_t {
   finished,
   awaiting_batch,   ///< From the trainer's sampler number `peer`.
   awaiting_turn,    ///< Behind the same trainer's sampler number `peer`.
+  awaiting_listed,  ///< As those two, in a stream of listed seeds, whose batches are not steps.
   awaiting_room,    ///< In the ring, which its trainer empties.
   awaiting_server,  ///< Server number `peer`.
   awaiting_probe,   ///< From the trainer of rank `peer`.

@@ -22,7 +22,9 @@ void BatchStream::copy_to(data::Device& device) {
 data::Batch BatchStream::next() {
   const uint64_t number = region_->spec().first_batch + taken_;
   if (number >= end_) fail("the stream has no more batches");
-  const protocol::Waiting waiting(progress_, protocol::Activity::awaiting_batch,
+  const protocol::Waiting waiting(progress_,
+                                  region_->spec().listed ? protocol::Activity::awaiting_listed
+                                                         : protocol::Activity::awaiting_batch,
                                   static_cast<int>(taken_++ % samplers_));
   data::Batch batch = pipeline_->next();
   if (batch.header().tag != schedule_.tag(number, rank_))

@@ -123,10 +123,11 @@ Verdict examine(const Case& evidence, const NcclFailure& failure) {
                        format_duration(failure.hung_for))
                 : printable(failure.error)},
       .advice = nccl_advice(failure.error)};
+  const std::vector<NcclRung> ladder = nccl_ladder(plan);
   for (size_t rung = 1; rung + (failure.cured ? 1 : 0) <= failure.rung; ++rung)
-    verdict.evidence.push_back("it failed again with " + nccl_ladder()[rung].text());
+    verdict.evidence.push_back("it failed again with " + ladder[rung].text());
   if (!failure.cured) return verdict;
-  const NcclRung& cure = nccl_ladder()[failure.rung];
+  const NcclRung& cure = ladder[failure.rung];
   verdict.summary += ", and works with " + cure.text();
   if (verdict.advice == nccl_debug || mentions(failure.error, {"nvls", "net/ib"}))
     verdict.advice = strf("have {} checked", cure.suspect);

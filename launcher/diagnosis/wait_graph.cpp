@@ -16,6 +16,7 @@ std::string awaited_peer(const Plan& plan, const protocol::ProcessSnapshot& snap
   switch (snapshot.doing.activity) {
     case protocol::Activity::awaiting_batch:
     case protocol::Activity::awaiting_turn:
+    case protocol::Activity::awaiting_listed:
       return plan.samplers > 0 ? protocol::process_name(protocol::Role::sampler, rank, peer) : "";
     case protocol::Activity::awaiting_room:
       return plan.samplers > 0 ? protocol::process_name(protocol::Role::trainer, rank) : "";

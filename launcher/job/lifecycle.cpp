@@ -179,9 +179,10 @@ void Lifecycle::retry_nccl_probe(NcclFailure failure) {
   const std::string what =
       failure.error.empty() ? "hangs" : strf("fails ({})", printable(failure.error));
   if (!nccl_failure_) nccl_failure_ = std::move(failure);
-  if (nccl_failure_->rung + 1 == nccl_ladder().size()) return fail(*nccl_failure_);
+  const std::vector<NcclRung> ladder = nccl_ladder(job_.plan());
+  if (nccl_failure_->rung + 1 == ladder.size()) return fail(*nccl_failure_);
   job_.actions.warn(strf("NCCL's probe all-reduce {}; trying again with {}", what,
-                         nccl_ladder()[++nccl_failure_->rung].text()));
+                         ladder[++nccl_failure_->rung].text()));
   phase_ = Regrouping();
   job_.actions.broadcast(protocol::Stop{.now = true});
 }
@@ -197,7 +198,7 @@ void Lifecycle::regroup(size_t host, bool survivors) {
 
 bool Lifecycle::accept_probe() {
   if (!nccl_failure_) return true;
-  const NcclRung& rung = nccl_ladder()[nccl_failure_->rung];
+  const NcclRung rung = nccl_ladder(job_.plan())[nccl_failure_->rung];
   if (rung.variables.empty()) {
     nccl_failure_.reset();
     return true;

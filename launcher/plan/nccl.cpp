@@ -13,11 +13,11 @@ std::string NcclRung::text() const {
   return settings.empty() ? "the same settings" : listed(settings);
 }
 
-const std::vector<NcclRung>& nccl_ladder() {
+std::vector<NcclRung> nccl_ladder(const Plan& plan) {
   constexpr std::pair sockets("NCCL_NET", "Socket");
   constexpr std::pair no_nvls("NCCL_NVLS_ENABLE", "0");
   constexpr std::pair no_p2p("NCCL_P2P_DISABLE", "1");
-  static const std::vector<NcclRung> ladder = {
+  std::vector<NcclRung> ladder = {
       {},
       {},
       {{{"NCCL_IB_DISABLE", "1"}}, "the InfiniBand or RoCE links"},
@@ -25,6 +25,7 @@ const std::vector<NcclRung>& nccl_ladder() {
       {{no_nvls}, "the NVSwitches and their Fabric Manager"},
       {{no_p2p}, "the PCIe settings (ACS and the IOMMU)"},
       {{sockets, no_nvls, no_p2p}, "the links between the GPUs, and those between the hosts,"}};
+  if (on_one_machine(plan)) ladder.erase(ladder.begin() + 2, ladder.begin() + 4);
   return ladder;
 }
 

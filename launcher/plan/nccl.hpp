@@ -15,7 +15,7 @@ struct NcclRung {
 
 /// The rungs, in the order in which they are tried for as long as the probe fails. The first two
 /// are the user's own settings: a second start is warmer, and may work whatever it is given.
-const std::vector<NcclRung>& nccl_ladder();
+std::vector<NcclRung> nccl_ladder(const Plan& plan);
 
 /// The host's limits that NCCL may run into. Whether it does depends on the links that it picks.
 std::vector<std::string> nccl_warnings(const Plan& plan, size_t host,

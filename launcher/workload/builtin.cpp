@@ -13,14 +13,14 @@ namespace drover::launcher {
 
 namespace {
 
-void add_nccl_variables(Variables& variables, const Site& site, size_t rung) {
+void add_nccl_variables(Variables& variables, const Site& site, const NcclRung& rung) {
   variables.suggest("NCCL_SOCKET_IFNAME", "=" + site.data.name);
   // c10d's own watch over NCCL would end a slow job, and hold up a failed one for minutes.
   for (const char* name : {"TORCH_NCCL_ENABLE_MONITORING", "TORCH_NCCL_DUMP_ON_TIMEOUT",
                            "TORCH_NCCL_PROPAGATE_ERROR", "TORCH_NCCL_WAIT_TIMEOUT_DUMP_MILSEC"}) {
     variables.set(name, 0);
   }
-  for (const auto& [name, value] : nccl_ladder().at(rung).variables) variables.set(name, value);
+  for (const auto& [name, value] : rung.variables) variables.set(name, value);
 }
 
 }  // namespace
@@ -82,7 +82,8 @@ void BuiltinWorkload::specify(const StartContext& start, protocol::ProcessSpec& 
   const protocol::HostLayout& layout = start.plan.hosts[process.host];
   const Site& site = start.sites[process.host];
   spec.argv = {place_program(start.plan, site, process.role, variables)};
-  if (layout.on_gpus) add_nccl_variables(variables, site, start.nccl_rung);
+  if (layout.on_gpus)
+    add_nccl_variables(variables, site, nccl_ladder(start.plan).at(start.nccl_rung));
   using Kind = protocol::SharedBuffer::Kind;
   spec.buffers = {
       {"tables"}, {"cache"}, {"embeddings", layout.disk_backlog ? Kind::file : Kind::memory}};

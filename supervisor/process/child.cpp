@@ -181,7 +181,8 @@ void Child::describe(protocol::ProcessSnapshot& snapshot) const {
   snapshot.doing = page()->main;
   // A trainer that samples for itself waits for whatever its sampling thread is doing.
   const protocol::Doing sampling = page()->sampling;
-  if (snapshot.doing.activity == protocol::Activity::awaiting_batch &&
+  if ((snapshot.doing.activity == protocol::Activity::awaiting_batch ||
+       snapshot.doing.activity == protocol::Activity::awaiting_listed) &&
       sampling.activity != protocol::Activity::unknown) {
     snapshot.doing = sampling;
   }

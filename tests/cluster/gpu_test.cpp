@@ -99,7 +99,7 @@ TEST_CASE(
 }
 
 TEST_CASE("An error in NCCL's probe climbs the ladder too", "[drill]") {
-  const Cluster cluster({.hosts = 1});
+  const Cluster cluster;
   const auto verdict = [&](const std::string& needed) {
     return check_failure(cluster,
                          pretend(cluster, {"env.NEEDED=" + needed, "env.PROBE_ERROR=no fabric"}),

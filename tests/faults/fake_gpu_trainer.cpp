@@ -1,7 +1,7 @@
 // Takes drover-trainer's place, on a host that is to seem to have two GPUs. Unless all the
-// variables named in $NEEDED are set, its NCCL probe hangs, or fails with $PROBE_ERROR. Rank 0's
-// also hangs if it has to create $COLD_FILE. After the barrier it fails with $FAILURE, if that is
-// set, and otherwise finishes at once.
+// variables named in $NEEDED are set, its NCCL probe hangs, or on rank 0 fails with $PROBE_ERROR.
+// Rank 0's also hangs if it has to create $COLD_FILE. After the barrier it fails with $FAILURE, if
+// that is set, and otherwise finishes at once.
 
 #include <unistd.h>
 
@@ -28,7 +28,7 @@ void imitate_trainer(ControlChannel& channel) {
   const std::string needed = environment_variable("NEEDED").value_or("");
   for (const std::string_view name : words(needed)) {
     if (environment_variable(std::string(name).c_str())) continue;
-    if (const auto cause = environment_variable("PROBE_ERROR")) {
+    if (const auto cause = environment_variable("PROBE_ERROR"); cause && info.self.number == 0) {
       throw std::runtime_error(
           strf("NCCL error in: NCCLUtils.cpp:93, internal error, NCCL version "
                "2.29.3\nncclInternalError: "

@@ -188,6 +188,9 @@ TEST_CASE("A stall is laid at the process that waits for nobody, or whose wait i
              has("stalled: trainer-1 on gpu2"));
   CHECK_THAT(stall(Activity::awaiting_batch, 7, Activity::awaiting_room),
              has("stalled: sampler-1.0 on gpu2"));
+  // In a GPU's evaluation, the sampler is ahead by the next epoch's batches.
+  CHECK_THAT(stall(Activity::awaiting_listed, 9, Activity::sampling),
+             has("stalled: sampler-1.0 on gpu2"));
   // GraphStorm 276: ranks in different collectives.
   CHECK_THAT(stall(Activity::reducing_evaluation, 9, Activity::finished),
              has("trainer-0 on gpu1: in gradient all-reduce #10") &&

@@ -76,7 +76,8 @@ void produce(GraphAccess graph, const Producer& producer, StreamRegion& stream,
                3 * layout.bytes() / mib + 1));
     }
 
-    progress.set({.activity = protocol::Activity::awaiting_turn,
+    progress.set({.activity = spec.listed ? protocol::Activity::awaiting_listed
+                                          : protocol::Activity::awaiting_turn,
                   .peer = (producer.number + producer.count - 1) % producer.count});
     if (!ring.await_turn(number)) break;
     progress.set({.activity = protocol::Activity::awaiting_room});

@@ -59,14 +59,16 @@ def against_cpu(name):
     assert loss < (0.03 if "precision" in settings else 0.002) and metric < 0.02
 
 
-def await_step(step, attempts=1):
-    """Returns the trainer's pid."""
+def await_steps(count, attempts):
+    """Until the last of so many attempts has taken that many steps. Returns its trainer's pid."""
     while True:
         now = status()
         assert now["state"] in ("starting", "running"), f"the job is {now['state']} too soon"
-        for process in now["processes"] if len(now["attempts"]) == attempts else []:
-            if process["name"] == "trainer-0" and (process["step"] or 0) >= step:
-                return process["pid"]
+        attempt = now["attempts"][-1] if len(now["attempts"]) == attempts else {}
+        if attempt.get("first_step_seconds") is not None:
+            trainer = next(each for each in now["processes"] if each["name"] == "trainer-0")
+            if (trainer["step"] or 0) >= (attempt["resumed_step"] or 0) + count:
+                return trainer["pid"]
         time.sleep(0.05)
 
 
@@ -75,8 +77,8 @@ def resume():
     endless = {"batch_size": 20, "epochs": 10**6, "eval_every": 10**6, "checkpoint_steps": 250}
     file = train_job("class", **{**SMALL, **endless}, lr=1e-4)
     drover("launch", file, "--detach", "--set", "job.restarts=1")
-    os.kill(await_step(300), signal.SIGKILL)
-    await_step(600, attempts=2)
+    os.kill(await_steps(300, attempts=1), signal.SIGKILL)
+    await_steps(300, attempts=2)
     drover("kill", "last")
     restarted, stopped = status()["attempts"][1]["resumed_step"], status()["checkpoint"]["step"]
 

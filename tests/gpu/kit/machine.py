@@ -43,7 +43,9 @@ def job_file(graph, text, **train):
 
 
 def train_job(graph, **train):
-    return job_file(graph, "roles.trainers = 1", **{"device": "cuda", **train})
+    # Jobs on the small graphs run side by side.
+    roles = "roles.trainers = 1\n" + ("" if graph == "large" else "roles.threads = 1")
+    return job_file(graph, roles, **{"device": "cuda", **train})
 
 
 def results():

@@ -38,7 +38,10 @@ def parts(*names, tool=()):
     print(run(*tool, BIN / "gpu-checks", *["--cpu"] * REHEARSAL, *names), end="")
 
 
-SANITIZER = ("compute-sanitizer", "--error-exitcode", "1")
+# Within one of PyTorch's cached blocks, an overrun would pass for a valid access.
+SANITIZER = (
+    "env PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --report-api-errors no --error-exitcode 1"
+).split()
 BUILT = ("build",)
 LARGE = ("build", "large-graph")
 PREPARATIONS = {
@@ -50,7 +53,6 @@ CHECKS = {
     "sanitizer": Check(
         partial(parts, "kernels", "models", tool=SANITIZER), 200, BUILT, False, True
     ),
-    "resume": Check(jobs.resume, 150),
     "loader": Check(jobs.loader),
     "predict": Check(jobs.predict),
     **{
@@ -58,6 +60,7 @@ CHECKS = {
         for name in ("kernels", "models", "pipeline", "training")
     },
     **{f"job-{name}": Check(partial(jobs.against_cpu, name)) for name in jobs.CASES},
+    "resume": Check(jobs.resume, alone=True),  # A restart waits for the GPU's memory to be free.
     "out-of-memory": Check(jobs.out_of_memory, 60, LARGE, True, True),
     "speed-kernels": Check(partial(parts, "timings"), 60, BUILT, True, True),
     "speed-pytorch": Check(speed.baseline, 60, ("large-graph",), True),
