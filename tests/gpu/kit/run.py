@@ -39,9 +39,8 @@ def parts(*names, tool=()):
 
 
 # Within one of PyTorch's cached blocks, an overrun would pass for a valid access.
-SANITIZER = (
-    "env PYTORCH_NO_CUDA_MEMORY_CACHING=1 compute-sanitizer --report-api-errors no --error-exitcode 1"
-).split()
+UNCACHED = ("env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1")
+SANITIZER = (*UNCACHED, "compute-sanitizer", "--report-api-errors", "no", "--error-exitcode", "1")
 BUILT = ("build",)
 LARGE = ("build", "large-graph")
 PREPARATIONS = {
