@@ -30,8 +30,9 @@ struct Usage {
   double peak_mib = 0;
 };
 
-/// Runs a command that must succeed, once the disk is idle.
-Usage measure_command(const Words& argv);
+/// Runs a command that must succeed, once the disk is idle. With a `limit` it runs in a memory
+/// cgroup, which counts the pages of its files too.
+Usage measure_command(const Words& argv, std::optional<uint64_t> limit = {});
 
 void partitioning();
 void tables();

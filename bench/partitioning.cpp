@@ -51,10 +51,13 @@ std::string ratio(const Figure& ours, const Figure& theirs) {
 
 }  // namespace
 
-Usage measure_command(const Words& argv) {
+Usage measure_command(const Words& argv, std::optional<uint64_t> limit) {
+  std::optional<MemoryLimit> cgroup;
+  if (limit && !cgroup.emplace(*limit).works()) fail("this needs the right to make a memory cgroup");
   sync();
   const Instant start = Clock::now();
   const pid_t pid = spawn({.argv = argv, .descriptors = {-1, -1, -1}});
+  if (cgroup) cgroup->add(pid);
   int status = 0;
   rusage usage{};
   if (wait4(pid, &status, 0, &usage) != pid || status != 0) must_run(argv);  // For its message.

@@ -53,7 +53,7 @@ struct PreparationCost {
   Figure user_seconds;
   Figure peak_mib;
 
-  void measure(const TemporaryDirectory& files) {
+  void measure(const TemporaryDirectory& files, std::optional<uint64_t> limit) {
     // Both sizes are cut alike. Left to itself, only the smaller would fit METIS.
     const Words argv{built("drover"),
                      "partition",
@@ -68,7 +68,7 @@ struct PreparationCost {
                      "stream",
                      "--out",
                      files.path("out")};
-    const Usage usage = measure_command(argv);
+    const Usage usage = measure_command(argv, limit);
     seconds.add(usage.seconds);
     user_seconds.add(usage.user_seconds);
     peak_mib.add(usage.peak_mib);
@@ -76,18 +76,16 @@ struct PreparationCost {
   }
 };
 
-}  // namespace
+constexpr std::array<uint64_t, 2> table_rows{300'000, 3'000'000};
 
-void tables() {
-  constexpr std::array<uint64_t, 2> rows{300'000, 3'000'000};
-  const std::array<TemporaryDirectory, 2> files;
+void compare_sizes(const std::array<TemporaryDirectory, 2>& files, std::optional<uint64_t> limit) {
   std::array<PreparationCost, 2> costs;
-  for (size_t size = 0; size < rows.size(); ++size) write_purchases(files.at(size), rows.at(size));
   for (int run = 0; run < 3; ++run) {
-    for (size_t size = 0; size < rows.size(); ++size) costs.at(size).measure(files.at(size));
+    for (size_t size = 0; size < costs.size(); ++size) costs.at(size).measure(files.at(size), limit);
   }
-  for (size_t size = 0; size < rows.size(); ++size) {
-    print(strf("{} rows, --memory 256MiB", format_count(rows.at(size))),
+  for (size_t size = 0; size < costs.size(); ++size) {
+    print(strf("{} rows, {}", format_count(table_rows.at(size)),
+               limit ? "in a cgroup of 256 MiB" : "with the machine's page cache"),
           costs.at(size).seconds.text("s", 1));
     print("  outside the kernel", costs.at(size).user_seconds.text("s", 1));
     print("  peak memory", costs.at(size).peak_mib.text("MiB"), "256");
@@ -97,6 +95,16 @@ void tables() {
              costs[1].seconds.median() / costs[0].seconds.median(),
              costs[1].user_seconds.median() / costs[0].user_seconds.median()),
         "12");
+}
+
+}  // namespace
+
+void tables() {
+  const std::array<TemporaryDirectory, 2> files;
+  for (size_t size = 0; size < files.size(); ++size)
+    write_purchases(files.at(size), table_rows.at(size));
+  compare_sizes(files, std::nullopt);
+  compare_sizes(files, 256 * mib);
 }
 
 }  // namespace drover::bench

@@ -150,6 +150,7 @@ Manifest parse_manifest(const std::string& text) {
          version, Manifest::current_version);
   }
   auto manifest = json.get<Manifest>();
+  get_field(json, "drift", manifest.drift);
   if (manifest.parts.empty() || manifest.node_types.empty()) fail("it has no parts or no nodes");
   for (const NodeType& type : manifest.node_types)
     std::ranges::for_each(type.features, check_features);
@@ -433,6 +434,7 @@ void save_manifest(const fs::path& graph, Manifest& manifest) {
   Json json{{"format", format_name}, {"version", Manifest::current_version}};
   Json fields = manifest;
   for (auto& [key, value] : fields.get_ref<Json::object_t&>()) json[key] = std::move(value);
+  if (!manifest.drift.empty()) json["drift"] = manifest.drift;
   write_file(manifest_path(graph), dump(json, 1) + "\n", Durability::synced);
 }
 

@@ -182,6 +182,9 @@ struct Manifest {
   std::vector<NodeType> node_types;
   std::vector<EdgeType> edge_types;
   std::vector<PartSpec> parts;
+  /// From `--like`: a sentence for each column whose values are unlike the model's training rows.
+  /// It is no part of the id.
+  std::vector<std::string> drift;
 
   Range all_parts() const { return {.begin = 0, .end = static_cast<int>(parts.size())}; }
   uint64_t nodes(Range range) const;

@@ -71,6 +71,8 @@ class Matcher {
           card_.graph, path_, graph_.id);
     }
     match_labels();
+    for (const std::string& drift : graph_.drift)
+      match_.notices.push_back(strf("the predictions may mean nothing: in {}, {}", path_, drift));
     return match_;
   }
 

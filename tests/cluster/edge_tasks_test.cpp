@@ -70,6 +70,31 @@ TEST_CASE("A column that gives the label away ends the job with a warning") {
              has("roc-auc is 1.0000, which is rarely earned"));
 }
 
+TEST_CASE("A prediction repeats what partition said of a column in another unit") {
+  const VisitsCluster cluster;
+  const auto store = [&](int unit, const Words& flags) {
+    std::string rows = "id,shop,amount,fraud\n";
+    for (int row = 0; row < 300; ++row)
+      rows += strf("{},{},{},{}\n", row, row % 5, (10 + row % 9) * unit, row % 2);
+    cluster.files().write("rows.csv", rows);
+    return cluster.partition(
+        Words{cluster.files().write("rows.toml",
+                                    "[nodes.row]\nfile = 'rows.csv'\nlabels = 'fraud'\nfeatures = { "
+                                    "amount = 'number' }\nreferences = { shop = 'shop' "
+                                    "}\n[nodes.shop]\n")} +
+        flags);
+  };
+  const std::string file = cluster.job("");
+  train(cluster, file, {store(1, {"--split-ratios", "0.6,0.2,0.2"}), "train.epochs=1"});
+  const std::string job = cluster.status()["job"];
+  const auto said = [&](int unit) {
+    return cluster.drover({"predict", file, "--model", job, "--set", store(unit, {"--like", job})})
+        .err;
+  };
+  CHECK_THAT(said(100), has("may mean nothing") && has("\"amount\" are far outside"));
+  CHECK_THAT(said(1), !has("may mean nothing"));
+}
+
 TEST_CASE("Tomorrow's data, in another cut, changes no score of yesterday") {
   const VisitsCluster cluster;
   std::vector<Visit> visits = Visits::draw(600, 0, 40);

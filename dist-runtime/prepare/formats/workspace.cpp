@@ -38,6 +38,11 @@ void Workspace::warn(const std::string& text) {
   say("warning: " + (warnings_.size() > most ? "further warnings are left out" : text));
 }
 
+void Workspace::warn_of_drift(const std::string& table, std::string text) {
+  warn(strf("{}: {}", table, text));
+  if (std::ranges::count(drift_, text) == 0) drift_.push_back(std::move(text));
+}
+
 void Workspace::note(std::string subject, std::string text) {
   SummaryLine finding{.subject = std::move(subject), .text = std::move(text)};
   if (std::ranges::count(summary_, finding) == 0) summary_.push_back(std::move(finding));

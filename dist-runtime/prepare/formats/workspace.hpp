@@ -39,6 +39,9 @@ class Workspace {
   void progress(std::string_view doing, uint64_t done, uint64_t total) const;
   /// Gives each distinct warning once, however often its file is read.
   void warn(const std::string& text);
+  /// Warns that a table's values are unlike a model's training rows. The graph keeps the `text`.
+  void warn_of_drift(const std::string& table, std::string text);
+  const std::vector<std::string>& drift() const { return drift_; }
   /// Adds a line to the final summary of how the input was interpreted.
   void note(std::string subject, std::string text);
   const std::vector<SummaryLine>& findings() const { return summary_; }
@@ -48,6 +51,7 @@ class Workspace {
   uint64_t memory_;
   Reporter reporter_;
   std::set<std::string> warnings_;
+  std::vector<std::string> drift_;
   std::vector<SummaryLine> summary_;
 };
 

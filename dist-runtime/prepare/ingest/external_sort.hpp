@@ -62,11 +62,16 @@ class ExternalSort {
     Spill<std::byte>::Reader reader;
     uint64_t left = 0;
     Entry entry{};
+    std::span<const std::byte> payload;
 
     bool advance() {
       if (left == 0) return false;
       --left;
       std::memcpy(&entry, reader.take(sizeof entry).data(), sizeof entry);
+      payload = reader.take(entry.bytes);
+      // Many runs' buffers do not fit in the CPU's cache. The next entry follows the payload.
+      for (size_t at = 0; at < std::min<size_t>(payload.size() + 128, 1024); at += 64)
+        __builtin_prefetch(payload.data() + at);
       return true;
     }
   };
@@ -110,7 +115,7 @@ class ExternalSort {
     while (!heap.empty()) {
       std::ranges::pop_heap(heap, later);
       Cursor& first = *heap.back();
-      visit(first.entry.key, first.reader.take(first.entry.bytes));
+      visit(first.entry.key, first.payload);
       if (first.advance()) {
         std::ranges::push_heap(heap, later);
       } else {

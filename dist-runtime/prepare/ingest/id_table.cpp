@@ -38,6 +38,8 @@ Cell IdTable::id(uint32_t number) const {
   if (first_) return *first_ + number;
   const uint64_t key = keys_[number];
   if (key < text_flag) return static_cast<int64_t>(key);
+  if (key >= short_flag)
+    return std::string_view(reinterpret_cast<const char*>(&keys_[number]), key >> 56 & 7);
   const char* stored = text_.data() + (key - text_flag);
   uint32_t length = 0;
   std::memcpy(&length, stored, sizeof length);
@@ -74,14 +76,19 @@ uint32_t IdTable::add(const Cell& id) {
   std::string spelled;
   const Cell key = canonical(id, spelled);
   slots_[slot_of(key)] = size_;
-  if (const auto* text = std::get_if<std::string_view>(&key)) {
+  const auto* text = std::get_if<std::string_view>(&key);
+  if (text == nullptr) {
+    keys_.push_back(std::get<int64_t>(key));
+  } else if (text->size() < sizeof(uint64_t)) {
+    uint64_t packed = short_flag | text->size() << 56;
+    text->copy(reinterpret_cast<char*>(&packed), text->size());
+    keys_.push_back(packed);
+  } else {
     keys_.push_back(text_flag + text_.size());
     const auto length = static_cast<uint32_t>(text->size());
     text_.append(reinterpret_cast<const char*>(&length), sizeof length).append(*text);
-    ++texts_;
-  } else {
-    keys_.push_back(std::get<int64_t>(key));
   }
+  texts_ += text != nullptr ? 1 : 0;
   return size_++;
 }
 

@@ -36,6 +36,7 @@ class IdTable {
  private:
   static constexpr uint32_t vacant = UINT32_MAX;
   static constexpr uint64_t text_flag = 1ULL << 63;
+  static constexpr uint64_t short_flag = 3ULL << 62;
 
   std::optional<uint32_t> in_range(int64_t id) const {
     const uint64_t offset = static_cast<uint64_t>(id) - static_cast<uint64_t>(first_.value_or(0));
@@ -48,7 +49,8 @@ class IdTable {
   std::optional<int64_t> first_;
   uint32_t size_ = 0;
   uint32_t texts_ = 0;
-  /// By number: an integer, or the flag and where in `text_` a length and that many bytes are.
+  /// By number: an integer; `text_flag` and where in `text_` a length and that many bytes are; or
+  /// up to 7 bytes of text, with `short_flag` and their length in the last byte.
   std::vector<uint64_t> keys_;
   std::string text_;
   std::vector<uint32_t> slots_ = std::vector<uint32_t>(16, vacant);

@@ -63,6 +63,7 @@ class GraphWriter {
       write_two_way(*graph_.two_way);
     }
     if (!graph_.input.edge_tensors.empty()) write_columns(directory_, graph_, new_id_, manifest_);
+    manifest_.drift = workspace_.drift();
     graph::save_manifest(directory_, manifest_);
     return std::move(manifest_);
   }
