@@ -10,3 +10,4 @@ dependencies:
   - python=3.12
   - pytorch=2.10=cpu_generic*
   - pytorch_geometric=2.7
+  - tensorboard

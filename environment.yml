@@ -20,6 +20,7 @@ dependencies:
   - nlohmann_json=3
   - tomlplusplus=3
   - xxhash
+  - zstd-static
   # Runtime
   - fast_float
   - libblas=*=*openblas # CPU only

@@ -23,3 +23,9 @@ drover_library(drover_encoding SOURCES encoding.cpp USES drover_base Iconv::Icon
 find_package(tomlplusplus 3 REQUIRED)
 drover_library(drover_document SOURCES document.cpp USES drover_encoding)
 target_link_libraries(drover_document PRIVATE tomlplusplus::tomlplusplus)
+
+# Static, for the supervisor.
+find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
+drover_library(drover_compression SOURCES compression.cpp USES drover_base ${ZSTD_ARCHIVE} Threads::Threads)
+target_include_directories(drover_compression SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})

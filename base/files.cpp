@@ -51,6 +51,10 @@ bool path_exists(const fs::path& path) {
   return access(path.c_str(), F_OK) == 0;
 }
 
+bool is_within(const std::string& path, const std::string& directory) {
+  return (path + "/").starts_with(directory + "/");
+}
+
 void remove_tree(const fs::path& path) {
   // Another process may be removing it too, and an entry that vanishes ends the walk.
   std::error_code error;

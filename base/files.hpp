@@ -23,6 +23,8 @@ void make_directories(const fs::path& path);
 /// Creates a directory that only its owner can enter. Throws if it already exists.
 void make_private_directory(const fs::path& path);
 bool path_exists(const fs::path& path);
+/// Whether `path` is `directory` or lies below it, by their text alone.
+bool is_within(const std::string& path, const std::string& directory);
 /// Removes a file or a tree, if it can.
 void remove_tree(const fs::path& path);
 /// The bytes in a file or a tree; 0 if it is not there.

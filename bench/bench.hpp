@@ -51,6 +51,8 @@ void output_flood();
 void recovery();
 void chaos();
 void many_hosts();
+void bare_hosts();
+void coordinated_launch();
 void wide_training();
 void simulated_hosts();
 void shared_hosts();

@@ -37,6 +37,8 @@ constexpr std::array benchmarks{
     Benchmark{"recovery", "a crash to the next step, and the cost of a checkpoint", recovery},
     Benchmark{"chaos", "seeded blows at steps and phases; see CHAOS_SEED and CHAOS_ROUNDS", chaos},
     Benchmark{"hosts", "a launch and a crash on 128 hosts, beside ssh", many_hosts},
+    Benchmark{"bare", "the first launch on 16 hosts that lack the runtime", bare_hosts},
+    Benchmark{"coordinator", "a launch with --on, beside a plain one", coordinated_launch},
     Benchmark{"wide", "the bundled runtime on 16 hosts", wide_training},
     Benchmark{"simulated", "the job's state machine with up to 4,096 hosts", simulated_hosts},
     Benchmark{"pairs", "two jobs of one file on the same hosts", shared_hosts},

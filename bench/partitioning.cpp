@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "bench/graphs.hpp"
 #include "dist-runtime/graph/manifest.hpp"
+#include "tests/harness/memory_limit.hpp"
 
 namespace drover::bench {
 namespace {
@@ -53,7 +54,8 @@ std::string ratio(const Figure& ours, const Figure& theirs) {
 
 Usage measure_command(const Words& argv, std::optional<uint64_t> limit) {
   std::optional<MemoryLimit> cgroup;
-  if (limit && !cgroup.emplace(*limit).works()) fail("this needs the right to make a memory cgroup");
+  if (limit && !cgroup.emplace(*limit).works())
+    fail("this needs the right to make a memory cgroup");
   sync();
   const Instant start = Clock::now();
   const pid_t pid = spawn({.argv = argv, .descriptors = {-1, -1, -1}});

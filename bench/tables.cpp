@@ -81,7 +81,8 @@ constexpr std::array<uint64_t, 2> table_rows{300'000, 3'000'000};
 void compare_sizes(const std::array<TemporaryDirectory, 2>& files, std::optional<uint64_t> limit) {
   std::array<PreparationCost, 2> costs;
   for (int run = 0; run < 3; ++run) {
-    for (size_t size = 0; size < costs.size(); ++size) costs.at(size).measure(files.at(size), limit);
+    for (size_t size = 0; size < costs.size(); ++size)
+      costs.at(size).measure(files.at(size), limit);
   }
   for (size_t size = 0; size < costs.size(); ++size) {
     print(strf("{} rows, {}", format_count(table_rows.at(size)),

@@ -8,7 +8,7 @@ install(DIRECTORY configs docs examples man DESTINATION share/doc/drover
   REGEX "/(configs|gin|python)/(data|out|build)$|/man/(CMakeLists.txt|.*cpp)$" EXCLUDE)
 
 # Conda's names for the libraries whose code is within the programs.
-set(compiled_in asio cli11 libboost-headers magic_enum nlohmann_json tomlplusplus xxhash)
+set(compiled_in asio cli11 libboost-headers magic_enum nlohmann_json tomlplusplus xxhash zstd-static)
 
 if(DROVER_RUNTIME)
   list(APPEND compiled_in fast_float)

@@ -2,6 +2,7 @@ drover_library(drover_protocol
   SOURCES cause.cpp control.cpp frame.cpp gpu_survey.cpp job_layout.cpp progress.cpp release.cpp
           runtime.cpp
   USES drover_catalog)
+drover_library(drover_transfer SOURCES transfer.cpp USES drover_protocol drover_compression)
 
 # Builds for different machines can work together if these files were the same.
 file(GLOB spoken *.hpp *.cpp ../budget/*pp ../catalog/train_spec.hpp ../catalog/metrics.hpp

@@ -19,6 +19,11 @@ bool Prepared::lacks_runtime() const {
   return runtime != nullptr && !runtime->lacking.empty();
 }
 
+bool Prepared::is_provisional() const {
+  const Staging* partition = staging("partition");
+  return lacks_runtime() || lacks_snapshot || (partition != nullptr && !partition->lacking.empty());
+}
+
 std::string encode(const Order& order, int attempt) {
   return to_wire(to_frame(order, attempt));
 }

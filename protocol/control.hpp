@@ -37,6 +37,9 @@ inline constexpr int worker_died_code = 70;
 /// The keeper's exit code when it cannot create the job's directory.
 inline constexpr int no_scratch_code = 73;
 
+/// What `drover-supervisor await` prints of a supervisor that has not gone.
+inline constexpr std::string_view still_running = "running";
+
 /// Names the job's directory in the environment of the commands that move files for it, so that a
 /// sweep finds those that a broken connection has left waiting.
 inline constexpr const char* transfer_variable = "DROVER_TRANSFER";
@@ -47,6 +50,13 @@ inline constexpr const char* results_directory = "results";
 // supervisor, so that a broken connection costs nothing.
 inline constexpr const char* outgoing_directory = "outgoing";  ///< Results that can be remade.
 inline constexpr const char* kept_directory = "results";       ///< A model with no checkpoint.
+// Also under the scratch directory.
+inline constexpr const char* workspaces_directory = "workspaces";  ///< A snapshot for each job.
+inline constexpr const char* outputs_directory = "outputs";  ///< DROVER_OUTPUT, as JOB.HOST_NUMBER.
+/// Has a file for each job that was ended or resumed while its coordinator could not be reached.
+inline constexpr const char* fences_directory = "fences";
+/// In a copy. Whoever uses the copy holds a shared lock on it, which keeps `drover clean` away.
+inline constexpr const char* in_use_file = ".in-use";
 
 // The launcher's orders.
 
@@ -65,10 +75,16 @@ struct RequiredFile {
 
 /// A file that a host needs.
 struct ArtifactFile {
-  /// A host's own copy of a data file need only match in size. Other kinds must match the hash too.
-  enum class Kind { data, index, program };
+  /// What a host's own copy of the file must be, for the host to use it.
+  enum class Kind {
+    data,     ///< Of the same size.
+    index,    ///< Of the same hash.
+    program,  ///< Of the same hash, and executable.
+    present,  ///< Anything.
+    extra,    ///< It may be absent.
+  };
   std::string source;  ///< Its path on the launch machine.
-  std::string name;    ///< Its path within a copy. It has no spaces.
+  std::string name;    ///< Its path within a copy. It has no line break.
   uint64_t size = 0;
   std::string hash;
   Kind kind = Kind::data;
@@ -77,11 +93,12 @@ struct ArtifactFile {
 /// A set of files that hosts need. A host uses them in place if it has them all at the launch
 /// machine's path, and otherwise gets a copy.
 struct Artifact {
-  std::string kind;  ///< "graph", "model" or "runtime".
+  std::string kind;  ///< "graph", "model", "runtime", "launcher", or DGL's "partition".
   std::string path;  ///< Their directory on the launch machine.
   std::string key;   ///< A hash of the contents.
   std::vector<ArtifactFile> files;
   std::map<std::string, std::string> links;  ///< Symbolic links in a copy, and their targets.
+  bool always_copied = false;
 
   /// Where a copy goes, under the scratch directory.
   std::string copy_path() const { return kind + "s/" + key; }
@@ -102,12 +119,18 @@ struct DglResources {
   std::map<std::string, double> shared_files;
 };
 
+/// Which hosts work in a snapshot of the launch machine's workspace.
+enum class Sync { none, lacking, all };
+
 /// Run the user's set-up, check the host, and answer with Prepared. Every attempt begins with it,
 /// and the set-up's environment is kept from the first.
 struct Prepare {
   static constexpr std::string_view tag = "prepare";
   std::string workspace;
   bool workspace_required = false;  ///< Otherwise the job's own directory may stand in.
+  Sync sync = Sync::none;
+  std::vector<RequiredFile> scripts;  ///< A host's own workspace should have these.
+  bool has_outputs = false;           ///< Whether its processes get DROVER_OUTPUT.
   std::string setup;
   std::vector<EnvironmentEdit> environment;
   std::vector<std::string> programs;
@@ -277,6 +300,11 @@ struct Prepared {
   std::vector<std::string> stale_segments;
   std::vector<Staging> stagings;             ///< One for each artifact.
   std::vector<std::string> checkpoint_dirs;  ///< Absolute.
+  std::string snapshot;         ///< The directory that the job works in, if that is a snapshot.
+  bool lacks_snapshot = false;  ///< It has yet to arrive, so the set-up has not run.
+  std::vector<std::string> other_scripts;  ///< Those of Prepare::scripts that differ here.
+  /// The number of another host whose job directory is seen here, so that they share their copies.
+  std::optional<size_t> shares_scratch_with;
   Disk scratch_disk;
   Disk checkpoint_disk;   ///< Space that its checkpoints already take counts as free.
   std::string directory;  ///< The job's own on this host, removed when the supervisor exits.
@@ -295,6 +323,8 @@ struct Prepared {
   const Staging* staging(std::string_view kind) const;
   /// Whether the runtime has yet to be uploaded. If so, the host's GPUs have not been surveyed.
   bool lacks_runtime() const;
+  /// Whether some checks wait for files that have yet to be uploaded.
+  bool is_provisional() const;
 };
 
 struct ProbeFailure {
@@ -320,6 +350,19 @@ struct Output {
   size_t process = 0;
   bool is_stderr = false;
   std::string body;
+};
+
+/// A named number that a user's command has written to DROVER_PROGRESS.
+struct Measurement {
+  std::string name;
+  uint64_t step = 0;
+  double value = 0;
+};
+
+struct Measured {
+  static constexpr std::string_view tag = "measured";
+  size_t process = 0;
+  std::vector<Measurement> values;
 };
 
 /// The state of a planned process together with its descendants.
@@ -421,6 +464,7 @@ struct Cleared {
   std::vector<Descendant> stragglers;  ///< Processes that had outlived their parent.
   std::vector<Descendant> survivors;   ///< Processes that even SIGKILL did not end.
   std::vector<std::string> segments;   ///< The job's files that were removed from /dev/shm.
+  bool has_outputs = false;            ///< Whether anything is in DROVER_OUTPUT.
 };
 
 /// Answers Forward.
@@ -431,7 +475,7 @@ struct Forwarded {
 };
 
 using Report = std::variant<Hello, Prepared, Probed, Started, Output, Relay, Heartbeat, Exited,
-                            ChildLost, Departing, Stopping, Cleared, Waits, Forwarded>;
+                            ChildLost, Departing, Stopping, Cleared, Waits, Forwarded, Measured>;
 
 /// A message with the attempt that it belongs to.
 template <class Message>

@@ -5,7 +5,8 @@
 // lines:
 //
 //   busy     any number of times, while it waits for another writer or for its disk
-//   from N   it has N bytes. The sender sends the rest, and each piece is answered with `got`
+//   from N   it has N bytes. The sender sends the rest, and each piece is answered with `got`.
+//            A piece is compressed, and follows its length, which has 32 bits
 //   done     the file is whole; or `bad`, if its hash was another and it is gone
 
 #include "base/units.hpp"
@@ -13,6 +14,8 @@
 namespace drover::protocol::copy {
 
 inline constexpr std::string_view program = "program";
+/// The HASH of a file that has not been hashed.
+inline constexpr std::string_view unhashed = "-";
 
 inline constexpr std::string_view busy = "busy";
 inline constexpr std::string_view from = "from ";

@@ -4,14 +4,15 @@ configure_file(waits/hook_source.hpp.in generated/hook_source.hpp @ONLY)
 
 drover_library(drover_supervision
   SOURCES host/dgl_resources.cpp host/gpu_memory.cpp host/memory_history.cpp host/network.cpp
-          host/segments.cpp host/socket_diag.cpp host/sockets.cpp host/staging.cpp host/storage.cpp
-          host/survey.cpp process/child.cpp process/environment.cpp process/gang.cpp process/handover.cpp
-          process/ledger.cpp process/lines.cpp process/process_table.cpp process/tree.cpp
+          host/segments.cpp host/snapshots.cpp host/socket_diag.cpp host/sockets.cpp host/staging.cpp
+          host/storage.cpp host/survey.cpp process/child.cpp process/environment.cpp process/gang.cpp
+          process/handover.cpp process/ledger.cpp process/lines.cpp process/progress_reports.cpp
+          process/process_table.cpp process/tree.cpp
           service/gpu_watch.cpp service/helper_commands.cpp service/keeper.cpp
           service/last_checkpoint.cpp service/preparation.cpp service/shm_watch.cpp
-          service/teardown.cpp service/worker.cpp waits/classify.cpp waits/inspector.cpp
-          waits/python_hook.cpp waits/threads.cpp
-  USES drover_protocol drover_async)
+          service/teardown.cpp service/worker.cpp service/workspace.cpp waits/classify.cpp
+          waits/inspector.cpp waits/python_hook.cpp waits/threads.cpp
+  USES drover_transfer drover_async)
 set_source_files_properties(waits/python_hook.cpp
   PROPERTIES INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}/generated")
 

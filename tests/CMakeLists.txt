@@ -31,8 +31,8 @@ drover_tests(unit-tests
           unit/base_test.cpp unit/catalog_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp
           unit/devices_test.cpp unit/diagnosis_test.cpp
           unit/display_test.cpp unit/hangs_test.cpp unit/job_test.cpp unit/protocol_test.cpp
-          unit/record_test.cpp unit/plan_test.cpp unit/supervisor_test.cpp
-  USES drover_reporting drover_simulation)
+          unit/record_test.cpp unit/plan_test.cpp unit/snapshot_test.cpp unit/supervisor_test.cpp
+  USES drover_session drover_simulation)
 
 if(NOT DROVER_RUNTIME)
   return()
@@ -80,6 +80,8 @@ drover_tests(cluster-tests
           cluster/graphstorm_test.cpp cluster/saving_test.cpp cluster/ssh_parity_test.cpp
           cluster/transfers_test.cpp cluster/right_results_test.cpp cluster/model_inputs_test.cpp
           cluster/python_cluster.cpp cluster/python_faults_test.cpp cluster/python_test.cpp
+          cluster/comparison_test.cpp cluster/coordinator_test.cpp cluster/laptop.cpp
+          cluster/workspace_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
   USES drover_bundle drover_decisions drover_layer_kernels)

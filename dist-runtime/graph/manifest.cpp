@@ -140,7 +140,7 @@ void check_features(const FeatureSet& set) {
   }
 }
 
-Manifest parse_manifest(const std::string& text) {
+Manifest parse_fields(const std::string& text) {
   const Json json = Json::parse(text);
   if (!json.is_object() || json.value("format", "") != format_name) {
     fail("not the manifest of a Drover graph");
@@ -409,15 +409,22 @@ fs::path array_path(const fs::path& graph, int part, const std::string& array) {
 }
 
 Manifest load_manifest(const fs::path& graph) {
+  return parse_manifest(read_manifest(graph), manifest_path(graph));
+}
+
+std::string read_manifest(const fs::path& graph) {
   const fs::path path = manifest_path(graph);
   if (!path_exists(graph)) fail("there is no graph at {}: no such directory", graph.native());
   if (!path_exists(path)) {
     fail("{} is not a partitioned graph, as it has no manifest.json; `drover partition` makes one",
          graph.native());
   }
-  const std::string text = read_file(path);
+  return read_file(path);
+}
+
+Manifest parse_manifest(const std::string& text, const fs::path& path) {
   try {
-    Manifest manifest = parse_manifest(text);
+    Manifest manifest = parse_fields(text);
     manifest.file_hash = hash_bytes(text);
     manifest.file_bytes = text.size();
     return manifest;

@@ -232,6 +232,9 @@ fs::path array_path(const fs::path& graph, int part, const std::string& array);
 
 /// Throws if there is no graph, or its manifest is damaged, inconsistent or from a later release.
 Manifest load_manifest(const fs::path& graph);
+/// The two halves of that. `path` is what errors call the text.
+std::string read_manifest(const fs::path& graph);
+Manifest parse_manifest(const std::string& text, const fs::path& path);
 /// Sets the id, and writes the file.
 void save_manifest(const fs::path& graph, Manifest& manifest);
 

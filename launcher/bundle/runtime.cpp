@@ -102,6 +102,29 @@ void add_own_trainer(RuntimeBuild& runtime, const Libraries& common,
   runtime.platform.glibc = std::max(runtime.platform.glibc, own.platform.glibc);
 }
 
+/// Fills in the artifact's files and its key, and returns the programs' folder.
+std::string lay_out(protocol::Artifact& artifact, const Libraries& libraries,
+                    std::vector<protocol::ArtifactFile> programs, const fs::path& memo) {
+  const fs::path folder = RuntimeBuild::library_folder;
+  HashMemo hashes(memo);
+  for (const auto& [name, source] : libraries.files) {
+    artifact.files.push_back({.source = source,
+                              .name = folder / name,
+                              .size = fs::file_size(source),
+                              .hash = hashes.hash(source)});
+  }
+  hashes.save();
+  for (const auto& [name, other] : libraries.aliases) artifact.links[folder / name] = other;
+  artifact.key = key_of(artifact.files);
+
+  std::string program_folder = "bin-" + key_of(programs);
+  for (protocol::ArtifactFile& program : programs) {
+    program.name.insert(0, program_folder + "/");
+    artifact.files.push_back(std::move(program));
+  }
+  return program_folder;
+}
+
 }  // namespace
 
 fs::path graph_program() {
@@ -147,7 +170,8 @@ RuntimeBuild find_runtime(const Config& config) {
 
 void pack_runtime(JobSpec& spec, const fs::path& memo) {
   const Access& access = spec.config.access;
-  if (!spec.workload->has_graph() || access.traits().one_machine || !access.prefix.empty()) return;
+  const bool stays_here = access.traits().one_machine && !spec.config.coordinator;
+  if (!spec.workload->has_graph() || stays_here || !access.prefix.empty()) return;
   RuntimeBuild& runtime = spec.runtime;
   std::vector<fs::path> paths;
   std::vector<protocol::ArtifactFile> programs;
@@ -164,23 +188,22 @@ void pack_runtime(JobSpec& spec, const fs::path& memo) {
 
   protocol::Artifact& artifact =
       runtime.artifact.emplace(protocol::Artifact{.kind = "runtime", .path = runtime.directory});
-  const fs::path folder = RuntimeBuild::library_folder;
-  HashMemo hashes(memo);
-  for (const auto& [name, source] : libraries.files) {
-    artifact.files.push_back({.source = source,
-                              .name = folder / name,
-                              .size = fs::file_size(source),
-                              .hash = hashes.hash(source)});
-  }
-  hashes.save();
-  for (const auto& [name, other] : libraries.aliases) artifact.links[folder / name] = other;
-  artifact.key = key_of(artifact.files);
+  runtime.program_folder = lay_out(artifact, libraries, std::move(programs), memo);
+}
 
-  runtime.program_folder = "bin-" + key_of(programs);
-  for (protocol::ArtifactFile& program : programs) {
-    program.name.insert(0, runtime.program_folder + "/");
-    artifact.files.push_back(std::move(program));
-  }
+LauncherBuild pack_launcher(const fs::path& memo) {
+  const std::array<fs::path, 2> paths{program_directory() / "drover-supervisor",
+                                      fs::read_symlink("/proc/self/exe")};
+  // `drover` comes last, so that the copy is whole once it is there.
+  std::vector<protocol::ArtifactFile> programs;
+  programs.push_back(checked(paths[0], "drover-supervisor", protocol::ArtifactFile::Kind::program));
+  programs.push_back(checked(paths[1], "drover", protocol::ArtifactFile::Kind::program));
+  LauncherBuild build{
+      .artifact = {.kind = "launcher", .path = program_directory(), .always_copied = true}};
+  const std::string folder =
+      lay_out(build.artifact, find_libraries(std::span(paths).last(1)), std::move(programs), memo);
+  build.program_folder = build.artifact.copy_path() + "/" + folder;
+  return build;
 }
 
 }  // namespace drover::launcher

@@ -19,4 +19,12 @@ RuntimeBuild find_runtime(const Config& config);
 /// cached in the file `memo`.
 void pack_runtime(JobSpec& spec, const fs::path& memo);
 
+/// This program, as a coordinator gets it. It is laid out as the runtime is.
+struct LauncherBuild {
+  protocol::Artifact artifact;
+  std::string program_folder;  ///< Under the scratch directory.
+};
+
+LauncherBuild pack_launcher(const fs::path& memo);
+
 }  // namespace drover::launcher

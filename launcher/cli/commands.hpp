@@ -12,6 +12,7 @@ namespace drover::launcher {
 struct ClusterFile {
   std::string path;
   std::vector<std::string> overrides;
+  std::optional<std::string> on;  ///< As cluster.coordinator.
 };
 
 struct LogsRequest {
@@ -63,9 +64,12 @@ int check_command(const ClusterFile& file, bool json);
 /// With an empty `job`, lists the jobs.
 int status_command(const std::string& job, bool json, bool watch, bool all);
 int logs_command(const LogsRequest& request);
-/// `out` is a file, "-" for stdout, or empty for JOB.html.
-int report_command(const std::string& job, const std::string& out);
-int wait_command(const std::string& job);
-int kill_command(const std::string& job, bool now);
+/// `out` is a file, "-" for stdout, or empty for JOB.html or comparison.html.
+int report_command(const std::vector<std::string>& jobs, const std::string& out);
+int compare_command(const std::vector<std::string>& jobs, bool json);
+int attach_command(const std::string& job);
+int wait_command(const std::string& name);
+int fetch_command(const std::string& name);
+int kill_command(const std::string& name, bool now);
 
 }  // namespace drover::launcher

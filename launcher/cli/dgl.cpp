@@ -16,9 +16,11 @@ int dgl_command(const std::vector<std::string>& arguments) {
     make_directories(fs::path(*file).parent_path());
     write_file(*file, "127.0.0.1\n");
   }
-  JobSpec spec = make_spec(parse_config(
-      translated->cluster_file, fs::path(translated->workspace) / "(the equivalent cluster file)"));
-  if (!translated->print_config) return launch(std::move(spec), translated->detach);
+  const OpenedFile file = open_cluster_file(
+      translated->cluster_file, fs::path(translated->workspace) / "(the equivalent cluster file)");
+  JobSpec spec = make_spec(file.config);
+  if (!translated->print_config)
+    return launch(std::move(spec), file.coordinator, translated->detach);
   show(1, translated->cluster_file);
   return exit_code::succeeded;
 }

@@ -4,12 +4,22 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launcher/coordinator/job_handle.hpp"
 #include "launcher/plan/model_card.hpp"
-#include "launcher/record/reader.hpp"
 
 namespace drover::launcher {
 
 namespace {
+
+/// Also fetches a model that is still on its coordinator.
+Status read_job(const RecordPaths& paths) {
+  Status status = RecordReader(paths).refresh();
+  if (status.created.epochs == 0 || !status.contact) return status;
+  const auto job = open_job(paths);
+  status = job->refresh(JobHandle::Detail::state);
+  if (status.ended && status.ended->trained) job->fetch(false);
+  return status;
+}
 
 std::string output_of(const Status& status) {
   if (status.created.epochs == 0 || !status.ended || !status.ended->trained) return "";
@@ -21,7 +31,7 @@ std::string output_of(const Status& status) {
 fs::path find_finished_model(const std::string& model, const fs::path& output) {
   const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
   for (const RecordPaths& paths : std::views::reverse(jobs)) {
-    if (std::string found = output_of(RecordReader(paths).refresh()); !found.empty()) return found;
+    if (std::string found = output_of(read_job(paths)); !found.empty()) return found;
   }
   return find_model(model, output);
 }
@@ -33,7 +43,7 @@ fs::path find_model(const std::string& model, const fs::path& output) {
   // `last` means the last training job, so predictions are skipped.
   const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
   for (const RecordPaths& paths : std::views::reverse(jobs)) {
-    const Status status = RecordReader(paths).refresh();
+    const Status status = read_job(paths);
     if (status.created.epochs == 0) continue;
     if (!output_of(status).empty()) return output_of(status);
     return find_model(status.created.job, output);
@@ -41,7 +51,7 @@ fs::path find_model(const std::string& model, const fs::path& output) {
   // Results outlive their job's record.
   if (!path_exists(jobs_directory() / model) && path_exists(output / model / protocol::card_file))
     return output / model;
-  const Status status = RecordReader(find_job(model)).refresh();
+  const Status status = read_job(find_job(model));
   if (!output_of(status).empty()) return output_of(status);
   if (status.created.epochs == 0) fail("job {} trained no model of Drover's", status.created.job);
   if (status.over() && status.saved_step()) {

@@ -21,6 +21,7 @@ constexpr std::string_view opening =
 [job]
 # name = "my-job"                 # by default this file's name
 # restarts = 0                    # how often a job that fails begins again
+# sync = "auto"                   # hosts that lack this folder get a snapshot of it; true for all
 # setup = "source ~/env.sh"       # bash, run first on each host; its environment is kept
 
 [cluster]
@@ -33,7 +34,8 @@ transport = "local"               # or "ssh", "openssh" or "slurm"
 )";
 
 constexpr std::string_view cluster_keys =
-    R"(# scratch = "~/.cache/drover"     # on each host, for the copies that Drover sends there
+    R"(# coordinator = "login1"          # runs the launcher there, so that the job outlives this machine
+# scratch = "~/.cache/drover"     # on each host, for the copies that Drover sends there
 # network = "10.1.0.0/16"         # for data; by default an address that all hosts can reach
 
 [roles]

@@ -1,242 +1,100 @@
 #include "launcher/cli/launch.hpp"
 
-#include <asio/post.hpp>
-
-#include "base/hash.hpp"
 #include "base/text.hpp"
-#include "launcher/bundle/runtime.hpp"
+#include "launcher/cli/attach.hpp"
 #include "launcher/cli/load_spec.hpp"
-#include "launcher/display/console.hpp"
+#include "launcher/coordinator/handover.hpp"
 #include "launcher/display/descriptions.hpp"
-#include "launcher/display/progress_line.hpp"
-#include "launcher/plan/artifacts.hpp"
-#include "launcher/record/claim.hpp"
-#include "launcher/record/memory_log.hpp"
 #include "launcher/record/resume.hpp"
-#include "launcher/session/detach.hpp"
-#include "launcher/session/driver.hpp"
-#include "launcher/session/exit_hook.hpp"
-#include "launcher/session/recorder.hpp"
+#include "launcher/record/writer.hpp"
+#include "launcher/session/job_run.hpp"
 #include "launcher/session/results.hpp"
-#include "launcher/session/sweeping.hpp"
 
 namespace drover::launcher {
 namespace {
 
-Created describe(const Plan& plan) {
-  const Config& config = plan.config();
-  Created created{.name = config.name,
-                  .file = config.file,
-                  .access = config.access,
-                  .hosts = config.hosts,
-                  .epochs = plan.spec->trains() ? config.train.epochs : 0,
-                  .settings = plan.workload().fingerprint(*plan.spec),
-                  .signed_sums = config.train.inputs.signed_sums,
-                  .lineage = plan.spec->lineage,
-                  .staged = {SupervisorBuild::load().copy_path()},
-                  .output = plan.workload().has_results() ? config.output : ""};
-  if (plan.spec->inference) {
-    created.out = plan.spec->inference->output;
-    created.shards = plan.spec->inference->spec.shard_directory;
+/// Brings up to date the mirrors of the jobs that `--resume` may mean.
+void refresh_candidates(const std::string& job, const std::string& name) {
+  JobDirectory directory;
+  for (const RecordPaths& paths :
+       job == "auto" || job == "last" ? list_jobs() : std::vector{find_job(job)}) {
+    try {
+      if (path_exists(paths.coordinated()) &&
+          (job != "auto" || RecordReader(paths).refresh().created.name == name))
+        directory.open(paths)->refresh(JobHandle::Detail::state);
+    } catch (const Error&) {
+      continue;  // `drover status` names a damaged record.
+    }
   }
-  for (const std::string& setting : config.overrides) {
-    const std::string_view key = trim(split(setting, '=')[0]);
-    const bool secret =
-        key.starts_with("env") || key == "job" || key == "job.setup" || key == "job.on_exit";
-    created.overrides.push_back(secret ? strf("{}=...", key) : setting);
-  }
-  for (const protocol::Artifact& artifact : artifacts_for(plan, 0))
-    created.staged.push_back(artifact.copy_path());
-  if (const auto& runtime = plan.spec->runtime.artifact) {
-    created.staged.push_back(runtime->copy_path() + "/" + plan.spec->runtime.program_folder);
-  }
-  return created;
 }
 
-/// A job with its record and its screen.
-class Launch final : public JobObserver {
- public:
-  Launch(Loop& loop, const Plan& plan, Detachment& detachment)
-      : loop_(loop),
-        detachment_(detachment),
-        recorder_(
-            loop, describe(plan), listing(plan),
-            [this](const Event& event) { driver_.deliver(event); }, [this] { relieved(); }),
-        progress_(plan.config().train),
-        driver_(loop, plan, {.job = job(), .secret = random_hex(64)}, Goal::run, *this) {}
-
-  int run(const std::vector<EpochDone>& history) {
-    const Config& config = driver_.job().plan().config();
-    for (const EpochDone& epoch : history) recorder_.append(epoch);
-    const auto& earlier = recorder_.status().created.lineage.resumed_from;
-    tell(strf("drover: job {} on {}{}\n", job(), counted(config.hosts.size(), "host"),
-              earlier ? ", resuming " + printable(*earlier) : ""));
-    const Ended ended = driver_.run();
-    record_memory();
-
-    console_.set_progress("");
-    if (const auto failure = recorder_.finish(ended, snapshot())) {
-      note(Notice{"cannot record the job's end: " + *failure});
-    }
-    const int fd = ended.state == JobState::succeeded ? 1 : 2;
-    console_.flush();
-    if (on_screen_) console_.print(fd, describe_ending(recorder_.status(), console_.terminal(fd)));
-    recorder_.log(launcher_log, describe_ending(recorder_.status(), {}));
-    flush();
-    if (!config.on_exit.empty()) {
-      if (const auto failure =
-              run_exit_hook(config, recorder_.status(), recorder_.paths().log(launcher_log))) {
-        note(Notice{*failure});
-      }
-      flush();
-    }
-    return ended.exit_code;
+/// Only a job's hosts can tell whether a coordinator that is out of reach still runs it. If not,
+/// they are fenced, in case it comes back. They are reached as the new job reaches its own.
+std::vector<std::string> take_over(const Status& earlier, const Config& config,
+                                   Coordinator* coordinator) {
+  const Created& job = earlier.created;
+  const auto by_ssh = [](const Access& access) {
+    return !access.traits().one_machine && !access.traits().scheduled;
+  };
+  if (job.access.traits().one_machine) return {};
+  Errands errands{.access = coordinator != nullptr ? access_on_coordinator(config) : config.access};
+  if (!by_ssh(job.access) || !by_ssh(errands.access)) {
+    errands.access = job.access;
+    errands.access.own_host.clear();
   }
-
- private:
-  void note(const Fact& fact) override {
-    recorder_.append(fact);
-    if (const auto* warned = std::get_if<Warned>(&fact)) {
-      tell(describe_notice("drover: warning", warned->text));
-    }
-    if (const auto* restarted = std::get_if<Restarted>(&fact)) {
-      progress_ = ProgressLine(driver_.job().plan().config().train);
-      show_progress(false);
-      if (restarted->verdict)
-        tell(describe_failed_attempt(restarted->attempt - 1, *restarted->verdict));
-    }
-    if (const auto* epoch = std::get_if<EpochDone>(&fact)) {
-      show_progress(progress_.note(*epoch, Clock::now()));
-      // The first epoch includes warming up, and a short one is not worth tuning.
-      if (epoch->epoch > 1 && epoch->seconds > 1 && !epoch->advice.empty() &&
-          advised_.insert(epoch->advice).second) {
-        note(Notice{epoch->advice});
+  errands.access.scratch = job.access.scratch;
+  const auto run = [&] {
+    return coordinator != nullptr ? coordinator->run_errands(errands) : run_errands(errands);
+  };
+  for (const HostSpec& host : earlier.uncleared_hosts())
+    errands.all.push_back({.host = host, .awaited = {job.job}});
+  std::vector<std::string> doubts;
+  for (const bool is_first : {true, false}) {
+    const std::vector<ErrandOutcome> outcomes = run();
+    std::vector<Errand> next;
+    for (size_t at = 0; at < outcomes.size(); ++at) {
+      const HostSpec& host = errands.all[at].host;
+      if (outcomes[at].still_running) {
+        fail(
+            "job {0} still runs on {1}, or is writing its last checkpoint; try again later, or "
+            "`drover kill {0}` stops it",
+            job.job, host.name);
+      }
+      if (!outcomes[at].failure.empty()) {
+        doubts.push_back(
+            strf("cannot confirm that {} is clean: {}", host.name, outcomes[at].failure));
+      } else if (is_first) {
+        next.push_back({.host = host, .fenced = {job.job}, .swept = {job.job}, .patient = true});
       }
     }
-    if (std::holds_alternative<BarrierOpened>(fact) && detachment_.pending()) detach();
+    errands.all = std::move(next);
   }
-
-  void note(const Notice& say) override { tell(describe_notice("drover", say.text)); }
-  void note(const protocol::StepReport& step) override {
-    show_progress(progress_.note(step, Clock::now()));
-  }
-
-  void note(const protocol::Output& output) override {
-    const std::string& process = driver_.job().plan().processes.at(output.process).name;
-    recorder_.log(process, output.body);
-    // The id is all that a detaching launch puts on stdout.
-    if (on_screen_) {
-      console_.process_output(process, output.is_stderr || detachment_.pending(), output.body);
-    }
-  }
-
-  void look_at(const Job& /*job*/) override {
-    if (Clock::now() < next_snapshot_) return;
-    next_snapshot_ = Clock::now() + 250ms;
-    Live live = snapshot();
-    memory_.observe(recorder_.status().planned, live);
-    if (memory_.due(Clock::now())) record_memory();
-    recorder_.refresh(std::move(live));
-  }
-
-  bool congested() const override { return recorder_.congested() || console_.congested(); }
-
-  Task<Collected> collect(std::vector<Remote*> hosts, Collect what) override {
-    return collect_results(loop_, std::move(hosts), std::move(what), driver_.job().plan(),
-                           recorder_.status());
-  }
-
-  const std::string& job() const { return recorder_.status().created.job; }
-
-  Live snapshot() const {
-    Live live = driver_.job().live();
-    live.progress = progress_.text();
-    return live;
-  }
-
-  void record_memory() {
-    if (const auto held = memory_.take(Clock::now())) recorder_.append(*held);
-  }
-
-  /// Called on a writer's thread.
-  void relieved() {
-    asio::post(loop_, [this] { driver_.give_credit(); });
-  }
-
-  void tell(const std::string& text) {
-    recorder_.log(launcher_log, text);
-    if (on_screen_) console_.print(2, text);
-  }
-
-  void show_progress(bool keep) {
-    if (on_screen_) console_.set_progress(progress_.text());
-    if (keep) tell(progress_.text() + "\n");
-  }
-
-  void detach() {
-    recorder_.refresh(snapshot());
-    console_.print(1, job() + "\n");
-    console_.flush();
-    recorder_.flush(
-        2s);  // So that `drover status` finds the job running. The hosts wait meanwhile.
-    on_screen_ = false;
-    detachment_.let_go();
-  }
-
-  void flush() {
-    console_.flush();
-    recorder_.flush();
-  }
-
-  Loop& loop_;
-  Detachment& detachment_;
-  Console console_{[this] { relieved(); }};
-  Recorder recorder_;
-  ProgressLine progress_;
-  Driver driver_;
-  Instant next_snapshot_;
-  MemoryLog memory_{Clock::now()};
-  std::set<std::string> advised_;
-  bool on_screen_ = true;
-};
-
-/// Locks the job's checkpoint or output directory, if another job could be given the same one.
-std::unique_ptr<Claim> claim_directory(const JobSpec& spec) {
-  if (!spec.lineage.owner.empty()) {
-    return std::make_unique<Claim>(
-        Claim::for_checkpoints(spec.lineage.directory("")),
-        strf("another job is already resuming {}; `drover status` shows it", spec.lineage.owner));
-  }
-  if (!spec.inference || spec.inference->output.empty()) return nullptr;
-  const fs::path out = spec.inference->output;
-  auto claim = std::make_unique<Claim>(
-      Claim::for_output(out),
-      strf("another prediction is writing to {}; name a new directory with --out", out.native()));
-  if (path_exists(out) && (!fs::is_directory(out) || !fs::is_empty(out))) {
-    fail("{} is already there; name a new directory with --out", out.native());
-  }
-  return claim;
+  return doubts;
 }
 
 /// The hosts of a job that has lost its launcher may still be writing its last checkpoint.
-void settle(const Status& earlier) {
+void settle(const Status& earlier, const Config& config, Coordinator* coordinator) {
   if (earlier.ended && earlier.uncleared_hosts().empty()) return;
-  const std::string job = printable(earlier.created.job);
-  show(2, strf("drover: making sure that {} has stopped on its hosts\n", job));
-  for (const std::string& doubt : sweep_job(find_job(earlier.created.job), earlier, false)) {
+  show(2, describe_outage(earlier));
+  show(2, strf("drover: making sure that {} has stopped on its hosts\n",
+               printable(earlier.created.job)));
+  for (const std::string& doubt : earlier.is_stale()
+                                      ? take_over(earlier, config, coordinator)
+                                      : open_job(find_job(earlier.created.job))->sweep(false))
     show(2, describe_notice("drover", doubt));
-  }
 }
 
 }  // namespace
 
 int launch_command(const ClusterFile& file, bool detach, const std::string& job) {
-  JobSpec spec = load_spec(file);
-  if (job.empty()) return launch(std::move(spec), detach);
+  const OpenedFile opened = open_cluster_file(file);
+  JobSpec spec = load_spec(opened);
+  if (job.empty()) return launch(std::move(spec), opened.coordinator, detach);
+  refresh_candidates(job, spec.config.name);
   const std::optional<Status> earlier = job == "auto" ? find_unfinished(spec) : find_ended(job);
   if (!earlier) {
     show(2, "drover: no unfinished job has this name and these settings; starting afresh\n");
-    return launch(std::move(spec), detach);
+    return launch(std::move(spec), opened.coordinator, detach);
   }
   for (const std::string& change : resume(spec, *earlier, job == "auto")) {
     show(2, describe_notice("drover", change));
@@ -246,20 +104,24 @@ int launch_command(const ClusterFile& file, bool detach, const std::string& job)
                  "starts afresh\n",
                  printable(earlier->created.job)));
   }
-  return launch(std::move(spec), detach, earlier);
+  return launch(std::move(spec), opened.coordinator, detach, earlier);
 }
 
-int launch(JobSpec spec, bool detach, const std::optional<Status>& earlier) {
+int launch(JobSpec spec, const std::shared_ptr<Coordinator>& coordinator, bool detach,
+           const std::optional<Status>& earlier) {
   if (spec.workload->has_results()) prepare_output(spec.config.output);
   SupervisorBuild::load();  // Refuse a missing supervisor before a record is made.
-  pack_runtime(spec, hash_memo());
+  pack_job(spec);
   Detachment detachment;
-  if (const auto code = detach ? detachment.begin() : std::nullopt) return *code;
-  const auto claim = claim_directory(spec);
-  if (earlier) settle(*earlier);
-  Loop loop;
-  return Launch(loop, make_plan(std::move(spec)), detachment)
-      .run(earlier ? earlier->epochs : std::vector<EpochDone>());
+  if (const auto code = detach && !coordinator ? detachment.begin() : std::nullopt) return *code;
+  const auto output = claim_output(spec);
+  const auto checkpoints = claim_checkpoints(spec);
+  if (earlier) settle(*earlier, spec.config, coordinator.get());
+  const std::string job = unused_job_id(spec.config.name, spec.config.output);
+  const std::vector<EpochDone> history = earlier ? earlier->epochs : std::vector<EpochDone>();
+  if (!coordinator) return run_job(std::move(spec), job, history, detachment);
+  return attach(*open_job(hand_over(*coordinator, spec, job, history), coordinator),
+                detach ? Attachment::until_running : Attachment::as_launcher);
 }
 
 }  // namespace drover::launcher

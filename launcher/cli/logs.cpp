@@ -2,14 +2,14 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "base/error.hpp"
 #include "base/exit_code.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/record/reader.hpp"
+#include "launcher/coordinator/job_handle.hpp"
+#include "launcher/display/descriptions.hpp"
 
 namespace drover::launcher {
 namespace {
@@ -50,9 +50,7 @@ struct LogFile {
 
 /// Each of `wanted` is a process's name, a role's, or "launcher". Empty means every log.
 std::vector<std::string> choose_logs(const Status& status, const std::vector<std::string>& wanted) {
-  std::vector<std::string> all;
-  all.reserve(status.planned.processes.size() + 1);
-  for (const Listed& process : status.planned.processes) all.push_back(process.name);
+  std::vector<std::string> all = status.logged_processes;
   all.emplace_back(launcher_log);
   if (wanted.empty()) return all;
   std::vector<std::string> chosen;
@@ -76,16 +74,17 @@ std::vector<std::string> choose_logs(const Status& status, const std::vector<std
 int logs_command(const LogsRequest& request) {
   raise_descriptor_limit();
   const RecordPaths paths = find_job(request.job);
-  RecordReader reader(paths);
+  const auto job = open_job(paths);
   std::map<std::string, LogFile> files;
   for (bool first = true;; first = false) {
-    const Status& status = reader.refresh();
-    const bool over = status.over() && !(request.follow && reader.launcher_holds_lock());
+    const Status& status =
+        first ? job->refresh(JobHandle::Detail::logs) : job->follow(JobHandle::Detail::logs);
+    if (first && !job->is_done()) show(2, describe_outage(status));
+    const bool over = request.follow ? job->is_done() : status.over();
     for (const std::string& process : choose_logs(status, request.processes)) {
       files[process].print(paths.log(process), process, first ? request.last : std::nullopt, over);
     }
     if (over || !request.follow) return exit_code::succeeded;
-    std::this_thread::sleep_for(100ms);
   }
 }
 

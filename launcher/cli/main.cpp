@@ -13,6 +13,8 @@
 #include "drover/version.hpp"
 #include "launcher/cli/commands.hpp"
 #include "launcher/cli/graph_command.hpp"
+#include "launcher/coordinator/job_handle.hpp"
+#include "launcher/coordinator/server.hpp"
 
 namespace drover::launcher {
 namespace {
@@ -66,8 +68,19 @@ class CommandLine {
     return command;
   }
 
+  CLI::App* with_coordinator(CLI::App* command) {
+    command->add_option("--on", file_.on, "Run the launcher on that host, and not on this machine")
+        ->type_name("HOST");
+    return with_file(command);
+  }
+
   CLI::App* with_job(CLI::App* command) {
     command->add_option("JOB", job_, "The job")->required();
+    return command;
+  }
+
+  CLI::App* with_jobs(CLI::App* command) {
+    command->add_option("JOB", jobs_, "The jobs")->required();
     return command;
   }
 
@@ -89,7 +102,7 @@ class CommandLine {
   }
 
   void add_cluster_commands() {
-    CLI::App* launch = with_file(
+    CLI::App* launch = with_coordinator(
         add("launch", "Run a job", [this] { return launch_command(file_, detach_, job_); }));
     launch->add_flag("-d,--detach", detach_,
                      "Print the job's id, and detach once the barrier opens");
@@ -101,15 +114,15 @@ class CommandLine {
     with_file(add("plan", "Show who would run where, without contacting a host", [this] {
       return plan_command(file_, json_);
     }))->add_flag("--json", json_, "Print JSON");
-    with_file(add("check", "Run a launch's preflight alone", [this] {
+    with_coordinator(add("check", "Run a launch's preflight alone", [this] {
       return check_command(file_, json_);
     }))->add_flag("--json", json_, "Print JSON");
   }
 
   void add_predict() {
     CLI::App* command =
-        with_file(add("predict", "Write a trained model's predictions and embeddings",
-                      [this] { return predict_command(file_, predict_); }));
+        with_coordinator(add("predict", "Write a trained model's predictions and embeddings",
+                             [this] { return predict_command(file_, predict_); }));
     command
         ->add_option("--model", predict_.model,
                      "The job that trained it, or its results' directory")
@@ -176,12 +189,19 @@ class CommandLine {
         ->type_name("N")
         ->check(CLI::NonNegativeNumber);
 
-    with_job(add("report", "Write a job's story as one HTML page",
-                 [this] { return report_command(job_, out_); }))
-        ->add_option("-o,--out", out_, "By default JOB.html; - is stdout")
+    with_jobs(add("compare", "Show a row for each job, with the settings that differ", [this] {
+      return compare_command(jobs_, json_);
+    }))->add_flag("--json", json_, "Print JSON");
+    with_jobs(add("report", "Write a job's story, or several jobs' curves, as one HTML page",
+                  [this] { return report_command(jobs_, out_); }))
+        ->add_option("-o,--out", out_, "By default JOB.html or comparison.html; - is stdout")
         ->type_name("FILE");
+    with_job(add("attach", "Follow a job's screen; Ctrl-C only detaches",
+                 [this] { return attach_command(job_); }));
     with_job(add("wait", "Wait for a job, and exit as its launch would",
                  [this] { return wait_command(job_); }));
+    with_job(add("fetch", "Bring a job's results and outputs to this machine",
+                 [this] { return fetch_command(job_); }));
     with_job(add("kill", "End a job, and return when nothing of it is left", [this] {
       return kill_command(job_, now_);
     }))->add_flag("--now", now_, "SIGKILL at once, with no checkpoint");
@@ -199,6 +219,7 @@ class CommandLine {
   CLI::App app_{"Drover launches, supervises and trains distributed GNN jobs.", "drover"};
   ClusterFile file_;
   std::string job_;
+  std::vector<std::string> jobs_;
   std::string directory_ = "drover-demo";
   std::string out_;
   InitRequest init_;
@@ -222,6 +243,7 @@ int run(int argc, char** argv) {
     if (argc > 1 && std::string_view(argv[1]) == name) run_graph_command({argv, argv + argc});
   }
   if (argc > 1 && std::string_view(argv[1]) == "dgl") return dgl_command({argv + 2, argv + argc});
+  if (argc == 3 && std::string_view(argv[1]) == "coordinate") return serve_launch_machine(argv[2]);
   return CommandLine().run(argc, argv);
 }
 
@@ -233,6 +255,11 @@ int main(int argc, char** argv) {
     return drover::launcher::run(argc, argv);
   } catch (const std::exception& error) {
     drover::show(2, "drover: " + drover::printable(error.what()) + "\n");
-    return drover::exit_code::refused;
+    const auto* remedied = dynamic_cast<const drover::launcher::HostError*>(&error);
+    if (remedied != nullptr)
+      drover::show(2, "  try: " + drover::printable(remedied->advice) + "\n");
+    return dynamic_cast<const drover::launcher::OutOfReach*>(&error) != nullptr
+               ? drover::exit_code::unknown
+               : drover::exit_code::refused;
   }
 }

@@ -7,7 +7,7 @@
 namespace drover::launcher {
 
 int plan_command(const ClusterFile& file, bool json) {
-  const Plan plan = make_plan(load_spec(file));
+  const Plan plan = make_plan(load_spec(open_cluster_file(file)));
   show(1, json ? explain_as_json(plan) : explain(plan));
   return exit_code::succeeded;
 }

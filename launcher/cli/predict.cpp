@@ -38,7 +38,8 @@ class PredictionPlanner {
         spec_(inference.spec),
         target_(std::move(target)) {}
 
-  void plan() {
+  /// Returns the rows of the listing, if there is one.
+  std::shared_ptr<const std::string> plan() {
     check_flags();
     const bool listed = !request_.ids.empty() || !request_.pairs.empty();
     if (kind_.ranks_edges && !task_.relation && (listed || spec_.top > 0))
@@ -53,6 +54,7 @@ class PredictionPlanner {
       config_.cache_bytes = 0;  // Filling it would read the whole graph.
     budget_rows();
     if (request_.format == "parquet") plan_parquet();
+    return listing_;
   }
 
  private:
@@ -129,10 +131,9 @@ class PredictionPlanner {
                ? "drover-graph " + status.describe()
                : std::string(trim(said).substr(said.starts_with(prefix) ? prefix.size() : 0)));
     }
-    inference_.listing = std::make_shared<const std::string>(read_to_end(rows.get(), file));
-    spec_.listing = {.file = file, .of_pairs = of_pairs, .bytes = inference_.listing->size()};
-    for (std::string_view rest = *inference_.listing;
-         const auto row = graph::ListedIds::take(rest);) {
+    listing_ = std::make_shared<const std::string>(read_to_end(rows.get(), file));
+    spec_.listing = {.file = file, .of_pairs = of_pairs, .bytes = listing_->size()};
+    for (std::string_view rest = *listing_; const auto row = graph::ListedIds::take(rest);) {
       ++listed_rows_;
       has_times_ |= row->time != graph::timeless;
       // As a spreadsheet's day numbers are, which would be taken for seconds in 1970.
@@ -221,6 +222,7 @@ class PredictionPlanner {
   Inference& inference_;
   protocol::PredictSpec& spec_;
   std::string target_;
+  std::shared_ptr<const std::string> listing_;
   uint64_t listed_rows_ = 0;
   bool has_times_ = false;
 };
@@ -228,9 +230,11 @@ class PredictionPlanner {
 }  // namespace
 
 int predict_command(const ClusterFile& file, const PredictRequest& request) {
-  Config config = load_config(file.path, file.overrides);
+  const OpenedFile opened = open_cluster_file(file);
+  Config config = opened.config;
   if (config.command) fail("{} has a [command], and `predict` needs a [graph]", config.file);
-  graph::Manifest graph = graph::load_manifest(config.graph);
+  std::string manifest = read_manifest(opened);
+  graph::Manifest graph = graph::parse_manifest(manifest, graph::manifest_path(config.graph));
   Inference inference{
       .spec = {.split = request.split == "all" ? "" : request.split,
                .top = request.top,
@@ -242,7 +246,7 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
   std::string target = config.train.target;
   TrainedModel model =
       take_model(find_model(request.model, config.output), graph, config, inference);
-  PredictionPlanner(request, graph, config, inference, std::move(target)).plan();
+  auto listing = PredictionPlanner(request, graph, config, inference, std::move(target)).plan();
   if (!request.out.empty()) {
     const fs::path out = (fs::absolute(request.out) / "").lexically_normal().parent_path();
     inference.output = out;
@@ -254,7 +258,9 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
   JobSpec spec =
       make_spec(std::move(config), std::move(graph), std::move(runtime), std::move(inference));
   spec.model = std::move(model);
-  return launch(std::move(spec), request.detach);
+  spec.listing = std::move(listing);
+  if (opened.coordinator) spec.manifest_text = std::move(manifest);
+  return launch(std::move(spec), opened.coordinator, request.detach);
 }
 
 }  // namespace drover::launcher

@@ -8,7 +8,8 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "launcher/cli/commands.hpp"
-#include "launcher/record/reader.hpp"
+#include "launcher/coordinator/job_handle.hpp"
+#include "launcher/display/descriptions.hpp"
 #include "launcher/report/page.hpp"
 
 namespace drover::launcher {
@@ -54,21 +55,28 @@ bool may_replace(const fs::path& path) {
           start == page_opening);
 }
 
-}  // namespace
-
-int report_command(const std::string& job, const std::string& out) {
-  const RecordPaths paths = find_job(job);
+std::string page_of(const RecordPaths& paths) {
+  show(2, describe_outage(open_job(paths)->refresh(JobHandle::Detail::logs)));
   ReportData report_data;
   report_data.status = RecordReader(paths, [&](const Entry& entry) {
                          report_data.entries.push_back(entry);
                        }).refresh();
   report_data.logs = read_logs(paths, report_data.status);
-  const std::string page = make_page(report_data);
+  return make_page(report_data);
+}
+
+}  // namespace
+
+int report_command(const std::vector<std::string>& jobs, const std::string& out) {
+  const RecordPaths first = find_job(jobs.at(0));
+  const std::string page =
+      jobs.size() == 1 ? page_of(first) : make_comparison_page(read_jobs(jobs));
+  const std::string stem = jobs.size() == 1 ? first.directory.filename().native() : "comparison";
   if (out == "-") {
     write_all(1, page, "to stdout");
     return exit_code::succeeded;
   }
-  const std::string file = out.empty() ? paths.directory.filename().native() + ".html" : out;
+  const std::string file = out.empty() ? stem + ".html" : out;
   if (path_exists(file) && !may_replace(file)) {
     fail("{} is already there, and is not a report; name another file with --out, or - for stdout",
          file);

@@ -1,21 +1,21 @@
-// `status` and `wait`. They read the record alone, so they work wherever it can be seen.
+// `status` and `compare`.
 
 #include <thread>
 
 #include "base/error.hpp"
 #include "base/exit_code.hpp"
 #include "launcher/cli/commands.hpp"
+#include "launcher/coordinator/job_handle.hpp"
 #include "launcher/display/descriptions.hpp"
-#include "launcher/record/reader.hpp"
 
 namespace drover::launcher {
 namespace {
 
-std::string all_jobs(bool json) {
+std::string all_jobs(JobDirectory& directory, bool json) {
   std::vector<Status> jobs;
-  for (RecordPaths& paths : list_jobs()) {
+  for (const RecordPaths& paths : list_jobs()) {
     try {
-      jobs.push_back(RecordReader(std::move(paths)).refresh());
+      jobs.push_back(directory.open(paths)->refresh(JobHandle::Detail::state));
     } catch (const Error& error) {
       show(2,
            describe_notice("drover", error.what()));  // One damaged record must not hide the rest.
@@ -28,13 +28,13 @@ std::string all_jobs(bool json) {
 
 int status_command(const std::string& job, bool json, bool watch, bool all) {
   const Terminal terminal(1);
-  std::optional<RecordReader> reader;
-  if (!job.empty()) reader.emplace(find_job(job));
+  JobDirectory directory;
+  const auto handle = job.empty() ? nullptr : directory.open(find_job(job));
   for (;; std::this_thread::sleep_for(1s)) {
-    const Status* status = reader ? &reader->refresh() : nullptr;
+    const Status* status = handle ? &handle->refresh(JobHandle::Detail::state) : nullptr;
     std::string text;
     if (status == nullptr) {
-      text = all_jobs(json);
+      text = all_jobs(directory, json);
     } else {
       text =
           json ? to_json(*status) : describe_job(*status, terminal, all ? Rows::all : Rows::folded);
@@ -50,16 +50,10 @@ int status_command(const std::string& job, bool json, bool watch, bool all) {
   }
 }
 
-int wait_command(const std::string& job) {
-  RecordReader reader(find_job(job));
-  // The launcher stays a moment longer, for job.on_exit.
-  while (!reader.refresh().over() || reader.launcher_holds_lock()) {
-    std::this_thread::sleep_for(50ms);
-  }
-  const Status& status = reader.refresh();
-  const int fd = status.state() == JobState::succeeded ? 1 : 2;
-  show(fd, describe_ending(status, Terminal(fd)));
-  return status.exit_code();
+int compare_command(const std::vector<std::string>& jobs, bool json) {
+  const std::vector<Status> all = read_jobs(jobs);
+  write_all(1, json ? comparison_json(all) : describe_comparison(all), "to stdout");
+  return exit_code::succeeded;
 }
 
 }  // namespace drover::launcher

@@ -1,4 +1,5 @@
-# Completion for drover. Commands and flags come from its own help, and jobs from `drover status`.
+# Completion for drover. Commands and flags come from its own help. Jobs come from the state directory,
+# since `drover status` may wait for a coordinator.
 
 _drover() {
   local drover=$1 word=$2 command=${COMP_WORDS[1]} candidate candidates=
@@ -9,9 +10,9 @@ _drover() {
     candidates=$("$drover" ${command:+"$command"} --help 2>/dev/null | grep -oE -- '--[a-z][a-z_-]*' | sort -u)
   else
     case $command/$3 in
-      */-o | */--out | */-n | */--lines | */--older-than) ;;
-      */--resume | */--model | */--like | status/* | logs/* | report/* | wait/* | kill/* | clean/*)
-        candidates=$(echo last && "$drover" status 2>/dev/null | sed '1d; s/ .*//')
+      */-o | */--out | */-n | */--lines | */--older-than | */--on) ;;
+      */--resume | */--model | */--like | status/* | logs/* | report/* | wait/* | kill/* | clean/* | attach/* | fetch/* | compare/*)
+        candidates=$(echo last && command ls "${DROVER_STATE_DIR:-${XDG_STATE_HOME:-$HOME/.local/state}/drover}/jobs" 2>/dev/null)
         [[ $3 == --resume ]] && candidates+=$'\nauto'
         [[ $command == logs && $3 != logs && $3 != -* ]] && candidates+=$'\nlauncher\nserver\ntrainer\nsampler'
         ;;

@@ -1,5 +1,6 @@
 #compdef drover
-# Commands and flags come from drover's own help, and jobs from `drover status`.
+# Commands and flags come from drover's own help. Jobs come from the state directory, since
+# `drover status` may wait for a coordinator.
 
 local drover=${~words[1]} subcommand=${words[2]}
 local -a found
@@ -13,8 +14,9 @@ elif [[ $PREFIX == -* ]]; then
 else
   case $subcommand/${words[CURRENT-1]} in
     */-o | */--out | */-n | */--lines | */--older-than) _files ;;
-    */--resume | */--model | */--like | status/* | logs/* | report/* | wait/* | kill/* | clean/*)
-      found=(last ${(f)"$($drover status 2>/dev/null | sed '1d; s/ .*//')"})
+    */--on) _hosts ;;
+    */--resume | */--model | */--like | status/* | logs/* | report/* | wait/* | kill/* | clean/* | attach/* | fetch/* | compare/*)
+      found=(last ${DROVER_STATE_DIR:-${XDG_STATE_HOME:-$HOME/.local/state}/drover}/jobs/*(N/:t))
       [[ ${words[CURRENT-1]} == --resume ]] && found+=(auto)
       [[ $subcommand == logs && ${words[CURRENT-1]} != (logs|-*) ]] && found+=(launcher server trainer sampler)
       compadd -a found || _files

@@ -26,6 +26,7 @@ struct Access {
   std::string prefix;  ///< Where the hosts have a Drover of their own, if that is to be used.
   bool accept_new_host_keys = false;
   std::string slurm_job;
+  std::string own_host;  ///< The name of the host that is the coordinator itself, and needs no SSH.
 
   TransportTraits traits() const;
 };

@@ -111,47 +111,31 @@ void read_spares(const Value& spares, Config& config) {
   }
 }
 
+void read_min_hosts(const Value& value, Config& config) {
+  if (dgl_of(config) != nullptr)
+    value.refuse("cannot go with protocol \"dgl\", which needs a host for each part");
+  config.min_hosts = value.count(1, static_cast<int>(config.hosts.size()));
+  if (config.restarts == 0)
+    config.notices.emplace_back("cluster.min_hosts has no effect while job.restarts is 0");
+}
+
+void complete_login(const Value& cluster, HostSpec& host) {
+  if (const Value* value = cluster.find("ssh_port"); value != nullptr && !host.port) {
+    host.port = value->count(1, 65535);
+  }
+  if (const Value* value = cluster.find("ssh_user"); value != nullptr && host.user.empty()) {
+    host.user = value->text();
+  }
+}
+
 }  // namespace
 
-void read_cluster(const ConfigFile& source, Config& config) {
+Access read_access(const ConfigFile& source) {
   const Value& cluster = source.section("cluster");
-  Access& access = config.access;
+  Access access;
   if (const Value* value = cluster.find("transport")) {
     access.transport =
         static_cast<Transport>(value->choice(Words{"ssh", "local", "slurm", "openssh"}));
-    if (access.transport == Transport::slurm) {
-      access.slurm_job = slurm_variable(*value, "SLURM_JOB_ID");
-    }
-  }
-  read_hosts(source, cluster, config);
-  const Value* spares = cluster.find("spares");
-  if (spares != nullptr && cluster.find("hosts") == nullptr &&
-      cluster.find("hostfile") == nullptr) {
-    // An allocation's nodes include its spares.
-    Config held_back;
-    read_spares(*spares, held_back);
-    std::erase_if(config.hosts, [&](const HostSpec& host) {
-      return std::ranges::count(held_back.hosts, host.name, &HostSpec::name) > 0;
-    });
-    if (config.hosts.empty()) spares->refuse("leaves no host to begin with");
-  }
-  const auto working = std::ssize(config.hosts);
-  if (spares != nullptr) read_spares(*spares, config);
-  for (HostSpec& host : config.hosts) {
-    host.number = &host - config.hosts.data();
-    if (const Value* value = cluster.find("ssh_port"); value != nullptr && !host.port) {
-      host.port = value->count(1, 65535);
-    }
-    if (const Value* value = cluster.find("ssh_user"); value != nullptr && host.user.empty()) {
-      host.user = value->text();
-    }
-  }
-  config.spares.assign(config.hosts.begin() + working, config.hosts.end());
-  config.hosts.resize(working);
-  if (const Dgl* dgl = dgl_of(config);
-      dgl != nullptr && dgl->machines.size() != config.hosts.size()) {
-    fail("{}: the job has {}, and {} has {}", source.place_of(cluster),
-         counted(config.hosts.size(), "host"), dgl->ip_config, dgl->machines.size());
   }
   if (const Value* value = cluster.find("accept_new_host_keys")) {
     access.accept_new_host_keys = value->boolean();
@@ -171,6 +155,52 @@ void read_cluster(const ConfigFile& source, Config& config) {
   } else if (const auto file = environment_variable("DROVER_SSH_CONFIG")) {
     access.ssh_config = fs::absolute(*file);
   }
+  return access;
+}
+
+std::optional<HostSpec> read_coordinator(const ConfigFile& source) {
+  const Value& cluster = source.section("cluster");
+  const Value* value = cluster.find("coordinator");
+  if (value == nullptr || value->text().empty()) return std::nullopt;
+  Config named;
+  read_host_entry(*value, named);
+  if (named.hosts.size() != 1) value->expected("one host");
+  complete_login(cluster, named.hosts[0]);
+  return named.hosts[0];
+}
+
+void read_cluster(const ConfigFile& source, Config& config) {
+  const Value& cluster = source.section("cluster");
+  config.access = read_access(source);
+  if (config.access.transport == Transport::slurm)
+    config.access.slurm_job = slurm_variable(*cluster.find("transport"), "SLURM_JOB_ID");
+  read_hosts(source, cluster, config);
+  const Value* spares = cluster.find("spares");
+  if (spares != nullptr && cluster.find("hosts") == nullptr &&
+      cluster.find("hostfile") == nullptr) {
+    // An allocation's nodes include its spares.
+    Config held_back;
+    read_spares(*spares, held_back);
+    std::erase_if(config.hosts, [&](const HostSpec& host) {
+      return std::ranges::count(held_back.hosts, host.name, &HostSpec::name) > 0;
+    });
+    if (config.hosts.empty()) spares->refuse("leaves no host to begin with");
+  }
+  const auto working = std::ssize(config.hosts);
+  if (spares != nullptr) read_spares(*spares, config);
+  for (HostSpec& host : config.hosts) {
+    host.number = &host - config.hosts.data();
+    complete_login(cluster, host);
+  }
+  config.spares.assign(config.hosts.begin() + working, config.hosts.end());
+  config.hosts.resize(working);
+  if (const Dgl* dgl = dgl_of(config);
+      dgl != nullptr && dgl->machines.size() != config.hosts.size()) {
+    fail("{}: the job has {}, and {} has {}", source.place_of(cluster),
+         counted(config.hosts.size(), "host"), dgl->ip_config, dgl->machines.size());
+  }
+  if (const Value* value = cluster.find("min_hosts")) read_min_hosts(*value, config);
+  config.coordinator = read_coordinator(source);
   if (const Value* value = cluster.find("network")) {
     config.network = Subnet::parse(value->text());
     if (!config.network) value->expected(R"(a subnet, as in "10.1.0.0/16")");

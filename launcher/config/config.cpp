@@ -78,10 +78,19 @@ class Reader {
     config_.output = source_.resolve("out");
     if (const Value* value = job.find("name")) config_.name = value->text();
     if (const Value* value = job.find("workspace")) config_.workspace = source_.path(*value);
+    if (const Value* value = job.find("sync")) read_sync(*value);
     if (const Value* value = job.find("output")) config_.output = source_.path(*value);
     if (const Value* value = job.find("setup")) config_.setup = trim(value->text());
     if (const Value* value = job.find("on_exit")) config_.on_exit = read_program(*value);
     if (const Value* value = job.find("restarts")) config_.restarts = value->count(0, 1'000'000);
+  }
+
+  void read_sync(const Value& value) {
+    if (value.is<bool>()) {
+      config_.sync = value.boolean() ? protocol::Sync::all : protocol::Sync::none;
+    } else if (!value.is<std::string>() || value.text() != "auto") {
+      value.expected(R"("auto", true or false)");
+    }
   }
 
   void read_checkpoint_dir() {
@@ -196,10 +205,11 @@ class Reader {
 
 const std::map<std::string, Words>& section_keys() {
   static const std::map<std::string, Words> keys = {
-      {"job", {"name", "workspace", "output", "restarts", "setup", "checkpoint_dir", "on_exit"}},
+      {"job",
+       {"name", "workspace", "sync", "output", "restarts", "setup", "checkpoint_dir", "on_exit"}},
       {"cluster",
        {"hosts", "hostfile", "spares", "transport", "scratch", "prefix", "ssh_config", "ssh_user",
-        "ssh_port", "accept_new_host_keys", "network"}},
+        "ssh_port", "accept_new_host_keys", "network", "coordinator", "min_hosts"}},
       {"roles", {"servers", "trainers", "samplers", "threads"}},
       {"graph", {"path", "cache"}},
       {"train", train_keys()},
@@ -222,6 +232,19 @@ Config parse_config(std::string_view text, const fs::path& file,
   Config config = Reader(parse_document(text, file, overrides), file).read();
   config.overrides.assign(overrides.begin(), overrides.end());
   return config;
+}
+
+std::optional<CoordinatorAddress> find_coordinator(std::string_view text, const fs::path& file,
+                                                   std::span<const std::string> overrides) {
+  const ConfigFile source{.root = parse_document(text, file, overrides),
+                          .directory = fs::absolute(file).parent_path()};
+  check_keys(source.root);
+  const auto host = read_coordinator(source);
+  if (!host) return std::nullopt;
+  CoordinatorAddress address{.host = *host, .access = read_access(source)};
+  address.uses_slurm = address.access.transport == Transport::slurm;
+  if (address.access.transport != Transport::openssh) address.access.transport = Transport::ssh;
+  return address;
 }
 
 Config load_config(const fs::path& file, std::span<const std::string> overrides) {

@@ -51,6 +51,7 @@ struct Config {
   std::vector<std::string> overrides;  ///< As --set gave them.
   std::string name;
   std::string workspace;
+  protocol::Sync sync = protocol::Sync::lacking;
   std::string output;
   std::string setup;
   std::vector<std::string> on_exit;
@@ -60,6 +61,8 @@ struct Config {
   Access access;
   std::vector<HostSpec> hosts;
   std::vector<HostSpec> spares;
+  std::optional<size_t> min_hosts;
+  std::optional<HostSpec> coordinator;
   std::optional<Subnet> network;
 
   int servers = 1;
@@ -86,6 +89,17 @@ inline const Dgl* dgl_of(const Config& config) {
 
 /// The keys of each section but [env], which takes any.
 const std::map<std::string, std::vector<std::string>>& section_keys();
+
+/// The host that is to run a job's launcher, and how this machine reaches it.
+struct CoordinatorAddress {
+  HostSpec host;
+  Access access;
+  bool uses_slurm = false;  ///< To reach the job's hosts from there.
+};
+
+/// Reads no more of a cluster file than its coordinator, since the rest may depend on that host.
+std::optional<CoordinatorAddress> find_coordinator(std::string_view text, const fs::path& file,
+                                                   std::span<const std::string> overrides);
 
 /// Each override is "key=value". An error names the file, the line and the cause.
 Config load_config(const fs::path& file, std::span<const std::string> overrides = {});

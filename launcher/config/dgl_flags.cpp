@@ -37,6 +37,7 @@ Each flag may be spelled with "_" or with "-".
   --inference, --lm-encoder-only   choose among a MODULE's scripts
   --do-nid-remap false     leave out the remapping of node ids after a SCRIPT or a MODULE
   --with-shared-fs BOOL, --output-chunk-size N, --preserve-input BOOL   for the remapping
+  --on HOST                run the launcher on that host, so that the job outlives this machine
   --set KEY=VALUE          any key of the cluster file
   -d, --detach             print the job's id, and detach once all clients are connected
   --print-config           print the equivalent cluster file, and run nothing
@@ -56,11 +57,20 @@ const std::map<std::string, std::string>& number_flags() {
 }
 
 Words flags_with_values() {
-  Words flags{"workspace",     "part-config",       "ip-config",
-              "graph-format",  "ssh-username",      "python",
-              "set",           "extra-envs",        "do-nid-remap",
-              "verbose",       "output-chunk-size", "preserve-input",
-              "with-shared-fs"};
+  Words flags{"workspace",
+              "part-config",
+              "ip-config",
+              "graph-format",
+              "ssh-username",
+              "python",
+              "set",
+              "extra-envs",
+              "do-nid-remap",
+              "verbose",
+              "output-chunk-size",
+              "preserve-input",
+              "with-shared-fs",
+              "on"};
   for (const auto& [flag, key] : number_flags()) flags.push_back(flag);
   return flags;
 }
@@ -254,6 +264,7 @@ std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> argume
 
   Translation out;
   if (!flags.has("ip-config")) {
+    if (flags.has("on")) fail("--on needs --ip-config");
     launch.local_ip_config = jobs_directory().parent_path() / "local-ip-config.txt";
     out.set_text("cluster.transport", "local");
   }
@@ -274,6 +285,7 @@ std::optional<DglLaunch> translate_dgl_flags(std::span<const std::string> argume
     }
     out.settings.push_back(strf("{}={}", key, number.value_or(0)));
   }
+  if (flags.has("on")) out.set_text("cluster.coordinator", flags.value("on"));
   out.set_text("command.protocol", "dgl");
   out.set_text("command.ip_config", ip_config);
   out.set_text("command.part_config", part_config);

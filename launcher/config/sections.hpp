@@ -9,6 +9,8 @@
 namespace drover::launcher {
 
 void read_command(const ConfigFile& source, Config& config);
+Access read_access(const ConfigFile& source);
+std::optional<HostSpec> read_coordinator(const ConfigFile& source);
 /// Call after read_command(), since [command] may name the hosts.
 void read_cluster(const ConfigFile& source, Config& config);
 

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "launcher/display/progress_line.hpp"
+
 namespace drover::launcher {
 namespace {
 
@@ -54,7 +56,7 @@ void Console::print(int fd, std::string text) {
 
 void Console::set_progress(std::string line) {
   if (!error_terminal_.redraws() || (line.empty() && progress_.empty())) return;
-  progress_ = std::move(line.erase(std::min(line.size(), error_terminal_.columns() - 1)));
+  progress_ = fit_progress(std::move(line), error_terminal_);
   if (is_stuck(*error_) && !progress_.empty()) return;
   error_->post(progress_.size(), [text = std::string(erase_line) + progress_] { show(2, text); });
 }

@@ -6,6 +6,7 @@
 #include "base/table.hpp"
 #include "base/text.hpp"
 #include "launcher/display/progress_line.hpp"
+#include "launcher/record/summary.hpp"
 
 namespace drover::launcher {
 namespace {
@@ -21,7 +22,8 @@ std::string labelled(std::string_view label, std::string_view text) {
 }
 
 std::string figures(const Status& status) {
-  if (!status.ended || !status.ended->trained) return "";
+  if (!status.ended || !status.ended->trained)
+    return describe_logged(headline_metrics(status), ", ");
   if (const auto& logged = status.ended->trained->logged) return describe_logged(*logged, ", ");
   const catalog::Score& best = status.ended->trained->best;
   std::vector<std::string> clauses;
@@ -50,6 +52,25 @@ std::string resumption(const Status& status) {
                                   : strf("step {}", step.value_or(0))));
 }
 
+/// Where the job's files are, and how to get those that have not arrived.
+std::string whereabouts(const Status& status) {
+  const Created& job = status.created;
+  if (status.awaits_fetch())
+    return labelled("results",
+                    strf("on {}; `drover fetch {}` brings them", job.coordinator, job.job));
+  std::string text;
+  if (status.ended && status.ended->trained) {
+    text = labelled("results", status.ended->trained->output);
+  } else if (status.outputs.files > 0) {
+    text = labelled("results", job.results);
+  }
+  if (!status.may_have_outputs()) return text;
+  return text +
+         labelled("outputs",
+                  strf("some hosts may have files in DROVER_OUTPUT; `drover fetch {}` brings them",
+                       job.job));
+}
+
 std::string attempt_table(const Status& status) {
   Table table({"ATTEMPT", "BEGAN AT", "FROM STEP", "VERDICT"});
   for (size_t index = 0; index < status.attempts.size(); ++index) {
@@ -76,6 +97,7 @@ std::string reason(const Status& status) {
   }
   if (status.launcher_lost) return "its launcher died";
   if (status.attempts.back().opened) return status.live.progress;
+  if (status.created.hosts.empty()) return "being handed to " + status.created.coordinator;
   if (status.pids.empty()) return "checking the hosts";
   const auto arrived = std::ranges::count_if(status.processes(), [](const ProcessStatus& process) {
     return process.live.arrived && process.listed.role != protocol::Role::server &&
@@ -104,24 +126,32 @@ std::string describe_ending(const Status& status, const Terminal& terminal) {
                                              : strf("the supervisors stop their processes by "
                                                     "themselves; `drover kill {}` makes sure",
                                                     job)) +
-           resumption(status);
+           whereabouts(status) + resumption(status);
   }
   const Ended& ended = *status.ended;
   if (const auto& verdict = ended.verdict) {
     return strf("job {} {} after {}: {}\n{}", job, terminal.paint(Colour::red, "failed"), time,
                 printable(verdict->summary), describe_verdict(*verdict, job)) +
-           resumption(status);
+           whereabouts(status) + resumption(status);
   }
   if (ended.state == JobState::killed) {
     return strf("job {} was {} after {}; {}\n", job, terminal.paint(Colour::yellow, "killed"), time,
                 printable(ended.leftovers)) +
-           resumption(status);
+           whereabouts(status) + resumption(status);
   }
   const std::string result = figures(status);
   return strf("job {} {} in {}{}\n", job, terminal.paint(Colour::green, "succeeded"), time,
               result.empty() ? "" : ": " + result) +
-         labelled("results", ended.trained ? ended.trained->output : "") +
+         whereabouts(status) +
          labelled("then", status.uncleared_hosts().empty() ? "" : ended.leftovers);
+}
+
+std::string describe_outage(const Status& status) {
+  if (!status.contact || !status.is_stale()) return "";
+  const Duration age(std::max<WallTime>(wall_time() - status.contact->time, 0));
+  return strf("the coordinator {} cannot be reached ({}); this is the last known state{}\n",
+              printable(status.created.coordinator), printable(status.contact->failure),
+              status.contact->time == 0 ? "" : strf(", of {} ago", format_duration(age)));
 }
 
 std::string describe_failed_attempt(int attempt, const Verdict& verdict) {
@@ -130,12 +160,13 @@ std::string describe_failed_attempt(int attempt, const Verdict& verdict) {
 }
 
 std::string describe_job(const Status& status, const Terminal& terminal, Rows rows) {
-  std::string text;
+  std::string text = describe_outage(status);
   if (!status.over()) {
     const std::string at = reason(status);
-    text = strf("job {} is {}, {} in{}\n", printable(status.created.job), name(status.state()),
-                format_duration(status.seconds()), at.empty() ? "" : ": " + printable(at));
-    if (const Duration age(wall_time() - std::max(status.live.time, status.last_at)); age > 5s) {
+    text += strf("job {} is {}, {} in{}\n", printable(status.created.job), name(status.state()),
+                 format_duration(status.seconds()), at.empty() ? "" : ": " + printable(at));
+    if (const Duration age(wall_time() - std::max(status.live.time, status.last_at));
+        age > 5s && !status.contact) {
       text += strf("its launcher has written nothing for {}\n", format_duration(age));
     }
     text += "\n" + host_table(status, rows) + "\n";
@@ -158,8 +189,18 @@ std::string describe_jobs(std::span<const Status> jobs) {
   for (const Status& job : jobs) {
     table.add({job.created.job, std::string(name(job.state())),
                format_duration(Duration(std::max<WallTime>(wall_time() - job.created_at, 0))),
-               format_duration(job.seconds()), host_list(job.created.hosts), reason(job)});
+               format_duration(job.seconds()), host_list(job.created.hosts),
+               job.is_stale() && !job.over() ? strf("{} cannot be reached; last known: {}",
+                                                    job.created.coordinator, reason(job))
+                                             : reason(job)});
   }
+  return table.text();
+}
+
+std::string describe_comparison(std::span<const Status> jobs) {
+  const auto rows = comparison_rows(jobs);
+  Table table(rows[0]);
+  for (const Table::Row& row : std::span(rows).subspan(1)) table.add(row);
   return table.text();
 }
 

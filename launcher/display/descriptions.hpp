@@ -18,6 +18,8 @@ std::string reason(const Status& status);
 std::string describe_verdict(const Verdict& verdict, const std::string& job);
 /// How a job that is over has ended: the last thing on the screen.
 std::string describe_ending(const Status& status, const Terminal& terminal);
+/// A line that says that the coordinator cannot be reached; empty if it can, or there is none.
+std::string describe_outage(const Status& status);
 /// The message for a failed attempt that another attempt follows.
 std::string describe_failed_attempt(int attempt, const Verdict& verdict);
 
@@ -25,6 +27,8 @@ std::string describe_failed_attempt(int attempt, const Verdict& verdict);
 std::string describe_job(const Status& status, const Terminal& terminal, Rows rows = Rows::folded);
 /// `drover status`.
 std::string describe_jobs(std::span<const Status> jobs);
+/// `drover compare`.
+std::string describe_comparison(std::span<const Status> jobs);
 /// "KIND: text", with any further lines indented.
 std::string describe_notice(std::string_view kind, std::string_view text);
 

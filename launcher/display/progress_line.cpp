@@ -25,6 +25,17 @@ std::string describe_costs(const EpochDone& epoch) {
 
 }  // namespace
 
+std::string fit_progress(std::string line, size_t columns) {
+  // In bytes, which no character has fewer of than columns. The last column would wrap the cursor.
+  while (line.size() >= columns && contains(line, "  ")) line.erase(line.rfind("  "));
+  while (!line.empty() && (line.size() >= columns || !is_utf8(line))) line.pop_back();
+  return line;
+}
+
+std::string fit_progress(std::string line, const Terminal& terminal) {
+  return terminal.redraws() ? fit_progress(std::move(line), terminal.columns()) : std::move(line);
+}
+
 std::string describe_logged(const protocol::Logged& logged, std::string_view separator) {
   std::vector<std::string> clauses;
   for (const auto& [name, value] : logged) {

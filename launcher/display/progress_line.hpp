@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/terminal.hpp"
 #include "launcher/record/facts.hpp"
 #include "protocol/runtime.hpp"
 
@@ -31,6 +32,10 @@ class ProgressLine {
   std::string text_;
   Instant kept_;
 };
+
+/// On a terminal, drops a progress line's last clauses until it fits.
+std::string fit_progress(std::string line, const Terminal& terminal);
+std::string fit_progress(std::string line, size_t columns);
 
 /// "loss 0.4321, accuracy 0.81", for the first few.
 std::string describe_logged(const protocol::Logged& logged, std::string_view separator);

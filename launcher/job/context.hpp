@@ -29,6 +29,7 @@ struct JobContext {
   RestartPolicy restarts;
   std::unique_ptr<Attempt> attempt;
   std::optional<uint64_t> saved_step;  ///< That of the last checkpoint.
+  std::set<std::string> metric_names;  ///< Those that later ranks have reported.
   bool unwanted = false;               ///< Somebody has asked for the job's end.
   bool hurried = false;                ///< And for it to be killed.
 };

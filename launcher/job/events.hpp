@@ -77,10 +77,16 @@ struct Sweep {
   bool patient = false;  ///< Its trainers may be writing a last checkpoint, and get to finish.
 };
 
-/// Send a host the files of the graph, the model or the runtime that it lacks.
+/// The job goes on without this host, and the later ones move down by one.
+struct Retire {
+  size_t host = 0;
+};
+
+/// Send a host the files that it lacks.
 struct Copy {
   size_t host = 0;
   std::vector<protocol::Staging> stagings;
+  std::string snapshot;  ///< Where a snapshot of the workspace is to go, under the scratch.
   bool dry_run = false;  ///< Only check that the source files exist.
 };
 
@@ -101,7 +107,7 @@ struct Notice {
 };
 
 /// A Fact goes into the record, and Ended is the last action of all.
-using Action = std::variant<Send, Drop, Disconnect, Connect, Sweep, Copy, CancelUploads, Collect,
-                            Notice, protocol::StepReport, Fact>;
+using Action = std::variant<Send, Drop, Disconnect, Connect, Sweep, Retire, Copy, CancelUploads,
+                            Collect, Notice, protocol::StepReport, Fact>;
 
 }  // namespace drover::launcher

@@ -45,6 +45,19 @@ struct ReportHandler {
   }
 
   void operator()(const protocol::Output& /*output*/) const {}
+  void operator()(protocol::Measured measured) const {
+    const PlannedProcess& process = job.plan().processes[measured.process];
+    if (process.role != protocol::Role::trainer || process.number > 0) {
+      for (protocol::Measurement& value : measured.values) value.name += "/" + process.name;
+    }
+    // Many ranks must not flood the record, or crowd out the first.
+    std::erase_if(measured.values, [&](const protocol::Measurement& value) {
+      if (process.number == 0 || job.metric_names.contains(value.name)) return false;
+      return job.metric_names.size() == 64 || !job.metric_names.insert(value.name).second;
+    });
+    if (!measured.values.empty()) job.actions.record(MetricsReported{std::move(measured.values)});
+  }
+
   void operator()(const protocol::Relay& relay) const { handle_message(job, lifecycle, relay); }
   void operator()(const protocol::Waits& waits) const { note_waits(job, lifecycle, host, waits); }
 

@@ -135,17 +135,26 @@ std::string HostTable::sweep_advice() const {
   return strf("`drover kill {}` tries again", job_);
 }
 
-std::vector<size_t> HostTable::reopen(const std::map<size_t, HostSpec>& spares, Instant now) {
+std::vector<size_t> HostTable::reopen(const HostChange& change, Instant now) {
   // If no host took the order to stop, they may all be writing a checkpoint among themselves.
-  const bool patient = in(State::cleared).empty() && spares.empty();
+  const bool patient = in(State::cleared).empty() && change.empty();
+  std::vector<Host> before = std::exchange(hosts_, {});
+  last_unsettled_ = 0;
   std::vector<size_t> kept;
-  for (size_t index = 0; index < hosts_.size(); ++index) {
-    Host& host = hosts_[index];
-    const Redial redial{
-        .how = {.host = index, .sweep = !spares.contains(index), .patient = patient}, .due = now};
-    if (spares.contains(index)) {
-      if (host.state == State::unconfirmed) retired_[host.doubt].push_back(host.spec.name);
-      host = {.spec = spares.at(index), .redial = redial};
+  for (size_t was = 0; was < before.size(); ++was) {
+    const size_t index = hosts_.size();
+    const bool has_spare = change.spares.contains(was);
+    if (change.covers(was) && before[was].state == State::unconfirmed)
+      retired_[before[was].doubt].push_back(before[was].spec.name);
+    if (change.covers(was) && !has_spare) {
+      actions_.add(Retire{index});
+      continue;
+    }
+    Host& host = hosts_.emplace_back(std::move(before[was]));
+    const Redial redial{.how = {.host = index, .sweep = !has_spare, .patient = patient},
+                        .due = now};
+    if (has_spare) {
+      host = {.spec = change.spares.at(was), .redial = redial};
     } else if (host.cut_off) {
       host = {.spec = host.spec,
               .directory = std::min(host.directory, Directory::dirty),

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "launcher/job/actions.hpp"
 
 namespace drover::launcher {
@@ -9,6 +11,18 @@ inline constexpr Duration suspect_silence = 4 * protocol::heartbeat_interval;
 
 /// The pause before another try, after so many that have failed.
 Duration retry_pause(int failures);
+
+/// What becomes of the hosts that an attempt has lost, by their indices in that attempt.
+struct HostChange {
+  std::map<size_t, HostSpec> spares;
+  std::vector<size_t> dropped;  ///< In order. The job goes on without them.
+  bool would_not_fit = false;   ///< Otherwise some would have been dropped.
+
+  bool empty() const { return spares.empty() && dropped.empty(); }
+  bool covers(size_t host) const {
+    return spares.contains(host) || std::ranges::binary_search(dropped, host);
+  }
+};
 
 /// Where the launcher stands with each host. It is the only such model, from the first connection
 /// until the last supervisor has exited.
@@ -80,9 +94,9 @@ class HostTable {
   void stop_connecting(Instant now);
   std::string sweep_advice() const;
 
-  /// For another attempt: puts spares in their hosts' places, and arranges a new connection to each
+  /// For another attempt: makes the change, and arranges a new connection to each
   /// host that needs one. Returns the hosts that keep their supervisors.
-  std::vector<size_t> reopen(const std::map<size_t, HostSpec>& spares, Instant now);
+  std::vector<size_t> reopen(const HostChange& change, Instant now);
   /// Makes the connections that are due.
   void redial(Instant now);
 

@@ -1,10 +1,13 @@
 #include "launcher/job/lifecycle.hpp"
 
+#include <ranges>
+
 #include "base/exit_code.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "launcher/diagnosis/devices.hpp"
 #include "launcher/diagnosis/diagnosis.hpp"
+#include "launcher/job/copies.hpp"
 #include "launcher/plan/explain.hpp"
 #include "launcher/plan/nccl.hpp"
 
@@ -17,36 +20,13 @@ using Retry = RestartPolicy::Retry;
 /// How long supervisors get to exit, and a last sweep to finish.
 constexpr Duration closing_patience = 10s;
 
-/// Orders the copies that the hosts need, and returns how many those are.
-size_t order_copies(JobContext& job) {
-  std::vector<size_t> hosts;
-  uint64_t bytes = 0;
-  std::set<std::string> kinds;
-  for (size_t host = 0; host < job.hosts.size(); ++host) {
-    Copy copy{.host = host, .dry_run = job.goal == Goal::check};
-    for (const protocol::Staging& staging : job.attempt->sites[host].prepared.stagings) {
-      if (staging.lacking.empty()) continue;
-      bytes += staging.lacking_bytes;
-      kinds.insert("the " + staging.kind);
-      copy.stagings.push_back(staging);
-    }
-    if (copy.stagings.empty()) continue;
-    hosts.push_back(host);
-    job.actions.add(copy);
-  }
-  if (hosts.empty()) return 0;
-  const std::string what = strf("{} of {} to {}, under {}", format_size(bytes),
-                                listed(std::vector(kinds.begin(), kinds.end())),
-                                job.plan().host_names(hosts), job.spec->config.access.scratch);
-  job.goal == Goal::check ? job.actions.warn("a launch will first copy " + what)
-                          : job.actions.notice("copying " + what);
-  return hosts.size();
-}
+/// The second round is for a host that does not yet see what another has put in a shared directory.
+constexpr int most_copy_rounds = 2;
 
 }  // namespace
 
 Lifecycle::Lifecycle(JobContext& job)
-    : job_(job), choices_(job.spec->choices), phase_(new_preflight(false)) {}
+    : job_(job), choices_(job.spec->choices), phase_(new_preflight(0)) {}
 
 bool Lifecycle::ends_as(JobState outcome) const {
   return is<TearingDown>() && std::get<TearingDown>(phase_).outcome == outcome;
@@ -54,9 +34,9 @@ bool Lifecycle::ends_as(JobState outcome) const {
 
 // From Checking.
 
-Checking Lifecycle::new_preflight(bool runtime_sent) const {
+Checking Lifecycle::new_preflight(int copies_before) const {
   return {.preflight = Preflight(job_.plan(), job_.identity, placed_, choices_),
-          .runtime_sent = runtime_sent};
+          .copies_before = copies_before};
 }
 
 void Lifecycle::adopt(const Preflight& preflight) {
@@ -66,7 +46,7 @@ void Lifecycle::adopt(const Preflight& preflight) {
 }
 
 void Lifecycle::continue_preflight(const std::optional<protocol::Probe>& probe) {
-  const auto& [preflight, runtime_sent] = std::get<Checking>(phase_);
+  const auto& [preflight, copies_before] = std::get<Checking>(phase_);
   if (probe && preflight.probers().size() == job_.hosts.size()) {
     job_.actions.broadcast(*probe);
   } else if (probe) {
@@ -75,10 +55,19 @@ void Lifecycle::continue_preflight(const std::optional<protocol::Probe>& probe) 
   if (!preflight.done()) return;
 
   adopt(preflight);
-  const bool lacks_runtime = std::ranges::any_of(
-      preflight.sites(), [](const Site& site) { return site.prepared.lacks_runtime(); });
-  if (job_.goal == Goal::run && lacks_runtime && !runtime_sent && preflight.problems().empty())
-    return begin_copying(true);
+  // Only the first preflight runs a host's set-up, and compares its scripts.
+  for (const std::string& warning : preflight.script_warnings()) job_.actions.warn(warning);
+  const auto waiting = std::ranges::find_if(
+      preflight.sites(), [](const Site& site) { return site.prepared.is_provisional(); });
+  if (job_.goal == Goal::run && waiting != preflight.sites().end() &&
+      preflight.problems().empty()) {
+    if (copies_before < most_copy_rounds) return begin_copying(copies_before + 1);
+    job_.attempt->incidents = {
+        Obstacle{.host = static_cast<size_t>(waiting - preflight.sites().begin()),
+                 .problem = {.what = "the files that were copied to it are gone again",
+                             .advice = "set cluster.scratch to a directory that nothing purges"}}};
+    return stop(JobState::failed);
+  }
 
   job_.actions.record(listing(job_.plan()));
   for (const std::string& warning : preflight.warnings()) job_.actions.warn(warning);
@@ -93,14 +82,14 @@ void Lifecycle::continue_preflight(const std::optional<protocol::Probe>& probe) 
   Addressed addressed{.choices = choices_};
   for (const Site& site : preflight.sites()) addressed.addresses.push_back(site.data.address);
   job_.actions.record(std::move(addressed));
-  begin_copying(false);
+  begin_copying(0);
 }
 
-void Lifecycle::begin_copying(bool then_check) {
+void Lifecycle::begin_copying(int round) {
   job_.restarts.note_preflight_passed();
-  const size_t copies = order_copies(job_);
-  phase_ = Copying{.pending = copies, .then_check = then_check};
-  if (copies == 0) end_copying(then_check);
+  const size_t copies = order_copies(job_, round == 1 || job_.goal == Goal::check);
+  phase_ = Copying{.pending = copies, .round = round};
+  if (copies == 0) end_copying(round);
 }
 
 // From Copying.
@@ -114,14 +103,14 @@ void Lifecycle::note_copied(const Copied& copied) {
     job_.attempt->incidents = {*copied.obstacle};
     stop(JobState::failed);
   } else if (copying->pending == 0) {
-    end_copying(copying->then_check);
+    end_copying(copying->round);
   }
 }
 
-void Lifecycle::end_copying(bool then_check) {
+void Lifecycle::end_copying(int round) {
   if (job_.goal == Goal::check) return stop(JobState::succeeded);
-  if (!then_check) return start_processes();
-  phase_ = new_preflight(true);
+  if (round == 0) return start_processes();
+  phase_ = new_preflight(round);
   for (size_t host = 0; host < job_.hosts.size(); ++host)
     job_.actions.send(host, prepare_order(job_.plan(), job_.identity, host));
 }
@@ -325,8 +314,8 @@ void Lifecycle::conclude(const TearingDown& teardown) {
     const Retry retry = next_retry(teardown.setback);
     if (job_.now < job_.restarts.retry_time(retry, attempt, teardown.setback)) return;
     Verdict verdict = diagnose(attempt.evidence());
-    if (const auto spares = job_.restarts.take(retry, attempt, teardown.setback, verdict, job_.now))
-      return restart(retry, verdict, *spares);
+    if (const auto change = job_.restarts.take(retry, attempt, teardown.setback, verdict, job_.now))
+      return restart(retry, verdict, *change);
     ended.exit_code = opened_ ? exit_code::failed : exit_code::never_started;
     ended.verdict = std::move(verdict);
   }
@@ -341,24 +330,35 @@ void Lifecycle::conclude(const TearingDown& teardown) {
   job_.actions.add(Disconnect{});
 }
 
-void Lifecycle::restart(Retry retry, const Verdict& verdict,
-                        const std::map<size_t, HostSpec>& spares) {
+void Lifecycle::restart(Retry retry, const Verdict& verdict, const HostChange& change) {
   job_.identity.restarts = job_.restarts.restarts_used();
   std::string text = retry == Retry::free ? "trying again, which takes no restart"
                                           : strf("restart {} of {}", job_.identity.restarts,
                                                  job_.spec->config.restarts);
   Plan draft = job_.plan();
   Restarted fact{.verdict = verdict};
-  for (const auto& [host, spare] : spares) {
+  for (const auto& [host, spare] : change.spares) {
     text += strf(", with {} in place of {}", spare.name, draft.host_name(host));
     fact.spares.push_back({.host = host, .spare = spare});
     draft.machines[host] = spare;
   }
-  begin_attempt(std::move(draft), std::vector<Site>(job_.hosts.size()), std::move(fact));
+  if (!change.dropped.empty()) {
+    fact.dropped = change.dropped;
+    text += strf(", without {}", draft.host_names(change.dropped));
+    for (const size_t host : std::views::reverse(change.dropped))
+      draft.machines.erase(draft.machines.begin() + static_cast<ptrdiff_t>(host));
+    draft = place(job_.spec, draft.machines, {});
+    placed_ = false;
+  } else if (change.would_not_fit) {
+    text += "; the job would not fit on the hosts that remain";
+  }
+  std::vector<Site> sites(draft.machines.size());
+  begin_attempt(std::move(draft), std::move(sites), std::move(fact));
+  if (!change.dropped.empty()) job_.actions.record(listing(job_.plan()));
   job_.actions.notice(std::move(text));
 
-  phase_ = new_preflight(false);
-  for (const size_t host : job_.hosts.reopen(spares, job_.now))
+  phase_ = new_preflight(0);
+  for (const size_t host : job_.hosts.reopen(change, job_.now))
     job_.actions.send(host, prepare_order(job_.plan(), job_.identity, host));
   job_.hosts.redial(job_.now);
 }

@@ -10,7 +10,7 @@ namespace drover::launcher {
 ///   from          when                                      to
 ///   Checking      every host has answered and been probed   Copying
 ///   Copying       every host has its files                  Gathering
-///   Copying       the same, and the runtime was among them  Checking
+///   Copying       the same, and preflight waited for some   Checking
 ///   Gathering     all have passed the last gate             Running
 ///   Gathering     NCCL's probe hangs or fails               Regrouping
 ///   Regrouping    the processes are gone                    Gathering, in a new attempt
@@ -62,11 +62,11 @@ class Lifecycle {
   void settle();
 
  private:
-  Checking new_preflight(bool runtime_sent) const;
+  Checking new_preflight(int copies_before) const;
   /// The attempt takes over the plan and the sites that preflight has so far.
   void adopt(const Preflight& preflight);
-  void begin_copying(bool then_check);
-  void end_copying(bool then_check);
+  void begin_copying(int round);
+  void end_copying(int round);
   void start_processes();
   StartContext start_context() const;
   /// NCCL reads its environment only once, so other settings are tried in new processes.
@@ -78,8 +78,7 @@ class Lifecycle {
   bool begin_saving();
   RestartPolicy::Retry next_retry(Setback setback) const;
   void conclude(const TearingDown& teardown);
-  void restart(RestartPolicy::Retry retry, const Verdict& verdict,
-               const std::map<size_t, HostSpec>& spares);
+  void restart(RestartPolicy::Retry retry, const Verdict& verdict, const HostChange& change);
   void begin_attempt(Plan plan, std::vector<Site> sites, Restarted fact);
   void close(Closing& closing);
 

@@ -11,13 +11,15 @@ namespace drover::launcher {
 /// waited for.
 struct Checking {
   Preflight preflight;
-  bool runtime_sent = false;  ///< This is the second preflight, after a copy of the runtime.
+  int copies_before = 0;  ///< How many of this attempt's preflights have had to wait for files.
 };
 
-/// Hosts get what they lack of the graph, the model and the runtime.
+/// Hosts get what they lack of the graph, the model, the runtime and the workspace.
 struct Copying {
   size_t pending = 0;
-  bool then_check = false;  ///< Only the runtime can examine a host's GPUs, and it is being sent.
+  /// Above 0 if preflight runs again, since it needs the files: the runtime to examine the GPUs,
+  /// and the workspace for job.setup.
+  int round = 0;
 };
 
 /// The processes have been started, and pass the gates.

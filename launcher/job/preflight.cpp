@@ -33,11 +33,7 @@ std::optional<protocol::Probe> Preflight::answered(size_t host) {
   answered_.insert(host);
   if (answered_.size() < sites_.size()) return std::nullopt;
   std::vector<HostResources> resources(sites_.size());
-  std::ranges::transform(sites_, resources.begin(), [](const Site& site) {
-    return HostResources{.gpus = gpus_of(site.prepared),
-                         .cores = site.prepared.cores,
-                         .memory = site.prepared.memory.room()};
-  });
+  std::ranges::transform(sites_, resources.begin(), resources_of, &Site::prepared);
   if (!placed_) plan_ = place(plan_.spec, plan_.machines, resources);
   for (protocol::HostLayout& layout : plan_.hosts) {
     layout.cache_limit = plan_.config().cache_bytes.value_or(0);
@@ -52,6 +48,22 @@ std::optional<protocol::Probe> Preflight::answered(size_t host) {
   const budget::Footprint total = total_footprint(plan_);
   for (const size_t ready : prepared_) examine(ready, total);
   return next_round();
+}
+
+std::vector<std::string> Preflight::script_warnings() const {
+  std::vector<std::string> texts;
+  std::map<std::vector<std::string>, std::vector<size_t>> hosts_by_scripts;
+  for (const size_t host : prepared_) {
+    if (const auto& scripts = sites_[host].prepared.other_scripts; !scripts.empty())
+      hosts_by_scripts[scripts].push_back(host);
+  }
+  for (const auto& [scripts, hosts] : hosts_by_scripts) {
+    texts.push_back(strf(
+        "the workspace on {} is its own, and its {} {} from the launch machine's; job.sync = true "
+        "runs the launch machine's files",
+        plan_.host_names(hosts), listed(scripts), scripts.size() == 1 ? "differs" : "differ"));
+  }
+  return texts;
 }
 
 void Preflight::examine(size_t host, const budget::Footprint& total) {
@@ -98,7 +110,9 @@ void Preflight::examine(size_t host, const budget::Footprint& total) {
   } else {
     probers_.insert(host);
     search_.add(host, std::move(candidates),
-                {.host = host, .port = prepared.probe_port, .token = probe_token(identity_, host)});
+                {.host = host,
+                 .port = prepared.probe_port,
+                 .token = probe_token(identity_, plan_.machines[host])});
   }
 }
 

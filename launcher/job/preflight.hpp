@@ -24,6 +24,8 @@ class Preflight {
   const std::vector<Site>& sites() const { return sites_; }
   const std::vector<Incident>& problems() const { return problems_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
+  /// Of hosts whose own workspaces have other scripts than the launch machine.
+  std::vector<std::string> script_warnings() const;
   /// The hosts that take part in probes.
   const std::set<size_t>& probers() const { return probers_; }
 

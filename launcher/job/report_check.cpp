@@ -22,6 +22,7 @@ bool fits_plan(const Plan& plan, size_t host, const protocol::Report& report) {
           },
           [&](const protocol::Started& started) { return own(started.process); },
           [&](const protocol::Output& output) { return own(output.process); },
+          [&](const protocol::Measured& measured) { return own(measured.process); },
           [&](const protocol::Relay& relay) { return relay.process && own(*relay.process); },
           [&](const protocol::Heartbeat& heartbeat) {
             return std::ranges::all_of(heartbeat.processes, own,

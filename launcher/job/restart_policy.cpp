@@ -2,6 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/overloaded.hpp"
+#include "launcher/plan/fitness.hpp"
 
 namespace drover::launcher {
 
@@ -48,6 +49,17 @@ bool is_outage(const Incident& incident) {
       incident);
 }
 
+bool fits_without(const Attempt& attempt, const HostChange& change) {
+  std::vector<HostSpec> machines;
+  std::vector<protocol::Prepared> reports;
+  for (size_t host = 0; host < attempt.sites.size(); ++host) {
+    if (std::ranges::binary_search(change.dropped, host)) continue;
+    machines.push_back(attempt.plan.machines[host]);
+    reports.push_back(attempt.sites[host].prepared);
+  }
+  return would_fit(attempt.plan.spec, std::move(machines), reports);
+}
+
 }  // namespace
 
 void RestartPolicy::note_step(uint64_t step) {
@@ -60,7 +72,7 @@ void RestartPolicy::note_preflight_passed() {
   recovery_.reset();
 }
 
-std::map<size_t, HostSpec> RestartPolicy::choose_spares(const Attempt& attempt) const {
+HostChange RestartPolicy::choose_hosts(const Attempt& attempt) const {
   std::set<size_t> lost;
   for (size_t host = 0; host < hosts_.size(); ++host) {
     if (hosts_[host].lost) lost.insert(host);
@@ -72,36 +84,44 @@ std::map<size_t, HostSpec> RestartPolicy::choose_spares(const Attempt& attempt) 
     if (preflight_passed_ && !worth_retrying) lost.insert(obstacle.host);
   }
 
-  std::map<size_t, HostSpec> spares;
+  HostChange change;
   for (const size_t host : lost) {
-    const size_t next = spares_used_ + spares.size();
-    if (next == config_.spares.size()) break;
-    HostSpec& spare = spares[host] = config_.spares[next];
+    const size_t next = spares_used_ + change.spares.size();
+    if (next == config_.spares.size()) {
+      change.dropped.push_back(host);
+      continue;
+    }
+    HostSpec& spare = change.spares[host] = config_.spares[next];
     spare.trainers = hosts_[host].spec.trainers;
     spare.threads = hosts_[host].spec.threads;
   }
-  return spares;
+  if (change.dropped.empty()) return change;
+  const bool enough =
+      config_.min_hosts && hosts_.size() >= *config_.min_hosts + change.dropped.size();
+  change.would_not_fit = enough && !fits_without(attempt, change);
+  if (!enough || change.would_not_fit) change.dropped.clear();
+  return change;
 }
 
 RestartPolicy::Retry RestartPolicy::next_retry(const Attempt& attempt, Setback setback) const {
   if (attempt.after_begun || std::ranges::any_of(attempt.incidents, is_lasting)) return Retry::none;
-  const auto spares = choose_spares(attempt);
+  const HostChange change = choose_hosts(attempt);
   if (std::ranges::all_of(attempt.incidents, is_outage)) {
     if (setback.stage == Stage::copying && broken_copies_ < most_copy_retries) return Retry::free;
     if (setback.stage == Stage::preflight && recovery_)
-      return !is_overdue(setback.time) || !spares.empty() ? Retry::free : Retry::none;
+      return !is_overdue(setback.time) || !change.empty() ? Retry::free : Retry::none;
   }
   if (used_ >= config_.restarts || !attempt.evidence().all<BrokenPath>().empty())
     return Retry::none;
   // What preflight has found on a host, it would find there again.
   const bool replaced =
       std::ranges::all_of(attempt.evidence().all<Obstacle>(),
-                          [&](const Obstacle& obstacle) { return spares.contains(obstacle.host); });
+                          [&](const Obstacle& obstacle) { return change.covers(obstacle.host); });
   return replaced ? Retry::restart : Retry::none;
 }
 
 Instant RestartPolicy::retry_time(Retry retry, const Attempt& attempt, Setback setback) const {
-  if (retry == Retry::free && choose_spares(attempt).empty())
+  if (retry == Retry::free && choose_hosts(attempt).empty())
     return setback.time + retry_pause(recovery_ ? recovery_->free_retries : broken_copies_);
   // The runtime's attempts cannot disturb one another, but those of the user's code could. So a
   // host that was given up gets the time to end its processes.
@@ -139,9 +159,8 @@ bool RestartPolicy::count_restart(Verdict& verdict) {
   return true;
 }
 
-std::optional<std::map<size_t, HostSpec>> RestartPolicy::take(Retry retry, const Attempt& attempt,
-                                                              Setback setback, Verdict& verdict,
-                                                              Instant now) {
+std::optional<HostChange> RestartPolicy::take(Retry retry, const Attempt& attempt, Setback setback,
+                                              Verdict& verdict, Instant now) {
   if (retry == Retry::none) {
     explain_giving_up(attempt, setback, verdict);
     return std::nullopt;
@@ -153,26 +172,31 @@ std::optional<std::map<size_t, HostSpec>> RestartPolicy::take(Retry retry, const
     if (!count_restart(verdict)) return std::nullopt;
   }
 
-  auto spares = choose_spares(attempt);
-  spares_used_ += spares.size();
+  HostChange change = choose_hosts(attempt);
+  spares_used_ += change.spares.size();
+  too_large_ = change.would_not_fit;
   if (retry == Retry::free && setback.stage == Stage::copying) ++broken_copies_;
   if (retry == Retry::free && recovery_) {
     ++recovery_->free_retries;
-    return spares;
+    return change;
   }
   Timeout patience = config_.timeouts.reconnect;
   if (config_.restarts == 0) patience = std::min(patience.value_or(24h), copy_patience);
   recovery_ = {.deadline = patience ? std::optional(now + *patience) : std::nullopt,
                .complaint = strf("the job waited {} for its hosts, after this: {}",
                                  format_duration(patience.value_or(0s)), verdict.summary)};
-  return spares;
+  return change;
 }
 
 bool RestartPolicy::waits_for(const Obstacle& obstacle, Instant now) const {
   const auto& redial = hosts_[obstacle.host].redial;
   if (!redial || !recovery_ || !obstacle.transient || is_overdue(now)) return false;
-  const bool has_spare = config_.restarts > 0 && spares_used_ < config_.spares.size();
-  return !has_spare || !redial->network_was_up;
+  const bool may_drop =
+      config_.min_hosts && !too_large_ &&
+      hosts_.size() >= *config_.min_hosts + hosts_.in(HostTable::State::connecting).size();
+  const bool dispensable =
+      config_.restarts > 0 && (spares_used_ < config_.spares.size() || may_drop);
+  return !dispensable || !redial->network_was_up;
 }
 
 }  // namespace drover::launcher

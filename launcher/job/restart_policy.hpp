@@ -38,10 +38,10 @@ class RestartPolicy {
   Retry next_retry(const Attempt& attempt, Setback setback) const;
   /// When that retry may begin.
   Instant retry_time(Retry retry, const Attempt& attempt, Setback setback) const;
-  /// Takes the retry. Returns, by host, the spares that step in; or nothing if there is to be no
+  /// Takes the retry. Returns what becomes of the lost hosts; or nothing if there is to be no
   /// other attempt, and then the verdict's evidence says why.
-  std::optional<std::map<size_t, HostSpec>> take(Retry retry, const Attempt& attempt,
-                                                 Setback setback, Verdict& verdict, Instant now);
+  std::optional<HostChange> take(Retry retry, const Attempt& attempt, Setback setback,
+                                 Verdict& verdict, Instant now);
 
   /// Whether the preflight that follows a failure tries this host again.
   bool waits_for(const Obstacle& obstacle, Instant now) const;
@@ -57,7 +57,7 @@ class RestartPolicy {
   };
 
   bool is_overdue(Instant time) const { return time >= deadline().value_or(Instant::max()); }
-  std::map<size_t, HostSpec> choose_spares(const Attempt& attempt) const;
+  HostChange choose_hosts(const Attempt& attempt) const;
   void explain_giving_up(const Attempt& attempt, Setback setback, Verdict& verdict) const;
   /// False if the failure repeats itself.
   bool count_restart(Verdict& verdict);
@@ -66,7 +66,8 @@ class RestartPolicy {
   const HostTable& hosts_;
   int used_ = 0;
   size_t spares_used_ = 0;
-  int broken_copies_ = 0;  ///< Since processes were last started.
+  bool too_large_ = false;  ///< For fewer hosts, when that was last asked.
+  int broken_copies_ = 0;   ///< Since processes were last started.
   bool preflight_passed_ = false;
   std::optional<Recovery> recovery_;
 

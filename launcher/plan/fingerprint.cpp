@@ -50,6 +50,27 @@ std::string fingerprint_label(const std::string& key) {
   return labels.contains(key) ? labels.at(key) : key;
 }
 
+Fingerprint other_settings(const JobSpec& spec) {
+  const Config& config = spec.config;
+  std::vector<std::string> hosts(config.hosts.size());
+  std::ranges::transform(config.hosts, hosts.begin(), &HostSpec::name);
+  const auto or_auto = [](std::optional<int> count) {
+    return count ? std::to_string(*count) : "auto";
+  };
+  Fingerprint all{{"cluster.hosts", fold_hosts(hosts)},
+                  {"roles.trainers", or_auto(config.trainers)},
+                  {"roles.threads", or_auto(config.threads)}};
+  if (config.graph.empty()) return all;
+  all["roles.samplers"] = or_auto(config.gpu_samplers);
+  all["graph.path"] = config.graph;
+  all["graph.cache"] = config.cache_bytes ? format_size(*config.cache_bytes) : "auto";
+  for (const catalog::Setting& setting : catalog::settings()) {
+    if (setting.resume == catalog::Setting::Resume::ignored && !config.command)
+      all[strf("train.{}", setting.key)] = setting.field.text(config.train);
+  }
+  return all;
+}
+
 Differences compare(const Fingerprint& before, const Fingerprint& now) {
   Differences differences;
   for (const auto& [key, value] : now) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "launcher/plan/lineage.hpp"
+#include "launcher/plan/job_spec.hpp"
 
 namespace drover::launcher {
 
@@ -11,6 +11,9 @@ inline constexpr const char* graph_id_key = "graph.id";
 bool is_prediction(const Fingerprint& fingerprint);
 /// What messages and the report call a key.
 std::string fingerprint_label(const std::string& key);
+
+/// The settings that a fingerprint leaves out, and that still tell one run from another.
+Fingerprint other_settings(const JobSpec& spec);
 
 /// Each difference is a phrase such as "train.hidden was 64, and is 128".
 struct Differences {

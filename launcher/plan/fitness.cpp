@@ -249,6 +249,24 @@ std::vector<protocol::Problem> check_fitness(const Plan& plan, size_t host,
   return problems;
 }
 
+HostResources resources_of(const protocol::Prepared& prepared) {
+  return {.gpus = gpus_of(prepared), .cores = prepared.cores, .memory = prepared.memory.room()};
+}
+
+bool would_fit(const std::shared_ptr<const JobSpec>& spec, std::vector<HostSpec> machines,
+               std::span<const protocol::Prepared> hosts) {
+  std::vector<HostResources> resources(hosts.size());
+  std::ranges::transform(hosts, resources.begin(), resources_of);
+  Plan plan = place(spec, std::move(machines), resources);
+  for (size_t host = 0; host < hosts.size(); ++host) fit_to_host(plan, host, hosts[host], nullptr);
+  const budget::Footprint total = total_footprint(plan);
+  for (size_t host = 0; host < hosts.size(); ++host) {
+    if (hosts[host].memory.total > 0 && !check_fitness(plan, host, hosts[host], total).empty())
+      return false;
+  }
+  return true;
+}
+
 std::optional<std::string> fitness_warning(const Plan& plan, size_t host,
                                            const protocol::Prepared& prepared) {
   if (!plan.workload().has_graph()) return std::nullopt;

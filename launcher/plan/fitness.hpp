@@ -28,4 +28,9 @@ std::optional<std::string> fitness_warning(const Plan& plan, size_t host,
 /// "the limit is 16 GiB (the host has 180 GiB free)".
 std::string describe_limit(const HostMemory& memory);
 
+HostResources resources_of(const protocol::Prepared& prepared);
+/// Whether the job would fit on these machines, going by those that have reported.
+bool would_fit(const std::shared_ptr<const JobSpec>& spec, std::vector<HostSpec> machines,
+               std::span<const protocol::Prepared> hosts);
+
 }  // namespace drover::launcher

@@ -19,13 +19,16 @@ bool JobSpec::trains() const {
   return workload->has_builtin_trainer() && !inference;
 }
 
+std::string JobSpec::results_directory(const std::string& job) const {
+  return inference && !inference->output.empty() ? inference->output : config.output + "/" + job;
+}
+
 std::optional<std::string> JobSpec::listing_piece(std::string_view key) const {
   using protocol::Listing;
-  if (!inference || !inference->listing || !key.starts_with(Listing::key_prefix))
-    return std::nullopt;
+  if (!listing || !key.starts_with(Listing::key_prefix)) return std::nullopt;
   const auto piece = parse_number<uint32_t>(key.substr(Listing::key_prefix.size()));
-  if (!piece || *piece * Listing::piece_bytes > inference->listing->size()) return std::nullopt;
-  return inference->listing->substr(*piece * Listing::piece_bytes, Listing::piece_bytes);
+  if (!piece || *piece * Listing::piece_bytes > listing->size()) return std::nullopt;
+  return listing->substr(*piece * Listing::piece_bytes, Listing::piece_bytes);
 }
 
 JobSpec make_spec(Config config, graph::Manifest graph, RuntimeBuild runtime,

@@ -5,6 +5,7 @@
 #include "budget/part_sums.hpp"
 #include "launcher/config/config.hpp"
 #include "launcher/plan/lineage.hpp"
+#include "launcher/workspace/snapshot.hpp"
 
 namespace drover::launcher {
 
@@ -33,8 +34,7 @@ struct RuntimeBuild {
 /// What `drover predict` adds to a plan.
 struct Inference {
   protocol::PredictSpec spec;
-  std::shared_ptr<const std::string> listing;  ///< The rows of spec.listing.
-  std::string output;                          ///< Empty: under job.output.
+  std::string output;  ///< Empty: under job.output.
   std::vector<std::string> class_names;
   /// Parquet is converted from CSV on the launch machine. By file, the types of the text columns.
   std::map<std::string, std::vector<std::string>> column_types;
@@ -49,6 +49,14 @@ struct TrainedModel {
   std::vector<protocol::FileEntry> files;
 };
 
+/// What a launcher knows that runs on a coordinator, for a job that was launched elsewhere. The
+/// job's paths stay those of the launch machine.
+struct Coordination {
+  std::string host;
+  std::map<std::string, std::string> copies;  ///< By kind: the artifacts that were copied here.
+  std::string first_entry;                    ///< Of the record, which the launch machine began.
+};
+
 class Workload;
 
 /// What the user asked for. It does not change once the job has begun.
@@ -59,12 +67,20 @@ struct JobSpec {
   RuntimeBuild runtime;
   std::optional<TrainedModel> model;
   std::optional<Inference> inference;
+  std::shared_ptr<const std::string> listing;  ///< The rows of inference->spec.listing.
+  SnapshotSource snapshot;
+  std::vector<protocol::RequiredFile> scripts;
+  std::vector<protocol::Artifact> partition;  ///< DGL's, by host, if the launch machine has it.
+  std::string manifest_text;                  ///< Kept for a coordinator.
+  std::optional<Coordination> coordination;
   Lineage lineage;
   std::vector<Choice> choices;  ///< By host: the choices of the job being resumed.
   std::shared_ptr<const Workload> workload;
 
   /// Whether the job's result is a model from the built-in trainer.
   bool trains() const;
+  /// The directory on the launch machine for the job's results and outputs.
+  std::string results_directory(const std::string& job) const;
   /// The piece of `predict`'s listing that the key names; none for any other key.
   std::optional<std::string> listing_piece(std::string_view key) const;
 };

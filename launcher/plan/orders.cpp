@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/format.hpp"
+#include "launcher/plan/artifacts.hpp"
 #include "launcher/plan/gpus.hpp"
 #include "launcher/plan/variables.hpp"
 
@@ -36,8 +37,8 @@ protocol::ProcessSpec specify(const StartContext& start, size_t index) {
 
 }  // namespace
 
-std::string probe_token(const Identity& identity, size_t host) {
-  return strf("drover {} {}", identity.job, host);
+std::string probe_token(const Identity& identity, const HostSpec& host) {
+  return strf("drover {} {}", identity.job, host.number);
 }
 
 bool on_one_machine(const Plan& plan) {
@@ -54,14 +55,17 @@ int threads_per_trainer(const Plan& plan, size_t host, int cores) {
 
 protocol::Prepare prepare_order(const Plan& plan, const Identity& identity, size_t host) {
   const Config& config = plan.config();
-  protocol::Prepare order{.workspace = config.workspace,
-
-                          .setup = config.setup,
-                          .environment = config.environment,
-                          .probe_token = on_one_machine(plan) ? "" : probe_token(identity, host),
-                          .setup_timeout = config.timeouts.rendezvous,
-                          .host_timeout = config.timeouts.host,
-                          .stop_timeout = config.timeouts.stop};
+  protocol::Prepare order{
+      .workspace = config.workspace,
+      .sync = config.sync,
+      .scripts = plan.spec->scripts,
+      .setup = config.setup,
+      .environment = config.environment,
+      .artifacts = artifacts_for(plan, host),
+      .probe_token = on_one_machine(plan) ? "" : probe_token(identity, plan.machines[host]),
+      .setup_timeout = config.timeouts.rendezvous,
+      .host_timeout = config.timeouts.host,
+      .stop_timeout = config.timeouts.stop};
   order.restartable = config.restarts > 0;
   if (!plan.spec->inference) {
     order.checkpoint_dirs = plan.spec->lineage.earlier;

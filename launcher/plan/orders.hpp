@@ -29,7 +29,7 @@ struct StartContext {
   size_t nccl_rung = 0;  ///< Of nccl_ladder().
 };
 
-std::string probe_token(const Identity& identity, size_t host);
+std::string probe_token(const Identity& identity, const HostSpec& host);
 /// Whether all of the job's processes can meet on the loopback address.
 bool on_one_machine(const Plan& plan);
 int threads_per_trainer(const Plan& plan, size_t host, int cores);

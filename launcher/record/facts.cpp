@@ -10,6 +10,7 @@ namespace drover::protocol {
 
 DROVER_JSON_ENUM(Cause)
 DROVER_JSON_ENUM(Role)
+DROVER_JSON(Measurement, name, step, value)
 
 }  // namespace drover::protocol
 
@@ -17,12 +18,14 @@ namespace drover::launcher {
 
 DROVER_JSON_ENUM(JobState)
 DROVER_JSON_ENUM(Transport)
-DROVER_JSON(Access, transport, ssh_config, scratch, prefix, accept_new_host_keys, slurm_job)
+DROVER_JSON(Access, transport, ssh_config, scratch, prefix, accept_new_host_keys, slurm_job,
+            own_host)
 DROVER_JSON(HostSpec, name, address, user, port, number)
 DROVER_JSON(Lineage, resumed_from, root, owner, earlier, attempts_before, saved_step)
 DROVER_JSON(Choice, threads, cache_limit)
 DROVER_JSON(Created, version, job, name, file, overrides, machine, boot_id, locked, pid, access,
-            hosts, epochs, settings, signed_sums, lineage, staged, output, out, shards)
+            hosts, epochs, settings, signed_sums, lineage, staged, output, out, shards, results,
+            has_outputs, coordinator, metric, other_settings)
 DROVER_JSON(Listed, name, role, host)
 DROVER_JSON(Planned, clients, processes)
 DROVER_JSON(Addressed, addresses, choices)
@@ -37,7 +40,9 @@ DROVER_JSON(HostCleared, host)
 DROVER_JSON(HostDirty, host)
 DROVER_JSON(Verdict, cause, process, host, summary, evidence, aftermath, advice)
 DROVER_JSON(Substitution, host, spare)
-DROVER_JSON(Restarted, attempt, verdict, spares)
+DROVER_JSON(Restarted, attempt, verdict, spares, dropped)
+DROVER_JSON(MetricsReported, values)
+DROVER_JSON(OutputsFetched, files, complete)
 DROVER_JSON(Checkpointed, step, bytes, seconds)
 DROVER_JSON(Resumed, step, epochs)
 DROVER_JSON(Trained, best, weights_digest, output, logged)
@@ -46,6 +51,9 @@ DROVER_JSON(LiveProcess, arrived, stopped, straggler, step, doing, cpu, memory, 
             gpu_memory, connected_to)
 DROVER_JSON(LiveHost, link, keeper_pid, worker_pid, memory_limit, memory_free, shm_size, shm_used)
 DROVER_JSON(Live, time, hosts, processes, progress)
+DROVER_JSON(CoordinatorAddress, host, access, uses_slurm)
+DROVER_JSON(Coordinated, address, reconnect, staged)
+DROVER_JSON(Contact, time, failure, launcher_alive, launcher_done, has_logs)
 
 namespace {
 
@@ -134,6 +142,30 @@ Live parse_live(std::string_view text) {
   try {
     Live live = Json::parse(text).get<Live>();
     return is_plausible(live.time) ? live : Live();
+  } catch (const Json::exception&) {
+    return {};
+  }
+}
+
+std::string to_text(const Coordinated& job) {
+  return dump(job) + "\n";
+}
+
+Coordinated parse_coordinated(std::string_view text) {
+  try {
+    return Json::parse(text).get<Coordinated>();
+  } catch (const Json::exception& error) {
+    fail("{}", json_fault(error));
+  }
+}
+
+std::string to_text(const Contact& contact) {
+  return dump(contact) + "\n";
+}
+
+Contact parse_contact(std::string_view text) {
+  try {
+    return Json::parse(text).get<Contact>();
   } catch (const Json::exception&) {
     return {};
   }

@@ -23,7 +23,8 @@ WallTime wall_time();
 enum class JobState { starting, running, succeeded, failed, killed, lost };
 std::string_view name(JobState state);
 
-/// The first line of a record.
+/// The first line of a record. Where the job has a coordinator, the launch machine writes one that
+/// names no hosts, and the coordinator adds the whole of it.
 struct Created {
   static constexpr std::string_view tag = "created";
   int version = record_version;
@@ -45,6 +46,11 @@ struct Created {
   std::string output;               ///< job.output, if the job downloads results.
   std::string out;                  ///< A prediction's --out.
   std::string shards;               ///< Above a prediction's directory on the hosts, if it has one.
+  std::string results;              ///< The directory for its results, on the launch machine.
+  bool has_outputs = false;         ///< Whether its processes get DROVER_OUTPUT.
+  std::string coordinator;          ///< The host that runs its launcher, under --on.
+  std::string metric;               ///< The built-in trainer's, which chooses the best epoch.
+  Fingerprint other_settings;       ///< Those that decide only where and how fast it runs.
 };
 
 struct Listed {
@@ -84,6 +90,7 @@ struct Restarted {
   int attempt = 0;
   std::optional<Verdict> verdict;  ///< Of the attempt before; none if it only tried a setting.
   std::vector<Substitution> spares;
+  std::vector<size_t> dropped;  ///< The hosts that it goes on without. A new Planned follows.
 };
 
 struct Checkpointed {
@@ -123,6 +130,19 @@ struct EpochDone {
   std::string advice;  ///< The setting that would help.
   std::optional<protocol::Logged>
       logged;  ///< By the user's command, which has no `loss` or `train`.
+};
+
+/// Metrics by step, as a user's command reports them, or as a trainer has them within an epoch.
+struct MetricsReported {
+  static constexpr std::string_view tag = "metrics";
+  std::vector<protocol::Measurement> values;
+};
+
+/// Files of DROVER_OUTPUT have arrived in the results' directory.
+struct OutputsFetched {
+  static constexpr std::string_view tag = "outputs";
+  uint64_t files = 0;
+  bool complete = false;  ///< No host has any more.
 };
 
 /// By host: the peak memory of the job's processes since the previous MemoryHeld.
@@ -175,8 +195,8 @@ struct Ended {
 };
 
 using Fact = std::variant<Created, Planned, Addressed, ProcessStarted, Restarted, BarrierOpened,
-                          FirstStep, Checkpointed, Resumed, EpochDone, MemoryHeld, ProcessExited,
-                          Warned, HostCleared, HostDirty, Ended>;
+                          FirstStep, Checkpointed, Resumed, EpochDone, MetricsReported, MemoryHeld,
+                          ProcessExited, OutputsFetched, Warned, HostCleared, HostDirty, Ended>;
 
 struct Entry {
   WallTime time = 0;
@@ -215,6 +235,23 @@ struct Live {
   std::string progress;
 };
 
+// What the launch machine keeps beside its mirror of a coordinator's record.
+
+struct Coordinated {
+  CoordinatorAddress address;
+  Timeout reconnect;
+  std::vector<std::string> staged;  ///< What the coordinator has of the job, under its scratch.
+};
+
+/// How the last try to reach the coordinator went.
+struct Contact {
+  WallTime time = 0;    ///< Of the last one that worked, by this machine's clock.
+  std::string failure;  ///< Empty if the last one did.
+  bool launcher_alive = true;
+  bool launcher_done = false;  ///< It has exited, and the mirror has all of its events.
+  bool has_logs = false;       ///< And all of its logs.
+};
+
 /// One line, with its "\n".
 std::string to_line(const Entry& entry);
 /// None for a kind of fact that a later release added. Throws if it is damaged.
@@ -222,5 +259,11 @@ std::optional<Entry> parse_entry(std::string_view line);
 std::string to_text(const Live& live);
 /// Returns an empty snapshot if the text is damaged.
 Live parse_live(std::string_view text);
+std::string to_text(const Coordinated& job);
+/// Throws if the text is damaged.
+Coordinated parse_coordinated(std::string_view text);
+std::string to_text(const Contact& contact);
+/// Returns the default if the text is damaged.
+Contact parse_contact(std::string_view text);
 
 }  // namespace drover::launcher

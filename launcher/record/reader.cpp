@@ -80,6 +80,10 @@ RecordPaths find_job(const std::string& job) {
   return {jobs_directory() / matches[0]};
 }
 
+fs::path results_here(const RecordPaths& paths, const Created& job) {
+  return job.coordinator.empty() ? fs::path(job.results) : paths.results();
+}
+
 off_t start_of_last_lines(int file, size_t count) {
   constexpr off_t piece = 65536;
   off_t end = lseek(file, 0, SEEK_END);
@@ -98,6 +102,10 @@ off_t start_of_last_lines(int file, size_t count) {
 const Status& RecordReader::refresh() {
   if (status_.created.job.empty()) read_events();
   if (const auto text = try_read_file(paths_.live())) status_.live = parse_live(*text);
+  if (path_exists(paths_.coordinated())) {
+    status_.contact = parse_contact(try_read_file(paths_.contact()).value_or(""));
+    status_.fetched = path_exists(paths_.fetched());
+  }
   // In this order, so that a launcher that ends in between is not taken for a lost one.
   const bool alive = launcher_alive();
   read_events();
@@ -112,6 +120,7 @@ bool RecordReader::launcher_holds_lock() const {
 
 bool RecordReader::launcher_alive() const {
   if (launcher_holds_lock()) return true;
+  if (status_.contact) return status_.contact->launcher_alive;
   // Not every shared file system shows one machine's locks to another.
   const Created& created = status_.created;
   if (created.locked && created.machine == host_name() && created.boot_id == boot_id()) {

@@ -19,8 +19,22 @@ struct RecordPaths {
   fs::path lock() const { return directory / "lock"; }
   /// `drover kill` writes here, which also works from another machine.
   fs::path kill_request() const { return directory / "kill"; }
+  /// Lists what the screen has shown, in lines of "STREAM OFFSET BYTES PROCESS" that point into the
+  /// logs. STREAM is a Screen.
+  fs::path screen() const { return directory / "screen"; }
+  /// On a coordinator: the results, until the launch machine fetches them.
+  fs::path results() const { return directory / "results"; }
+  // These are only in a mirror of a coordinator's record.
+  fs::path coordinated() const { return directory / "coordinator.json"; }
+  fs::path contact() const { return directory / "contact.json"; }
+  fs::path fetched() const {
+    return directory / "fetched";
+  }  ///< Lists the results that have arrived.
   fs::path log(const std::string& process) const { return directory / "logs" / (process + ".log"); }
 };
+
+/// Where a piece of a log is shown. A line of progress goes to stderr, cut to the terminal's width.
+enum class Screen : char { none = '-', out = '1', error = '2', progress = 'p' };
 
 /// The name of the log with the launcher's own messages.
 inline constexpr const char* launcher_log = "launcher";
@@ -37,6 +51,9 @@ std::vector<RecordPaths> list_jobs();
 /// `job` is an id, a unique prefix, or "last".
 RecordPaths find_job(const std::string& job);
 
+/// The directory on this machine that the job's launcher writes its results to.
+fs::path results_here(const RecordPaths& paths, const Created& job);
+
 /// Where a log's last `count` lines begin.
 off_t start_of_last_lines(int file, size_t count);
 
@@ -48,8 +65,11 @@ class RecordReader {
       : paths_(std::move(paths)), listener_(std::move(listener)) {}
   /// Throws if the record is damaged.
   const Status& refresh();
-  /// Whether the launcher still holds its lock, as it does for a moment after the job's end.
+  /// Whether the launcher still holds its lock, as it does for a moment after the job's end. A
+  /// mirror's lock is held while the job is being handed to its coordinator.
   bool launcher_holds_lock() const;
+  /// The size of the whole lines that have been read.
+  uint64_t bytes_read() const { return offset_; }
 
  private:
   bool launcher_alive() const;

@@ -11,12 +11,13 @@
 namespace drover::launcher {
 namespace {
 
-/// A launcher that died on another machine seems to live until it has been silent for a while.
+/// A launcher that died on another machine seems to live until it has been silent for a while. Of a
+/// coordinator that cannot be reached, only the job's hosts can tell.
 Status await_end(RecordReader reader) {
   const WallTime written = reader.refresh().live.time;
-  while (!reader.refresh().over()) {
+  while (!reader.refresh().over() && !reader.refresh().is_stale()) {
     const Status& status = reader.refresh();
-    if (status.live.time != written || reader.launcher_holds_lock()) {
+    if (status.contact || status.live.time != written || reader.launcher_holds_lock()) {
       fail("job {0} is still running; `drover kill {0}` stops it", status.created.job);
     }
     std::this_thread::sleep_for(100ms);

@@ -1,6 +1,7 @@
 #include "launcher/record/status.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/exit_code.hpp"
@@ -8,15 +9,35 @@
 
 namespace drover::launcher {
 
+namespace {
+
+void change_hosts(Status& status, const Restarted& fact) {
+  std::vector<HostSpec>& hosts = status.created.hosts;
+  for (const auto& [host, spare] : fact.spares) {
+    if (host < hosts.size()) status.replaced.push_back(std::exchange(hosts[host], spare));
+  }
+  for (const size_t host : std::views::reverse(fact.dropped)) {
+    if (host >= hosts.size()) continue;
+    status.replaced.push_back(hosts[host]);
+    hosts.erase(hosts.begin() + static_cast<ptrdiff_t>(host));
+    status.planned.processes.clear();
+    status.addresses.clear();
+  }
+}
+
+}  // namespace
+
 void Status::apply(const Entry& entry) {
   // A sweep adds to the record long after the job has ended.
-  if (!ended && !std::holds_alternative<HostCleared>(entry.fact)) last_at = entry.time;
+  if (!ended && !std::holds_alternative<HostCleared>(entry.fact) &&
+      !std::holds_alternative<OutputsFetched>(entry.fact))
+    last_at = entry.time;
   const auto forget_epochs_after = [&](int last) {
     while (!epochs.empty() && epochs.back().epoch > last) epochs.pop_back();
   };
   std::visit(Overloaded{
                  [&](const Created& fact) {
-                   if (!planned.processes.empty()) fail("the job is created a second time");
+                   if (!logged_processes.empty()) fail("the job is created a second time");
                    created = fact;
                    attempts[0].started_at = created_at = entry.time;
                  },
@@ -26,19 +47,24 @@ void Status::apply(const Entry& entry) {
                        fail("{} is on no host of the job", process.name);
                    }
                    planned = fact;
+                   std::set known(logged_processes.begin(), logged_processes.end());
+                   for (const Listed& process : fact.processes) {
+                     if (known.insert(process.name).second)
+                       logged_processes.push_back(process.name);
+                   }
                  },
                  [&](const Addressed& fact) {
                    addresses = fact.addresses;
                    choices = fact.choices;
                  },
-                 [&](const ProcessStarted& fact) { pids[fact.process] = fact.pid; },
+                 [&](const ProcessStarted& fact) {
+                   pids[fact.process] = fact.pid;
+                   any_started = true;
+                 },
                  [&](const Restarted& fact) {
                    attempts.back().verdict = fact.verdict;
                    attempts.push_back({.started_at = entry.time});
-                   for (const auto& [host, spare] : fact.spares) {
-                     if (host >= created.hosts.size()) continue;
-                     replaced.push_back(std::exchange(created.hosts[host], spare));
-                   }
+                   change_hosts(*this, fact);
                    for (const HostSpec& host : created.hosts) cleared.erase(host.number);
                    pids.clear();
                    exits.clear();
@@ -59,6 +85,12 @@ void Status::apply(const Entry& entry) {
                  [&](const EpochDone& fact) {
                    forget_epochs_after(fact.epoch - 1);
                    epochs.push_back(fact);
+                 },
+                 [&](const MetricsReported& fact) {
+                   for (const auto& [name, step, value] : fact.values) reported[name][step] = value;
+                 },
+                 [&](const OutputsFetched& fact) {
+                   outputs = {.files = outputs.files + fact.files, .complete = fact.complete};
                  },
                  [](const MemoryHeld&) {},
                  [&](const ProcessExited& fact) { exits[fact.process] = fact; },

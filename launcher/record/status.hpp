@@ -42,6 +42,10 @@ struct Status {
   std::optional<WallTime> barrier_at;
   std::optional<WallTime> first_step_at;
   std::vector<EpochDone> epochs;
+  std::map<std::string, std::map<uint64_t, double>> reported;  ///< By name, and then by step.
+  std::vector<std::string> logged_processes;                   ///< Those of all attempts.
+  OutputsFetched outputs;                                      ///< In all.
+  bool any_started = false;
   std::vector<std::string> warnings;
   std::set<size_t> cleared;  ///< By their HostSpecs' numbers.
   std::set<size_t> dirty;    ///< By their HostSpecs' numbers.
@@ -50,11 +54,22 @@ struct Status {
 
   Live live;
   bool launcher_lost = false;
+  std::optional<Contact> contact;  ///< If the record is a mirror of a coordinator's.
+  bool fetched = false;            ///< Whether that coordinator's results have arrived.
 
   void apply(const Entry& entry);
 
   JobState state() const;
   bool over() const { return ended || launcher_lost; }
+  /// Whether the coordinator cannot be reached, so that this is only the last known state.
+  bool is_stale() const { return contact && !contact->failure.empty(); }
+  /// Whether the coordinator has files for the launch machine that have not arrived.
+  bool awaits_fetch() const {
+    return contact && !fetched &&
+           ((ended && ended->trained) || outputs.files > 0 || !epochs.empty() || !reported.empty());
+  }
+  /// Whether hosts may still have files in DROVER_OUTPUT.
+  bool may_have_outputs() const { return created.has_outputs && any_started && !outputs.complete; }
   /// The launcher's exit code, once the job is over.
   int exit_code() const;
   double seconds() const;
@@ -83,5 +98,9 @@ std::string to_json(const Status& status);
 std::string to_json(std::span<const Status> jobs);
 /// The metrics file of a job that has trained.
 std::string metrics_json(const Status& status, const Trained& trained);
+/// That of a job that has no result: one that failed, or a user's command.
+std::string metrics_json(const Status& status);
+/// What `compare --json` prints.
+std::string comparison_json(std::span<const Status> jobs);
 
 }  // namespace drover::launcher

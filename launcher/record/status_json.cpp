@@ -2,6 +2,7 @@
 
 #include "base/json.hpp"
 #include "launcher/record/status.hpp"
+#include "launcher/record/summary.hpp"
 #include "protocol/stored_json.hpp"
 
 namespace drover::launcher {
@@ -101,6 +102,33 @@ Json describe_checkpoint(const Status& status) {
           {"directory", status.created.lineage.directory(status.created.job)}};
 }
 
+/// Numbers, truth values and lists have their types.
+Json describe_settings(const Fingerprint& settings) {
+  Json all = Json::object();
+  for (const auto& [key, text] : settings) {
+    const Json value = key.starts_with("train.") || key.starts_with("roles.")
+                           ? Json::parse(text, nullptr, false)
+                           : Json(text);
+    all[key] = value.is_discarded() ? text_or_null(text) : value;
+  }
+  return all;
+}
+
+Json describe_coordinator(const Status& status) {
+  if (!status.contact) return {};
+  return {
+      {"host", status.created.coordinator},
+      {"reachable", !status.is_stale()},
+      {"error", text_or_null(status.contact->failure)},
+      {"last_contact", status.contact->time == 0 ? Json() : Json(iso_time(status.contact->time))},
+      {"fetched", status.fetched}};
+}
+
+Json best_epoch_number(const Status& status) {
+  const EpochDone* best = best_epoch(status);
+  return best == nullptr ? Json() : Json(best->epoch);
+}
+
 Json describe(const Status& status) {
   const Ended ended = status.ended.value_or(Ended{});
   Json json{{"job", status.created.job},
@@ -114,6 +142,9 @@ Json describe(const Status& status) {
             {"exit_code", status.over() ? Json(status.exit_code()) : Json()},
             {"file", status.created.file},
             {"launcher", {{"host", status.created.machine}, {"pid", status.created.pid}}},
+            {"coordinator", describe_coordinator(status)},
+            {"settings", describe_settings(all_settings(status))},
+            {"metrics", headline_metrics(status)},
             {"started", iso_time(status.created_at)},
             {"seconds", status.seconds()},
             {"barrier_seconds", seconds_until(status, status.barrier_at)},
@@ -133,22 +164,9 @@ Json describe(const Status& status) {
   return json;
 }
 
-}  // namespace
-
-std::string to_json(const Status& status) {
-  return dump_for_terminal(describe(status));
-}
-
-std::string to_json(std::span<const Status> jobs) {
-  Json all = Json::array();
-  for (const Status& job : jobs) all.push_back(describe(job));
-  return dump_for_terminal(all);
-}
-
-std::string metrics_json(const Status& status, const Trained& trained) {
-  Json json{{"job", status.created.job}};
-  json.update(describe_result(status, trained));
-  json.erase("output");
+std::string with_history(const Status& status, Json json) {
+  json["settings"] = describe_settings(all_settings(status));
+  for (const auto& [name, by_step] : status.reported) json["steps"][name] = by_step;
   for (const EpochDone& epoch : status.epochs) {
     if (epoch.logged) {
       json["epochs"].push_back(*epoch.logged);
@@ -171,6 +189,48 @@ std::string metrics_json(const Status& status, const Trained& trained) {
     json["epochs"].back().update(Json(epoch.costs));
   }
   return dump_for_terminal(json);
+}
+
+}  // namespace
+
+std::string to_json(const Status& status) {
+  return dump_for_terminal(describe(status));
+}
+
+std::string to_json(std::span<const Status> jobs) {
+  Json all = Json::array();
+  for (const Status& job : jobs) all.push_back(describe(job));
+  return dump_for_terminal(all);
+}
+
+std::string comparison_json(std::span<const Status> jobs) {
+  const std::vector<std::string> keys = differing_settings(jobs);
+  Json all = Json::array();
+  for (const Status& job : jobs) {
+    Fingerprint settings = all_settings(job);
+    std::erase_if(settings,
+                  [&](const auto& item) { return std::ranges::count(keys, item.first) == 0; });
+    all.push_back({{"job", job.created.job},
+                   {"state", name(job.state())},
+                   {"settings", describe_settings(settings)},
+                   {"metrics", headline_metrics(job)},
+                   {"best_epoch", best_epoch_number(job)}});
+  }
+  return dump_for_terminal(all);
+}
+
+std::string metrics_json(const Status& status, const Trained& trained) {
+  Json json{{"job", status.created.job}, {"state", name(JobState::succeeded)}};
+  json.update(describe_result(status, trained));
+  json.erase("output");
+  return with_history(status, std::move(json));
+}
+
+std::string metrics_json(const Status& status) {
+  return with_history(status, {{"job", status.created.job},
+                               {"state", name(status.state())},
+                               {"metrics", headline_metrics(status)},
+                               {"best_epoch", best_epoch_number(status)}});
 }
 
 }  // namespace drover::launcher

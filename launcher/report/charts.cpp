@@ -81,6 +81,12 @@ Html draw_line(const Series& series, size_t number, const Axis& across, const Ax
         strf(R"(circle cx="{:.1f}" cy="{:.1f}" r="2.5")", across.place(x), up.place(y)),
         Html::element("title", strf("{} at {:g}: {:.4g}", series.name, x, y)));
   }
+  for (const auto& [x, y] : series.points) {
+    if (x != series.marked) continue;
+    dots += Html::element(
+        strf(R"(circle class=best cx="{:.1f}" cy="{:.1f}" r="6")", across.place(x), up.place(y)),
+        Html::element("title", strf("{} at its best epoch, {:g}: {:.4g}", series.name, x, y)));
+  }
   return Html::element(strf("g class=c{}", number % colours),
                        Html::element(strf(R"(polyline points="{}")", path)) + dots);
 }

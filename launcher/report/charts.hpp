@@ -2,6 +2,8 @@
 
 // Charts as inline SVG. The page's style gives the classes c0 to c7 their colours.
 
+#include <optional>
+
 #include "launcher/report/html.hpp"
 
 namespace drover::launcher {
@@ -15,7 +17,8 @@ struct Point {
 
 struct Series {
   std::string name;
-  std::vector<Point> points;  ///< By x. Those that are not finite are left out.
+  std::vector<Point> points;     ///< By x. Those that are not finite are left out.
+  std::optional<double> marked;  ///< The x of a point that gets a ring, as the best epoch does.
 };
 
 struct LineChart {

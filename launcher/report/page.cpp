@@ -6,11 +6,12 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
-#include "catalog/tasks.hpp"
 #include "drover/version.hpp"
 #include "launcher/display/descriptions.hpp"
 #include "launcher/plan/fingerprint.hpp"
+#include "launcher/record/summary.hpp"
 #include "launcher/report/charts.hpp"
+#include "launcher/report/curves.hpp"
 #include "launcher/report/style.hpp"
 #include "launcher/report/timeline.hpp"
 
@@ -66,43 +67,6 @@ Html outcome(const Status& status) {
   return Html::element(strf(R"(div class="verdict {}")", state),
                        Html::element("p", Html::element("strong", state) + Html(rest)) +
                            (details.empty() ? Html() : Html::element("dl", details)));
-}
-
-/// A chart for each name that the user's command has logged.
-Html logged_curves(const Status& status) {
-  std::map<std::string, Series> all;
-  for (const EpochDone& epoch : status.epochs) {
-    for (const auto& [name, value] : epoch.logged.value_or(protocol::Logged()))
-      all.try_emplace(name, Series{.name = name})
-          .first->second.points.push_back({static_cast<double>(epoch.epoch), value});
-  }
-  Html charts;
-  for (auto& [name, series] : all)
-    charts += draw(LineChart{
-        .title = name, .x_name = "epoch", .series = {std::move(series)}, .whole_x = true});
-  return charts.empty() ? Html() : Html::element("div class=charts", charts);
-}
-
-Html curves(const Status& status) {
-  if (!status.epochs.empty() && status.epochs[0].logged) return logged_curves(status);
-  const std::optional<Trained> trained = status.ended ? status.ended->trained : std::nullopt;
-  LineChart loss{.title = "loss", .x_name = "epoch", .series = {{"train"}}, .whole_x = true};
-  LineChart metric{.title = trained ? trained->best.metric : "metric",
-                   .x_name = "epoch",
-                   .series = {{"train"}, {"valid"}, {"test"}},
-                   .whole_x = true};
-  // The training metric may be of another kind, which cannot be compared with valid and test.
-  const bool with_train = !trained || std::ranges::count(catalog::task_kinds(), metric.title,
-                                                         &catalog::TaskKind::train_metric) > 0;
-  for (const EpochDone& epoch : status.epochs) {
-    const auto x = static_cast<double>(epoch.epoch);
-    loss.series[0].points.push_back({x, epoch.loss});
-    if (with_train) metric.series[0].points.push_back({x, epoch.train});
-    if (epoch.valid) metric.series[1].points.push_back({x, *epoch.valid});
-    if (epoch.test) metric.series[2].points.push_back({x, *epoch.test});
-  }
-  const Html charts = draw(std::move(loss)) + draw(std::move(metric));
-  return charts.empty() ? Html() : Html::element("div class=charts", charts);
 }
 
 Html time_spent(const ReportData& report_data) {
@@ -164,18 +128,25 @@ Html memory(const ReportData& report_data) {
     uint64_t peak = 0;
     uint64_t limit = 0;
   };
-  std::vector<Host> hosts(status.created.hosts.size());
+  const std::vector<HostSpec> all = status.all_hosts();
+  std::vector<Host> hosts(all.size());
+  std::map<size_t, size_t> places;  // By the hosts' numbers.
   for (size_t at = 0; at < hosts.size(); ++at) {
-    hosts[at].series.name = status.created.hosts[at].name;
+    places[all[at].number] = at;
+    hosts[at].series.name = all[at].name;
     if (at < status.live.hosts.size()) hosts[at].limit = status.live.hosts[at].memory_limit;
   }
   const bool in_minutes = status.seconds() > 600;
-  for (const auto& [time, fact] : report_data.entries) {
-    const auto* held = std::get_if<MemoryHeld>(&fact);
-    for (size_t at = 0; held != nullptr && at < std::min(hosts.size(), held->bytes.size()); ++at) {
-      hosts[at].series.points.push_back(
-          {seconds_in(status, time) / (in_minutes ? 60 : 1), static_cast<double>(held->bytes[at])});
-      hosts[at].peak = std::max(hosts[at].peak, held->bytes[at]);
+  Status then;  // A restart may change the hosts.
+  for (const Entry& entry : report_data.entries) {
+    then.apply(entry);
+    const auto* held = std::get_if<MemoryHeld>(&entry.fact);
+    const std::vector<HostSpec>& specs = then.created.hosts;
+    for (size_t at = 0; held != nullptr && at < std::min(specs.size(), held->bytes.size()); ++at) {
+      Host& host = hosts[places.at(specs[at].number)];
+      host.series.points.push_back({seconds_in(status, entry.time) / (in_minutes ? 60 : 1),
+                                    static_cast<double>(held->bytes[at])});
+      host.peak = std::max(host.peak, held->bytes[at]);
     }
   }
   // A process may grow and die between two heartbeats of its host.
@@ -235,21 +206,12 @@ Html output(const ReportData& report_data) {
 
 Html settings(const Status& status) {
   Cells rows;
-  for (const auto& [key, value] : status.created.settings)
+  for (const auto& [key, value] : all_settings(status))
     rows.push_back({fingerprint_label(key), value});
   return rows.empty() ? Html() : Html::table({"key", "value"}, rows);
 }
 
-}  // namespace
-
-std::string make_page(const ReportData& report_data) {
-  const Status& status = report_data.status;
-  const Html body =
-      heading(status) + outcome(status) + section("Training", curves(status)) +
-      section("Where the time went", time_spent(report_data)) +
-      section("Memory", memory(report_data)) + section("Timeline", events(report_data)) +
-      section("Processes", processes(status)) + section("Output", output(report_data)) +
-      section("Settings", settings(status)) + note(strf("Written by Drover {}.", version));
+std::string whole_page(const std::string& title, const Html& body) {
   return strf(
       R"({}<html lang="en">
 <meta charset="utf-8">
@@ -260,9 +222,43 @@ std::string make_page(const ReportData& report_data) {
 {}
 </html>
 )",
-      page_opening,
-      Html::element("title", strf("{} {}", status.created.job, name(status.state()))).markup(),
-      page_style, Html::element("body", body).markup());
+      page_opening, Html::element("title", title).markup(), page_style,
+      Html::element("body", body + note(strf("Written by Drover {}.", version))).markup());
+}
+
+}  // namespace
+
+std::string make_page(const ReportData& report_data) {
+  const Status& status = report_data.status;
+  const Html body =
+      heading(status) + outcome(status) + section("Training", draw_curves({&status, 1})) +
+      section("Where the time went", time_spent(report_data)) +
+      section("Memory", memory(report_data)) + section("Timeline", events(report_data)) +
+      section("Processes", processes(status)) + section("Output", output(report_data)) +
+      section("Settings", settings(status));
+  return whole_page(strf("{} {}", status.created.job, name(status.state())), body);
+}
+
+std::string make_comparison_page(std::span<const Status> jobs) {
+  Cells rows = comparison_rows(jobs);
+  const std::vector<std::string> names = std::move(rows[0]);
+  rows.erase(rows.begin());
+  std::vector<std::string> headings;
+  headings.reserve(names.size());
+  // The table takes a heading's leading ">" for its own mark, and a metric's name is the user's.
+  for (const std::string& name : names)
+    headings.push_back(headings.size() < 2 ? lowercase(name) : " " + name);
+  Html endings;
+  for (const Status& job : jobs) {
+    endings += Html::element("dt", job.created.job) +
+               Html::element("dd", strf("{}: {}", name(job.state()), reason(job)));
+  }
+  const std::string title = counted(jobs.size(), "job");
+  return whole_page(title, Html::element("h1", title) +
+                               note("Only the settings that differ are shown.") +
+                               Html::table({headings.begin(), headings.end()}, rows) +
+                               section("Training", draw_curves(jobs)) +
+                               section("Outcomes", Html::element("dl", endings)));
 }
 
 }  // namespace drover::launcher

@@ -16,5 +16,7 @@ inline constexpr std::string_view page_opening = "<!DOCTYPE html>\n<!-- drover r
 
 /// What `drover report` writes. It has no script, and loads nothing.
 std::string make_page(const ReportData& report_data);
+/// The same for several jobs, whose curves are laid over each other.
+std::string make_comparison_page(std::span<const Status> jobs);
 
 }  // namespace drover::launcher

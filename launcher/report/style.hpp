@@ -29,6 +29,7 @@ svg text { font-size: 12px; fill: var(--faint) }
 svg path { stroke: var(--line) }
 polyline { fill: none; stroke: currentColor; stroke-width: 1.75; stroke-linejoin: round }
 circle { fill: currentColor }
+circle.best { fill: transparent; stroke: currentColor; stroke-width: 2 }
 .key { display: flex; flex-wrap: wrap; gap: .2rem 1.25rem; list-style: none; margin: .4rem 0; padding: 0; font-size: .9rem }
 .key i { display: inline-block; width: .7rem; height: .7rem; margin-right: .4rem; border-radius: 2px }
 .bar { display: flex; height: 1.75rem; border-radius: 4px; overflow: hidden }

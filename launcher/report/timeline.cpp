@@ -30,6 +30,8 @@ class TimelineBuilder {
   };
 
   void on(const Created& fact) {
+    if (fact.hosts.empty())
+      return say(strf("handed to {} from {}", fact.coordinator, fact.machine));
     say(strf("launched on {} from {}{}", counted(fact.hosts.size(), "host"), fact.machine,
              fact.lineage.resumed_from ? ", resuming " + *fact.lineage.resumed_from : ""));
   }
@@ -40,6 +42,8 @@ class TimelineBuilder {
     if (fact.verdict) say(strf("attempt {} failed: {}", fact.attempt - 1, fact.verdict->summary));
     std::string spares;
     for (const Substitution& move : fact.spares) spares += ", with the spare " + move.spare.name;
+    if (!fact.dropped.empty())
+      spares += strf(", with {} fewer", counted(fact.dropped.size(), "host"));
     say(strf("attempt {} began{}", fact.attempt, spares));
   }
   void on(BarrierOpened /*fact*/) { say("the barrier opened"); }
@@ -47,7 +51,11 @@ class TimelineBuilder {
   void on(const Checkpointed& fact) { extend(checkpoints_, std::to_string(fact.step)); }
   void on(const Resumed& fact) { say(strf("went on from the checkpoint of step {}", fact.step)); }
   void on(const EpochDone& fact) { extend(epochs_, std::to_string(fact.epoch)); }
+  void on(const MetricsReported& /*fact*/) {}
   void on(const MemoryHeld& /*fact*/) {}
+  void on(const OutputsFetched& fact) {
+    if (fact.files > 0) say(strf("fetched {} of DROVER_OUTPUT", counted(fact.files, "file")));
+  }
   void on(const ProcessExited& fact) {
     std::string end = fact.exit_code ? strf("exited with code {}", *fact.exit_code) : "ended";
     if (fact.signal) end = "ended by " + *fact.signal;

@@ -17,11 +17,13 @@
 namespace drover::launcher {
 namespace {
 
-int await_child(pid_t child, int from_child, const sigset_t& forwarded) {
+int await_child(pid_t child, int from_child, const sigset_t& forwarded,
+                const std::function<void()>& waiting) {
   const Fd signals(signalfd(-1, &forwarded, SFD_CLOEXEC));
   std::array watched{pollfd{.fd = from_child, .events = POLLIN},
                      pollfd{.fd = signals.get(), .events = POLLIN}};
-  while (poll(watched.data(), watched.size(), -1) < 0 || watched[0].revents == 0) {
+  while (poll(watched.data(), watched.size(), 1000) < 0 || watched[0].revents == 0) {
+    waiting();
     signalfd_siginfo received{};
     if (watched[1].revents != 0 && read(signals.get(), &received, sizeof received) > 0) {
       kill(child, SIGINT);
@@ -42,7 +44,7 @@ void close_inherited(int except) {
 
 }  // namespace
 
-std::optional<int> Detachment::begin() {
+std::optional<int> Detachment::begin(const std::function<void()>& waiting) {
   std::signal(SIGCHLD, SIG_DFL);
   sigset_t forwarded;
   sigemptyset(&forwarded);
@@ -53,7 +55,7 @@ std::optional<int> Detachment::begin() {
   if (child < 0) fail_errno("cannot detach");
   if (child > 0) {
     pipe.writer.close();
-    return await_child(child, pipe.reader.get(), forwarded);
+    return await_child(child, pipe.reader.get(), forwarded, waiting);
   }
   setsid();
   pthread_sigmask(SIG_UNBLOCK, &forwarded, nullptr);

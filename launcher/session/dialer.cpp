@@ -31,4 +31,19 @@ Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
   co_return connection;
 }
 
+Task<bool> Dialer::begin_first_upload() {
+  if (first_upload_ == Upload::awaited) {
+    first_upload_ = Upload::under_way;
+    upload_deadline_.set(5s, [this] { end_first_upload(); });
+    co_return true;
+  }
+  while (first_upload_ == Upload::under_way) co_await uploaded_.wait();
+  co_return false;
+}
+
+void Dialer::end_first_upload() {
+  first_upload_ = Upload::over;
+  uploaded_.notify();
+}
+
 }  // namespace drover::launcher

@@ -23,6 +23,11 @@ class Dialer {
   Dialer(Loop& loop, Access access, Duration patience);
 
   Task<std::shared_ptr<Connection>> connect(HostSpec host);
+  /// Hosts may share a home, so one gets the supervisor ahead of the others. The first caller gets
+  /// true at once, and must call end_first_upload(). The others wait for that, for a few seconds.
+  Task<bool> begin_first_upload();
+  void end_first_upload();
+
   Loop& loop() const { return loop_; }
   const Access& access() const { return access_; }
   const SupervisorBuild& build() const { return build_; }
@@ -34,6 +39,9 @@ class Dialer {
   SupervisorBuild build_ = SupervisorBuild::load();
   int connecting_ = 0;
   Signal slot_freed_;
+  enum class Upload { awaited, under_way, over } first_upload_ = Upload::awaited;
+  Signal uploaded_{loop_};
+  Alarm upload_deadline_{loop_};
   SharedQueries queries_{loop_};
 };
 

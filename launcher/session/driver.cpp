@@ -27,7 +27,8 @@ Driver::Driver(Loop& loop, const Plan& plan, const Identity& identity, Goal goal
       job_(plan, identity, goal, Clock::now()),
       observer_(observer),
       dialer_(loop, job_.plan().config().access, connect_patience(job_.plan().config().timeouts)),
-      uploader_(loop),
+      uploader_(loop, *plan.spec,
+                [this](std::string text) { observer_.note(Notice{std::move(text)}); }),
       connections_(job_.plan().hosts.size()),
       owed_(job_.plan().hosts.size()),
       signals_(loop, SIGINT, SIGTERM, SIGUSR1) {
@@ -74,7 +75,7 @@ void Driver::connect(const Connect& what) {
 Task<> Driver::keep_time() {
   Instant next_beat;
   Instant next_word = Clock::now() + 5s;
-  while (job_.next_tick()) {
+  for (;;) {
     co_await pause_for(loop_, Job::tick_interval);
     deliver(Tick{});
     observer_.look_at(job_);
@@ -90,7 +91,9 @@ Task<> Driver::keep_time() {
 }
 
 void Driver::deliver(const Event& event) {
+  if (ended_ && std::holds_alternative<Interrupted>(event)) return interrupt_download();
   const auto* reported = std::get_if<Reported>(&event);
+  if (reported != nullptr) note_outputs(*reported);
   const auto* output =
       reported != nullptr ? std::get_if<protocol::Output>(&reported->report) : nullptr;
   if (output != nullptr && output->process < job_.plan().processes.size()) {
@@ -119,6 +122,7 @@ void Driver::carry_out(const Action& action) {
                  },
                  [&](const Connect& what) { connect(what); },
                  [&](const Sweep& what) { start(loop_, sweep(what)); },
+                 [&](const Retire& what) { retire(what.host); },
                  [&](const Copy& what) { start(loop_, copy(what)); },
                  [&](CancelUploads) { uploader_.cancel_uploads(); },
                  [&](const Collect& what) { start(loop_, collect(what)); },
@@ -127,7 +131,7 @@ void Driver::carry_out(const Action& action) {
                  [&](const Fact& fact) {
                    if (const auto* ended = std::get_if<Ended>(&fact)) {
                      ended_ = *ended;
-                     return loop_.stop();
+                     return start(loop_, conclude());
                    }
                    if (std::holds_alternative<Restarted>(fact)) uploader_.reopen();
                    observer_.note(fact);
@@ -140,6 +144,37 @@ void Driver::send(const Send& order) {
   const std::string frame = encode(order.order, job_.attempt());
   if (order.host) return connections_[*order.host]->send(frame);
   for (const auto& connection : connections_) connection->send(frame);
+}
+
+void Driver::retire(size_t host) {
+  const auto at = static_cast<ptrdiff_t>(host);
+  dropped_.emplace_back(std::move(connections_[host]))->drop();
+  connections_.erase(connections_.begin() + at);
+  owed_.erase(owed_.begin() + at);
+  for (size_t later = host; later < connections_.size(); ++later)
+    connections_[later]->renumber(later);
+}
+
+void Driver::note_outputs(const Reported& reported) {
+  const size_t number = connections_[reported.host]->remote().host().number;
+  const auto* cleared = std::get_if<protocol::Cleared>(&reported.report);
+  if (cleared != nullptr && !cleared->has_outputs) with_outputs_.erase(number);
+  if (std::holds_alternative<protocol::Started>(reported.report)) with_outputs_.insert(number);
+}
+
+Task<> Driver::conclude() {
+  std::vector<Remote*> hosts;
+  for (const auto& connection : connections_) {
+    if (with_outputs_.erase(connection->remote().host().number) > 0)
+      hosts.push_back(&connection->remote());
+  }
+  ended_ = co_await observer_.conclude(ended_.value_or(Ended{}), hosts, !with_outputs_.empty());
+  loop_.stop();
+}
+
+void Driver::interrupt_download() {
+  if (std::exchange(download_interrupted_, true)) return loop_.stop();
+  observer_.note(Notice{"fetching the outputs; another Ctrl-C leaves them for `drover fetch`"});
 }
 
 Task<> Driver::sweep(Sweep what) {

@@ -34,6 +34,10 @@ class Driver {
 
   Task<> copy(Copy what);
   Task<> collect(Collect what);
+  void retire(size_t host);
+  void note_outputs(const Reported& reported);
+  Task<> conclude();
+  void interrupt_download();
   void await_signal();
 
   Loop& loop_;
@@ -44,9 +48,11 @@ class Driver {
   Uploader uploader_;
   std::vector<std::unique_ptr<HostConnection>> connections_;
   std::vector<std::unique_ptr<HostConnection>> dropped_;  ///< Their tasks may still be waiting.
-  std::vector<int64_t> owed_;  ///< Output taken from each host, and not yet credited.
+  std::vector<int64_t> owed_;      ///< Output taken from each host, and not yet credited.
+  std::set<size_t> with_outputs_;  ///< The hosts that may have any, by their HostSpecs' numbers.
   asio::signal_set signals_;
   std::optional<Ended> ended_;
+  bool download_interrupted_ = false;
 };
 
 /// How long a connection may take to answer.

@@ -12,7 +12,7 @@
 namespace drover::launcher {
 
 std::optional<std::string> run_exit_hook(const Config& config, const Status& status,
-                                         const fs::path& log) {
+                                         const fs::path& directory, const fs::path& log) {
   constexpr Duration patience = 1min;
   try {
     const Fd input = make_memfd("drover-status");
@@ -20,7 +20,7 @@ std::optional<std::string> run_exit_hook(const Config& config, const Status& sta
     lseek(input.get(), 0, SEEK_SET);
     const Fd output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
     Spawn request{.argv = config.on_exit,
-                  .directory = fs::path(config.file).parent_path(),
+                  .directory = directory,
                   .descriptors = {input.get(), output.get(), output.get()},
                   .new_session = true,
                   .die_with_parent = true};

@@ -49,12 +49,11 @@ Task<Ending> HostConnection::read_reports(Remote::Running running) {
   frames.feed(running.unread);
   std::vector<char> buffer(65536);
   while (!over()) {
-    std::vector<Event> events;
+    std::vector<Reported> events;
     try {
       while (auto frame = frames.next()) {
         auto [attempt, report] = protocol::decode_report(std::move(*frame));
-        events.emplace_back(
-            Reported{.host = host_, .attempt = attempt, .report = std::move(report)});
+        events.push_back({.attempt = attempt, .report = std::move(report)});
       }
     } catch (const Error& error) {
       pass_on(events);
@@ -74,10 +73,11 @@ Task<Ending> HostConnection::read_reports(Remote::Running running) {
   co_return co_await running.stream->wait();
 }
 
-void HostConnection::pass_on(const std::vector<Event>& events) {
-  // An event may make the job drop this connection, and replace it with another.
-  for (const Event& event : events) {
-    if (!over()) deliver_(event);
+void HostConnection::pass_on(std::vector<Reported>& reports) {
+  // An event may make the job drop this connection, or renumber it.
+  for (Reported& reported : reports) {
+    reported.host = host_;
+    if (!over()) deliver_(std::move(reported));
   }
 }
 

@@ -22,6 +22,8 @@ class HostConnection {
   void hang_up() { outbox_.finish(); }
   void drop();
 
+  /// Its events are of this host from now on.
+  void renumber(size_t host) { host_ = host; }
   Remote& remote() { return remote_; }
 
  private:
@@ -29,7 +31,7 @@ class HostConnection {
 
   Task<> write_orders(std::shared_ptr<ProgramStream> stream);
   Task<Ending> read_reports(Remote::Running running);
-  void pass_on(const std::vector<Event>& events);
+  void pass_on(std::vector<Reported>& reports);
 
   Loop& loop_;
   Remote remote_;

@@ -21,6 +21,11 @@ class JobObserver {
   virtual Task<Collected> collect(std::vector<Remote*> /*hosts*/, Collect /*what*/) {
     co_return Collected{};
   }
+  /// The last thing that is done. `hosts` may have files in DROVER_OUTPUT; with `others`, so may
+  /// some that the job has lost. Returns how the job has ended after all.
+  virtual Task<Ended> conclude(Ended ended, std::vector<Remote*> /*hosts*/, bool /*others*/) {
+    co_return ended;
+  }
 };
 
 }  // namespace drover::launcher

@@ -7,15 +7,19 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launcher/record/tensorboard.hpp"
 
 namespace drover::launcher {
 
 /// What the writing thread uses. That thread may outlive the recorder, if the disk hangs.
 struct Recorder::Shared {
-  Shared(Created& created, const Planned& planned, WallTime time)
-      : writer(created, planned, time) {}
+  Shared(Created& created, const Planned& planned, WallTime time, const std::string& first_entry)
+      : writer(created, planned, time, first_entry),
+        tensorboard(results_here(writer.paths(), created), created.metric) {}
 
   RecordWriter writer;
+  TensorBoardWriter tensorboard;
+  bool plots = true;
   bool broken = false;
   std::string request;
   std::string failure;  ///< Of the last entry.
@@ -29,6 +33,18 @@ struct Recorder::Shared {
     if (deliver) deliver(std::move(event));
   }
 
+  /// The job goes on without this file.
+  void plot(const Entry& entry) {
+    try {
+      if (plots) tensorboard.add(entry);
+    } catch (const Error& error) {
+      plots = false;
+      writer.log(launcher_log,
+                 strf("drover: no events for TensorBoard: {}\n", printable(error.what())),
+                 Screen::error);
+    }
+  }
+
   void report(const Error& error) {
     if (std::exchange(broken, true)) return;
     send(LocalFault{
@@ -40,10 +56,11 @@ struct Recorder::Shared {
 };
 
 Recorder::Recorder(Loop& loop, Created created, const Planned& planned,
-                   std::function<void(const Event&)> deliver, std::function<void()> relieved)
+                   const std::string& first_entry, std::function<void(const Event&)> deliver,
+                   std::function<void()> relieved)
     : async_writer_(std::move(relieved)) {
   const WallTime now = wall_time();
-  shared_ = std::make_shared<Shared>(created, planned, now);
+  shared_ = std::make_shared<Shared>(created, planned, now, first_entry);
   shared_->deliver = [&loop, deliver = std::move(deliver)](Event event) {
     asio::post(loop, [deliver, event = std::move(event)] { deliver(event); });
   };
@@ -73,13 +90,16 @@ void Recorder::post(size_t bytes, std::function<void(Shared&)> write) {
 void Recorder::append(const Fact& fact) {
   const Entry entry{.time = wall_time(), .fact = fact};
   status_.apply(entry);
-  post(0, [entry](Shared& shared) { shared.writer.append(entry); });
+  post(0, [entry](Shared& shared) {
+    shared.writer.append(entry);
+    shared.plot(entry);
+  });
 }
 
-void Recorder::log(const std::string& process, const std::string& text) {
+void Recorder::log(const std::string& process, const std::string& text, Screen screen) {
   // After a failure, any room left on the disk is kept for the verdict.
-  post(text.size(), [process, text](Shared& shared) {
-    if (!shared.broken) shared.writer.log(process, text);
+  post(text.size(), [process, text, screen](Shared& shared) {
+    if (!shared.broken) shared.writer.log(process, text, screen);
   });
 }
 

@@ -10,9 +10,9 @@ namespace drover::launcher {
 /// Keeps a job's record from a thread of its own, since it may be on a slow shared file system.
 class Recorder {
  public:
-  /// Creates the record. `deliver` is called on the loop with disk failures and requests to kill
-  /// the job.
-  Recorder(Loop& loop, Created created, const Planned& planned,
+  /// Creates the record, and writes the metrics for TensorBoard too. `deliver` is called on the
+  /// loop with disk failures and requests to kill the job.
+  Recorder(Loop& loop, Created created, const Planned& planned, const std::string& first_entry,
            std::function<void(const Event&)> deliver, std::function<void()> relieved);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
@@ -22,7 +22,7 @@ class Recorder {
   const RecordPaths& paths() const;
 
   void append(const Fact& fact);
-  void log(const std::string& process, const std::string& text);
+  void log(const std::string& process, const std::string& text, Screen screen);
   /// Replaces the snapshot and looks for a kill request, unless the previous refresh is pending.
   void refresh(Live live);
   bool congested() const { return async_writer_.congested(); }

@@ -11,9 +11,6 @@
 namespace drover::launcher {
 namespace {
 
-/// The timeout for a login shell to start, and for each piece of a file.
-constexpr Duration command_patience = 30s;
-
 // Exit codes of the script that uploads the supervisor. The second is the shell's own.
 constexpr int other_machine_code = 76;
 constexpr int cannot_execute_code = 126;
@@ -52,7 +49,7 @@ void Remote::close() {
 }
 
 void Remote::expect_activity() {
-  silence_.set(command_patience, [this] {
+  silence_.set(patience_, [this] {
     timed_out_ = true;
     close();
   });
@@ -62,8 +59,7 @@ HostError Remote::failure(std::string_view what, const Ending& ending) const {
   const auto said = lines(trim(ending.errors));
   if (timed_out_) {
     return HostError(
-        protocol::Cause::unreachable,
-        strf("{}: no answer in {}", what, format_duration(command_patience)),
+        protocol::Cause::unreachable, strf("{}: no answer in {}", what, format_duration(patience_)),
         "check the network, and that `ssh HOST true` returns: a login script may be waiting, or "
         "the home directory");
   }
@@ -129,14 +125,10 @@ Task<Ending> Remote::finish(ProgramStream& stream) {
   co_return ending;
 }
 
-Task<std::variant<Remote::Running, Ending>> Remote::greet(std::string arguments,
-                                                          std::string input) {
+Task<std::variant<Remote::Running, Ending>> Remote::greet(std::string command,
+                                                          std::string operand) {
   Running running;
-  const std::string marking = arguments.starts_with("serve")
-                                  ? ""
-                                  : strf("export {}={}; ", protocol::transfer_variable, mark_);
-  running.stream =
-      co_await open(strf(R"(IFS= read -r a; {}exec "$p" {})", marking, arguments), input + "\n");
+  running.stream = co_await open("IFS= read -r a; " + command, operand + "\n");
   std::vector<char> buffer(16384);
   // One deadline for the whole greeting, since a login script may print for ever.
   while (const size_t count = co_await running.stream->read(buffer)) {
@@ -151,26 +143,60 @@ Task<std::variant<Remote::Running, Ending>> Remote::greet(std::string arguments,
   co_return co_await finish(*running.stream);
 }
 
-Task<Remote::Running> Remote::run(std::string arguments, std::string input) {
-  auto outcome = co_await greet(arguments, input);
+Task<Remote::Running> Remote::run(std::string arguments, std::string operand) {
+  const std::string marking = arguments.starts_with("serve")
+                                  ? ""
+                                  : strf("export {}={}; ", protocol::transfer_variable, mark_);
+  const std::string command = strf(R"({}exec "$p" {})", marking, arguments);
+  auto outcome = co_await greet(command, operand);
   if (const auto* ending = std::get_if<Ending>(&outcome);
       ending != nullptr && was_killed(*ending)) {
-    outcome = co_await greet(arguments, input);
+    outcome = co_await greet(command, operand);
   }
   // Any other failure may mean that the supervisor's file is absent, or was cut short.
-  if (const auto* ending = std::get_if<Ending>(&outcome);
-      ending != nullptr && ending->status && ending->status->code != protocol::no_scratch_code) {
-    if (!dialer_.access().prefix.empty()) {
-      throw HostError(protocol::Cause::preflight,
-                      failure("cannot start the supervisor", *ending).what(), own_build_advice);
+  const auto may_be_absent = [&] {
+    const auto* ending = std::get_if<Ending>(&outcome);
+    return ending != nullptr && ending->status && ending->status->code != protocol::no_scratch_code;
+  };
+  if (may_be_absent() && !dialer_.access().prefix.empty()) {
+    throw HostError(protocol::Cause::preflight,
+                    failure("cannot start the supervisor", std::get<Ending>(outcome)).what(),
+                    own_build_advice);
+  }
+  if (may_be_absent()) {
+    const bool first = co_await dialer_.begin_first_upload();
+    if (!first) outcome = co_await greet(command, operand);
+    if (may_be_absent()) {
+      std::exception_ptr error;
+      try {
+        co_await upload();
+      } catch (const std::exception&) {
+        error = std::current_exception();
+      }
+      if (first) dialer_.end_first_upload();
+      if (error) std::rethrow_exception(error);
+      outcome = co_await greet(command, operand);
     }
-    co_await upload();
-    outcome = co_await greet(arguments, input);
   }
   if (const auto* ending = std::get_if<Ending>(&outcome)) {
     throw failure("cannot start the supervisor", *ending);
   }
   co_return std::get<Running>(std::move(outcome));
+}
+
+Task<std::variant<Remote::Running, Ending>> Remote::start_coordinator(std::string program) {
+  const char* path = dialer_.access().prefix.empty() ? "$s/$a" : "${p%-supervisor}";
+  return greet(strf(R"(exec "{}" coordinate "$s")", path), std::move(program));
+}
+
+Task<std::string> Remote::complete(Running running, std::string what) {
+  std::vector<char> buffer(4096);
+  while (const size_t count = co_await read(*running.stream, buffer)) {
+    if (running.unread.size() < mib) running.unread.append(buffer.data(), count);
+  }
+  const Ending ending = co_await finish(*running.stream);
+  if (!ending.status || !ending.status->success()) throw failure(what, ending);
+  co_return std::move(running.unread);
 }
 
 Task<> Remote::upload() {
@@ -255,11 +281,31 @@ Task<Remote::Running> Remote::serve(std::string job) {
 
 Task<> Remote::sweep(std::string job, bool patient) {
   const std::string command = patient ? "stop " : "sweep ";
-  const Running running = co_await run(command + job_directory(job, host_.number), "");
-  std::vector<char> signs_of_life(64);
-  while (co_await read(*running.stream, signs_of_life) > 0) continue;
-  const Ending ending = co_await finish(*running.stream);
-  if (!ending.status || !ending.status->success()) throw failure("cannot sweep", ending);
+  Running running = co_await run(command + job_directory(job, host_.number), "");
+  co_await complete(std::move(running), "cannot sweep");
+}
+
+Task<bool> Remote::is_running(std::string job) {
+  Running running = co_await run("await " + job_directory(job, host_.number), "");
+  const std::string said = co_await complete(std::move(running), "cannot look for the job");
+  co_return contains(said, protocol::still_running);
+}
+
+Task<> Remote::fence(std::string job) {
+  Running running = co_await run("fence " + job_directory(job, host_.number), "");
+  co_await complete(std::move(running), "cannot fence the job");
+}
+
+Task<> Remote::ping() {
+  Running running;
+  running.stream = co_await open("true", "");
+  co_await complete(std::move(running), "cannot run a command");
+}
+
+Task<> Remote::uninstall() {
+  Running running;
+  running.stream = co_await open(strf(R"(rm -f "$s/{}")", dialer_.build().copy_path()), "");
+  co_await complete(std::move(running), "cannot clean");
 }
 
 Task<> Remote::fetch(std::string path, std::function<Task<>(std::string_view)> consume) {

@@ -8,6 +8,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "launcher/plan/model_card.hpp"
+#include "launcher/session/downloads.hpp"
 
 namespace drover::launcher {
 
@@ -101,6 +102,12 @@ void convert_to_parquet(const std::map<std::string, std::vector<std::string>>& t
     lseek(errors.get(), 0, SEEK_SET);
     fail("drover-graph {}: {}", status.describe(), trim(read_to_end(errors.get(), "its errors")));
   }
+}
+
+std::string list_conversions(const std::map<std::string, std::vector<std::string>>& tables) {
+  std::string text;
+  for (const auto& [name, types] : tables) text += strf("{}/{}\n", name, join(types, " "));
+  return text;
 }
 
 using Piece = std::pair<size_t, protocol::ResultFile>;
@@ -231,16 +238,27 @@ fs::path download_dir_of(const fs::path& output, const std::string& job) {
   return output / strf(".{}.draft", job);
 }
 
+void convert_listed(const fs::path& directory) {
+  const std::string text = try_read_file(directory / conversions_file).value_or("");
+  std::map<std::string, std::vector<std::string>> tables;
+  for (const std::string_view line : lines(text)) {
+    const auto fields = split(line, '/');
+    const auto types = words(fields.back());
+    if (path_exists(directory / fields[0]))
+      tables[std::string(fields[0])].assign(types.begin(), types.end());
+  }
+  convert_to_parquet(tables, directory);
+  remove_tree(directory / conversions_file);
+}
+
 Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect what,
-                                const Plan& plan, const Status& status) {
+                                const Plan& plan, const Status& status, fs::path directory) {
   const std::string job = status.created.job;
   const bool is_script = plan.trainers().is_user_code;
-  const bool named = plan.spec->inference && !plan.spec->inference->output.empty();
-  const Trained trained{
-      .best = what.best,
-      .weights_digest = what.weights_digest,
-      .output = named ? plan.spec->inference->output : plan.config().output + "/" + job,
-      .logged = is_script ? std::optional(what.logged) : std::nullopt};
+  const Trained trained{.best = what.best,
+                        .weights_digest = what.weights_digest,
+                        .output = status.created.results,
+                        .logged = is_script ? std::optional(what.logged) : std::nullopt};
   std::ranges::sort(what.files, {}, [](const auto& entry) {
     return std::pair(entry.second.name, entry.second.piece);
   });
@@ -256,7 +274,7 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
   HeldResults held(loop, std::move(hosts), pieces);
   if (only_copy) co_await held.describe(descriptions);
 
-  const Draft draft(download_dir_of(plan.config().output, job));
+  const Draft draft(download_dir_of(directory.parent_path(), job));
   std::optional<LocalFault> fault;
   try {
     check_models_are_written(pieces);
@@ -266,14 +284,15 @@ Task<Collected> collect_results(Loop& loop, std::vector<Remote*> hosts, Collect 
       while (next != pieces.end() && next->second.name == name) ++next;
       co_await held.fetch({first, next}, draft.path / name);
     }
-    std::function<void()> finish = [descriptions, from = draft.path, to = trained.output, tables] {
+    std::function<void()> finish = [descriptions, from = draft.path, directory, tables,
+                                    converts = !plan.spec->coordination] {
       make_directories(from);
-      convert_to_parquet(tables, from);
+      if (!tables.empty()) write_file(from / conversions_file, list_conversions(tables));
+      if (converts) convert_listed(from);
       for (const auto& [name, text] : descriptions) {
         write_file(from / name, text, Durability::synced);
       }
-      if (rename(from.c_str(), to.c_str()) != 0) fail_errno("cannot create {}", to);
-      sync_directory(from.parent_path());
+      merge_into(from, directory, "drover");
     };
     co_await off_loop(loop, std::move(finish));
   } catch (const HostError& error) {

@@ -3,6 +3,7 @@
 #include "launcher/plan/fingerprint.hpp"
 #include "launcher/record/claim.hpp"
 #include "launcher/record/writer.hpp"
+#include "launcher/session/outputs.hpp"
 #include "launcher/session/results.hpp"
 #include "launcher/session/visits.hpp"
 
@@ -36,6 +37,7 @@ std::vector<std::string> partial_results(const Status& status) {
 
 void remove_drafts(const Created& job) {
   if (!job.output.empty()) remove_tree(download_dir_of(job.output, job.job));
+  if (!job.results.empty()) remove_tree(outputs_draft(job.results));
   if (!job.out.empty()) Claim::remove_if_abandoned(Claim::for_output(job.out));
   Claim::remove_if_abandoned(Claim::for_checkpoints(job.lineage.directory(job.job)));
 }
@@ -49,10 +51,11 @@ std::vector<std::string> sweep_job(const RecordPaths& paths, const Status& statu
   const std::vector<HostSpec> hosts = unfetched ? status.all_hosts() : status.uncleared_hosts();
   // Once one host has stopped, the others cannot finish a checkpoint.
   const bool patient = !now && status.no_host_cleared();
-  const auto failures = visit_hosts(job, hosts, [&](Dialer& dialer, size_t host) -> Task<> {
-    const auto failure = co_await sweep_host(dialer, hosts[host], job.job, patient, partial);
-    if (failure) throw Error(*failure);
-  });
+  const auto failures = visit_hosts(
+      job.access, job.machine, hosts.size(), [&](Dialer& dialer, size_t host) -> Task<> {
+        const auto failure = co_await sweep_host(dialer, hosts[host], job.job, patient, partial);
+        if (failure) throw Error(*failure);
+      });
 
   std::vector<std::string> doubts;
   for (size_t host = 0; host < hosts.size(); ++host) {
@@ -64,7 +67,7 @@ std::vector<std::string> sweep_job(const RecordPaths& paths, const Status& statu
           .append({.time = wall_time(), .fact = HostCleared{hosts[host].number}});
     }
   }
-  if (status.over()) remove_drafts(job);
+  if (status.over() && job.coordinator.empty()) remove_drafts(job);
   return doubts;
 }
 

@@ -11,6 +11,7 @@ namespace drover::launcher {
 
 Task<std::shared_ptr<Connection>> connect(Loop& loop, SharedQueries& queries, Access access,
                                           HostSpec host, Duration patience) {
+  if (host.name == access.own_host) co_return connect_locally(loop);
   switch (access.transport) {
     case Transport::ssh:
     case Transport::openssh: {

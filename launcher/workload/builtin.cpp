@@ -66,8 +66,7 @@ budget::Footprint BuiltinWorkload::memory(const Plan& plan, size_t host) const {
 
 void BuiltinWorkload::prepare(const Plan& plan, size_t host, protocol::Prepare& order) const {
   const RuntimeBuild& runtime = plan.spec->runtime;
-  require_runtime(plan, host,
-                  {protocol::Role::server, protocol::Role::trainer, protocol::Role::sampler},
+  require_runtime(plan, {protocol::Role::server, protocol::Role::trainer, protocol::Role::sampler},
                   order);
   const catalog::DeviceChoice device = plan.config().train.device;
   if (device != catalog::DeviceChoice::cpu)

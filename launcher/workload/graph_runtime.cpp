@@ -1,17 +1,14 @@
 #include "launcher/workload/graph_runtime.hpp"
 
-#include "launcher/plan/artifacts.hpp"
-
 namespace drover::launcher {
 
-void require_runtime(const Plan& plan, size_t host, std::initializer_list<protocol::Role> roles,
+void require_runtime(const Plan& plan, std::initializer_list<protocol::Role> roles,
                      protocol::Prepare& order) {
   const RuntimeBuild& runtime = plan.spec->runtime;
   if (!runtime.platform.loader.empty()) order.platform = runtime.platform;
   for (const protocol::Role role : roles) {
     if (!runtime.artifact) order.programs.push_back(runtime.program(role));
   }
-  order.artifacts = artifacts_for(plan, host);
 }
 
 std::string place_program(const Plan& plan, const Site& site, protocol::Role role,

@@ -8,7 +8,7 @@
 namespace drover::launcher {
 
 /// Adds the host's parts and the programs in these roles to its preflight.
-void require_runtime(const Plan& plan, size_t host, std::initializer_list<protocol::Role> roles,
+void require_runtime(const Plan& plan, std::initializer_list<protocol::Role> roles,
                      protocol::Prepare& order);
 
 /// The role's program as the host has it. Adds what it needs to find its libraries there.

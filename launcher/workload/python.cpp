@@ -34,7 +34,7 @@ budget::Footprint PythonWorkload::memory(const Plan& plan, size_t host) const {
 
 void PythonWorkload::prepare(const Plan& plan, size_t host, protocol::Prepare& order) const {
   TorchrunWorkload::prepare(plan, host, order);
-  require_runtime(plan, host, {protocol::Role::server, protocol::Role::sampler}, order);
+  require_runtime(plan, {protocol::Role::server, protocol::Role::sampler}, order);
 }
 
 void PythonWorkload::specify(const StartContext& start, protocol::ProcessSpec& spec,

@@ -98,7 +98,7 @@ Fingerprint TorchrunWorkload::fingerprint(const JobSpec& spec) const {
 
 void TorchrunWorkload::prepare(const Plan& /*plan*/, size_t /*host*/,
                                protocol::Prepare& order) const {
-  order.workspace_required = true;
+  order.workspace_required = order.has_outputs = true;
   order.programs = programs_of(command_);
 }
 

@@ -11,15 +11,15 @@
 #include <functional>
 #include <future>
 
+#include "base/compression.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
 #include "protocol/copy.hpp"
+#include "protocol/transfer.hpp"
 
 namespace drover::supervisor {
 namespace {
-
-constexpr const char* in_use_file = ".in-use";
 
 std::optional<uint64_t> size_of(const fs::path& path) {
   struct stat status{};
@@ -61,6 +61,15 @@ bool take(std::span<char> buffer) {
     buffer = buffer.subspan(count);
   }
   return true;
+}
+
+/// None if the input ends first.
+std::optional<std::string> take_piece() {
+  uint32_t length = 0;
+  if (!take({reinterpret_cast<char*>(&length), sizeof length})) return std::nullopt;
+  std::string frame(std::min<size_t>(length, 2 * protocol::copy::piece_bytes), 0);
+  if (!take(frame)) return std::nullopt;
+  return decompress(frame, protocol::copy::piece_bytes);
 }
 
 /// Opens the partial file, once no other receiver has it. None if another receiver has finished it.
@@ -105,8 +114,9 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size, std
   }
   answer(strf("{}{}", protocol::copy::from, have));
   for (uint64_t pieces = 1; have < size; have += buffer.size(), ++pieces) {
-    buffer.resize(std::min<uint64_t>(protocol::copy::piece_bytes, size - have));
-    if (!take(buffer)) return std::nullopt;
+    auto piece = take_piece();
+    if (!piece) return std::nullopt;
+    buffer = std::move(*piece);
     write_all(file.get(), buffer, path.native());
     hasher.add(buffer);
     // Sync regularly, or the kernel would at some point block a write for long, with no `busy`
@@ -114,7 +124,7 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size, std
     if (pieces % 256 == 0) sync(file, path);
     answer(protocol::copy::got);
   }
-  if (hasher.digest() != hash) {
+  if (hash != protocol::copy::unhashed && hasher.digest() != hash) {
     check(unlink(partial(path).c_str()));
     return protocol::copy::bad;
   }
@@ -124,6 +134,8 @@ std::optional<std::string_view> receive(const fs::path& path, uint64_t size, std
 }
 
 bool is_in_place(const protocol::ArtifactFile& file) {
+  if (file.kind == protocol::ArtifactFile::Kind::extra) return true;
+  if (file.kind == protocol::ArtifactFile::Kind::present) return size_of(file.source).has_value();
   try {
     return size_of(file.source) == file.size &&
            (file.kind != protocol::ArtifactFile::Kind::program ||
@@ -137,7 +149,7 @@ bool is_in_place(const protocol::ArtifactFile& file) {
 }  // namespace
 
 protocol::Staging find_artifact(const protocol::Artifact& needs, const fs::path& scratch) {
-  if (std::ranges::all_of(needs.files, is_in_place)) {
+  if (!needs.always_copied && std::ranges::all_of(needs.files, is_in_place)) {
     return {.kind = needs.kind, .source = needs.path, .path = needs.path};
   }
   const fs::path copy = scratch / needs.copy_path();
@@ -148,9 +160,10 @@ protocol::Staging find_artifact(const protocol::Artifact& needs, const fs::path&
     const uint64_t begun = size_of(partial(copy / file.name)).value_or(0);
     staging.lacking_bytes += file.size - std::min(file.size, begun);
   }
-  if (!staging.lacking.empty()) return staging;
   for (const auto& [name, target] : needs.links) {
+    if (!staging.lacking.empty() && !needs.always_copied) break;
     std::error_code there;  // Any other failure is named by the program that misses the link.
+    fs::create_directories((copy / name).parent_path(), there);
     fs::create_symlink(target, copy / name, there);
   }
   return staging;
@@ -174,15 +187,26 @@ std::optional<protocol::Problem> check_room(std::span<const protocol::Staging> s
 }
 
 Fd hold_copy(const fs::path& copy) {
-  Fd lock(open((copy / in_use_file).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
+  Fd lock(open((copy / protocol::in_use_file).c_str(), O_RDONLY | O_CREAT | O_CLOEXEC, 0600));
   return lock && flock(lock.get(), LOCK_SH | LOCK_NB) == 0 ? std::move(lock) : Fd();
 }
 
 bool is_held(const fs::path& path) {
   return std::ranges::any_of(std::array{path, path.parent_path()}, [](const fs::path& copy) {
-    const Fd lock(open((copy / in_use_file).c_str(), O_RDWR | O_CLOEXEC));
+    const Fd lock(open((copy / protocol::in_use_file).c_str(), O_RDWR | O_CLOEXEC));
     return lock && flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
   });
+}
+
+void locate_artifacts(const fs::path& scratch) {
+  protocol::StdioChannel channel;
+  const protocol::Order order =
+      protocol::decode_order(channel.receive().value_or(protocol::Frame())).message;
+  protocol::Prepared prepared{.directory = scratch};
+  for (const protocol::Artifact& artifact : std::get<protocol::Prepare>(order).artifacts)
+    prepared.stagings.push_back(find_artifact(artifact, scratch));
+  if (auto problem = check_room(prepared.stagings, scratch)) prepared.problems.push_back(*problem);
+  write_all(STDOUT_FILENO, encode(protocol::Report(prepared), 0), "to the launcher");
 }
 
 void receive_files(const fs::path& directory) {
@@ -193,11 +217,11 @@ void receive_files(const fs::path& directory) {
       line += next;
       continue;
     }
-    const auto fields = words(line);
-    const auto size = fields.size() == 4 ? parse_number<uint64_t>(fields[0]) : std::nullopt;
+    const auto fields = split(line, ' ');
+    const auto size = fields.size() >= 4 ? parse_number<uint64_t>(fields[0]) : std::nullopt;
     if (!size) fail("the launcher did not name a file");
-    const auto outcome = receive(directory / fields[3], *size, fields[1],
-                                 fields[2] == protocol::copy::program ? 0700 : 0600);
+    const auto outcome = receive(directory / line.substr(fields[3].data() - line.data()), *size,
+                                 fields[1], fields[2] == protocol::copy::program ? 0700 : 0600);
     if (!outcome) return;
     answer(*outcome);
     line.clear();

@@ -22,6 +22,9 @@ Fd hold_copy(const fs::path& copy);
 /// Whether some job holds the copy that `path` is, or is a folder of.
 bool is_held(const fs::path& path);
 
+/// For a coordinator's host: reads a Prepare from stdin, and answers for its artifacts alone.
+void locate_artifacts(const fs::path& scratch);
+
 /// Receives files on stdin, as protocol/copy.hpp describes, until the input ends. Hosts and jobs
 /// that share the directory may receive at the same time.
 void receive_files(const fs::path& directory);

@@ -11,6 +11,7 @@
 #include "base/hash.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "protocol/transfer.hpp"
 #include "supervisor/host/staging.hpp"
 
 namespace drover::supervisor {
@@ -34,6 +35,14 @@ std::string expand_home(std::string path) {
     path.replace(0, 1, environment_variable("HOME").value_or("~"));
   }
   return path;
+}
+
+std::optional<size_t> JobPlaces::find_neighbour() const {
+  for (const fs::path name : list_directory(directory.parent_path())) {
+    if (name.stem() == directory.stem() && name.has_extension() && name != directory.filename())
+      return parse_number<size_t>(name.extension().native().substr(1));
+  }
+  return std::nullopt;
 }
 
 protocol::Disk describe_disk(const fs::path& directory) {
@@ -78,6 +87,17 @@ void remove_abandoned_uploads(const std::string& owner) {
         fs::last_write_time(path, gone) < fs::file_time_type::clock::now() - 1min) {
       remove_tree(path);
     }
+  }
+}
+
+void send_tree(const fs::path& directory) {
+  protocol::StdioChannel channel;
+  const auto held = protocol::decode_sizes(channel.receive().value_or(protocol::Frame()).body);
+  for (const auto& [name, size] : protocol::list_files(directory)) {
+    const auto known = held.find(name);
+    if (known != held.end() && known->second >= size) continue;
+    protocol::read_pieces(directory, name, known == held.end() ? 0 : known->second, size,
+                          [&](const protocol::FilePiece& piece) { channel.send(to_frame(piece)); });
   }
 }
 

@@ -55,7 +55,12 @@ Child::Child(Loop& loop, const protocol::ProcessSpec& spec, Spawn request,
     if (mkfifo(path.c_str(), 0600) != 0 && errno != EEXIST) fail_errno("cannot create {}", path);
     // Open for writing too, so that the pipe does not end each time a writer closes it.
     listen(
-        open_file(path, O_RDWR), [this](std::string_view bytes) { note_progress(bytes); }, false);
+        open_file(path, O_RDWR),
+        [this](std::string_view bytes) {
+          progress_.add(bytes);
+          send_metrics(false);
+        },
+        false);
     request.environment["DROVER_PROGRESS"] = path;
   }
 
@@ -101,6 +106,7 @@ void Child::drain() {
 
 void Child::flush() {
   drain();
+  send_metrics(true);
   forward(false, streams_[0].cutter.finish());
   forward(true, streams_[1].cutter.finish());
 }
@@ -148,29 +154,21 @@ void Child::relay_up(std::string_view bytes) {
   }
 }
 
-void Child::note_progress(std::string_view bytes) {
-  ++reports_;
-  // Each write is one report, with or without a line end.
-  const auto reports = lines(trim(bytes));
-  if (reports.empty()) return;
-  std::string_view report = trim(reports.back());
-  const std::string_view first = words(report).at(0);
-  if (const auto step = parse_number<uint64_t>(first)) {
-    step_ = step;
-    report = trim(report.substr(first.size()));
-  }
-  note_ = report.substr(0, 80);
+void Child::send_metrics(bool last) {
+  auto values = progress_.take_metrics(Clock::now(), last);
+  if (!values.empty())
+    uplink_.send(protocol::Measured{.process = process_, .values = std::move(values)});
 }
 
 bool Child::reports_progress() const {
-  return page() != nullptr ? page()->beats > 0 : reports_ > 0;
+  return page() != nullptr ? page()->beats > 0 : progress_.count() > 0;
 }
 
 void Child::describe(protocol::ProcessSnapshot& snapshot) const {
   if (page() == nullptr) {
-    snapshot.beats += reports_;
-    snapshot.step = step_;
-    snapshot.note = note_;
+    snapshot.beats += progress_.count();
+    snapshot.step = progress_.step();
+    snapshot.note = progress_.note();
     return;
   }
   snapshot.beats += page()->beats;

@@ -9,6 +9,7 @@
 #include "protocol/control.hpp"
 #include "supervisor/process/handover.hpp"
 #include "supervisor/process/lines.hpp"
+#include "supervisor/process/progress_reports.hpp"
 
 namespace drover::supervisor {
 
@@ -42,6 +43,8 @@ class Child {
   /// Whether the process reports its own progress. Until it does, its output and I/O stand in.
   bool reports_progress() const;
   uint64_t output_count() const { return output_count_; }
+  /// Passes on the metrics that are due; with `last`, all that are held.
+  void send_metrics(bool last);
   /// Fills in what the process reports about itself.
   void describe(protocol::ProcessSnapshot& snapshot) const;
   /// Null for a user's command that has no graph.
@@ -65,7 +68,6 @@ class Child {
   Task<> pump(Channel& source);
   void forward(bool is_stderr, std::string lines);
   void relay_up(std::string_view bytes);
-  void note_progress(std::string_view bytes);
 
   size_t process_;
   Uplink& uplink_;
@@ -80,10 +82,7 @@ class Child {
   Outbox to_process_;
   std::optional<Handover> handover_;
 
-  // A user's command writes lines to a named pipe.
-  uint64_t reports_ = 0;
-  std::optional<uint64_t> step_;
-  std::string note_;
+  ProgressReports progress_;  ///< A user's command writes them to a named pipe.
 };
 
 }  // namespace drover::supervisor

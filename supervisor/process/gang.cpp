@@ -234,6 +234,7 @@ protocol::Heartbeat Gang::heartbeat(Instant now) {
   for (auto& [process, entry] : entries_) {
     if (!entry.running) continue;
     measure(process, entry, now);
+    entry.child->send_metrics(false);
     heartbeat.processes.push_back(entry.last);
     cgroups.insert(entry.cgroup);
   }

@@ -103,21 +103,23 @@ void clear_if_abandoned(const fs::path& directory) {
   }
 }
 
-void stop_supervisor(const fs::path& directory, const std::function<void()>& waiting) {
+bool await_supervisor(const fs::path& directory, Duration patience, int signal,
+                      const std::function<void()>& waiting) {
   const ProcFs proc;
   const auto ledger = Ledger::load(directory);
-  if (!ledger || ledger->boot_id != proc.boot_id()) return;
+  if (!ledger || ledger->boot_id != proc.boot_id()) return true;
   const auto entry = ledger->processes.find(ledger->worker);
   const auto lives = [&] {
     const auto process = entry == ledger->processes.end() ? std::nullopt : proc.stat(entry->first);
     return process && !process->status && process->start_time == entry->second;
   };
-  if (lives()) kill(ledger->worker, SIGTERM);
-  const Instant deadline = Clock::now() + protocol::last_checkpoint_limit + 2min;
+  if (lives()) kill(ledger->worker, signal);
+  const Instant deadline = Clock::now() + patience;
   for (int looks = 1; lives() && Clock::now() < deadline; ++looks) {
     std::this_thread::sleep_for(20ms);
     if (looks % 50 == 0) waiting();
   }
+  return !lives();
 }
 
 std::vector<pid_t> sweep(const fs::path& directory) {

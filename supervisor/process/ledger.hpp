@@ -37,9 +37,10 @@ bool clear_directory(const fs::path& directory, std::string_view tag = {});
 /// or another machine's, stays.
 void clear_if_abandoned(const fs::path& directory);
 
-/// Tells the job's supervisor, if it lives, to stop in order, which lets the trainers save their
-/// work. Waits for a bounded time, and calls `waiting` once a second meanwhile.
-void stop_supervisor(const fs::path& directory, const std::function<void()>& waiting);
+/// Sends the job's supervisor the signal, which may be 0, and returns whether it is gone in time.
+/// Calls `waiting` once a second meanwhile. SIGTERM lets the trainers save their work.
+bool await_supervisor(const fs::path& directory, Duration patience, int signal,
+                      const std::function<void()>& waiting);
 
 /// Kills the job's transfers, the ledger's processes and their descendants, and then clears the
 /// directory. Returns the pids that would not die.

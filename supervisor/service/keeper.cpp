@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "protocol/control.hpp"
+#include "supervisor/host/storage.hpp"
 #include "supervisor/process/tree.hpp"
 #include "supervisor/service/worker.hpp"
 
@@ -20,6 +21,8 @@ namespace {
 
 Ledger create_directory_with_ledger(const fs::path& directory) {
   const ProcFs proc;
+  if (path_exists(JobPlaces{directory}.fence()))
+    fail("the job was ended or resumed elsewhere, while its coordinator could not be reached");
   make_directories(directory.parent_path());
   clear_if_abandoned(directory);
   make_private_directory(directory);

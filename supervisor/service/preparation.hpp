@@ -1,7 +1,9 @@
 #pragma once
 
 #include "base/files.hpp"
+#include "supervisor/host/storage.hpp"
 #include "supervisor/service/gpu_watch.hpp"
+#include "supervisor/service/workspace.hpp"
 
 namespace drover::supervisor {
 
@@ -22,20 +24,30 @@ class Preparation {
   /// The environment and the directory that every process of the job starts from.
   const Spawn& base() const { return base_; }
 
+  /// Gives the user's processes this host's paths for the launch machine's.
+  protocol::Start relocate(protocol::Start order) const;
+  bool has_outputs() const { return !list_directory(places_.outputs()).empty(); }
+
   /// Locks the artifact copies that have arrived by now against `drover clean`.
   void hold_copies();
-  /// Removes the job's checkpoint directory if it is empty.
+  /// Removes the job's directories for checkpoints and outputs if they are empty.
   void tidy() const;
 
  private:
-  Task<> set_up(const protocol::Prepare& order, std::vector<protocol::Problem>& problems);
+  Task<> set_up(const protocol::Prepare& order, protocol::Prepared& prepared);
+  /// Also changes the order's paths to this host's.
+  void choose_workspace(protocol::Prepare& order, protocol::Prepared& prepared);
+  void make_outputs(protocol::Prepared& prepared) const;
   Task<> run_setup(const protocol::Prepare& order, std::vector<protocol::Problem>& problems);
   void check_storage(const protocol::Prepare& order, protocol::Prepared& prepared);
 
   HelperCommands& helpers_;
   GpuWatch& gpus_;
   fs::path directory_;
+  JobPlaces places_{directory_};
   std::string tag_;
+  bool uses_snapshot_ = false;
+  Workspace workspace_;
   Spawn base_;
   bool is_set_up_ = false;
   std::string checkpoint_dir_;

@@ -183,7 +183,7 @@ class Worker {
     shm_.begin();
     Spawn base = preparation_.base();
     inspector_.add_hook(base.environment);
-    gang().start(order, base, directory_);
+    gang().start(preparation_.relocate(order), base, directory_);
     save_ledger();
   }
 
@@ -226,6 +226,7 @@ class Worker {
     std::erase_if(cleared.stragglers, [&](const protocol::Descendant& process) {
       return helpers_.started(process.pid);
     });
+    cleared.has_outputs = preparation_.has_outputs();
     uplink_.send(cleared);
     leaving_ |= departing_;
     if (leaving_ || !cleared.survivors.empty()) return exit_if_ready();

@@ -31,6 +31,22 @@ TEST_CASE("A DistDGL job trains unchanged, with each number of samplers, trainer
   for (const Json& process : status["processes"]) CHECK(process["peak_memory_bytes"] > 10 * mib);
 }
 
+TEST_CASE("Hosts that lack the workspace get it with their own part, also through a coordinator",
+          "[dgl]") {
+  const DglCluster cluster;
+  cluster.files().write("home/.ssh/config", read_file(cluster.files().path("ssh_config")));
+  hide(cluster, cluster.workspace);
+  const std::string scratch = cluster.files().path("scratch");
+  make_directories(scratch);
+  hide(cluster, scratch);
+  const bool coordinated = GENERATE(false, true);
+  const Outcome outcome = cluster.run(Words{"--set", "cluster.scratch=" + scratch} +
+                                      (coordinated ? Words{"--on", "host1"} : Words()));
+  await_nothing_left(cluster);
+  check_trained(cluster, outcome);
+  CHECK(cluster.host(2).shell(strf("ls {}/partitions/*", scratch)) == "part1\nsmall.json\n");
+}
+
 TEST_CASE("The command is never rewritten, and the printed cluster file is equivalent", "[dgl]") {
   const DglCluster cluster;
   Words flags = cluster.flags({"--print-config"}, "");

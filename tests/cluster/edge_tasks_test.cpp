@@ -77,12 +77,12 @@ TEST_CASE("A prediction repeats what partition said of a column in another unit"
     for (int row = 0; row < 300; ++row)
       rows += strf("{},{},{},{}\n", row, row % 5, (10 + row % 9) * unit, row % 2);
     cluster.files().write("rows.csv", rows);
-    return cluster.partition(
-        Words{cluster.files().write("rows.toml",
-                                    "[nodes.row]\nfile = 'rows.csv'\nlabels = 'fraud'\nfeatures = { "
-                                    "amount = 'number' }\nreferences = { shop = 'shop' "
-                                    "}\n[nodes.shop]\n")} +
-        flags);
+    return cluster.partition(Words{cluster.files().write(
+                                 "rows.toml",
+                                 "[nodes.row]\nfile = 'rows.csv'\nlabels = 'fraud'\nfeatures = { "
+                                 "amount = 'number' }\nreferences = { shop = 'shop' "
+                                 "}\n[nodes.shop]\n")} +
+                             flags);
   };
   const std::string file = cluster.job("");
   train(cluster, file, {store(1, {"--split-ratios", "0.6,0.2,0.2"}), "train.epochs=1"});

@@ -33,7 +33,8 @@ TEST_CASE("PyG's GraphSAGE reaches 0.78 on Cora, alone and on hosts that have no
   CHECK_THAT(outcome.err, has("epoch 1/100") && has("loss"));
   CHECK_THAT(outcome.out, has("test_accuracy 0."));
   const fs::path out = cluster.status()["result"]["output"].get<std::string>();
-  CHECK(list_directory(out) == Words{"metrics.json", "model.safetensors"});
+  CHECK(list_directory(out) ==
+        Words{"events.out.tfevents.drover", "metrics.json", "model.safetensors"});
   const Json metrics = Json::parse(read_file(out / "metrics.json"));
   CHECK(metrics["metrics"]["test_accuracy"] >= 0.78);
   CHECK(metrics["epochs"].back()["loss"] < metrics["epochs"][0]["loss"]);

@@ -192,6 +192,22 @@ TEST_CASE("A lost host's work moves to a spare, unless its embeddings were only 
   check_nothing_left(job.cluster);
 }
 
+TEST_CASE("With cluster.min_hosts, the hosts that remain take over a lost one's parts", "[drill]") {
+  need_namespaces();
+  const Endless job({.hosts = 3}, "hosts = ['host[1-3]']\nmin_hosts = 2");
+  Program launch = job.start({"job.restarts=1", "train.checkpoint_steps=7", "timeouts.host=5s"});
+  job.cluster.host(1).set_link(false);
+  job.await_step(2, 20);
+  CHECK_THAT(launch.err(), has("without host1"));
+  const Json stopped = job.stop(std::move(launch));
+  CHECK(stopped["hosts"].size() == 2);
+  CHECK(process_in(stopped, "trainer-0")["host"] == "host2");
+  CHECK(stopped["attempts"][1]["resumed_step"] > 0);
+  job.cluster.host(1).set_link(true);
+  CHECK(job.cluster.drover({"kill", "last"}).code == 0);
+  check_nothing_left(job.cluster);
+}
+
 TEST_CASE("A job resumes on other or fewer hosts, which pass on what only their own disks hold") {
   need_namespaces();
   const Endless job;

@@ -144,7 +144,8 @@ TEST_CASE("The best model and the metrics arrive in the output directory, over e
 
   const Json status = cluster.status();
   const std::string output = cluster.files().path("out/" + status["job"].get<std::string>());
-  CHECK(list_directory(output) == Words{"metrics.json", "model.json", "model.safetensors"});
+  CHECK(list_directory(output) ==
+        Words{"events.out.tfevents.drover", "metrics.json", "model.json", "model.safetensors"});
   const Json metrics = Json::parse(read_file(output + "/metrics.json"));
   CHECK(metrics["test"] == status["result"]["test"]);
   CHECK(metrics["epochs"][0]["valid"].is_null());

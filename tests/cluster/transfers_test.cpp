@@ -100,7 +100,8 @@ TEST_CASE("A finished model stays on the hosts until it has arrived, with checkp
   CHECK(cluster.drover({"kill", "last"}).code == 0);
   CHECK(cluster.drover({"clean", "last", "--yes"}).code == 0);
   await_nothing_left(cluster);
-  CHECK(list_directory(cluster.files().path("out")).empty());
+  CHECK(must_run({"find", cluster.files().path("out"), "-name", "model*", "-o", "-name", ".*"})
+            .empty());
   CHECK(cluster.drover({"predict", hosts.file, "--model", kept}).code == 0);
 
   train(cluster, hosts.file, {"train.checkpoint_every=off"});

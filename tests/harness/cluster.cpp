@@ -12,6 +12,7 @@
 namespace drover::testing {
 
 Cluster::Cluster(const ClusterOptions& options) : options_(options) {
+  directory = files_.path();
   const std::string token = random_hex(16);
   mark_ = "FAKE_LAUNCH_MACHINE=" + token;
   environment = {{"PATH", environment_variable("PATH").value_or("")},
@@ -96,7 +97,7 @@ std::string Cluster::job_file(const std::string& body, const std::string& more_c
 Spawn Cluster::command(const Words& arguments) const {
   return {.argv = (hub_ ? hub_->enter() : Words()) + launcher + arguments,
           .environment = environment,
-          .directory = files_.path(),
+          .directory = directory,
           .new_session = true};
 }
 
@@ -111,7 +112,8 @@ Json Cluster::await(std::string_view what,
   Json last;
   eventually(what, [&] {
     last = status();
-    if (last.empty()) return false;
+    const bool is_unplanned = !last.empty() && last["processes"].empty();
+    if (last.empty() || (is_unplanned && last["exit_code"].is_null())) return false;
     if (condition(last)) return true;
     if (!last["exit_code"].is_null()) {
       fail("the job ended before {}: {}", what, last["verdict"].dump(2));

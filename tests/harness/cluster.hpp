@@ -52,6 +52,7 @@ class Cluster {
   Words leftovers() const;
 
   Environment environment;
+  std::string directory;            ///< Where commands run; at first, that of files().
   Words launcher{built("drover")};  ///< What a command's arguments follow.
 
  private:

@@ -61,6 +61,11 @@ void Simulation::deliver(const Event& event) {
                        report(host, Event(Hangup{.host = host, .status = ExitStatus{.code = 0}}));
                    },
                    [&](const Connect& what) { connect(what.host, what.sweep); },
+                   [&](const Retire& what) {
+                     hosts_.erase(hosts_.begin() + static_cast<ptrdiff_t>(what.host));
+                     processes_.assign(plan().processes.size(), {});
+                     ++numbering_;
+                   },
                    [&](const Sweep& sweep) {
                      ++sweeps;
                      later(after_delay(),
@@ -128,8 +133,8 @@ void Simulation::carry(size_t host, Instant Host::* direction,
   if (hosts_[host].cut || hosts_[host].gone) return;
   Instant& last = hosts_[host].*direction;
   last = std::max(last, after_delay());
-  later(last, [=, this, connection = hosts_[host].connection] {
-    if (connection == hosts_[host].connection) arrival();
+  later(last, [=, this, numbering = numbering_, connection = hosts_[host].connection] {
+    if (numbering == numbering_ && connection == hosts_[host].connection) arrival();
   });
 }
 
@@ -268,6 +273,7 @@ Waits Simulation::inspect(size_t host, bool asked) const {
 }
 
 void Simulation::beat(size_t host) {
+  if (host >= hosts_.size()) return;
   Heartbeat heartbeat{.memory = memory};
   for (const size_t index : processes_on(host)) {
     Process& process = processes_[index];

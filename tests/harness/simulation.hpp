@@ -109,6 +109,7 @@ class Simulation {
   std::vector<Process> processes_;
   bool running_ = false;
   bool launcher_cut_ = false;
+  int numbering_ = 0;      ///< Counts the hosts that have left, since each renumbers the rest.
   int peers_lost_in_ = 0;  ///< The last attempt in which they were.
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "launcher/display/descriptions.hpp"
+#include "launcher/display/progress_line.hpp"
 #include "launcher/record/memory_log.hpp"
 #include "launcher/report/charts.hpp"
 #include "tests/harness/checks.hpp"
@@ -82,6 +83,13 @@ TEST_CASE("A chart has finite coordinates whatever its values, and keeps a spike
     many[at] = {static_cast<double>(at), at == 777 ? 6.0 : 0.0};
   CHECK(markup(many).size() < 16 * kib);
   CHECK_THAT(markup(many), has(",10.0 "));  // The top of the plot.
+}
+
+TEST_CASE("A progress line loses its last clauses to fit a terminal, and no half of a character") {
+  const std::string line = "epoch 3/10  step 7/20  loss 0.41";
+  CHECK(fit_progress(line, 80) == line);
+  CHECK(fit_progress(line, line.size()) == "epoch 3/10  step 7/20");
+  CHECK(fit_progress("\xe5\x9b\xbe\xe5\x9b\xbe", 5) == "\xe5\x9b\xbe");
 }
 
 }  // namespace

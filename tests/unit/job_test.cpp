@@ -227,6 +227,40 @@ TEST_CASE(
   CHECK(world.plan().host_name(1) == "spare");
 }
 
+TEST_CASE("With no spare a job goes on with the hosts that remain, down to cluster.min_hosts") {
+  const unsigned seed = GENERATE(range(0U, 12U));
+  Simulation world(plan_of("job.restarts = 5\ncluster.min_hosts = 2\ntimeouts.reconnect = '1m'\n" +
+                           (seed % 2 == 0 ? runtime_file(4) : command_file(4))),
+                   seed);
+  std::vector<std::string> names{"gpu1", "gpu2", "gpu3", "gpu4"};
+  for (size_t losses = 1; losses <= 2; ++losses) {
+    world.run_until_running();
+    const size_t lost = world.random_below(names.size());
+    world.set_link(lost, false);
+    names.erase(names.begin() + static_cast<ptrdiff_t>(lost));
+    world.run_for(1min);
+    REQUIRE(world.restarts.size() == losses);
+    REQUIRE(world.plan().hosts.size() == names.size());
+    for (size_t host = 0; host < names.size(); ++host)
+      CHECK(world.plan().host_name(host) == names[host]);
+  }
+  world.run_until_running();
+  world.set_link(0, false);
+  world.run_for(5min);
+  CHECK(verdict_of(world).host == names[0]);
+}
+
+TEST_CASE("A job that would not fit on fewer hosts waits for the lost one") {
+  Simulation world(plan_of("job.restarts = 1\ncluster.min_hosts = 1\n" + runtime_file(2)), 1);
+  world.memory.available = world.plan().needs(0).required();
+  world.run_until_running();
+  world.set_link(1, false);
+  world.run_for(1min);
+  world.set_link(1, true);
+  world.run_until_running();
+  CHECK(world.plan().hosts.size() == 2);
+}
+
 TEST_CASE("Trainers that still make progress save their work when a connection is lost") {
   Simulation world(plan_of(runtime_file(2)), 1, 5ms);
   world.run_until_running();

@@ -83,8 +83,8 @@ TEST_CASE("Unknown facts are passed over, while damage and later versions are na
 
 TEST_CASE("A job's id is safe in paths and shells, whatever its name") {
   CHECK_THAT(make_job_id("../my run (v1.2)"),
-             Catch::Matchers::Matches("my-run-v1\\.2-[0-9a-f]{4}"));
-  CHECK_THAT(make_job_id("\xe5\x9b\xbe"), Catch::Matchers::Matches("job-[0-9a-f]{4}"));
+             Catch::Matchers::Matches("my-run-v1\\.2-[0-9a-f]{8}"));
+  CHECK_THAT(make_job_id("\xe5\x9b\xbe"), Catch::Matchers::Matches("job-[0-9a-f]{8}"));
 }
 
 TEST_CASE("The progress line has the epoch, loss, accuracy, speed and time left") {

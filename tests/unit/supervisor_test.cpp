@@ -1,11 +1,13 @@
 #include <unistd.h>
 
 #include "launcher/diagnosis/diagnosis.hpp"
+#include "launcher/session/logout.hpp"
 #include "supervisor/host/memory_history.hpp"
 #include "supervisor/host/segments.hpp"
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 #include "supervisor/process/lines.hpp"
+#include "supervisor/process/progress_reports.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/harness/plans.hpp"
 
@@ -230,6 +232,36 @@ TEST_CASE("A sweep spares a directory that is no job's") {
   directory.write("thesis.tex", "years of work");
   CHECK(sweep(directory.path()).empty());
   CHECK(path_exists(directory.path("thesis.tex")));
+}
+
+TEST_CASE("A progress report has a step, metrics and a note, and a flood of them is thinned") {
+  ProgressReports reports;
+  reports.add("7 loss=0.5, lr=1e-3 phase=warm =4\n");
+  CHECK(reports.step() == 7);
+  CHECK(reports.note() == "loss=0.5, lr=1e-3 phase=warm =4");
+  const auto metrics = reports.take_metrics(Instant(), false);
+  REQUIRE(metrics.size() == 2);
+  CHECK((metrics[1].name == "lr" && metrics[1].step == 7 && metrics[1].value == 0.001));
+
+  for (int step = 8; step <= 50'000; ++step) reports.add(strf("{0} loss={0} name{0}=1", step));
+  const auto flood = reports.take_metrics(Instant(), true);
+  CHECK(flood.size() < 2100);
+  CHECK((flood.back().name == "loss" && flood.back().value == 50'000));
+}
+
+TEST_CASE("logind's files tell whether it kills a user's processes at logout") {
+  const TemporaryDirectory root;
+  const auto kills = [&](const char* user) { return kills_at_logout(root.path(), user); };
+  CHECK_FALSE(kills("ada"));
+  root.write("usr/lib/systemd/logind.conf", "[Login]\n#KillUserProcesses=yes\n");
+  CHECK(kills("ada"));
+  CHECK_FALSE(kills("root"));
+  root.write("etc/systemd/logind.conf", "[Login]\n#KillUserProcesses=no\n");
+  CHECK_FALSE(kills("ada"));
+  root.write("etc/systemd/logind.conf.d/site.conf",
+             "KillUserProcesses = yes\nKillExcludeUsers=a b\n");
+  CHECK(kills("root"));
+  CHECK_FALSE(kills("b"));
 }
 
 }  // namespace

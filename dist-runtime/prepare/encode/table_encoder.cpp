@@ -131,7 +131,7 @@ void TableEncoder::encode(uint64_t count, Workspace& workspace,
     const std::string_view oddity = column.encoder->oddity();
     if (!is_adopted_ || column.is_label || oddity.empty()) continue;
     workspace.warn_of_drift(table_.name, strf("most values of the column {} are {}",
-                        in_quotes(column.role.column.name), oddity));
+                                              in_quotes(column.role.column.name), oddity));
   }
 }
 

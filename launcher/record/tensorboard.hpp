@@ -1,0 +1,30 @@
+#pragma once
+
+#include "base/files.hpp"
+#include "launcher/record/facts.hpp"
+
+namespace drover::launcher {
+
+/// Writes a job's metrics as TensorBoard's events. The file, and its directory, appear with the
+/// first of them.
+class TensorBoardWriter {
+ public:
+  static constexpr const char* file_name = "events.out.tfevents.drover";
+
+  /// `metric` is the built-in trainer's.
+  TensorBoardWriter(fs::path directory, std::string metric)
+      : directory_(std::move(directory)), metric_(std::move(metric)) {}
+
+  /// Passes over a fact that has no metrics, and steps that a restart takes a second time.
+  void add(const Entry& entry);
+
+ private:
+  std::string scalar(WallTime time, const std::string& tag, uint64_t step, double value);
+
+  fs::path directory_;
+  std::string metric_;
+  Fd file_;
+  std::map<std::string, uint64_t> next_steps_;  ///< By tag.
+};
+
+}  // namespace drover::launcher
