@@ -27,6 +27,10 @@ void ArrayWriter::flush(File& file, Durability durability) {
   write_all(fd.get(), file.pending, file.path);
   // The disk works while we do, so that the last fsync has little to wait for.
   sync_file_range(fd.get(), static_cast<off_t>(file.written), 0, SYNC_FILE_RANGE_WRITE);
+  // A large array would otherwise push everything else out of the page cache.
+  constexpr uint64_t most_cached = 64 * mib;
+  if (file.written > most_cached)
+    posix_fadvise(fd.get(), 0, static_cast<off_t>(file.written), POSIX_FADV_DONTNEED);
   if (durability == Durability::synced && fsync(fd.get()) != 0) {
     fail_errno("cannot write {}", file.path);
   }
