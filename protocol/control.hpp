@@ -55,6 +55,9 @@ inline constexpr const char* workspaces_directory = "workspaces";  ///< A snapsh
 inline constexpr const char* outputs_directory = "outputs";  ///< DROVER_OUTPUT, as JOB.HOST_NUMBER.
 /// Has a file for each job that was ended or resumed while its coordinator could not be reached.
 inline constexpr const char* fences_directory = "fences";
+/// What a supervisor says of a job that has a fence there.
+inline constexpr const char* fenced_message =
+    "the job was ended or resumed elsewhere, while its coordinator could not be reached";
 /// In a copy. Whoever uses the copy holds a shared lock on it, which keeps `drover clean` away.
 inline constexpr const char* in_use_file = ".in-use";
 

@@ -50,10 +50,22 @@ FileSizes decode_sizes(std::string_view text) {
 FileSizes list_files(const fs::path& directory) {
   FileSizes sizes;
   if (!path_exists(directory)) return sizes;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(directory)) {
+  std::vector above{fs::canonical(directory)};  // A link to one of these would never end.
+  for (fs::recursive_directory_iterator entry(directory,
+                                              fs::directory_options::follow_directory_symlink);
+       entry != end(entry); ++entry) {
     std::error_code not_a_file;
-    const uint64_t size = entry.file_size(not_a_file);
-    if (!not_a_file) sizes[entry.path().lexically_relative(directory)] = size;
+    const uint64_t size = entry->file_size(not_a_file);
+    if (!not_a_file) sizes[entry->path().lexically_relative(directory)] = size;
+    if (!entry->is_directory(not_a_file)) {
+      entry.disable_recursion_pending();
+      continue;
+    }
+    above.resize(entry.depth() + 1);
+    const fs::path real = fs::canonical(*entry);
+    if (std::ranges::any_of(above, [&](const fs::path& path) { return is_within(path, real); }))
+      entry.disable_recursion_pending();
+    above.push_back(real);
   }
   return sizes;
 }

@@ -102,7 +102,10 @@ int fetch_command(const std::string& name) {
   const auto job = open_job(find_job(name));
   const Status& status = job->refresh(JobHandle::Detail::state);
   if (!status.over() && status.is_stale())
-    throw OutOfReach(std::string(trim(describe_outage(status))));
+    throw OutOfReach(
+        strf("{}; if it is gone for good, `drover kill {}` ends the job on its hosts, and brings "
+             "their outputs",
+             trim(describe_outage(status)), status.created.job));
   if (!status.over())
     fail("job {0} is still running; `drover wait {0}` fetches its results when it ends",
          status.created.job);

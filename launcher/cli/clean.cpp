@@ -75,10 +75,12 @@ std::string list(const std::vector<Candidate>& jobs, const Leftovers& leftovers)
 /// Brings the results and outputs that exist only on hosts. False if some could not be.
 bool rescue(JobDirectory& directory, const Candidate& candidate) {
   const Status& status = candidate.status;
-  if (!status.over() || (!status.awaits_fetch() && !status.may_have_outputs())) return true;
+  if (status.over() && !status.awaits_fetch() && !status.may_have_outputs()) return true;
   std::vector<std::string> failures;
   try {
-    failures = directory.open(candidate.record)->fetch(true);
+    const auto job = directory.open(candidate.record);
+    // One that is not over has been given up with its coordinator.
+    failures = status.over() ? job->fetch(true) : job->sweep(true);
   } catch (const Error& error) {
     failures = {error.what()};
   }

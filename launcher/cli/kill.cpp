@@ -33,7 +33,8 @@ int kill_command(const std::string& name, bool now) {
   const auto job = open_job(find_job(name));
   const Status& status = job->refresh(JobHandle::Detail::state);
   const bool was_over = status.over();
-  if (!was_over) show(2, describe_outage(status));
+  if (!was_over && status.is_stale())
+    show(2, describe_outage(status) + "drover: trying it for 30s, and then the job's hosts\n");
   if (!was_over && !ask_launcher(*job, now)) {
     show(2, "drover: the job's launcher does not answer; sweeping its hosts\n");
   }

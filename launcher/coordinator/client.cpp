@@ -261,6 +261,8 @@ std::string Coordinator::read_file(const std::string& path) {
 
 void Coordinator::download(const std::string& folder, const fs::path& draft,
                            const protocol::FileSizes& known) {
+  Alarm slow(loop_);
+  slow.set(2s, [this] { tell("fetching the results from " + name()); });
   run([&] { return download_tree(*remote_, folder, draft, known); });
 }
 

@@ -76,8 +76,7 @@ void send_workspace(Coordinator& coordinator, const JobSpec& spec, coordinator::
   } catch (const HostError& error) {
     if (error.cause != protocol::Cause::bad_data || spec.config.sync == protocol::Sync::all) throw;
     job.snapshot.refusal = error.what();
-    show(2, describe_notice("drover", strf("every host and spare needs the workspace, since {}",
-                                           error.what())));
+    show(2, "drover: no snapshot can be made, so each host and spare needs its own workspace\n");
   }
 }
 

@@ -5,12 +5,37 @@
 
 #include <thread>
 
+#include "base/hash.hpp"
 #include "launcher/display/descriptions.hpp"
 #include "launcher/record/tensorboard.hpp"
 #include "launcher/session/downloads.hpp"
+#include "launcher/session/outputs.hpp"
 #include "launcher/session/results.hpp"
 
 namespace drover::launcher {
+namespace {
+
+/// Takes the files that are no longer in the directory off the list, and returns their number.
+size_t drop_removed(protocol::FileSizes& fetched, const fs::path& directory) {
+  const bool has_conversions = fetched.erase(conversions_file) > 0;
+  return std::erase_if(fetched, [&](const auto& file) {
+    fs::path path = directory / file.first;
+    return !path_exists(path) &&
+           !(has_conversions && path_exists(path.replace_extension(".parquet")));
+  });
+}
+
+/// Removes the draft's files that a fetch which then failed has already put in place.
+void drop_arrived(const fs::path& draft, const fs::path& directory) {
+  for (const auto& [name, size] : protocol::list_files(draft)) {
+    std::error_code absent;
+    if (fs::file_size(directory / name, absent) == size &&
+        hash_file(directory / name) == hash_file(draft / name))
+      remove_tree(draft / name);
+  }
+}
+
+}  // namespace
 
 Contact MirroredJob::poll(Detail detail, Extent extent, const Created& job, Contact contact) {
   const std::string tensorboard =
@@ -125,6 +150,14 @@ std::vector<std::string> MirroredJob::sweep_directly(const Status& status, bool 
     doubts.push_back(strf("cannot confirm that {} is clean: {}", errands.all[at].host.name,
                           outcomes[at].failure));
   }
+  if (!errands.all.empty() && doubts.empty())
+    print(describe_notice("drover", "the job has been ended on its hosts"));
+  if (!job.has_outputs || status.outputs.complete) return doubts;
+  std::vector<HostSpec> hosts = status.all_hosts();
+  std::erase_if(hosts, [&](const HostSpec& host) { return host.name == job.access.own_host; });
+  OutputsOutcome fetched = download_outputs(job, errands.access, hosts, job.results);
+  if (fetched.files > 0) print(describe_notice("drover", "their outputs are in " + job.results));
+  std::ranges::move(fetched.failures, std::back_inserter(doubts));
   return doubts;
 }
 
@@ -146,14 +179,18 @@ std::vector<std::string> MirroredJob::sweep(bool now) {
   }
 }
 
+protocol::FileSizes MirroredJob::read_fetched() const {
+  return protocol::decode_sizes(try_read_file(paths_.fetched()).value_or(""));
+}
+
 void MirroredJob::download_results(const Created& job, bool again) {
   // Another command may be fetching them too.
   const Fd lock = open_file(paths_.coordinated(), O_RDWR);
   flock(lock.get(), LOCK_EX);
   const fs::path directory = job.results;
-  protocol::FileSizes fetched;
-  if (!again || path_exists(directory))
-    fetched = protocol::decode_sizes(try_read_file(paths_.fetched()).value_or(""));
+  protocol::FileSizes fetched = read_fetched();
+  if (again) drop_removed(fetched, directory);
+  fetched.erase(conversions_file);
   const fs::path draft = download_dir_of(directory.parent_path(), job.job);
   coordinator_->download(strf("{}/jobs/{}/{}", coordinator::state_directory, job.job,
                               paths_.results().filename().native()),
@@ -163,6 +200,7 @@ void MirroredJob::download_results(const Created& job, bool again) {
     convert_listed(draft);
     if (path_exists(draft / TensorBoardWriter::file_name))
       remove_tree(directory / TensorBoardWriter::file_name);
+    drop_arrived(draft, directory);
     merge_into(draft, directory, coordinator_->name());
   }
   if (fetched.empty() && reader_.refresh().awaits_fetch())
@@ -172,7 +210,8 @@ void MirroredJob::download_results(const Created& job, bool again) {
 
 std::vector<std::string> MirroredJob::fetch(bool again) {
   const Status& status = reader_.refresh();
-  const bool is_missing = again && status.fetched && !path_exists(status.created.results);
+  protocol::FileSizes fetched = read_fetched();
+  const bool is_missing = again && drop_removed(fetched, status.created.results) > 0;
   if (!status.awaits_fetch() && !status.may_have_outputs() && !is_missing) return {};
   for (;;) {
     try {

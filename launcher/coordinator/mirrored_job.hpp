@@ -29,8 +29,10 @@ class MirroredJob final : public JobHandle {
   /// Says that the link is down, pauses, and throws once that has lasted too long.
   void bear_outage(const std::string& failure, bool transient);
   void end_outage();
+  protocol::FileSizes read_fetched() const;
   void download_results(const Created& job, bool again);
-  /// Ends the job on those of its hosts that this machine can reach by itself.
+  /// Ends the job on those of its hosts that this machine can reach by itself, and takes their
+  /// outputs.
   std::vector<std::string> sweep_directly(const Status& status, bool now);
 
   std::shared_ptr<Coordinator> coordinator_;

@@ -96,10 +96,14 @@ Verdict examine_silences(const Plan& plan, std::vector<Silence> silences) {
   std::ranges::transform(silences, hosts.begin(), &Silence::host);
   const std::string length = format_duration(silences[0].length);
   if (hosts.size() > 1 && hosts.size() == plan.hosts.size()) {
-    return {.cause = protocol::Cause::host_lost,
-            .summary = "all hosts went silent together: probably the launcher's own link is down",
-            .evidence = {strf("nothing came from {} for {}", plan.host_names(hosts), length)},
-            .advice = "start long jobs on a machine of the cluster, with `drover launch -d`"};
+    return {
+        .cause = protocol::Cause::host_lost,
+        .summary = "all hosts went silent together: probably the launcher's own link is down",
+        .evidence = {strf("nothing came from {} for {}", plan.host_names(hosts), length)},
+        .advice =
+            plan.config().coordinator
+                ? strf("check the network of the coordinator {}", plan.config().coordinator->name)
+                : "run a long job's launcher on the cluster, with `drover launch --on HOST`"};
   }
   return {
       .cause = protocol::Cause::host_lost,

@@ -190,9 +190,9 @@ std::string describe_jobs(std::span<const Status> jobs) {
     table.add({job.created.job, std::string(name(job.state())),
                format_duration(Duration(std::max<WallTime>(wall_time() - job.created_at, 0))),
                format_duration(job.seconds()), host_list(job.created.hosts),
-               job.is_stale() && !job.over() ? strf("{} cannot be reached; last known: {}",
-                                                    job.created.coordinator, reason(job))
-                                             : reason(job)});
+               job.is_stale() && !job.over()
+                   ? strf("last known, since {} cannot be reached", job.created.coordinator)
+                   : reason(job)});
   }
   return table.text();
 }

@@ -59,9 +59,9 @@ std::vector<std::string> Preflight::script_warnings() const {
   }
   for (const auto& [scripts, hosts] : hosts_by_scripts) {
     texts.push_back(strf(
-        "the workspace on {} is its own, and its {} {} from the launch machine's; job.sync = true "
-        "runs the launch machine's files",
-        plan_.host_names(hosts), listed(scripts), scripts.size() == 1 ? "differs" : "differ"));
+        "the workspace on {} is its own, and lacks the launch machine's version of {}; job.sync = "
+        "true runs the launch machine's files",
+        plan_.host_names(hosts), listed(scripts)));
   }
   return texts;
 }

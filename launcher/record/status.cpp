@@ -87,7 +87,11 @@ void Status::apply(const Entry& entry) {
                    epochs.push_back(fact);
                  },
                  [&](const MetricsReported& fact) {
-                   for (const auto& [name, step, value] : fact.values) reported[name][step] = value;
+                   for (const auto& [name, step, value] : fact.values) {
+                     auto& by_step = reported[name];  // An earlier attempt may have come further.
+                     by_step.erase(by_step.upper_bound(step), by_step.end());
+                     by_step[step] = value;
+                   }
                  },
                  [&](const OutputsFetched& fact) {
                    outputs = {.files = outputs.files + fact.files, .complete = fact.complete};

@@ -2,6 +2,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "launcher/plan/fingerprint.hpp"
 
 namespace drover::launcher {
 namespace {
@@ -47,6 +48,9 @@ std::vector<std::string> column_of(const std::vector<Map>& rows, const std::stri
 Fingerprint all_settings(const Status& status) {
   Fingerprint all = status.created.settings;
   all.insert(status.created.other_settings.begin(), status.created.other_settings.end());
+  // A prediction takes these from its model, and not from the cluster file.
+  if (is_prediction(status.created.settings))
+    std::erase_if(all, [](const auto& setting) { return setting.first.starts_with("train."); });
   return all;
 }
 
@@ -83,6 +87,10 @@ const EpochDone* best_epoch(const Status& status) {
 std::map<std::string, double> headline_metrics(const Status& status) {
   std::map<std::string, double> metrics;
   for (const auto& [name, by_step] : status.reported) {
+    // Other ranks' values of one of rank 0's metrics would crowd out the rest.
+    if (const size_t rank = name.rfind("/trainer-");
+        rank != std::string::npos && status.reported.contains(name.substr(0, rank)))
+      continue;
     metrics[name.substr(name.starts_with(step_prefix) ? step_prefix.size() : 0)] =
         by_step.rbegin()->second;
   }
@@ -95,7 +103,10 @@ std::map<std::string, double> headline_metrics(const Status& status) {
     if (scores.valid) metrics["valid " + metric_name(status)] = *scores.valid;
     if (scores.test) metrics["test " + metric_name(status)] = *scores.test;
   };
-  if (const EpochDone* best = best_epoch(status)) add_scores(*best);
+  if (const EpochDone* best = best_epoch(status)) {
+    if (!best->logged) metrics["loss"] = best->loss;
+    add_scores(*best);
+  }
   if (status.ended && status.ended->trained) {
     add(status.ended->trained->logged);
     add_scores(status.ended->trained->best);

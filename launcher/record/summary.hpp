@@ -18,7 +18,7 @@ std::vector<std::string> differing_settings(std::span<const Status> jobs);
 std::string metric_name(const Status& status);
 /// The built-in trainer's epoch with the best validation so far. Null if there is none.
 const EpochDone* best_epoch(const Status& status);
-/// A command's latest metrics; or the built-in trainer's last loss, and its best epoch's scores.
+/// A command's latest metrics; or those of the built-in trainer's best epoch.
 std::map<std::string, double> headline_metrics(const Status& status);
 
 /// A row for each job, under one of headings: its state, the settings that differ, and its metrics.

@@ -52,17 +52,14 @@ std::map<std::string, double> scalars_of(const EpochDone& epoch, const std::stri
   return scalars;
 }
 
-}  // namespace
-
-std::string TensorBoardWriter::scalar(WallTime time, const std::string& tag, uint64_t step,
-                                      double value) {
-  if (step < next_steps_[tag]) return "";
-  next_steps_[tag] = step + 1;
+std::string scalar(WallTime time, const std::string& tag, uint64_t step, double value) {
   const std::string summary_value =
       field(1, as_bytes, printable(tag)) + field(2, as_float, bytes_of(static_cast<float>(value)));
   return event(time, field(2, as_varint, varint(step)) +
                          field(5, as_bytes, field(1, as_bytes, summary_value)));
 }
+
+}  // namespace
 
 void TensorBoardWriter::add(const Entry& entry) {
   std::string events;

@@ -15,16 +15,13 @@ class TensorBoardWriter {
   TensorBoardWriter(fs::path directory, std::string metric)
       : directory_(std::move(directory)), metric_(std::move(metric)) {}
 
-  /// Passes over a fact that has no metrics, and steps that a restart takes a second time.
+  /// Passes over a fact that has no metrics.
   void add(const Entry& entry);
 
  private:
-  std::string scalar(WallTime time, const std::string& tag, uint64_t step, double value);
-
   fs::path directory_;
   std::string metric_;
   Fd file_;
-  std::map<std::string, uint64_t> next_steps_;  ///< By tag.
 };
 
 }  // namespace drover::launcher

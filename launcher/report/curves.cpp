@@ -53,11 +53,21 @@ std::vector<Curve> curves_of(const Status& status) {
   return curves;
 }
 
+/// A job's id, with the settings that tell it apart if those are few and short.
+std::string legend_of(const Status& job, std::span<const std::string> differing) {
+  Fingerprint settings = all_settings(job);
+  std::string text;
+  for (const std::string& key : differing)
+    text += strf(", {} {}", key.substr(key.find('.') + 1), settings[key]);
+  return job.created.job + (text.size() <= 40 ? text : "");
+}
+
 }  // namespace
 
 Html draw_curves(std::span<const Status> jobs) {
   std::vector<LineChart> charts;
   bool any_marked = false;
+  const std::vector<std::string> differing = differing_settings(jobs);
   for (size_t job = 0; job < jobs.size(); ++job) {
     for (auto& [metric, split, x_name, series] : curves_of(jobs[job])) {
       if (series.points.empty() && jobs.size() > 1) continue;
@@ -69,7 +79,8 @@ Html draw_curves(std::span<const Status> jobs) {
       });
       if (chart == charts.end())
         chart = charts.insert(chart, {.title = title, .x_name = x_name, .whole_x = true});
-      series.name = jobs.size() > 1 ? jobs[job].created.job : (split.empty() ? metric : split);
+      series.name =
+          jobs.size() > 1 ? legend_of(jobs[job], differing) : (split.empty() ? metric : split);
       // A job has one colour in all of the charts.
       if (jobs.size() > 1) chart->series.resize(job);
       chart->series.push_back(std::move(series));

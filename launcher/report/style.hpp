@@ -41,6 +41,7 @@ table { border-collapse: collapse; width: 100%; font-size: .9rem; overflow-wrap:
 th { position: sticky; top: 0; background: var(--page); font-weight: 500 }
 th, td { text-align: left; vertical-align: top; padding: .25rem 1.25rem .25rem 0; border-bottom: 1px solid var(--line) }
 td { white-space: pre-wrap }
+td:first-child { white-space: nowrap }
 .number { text-align: right; white-space: nowrap; width: 1%; font-variant-numeric: tabular-nums }
 summary { cursor: pointer; padding: .15rem 0 }
 pre { background: var(--panel); padding: .75rem; margin: .3rem 0 .75rem; font-size: .82rem; overflow: auto }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 
 #include "launcher/session/frame_stream.hpp"
 
@@ -11,12 +12,30 @@ namespace drover::launcher {
 namespace {
 
 fs::path free_name(const fs::path& wanted, const std::string& label) {
+  const std::string name = wanted.filename();
+  const size_t dot = std::min(name.find('.', 1), name.size());
   fs::path path = wanted;
   for (int tries = 1; fs::exists(fs::symlink_status(path)); ++tries) {
-    path.replace_filename(strf("{}.{}{}{}", wanted.stem().native(), label,
-                               tries > 1 ? strf(".{}", tries) : "", wanted.extension().native()));
+    const std::string mark = strf(".{}{}", label, tries > 1 ? strf(".{}", tries) : "");
+    std::string marked = name.substr(0, dot) + mark + name.substr(dot);
+    if (marked.size() > NAME_MAX) marked = name.substr(0, NAME_MAX - mark.size()) + mark;
+    path.replace_filename(marked);
   }
   return path;
+}
+
+void sync_files(const fs::path& directory) {
+  const protocol::FileSizes files = protocol::list_files(directory);
+  // Each file's own sync waits for the disk, which for thousands takes minutes.
+  if (files.size() > 100) {
+    if (syncfs(open_file(directory, O_RDONLY).get()) != 0)
+      fail_errno("cannot write {}", directory.native());
+    return;
+  }
+  for (const auto& [name, size] : files) {
+    if (fdatasync(open_file(directory / name, O_RDONLY).get()) != 0)
+      fail_errno("cannot write {}", (directory / name).native());
+  }
 }
 
 }  // namespace
@@ -32,12 +51,7 @@ Task<> download_tree(Remote& remote, std::string folder, fs::path draft,
     if (const auto piece = protocol::as_piece(*frame)) write_piece(draft / piece->name, *piece);
   }
   // The host's copy may be removed next.
-  std::function<void()> sync = [draft] {
-    for (const auto& [name, size] : protocol::list_files(draft)) {
-      if (fdatasync(open_file(draft / name, O_RDONLY).get()) != 0)
-        fail_errno("cannot write {}", (draft / name).native());
-    }
-  };
+  std::function<void()> sync = [draft] { sync_files(draft); };
   co_await off_loop(remote.loop(), std::move(sync));
 }
 

@@ -53,7 +53,11 @@ class Launch final : public JobObserver {
     if (const auto failure = recorder_.finish(ended, snapshot())) {
       note(Notice{"cannot record the job's end: " + *failure});
     }
-    if (!ended.trained) keep_metrics();
+    try {
+      if (!ended.trained) keep_metrics(recorder_.status(), results());
+    } catch (const Error& error) {
+      note(Notice{error.what()});
+    }
     const int fd = ended.state == JobState::succeeded ? 1 : 2;
     console_.flush();
     if (on_screen_) console_.print(fd, describe_ending(recorder_.status(), console_.terminal(fd)));
@@ -133,6 +137,8 @@ class Launch final : public JobObserver {
     others |= std::erase_if(hosts, [&](const Remote* host) {
                 return !status.cleared.contains(host->host().number);
               }) > 0;
+    Alarm slow(loop_);
+    slow.set(2s, [this] { note(Notice{"fetching the outputs"}); });
     const OutputsOutcome outcome =
         co_await collect_outputs(loop_, hosts, status.created, results());
     recorder_.append(
@@ -151,20 +157,6 @@ class Launch final : public JobObserver {
   }
 
   fs::path results() const { return results_here(recorder_.paths(), recorder_.status().created); }
-
-  /// For a job that has no results of the runtime's.
-  void keep_metrics() {
-    const Status& status = recorder_.status();
-    if (status.epochs.empty() && status.reported.empty()) return;
-    try {
-      make_directories(results());
-      const bool taken = path_exists(results() / "metrics.json");  // By one of its outputs.
-      write_file(results() / (taken ? "metrics.drover.json" : "metrics.json"),
-                 metrics_json(status));
-    } catch (const Error& error) {
-      note(Notice{error.what()});
-    }
-  }
 
   void run_hook() {
     Status status = recorder_.status();

@@ -23,10 +23,14 @@ class HostOutputs {
 
   Task<> download() {
     constexpr int most_tries = 3;
+    // Files that an earlier try has put in place must not arrive a second time.
+    const fs::path mark = draft_.native() + ".whole";
+    if (path_exists(mark)) co_return;
     for (int tries = 1; tries <= most_tries; ++tries) {
       if (remote_->is_closed()) remote_ = (redialled_ = remote_->redial()).get();
       try {
         co_await download_tree(*remote_, folder_, draft_);
+        if (path_exists(draft_)) write_file(mark, "");
         failure.clear();
         co_return;
       } catch (const HostError& error) {
@@ -66,8 +70,9 @@ class HostOutputs {
 
  private:
   void note(const std::exception& error) {
-    failure = strf("the outputs are still on {}, in {}/{}: {}", remote_->host().name, scratch_,
-                   folder_, error.what());
+    const bool is_remote = dynamic_cast<const HostError*>(&error) != nullptr;
+    failure = strf("the outputs are still on {}, in {}/{}: {}{}", remote_->host().name, scratch_,
+                   folder_, is_remote ? "" : strf("on {}, ", host_name()), error.what());
   }
 
   Remote* remote_;
@@ -112,27 +117,42 @@ Task<OutputsOutcome> collect_outputs(Loop& loop, std::vector<Remote*> hosts, Cre
   co_return outcome;
 }
 
-std::vector<std::string> fetch_outputs(const RecordPaths& paths, const Status& status) {
-  if (!status.may_have_outputs()) return {};
-  const Claim claim(paths.directory / "fetching", "another command is fetching this job's outputs");
-  const Created& job = status.created;
-  const std::vector<HostSpec> hosts = status.all_hosts();
+OutputsOutcome download_outputs(const Created& job, const Access& access,
+                                std::span<const HostSpec> hosts, const fs::path& directory) {
   OutputsOutcome outcome;
-  const auto failures =
-      visit_hosts(job.access, job.machine, 1, [&](Dialer& dialer, size_t) -> Task<> {
-        std::deque<Remote> remotes;
-        std::vector<Remote*> all;
-        all.reserve(hosts.size());
-        for (const HostSpec& host : hosts) all.push_back(&remotes.emplace_back(dialer, host));
-        outcome = co_await collect_outputs(dialer.loop(), all, job, results_here(paths, job));
-        for (Remote& remote : remotes) remote.close();
-      });
+  const auto failures = visit_hosts(access, job.machine, 1, [&](Dialer& dialer, size_t) -> Task<> {
+    std::deque<Remote> remotes;
+    std::vector<Remote*> all;
+    all.reserve(hosts.size());
+    for (const HostSpec& host : hosts) all.push_back(&remotes.emplace_back(dialer, host));
+    outcome = co_await collect_outputs(dialer.loop(), all, job, directory);
+    for (Remote& remote : remotes) remote.close();
+  });
   for (const auto& [at, failure] : failures) outcome.failures.push_back(failure);
-  EventLog(paths.events())
-      .append(
-          {.time = wall_time(),
-           .fact = OutputsFetched{.files = outcome.files, .complete = outcome.failures.empty()}});
+  return outcome;
+}
+
+std::vector<std::string> fetch_outputs(const RecordPaths& paths, const Status& status) {
+  const Created& job = status.created;
+  const fs::path directory = results_here(paths, job);
+  OutputsOutcome outcome;
+  if (status.may_have_outputs()) {
+    const Claim claim(paths.directory / "fetching",
+                      "another command is fetching this job's outputs");
+    outcome = download_outputs(job, job.access, status.all_hosts(), directory);
+    const OutputsFetched fact{.files = outcome.files, .complete = outcome.failures.empty()};
+    EventLog(paths.events()).append({.time = wall_time(), .fact = fact});
+  }
+  if (!status.ended && !job.results.empty() && !path_exists(directory / "metrics.json"))
+    keep_metrics(status, directory);
   return outcome.failures;
+}
+
+void keep_metrics(const Status& status, const fs::path& directory) {
+  if (status.epochs.empty() && status.reported.empty()) return;
+  make_directories(directory);
+  const bool taken = path_exists(directory / "metrics.json");  // By one of its outputs.
+  write_file(directory / (taken ? "metrics.drover.json" : "metrics.json"), metrics_json(status));
 }
 
 }  // namespace drover::launcher

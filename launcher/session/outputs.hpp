@@ -22,4 +22,11 @@ std::vector<std::string> fetch_outputs(const RecordPaths& paths, const Status& s
 /// Where the files are while they arrive.
 fs::path outputs_draft(const fs::path& directory);
 
+/// The same for these hosts, which `access` reaches, and without a word in the record.
+OutputsOutcome download_outputs(const Created& job, const Access& access,
+                                std::span<const HostSpec> hosts, const fs::path& directory);
+
+/// Writes metrics.json for a job that has no results of the runtime's.
+void keep_metrics(const Status& status, const fs::path& directory);
+
 }  // namespace drover::launcher

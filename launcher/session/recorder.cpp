@@ -49,9 +49,10 @@ struct Recorder::Shared {
     if (std::exchange(broken, true)) return;
     send(LocalFault{
         .cause = error.disk_full() ? protocol::Cause::disk_full : protocol::Cause::exit,
-        .problem = {
-            .what = strf("the launcher cannot keep the job's record and logs: {}", error.what()),
-            .advice = "free some space there, or point DROVER_STATE_DIR at another disk"}});
+        .problem = {.what = strf("the launcher on {} cannot keep the job's record and logs: {}",
+                                 host_name(), error.what()),
+                    .advice = "free some space there, or point DROVER_STATE_DIR at another disk; "
+                              "on a coordinator, cluster.scratch"}});
   }
 };
 

@@ -73,6 +73,10 @@ HostError Remote::failure(std::string_view what, const Ending& ending) const {
                      strf("{}: its process there was killed by {}", what, signal_name(*signal)),
                      "find out who killed it: a person, a limit on the host, or the OOM killer");
   }
+  if (contains(ending.errors, protocol::fenced_message)) {
+    return HostError(protocol::Cause::preflight, protocol::fenced_message,
+                     "nothing: `drover kill` or `--resume` has done that");
+  }
   const bool full = contains(lowercase(ending.errors), "no space left") ||
                     contains(lowercase(ending.errors), "quota exceeded");
   return HostError(

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <ranges>
 
 #include "base/text.hpp"
@@ -50,6 +51,17 @@ std::optional<bool> IgnoreRules::ignores(std::string_view path, bool is_director
       return !pattern.negated;
   }
   return std::nullopt;
+}
+
+bool IgnoreRules::reaches_into(std::string_view directory) const {
+  const std::vector<std::string_view> names = split(directory, '/');
+  return std::ranges::any_of(patterns_, [&](const Pattern& pattern) {
+    const std::span parts(pattern.parts);
+    const size_t leading = std::ranges::find(parts, "**") - parts.begin();
+    const size_t depth = std::min(leading, names.size());
+    return pattern.negated && depth > 0 && depth < parts.size() &&
+           matches(parts.first(depth), std::span(names).first(depth));
+  });
 }
 
 }  // namespace drover::launcher

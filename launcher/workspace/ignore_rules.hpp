@@ -15,6 +15,8 @@ class IgnoreRules {
   /// Whether the last pattern that matches leaves the path out; none if no pattern matches. The
   /// path starts at the file's directory.
   std::optional<bool> ignores(std::string_view path, bool is_directory) const;
+  /// Whether a negated pattern names something below this directory, as "!data/small.csv" does.
+  bool reaches_into(std::string_view directory) const;
 
  private:
   struct Pattern {

@@ -7,6 +7,7 @@
 #include "base/encoding.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "launcher/workspace/ignore_rules.hpp"
 
@@ -73,37 +74,62 @@ class WorkspaceWalk {
     IgnoreRules rules;
   };
 
-  void read_rules(const fs::path& directory) {
-    for (const auto& [name, stack] :
-         {std::pair(".gitignore", &git_rules_), {".droverignore", &own_rules_}}) {
-      if (fs::is_regular_file(directory / name))
-        stack->push_back({directory / "", IgnoreRules(read_text_file(directory / name))});
-    }
+  static void read_file_of_rules(const fs::path& file, const fs::path& directory,
+                                 std::vector<Rules>& stack) {
+    if (std::error_code absent; fs::is_regular_file(file, absent))
+      stack.push_back({directory / "", IgnoreRules(read_text_file(file))});
   }
 
-  /// Those of the repository that the workspace is a folder of.
+  void read_rules(const fs::path& directory) {
+    read_file_of_rules(directory / ".gitignore", directory, git_rules_);
+    read_file_of_rules(directory / ".droverignore", directory, own_rules_);
+  }
+
+  /// Those of the repository that the workspace is, or is a folder of.
   void read_rules_above() {
     std::vector<fs::path> above;
-    for (fs::path folder = root_; !path_exists(folder / ".git"); above.push_back(folder)) {
-      if (folder == folder.parent_path()) return;
-      folder = folder.parent_path();
+    fs::path top = root_;
+    for (; !path_exists(top / ".git"); above.push_back(top)) {
+      if (top == top.parent_path()) return;
+      top = top.parent_path();
     }
+    const fs::path settings = environment_variable("XDG_CONFIG_HOME")
+                                  .value_or(environment_variable("HOME").value_or("") + "/.config");
+    for (const fs::path& file : {settings / "git/ignore", top / ".git/info/exclude"})
+      read_file_of_rules(file, top, git_rules_);
     for (const fs::path& folder : std::views::reverse(above)) read_rules(folder);
   }
 
-  bool is_ignored(const fs::path& path, bool is_directory) const {
-    if (std::ranges::count(never_sent, path.filename().native()) > 0 ||
-        std::ranges::count(source_.excluded, path.native()) > 0)
-      return true;
-    for (const std::vector<Rules>* stack : {&own_rules_, &git_rules_}) {
-      for (const auto& [directory, rules] : std::views::reverse(*stack)) {
-        if (!path.native().starts_with(directory)) continue;
-        if (const auto ignored =
-                rules.ignores(path.native().substr(directory.size()), is_directory))
-          return *ignored;
-      }
+  static std::optional<bool> ask(const std::vector<Rules>& stack, const fs::path& path,
+                                 bool is_directory) {
+    for (const auto& [directory, rules] : std::views::reverse(stack)) {
+      if (!path.native().starts_with(directory)) continue;
+      if (const auto ignored = rules.ignores(path.native().substr(directory.size()), is_directory))
+        return ignored;
     }
-    return false;
+    return std::nullopt;
+  }
+
+  bool is_never_sent(const fs::path& path) const {
+    return std::ranges::count(never_sent, path.filename().native()) > 0 ||
+           std::ranges::count(source_.excluded, path.native()) > 0;
+  }
+
+  bool is_brought_back_in_part(const fs::path& folder) const {
+    return std::ranges::any_of(own_rules_, [&](const Rules& own) {
+      return folder.native().starts_with(own.directory) &&
+             own.rules.reaches_into(folder.native().substr(own.directory.size()));
+    });
+  }
+
+  /// A relative link to a folder beside the workspace would lead nowhere on a host.
+  bool leads_to_neighbour(const fs::directory_entry& entry) const {
+    std::error_code dangling;
+    if (source_.is_snapshot || !entry.is_symlink() || !entry.is_directory(dangling)) return false;
+    const fs::path target = fs::read_symlink(entry);
+    const fs::path reached = (entry.path().parent_path() / target).lexically_normal();
+    return target.is_relative() && !is_within(reached, root_) && !is_never_sent(reached) &&
+           !is_within(fs::canonical(entry.path().parent_path()), fs::canonical(entry));
   }
 
   bool is_below_link(const fs::path& path) const {
@@ -114,15 +140,26 @@ class WorkspaceWalk {
     return false;
   }
 
-  void walk(const fs::path& directory) {
+  /// In a directory that is ignored, only what .droverignore brings back is taken.
+  void walk(const fs::path& directory, bool is_ignored = false) {
     if (!source_.is_snapshot) read_rules(directory);
     std::error_code error;
     for (const fs::directory_entry& entry : fs::directory_iterator(directory, error)) {
       if (entries.size() > Snapshot::most_files) return;
-      const bool is_directory = !entry.is_symlink() && entry.is_directory();
-      if (!source_.is_snapshot && is_ignored(entry.path(), is_directory)) continue;
-      add(entry);
-      if (is_directory) walk(entry.path());
+      const fs::path& path = entry.path();
+      if (!source_.is_snapshot && is_never_sent(path)) continue;
+      const bool is_directory =
+          entry.is_symlink() ? leads_to_neighbour(entry) : entry.is_directory();
+      const bool ignored = ask(own_rules_, path, is_directory)
+                               .value_or(is_ignored || ask(git_rules_, path, is_directory) == true);
+      if (ignored && !(is_directory && is_brought_back_in_part(path))) continue;
+      if (!is_directory) {
+        add(entry);
+        continue;
+      }
+      const std::string name = path.lexically_relative(root_);
+      entries[name] = {.kind = Kind::directory, .name = name};
+      walk(path, ignored);
     }
     if (error) throw system_failure(error.value(), "cannot read " + directory.native());
   }
@@ -142,8 +179,6 @@ class WorkspaceWalk {
       const bool runs = (entry.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
       entries[name] = {.kind = runs ? Kind::program : Kind::file, .name = name};
       sizes_[name] = entry.file_size();
-    } else if (entry.is_directory()) {
-      entries[name] = {.kind = Kind::directory, .name = name};
     }
   }
 

@@ -34,9 +34,12 @@ void ProgressReports::add_metric(std::string_view word) {
   const auto value = parse_number<double>(word.substr(equals + 1));
   const std::string name(word.substr(0, equals));
   if (!value || (seen_.size() == most_names && !seen_.contains(name))) return;
-  const uint64_t times = ++seen_[name];
-  const protocol::Measurement metric{.name = name, .step = step_.value_or(times), .value = *value};
-  if (times <= kept_whole) {
+  Seen& seen = seen_[name];
+  const uint64_t step = step_.value_or(seen.times + 1);
+  if (step < seen.step) seen.steps_before += seen.step + (step == 0 ? 1 : 0);
+  seen.step = step;
+  const protocol::Measurement metric{name, seen.steps_before + step, *value};
+  if (++seen.times <= kept_whole) {
     pending_.push_back(metric);
   } else {
     latest_[name] = metric;

@@ -28,7 +28,12 @@ class ProgressReports {
   std::optional<uint64_t> step_;
   std::string note_;
 
-  std::map<std::string, uint64_t> seen_;  ///< How often each name has come.
+  struct Seen {
+    uint64_t times = 0;
+    uint64_t step = 0;
+    uint64_t steps_before = 0;  ///< A step that begins anew, as in each epoch, counts on from here.
+  };
+  std::map<std::string, Seen> seen_;
   std::vector<protocol::Measurement> pending_;
   std::map<std::string, protocol::Measurement> latest_;
   Instant thinned_;

@@ -21,8 +21,7 @@ namespace {
 
 Ledger create_directory_with_ledger(const fs::path& directory) {
   const ProcFs proc;
-  if (path_exists(JobPlaces{directory}.fence()))
-    fail("the job was ended or resumed elsewhere, while its coordinator could not be reached");
+  if (path_exists(JobPlaces{directory}.fence())) throw Error(protocol::fenced_message);
   make_directories(directory.parent_path());
   clear_if_abandoned(directory);
   make_private_directory(directory);

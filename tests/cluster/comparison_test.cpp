@@ -50,6 +50,20 @@ TEST_CASE("A command's named metrics are kept when it fails", "[control]") {
   CHECK_THAT(cluster.drover({"report", "last", "-o", "-"}).out, has("val/auc"));
 }
 
+TEST_CASE("After a restart the metrics are the last attempt's, and a step may begin anew") {
+  const Cluster cluster({.transport = "local"});
+  const Outcome outcome =
+      cluster.drover({"launch", cluster.job_file("job.restarts = 1\n" + shell_job(R"(
+      [ $RANK = 0 ] || exit 0
+      report() { for pair; do echo "${pair%:*} loss=${pair#*:}" > "$DROVER_PROGRESS"; done; }
+      [ $TORCHELASTIC_RESTART_COUNT = 0 ] && report 1:11 2:12 3:13 4:14 5:15 && exit 1
+      report 1:21 2:22 1:23)"))});
+  CHECK_THAT(outcome.out, has("succeeded in") && has("loss 23"));
+  const fs::path out = cluster.files().path("out/" + cluster.status()["job"].get<std::string>());
+  CHECK(Json::parse(read_file(out / "metrics.json"))["steps"]["loss"] ==
+        Json::parse("[[1, 21], [2, 22], [3, 23]]"));
+}
+
 TEST_CASE("TensorBoard reads a job's events while it runs, and a command's", "[python]") {
   need(path_exists(python_of("torch")), "TensorBoard, which `./dev test --all` installs");
   const Cluster cluster({.transport = "local"});

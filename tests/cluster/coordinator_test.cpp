@@ -56,7 +56,8 @@ TEST_CASE("With the laptop gone a job restarts, ends with the undisturbed weight
 
   cluster.set_online(true);
   CHECK_THAT(cluster.drover({"status", job}).out, has("`drover fetch " + job + "` brings them"));
-  for (int time = 0; time < 2; ++time) {
+  for (int time = 0; time < 3; ++time) {
+    if (time == 2) fs::remove(cluster.path("out/" + job + "/model.safetensors"));
     CHECK(cluster.drover({"fetch", job}).out == cluster.path("out/" + job) + "\n");
     CHECK(list_directory(cluster.path("out/" + job)) ==
           Words{"events.out.tfevents.drover", "metrics.json", "model.json", "model.safetensors"});
@@ -239,6 +240,22 @@ TEST_CASE("A command's code and outputs pass through a coordinator, over each tr
   CHECK(cluster.result("note-1.txt") == "rank 1\n");
   CHECK(read_file(cluster.files().path("hook")) == "succeeded on host1\n");
   await_nothing_left(cluster);
+}
+
+TEST_CASE("A coordinator that is gone for good does not take the hosts' outputs with it") {
+  const LaptopCluster cluster;
+  Program launch = cluster.start(
+      Words{"launch", cluster.job(shell_job(
+                          "echo kept > $DROVER_OUTPUT/$RANK; echo wrote; $MISBEHAVE hang"))} +
+      on_host3);
+  for (const char* line : {"[trainer-0] wrote", "[trainer-1] wrote"}) await_output(launch, line);
+  const std::string job = cluster.status()["job"];
+  launch.signal(SIGKILL);
+  kill(cluster.host(3).init(), SIGKILL);
+  CHECK_THAT(cluster.drover({"fetch", job}).err, has("if it is gone for good, `drover kill"));
+  CHECK(cluster.drover({"clean", job, "--yes", "--force"}).code == 0);
+  CHECK(list_directory(cluster.path("out/" + job)) == Words{"0", "1"});
+  CHECK_THAT(join(cluster.stored_on_hosts(), " "), !has("home1") && !has("home2"));
 }
 
 TEST_CASE("clean brings the results that were never fetched, before it removes them") {

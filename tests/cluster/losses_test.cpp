@@ -211,7 +211,8 @@ TEST_CASE("A disk that fills under the results does not cost the model", "[drill
       cluster.job_file(training + (checkpointed ? "" : "checkpoint_every = 'off'"));
   const std::string verdict = check_failure(
       cluster, launch_with_small_disk(cluster, file, "out", "4k"), {"disk-full", {}, {}});
-  CHECK(list_directory(cluster.files().path("copy")).empty());
+  CHECK(must_run({"find", cluster.files().path("copy"), "-name", "model*", "-o", "-name", ".*"})
+            .empty());
   if (checkpointed) {
     CHECK_THAT(verdict, has("training finished") && has("--resume"));
     check_success(cluster, cluster.drover({"launch", file, "--resume", "last"}));

@@ -66,7 +66,9 @@ TEST_CASE("A host's own workspace is used and never written, and its other scrip
   cluster.host(2).shell("echo 'echo old' > " + script);
   const Outcome mixed = cluster.drover({"launch", file});
   CHECK_THAT(mixed.out, has("[trainer-0] new") && has("[trainer-1] old"));
-  CHECK_THAT(mixed.err, has("on host2 is its own, and its train.sh differs") && has("job.sync"));
+  CHECK_THAT(mixed.err,
+             has("on host2 is its own, and lacks the launch machine's version of train.sh") &&
+                 has("job.sync"));
 
   const Outcome synced = cluster.drover(launch_with(file, {"job.sync=true"}));
   CHECK_THAT(synced.out, has("[trainer-0] new") && has("[trainer-1] new"));
@@ -94,6 +96,7 @@ TEST_CASE("Outputs arrive after a failure too, and two hosts' files of one name 
   const Outcome outcome =
       cluster.drover({"launch", cluster.job(shell_job(strf(R"(
       cd "$DROVER_OUTPUT" && mkdir plots && echo $RANK > plots/loss.txt && touch "empty $RANK"
+      ln -s plots latest && ln -s .. plots/loop && touch $(printf '%0254d' 0)
       [ $RANK = 0 ] && touch {0} && exec $MISBEHAVE hang
       $MISBEHAVE await={0}; exit 3)",
                                                            cluster.files().path("written"))))});
@@ -101,6 +104,8 @@ TEST_CASE("Outputs arrive after a failure too, and two hosts' files of one name 
   CHECK(cluster.result("plots/loss.txt") == "0\n");
   CHECK(cluster.result("plots/loss.host2.txt") == "1\n");
   CHECK(cluster.result("empty 1").empty());
+  CHECK(cluster.result("latest/loss.host2.txt") == "1\n");
+  CHECK(cluster.result(std::string(249, '0') + ".host2").empty());
   CHECK(list_directory(cluster.path("out")).size() == 1);
   CHECK(list_directory(cluster.scratch(2) / "outputs").empty());
 }

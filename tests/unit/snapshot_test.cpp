@@ -70,6 +70,21 @@ TEST_CASE("A snapshot has the scripts that the job names, and no key, result or 
         Words{".droverignore", "ca.pem", "link", "run.py"});
 }
 
+TEST_CASE("A snapshot has what .droverignore brings back, and folders beside it that it links to") {
+  const TemporaryDirectory files;
+  for (const char* name :
+       {"w/data/small.csv", "w/data/large.csv", "w/data/deep/a", "w/secret", "common/lib/util.py"})
+    files.write(name, "");
+  files.write("w/.git/info/exclude", "secret\n.*\n");
+  files.write("w/.gitignore", "data/\n");
+  files.write("w/.droverignore", "!data/small.csv\n");
+  fs::create_symlink("../common/lib", files.path("w/lib"));
+  fs::create_symlink("..", files.path("w/up"));
+  fs::create_symlink(files.path("common"), files.path("w/mounted"));
+  CHECK(files_in({.directory = files.path("w")}) ==
+        Words{"data/small.csv", "lib/util.py", "mounted", "up"});
+}
+
 TEST_CASE("A workspace with too many files is refused, and the fullest folder is named") {
   const TemporaryDirectory files;
   const std::string first = files.write("venv/0", "");
