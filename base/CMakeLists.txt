@@ -29,3 +29,6 @@ find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 find_path(ZSTD_INCLUDE_DIR zstd.h REQUIRED)
 drover_library(drover_compression SOURCES compression.cpp USES drover_base ${ZSTD_ARCHIVE} Threads::Threads)
 target_include_directories(drover_compression SYSTEM PRIVATE ${ZSTD_INCLUDE_DIR})
+
+find_package(OpenSSL 3 REQUIRED COMPONENTS Crypto)
+drover_library(drover_certificates SOURCES certificates.cpp USES drover_base OpenSSL::Crypto)

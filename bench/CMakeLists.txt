@@ -1,6 +1,6 @@
 drover_program(drover-bench
-  SOURCES delayed_link.cpp endurance.cpp graphs.cpp growth.cpp launches.cpp loaders.cpp main.cpp
-          memory.cpp models.cpp partitioning.cpp recovery.cpp sampling.cpp scale.cpp supervision.cpp
+  SOURCES delayed_link.cpp encryption.cpp endurance.cpp graphs.cpp growth.cpp launches.cpp
+          loaders.cpp main.cpp memory.cpp models.cpp partitioning.cpp recovery.cpp sampling.cpp scale.cpp supervision.cpp
           tables.cpp training.cpp workload.cpp
   USES drover_harness drover_grpc drover_simulation)
 set_source_files_properties(partitioning.cpp

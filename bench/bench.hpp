@@ -43,6 +43,7 @@ void small_workload();
 void large_workload();
 void other_workloads();
 void accuracy();
+void encryption();
 void growth();
 void memory();
 void crash_to_verdict();

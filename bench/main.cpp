@@ -28,6 +28,7 @@ constexpr std::array benchmarks{
     Benchmark{"models", "GAT and link prediction on 2 hosts, beside DistDGL", other_workloads},
     Benchmark{"accuracy", "the settings of configs/standards on real graphs; see ACCURACY_CASE",
               accuracy},
+    Benchmark{"encryption", "the small workload with TLS and without", encryption},
     Benchmark{"growth", "a larger graph, more threads, more hosts and a slower link", growth},
     Benchmark{"memory", "the planned memory beside the real peak, and jobs under tight limits",
               memory},

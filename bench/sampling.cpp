@@ -19,8 +19,8 @@ void sampling() {
   const Shard shard(standard_graph(), manifest, manifest.all_parts());
   std::ranges::for_each(shard.parts(), &Part::prefer_huge_pages);
   ProgressPage page{};
-  GrpcClient nobody({{}}, "", Progress(page, page.main));
-  const GraphAccess graph{.host = 0, .book = book, .shard = shard, .servers = nobody};
+  const auto nobody = grpc_dialer({})({{}}, Progress(page, page.main));
+  const GraphAccess graph{.host = 0, .book = book, .shard = shard, .servers = *nobody};
   auto seeds = fetch_split(graph, manifest, hosts, Split::train,
                            {.count = manifest.split_size(Split::train)});
 

@@ -17,7 +17,7 @@ drover_library(drover_decisions
           plan/model_card.cpp plan/nccl.cpp plan/orders.cpp plan/plan.cpp workload/builtin.cpp workload/dgl.cpp
           workload/graph_runtime.cpp workload/python.cpp workload/torchrun.cpp workload/workload.cpp
           workspace/ignore_rules.cpp workspace/snapshot.cpp workspace/user_files.cpp
-  USES drover_budget drover_settings drover_transfer)
+  USES drover_budget drover_certificates drover_settings drover_transfer)
 
 # What tells of a job: its record, the screen and the report.
 drover_library(drover_reporting

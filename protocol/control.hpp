@@ -260,6 +260,7 @@ struct Hello {
 struct Interface {
   std::string name;
   std::string address;
+  int prefix_bits = 0;       ///< The length of its subnet's prefix.
   int megabits = 0;          ///< The link's speed, where the kernel knows it.
   bool carries_ssh = false;  ///< The launcher reached the host at this address.
 };
@@ -339,6 +340,7 @@ struct ProbeFailure {
 struct Probed {
   static constexpr std::string_view tag = "probed";
   std::vector<ProbeFailure> failures;
+  std::set<std::string> seen_as;  ///< Its address as others saw it, which NAT may have changed.
 };
 
 struct Started {

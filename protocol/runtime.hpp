@@ -3,6 +3,7 @@
 // What the launcher and a program of the bundled runtime say to each other, through the supervisor.
 
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -64,6 +65,9 @@ struct Assignment {
 struct JobConfig {
   static constexpr std::string_view tag = "briefing";
   std::string secret;
+  bool encrypted = true;  ///< Whether calls to servers use mutual TLS.
+  /// Every address from which one of the job's hosts may connect to another.
+  std::set<std::string> addresses;
   std::string graph_id;
   std::string library_hash;  ///< Of the libdrover.so that a user's trainer must have loaded.
   std::vector<HostLayout> hosts;
@@ -75,6 +79,13 @@ struct JobConfig {
   /// Counts the attempts that have written to the first checkpoint directory, earlier jobs' too.
   int generation = 1;
   std::optional<uint64_t> saved_step;  ///< Of the last checkpoint that the launcher knows of.
+};
+
+/// Answers CertificateRequest.
+struct Certificate {
+  static constexpr std::string_view tag = "certificate";
+  std::string own;
+  std::string authority;  ///< The attempt's, and the only one that its processes trust.
 };
 
 struct Release {
@@ -100,9 +111,16 @@ struct Dismiss {
   static constexpr std::string_view tag = "dismiss";
 };
 
-using Instruction = std::variant<Assignment, JobConfig, Release, KeyValue, Save, Dismiss>;
+using Instruction =
+    std::variant<Assignment, JobConfig, Certificate, Release, KeyValue, Save, Dismiss>;
 
 // Messages from a process.
+
+/// A process makes its own key, so that no private key ever travels.
+struct CertificateRequest {
+  static constexpr std::string_view tag = "certificate-request";
+  std::string public_key;
+};
 
 struct Reached {
   static constexpr std::string_view tag = "reached";
@@ -217,8 +235,9 @@ struct Failure {
   std::string peer;  ///< The process that it lost, if it knows.
 };
 
-using ProcessMessage = std::variant<Reached, KeySet, KeyGet, StepReport, EpochReport, Restored,
-                                    Saved, Finished, PassBegun, Warning, Failure>;
+using ProcessMessage =
+    std::variant<CertificateRequest, Reached, KeySet, KeyGet, StepReport, EpochReport, Restored,
+                 Saved, Finished, PassBegun, Warning, Failure>;
 
 // A process belongs to one attempt, and the Relay around these messages says which.
 std::string encode(const Instruction& instruction);

@@ -28,7 +28,7 @@ endfunction()
 
 drover_tests(unit-tests
   SOURCES fuzz/control.cpp
-          unit/base_test.cpp unit/catalog_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp
+          unit/addresses_test.cpp unit/base_test.cpp unit/catalog_test.cpp unit/config_test.cpp unit/dgl_flags_test.cpp
           unit/devices_test.cpp unit/diagnosis_test.cpp
           unit/display_test.cpp unit/hangs_test.cpp unit/job_test.cpp unit/protocol_test.cpp
           unit/record_test.cpp unit/plan_test.cpp unit/snapshot_test.cpp unit/supervisor_test.cpp
@@ -41,7 +41,8 @@ endif()
 drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_harness drover_client)
 drover_tests(runtime-tests
   SOURCES fuzz/requests.cpp
-          runtime/cache_test.cpp runtime/embedding_test.cpp runtime/kernels_test.cpp
+          runtime/cache_test.cpp runtime/collectives_test.cpp
+          runtime/embedding_test.cpp runtime/kernels_test.cpp
           runtime/link_prediction_test.cpp runtime/partition_test.cpp runtime/sampling_test.cpp
           runtime/server_test.cpp runtime/stream_test.cpp runtime/temporal_test.cpp
   USES drover_served_graph drover_layer_kernels)
@@ -81,7 +82,7 @@ drover_tests(cluster-tests
           cluster/transfers_test.cpp cluster/right_results_test.cpp cluster/model_inputs_test.cpp
           cluster/python_cluster.cpp cluster/python_faults_test.cpp cluster/python_test.cpp
           cluster/comparison_test.cpp cluster/coordinator_test.cpp cluster/laptop.cpp
-          cluster/workspace_test.cpp
+          cluster/encryption_test.cpp cluster/workspace_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
   USES drover_bundle drover_decisions drover_layer_kernels)

@@ -1,7 +1,9 @@
+drover_library(drover_collectives SOURCES collectives.cpp port_guard.cpp USES drover_data)
+
 drover_library(drover_checkpoints
   SOURCES checkpoint/checkpoint_index.cpp checkpoint/checkpoint_shard.cpp checkpoint/restoring.cpp
           checkpoint/safetensors.cpp checkpoint/saving.cpp
-  USES drover_data)
+  USES drover_collectives)
 
 drover_library(drover_client
   SOURCES batch_stream.cpp embedding_files.cpp session.cpp trained_model.cpp training_state.cpp

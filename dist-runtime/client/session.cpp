@@ -33,7 +33,7 @@ class LauncherStore final : public KeyValueStore {
 }  // namespace
 
 Session::Session(data::ControlChannel& channel, data::FailureHandler on_sampling_failure)
-    : process_(channel, data::grpc_dialer),
+    : process_(channel, data::certified_dialer),
       on_sampling_failure_(std::move(on_sampling_failure)),
       key_values_(std::make_unique<LauncherStore>(channel)) {}
 

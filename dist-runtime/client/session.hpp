@@ -22,6 +22,10 @@ class Session {
   protocol::Progress progress() const { return process_.progress(); }
   /// The launcher hosts the key-value store, so that making a process group opens no port for it.
   KeyValueStore& key_values() const { return *key_values_; }
+  /// They can be used from the `connect` step on.
+  Collectives collectives(ProcessGroup& group) const {
+    return {group, info(), process_.dialer(), progress()};
+  }
 
   // Available from the `load` step on.
   data::HostGraph& host_graph() const { return process_.host_graph(); }

@@ -4,7 +4,8 @@ include(${drover_root}/cmake/kernels.cmake)
 # What a server does with a call, without gRPC around it.
 drover_library(drover_handlers
   SOURCES embedding/optimizer.cpp embedding/owner.cpp embedding/tables.cpp sampling/edge_picker.cpp
-          rpc/calls.cpp rpc/handlers.cpp sampling/neighbours.cpp sampling/picked_edges.cpp
+          rpc/calls.cpp rpc/handlers.cpp rpc/mailboxes.cpp sampling/neighbours.cpp
+          sampling/picked_edges.cpp
   USES drover_budget drover_row_kernels)
 
 drover_library(drover_data
@@ -20,7 +21,8 @@ drover_library(drover_data
           streams/stream_memory.cpp streams/stream_service.cpp
   USES drover_handlers drover_batch)
 # Apart, since the Python package must not link it.
-drover_library(drover_grpc SOURCES rpc/graph_server.cpp rpc/grpc_client.cpp USES drover_data gRPC::grpc++)
+drover_library(drover_grpc SOURCES rpc/credentials.cpp rpc/graph_server.cpp rpc/grpc_client.cpp
+  USES drover_certificates drover_data gRPC::grpc++ absl::log_globals)
 set_source_files_properties(embedding/optimizer.cpp embedding/owner.cpp sampling/edge_picker.cpp
   loaders/subgraph_builder.cpp sampling/feature_reader.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-math-errno")

@@ -27,7 +27,7 @@ void serve_command(JobProcess& process) {
 }
 
 void sample(ControlChannel& channel) {
-  JobProcess process(channel, grpc_dialer);
+  JobProcess process(channel, certified_dialer);
   process.start({.connect = [&] { process.graph(); }});
   if (process.info().job.train.is_command) return serve_command(process);
   process.serve_streams(process.progress(), std::bind_front(exit_with, std::ref(channel)));

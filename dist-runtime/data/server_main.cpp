@@ -6,6 +6,7 @@
 #include "dist-runtime/data/process/program.hpp"
 #include "dist-runtime/data/rpc/graph_server.hpp"
 #include "dist-runtime/data/rpc/grpc_client.hpp"
+#include "dist-runtime/data/rpc/mailboxes.hpp"
 #include "dist-runtime/data/sampling/hot_nodes.hpp"
 
 namespace drover::data {
@@ -56,9 +57,14 @@ void fill_cache(JobProcess& process) {
 }
 
 void serve(ControlChannel& channel) {
-  JobProcess process(channel, grpc_dialer);
+  Credentials credentials;
+  JobProcess process(channel, [&](ControlChannel& /*same*/, const protocol::JobConfig& job) {
+    credentials = obtain_credentials(channel, job);
+    return grpc_dialer(credentials);
+  });
   const RankInfo& info = process.info();
-  GraphServer server(info.self.address, info.job.secret);
+  GraphServer server(info.self.address, credentials);
+  Mailboxes mailboxes(info.host().ranks);
   std::optional<RowOwners> owners;
 
   const auto load = [&] {
@@ -72,7 +78,10 @@ void serve(ControlChannel& channel) {
     if (train.embedding_dim > 0 && !train.predicts)
       owners->add(data.shard.find(graph::embeddings_column), train.embedding_optimizer,
                   info.embeddings_disk());
-    server.serve({.shard = data.shard, .manifest = data.manifest, .embeddings = &*owners});
+    server.serve({.shard = data.shard,
+                  .manifest = data.manifest,
+                  .embeddings = &*owners,
+                  .mailboxes = &mailboxes});
   };
   const auto connect = [&] {
     process.progress().set({.activity = protocol::Activity::loading});

@@ -16,7 +16,7 @@ std::vector<std::string> load_model(const Rank& rank) {
 
   auto unknown = static_cast<int64_t>(client::load_embeddings(rank.session, model));
   if (model.own_graph) return {};
-  rank.group.sum({&unknown, 1}, protocol::Activity::reducing_checkpoint);
+  rank.collectives.sum({&unknown, 1}, protocol::Activity::reducing_checkpoint);
   if (unknown == 0) return {};
   return {strf("the model has no embedding for {} of this graph; {} zeros",
                counted(unknown, "node"), unknown == 1 ? "it gets" : "they get")};

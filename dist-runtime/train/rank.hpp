@@ -14,7 +14,8 @@ struct Rank {
   data::HostGraph& data;
   data::GraphAccess graph;  ///< With the cache.
   Gpu* gpu = nullptr;
-  Group& group;
+  Group& group;                      ///< Not encrypted.
+  client::Collectives& collectives;  ///< For anything that comes from the graph.
   Learner& learner;
   LearningTask& task;
   protocol::Progress progress;

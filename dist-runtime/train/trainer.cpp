@@ -9,6 +9,7 @@
 #include "base/hash.hpp"
 #include "catalog/models.hpp"
 #include "catalog/tasks.hpp"
+#include "dist-runtime/client/port_guard.hpp"
 #include "dist-runtime/data/process/program.hpp"
 #include "dist-runtime/train/cuda/gpu.hpp"
 #include "dist-runtime/train/learner/tensor_pool.hpp"
@@ -89,10 +90,18 @@ class Trainer {
 
  private:
   void probe() {
-    group_ = std::make_unique<Group>(session_.key_values(), info_.self.number, info_.ranks(),
-                                     info_.self.address, session_.progress());
-    group_->probe();
-    if (gpu_) group_->add_gpu(*gpu_);
+    client::PortGuard guard(info_.job.addresses);
+    try {
+      group_ = std::make_unique<Group>(session_.key_values(), info_.self.number, info_.ranks(),
+                                       info_.self.address, session_.progress());
+      guard.close_ports();
+      group_->probe();
+      if (gpu_) group_->add_gpu(*gpu_);
+    } catch (const std::exception&) {
+      guard.blame_strangers();
+      throw;
+    }
+    collectives_ = session_.collectives(*group_);
   }
 
   void load() {
@@ -111,6 +120,7 @@ class Trainer {
                                         .graph = session_.graph(),
                                         .gpu = gpu_.get(),
                                         .group = *group_,
+                                        .collectives = collectives_,
                                         .learner = *learner_,
                                         .task = *task_,
                                         .progress = session_.progress()});
@@ -126,6 +136,7 @@ class Trainer {
   const data::RankInfo& info_ = session_.info();
   std::unique_ptr<Gpu> gpu_;
   std::unique_ptr<Group> group_;
+  client::Collectives collectives_;
   std::unique_ptr<LearningTask> task_;
   std::unique_ptr<Learner> learner_;
   std::unique_ptr<Rank> rank_;

@@ -23,7 +23,7 @@ Training::Training(const Rank& rank)
     : rank_(rank),
       evaluation_(rank, {graph::Split::valid, graph::Split::test}),
       embeddings_(rank.session),
-      state_(rank.session, rank.group,
+      state_(rank.session, rank.collectives,
              {.batch_size = rank.train().batch_size,
               .checkpoint_every = rank.train().checkpoint_every,
               .checkpoint_steps = rank.train().checkpoint_steps}) {
@@ -38,7 +38,7 @@ void Training::restore() {
     // A user's model may begin differently on hosts of different kinds.
     std::string first =
         rank_.number() == 0 ? client::to_safetensors(rank_.learner.weights(), {}) : "";
-    rank_.group.broadcast(first, 0, protocol::Activity::reducing_checkpoint);
+    rank_.collectives.broadcast(first, 0, protocol::Activity::reducing_checkpoint);
     rank_.learner.load(client::from_safetensors(first), 0);
     rank_.task.initialise(rank_);
     embeddings_.initialise();
@@ -292,7 +292,7 @@ protocol::Finished Training::save_results() {
     std::copy_n(file.hash.begin(), digits, hashes.data() + digits * file.piece);
   }
   if (rank_.train().embedding_dim > 0) {
-    rank_.group.bitwise_or(hashes, protocol::Activity::reducing_evaluation);
+    rank_.collectives.bitwise_or(hashes, protocol::Activity::reducing_evaluation);
     digest.add(std::as_bytes(std::span(hashes)));
   }
   finished.weights_digest = digest.digest();

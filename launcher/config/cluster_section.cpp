@@ -201,6 +201,11 @@ void read_cluster(const ConfigFile& source, Config& config) {
   }
   if (const Value* value = cluster.find("min_hosts")) read_min_hosts(*value, config);
   config.coordinator = read_coordinator(source);
+  if (const Value* value = cluster.find("encryption")) {
+    if (!value->is<std::string>() || (value->text() != "tls" && value->text() != "off"))
+      value->expected(R"("tls" or "off")");
+    config.encrypted = value->text() == "tls";
+  }
   if (const Value* value = cluster.find("network")) {
     config.network = Subnet::parse(value->text());
     if (!config.network) value->expected(R"(a subnet, as in "10.1.0.0/16")");

@@ -209,7 +209,7 @@ const std::map<std::string, Words>& section_keys() {
        {"name", "workspace", "sync", "output", "restarts", "setup", "checkpoint_dir", "on_exit"}},
       {"cluster",
        {"hosts", "hostfile", "spares", "transport", "scratch", "prefix", "ssh_config", "ssh_user",
-        "ssh_port", "accept_new_host_keys", "network", "coordinator", "min_hosts"}},
+        "ssh_port", "accept_new_host_keys", "network", "encryption", "coordinator", "min_hosts"}},
       {"roles", {"servers", "trainers", "samplers", "threads"}},
       {"graph", {"path", "cache"}},
       {"train", train_keys()},

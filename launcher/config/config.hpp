@@ -64,6 +64,7 @@ struct Config {
   std::optional<size_t> min_hosts;
   std::optional<HostSpec> coordinator;
   std::optional<Subnet> network;
+  bool encrypted = true;
 
   int servers = 1;
   std::optional<int> trainers;

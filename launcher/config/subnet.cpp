@@ -2,6 +2,9 @@
 
 #include <arpa/inet.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.hpp"
 
 namespace drover::launcher {
@@ -34,6 +37,14 @@ bool Subnet::contains(const std::string& address) const {
     if (((bytes[bit / 8] ^ bytes_[bit / 8]) & (0x80 >> bit % 8)) != 0) return false;
   }
   return true;
+}
+
+bool is_private(const std::string& address) {
+  constexpr std::array ranges{"10.0.0.0/8",     "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10",
+                              "169.254.0.0/16", "127.0.0.0/8",   "fc00::/7",       "::1/128"};
+  return std::ranges::any_of(ranges, [&](const char* range) {
+    return Subnet::parse(range).value_or(Subnet()).contains(address);
+  });
 }
 
 }  // namespace drover::launcher

@@ -20,4 +20,7 @@ class Subnet {
   size_t bits_ = 0;
 };
 
+/// Whether the address is one of those that the internet does not route.
+bool is_private(const std::string& address);
+
 }  // namespace drover::launcher

@@ -78,6 +78,9 @@ Verdict examine_hung_probe(const Case& evidence, const Absence& absence) {
       strf("it made no progress for {}, though the hosts could connect to each other; no data had "
            "been loaded",
            format_duration(absence.length)));
+  verdict.advice +=
+      "\nif it happens only now and then, look for a port scanner on one of the job's own hosts: "
+      "while the trainers connect, Gloo can take it for a peer";
   return verdict;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/certificates.hpp"
 #include "launcher/job/forecast.hpp"
 #include "launcher/job/hang_watch.hpp"
 #include "launcher/job/passes.hpp"
@@ -35,6 +36,7 @@ struct Attempt {
   Forecast forecast;
   PassCheck passes;
   std::vector<Incident> incidents;
+  std::optional<CertificateAuthority> authority;  ///< Made when a process first asks.
 
   std::optional<Instant> opened;  ///< When the barrier opened.
   bool stepped = false;

@@ -141,7 +141,7 @@ void Lifecycle::start_processes() {
       actions.instruct(plan, process, assignment(plan, job_.identity, sites, process));
   }
   if (plan.trainers().passes_gates())
-    actions.instruct_all(job_config(plan, job_.identity, job_.saved_step));
+    actions.instruct_all(job_config(plan, job_.identity, sites, job_.saved_step));
 }
 
 // From Gathering and Regrouping.

@@ -93,8 +93,7 @@ void Preflight::examine(size_t host, const budget::Footprint& total) {
   }
   if (const auto address = plan_.workload().fixed_address(host); address && !network)
     network = Subnet::parse(*address + "/32");
-  std::vector<protocol::Interface> candidates =
-      AddressSearch::candidates(prepared.interfaces, network);
+  std::vector<protocol::Interface> candidates = AddressSearch::candidates(sites_, host, network);
   if (on_one_machine(plan_) && !network) candidates = {{.name = "lo", .address = "127.0.0.1"}};
   if (candidates.empty()) {
     std::vector<std::string> addresses(prepared.interfaces.size());
@@ -119,6 +118,7 @@ void Preflight::examine(size_t host, const budget::Footprint& total) {
 std::optional<protocol::Probe> Preflight::note(size_t host, const protocol::Probed& probed) {
   if (!search_.awaits(host)) return std::nullopt;
   search_.note(host, probed);
+  sites_[host].seen_as.insert(probed.seen_as.begin(), probed.seen_as.end());
   return search_.round_complete() ? next_round() : std::nullopt;
 }
 
@@ -127,8 +127,28 @@ std::optional<protocol::Probe> Preflight::next_round() {
   for (const size_t host : probers_)
     sites_[host].data = search_.chosen(host).value_or(protocol::Interface{});
   for (const BrokenPath& path : search_.broken_paths()) problems_.emplace_back(path);
+  if (problems_.empty() && !plan_.config().network) check_exposure();
   done_ = true;
   return std::nullopt;
+}
+
+void Preflight::check_exposure() {
+  const std::vector<size_t> exposed = find_exposed_hosts(sites_);
+  if (exposed.empty()) return;
+  const std::string& address = sites_[exposed[0]].data.address;
+  const std::string what = strf(
+      "the hosts reach one another only over public addresses, such as {}, that are not on one "
+      "subnet, and {} would cross that network unencrypted",
+      address, plan_.workload().has_graph() ? "the model's gradients" : "what the command sends");
+  const std::string advice = strf(
+      "give the hosts a private network, as with WireGuard; or allow this one with "
+      "cluster.network = \"{}\", or a narrower subnet",
+      contains(address, ":") ? "::/0" : "0.0.0.0/0");
+  if (plan_.workload().has_builtin_trainer()) {
+    problems_.emplace_back(Obstacle{.host = exposed[0], .problem = {what, advice}});
+  } else {
+    warnings_.push_back(strf("{}; {}", what, advice));
+  }
 }
 
 }  // namespace drover::launcher

@@ -33,6 +33,8 @@ class Preflight {
   std::optional<protocol::Probe> answered(size_t host);
   void examine(size_t host, const budget::Footprint& total);
   std::optional<protocol::Probe> next_round();
+  /// Gloo and NCCL do not encrypt, so only the user may choose a public network for them.
+  void check_exposure();
 
   Plan plan_;
   Identity identity_;

@@ -1,5 +1,6 @@
 #include "launcher/job/process_messages.hpp"
 
+#include "base/error.hpp"
 #include "base/format.hpp"
 #include "base/text.hpp"
 #include "launcher/job/tuning.hpp"
@@ -19,6 +20,18 @@ protocol::ProcessMessage read_message(const protocol::Relay& relay) {
 }
 
 struct MessageHandler {
+  void operator()(const protocol::CertificateRequest& request) const {
+    std::optional<CertificateAuthority>& authority = job.attempt->authority;
+    try {
+      if (!authority) authority.emplace();
+      job.actions.instruct(job.plan(), process,
+                           protocol::Certificate{.own = authority->certify(request.public_key),
+                                                 .authority = authority->certificate()});
+    } catch (const Error& error) {
+      job.actions.warn(error.what());  // The barrier then names the process.
+    }
+  }
+
   void operator()(const protocol::Reached& reached) const { lifecycle.arrive(process, reached); }
 
   void operator()(const protocol::KeySet& set) const {

@@ -1,27 +1,75 @@
 #include "launcher/plan/addresses.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.hpp"
 
 namespace drover::launcher {
 
-std::vector<protocol::Interface> AddressSearch::candidates(
-    const std::vector<protocol::Interface>& interfaces, const std::optional<Subnet>& network) {
-  std::vector<protocol::Interface> usable;
-  for (const protocol::Interface& interface : interfaces) {
-    // Hosts that are reached on loopback are one machine.
-    const bool loopback = interface.address.starts_with("127.") || interface.address == "::1";
-    if (network ? network->contains(interface.address) : !loopback || interface.carries_ssh) {
-      usable.push_back(interface);
-    }
-  }
-  // IPv4 comes first on every host, since Gloo cannot mix the two families.
-  std::ranges::stable_sort(usable, {}, [](const protocol::Interface& interface) {
-    return std::tuple(contains(interface.address, ":"), -interface.megabits,
-                      !interface.carries_ssh);
+namespace {
+
+bool is_loopback(const protocol::Interface& interface) {
+  return interface.address.starts_with("127.") || interface.address == "::1";
+}
+
+bool is_on_link(const protocol::Interface& interface, const std::string& address) {
+  const auto subnet = Subnet::parse(strf("{}/{}", interface.address, interface.prefix_bits));
+  return subnet && subnet->contains(address);
+}
+
+/// Whether every host has an interface of that kind.
+bool all_have(std::span<const Site> sites,
+              const std::function<bool(const protocol::Interface&)>& is_of_kind) {
+  return std::ranges::all_of(sites, [&](const Site& site) {
+    return std::ranges::any_of(site.prepared.interfaces, is_of_kind);
   });
+}
+
+/// The lower, the sooner it is tried. IPv6 comes before any IPv4 only if it can on every host,
+/// since Gloo cannot mix the two families.
+int preference(const protocol::Interface& interface, std::span<const Site> sites) {
+  const auto is_private_six = [](const protocol::Interface& other) {
+    return contains(other.address, ":") && !is_loopback(other) && is_private(other.address);
+  };
+  if (is_private_six(interface)) return all_have(sites, is_private_six) ? 1 : 4;
+  if (is_private(interface.address)) return contains(interface.address, ":") ? 4 : 0;
+  const bool is_shared = all_have(sites, [&](const protocol::Interface& other) {
+    return is_on_link(interface, other.address);
+  });
+  return (contains(interface.address, ":") ? 5 : 2) + (is_shared ? 0 : 1);
+}
+
+}  // namespace
+
+std::vector<protocol::Interface> AddressSearch::candidates(std::span<const Site> sites, size_t host,
+                                                           const std::optional<Subnet>& network) {
+  std::multimap<std::tuple<int, int, bool>, protocol::Interface> ranked;
+  for (const protocol::Interface& interface : sites[host].prepared.interfaces) {
+    // Hosts that are reached on loopback are one machine.
+    if (network ? !network->contains(interface.address)
+                : is_loopback(interface) && !interface.carries_ssh)
+      continue;
+    ranked.emplace(std::tuple(network ? 0 : preference(interface, sites), -interface.megabits,
+                              !interface.carries_ssh),
+                   interface);
+  }
+  std::vector<protocol::Interface> usable;
+  usable.reserve(ranked.size());
+  for (const auto& [rank, interface] : ranked) usable.push_back(interface);
   return usable;
+}
+
+std::vector<size_t> find_exposed_hosts(std::span<const Site> sites) {
+  std::vector<size_t> exposed;
+  bool is_one_subnet = true;
+  for (size_t host = 0; host < sites.size(); ++host) {
+    const protocol::Interface& data = sites[host].data;
+    if (!is_private(data.address)) exposed.push_back(host);
+    is_one_subnet &=
+        is_on_link(data, sites[0].data.address) && is_on_link(sites[0].data, data.address);
+  }
+  return is_one_subnet ? std::vector<size_t>() : exposed;
 }
 
 void AddressSearch::add(size_t host, std::vector<protocol::Interface> candidates,

@@ -19,9 +19,10 @@ class AddressSearch {
  public:
   static constexpr Duration probe_timeout = 5s;
 
-  /// The interfaces that may carry the job's data, the best first.
-  static std::vector<protocol::Interface> candidates(
-      const std::vector<protocol::Interface>& interfaces, const std::optional<Subnet>& network);
+  /// A host's interfaces that may carry the job's data, the best first. Private addresses are
+  /// better than faster public ones, unless the user has chosen the `network`.
+  static std::vector<protocol::Interface> candidates(std::span<const Site> sites, size_t host,
+                                                     const std::optional<Subnet>& network);
 
   /// `candidates` must not be empty.
   void add(size_t host, std::vector<protocol::Interface> candidates, protocol::ProbeTarget target);
@@ -49,5 +50,8 @@ class AddressSearch {
   std::map<size_t, Entry> entries_;
   std::set<size_t> awaited_;
 };
+
+/// The hosts whose data addresses are public; none if all hosts' are on one subnet.
+std::vector<size_t> find_exposed_hosts(std::span<const Site> sites);
 
 }  // namespace drover::launcher

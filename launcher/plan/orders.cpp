@@ -79,6 +79,7 @@ protocol::Prepare prepare_order(const Plan& plan, const Identity& identity, size
 protocol::Watch watch_order(std::span<const Site> sites) {
   protocol::Watch order;
   for (const Site& site : sites) {
+    order.job_addresses.insert(site.seen_as.begin(), site.seen_as.end());
     for (const protocol::Interface& interface : site.prepared.interfaces) {
       order.job_addresses.insert(interface.address);
     }
@@ -124,9 +125,11 @@ protocol::Assignment assignment(const Plan& plan, const Identity& identity,
 }
 
 protocol::JobConfig job_config(const Plan& plan, const Identity& identity,
-                               std::optional<uint64_t> saved_step) {
+                               std::span<const Site> sites, std::optional<uint64_t> saved_step) {
   // Each attempt has a secret of its own, so that no server answers a process of an earlier one.
   protocol::JobConfig all{.secret = strf("{}-{}", identity.secret, identity.attempt),
+                          .encrypted = plan.config().encrypted,
+                          .addresses = watch_order(sites).job_addresses,
                           .graph_id = plan.spec->graph.id,
                           .library_hash = plan.spec->runtime.library_hash,
                           .hosts = plan.hosts,

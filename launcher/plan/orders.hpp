@@ -10,7 +10,8 @@ namespace drover::launcher {
 /// What preflight learned about a host.
 struct Site {
   protocol::Prepared prepared;
-  protocol::Interface data;  ///< For traffic between the job's processes.
+  protocol::Interface data;       ///< For traffic between the job's processes.
+  std::set<std::string> seen_as;  ///< The addresses from which its probes came to other hosts.
 };
 
 /// Identifies a job and its current attempt.
@@ -42,6 +43,6 @@ protocol::Start after_order(const StartContext& start, size_t host);
 protocol::Assignment assignment(const Plan& plan, const Identity& identity,
                                 std::span<const Site> sites, size_t process);
 protocol::JobConfig job_config(const Plan& plan, const Identity& identity,
-                               std::optional<uint64_t> saved_step);
+                               std::span<const Site> sites, std::optional<uint64_t> saved_step);
 
 }  // namespace drover::launcher

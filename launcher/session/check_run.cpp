@@ -24,7 +24,7 @@ struct Warnings final : JobObserver {
 std::string host_table(const Case& evidence) {
   Table table({"HOST", "ADDRESS", "CORES", "GPUS", "MEMORY FREE", "/dev/shm FREE"});
   for (size_t host = 0; host < evidence.sites.size(); ++host) {
-    const auto& [prepared, data] = evidence.sites[host];
+    const auto& [prepared, data, seen_as] = evidence.sites[host];
     const HostMemory& memory = prepared.memory;
     if (memory.total == 0) {
       table.add({evidence.plan.host_name(host), "-", "-", "-", "-", "-"});
@@ -48,7 +48,7 @@ std::string as_json(const Case& evidence, const Ended& ended,
             {"warnings", warnings},
             {"verdict", nullptr}};
   for (size_t host = 0; host < evidence.sites.size(); ++host) {
-    const auto& [prepared, data] = evidence.sites[host];
+    const auto& [prepared, data, seen_as] = evidence.sites[host];
     json["hosts"].push_back({{"host", evidence.plan.host_name(host)},
                              {"reached", prepared.memory.total > 0},
                              {"address", data.address.empty() ? Json() : Json(data.address)},

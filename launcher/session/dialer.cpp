@@ -2,6 +2,7 @@
 
 #include "base/files.hpp"
 #include "base/hash.hpp"
+#include "launcher/display/descriptions.hpp"
 
 namespace drover::launcher {
 
@@ -11,7 +12,11 @@ SupervisorBuild SupervisorBuild::load() {
 }
 
 Dialer::Dialer(Loop& loop, Access access, Duration patience)
-    : loop_(loop), access_(std::move(access)), patience_(patience), slot_freed_(loop) {}
+    : notice([](const std::string& text) { show(2, describe_notice("drover", text)); }),
+      loop_(loop),
+      access_(std::move(access)),
+      patience_(patience),
+      slot_freed_(loop) {}
 
 Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
   const int most = may_prompt(access_) ? 1 : most_at_once;
@@ -28,6 +33,8 @@ Task<std::shared_ptr<Connection>> Dialer::connect(HostSpec host) {
   --connecting_;
   slot_freed_.notify();
   if (failure) std::rethrow_exception(failure);
+  for (const std::string& key : connection->new_keys)
+    notice(strf("recorded the new host key of {} in known_hosts", key));
   co_return connection;
 }
 

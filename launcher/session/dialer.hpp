@@ -28,6 +28,9 @@ class Dialer {
   Task<bool> begin_first_upload();
   void end_first_upload();
 
+  /// Tells the user of a host key that was accepted unseen. By default it writes to stderr.
+  std::function<void(const std::string&)> notice;
+
   Loop& loop() const { return loop_; }
   const Access& access() const { return access_; }
   const SupervisorBuild& build() const { return build_; }

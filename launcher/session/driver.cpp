@@ -32,6 +32,7 @@ Driver::Driver(Loop& loop, const Plan& plan, const Identity& identity, Goal goal
       connections_(job_.plan().hosts.size()),
       owed_(job_.plan().hosts.size()),
       signals_(loop, SIGINT, SIGTERM, SIGUSR1) {
+  dialer_.notice = [this](const std::string& text) { observer_.note(Notice{text}); };
   signals_.add(SIGUSR2);
   if (!is_ignored(SIGHUP)) signals_.add(SIGHUP);
   // A launcher that is suspended loses its job.

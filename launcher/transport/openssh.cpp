@@ -124,6 +124,16 @@ std::string_view last_reason(std::string_view errors) {
   return said.empty() ? "ssh gave no answer" : trim(said.back());
 }
 
+Words find_new_keys(std::string_view errors) {
+  constexpr std::string_view opening = "Warning: Permanently added ";
+  Words hosts;
+  for (const std::string_view line : lines(errors)) {
+    if (line.starts_with(opening))
+      hosts.emplace_back(line.substr(opening.size(), line.find(" to the list") - opening.size()));
+  }
+  return hosts;
+}
+
 Task<bool> await_welcome(Subprocess& program) {
   std::string seen;
   std::array<char, 4096> buffer{};
@@ -176,12 +186,14 @@ Task<std::shared_ptr<Connection>> connect_with_openssh(Loop& loop, Access access
     request.argv.push_back(strf("exec sh -c '({}); exit $?'", script));
     return request;
   };
-  co_return std::make_shared<ProgramConnection>(
+  const auto connection = std::make_shared<ProgramConnection>(
       loop, command,
       [](Ending& ending) {
         if (ending.status && ending.status->code == 255) ending.status.reset();
       },
       [master] { master->program->terminate(); });
+  connection->new_keys = find_new_keys(master->program->errors());
+  co_return connection;
 }
 
 }  // namespace drover::launcher

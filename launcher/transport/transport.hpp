@@ -58,6 +58,9 @@ class Connection {
   virtual Task<std::shared_ptr<ProgramStream>> open(std::string script) = 0;
   /// Ends the connection's streams, and every wait on them.
   virtual void close() = 0;
+
+  /// The hosts whose keys connecting has added to known_hosts, as in "'gpu1' (ED25519)".
+  std::vector<std::string> new_keys;
 };
 
 class SharedQueries;

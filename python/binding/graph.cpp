@@ -88,7 +88,8 @@ Status drover_graph_open(const char* path, GraphHandle** out) {
   return guarded([&] {
     auto local = std::make_unique<client::LocalGraph>(path);
     client::LocalGraph& opened = *local;
-    *out = new GraphHandle{std::move(local), opened.graph(), opened.embeddings()};
+    *out = new GraphHandle{std::move(local), opened.graph(), opened.embeddings(),
+                           opened.collectives()};
   });
 }
 
@@ -137,12 +138,11 @@ Status drover_graph_ids(GraphHandle* handle, uint64_t type, const int64_t* numbe
 }
 
 Status drover_table_create(GraphHandle* handle, uint32_t type, uint32_t width,
-                           catalog::RowOptimizer optimizer, uint64_t seed,
-                           CollectiveCallback callback, int ranks, uint32_t* table, int* on_disk) {
+                           catalog::RowOptimizer optimizer, uint64_t seed, uint32_t* table,
+                           int* on_disk) {
   return guarded([&] {
-    PythonGroup group(callback, handle->graph.resources().rank, ranks);
     *table = handle->embeddings.create({.node_type = type, .width = width, .optimizer = optimizer},
-                                       seed, group);
+                                       seed, handle->collectives);
     *on_disk = static_cast<int>(handle->embeddings.layout(*table).on_disk);
   });
 }

@@ -11,33 +11,34 @@ struct GraphHandle {
   std::unique_ptr<client::LocalGraph> local;
   client::CommandGraph& graph;
   client::CommandEmbeddings& embeddings;
+  client::Collectives& collectives;
 };
 
-enum class Collective : int { all_gather, broadcast, send, receive };
+enum class GroupCall : int { sum, signal, await_signal };
 
-/// Python's side of a collective on `size` bytes. Only all_gather uses `out`. Returns 0 if it
+/// Python's side of a call: a sum has `count` values, and the others a `rank`. Returns 0 if it
 /// worked.
-using CollectiveCallback = int (*)(Collective kind, void* bytes, uint64_t size, int rank,
-                                   void* out);
+using GroupCallback = int (*)(GroupCall kind, int64_t* values, uint64_t count, int rank);
 
 /// The trainers' process group, which is PyTorch's and so is reached through Python.
-class PythonGroup final : public client::Collectives {
+class PythonGroup final : public client::ProcessGroup {
  public:
-  PythonGroup(CollectiveCallback callback, int rank, int ranks)
-      : callback_(callback), rank_(rank), ranks_(ranks) {}
+  explicit PythonGroup(GroupCallback callback) : callback_(callback) {}
 
-  std::vector<std::string> gather(std::string_view own, protocol::Activity label) override;
-  void broadcast(std::string& bytes, int root, protocol::Activity label) override;
-  void send(std::span<std::byte> bytes, int rank) override;
-  void receive(std::span<std::byte> bytes, int rank) override;
-  int rank() const override { return rank_; }
+  void sum(std::span<int64_t> values, protocol::Activity /*label*/) override {
+    call(GroupCall::sum, values, 0);
+  }
+  void signal(int rank) override { call(GroupCall::signal, {}, rank); }
+  void await_signal(int rank) override { call(GroupCall::await_signal, {}, rank); }
 
  private:
-  void call(Collective kind, void* bytes, uint64_t size, int rank, void* out = nullptr) const;
+  void call(GroupCall kind, std::span<int64_t> values, int rank) const {
+    // Not an Error, which would pass for a checkpoint's own failure. Python raises what went wrong.
+    if (callback_(kind, values.data(), values.size(), rank) != 0)
+      throw std::runtime_error("a collective failed");
+  }
 
-  CollectiveCallback callback_;
-  int rank_;
-  int ranks_;
+  GroupCallback callback_;
 };
 
 }  // namespace drover::python

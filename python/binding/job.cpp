@@ -1,4 +1,5 @@
 #include "dist-runtime/client/command/command_session.hpp"
+#include "dist-runtime/client/port_guard.hpp"
 #include "dist-runtime/data/process/termination.hpp"
 #include "protocol/reflection.hpp"
 #include "python/binding/boundary.hpp"
@@ -8,22 +9,23 @@ namespace drover::python {
 
 /// It is never destroyed, since other threads may use it until the process ends.
 struct JobHandle {
-  JobHandle(const char* handover, CollectiveCallback callback, int rank, int ranks)
-      : group(callback, rank, ranks), session(handover, group) {}
+  JobHandle(const char* handover, GroupCallback callback)
+      : group(callback), session(handover, group) {}
 
   PythonGroup group;
   client::CommandSession session;
+  std::unique_ptr<client::PortGuard> guard;  ///< Until the barrier.
 };
 
 extern "C" {
 
 /// The text is the rank's settings, as JSON.
-Status drover_job_open(const char* handover, CollectiveCallback callback, int rank, int ranks,
-                       JobHandle** out) {
+Status drover_job_open(const char* handover, GroupCallback callback, JobHandle** out) {
   return guarded([&] {
-    *out = new JobHandle(handover, callback, rank, ranks);
+    *out = new JobHandle(handover, callback);
     report_faults_to(std::bind_front(&data::ControlChannel::report, &(*out)->session.channel()));
     const data::RankInfo& info = (*out)->session.info();
+    (*out)->guard = std::make_unique<client::PortGuard>(info.job.addresses);
     set_text(dump({{"samplers", info.job.samplers},
                    {"checkpoint_ms", info.job.train.checkpoint_every},
                    {"checkpoint_steps", info.job.train.checkpoint_steps},
@@ -34,10 +36,20 @@ Status drover_job_open(const char* handover, CollectiveCallback callback, int ra
   });
 }
 
+void drover_job_close_ports(JobHandle* job, int kept) {
+  job->guard->close_ports(static_cast<uint16_t>(kept));
+}
+
+Status drover_job_blame_strangers(JobHandle* job) {
+  return guarded([&] { job->guard->blame_strangers(); });
+}
+
 Status drover_job_await_barrier(JobHandle* job, GraphHandle** graph) {
   return guarded([&] {
+    job->guard.reset();
     job->session.await_barrier();
-    *graph = new GraphHandle{nullptr, job->session.graph(), job->session.embeddings()};
+    *graph = new GraphHandle{nullptr, job->session.graph(), job->session.embeddings(),
+                             job->session.collectives()};
   });
 }
 
@@ -68,6 +80,23 @@ void drover_job_show(JobHandle* job, const char* activity, uint64_t step, uint64
   progress.page().collectives = collectives;
   progress.page().unsaved = unsaved != 0;
   progress.beat();
+}
+
+/// The text is rank 0's bytes.
+Status drover_job_broadcast(JobHandle* job, const char* bytes, uint64_t size) {
+  return guarded([&] {
+    std::string all(bytes, size);
+    job->session.collectives().broadcast(all, 0, protocol::Activity::reducing_checkpoint);
+    set_text(std::move(all));
+  });
+}
+
+Status drover_job_send_to(JobHandle* job, const std::byte* bytes, uint64_t size, int rank) {
+  return guarded([&] { job->session.collectives().send({bytes, size}, rank); });
+}
+
+Status drover_job_receive_from(JobHandle* job, std::byte* bytes, uint64_t size, int rank) {
+  return guarded([&] { job->session.collectives().receive({bytes, size}, rank); });
 }
 
 /// The text is a protocol::Saved as JSON.

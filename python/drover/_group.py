@@ -1,5 +1,6 @@
 """The collectives that Drover itself makes among the trainers."""
 
+import ctypes
 import datetime
 import json
 from collections.abc import Callable
@@ -14,7 +15,7 @@ Result = TypeVar("Result")
 
 # The launcher holds the deadlines. This is about the most that fits in Gloo's clock.
 TIMEOUT = datetime.timedelta(days=24)
-_ALL_GATHER, _BROADCAST, _SEND, _RECEIVE = range(4)
+_SUM, _SIGNAL, _AWAIT_SIGNAL = range(3)
 
 
 def _tensor(memory: bytearray | memoryview) -> torch.Tensor:
@@ -22,13 +23,19 @@ def _tensor(memory: bytearray | memoryview) -> torch.Tensor:
 
 
 class Group:
-    """A Gloo group of Drover's own, so that the user's collectives and these never interleave."""
+    """A Gloo group of Drover's own, so that the user's collectives and these never interleave.
+
+    Gloo is not encrypted, so `gather` is only for flags, sizes and summed metrics. `broadcast` and
+    `collect` go through the servers.
+    """
 
     def __init__(self, rank: int, size: int) -> None:
         self.rank = rank
         self.size = size
-        self.callback = _native.CollectiveCallback(self._serve)
+        self.callback = _native.GroupCallback(self._serve)
         """For the library, which makes a checkpoint's collectives."""
+        self.job = ctypes.c_void_p()
+        """The library's handle, in a job."""
         self._gloo: Any = None
         self._failure: BaseException | None = None
 
@@ -61,16 +68,23 @@ class Group:
         every = self.start_gather(_tensor(bytearray(text.ljust(max(sizes)))))()
         return [json.loads(bytes(_native.bytes_of(padded))) for padded in every]
 
+    def broadcast(self, own: bytes) -> bytes:
+        """Gives every rank the bytes of rank 0."""
+        return self._ask("job_broadcast", own, len(own))
+
     def collect(self, own: bytes) -> list[bytes]:
         """Gives rank 0 the other ranks' bytes."""
         sizes = self.gather(len(own))
         if self.rank > 0:
-            self._gloo.send([_tensor(bytearray(own))], 0, 0).wait()
+            self._ask("job_send_to", own, len(own), 0)
             return []
         others = [bytearray(size) for size in sizes[1:]]
         for rank, memory in enumerate(others, 1):
-            self._gloo.recv([_tensor(memory)], rank, 0).wait()
+            self._ask("job_receive_from", _tensor(memory), len(memory), rank)
         return list(map(bytes, others))
+
+    def _ask(self, name: str, *arguments: object) -> bytes:
+        return self.through_library(lambda: _native.ask(name, self.job, *arguments))
 
     def through_library(self, call: Callable[[], Result]) -> Result:
         """Makes a call that uses `callback`, and raises what that could not."""
@@ -82,16 +96,14 @@ class Group:
             failure, self._failure = self._failure, None
             raise failure from None
 
-    def _serve(self, kind: int, address: int, size: int, rank: int, out: int | None) -> int:
+    def _serve(self, kind: int, address: int, count: int, rank: int) -> int:
         try:
-            own = _tensor(_native.view(address, size))
-            if kind == _ALL_GATHER:
-                every = _tensor(_native.view(out or 0, size * self.size))
-                every.copy_(self.start_gather(own)().flatten())
-            elif kind == _BROADCAST:
-                self._gloo.broadcast(own, rank).wait()
+            if kind == _SUM:
+                values = _tensor(_native.view(address, 8 * count)).view(torch.int64)
+                self._gloo.allreduce([values]).wait()
             else:
-                (self._gloo.send if kind == _SEND else self._gloo.recv)([own], rank, 0).wait()
+                pass_on = self._gloo.send if kind == _SIGNAL else self._gloo.recv
+                pass_on([torch.ones(1)], rank, 0).wait()
         except BaseException as failure:
             self._failure = failure
             return 1

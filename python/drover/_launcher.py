@@ -1,11 +1,12 @@
 """A trainer's link to the launcher of its job."""
 
+import contextlib
 import ctypes
 import json
 import math
 import os
 import signal
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from . import _native
@@ -33,14 +34,28 @@ class Launcher:
                 "which has its own package, or install the same version"
             )
         self._group = group
-        self._handle = ctypes.c_void_p()
+        self._handle = group.job
         path = os.fsencode(os.environ[HANDOVER])
         out = ctypes.byref(self._handle)
         self.settings: dict[str, Any] = json.loads(
-            _native.ask_patiently("job_open", path, group.callback, group.rank, group.size, out)
+            _native.ask_patiently("job_open", path, group.callback, out)
         )
         if signal.getsignal(signal.SIGTERM) == signal.SIG_DFL:
             _native.call("job_pass_on_termination", self._handle)
+
+    @contextlib.contextmanager
+    def connecting(self) -> Iterator[None]:
+        """Around the making of process groups, whose ports only the job's hosts may reach."""
+        try:
+            yield
+        except Exception:
+            _native.call("job_blame_strangers", self._handle)
+            raise
+
+    def close_ports(self) -> None:
+        """Once Gloo has connected all ranks. A later group still needs the store's port."""
+        if "TORCH_GLOO_LAZY_INIT" not in os.environ:
+            _native.call("job_close_ports", self._handle, int(os.environ["MASTER_PORT"]))
 
     def await_barrier(self) -> ctypes.c_void_p:
         """Returns the graph's handle."""

@@ -36,7 +36,7 @@ DTYPES = {
     "f64": torch.float64,
 }
 
-CollectiveCallback = ctypes.CFUNCTYPE(c_int, c_int, c_void_p, c_uint64, c_int, c_void_p)
+GroupCallback = ctypes.CFUNCTYPE(c_int, c_int, c_void_p, c_uint64, c_int)
 
 _EXCEPTIONS = {1: DroverError, 2: IndexError, 3: MemoryError}
 NOT_YET = 4
@@ -51,17 +51,21 @@ _CHECKED: dict[str, list[Any]] = {
     "graph_read": [_ptr, c_int, c_char_p, _ptr, _u64],
     "graph_fetch": [_ptr, _u64, _u64, _ptr, _u64, _ptr],
     "graph_ids": [_ptr, _u64, _ptr, _u64],
-    "table_create": [_ptr, _u32, _u32, c_int, _u64, CollectiveCallback, c_int, _ptr, _ptr],
+    "table_create": [_ptr, _u32, _u32, c_int, _u64, _ptr, _ptr],
     "table_pull": [_ptr, _u32, _ptr, _u64, _ptr],
     "table_assign": [_ptr, _u32, _ptr, _u64, _ptr],
     "table_push": [_ptr, _u32, _u64, c_double, _ptr, _u64, _ptr],
     "stream_open": [_ptr, c_char_p, _u64, _ptr],
     "stream_order": [_ptr, _u64, _ptr, _ptr, _ptr, _ptr],
     "stream_receive": [_ptr],
-    "job_open": [c_char_p, CollectiveCallback, c_int, c_int, _ptr],
+    "job_open": [c_char_p, GroupCallback, _ptr],
+    "job_blame_strangers": [_ptr],
     "job_await_barrier": [_ptr, _ptr],
     "job_send": [_ptr, c_char_p],
     "job_requests": [_ptr, _ptr, _ptr],
+    "job_broadcast": [_ptr, c_char_p, _u64],
+    "job_send_to": [_ptr, c_char_p, _u64, c_int],
+    "job_receive_from": [_ptr, _ptr, _u64, c_int],
     "job_save": [_ptr, _u64, c_int, c_char_p, _u64],
     "job_restore": [_ptr],
     "job_finish": [_ptr, c_char_p],
@@ -71,6 +75,7 @@ _UNCHECKED: dict[str, list[Any]] = {
     "graph_close": [_ptr],
     "stream_close": [_ptr],
     "buffer_close": [_ptr, c_int],
+    "job_close_ports": [_ptr, c_int],
     "job_pass_on_termination": [_ptr],
     "job_show": [_ptr, c_char_p, _u64, _u64, c_int],
 }

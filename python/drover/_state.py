@@ -145,7 +145,7 @@ def pack(state: Mapping[str, Any], group: Group) -> bytes:
     tensors, metadata = encoder.tensors, {"version": str(VERSION), "rank 0": tree}
     if group.size > 1:
         own = {name: _digest(tensor) for name, tensor in tensors.items()}
-        first = group.gather(own if group.rank == 0 else None)[0]
+        first = json.loads(group.broadcast(json.dumps(own).encode()))
         differing = {name: t for name, t in tensors.items() if own[name] != first.get(name)}
         for rank, contents in enumerate(group.collect(_to_bytes(differing, {"tree": tree})), 1):
             other = _safetensors.File(contents)

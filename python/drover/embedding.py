@@ -87,9 +87,7 @@ class Embedding(torch.nn.Module):
         wanted = self._nodes._number, dim, _OPTIMIZERS.index(optimizer), seed
         out = ctypes.byref(self._table), ctypes.byref(on_disk)
         group.through_library(
-            lambda: _native.ask_patiently(
-                "table_create", graph._handle, *wanted, group.callback, group.size, *out
-            )
+            lambda: _native.ask_patiently("table_create", graph._handle, *wanted, *out)
         )
         if on_disk:
             warnings.warn(

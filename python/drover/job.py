@@ -61,10 +61,12 @@ class Job:
             _process_group.make_default_group(self.device, is_alone=True)
             return None
         self._launcher.show("joining_group")
-        _process_group.make_default_group(self.device, is_alone=False)
-        group.connect()
-        self._launcher.show("reducing_probe")
-        _process_group.probe(self.device)
+        with self._launcher.connecting():
+            _process_group.make_default_group(self.device, is_alone=False)
+            group.connect()
+            self._launcher.close_ports()
+            self._launcher.show("reducing_probe")
+            _process_group.probe(self.device)
         return Graph(self._launcher.await_barrier(), os.environ["DROVER_GRAPH"])
 
     def restore(self, **objects: Any) -> bool:

@@ -8,8 +8,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/error.hpp"
+#include "supervisor/host/sockets.hpp"
 
 namespace drover::supervisor {
 namespace {
@@ -24,12 +26,26 @@ Fd make_socket(int family) {
   return Fd(socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
-Task<> answer_probes(std::shared_ptr<Descriptor> listener, std::string token) {
+std::string spell(const Address& address) {
+  const bool six = address.any.sa_family == AF_INET6;
+  return spell_address(six ? std::bit_cast<std::array<uint32_t, 4>>(address.six.sin6_addr)
+                           : std::array<uint32_t, 4>{address.four.sin_addr.s_addr},
+                       six);
+}
+
+Task<> answer_probes(Loop& loop, std::shared_ptr<Descriptor> listener, std::string token) {
+  constexpr int most_at_once = 256;
   while (co_await listener->readable()) {
-    while (
-        const Fd peer{accept4(listener->get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)}) {
-      // MSG_MORE sends the token in one packet with the close.
-      send(peer.get(), token.data(), token.size(), MSG_NOSIGNAL | MSG_MORE);
+    for (int taken = 1;; ++taken) {
+      Address caller{.six = {}};
+      socklen_t size = sizeof caller;
+      const Fd peer(accept4(listener->get(), &caller.any, &size, SOCK_CLOEXEC | SOCK_NONBLOCK));
+      if (!peer) break;
+      const std::string answer = token + " " + spell(caller);
+      // MSG_MORE sends it in one packet with the close.
+      send(peer.get(), answer.data(), answer.size(), MSG_NOSIGNAL | MSG_MORE);
+      // A stranger's flood must not keep the supervisor from its heartbeats.
+      if (taken % most_at_once == 0) co_await pause_for(loop, 0ms);
     }
   }
 }
@@ -62,14 +78,15 @@ struct Call {
     }
   }
 
-  void conclude() const {
-    std::array<char, 128> token{};
-    const ssize_t count = recv(socket.get(), token.data(), token.size(), 0);
+  /// A greeting adds the address that the other host has seen.
+  void conclude(std::set<std::string>& seen_as) const {
+    std::array<char, 256> bytes{};
+    const ssize_t count = recv(socket.get(), bytes.data(), bytes.size(), 0);
     if (count < 0 && errno != EAGAIN) fail_errno("connecting");
     if (!greeting) return;
-    if (count < 0 || std::string_view(token.data(), static_cast<size_t>(count)) != target->token) {
-      fail("something else answered");
-    }
+    const std::string_view answer(bytes.data(), std::max<ssize_t>(count, 0));
+    if (!answer.starts_with(target->token + " ")) fail("something else answered");
+    seen_as.emplace(answer.substr(target->token.size() + 1));
   }
 };
 
@@ -112,7 +129,7 @@ protocol::Probed call_all(std::span<const protocol::ProbeTarget> targets, size_t
       if (watched[at].revents == 0 && asked < calls[at].deadline) continue;
       attempt(calls[at], [&] {
         if (watched[at].revents == 0) fail("no answer in {}", format_duration(timeout));
-        calls[at].conclude();
+        calls[at].conclude(result.seen_as);
       });
       calls[at].socket.close();
     }
@@ -146,7 +163,7 @@ ProbeListener::ProbeListener(Loop& loop, std::string token) {
   if (listen(bound.socket.get(), SOMAXCONN) != 0) fail_errno("cannot listen for probes");
   port_ = bound.port;
   socket_ = std::make_shared<Descriptor>(loop, std::move(bound.socket));
-  start(loop, answer_probes(socket_, std::move(token)));
+  start(loop, answer_probes(loop, socket_, std::move(token)));
 }
 
 Task<protocol::Probed> probe(Loop& loop, protocol::Probe order, std::string own_token) {

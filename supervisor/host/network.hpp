@@ -15,8 +15,9 @@ struct BoundPort {
 
 BoundPort bind_free_port();
 
-/// Answers every connection with a token, so that a peer can tell this host from another one that
-/// has the same address on some private bridge. It reads nothing, and lives only during preflight.
+/// Answers every connection with a token and the caller's address, so that a peer can tell this
+/// host from another one that has the same address on some private bridge. It reads nothing, and
+/// lives only during preflight.
 class ProbeListener {
  public:
   ProbeListener(Loop& loop, std::string token);

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -31,6 +32,16 @@ std::optional<std::string> numeric_address(const sockaddr* address) {
     return std::nullopt;
   }
   return text.data();
+}
+
+int count_bits(const sockaddr* mask) {
+  if (mask == nullptr) return 0;
+  if (mask->sa_family == AF_INET)
+    return std::popcount(reinterpret_cast<const sockaddr_in*>(mask)->sin_addr.s_addr);
+  int bits = 0;
+  for (const uint8_t byte : reinterpret_cast<const sockaddr_in6*>(mask)->sin6_addr.s6_addr)
+    bits += std::popcount(byte);
+  return bits;
 }
 
 std::optional<std::string> check_file(const protocol::RequiredFile& file) {
@@ -59,6 +70,7 @@ std::vector<protocol::Interface> list_interfaces(std::string_view ssh_connection
     interfaces.push_back(
         {.name = entry->ifa_name,
          .address = *address,
+         .prefix_bits = count_bits(entry->ifa_netmask),
          .megabits = std::max(parse_number<int>(trim(speed.value_or(""))).value_or(0), 0),
          .carries_ssh = ssh.size() == 4 && ssh[2] == *address});
   }

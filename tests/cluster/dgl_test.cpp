@@ -56,6 +56,7 @@ TEST_CASE("The command is never rewritten, and the printed cluster file is equiv
   const Outcome outcome =
       cluster.drover({"launch", cluster.files().write("printed.toml", cluster.drover(flags).out)});
   check_trained(cluster, outcome);
+  CHECK_THAT(outcome.err, has("recorded the new host key of '10.77.0.2' (ED25519)"));
   CHECK_THAT(outcome.out, has("[server-1] " + cluster.host(2).home() + "/x a  b"));
   CHECK_THAT(read_file(cluster.workspace + "/parts/log 1"), has("epoch 2"));
 }

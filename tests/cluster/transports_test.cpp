@@ -115,8 +115,11 @@ TEST_CASE("openssh logs in once a host, and refuses an unknown key with ssh's ow
   CHECK_THAT(
       check_failure(cluster, cluster.drover({"launch", file}), {"unreachable", {}, "host1", 3}),
       has("Host key verification failed"));
-  check_success(cluster,
-                cluster.drover({"launch", file, "--set", "cluster.accept_new_host_keys=true"}));
+  const Words accepting = launch_with(file, {"cluster.accept_new_host_keys=true"});
+  const Outcome first = cluster.drover(accepting);
+  check_success(cluster, first);
+  CHECK_THAT(first.err, has("recorded the new host key of '") && has(cluster.host(2).address()));
+  CHECK_THAT(cluster.drover(accepting).err, !has("recorded"));
 }
 
 TEST_CASE("openssh uses a ControlMaster that the user has logged in, with no login of its own") {

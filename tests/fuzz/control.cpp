@@ -25,8 +25,9 @@ Frame frame_of(const std::string& wire) {
 Words wire_seeds() {
   const Plan plan = plan_of(runtime_file(2));
   const std::vector<Site> sites(2);
-  return {encode(prepare_order(plan, {}, 0), 1) + encode(start_order({plan, {}, sites}, 0), 1),
-          encode(Order(Relay{.body = encode(job_config(plan, {}, {}))}), 1) + encode(Credit{7}, 2)};
+  return {
+      encode(prepare_order(plan, {}, 0), 1) + encode(start_order({plan, {}, sites}, 0), 1),
+      encode(Order(Relay{.body = encode(job_config(plan, {}, {}, {}))}), 1) + encode(Credit{7}, 2)};
 }
 
 /// As a supervisor and its processes read the launcher's stream.

@@ -4,6 +4,7 @@
 #include "budget/footprint.hpp"
 #include "dist-runtime/data/embedding/tables.hpp"
 #include "dist-runtime/data/rpc/handlers.hpp"
+#include "dist-runtime/data/rpc/mailboxes.hpp"
 #include "tests/fuzz/targets.hpp"
 
 namespace drover::testing {
@@ -49,11 +50,14 @@ Words seeds() {
       request(GatherRows{.name = std::string_view("sources"), .rows = positions}),
       request(ReadArray{.bytes = 8, .name = std::string_view("sources")}),
       request(GetIds{.nodes = nodes}),
+      request(PostMessage{.bytes = std::as_bytes(std::span(positions))}),
+      request(ReadMessage()),
       request(PushGradients{
           .step = 1, .pieces = 1, .column = ColumnId{2}, .nodes = nodes, .gradients = gradients})};
 }
 
 struct FuzzedServer {
+  Mailboxes mailboxes{{0, 1}};
   fs::path graph = source_path("tests/formats/v1/graph");
   Manifest manifest = load_manifest(graph);
   Shard shard{graph, manifest, {.begin = 0, .end = 1}};
@@ -75,7 +79,11 @@ void as_request(const TemporaryDirectory& /*files*/, std::string_view bytes) {
   ProgressPage page{};
   RowOwners owners(server.shard, server.shard.nodes(), 1, nullptr, Progress(page, page.main));
   owners.add(server.column, server.train.embedding_optimizer, {});
-  answer({.shard = server.shard, .manifest = server.manifest, .embeddings = &owners}, *call);
+  answer({.shard = server.shard,
+          .manifest = server.manifest,
+          .embeddings = &owners,
+          .mailboxes = &server.mailboxes},
+         *call);
 }
 
 constexpr std::array targets{FuzzTarget{"requests", seeds, as_request}};

@@ -18,25 +18,35 @@ std::vector<HostLayout> one_part_each(int parts) {
 
 }  // namespace
 
+Credentials credentials_from(CertificateAuthority& authority) {
+  const KeyPair keys = KeyPair::generate();
+  const Certificate certificate{authority.certify(keys.public_key), authority.certificate()};
+  return {.secret = "the secret", .tls = {{keys.private_key, certificate}}};
+}
+
 ServedGraph::ServedGraph(int parts, const Words& generate_flags)
     : ServedGraph([&](const TemporaryDirectory& place) {
         return make_graph(place, parts, generate_flags);
       }) {}
 
 ServedGraph::ServedGraph(const std::function<std::string(const TemporaryDirectory&)>& make)
-    : path(make(files)),
+    : dial(grpc_dialer(credentials_from(authority))),
+      path(make(files)),
       manifest(load_manifest(path)),
       hosts(one_part_each(static_cast<int>(manifest.parts.size()))),
       book(manifest, hosts),
       whole(path, manifest, manifest.all_parts()) {
   for (const HostLayout& host : hosts) shards.emplace_back(path, manifest, host.parts);
   for (const Shard& shard : shards) {
-    servers.push_back(std::make_unique<GraphServer>("127.0.0.1", secret));
-    servers.back()->serve({.shard = shard, .manifest = manifest});
+    servers.push_back(std::make_unique<GraphServer>("127.0.0.1", credentials_from(authority)));
+    const int rank = 2 * static_cast<int>(peers.size());
+    servers.back()->serve({.shard = shard,
+                           .manifest = manifest,
+                           .mailboxes = &mailboxes.emplace_back(Range{rank, rank + 2})});
     peers.push_back(
         {.server = static_cast<int>(peers.size()), .endpoint = servers.back()->endpoint()});
   }
-  client = std::make_unique<GrpcClient>(peers, secret, unread.progress);
+  client = dial(peers, unread.progress);
 }
 
 std::span<const float> ServedGraph::features(NodeId node) const {

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <deque>
+
+#include "base/certificates.hpp"
 #include "dist-runtime/data/rpc/graph_access.hpp"
 #include "dist-runtime/data/rpc/graph_server.hpp"
+#include "dist-runtime/data/rpc/mailboxes.hpp"
 #include "tests/harness/program.hpp"
 
 namespace drover::testing {
@@ -12,10 +16,11 @@ struct UnreadPage {
   protocol::Progress progress{page, page.main};
 };
 
+/// With a new key.
+data::Credentials credentials_from(CertificateAuthority& authority);
+
 /// A graph with each part on a host of its own, served over gRPC on loopback.
 struct ServedGraph {
-  static constexpr const char* secret = "the secret";
-
   ServedGraph(int parts, const Words& generate_flags);
   /// `make` partitions a graph, and returns its path.
   explicit ServedGraph(const std::function<std::string(const TemporaryDirectory&)>& make);
@@ -26,6 +31,8 @@ struct ServedGraph {
   }
   std::span<const float> features(graph::NodeId node) const;
 
+  CertificateAuthority authority;
+  data::Dialer dial;
   TemporaryDirectory files;
   std::string path;
   graph::Manifest manifest;
@@ -33,6 +40,7 @@ struct ServedGraph {
   data::PartitionBook book;
   graph::Shard whole;  ///< All parts at once, to check against.
   std::vector<graph::Shard> shards;
+  std::deque<data::Mailboxes> mailboxes;  ///< Host N has the ranks 2N and 2N + 1.
   std::vector<std::unique_ptr<data::GraphServer>> servers;
   std::vector<data::Peer> peers;
   UnreadPage unread;

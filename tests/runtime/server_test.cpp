@@ -11,19 +11,31 @@ namespace {
 using namespace data;
 using namespace graph;
 
-TEST_CASE("A gRPC call without the job's secret is refused") {
+TEST_CASE("A server answers only a client with its attempt's keys and secret, and the reverse") {
   ServedGraph graph = three_parts();
-  const auto greet = [](GraphClient& client) {
+  const auto greet = [&](const Credentials& credentials) {
+    const auto client = grpc_dialer(credentials)(graph.peers, graph.unread.progress);
     Buffer<char> id;
-    client.start(1, GetGraphId(), &id);
-    client.wait();
+    client->start(1, GetGraphId(), &id);
+    client->wait();
     return std::string(id.begin(), id.end());
   };
-  for (const char* secret : {"", "the secreT", "the secret and more"}) {
-    GrpcClient stranger(graph.peers, secret, graph.unread.progress);
-    CHECK_THROWS_WITH(greet(stranger), has("server-1 refused a call") && has("secret"));
-  }
-  CHECK(greet(*graph.client) == graph.manifest.id);
+  const Credentials right = credentials_from(graph.authority);
+  for (const char* secret : {"", "the secreT", "the secret and more"})
+    CHECK_THROWS_WITH(greet({secret, right.tls}), has("server-1 refused a call") && has("secret"));
+
+  CertificateAuthority another;
+  const Credentials::Tls own = must(right.tls);
+  const Credentials::Tls other = must(credentials_from(another).tls);
+  const std::string& trusted = own.certificate.authority;
+  for (const auto& tls : std::vector<std::optional<Credentials::Tls>>{
+           std::nullopt,
+           other,
+           {{other.private_key, {other.certificate.own, trusted}}},
+           {{"", {"", trusted}}},
+           {{own.private_key, {own.certificate.own, other.certificate.authority}}}})
+    CHECK_THROWS_WITH(greet({right.secret, tls}), has("lost its connection to server-1"));
+  CHECK(greet(right) == graph.manifest.id);
 }
 
 TEST_CASE("A server trusts nothing in a request") {
@@ -96,10 +108,10 @@ TEST_CASE(
   ServedGraph graph = three_parts();
   const ColumnId features = graph.whole.find(features_column);
   const auto ask = [&](const std::vector<NodeId>& nodes) {
-    GrpcClient client(graph.peers, ServedGraph::secret, graph.unread.progress);
+    const auto client = graph.dial(graph.peers, graph.unread.progress);
     std::vector<std::byte> reply(nodes.size() * graph.whole.column(features).row_bytes());
-    client.start(0, GetRows{features, nodes}, reply);
-    client.wait();
+    client->start(0, GetRows{features, nodes}, reply);
+    client->wait();
   };
   CHECK_THROWS_WITH(ask({NodeId{UINT32_MAX}}), has("not on this host"));
   CHECK_THROWS_WITH(ask(std::vector<NodeId>(max_request_bytes / sizeof(NodeId) + 1)),

@@ -24,9 +24,7 @@ struct Trainer {
 
   Trainer() {
     graph.hosts.back().ranks.end = 1;
-    const auto connect = [this] {
-      return std::make_unique<GrpcClient>(graph.peers, ServedGraph::secret, graph.unread.progress);
-    };
+    const auto connect = [this] { return graph.dial(graph.peers, graph.unread.progress); };
     for (int number = 0; number < samplers; ++number) {
       views.push_back(std::make_unique<StreamMemory>(file.get()));
       services.push_back(std::make_unique<StreamService>(

@@ -1,6 +1,5 @@
 #include "budget/footprint.hpp"
 #include "launcher/job/tuning.hpp"
-#include "launcher/plan/addresses.hpp"
 #include "launcher/plan/explain.hpp"
 #include "launcher/plan/fitness.hpp"
 #include "launcher/plan/gpus.hpp"
@@ -204,26 +203,6 @@ TEST_CASE("An epoch's advice names the setting for what took its time") {
   CHECK_THAT(advice({.all_reduce_seconds = 5}), has("train.batch_size"));
   CHECK_THAT(advice({.compute_seconds = 9}), has("roles.threads") && has("bf16"));
   CHECK(advice({.waiting_seconds = 2, .compute_seconds = 6, .all_reduce_seconds = 2}).empty());
-}
-
-TEST_CASE("The fastest link is tried first, then the one that SSH came by") {
-  const std::vector<Interface> interfaces = {
-      {.address = "127.0.0.1"},
-      {.address = "fd00::2", .megabits = 100000},
-      {.address = "172.17.0.1", .megabits = 1000},
-      {.address = "10.0.0.2", .megabits = 1000, .carries_ssh = true},
-      {.address = "10.1.128.2", .megabits = 100000}};
-  const auto order = [&](const std::optional<Subnet>& network) {
-    Words addresses;
-    for (const Interface& interface : AddressSearch::candidates(interfaces, network)) {
-      addresses.push_back(interface.address);
-    }
-    return addresses;
-  };
-  CHECK(order({}) == Words{"10.1.128.2", "10.0.0.2", "172.17.0.1", "fd00::2"});
-  CHECK(order(Subnet::parse("10.1.128.0/17")) == Words{"10.1.128.2"});
-  CHECK(order(Subnet::parse("10.1.0.0/17")).empty());
-  CHECK(order(Subnet::parse("fd00::/8")) == Words{"fd00::2"});
 }
 
 }  // namespace

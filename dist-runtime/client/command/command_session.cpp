@@ -5,11 +5,12 @@
 
 namespace drover::client {
 
-CommandSession::CommandSession(const fs::path& handover, Collectives& group)
+CommandSession::CommandSession(const fs::path& handover, ProcessGroup& group)
     : channel_(handover),
-      process_(channel_, [this](const std::string& /*secret*/) { return relay_dialer(); }),
-      group_(group),
-      checkpoints_(info(), group, process_.progress()),
+      process_(channel_, [this](data::ControlChannel&,
+                                const protocol::JobConfig&) { return relay_dialer(); }),
+      collectives_(group, info(), process_.dialer(), process_.progress()),
+      checkpoints_(info(), collectives_, process_.progress()),
       results_(info(), process_.progress()) {
   for (int sampler = 0; sampler < info().job.samplers; ++sampler)
     links_.emplace_back(duplicate(channel_.descriptor(protocol::inherited::first_link + sampler)));
@@ -47,7 +48,7 @@ void CommandSession::await_barrier() {
 
 protocol::Saved CommandSession::save(Checkpoints::State state) {
   std::vector<CheckpointShard> shards = embeddings_->shards();
-  std::ranges::move(results_.shards(group_), std::back_inserter(shards));
+  std::ranges::move(results_.shards(collectives_), std::back_inserter(shards));
   return checkpoints_.save(std::move(state), shards);
 }
 

@@ -12,7 +12,7 @@ namespace drover::client {
 class CommandSession {
  public:
   /// Returns once every process of the job runs. `group` is not used before the barrier.
-  CommandSession(const fs::path& handover, Collectives& group);
+  CommandSession(const fs::path& handover, ProcessGroup& group);
 
   /// Call after the trainers' probe.
   void await_barrier();
@@ -20,6 +20,7 @@ class CommandSession {
   data::ControlChannel& channel() { return channel_; }
   const data::RankInfo& info() const { return process_.info(); }
   // Available once the barrier has opened.
+  Collectives& collectives() { return collectives_; }
   CommandGraph& graph() { return *graph_; }
   CommandEmbeddings& embeddings() { return *embeddings_; }
 
@@ -36,7 +37,7 @@ class CommandSession {
   data::ControlChannel channel_;
   std::vector<LocalSocket> links_;
   data::JobProcess process_;
-  Collectives& group_;
+  Collectives collectives_;
   Checkpoints checkpoints_;
   ResultFiles results_;
   std::unique_ptr<CommandGraph> graph_;

@@ -13,6 +13,7 @@ class LocalGraph {
   /// Checks the parts, as a job's servers do.
   explicit LocalGraph(const fs::path& path);
 
+  Collectives& collectives() { return collectives_; }
   CommandGraph& graph() { return *graph_; }
   CommandEmbeddings& embeddings() { return *embeddings_; }
 
@@ -34,6 +35,7 @@ class LocalGraph {
   std::unique_ptr<data::GraphClient> client_;
   std::vector<LocalSocket> links_;
   std::optional<data::LoaderService> service_;
+  Collectives collectives_;
   std::unique_ptr<CommandGraph> graph_;
   std::unique_ptr<CommandEmbeddings> embeddings_;
 };

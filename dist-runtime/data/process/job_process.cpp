@@ -2,13 +2,12 @@
 
 namespace drover::data {
 
-JobProcess::JobProcess(ControlChannel& channel,
-                       const std::function<Dialer(std::string)>& make_dialer)
+JobProcess::JobProcess(ControlChannel& channel, const MakeDialer& make_dialer)
     : channel_(channel),
       info_{.self = channel.receive<protocol::Assignment>(),
             .job = channel.receive<protocol::JobConfig>(),
             .channel = &channel},
-      dialer_(make_dialer(info_.job.secret)) {}
+      dialer_(make_dialer(channel, info_.job)) {}
 
 void JobProcess::start(const StartupSteps& steps) {
   announce(steps.address);

@@ -18,8 +18,10 @@ struct StartupSteps {
 /// A server, a sampler or a trainer, as a part of its job.
 class JobProcess {
  public:
-  /// Waits for the process's assignment from the launcher. `make_dialer` gets the job's secret.
-  JobProcess(ControlChannel& channel, const std::function<Dialer(std::string)>& make_dialer);
+  using MakeDialer = std::function<Dialer(ControlChannel&, const protocol::JobConfig&)>;
+
+  /// Waits for the process's assignment from the launcher.
+  JobProcess(ControlChannel& channel, const MakeDialer& make_dialer);
 
   /// Takes the process through start-up, and returns when the barrier has opened.
   void start(const StartupSteps& steps);

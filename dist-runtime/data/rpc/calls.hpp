@@ -198,9 +198,31 @@ struct PushGradients {
   std::span<const float> gradients;  ///< A row for each node.
 };
 
-using Call =
-    std::variant<GetGraphId, SampleNeighbours, GetRows, SumRows, GetSplit, CountEdges, GetEdges,
-                 PushGradients, SampleEdges, ReadArray, GetIds, OpenTable, GatherRows>;
+/// Leaves a message for other ranks with a server of the sender's host, in place of the one that
+/// was in that slot. The reply is empty.
+struct PostMessage {
+  static constexpr std::string_view path = "/drover.Graph/PostMessage";
+  static constexpr uint32_t slots = 3;
+  static constexpr size_t most_bytes = mib;
+  using Reply = std::byte;
+  int32_t sender = 0;
+  uint32_t slot = 0;
+  std::span<const std::byte> bytes;
+};
+
+/// The reply is `bytes` of such a message.
+struct ReadMessage {
+  static constexpr std::string_view path = "/drover.Graph/ReadMessage";
+  using Reply = std::byte;
+  int32_t sender = 0;
+  uint32_t slot = 0;
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+};
+
+using Call = std::variant<GetGraphId, SampleNeighbours, GetRows, SumRows, GetSplit, CountEdges,
+                          GetEdges, PushGradients, SampleEdges, ReadArray, GetIds, OpenTable,
+                          GatherRows, PostMessage, ReadMessage>;
 
 /// A call's fields in order, little-endian, each padded to 8 bytes. A span begins with its length.
 using EncodedCall = Buffer<uint64_t>;

@@ -1,5 +1,6 @@
 #include "dist-runtime/data/rpc/graph_server.hpp"
 
+#include <absl/log/globals.h>
 #include <grpcpp/generic/callback_generic_service.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -9,6 +10,7 @@
 #include <climits>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/text.hpp"
 #include "dist-runtime/data/rpc/byte_buffers.hpp"
 #include "dist-runtime/data/rpc/handlers.hpp"
@@ -24,6 +26,15 @@ bool same_secret(std::string_view offered, std::string_view secret) {
     difference |= static_cast<unsigned char>(offered[at] ^ secret[at]);
   }
   return difference == 0;
+}
+
+std::shared_ptr<grpc::ServerCredentials> server_credentials(const Credentials& credentials) {
+  if (!credentials.tls) return grpc::InsecureServerCredentials();
+  grpc::SslServerCredentialsOptions options(
+      GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  options.pem_root_certs = credentials.tls->certificate.authority;
+  options.pem_key_cert_pairs = {{credentials.tls->private_key, credentials.tls->certificate.own}};
+  return grpc::SslServerCredentials(options);
 }
 
 /// One request and its reply. gRPC owns it until OnDone.
@@ -85,13 +96,16 @@ class GraphServer::Service final : public grpc::CallbackGenericService {
   std::unique_ptr<grpc::Server> server;
 };
 
-GraphServer::GraphServer(const std::string& address, std::string secret)
+GraphServer::GraphServer(const std::string& address, const Credentials& credentials)
     : service_(std::make_unique<Service>()) {
-  service_->secret = std::move(secret);
+  service_->secret = credentials.secret;
+  // gRPC would log each handshake that a port scanner spoils.
+  if (!environment_variable("GRPC_VERBOSITY"))
+    absl::SetMinLogLevel(absl::LogSeverityAtLeast::kWarning);
   const std::string host = contains(address, ":") ? strf("[{}]", address) : address;
   int port = 0;
   grpc::ServerBuilder builder;
-  builder.AddListeningPort(host + ":0", grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(host + ":0", server_credentials(credentials), &port);
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
   // With keepalive on, gRPC gives a connection up after an outage of 20 s. That is for the launcher
   // to decide.

@@ -3,15 +3,16 @@
 #include <memory>
 #include <string>
 
+#include "dist-runtime/data/rpc/credentials.hpp"
 #include "dist-runtime/data/rpc/handlers.hpp"
 
 namespace drover::data {
 
-/// Serves a shard over gRPC, on gRPC's threads, to callers that know the job's secret.
+/// Serves a shard over gRPC, on gRPC's threads, to callers of the same attempt of the job.
 class GraphServer {
  public:
   /// Listens on a free port of `address`. Refuses calls until serve().
-  GraphServer(const std::string& address, std::string secret);
+  GraphServer(const std::string& address, const Credentials& credentials);
   ~GraphServer();
 
   /// "address:port".

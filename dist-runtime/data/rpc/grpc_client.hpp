@@ -1,29 +1,15 @@
 #pragma once
 
+#include "dist-runtime/data/rpc/credentials.hpp"
 #include "dist-runtime/data/rpc/graph_client.hpp"
 
 namespace drover::data {
 
-/// Calls servers over gRPC.
-class GrpcClient final : public GraphClient {
- public:
-  /// `peers` is by host. Connections are made on first use.
-  GrpcClient(std::vector<Peer> peers, std::string secret, protocol::Progress progress);
-  ~GrpcClient() override;
+/// Makes clients that call servers over gRPC. They share one connection to each server, which is
+/// made on first use.
+Dialer grpc_dialer(const Credentials& credentials);
 
-  void send(size_t host, const Call& request, Destination destination) override;
-  void wait() override;
-  uint64_t bytes() const override;
-
- private:
-  struct Pending;
-  struct State;
-
-  void deliver(const Pending& call) const;
-
-  std::unique_ptr<State> state_;
-};
-
-Dialer grpc_dialer(std::string secret);
+/// The same with new credentials, for a JobProcess.
+Dialer certified_dialer(ControlChannel& channel, const protocol::JobConfig& job);
 
 }  // namespace drover::data

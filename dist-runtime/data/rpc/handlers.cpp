@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "dist-runtime/data/embedding/tables.hpp"
 #include "dist-runtime/data/kernels/row_kernels.hpp"
+#include "dist-runtime/data/rpc/mailboxes.hpp"
 #include "dist-runtime/data/sampling/edge_picker.hpp"
 #include "dist-runtime/data/sampling/neighbours.hpp"
 
@@ -178,6 +179,17 @@ Buffer<std::byte> handle(const ServerData& served, const PushGradients& call) {
   if (served.embeddings == nullptr) fail("this job trains no embeddings");
   served.embeddings->receive(call);
   return {};
+}
+
+Buffer<std::byte> handle(const ServerData& served, const PostMessage& call) {
+  if (served.mailboxes == nullptr) fail("this server keeps no messages");
+  served.mailboxes->post(call);
+  return {};
+}
+
+Buffer<std::byte> handle(const ServerData& served, const ReadMessage& call) {
+  if (served.mailboxes == nullptr) fail("this server keeps no messages");
+  return served.mailboxes->read(call);
 }
 
 }  // namespace

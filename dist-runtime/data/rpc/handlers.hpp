@@ -9,6 +9,7 @@
 
 namespace drover::data {
 
+class Mailboxes;
 class RowOwners;
 
 /// What a server answers from.
@@ -16,6 +17,7 @@ struct ServerData {
   const graph::Shard& shard;
   const graph::Manifest& manifest;
   RowOwners* embeddings = nullptr;  ///< Null unless the job trains embeddings.
+  Mailboxes* mailboxes = nullptr;   ///< Null outside a job.
 };
 
 /// Answers one call, and trusts nothing in it. Throws Error if it names what the shard does not

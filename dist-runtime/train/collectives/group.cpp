@@ -4,7 +4,6 @@
 #include <ATen/ops/ones.h>
 
 #include <deque>
-#include <numeric>
 #include <thread>
 
 #include "dist-runtime/train/collectives/gloo.hpp"
@@ -79,16 +78,9 @@ void await_on_host(const Work& work) {
   if (const std::exception_ptr failure = work->exception()) std::rethrow_exception(failure);
 }
 
-std::vector<at::Tensor> as_message(std::span<std::byte> bytes) {
-  return {at::from_blob(bytes.data(), {std::ssize(bytes)}, at::kByte)};
-}
-
-Work all_reduce(c10d::Backend& backend, const at::Tensor& tensor,
-                c10d::ReduceOp::RedOpType operation = c10d::ReduceOp::SUM) {
+Work all_reduce(c10d::Backend& backend, const at::Tensor& tensor) {
   std::vector tensors{tensor};
-  c10d::AllreduceOptions options;
-  options.reduceOp = operation;
-  return backend.allreduce(tensors, options);
+  return backend.allreduce(tensors);
 }
 
 void check_probe(const at::Tensor& sums, int ranks) {
@@ -212,45 +204,15 @@ void Group::sum(std::span<int64_t> values, protocol::Activity label) {
   state_->collective(label, [&] { all_reduce(*state_->gloo, tensor)->wait(); });
 }
 
-void Group::bitwise_or(std::span<uint8_t> bits, protocol::Activity label) {
-  const at::Tensor tensor = at::from_blob(bits.data(), {std::ssize(bits)}, at::kByte);
-  state_->collective(label,
-                     [&] { all_reduce(*state_->gloo, tensor, c10d::ReduceOp::BOR)->wait(); });
-}
-
-std::vector<std::string> Group::gather(std::string_view own, protocol::Activity label) {
-  std::vector<int64_t> sizes(state_->gloo->getSize());
-  sizes[rank()] = std::ssize(own);
-  sum(sizes, label);
-  std::vector<uint8_t> bytes(std::reduce(sizes.begin(), sizes.end()));
-  std::ranges::copy(own, bytes.begin() + std::reduce(sizes.begin(), sizes.begin() + rank()));
-  if (!bytes.empty()) bitwise_or(bytes, label);
-  std::vector<std::string> all;
-  all.reserve(sizes.size());
-  auto next = bytes.begin();
-  for (const int64_t size : sizes) {
-    all.emplace_back(next, next + size);
-    next += size;
-  }
-  return all;
-}
-
-void Group::broadcast(std::string& bytes, int root, protocol::Activity label) {
-  int64_t size = rank() == root ? std::ssize(bytes) : 0;
-  sum({&size, 1}, label);
-  if (rank() != root) bytes.assign(size, 0);
-  if (size > 0) bitwise_or({reinterpret_cast<uint8_t*>(bytes.data()), bytes.size()}, label);
-}
-
-void Group::send(std::span<std::byte> bytes, int rank) {
+void Group::signal(int rank) {
   const protocol::Waiting waiting(state_->progress, protocol::Activity::awaiting_piece, rank);
-  std::vector message = as_message(bytes);
+  std::vector message{at::ones({1})};
   reaching_peers([&] { state_->gloo->send(message, rank, 0)->wait(); });
 }
 
-void Group::receive(std::span<std::byte> bytes, int rank) {
+void Group::await_signal(int rank) {
   const protocol::Waiting waiting(state_->progress, protocol::Activity::awaiting_piece, rank);
-  std::vector message = as_message(bytes);
+  std::vector message{at::ones({1})};
   reaching_peers([&] { state_->gloo->recv(message, rank, 0)->wait(); });
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "dist-runtime/client/collectives.hpp"
+#include "dist-runtime/client/process_group.hpp"
 #include "protocol/progress.hpp"
 
 namespace at {
@@ -19,7 +19,8 @@ class Gpu;
 
 /// The trainers' process group. Each collective is numbered and labelled on the progress page, so
 /// that a stall shows which rank is where. Collectives throw Fault when a peer is lost.
-class Group final : public client::Collectives {
+/// It is not encrypted, and is only for the gradients, flags and timings.
+class Group final : public client::ProcessGroup {
  public:
   /// Connects to every other rank through Gloo, from `address`.
   Group(client::KeyValueStore& key_values, int rank, int size, const std::string& address,
@@ -42,13 +43,10 @@ class Group final : public client::Collectives {
   void settle();
 
   void barrier(protocol::Activity label);
-  void sum(std::span<int64_t> values, protocol::Activity label);
-  void bitwise_or(std::span<uint8_t> bits, protocol::Activity label);
-  std::vector<std::string> gather(std::string_view own, protocol::Activity label) override;
-  void broadcast(std::string& bytes, int root, protocol::Activity label) override;
-  void send(std::span<std::byte> bytes, int rank) override;
-  void receive(std::span<std::byte> bytes, int rank) override;
-  int rank() const override;
+  void sum(std::span<int64_t> values, protocol::Activity label) override;
+  void signal(int rank) override;
+  void await_signal(int rank) override;
+  int rank() const;
 
  private:
   struct State;

@@ -45,7 +45,7 @@ void LayerwiseInference::find_targets() {
     layer.visit_sources([&](std::span<const uint32_t> sources) {
       for (const uint32_t source : sources) needed.insert(source);
     });
-    rank_.group.bitwise_or(needed.bits(), protocol::Activity::reducing_evaluation);
+    rank_.collectives.bitwise_or(needed.bits(), protocol::Activity::reducing_evaluation);
   }
   if (rank_.gpu == nullptr) return;
   for (const EvaluatedLayer& layer : layers_) gpu_plans_.emplace_back(layer);

@@ -63,9 +63,9 @@ void NodeResults::measure_ids(TextColumn& ids) const {
       ++sums[1];
     });
   }
-  rank_.group.sum(sums, protocol::Activity::reducing_evaluation);
+  rank_.collectives.sum(sums, protocol::Activity::reducing_evaluation);
   ids.usual = sums[0] / std::max<int64_t>(sums[1], 1);
-  ids.longest = std::ranges::max(gather_all<size_t>(rank_.group, {&ids.longest, 1}));
+  ids.longest = std::ranges::max(gather_all<size_t>(rank_.collectives, {&ids.longest, 1}));
 }
 
 std::vector<ResultTable> NodeResults::tables() const {

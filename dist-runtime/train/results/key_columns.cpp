@@ -13,7 +13,7 @@ TextColumn text_column(const Rank& rank, const std::string& name, std::vector<st
   TextColumn column = measured({.name = name, .file = name + "s"}, texts);
   const std::array<size_t, 3> own{column.longest, column.usual, column.has_line_breaks ? 1U : 0U};
   for (const auto& [longest, usual, breaks] :
-       gather_all<std::array<size_t, 3>>(rank.group, {&own, 1})) {
+       gather_all<std::array<size_t, 3>>(rank.collectives, {&own, 1})) {
     column.longest = std::max(column.longest, longest);
     column.usual = std::max(column.usual, usual);
     column.has_line_breaks |= breaks != 0;

@@ -48,7 +48,7 @@ std::vector<std::optional<StoredPair>> find_stored(const Rank& rank, uint32_t ty
     ++number;
   }
   std::vector<std::optional<StoredPair>> found(pairs.size());
-  for (const StoredPair& stored : gather_all<StoredPair>(rank.group, own)) {
+  for (const StoredPair& stored : gather_all<StoredPair>(rank.collectives, own)) {
     std::optional<StoredPair>& best = found[stored.row];
     if (!best || stored.time > best->time) best = stored;
   }

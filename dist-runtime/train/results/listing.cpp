@@ -26,8 +26,9 @@ std::vector<uint32_t> find_nodes(const Rank& rank, size_t type,
   std::vector<uint32_t> found;
   found.reserve(ids.size());
   for (const std::string_view id : ids) found.push_back(numbers[id]);
-  rank.group.bitwise_or({reinterpret_cast<uint8_t*>(found.data()), found.size() * sizeof(uint32_t)},
-                        protocol::Activity::reducing_evaluation);
+  rank.collectives.bitwise_or(
+      {reinterpret_cast<uint8_t*>(found.data()), found.size() * sizeof(uint32_t)},
+      protocol::Activity::reducing_evaluation);
   return found;
 }
 

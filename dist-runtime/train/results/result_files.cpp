@@ -63,7 +63,7 @@ void write_results(const Rank& rank, const protocol::PredictSpec& spec,
                    protocol::Finished& finished) {
   int64_t rows = 0;
   for (const ResultPiece& piece : pieces) rows += static_cast<int64_t>(piece.rows);
-  rank.group.sum({&rows, 1}, protocol::Activity::reducing_evaluation);
+  rank.collectives.sum({&rows, 1}, protocol::Activity::reducing_evaluation);
   int64_t escaped = 0;
   for (const ResultFormat& format : formats_of(tables, spec, escaped)) {
     for (const ResultPiece& piece : pieces)
@@ -74,7 +74,7 @@ void write_results(const Rank& rank, const protocol::PredictSpec& spec,
                format.name));
     }
   }
-  rank.group.sum({&escaped, 1}, protocol::Activity::reducing_evaluation);
+  rank.collectives.sum({&escaped, 1}, protocol::Activity::reducing_evaluation);
   if (escaped == 0) return;
   finished.warnings.push_back(
       strf("put ' before {} that a spreadsheet would evaluate; --raw-text and --format parquet are "

@@ -36,10 +36,10 @@ inline bool is_evaluated(graph::Split split, std::span<const graph::Split> split
 
 /// All ranks' values, in the order of the ranks.
 template <class Value>
-std::vector<Value> gather_all(Group& group, std::span<const Value> own) {
+std::vector<Value> gather_all(client::Collectives& ranks, std::span<const Value> own) {
   std::vector<Value> all;
   const std::string_view bytes(reinterpret_cast<const char*>(own.data()), own.size_bytes());
-  for (const std::string& said : group.gather(bytes, protocol::Activity::reducing_evaluation)) {
+  for (const std::string& said : ranks.gather(bytes, protocol::Activity::reducing_evaluation)) {
     const size_t count = said.size() / sizeof(Value);
     all.resize(all.size() + count);
     std::ranges::copy(std::as_bytes(std::span(said)),
@@ -49,8 +49,8 @@ std::vector<Value> gather_all(Group& group, std::span<const Value> own) {
 }
 
 /// Adds all ranks' values up, in the order of the ranks.
-inline void sum_doubles(Group& group, std::span<double> values) {
-  const std::vector<double> all = gather_all<double>(group, values);
+inline void sum_doubles(client::Collectives& ranks, std::span<double> values) {
+  const std::vector<double> all = gather_all<double>(ranks, values);
   std::ranges::fill(values, 0);
   for (size_t at = 0; at < all.size(); ++at) values[at % values.size()] += all[at];
 }

@@ -11,7 +11,7 @@ void Curves::share_positives(const Rank& rank) {
   const size_t classes = own_.size();
   std::vector<int64_t> sizes(classes);
   std::ranges::transform(own_, sizes.begin(), std::ranges::ssize);
-  const std::vector<int64_t> all = gather_all<int64_t>(rank.group, sizes);
+  const std::vector<int64_t> all = gather_all<int64_t>(rank.collectives, sizes);
   std::vector<int64_t> places(classes);
   starts_.assign(1, 0);
   for (size_t column = 0; column < classes; ++column) {
@@ -28,7 +28,7 @@ void Curves::share_positives(const Rank& rank) {
     std::ranges::copy(std::exchange(own_[column], {}), members_.begin() + places[column]);
   }
   if (members_.empty()) return;
-  rank.group.bitwise_or(
+  rank.collectives.bitwise_or(
       {reinterpret_cast<uint8_t*>(members_.data()), members_.size() * sizeof(double)},
       protocol::Activity::reducing_evaluation);
   for (size_t column = 0; column < classes; ++column) {
@@ -60,8 +60,8 @@ double Curves::average_precision(size_t column) {
 }
 
 std::optional<Curves::Area> Curves::finalize(const Rank& rank) {
-  rank.group.sum(sums_, protocol::Activity::reducing_evaluation);
-  if (!reached_.empty()) rank.group.sum(reached_, protocol::Activity::reducing_evaluation);
+  rank.collectives.sum(sums_, protocol::Activity::reducing_evaluation);
+  if (!reached_.empty()) rank.collectives.sum(reached_, protocol::Activity::reducing_evaluation);
   double sum = 0;
   double precision = 0;
   double variance = 0;

@@ -44,7 +44,7 @@ class Tally {
   }
 
   catalog::Metrics finalize(const Rank& rank) {
-    rank.group.sum(counts_, protocol::Activity::reducing_evaluation);
+    rank.collectives.sum(counts_, protocol::Activity::reducing_evaluation);
     const double all = total(answers);
     if (all == 0) return {};
 

@@ -29,7 +29,7 @@ std::vector<float> balanced_weights(const Rank& rank) {
       if (!std::isnan(value)) ++counts[value > 0.5 ? at : classes + at];
     }
   });
-  rank.group.sum(counts, protocol::Activity::reducing_evaluation);
+  rank.collectives.sum(counts, protocol::Activity::reducing_evaluation);
   const auto members = std::span(counts).first(classes);
   const double each = static_cast<double>(std::reduce(members.begin(), members.end())) /
                       static_cast<double>(classes - std::ranges::count(members, 0));

@@ -36,7 +36,7 @@ std::vector<HeldOutLink> gather_links(const Rank& rank, List list) {
     });
     rank.progress.beat();
   }
-  return gather_all<HeldOutLink>(rank.group, own);
+  return gather_all<HeldOutLink>(rank.collectives, own);
 }
 
 void date_queries(const Rank& rank, std::span<HeldOutLink> links) {

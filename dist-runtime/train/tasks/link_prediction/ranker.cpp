@@ -162,7 +162,7 @@ bool Ranker::take_queries(std::span<const Query> queries, Ranking& ranking) {
       [&](graph::Share, Learner::Outputs outputs) {
         own.insert(own.end(), outputs.out.begin(), outputs.out.end());
       });
-  const std::vector<float> all = gather_all<float>(rank_.group, own);
+  const std::vector<float> all = gather_all<float>(rank_.collectives, own);
   source_rows_.assign(all.begin(), all.end());
   ranking.sources = source_rows_;
   return rank_.all_say(finished);
@@ -188,7 +188,7 @@ std::optional<std::vector<double>> Ranker::place(std::span<const HeldOutLink> li
     head_.rank(ranking, device_of(rank_.gpu), counts);
     rank_.progress.beat();
   }
-  rank_.group.sum(counts, protocol::Activity::reducing_evaluation);
+  rank_.collectives.sum(counts, protocol::Activity::reducing_evaluation);
   std::vector<double> places(links.size());
   for (size_t at = 0; at < links.size(); ++at)
     places[at] = 1 + static_cast<double>(2 * counts[at] + counts[links.size() + at]) / 2;
@@ -226,7 +226,7 @@ std::optional<std::vector<std::vector<Recommendation>>> Ranker::recommend(
   for (uint32_t query = 0; query < best.size(); ++query) {
     for (const Recommendation one : std::exchange(best[query], {})) offers.push_back({query, one});
   }
-  for (const auto& [query, offered] : gather_all<Offer>(rank_.group, offers))
+  for (const auto& [query, offered] : gather_all<Offer>(rank_.collectives, offers))
     offer(best[query], count, offered);
   for (std::vector<Recommendation>& own : best) std::ranges::sort(own, is_better);
   return best;

@@ -30,7 +30,7 @@ class Tally {
   static bool begin_second_pass(const Rank& /*rank*/) { return false; }
 
   catalog::Metrics finalize(const Rank& rank) {
-    sum_doubles(rank.group, sums_);
+    sum_doubles(rank.collectives, sums_);
     double all = 0;
     double errors = 0;
     double absolute = 0;

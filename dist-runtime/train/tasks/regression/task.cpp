@@ -22,7 +22,7 @@ std::vector<double> means_of(const Rank& rank, Term term) {
       ++sums[task.outputs + column];
     }
   });
-  sum_doubles(rank.group, sums);
+  sum_doubles(rank.collectives, sums);
   for (size_t column = 0; column < task.outputs; ++column)
     sums[column] /= std::max(sums[task.outputs + column], 1.0);
   sums.resize(task.outputs);
