@@ -23,8 +23,10 @@ OpenedFile open_cluster_file(std::string_view text, const fs::path& path,
     // The file is then read as if this machine were inside the allocation.
     const coordinator::FindAllocation request{environment_variable("SLURM_JOB_ID").value_or("")};
     const std::vector<std::string> found = coordinator->ask(request).lines;
+    // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads variables.
     setenv("SLURM_JOB_ID", found.at(0).c_str(), 1);
     setenv("SLURM_JOB_NODELIST", found.at(1).c_str(), 1);
+    // NOLINTEND(concurrency-mt-unsafe)
   }
   return {.config = parse_config(text, path, overrides), .coordinator = coordinator};
 }

@@ -16,6 +16,7 @@ class Coordinator {
   explicit Coordinator(CoordinatorAddress address);
   Coordinator(const Coordinator&) = delete;
   Coordinator& operator=(const Coordinator&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): polling throws only if the loop itself is broken.
   ~Coordinator() { disconnect(); }
 
   const CoordinatorAddress& address() const { return address_; }

@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "launcher/coordinator/messages.hpp"
 #include "launcher/record/tensorboard.hpp"
+#include "launcher/record/writer.hpp"
 #include "launcher/session/check_run.hpp"
 #include "launcher/session/job_run.hpp"
 #include "launcher/session/outputs.hpp"
@@ -38,9 +39,11 @@ bool has_own_agent() {
 }
 
 void leave_login_behind(const fs::path& scratch) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread runs yet.
   setenv("DROVER_STATE_DIR", (scratch / coordinator::state_directory).c_str(), 1);
   unsetenv("SSH_CONNECTION");
   if (!has_own_agent()) unsetenv("SSH_AUTH_SOCK");
+  // NOLINTEND(concurrency-mt-unsafe)
 }
 
 void use_own_ssh(Access& access) {

@@ -57,6 +57,7 @@ std::vector<std::string> Preflight::script_warnings() const {
     if (const auto& scripts = sites_[host].prepared.other_scripts; !scripts.empty())
       hosts_by_scripts[scripts].push_back(host);
   }
+  texts.reserve(hosts_by_scripts.size());
   for (const auto& [scripts, hosts] : hosts_by_scripts) {
     texts.push_back(strf(
         "the workspace on {} is its own, and lacks the launch machine's version of {}; job.sync = "
@@ -93,8 +94,9 @@ void Preflight::examine(size_t host, const budget::Footprint& total) {
   }
   if (const auto address = plan_.workload().fixed_address(host); address && !network)
     network = Subnet::parse(*address + "/32");
-  std::vector<protocol::Interface> candidates = AddressSearch::candidates(sites_, host, network);
-  if (on_one_machine(plan_) && !network) candidates = {{.name = "lo", .address = "127.0.0.1"}};
+  auto candidates = AddressSearch::candidates(sites_, host, network);
+  if (on_one_machine(plan_) && !network)
+    candidates = {{.interface = {.name = "lo", .address = "127.0.0.1"}}};
   if (candidates.empty()) {
     std::vector<std::string> addresses(prepared.interfaces.size());
     std::ranges::transform(prepared.interfaces, addresses.begin(), &protocol::Interface::address);
@@ -105,7 +107,7 @@ void Preflight::examine(size_t host, const budget::Footprint& total) {
                                  listed(addresses)),
                     .advice = "set cluster.network to a subnet that all hosts are on"}});
   } else if (on_one_machine(plan_)) {
-    sites_[host].data = candidates[0];
+    sites_[host].data = candidates[0].interface;
   } else {
     probers_.insert(host);
     search_.add(host, std::move(candidates),
@@ -127,25 +129,40 @@ std::optional<protocol::Probe> Preflight::next_round() {
   for (const size_t host : probers_)
     sites_[host].data = search_.chosen(host).value_or(protocol::Interface{});
   for (const BrokenPath& path : search_.broken_paths()) problems_.emplace_back(path);
-  if (problems_.empty() && !plan_.config().network) check_exposure();
+  if (problems_.empty() && !on_one_machine(plan_)) check_exposure();
   done_ = true;
   return std::nullopt;
 }
 
 void Preflight::check_exposure() {
-  const std::vector<size_t> exposed = find_exposed_hosts(sites_);
-  if (exposed.empty()) return;
-  const std::string& address = sites_[exposed[0]].data.address;
+  const std::optional<Subnet>& network = plan_.config().network;
+  if (const auto faster =
+          network || plan_.workload().fixed_address(0) ? std::nullopt : find_faster_link(sites_)) {
+    warnings_.push_back(
+        strf("data goes over the private {}, though the public {} is faster; cluster.network = "
+             "\"{}/{}\" "
+             "chooses that",
+             sites_[0].data.name, faster->name, faster->address, faster->prefix_bits));
+  }
+  const bool is_builtin = plan_.workload().has_builtin_trainer();
+  const auto exposure = find_exposure(sites_, !is_builtin || plan_.on_gpus(), network);
+  if (!exposure) return;
+  const auto& [host, address] = *exposure;
+  const protocol::Interface& data = sites_[host].data;
   const std::string what = strf(
-      "the hosts reach one another only over public addresses, such as {}, that are not on one "
-      "subnet, and {} would cross that network unencrypted",
-      address, plan_.workload().has_graph() ? "the model's gradients" : "what the command sends");
+      "{} would cross a public network unencrypted: {}",
+      plan_.workload().has_graph() ? "the model's gradients" : "what the command sends",
+      address == data.address
+          ? strf("the hosts reach one another only over addresses such as {}, which are not on one "
+                 "subnet",
+                 address)
+          : strf("Gloo and NCCL take the first address of {}, which is {}", data.name, address));
   const std::string advice = strf(
-      "give the hosts a private network, as with WireGuard; or allow this one with "
+      "give the hosts an interface on a private network, as with WireGuard; or allow this one with "
       "cluster.network = \"{}\", or a narrower subnet",
       contains(address, ":") ? "::/0" : "0.0.0.0/0");
-  if (plan_.workload().has_builtin_trainer()) {
-    problems_.emplace_back(Obstacle{.host = exposed[0], .problem = {what, advice}});
+  if (is_builtin) {
+    problems_.emplace_back(Obstacle{.host = host, .problem = {what, advice}});
   } else {
     warnings_.push_back(strf("{}; {}", what, advice));
   }

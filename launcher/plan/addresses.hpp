@@ -13,19 +13,28 @@ struct BrokenPath {
   protocol::ProbeFailure to;
 };
 
+/// The kinds of address, the best first. All hosts use one kind, since Gloo cannot mix IPv4 with
+/// IPv6. A campus is a public subnet that all hosts are on.
+enum class Tier { private_four, private_six, campus_four, campus_six, any_four, any_six, any };
+
 /// Finds, for each host, an address that all the others were seen to reach. Each round tries every
-/// undecided host's best address that is left.
+/// host's best address that is left, in the best tier in which all hosts have one left.
 class AddressSearch {
  public:
   static constexpr Duration probe_timeout = 5s;
 
-  /// A host's interfaces that may carry the job's data, the best first. Private addresses are
-  /// better than faster public ones, unless the user has chosen the `network`.
-  static std::vector<protocol::Interface> candidates(std::span<const Site> sites, size_t host,
-                                                     const std::optional<Subnet>& network);
+  struct Candidate {
+    protocol::Interface interface;
+    std::set<Tier> tiers;
+  };
+
+  /// A host's interfaces that may carry the job's data, the best first. Within a `network` that
+  /// the user has chosen, only speed counts.
+  static std::vector<Candidate> candidates(std::span<const Site> sites, size_t host,
+                                           const std::optional<Subnet>& network);
 
   /// `candidates` must not be empty.
-  void add(size_t host, std::vector<protocol::Interface> candidates, protocol::ProbeTarget target);
+  void add(size_t host, std::vector<Candidate> candidates, protocol::ProbeTarget target);
 
   /// The next probe, to send to every host; none when the search is over.
   std::optional<protocol::Probe> begin_round();
@@ -40,18 +49,32 @@ class AddressSearch {
 
  private:
   struct Entry {
-    std::vector<protocol::Interface> candidates;
+    std::vector<Candidate> candidates;
     protocol::ProbeTarget target;
-    size_t tried = 0;
-    bool reached = false;  ///< Every host so far has reached the latest candidate.
+    std::set<std::string> tried;
+    std::set<std::string> failed;
     std::vector<BrokenPath> failures;
   };
 
+  /// Null if the host has none left in this tier.
+  const Candidate* best_of(const Entry& entry) const;
+
   std::map<size_t, Entry> entries_;
   std::set<size_t> awaited_;
+  Tier tier_ = Tier::private_four;
 };
 
-/// The hosts whose data addresses are public; none if all hosts' are on one subnet.
-std::vector<size_t> find_exposed_hosts(std::span<const Site> sites);
+/// A public address that unencrypted traffic would use, outside a campus and the user's `network`.
+struct Exposure {
+  size_t host = 0;
+  std::string address;
+};
+
+/// A library that `goes_by_name` is told only the interface, and takes its first address.
+std::optional<Exposure> find_exposure(std::span<const Site> sites, bool goes_by_name,
+                                      const std::optional<Subnet>& network);
+
+/// A campus link of the first host's that is much faster than the private one which it uses.
+std::optional<protocol::Interface> find_faster_link(std::span<const Site> sites);
 
 }  // namespace drover::launcher

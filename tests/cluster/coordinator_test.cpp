@@ -24,8 +24,8 @@ void check_cleans_all(const LaptopCluster& cluster) {
   INFO(outcome.out << outcome.err);
   CHECK(outcome.code == 0);
   await_nothing_left(cluster);
-  CHECK(cluster.stored_on_hosts() == Words());
-  CHECK(list_directory(cluster.path("state/jobs")) == Words());
+  CHECK_THAT(join(cluster.stored_on_hosts(), " "), Catch::Matchers::Equals(""));
+  CHECK_THAT(join(list_directory(cluster.path("state/jobs")), " "), Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("With the laptop gone a job restarts, ends with the undisturbed weights, and is fetched",
@@ -36,7 +36,7 @@ TEST_CASE("With the laptop gone a job restarts, ends with the undisturbed weight
                            "timeouts.paused=off", "timeouts.stall=off"});
   Program laptop = cluster.start(launch + on_host3);
   cluster.await("there is a checkpoint",
-                [](const Json& job) { return job["checkpoint"] != Json(); });
+                [](const Json& job) { return !job["checkpoint"].is_null(); });
   const std::string job = cluster.status()["job"];
   const pid_t trainer = cluster.pid_of("trainer-1");
   REQUIRE(kill(trainer, SIGSTOP) == 0);  // So that the job cannot end first.
@@ -163,7 +163,7 @@ TEST_CASE("With the laptop gone, a bare spare gets the runtime and the graph fro
   cluster.host(2).set_link(false);
   eventually("the spare trains", [&] {
     const Json now = Json::parse(cluster.look_at(1, {"status", job, "--json"}).out);
-    REQUIRE(now["exit_code"] == Json());
+    REQUIRE(now["exit_code"].is_null());
     const Json trainer = process_in(now, "trainer-1");
     return trainer["host"] == "host3" && trainer["step"] > 0;
   });

@@ -110,10 +110,10 @@ TEST_CASE("A capture shows no feature, label, id, embedding or secret, unless en
   Program launch =
       cluster.start(launch_with(file, {"train.epochs=1000000", "train.checkpoint_steps=5"}));
   cluster.await("it has evaluated and saved",
-                [](const Json& job) { return job["epoch"] > 2 && job["checkpoint"] != Json(); });
+                [](const Json& job) { return job["epoch"] > 2 && !job["checkpoint"].is_null(); });
   cluster.host(2).set_link(false);
   cluster.await("the spare trains", [](const Json& job) {
-    return job["attempt"] == 2 && job["attempts"][1]["first_step_seconds"] != Json();
+    return job["attempt"] == 2 && !job["attempts"][1]["first_step_seconds"].is_null();
   });
   cluster.host(2).set_link(true);
   CHECK(cluster.drover({"kill", "last"}).code == 0);

@@ -42,7 +42,7 @@ TEST_CASE("An edit is what runs at the next launch, and only it is sent", "[cont
   CHECK(cluster.host(2).shell("ls -A " + cluster.path("")).empty());
 
   CHECK(cluster.drover({"clean", "--older-than", "0", "--yes"}).code == 0);
-  CHECK(cluster.stored_on_hosts() == Words());
+  CHECK_THAT(join(cluster.stored_on_hosts(), " "), Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("A restart runs the launch's snapshot, also on a spare", "[drill]") {

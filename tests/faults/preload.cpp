@@ -44,6 +44,8 @@ void seize(int /*signal*/) {
 
 }  // namespace
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the C library's are reserved.
+
 // Strangers connect in the very instant in which a port opens, and claim to be the first peers.
 extern "C" int listen(int listener, int backlog) noexcept {
   const auto result = static_cast<int>(syscall(SYS_listen, listener, backlog));
@@ -74,6 +76,8 @@ extern "C" time_t time(time_t* out) noexcept {
   if (out != nullptr) *out = now.tv_sec;
   return now.tv_sec;
 }
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 // NOLINTNEXTLINE(clang-diagnostic-reserved-identifier): it stands in for the C library's.
 extern "C" void _exit(int status) {

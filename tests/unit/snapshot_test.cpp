@@ -32,7 +32,7 @@ TEST_CASE("A snapshot leaves out just what git ignores") {
                        "end\\ ", "x.py   ", "b c/",       "/*",    "!/a",   "a/*/data",
                        "**",     "d*a/**/", "\\[k]",      ".*",    "/",     "!",
                        "b/data", "x.py\r",  "**/data/**", "!*.py", "a**"};
-  std::mt19937 random(1);  // NOLINT(cert-msc32-c, cert-msc51-cpp): the same cases each time.
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the same cases each time.
   for (int round = 0; round < 300; ++round) {
     std::string shown;
     for (const char* file : {".gitignore", "a/.gitignore"}) {
