@@ -36,4 +36,4 @@ graph.path = "graph"
 command.run = ["python", "$folder/python/scripts/train.py"]
 TOML
 drover launch job.toml
-[[ $(cd out/* && echo *) == 'best.safetensors metrics.json model.safetensors seen.parquet' ]]
+[[ $(cd out/* && echo *) == 'best.safetensors events.out.tfevents.drover metrics.json model.safetensors seen.parquet' ]]
