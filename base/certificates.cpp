@@ -25,6 +25,8 @@ std::unique_ptr<Object, Free> owned(Object* object, Free free) {
 }
 
 auto new_key() {
+  // gRPC's threads may still use OpenSSL while a process exits, so it must not clean up then.
+  check(OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr) == 1);
   return owned(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
 }
 
