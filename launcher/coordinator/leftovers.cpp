@@ -94,7 +94,8 @@ void Leftovers::add_hosts(Candidate& candidate, Route route, const PathsInUse& u
     std::vector<std::string> paths = paths_of(job);
     paths.insert(paths.end(), job.lineage.earlier.begin(), job.lineage.earlier.end());
     std::ranges::move(partial_results(status), std::back_inserter(paths));
-    std::vector<std::string> own;
+    // An upload of the supervisor that the job's end has cut short.
+    std::vector own{strf("{}.{}.{}", supervisor_, job.job, host.number)};
     // If a model or the outputs were never downloaded, the hosts have the only copy.
     if (status.state() == JobState::succeeded && !job.output.empty())
       own.push_back(strf("{}/{}", protocol::kept_directory, job.job));

@@ -164,8 +164,8 @@ TEST_CASE("With the laptop gone, a bare spare gets the runtime and the graph fro
   eventually("the spare trains", [&] {
     const Json now = Json::parse(cluster.look_at(1, {"status", job, "--json"}).out);
     REQUIRE(now["exit_code"].is_null());
-    const Json trainer = process_in(now, "trainer-1");
-    return trainer["host"] == "host3" && trainer["step"] > 0;
+    return process_in(now, "trainer-1")["host"] == "host3" &&
+           !now["attempts"].back()["first_step_seconds"].is_null();
   });
   cluster.set_online(true);
   cluster.host(2).set_link(true);
