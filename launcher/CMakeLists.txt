@@ -8,7 +8,8 @@ drover_library(drover_decisions
           config/hosts.cpp config/subnet.cpp diagnosis/deaths.cpp diagnosis/devices.cpp
           diagnosis/diagnosis.cpp
           diagnosis/exhaustion.cpp diagnosis/hangs.cpp diagnosis/hosts.cpp diagnosis/last_words.cpp
-          diagnosis/stacks.cpp diagnosis/wait_graph.cpp job/attempt.cpp job/barrier.cpp
+          diagnosis/stacks.cpp diagnosis/strangers.cpp
+          diagnosis/wait_graph.cpp job/attempt.cpp job/barrier.cpp
           job/copies.cpp job/forecast.cpp job/hang_watch.cpp job/host_reports.cpp job/host_table.cpp job/job.cpp
           job/lifecycle.cpp job/passes.cpp job/preflight.cpp job/process_messages.cpp
           job/report_check.cpp job/restart_policy.cpp job/stalls.cpp job/stop_requests.cpp

@@ -65,6 +65,13 @@ struct DeadLink {
   auto operator<=>(const DeadLink&) const = default;
 };
 
+/// Somebody at another address than the job's, who holds a connection to a port of the process.
+struct Stranger {
+  size_t process = 0;
+  std::string address;
+  uint16_t port = 0;
+};
+
 /// Sent every inspection_interval, and in answer to Inspect.
 struct Waits {
   static constexpr std::string_view tag = "waits";
@@ -72,6 +79,7 @@ struct Waits {
   /// Data has moved between the job's sockets since the last report, or the kernel does not tell.
   bool traffic = false;
   std::vector<DeadLink> dead_links;
+  std::vector<Stranger> strangers;  ///< At most one for each planned process.
 
   // While there is traffic, the fields below are empty unless asked for or a Python has failed.
   std::vector<ProcessWait> processes;

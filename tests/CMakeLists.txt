@@ -82,7 +82,8 @@ drover_tests(cluster-tests
           cluster/transfers_test.cpp cluster/right_results_test.cpp cluster/model_inputs_test.cpp
           cluster/python_cluster.cpp cluster/python_faults_test.cpp cluster/python_test.cpp
           cluster/comparison_test.cpp cluster/coordinator_test.cpp cluster/laptop.cpp
-          cluster/encryption_test.cpp cluster/workspace_test.cpp
+          cluster/encryption_test.cpp cluster/strangers_test.cpp
+          cluster/workspace_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
   USES drover_bundle drover_decisions drover_layer_kernels)

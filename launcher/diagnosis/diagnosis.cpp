@@ -120,6 +120,7 @@ Verdict diagnose(const Case& evidence) {
   Verdict verdict = findings[0].verdict;
   add_equals(evidence.plan, findings, verdict);
   add_earlier_errors(evidence, findings, verdict);
+  suspect_strangers(evidence, verdict);
   verdict.aftermath = describe_aftermath(evidence, findings);
   return verdict;
 }

@@ -50,6 +50,9 @@ std::string describe_end(const ExitStatus& status);
 /// "its child 4125 (python worker.py) ended, status unknown".
 std::string describe_end(const protocol::Descendant& descendant);
 
+/// Adds what shows that a port scanner may be behind a hang, or behind an error of a transport.
+void suspect_strangers(const Case& evidence, Verdict& verdict);
+
 std::optional<Verdict> examine_start(const Case& evidence);
 std::optional<Verdict> examine_links(const Case& evidence);
 

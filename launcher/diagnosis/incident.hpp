@@ -117,6 +117,7 @@ struct Case {
   const Plan& plan;
   std::span<const Site> sites;
   std::span<const Incident> incidents;
+  std::span<const protocol::Stranger> strangers;
 
   template <class Kind>
   std::vector<Kind> all() const {

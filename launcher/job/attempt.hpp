@@ -23,7 +23,9 @@ struct Attempt {
   Attempt& operator=(const Attempt&) = delete;
   ~Attempt() = default;
 
-  Case evidence() const { return {.plan = plan, .sites = sites, .incidents = incidents}; }
+  Case evidence() const {
+    return {.plan = plan, .sites = sites, .incidents = incidents, .strangers = strangers};
+  }
   /// A probe that failed because a supervisor or its host was lost says nothing of the network.
   void excuse_paths();
   std::vector<LiveProcess> live() const;
@@ -36,6 +38,7 @@ struct Attempt {
   Forecast forecast;
   PassCheck passes;
   std::vector<Incident> incidents;
+  std::vector<protocol::Stranger> strangers;  ///< The first that each of the user's processes had.
   std::optional<CertificateAuthority> authority;  ///< Made when a process first asks.
 
   std::optional<Instant> opened;  ///< When the barrier opened.

@@ -34,7 +34,8 @@ bool fits_plan(const Plan& plan, size_t host, const protocol::Report& report) {
           },
           [&](const protocol::Waits& waits) {
             return std::ranges::all_of(waits.processes, own, &protocol::ProcessWait::process) &&
-                   std::ranges::all_of(waits.dead_links, own, &protocol::DeadLink::process);
+                   std::ranges::all_of(waits.dead_links, own, &protocol::DeadLink::process) &&
+                   std::ranges::all_of(waits.strangers, own, &protocol::Stranger::process);
           },
           [&](const protocol::Forwarded& answer) {
             return std::ranges::all_of(answer.unhandled, own);

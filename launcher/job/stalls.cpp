@@ -65,6 +65,12 @@ void check_progress(JobContext& job, Lifecycle& lifecycle) {
 
 void note_waits(JobContext& job, Lifecycle& lifecycle, size_t host, const protocol::Waits& waits) {
   job.attempt->hangs.observe(host, waits, job.now);
+  std::vector<protocol::Stranger>& known = job.attempt->strangers;
+  for (const protocol::Stranger& stranger : waits.strangers) {
+    if (job.plan().processes[stranger.process].traits.is_user_code &&
+        std::ranges::count(known, stranger.process, &protocol::Stranger::process) == 0)
+      known.push_back(stranger);
+  }
   Running* running = lifecycle.in<Running>();
   if (running == nullptr || !running->inquiry || !waits.asked) return;
   Inquiry& inquiry = *running->inquiry;

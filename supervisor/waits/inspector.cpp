@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -75,6 +76,7 @@ Task<> Inspector::inspect() {
   protocol::Waits waits{.asked = std::exchange(asked_, false)};
   View view{.time = Clock::now()};
   read_traffic(view, waits);
+  waits.strangers = find_strangers(view);
   bool failed = false;
   if (hook_) {
     std::erase_if(hook_->failures(),
@@ -124,6 +126,32 @@ void Inspector::read_traffic(View& view, protocol::Waits& waits) {
   }
   waits.traffic = !all || bytes != bytes_;
   bytes_ = std::move(bytes);
+}
+
+std::vector<protocol::Stranger> Inspector::find_strangers(const View& view) const {
+  const auto is_outside = [&](const TcpConnection& connection) {
+    return !job_addresses_.contains(connection.remote.address);
+  };
+  if (std::ranges::none_of(std::views::values(view.connections), is_outside)) return {};
+  const std::map<uint64_t, Socket> sockets = read_sockets(proc_);
+  std::vector<protocol::Stranger> strangers;
+  for (const auto& [pid, inodes] : view.sockets) {
+    const auto owner = process_table_.tree_processes().at(pid).owner;
+    if (!owner || std::ranges::count(strangers, *owner, &protocol::Stranger::process) > 0) continue;
+    std::set<uint16_t> ports;
+    for (const uint64_t inode : inodes) {
+      if (const auto found = sockets.find(inode); found != sockets.end() && found->second.listening)
+        ports.insert(found->second.local.port);
+    }
+    for (const uint64_t inode : inodes) {
+      const auto found = view.connections.find(inode);
+      if (found == view.connections.end() || !is_outside(found->second)) continue;
+      if (!ports.contains(found->second.local.port)) continue;  // The process made this one itself.
+      strangers.push_back({*owner, found->second.remote.address, found->second.local.port});
+      break;
+    }
+  }
+  return strangers;
 }
 
 std::set<pid_t> Inspector::read_threads(View& view) const {

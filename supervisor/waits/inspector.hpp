@@ -38,6 +38,7 @@ class Inspector {
   Task<> keep_watch();
   Task<> inspect();
   void read_traffic(View& view, protocol::Waits& waits);
+  std::vector<protocol::Stranger> find_strangers(const View& view) const;
   /// Returns the pids of the Python processes.
   std::set<pid_t> read_threads(View& view) const;
   protocol::ProcessWait examine(const View& view, pid_t pid);
