@@ -18,7 +18,8 @@ USES = {
     "budget": ["protocol"],
     "supervisor": ["protocol"],
     "launcher": ["budget"],
-    "dist-runtime/data": ["budget"],
+    "dist-runtime/kernels": ["base"],
+    "dist-runtime/data": ["budget", "dist-runtime/kernels"],
     "dist-runtime/client": ["dist-runtime/data"],
     "dist-runtime/train": ["dist-runtime/client"],
     "python": ["dist-runtime/client"],
@@ -43,7 +44,7 @@ def faults(path: str, line: str) -> Iterator[str]:
     own = folder_of(path)
     if own is None:
         if path.startswith("dist-runtime/"):
-            yield "this file is in none of the runtime's five folders"
+            yield "this file is in none of the runtime's six folders"
         return
     included = re.match(r'#include "(.*/.*)"', line)
     if included and not included[1].startswith("drover/"):

@@ -26,11 +26,11 @@ struct Avx2 {
   static constexpr size_t lanes = 8;
   static bool is_supported() {
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-           __builtin_cpu_supports("bmi");
+           __builtin_cpu_supports("bmi") && __builtin_cpu_supports("f16c");
   }
 
   template <auto Loop, class... Args>
-  [[gnu::flatten, gnu::target("avx2,fma,bmi")]] static void run(Args... arguments) {
+  [[gnu::flatten, gnu::target("avx2,fma,bmi,f16c")]] static void run(Args... arguments) {
     Loop(arguments...);
   }
 };
@@ -41,7 +41,7 @@ struct Avx512 {
   static bool is_supported() { return __builtin_cpu_supports("avx512vl"); }
 
   template <auto Loop, class... Args>
-  [[gnu::flatten, gnu::target("avx512f,avx512vl")]] static void run(Args... arguments) {
+  [[gnu::flatten, gnu::target("avx512f,avx512vl,f16c")]] static void run(Args... arguments) {
     Loop(arguments...);
   }
 };
@@ -57,6 +57,15 @@ struct Avx512Bf16 {
   }
 };
 #endif
+
+template <class Element, size_t Lanes>
+struct VectorOf {
+  // NOLINTNEXTLINE(modernize-use-using): GCC ignores the attribute on an alias in a template.
+  typedef Element Type __attribute__((vector_size(Lanes * sizeof(Element))));
+};
+/// The compiler's vector type. Pass it by reference, since its ABI depends on the instruction set.
+template <size_t Lanes, class Element = float>
+using Vector = typename VectorOf<Element, Lanes>::Type;
 
 /// `compile(set)` for each instruction set that this CPU can run, fastest first. A set that
 /// `compile` does not accept is passed over.

@@ -14,6 +14,8 @@ class WriteBehind {
   WriteBehind() = default;
   explicit WriteBehind(int fd, uint64_t backlog = 16 * mib) : fd_(fd), backlog_(backlog) {}
 
+  bool has_file() const { return fd_ >= 0; }
+
   /// Counts written bytes. After each half backlog, waits for the previous writeback and starts the
   /// next.
   void note(uint64_t bytes) {

@@ -1,7 +1,7 @@
 drover_program(drover-bench
   SOURCES delayed_link.cpp encryption.cpp endurance.cpp graphs.cpp growth.cpp launches.cpp
           loaders.cpp main.cpp memory.cpp models.cpp partitioning.cpp recovery.cpp sampling.cpp scale.cpp supervision.cpp
-          tables.cpp training.cpp workload.cpp
+          python.cpp steps.cpp tables.cpp training.cpp workload.cpp
   USES drover_harness drover_grpc drover_simulation)
 set_source_files_properties(partitioning.cpp
   PROPERTIES COMPILE_DEFINITIONS METIS_LIBRARY="${METIS_LIBRARY}")

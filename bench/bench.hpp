@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sched.h>
+
 #include "tests/harness/cluster.hpp"
 
 namespace drover::bench {
@@ -24,6 +26,18 @@ double peak_resident_mib(pid_t pid);
 /// Throws unless the launch exited with this code and left nothing behind.
 void expect_clean_end(const Cluster& cluster, const Outcome& outcome, int code);
 
+/// While it lives, what this thread starts keeps to one core.
+class OneCore {
+ public:
+  OneCore();
+  OneCore(const OneCore&) = delete;
+  OneCore& operator=(const OneCore&) = delete;
+  ~OneCore() { sched_setaffinity(0, sizeof before_, &before_); }
+
+ private:
+  cpu_set_t before_{};
+};
+
 struct Usage {
   double seconds = 0;
   double user_seconds = 0;  ///< On the CPU, outside the kernel.
@@ -41,7 +55,9 @@ void loaders();
 void temporal_loaders();
 void small_workload();
 void large_workload();
+void model_steps();
 void other_workloads();
+void python_training();
 void accuracy();
 void encryption();
 void growth();

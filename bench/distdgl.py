@@ -14,7 +14,8 @@ from typing import Any
 import dgl
 import numpy as np
 import torch
-from dgl.nn import GATConv, SAGEConv
+from dgl.nn import GATConv, GraphConv, HeteroGraphConv, SAGEConv
+from typed_graph import COUNTS, RELATIONS
 
 SPLITS = ("train", "valid", "test")
 
@@ -41,6 +42,18 @@ def load_graph(raw: Path) -> dgl.DGLGraph:
     return graph
 
 
+def load_typed_graph(raw: Path) -> dgl.DGLGraph:
+    """What typed_graph.py wrote, with each relation's inverse."""
+    edges = {}
+    for (source, name, target), file in RELATIONS.items():
+        ends = torch.from_numpy(np.load(raw / file)).long().T
+        edges[source, name, target] = (ends[0], ends[1])
+        edges[target, f"rev_{name}", source] = (ends[1], ends[0])
+    graph = dgl.heterograph(edges, COUNTS)
+    graph.nodes["paper"].data.update(load_graph(raw).ndata)
+    return graph
+
+
 def call_metis(library: str, graph: dgl.DGLGraph, parts: int) -> torch.Tensor:
     """METIS with DGL's options. conda-forge's DGL cannot call it, as their index widths differ."""
     metis = ctypes.CDLL(library)
@@ -61,21 +74,27 @@ def call_metis(library: str, graph: dgl.DGLGraph, parts: int) -> torch.Tensor:
     return torch.from_numpy(assignment).long()
 
 
-def drover_assignment(directory: Path) -> torch.Tensor:
-    parts = len(json.loads((directory / "manifest.json").read_text())["parts"])
-    ids = [np.fromfile(directory / f"part-{part}/n0.ids", np.int64) for part in range(parts)]
-    assignment = torch.zeros(sum(map(len, ids)), dtype=torch.long)
-    for part, members in enumerate(ids):
-        assignment[members] = part
-    return assignment
+def drover_assignment(directory: Path, graph: dgl.DGLGraph) -> torch.Tensor:
+    manifest = json.loads((directory / "manifest.json").read_text())
+    names = [nodes["name"] for nodes in manifest["node_types"]]
+    by_type = {kind: torch.zeros(graph.num_nodes(kind), dtype=torch.long) for kind in graph.ntypes}
+    for kind, assignment in by_type.items():
+        number = names.index(kind) if len(names) > 1 else 0
+        for part in range(len(manifest["parts"])):
+            assignment[np.fromfile(directory / f"part-{part}/n{number}.ids", np.int64)] = part
+    return torch.cat(list(by_type.values()))
 
 
 def partition(args: argparse.Namespace) -> None:
     start = time.perf_counter()
-    graph = load_graph(args.raw)
+    graph = (load_typed_graph if args.model == "rgcn" else load_graph)(args.raw)
 
     def assign(simple: dgl.DGLGraph, parts: int, **_: object) -> torch.Tensor:
-        return drover_assignment(args.like) if args.like else call_metis(args.metis, simple, parts)
+        return (
+            drover_assignment(args.like, graph)
+            if args.like
+            else call_metis(args.metis, simple, parts)
+        )
 
     dgl.distributed.partition.metis_partition_assignment = assign
     dgl.distributed.partition_graph(graph, "graph", 2, str(args.out))
@@ -131,6 +150,33 @@ class Gat(torch.nn.Module):
         return self.last(blocks[1], torch.nn.functional.dropout(rows, 0.5, self.training)).mean(1)
 
 
+class Rgcn(torch.nn.Module):
+    """A matrix for each relation and one for a node's own row, with no bases, as Drover's has."""
+
+    def __init__(self, args: argparse.Namespace, relations: Sequence[str]) -> None:
+        super().__init__()
+        self.papers = torch.nn.Linear(128, args.hidden)
+        widths = [(args.hidden, args.hidden), (args.hidden, args.classes)]
+        self.own = torch.nn.ModuleList(torch.nn.Linear(*pair) for pair in widths)
+        self.layers = torch.nn.ModuleList(
+            HeteroGraphConv(
+                {name: GraphConv(*pair, norm="right", bias=False) for name in relations}
+            )
+            for pair in widths
+        )
+
+    def forward(
+        self, blocks: Sequence[dgl.DGLGraph], rows: dict[str, torch.Tensor]
+    ) -> torch.Tensor:
+        rows = rows | {"paper": self.papers(rows["paper"])}
+        sums = self.layers[0](blocks[0], rows)
+        for kind in rows:
+            out = self.own[0](rows[kind][: blocks[0].num_dst_nodes(kind)]) + sums.get(kind, 0)
+            rows[kind] = torch.nn.functional.dropout(out.relu(), 0.5, self.training)
+        own = self.own[1](rows["paper"][: blocks[1].num_dst_nodes("paper")])
+        return own + self.layers[1](blocks[1], rows)["paper"]
+
+
 def bytes_sent() -> int:
     line = next(line for line in Path("/proc/net/dev").read_text().splitlines() if "eth0" in line)
     return int(line.split(":")[1].split()[8])
@@ -150,16 +196,27 @@ def join_job() -> dgl.distributed.DistGraph:
     return dgl.distributed.DistGraph("graph")
 
 
-def fit(args: argparse.Namespace, loader: Any, loss_of: Callable[..., torch.Tensor]) -> None:
-    model = torch.nn.parallel.DistributedDataParallel((Gat if args.model == "gat" else Sage)(args))
-    optimizer = torch.optim.Adam(model.parameters(), lr=args.lr)
+def fit(
+    args: argparse.Namespace,
+    module: torch.nn.Module,
+    loader: Any,
+    loss_of: Callable[..., torch.Tensor],
+    tables: Sequence[Any] = (),
+) -> None:
+    model = torch.nn.parallel.DistributedDataParallel(
+        module, find_unused_parameters=args.model == "rgcn"
+    )
+    optimizers = [torch.optim.Adam(model.parameters(), lr=args.lr)]
+    if tables:
+        optimizers.append(dgl.distributed.optim.SparseAdam(list(tables), lr=args.lr))
     for epoch in range(args.epochs):
         start, sent = time.perf_counter(), bytes_sent()
         for batch in steps(loader, epoch):
             loss = loss_of(model, *batch)
-            optimizer.zero_grad()
+            optimizers[0].zero_grad()
             loss.backward()
-            optimizer.step()
+            for optimizer in optimizers:
+                optimizer.step()
         report("sent", bytes_sent() - sent)
         if os.environ["RANK"] == "0":
             report("epoch_seconds", time.perf_counter() - start)
@@ -167,19 +224,86 @@ def fit(args: argparse.Namespace, loader: Any, loss_of: Callable[..., torch.Tens
         torch.save(model.module.state_dict(), args.out)
 
 
+def initial_rows(shape: Sequence[int], dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty(shape, dtype=dtype).uniform_(-(shape[1] ** -0.5), shape[1] ** -0.5)
+
+
+def classify(
+    args: argparse.Namespace,
+    graph: Any,
+    module: torch.nn.Module,
+    rows_of: Callable[[Any], Any],
+    tables: Sequence[Any],
+) -> None:
+    """Trains, and then tests on samples like those of training."""
+    kind = "paper" if "paper" in graph.ntypes else graph.ntypes[0]
+    data, typed = graph.nodes[kind].data, len(graph.ntypes) > 1
+
+    def load(split: str) -> Any:
+        seeds = dgl.distributed.node_split(data[f"{split}_mask"], ntype=kind, force_even=True)
+        sampler = dgl.dataloading.NeighborSampler(args.fanout)
+        return dgl.dataloading.DistNodeDataLoader(
+            graph, {kind: seeds} if typed else seeds, sampler, batch_size=1000, shuffle=True
+        )
+
+    def guess(model: Any, inputs: Any, outputs: Any, blocks: Any) -> tuple[Any, Any]:
+        return model(blocks, rows_of(inputs)), data["labels"][outputs[kind] if typed else outputs]
+
+    fit(
+        args,
+        module,
+        load("train"),
+        lambda *batch: torch.nn.functional.cross_entropy(*guess(*batch)),
+        tables,
+    )
+    with torch.no_grad():
+        guesses = [guess(module.eval(), *batch) for batch in load("test")]
+    right = torch.cat([scores.argmax(1) == labels for scores, labels in guesses])
+    report("sampled_accuracy", right.float().mean().item())
+
+
 def train(args: argparse.Namespace) -> None:
     graph = join_job()
-    seeds = dgl.distributed.node_split(graph.ndata["train_mask"], force_even=True)
-    sampler = dgl.dataloading.NeighborSampler(args.fanout)
-    loader = dgl.dataloading.DistNodeDataLoader(
-        graph, seeds, sampler, batch_size=1000, shuffle=True
-    )
+    features, tables = graph.ndata["features"], []
+    if args.embedding > 0:
+        args.features += args.embedding
+        tables = [
+            dgl.distributed.DistEmbedding(graph.num_nodes(), args.embedding, "rows", initial_rows)
+        ]
 
-    def loss_of(model: Any, inputs: Any, outputs: Any, blocks: Any) -> torch.Tensor:
-        scores = model(blocks, graph.ndata["features"][inputs])
-        return torch.nn.functional.cross_entropy(scores, graph.ndata["labels"][outputs])
+    def rows_of(inputs: torch.Tensor) -> torch.Tensor:
+        return torch.cat([features[inputs], tables[0](inputs)], 1) if tables else features[inputs]
 
-    fit(args, loader, loss_of)
+    classify(args, graph, (Gat if args.model == "gat" else Sage)(args), rows_of, tables)
+
+
+def train_typed(args: argparse.Namespace) -> None:
+    """DGL's fanout is for each relation, and Drover's for all. So a type's relations share it out,
+    rounded down."""
+    graph = join_job()
+    targets = [target for _, _, target in graph.canonical_etypes]
+    args.fanout = [
+        {edges: count // targets.count(edges[2]) for edges in graph.canonical_etypes}
+        for count in args.fanout
+    ]
+    tables = {
+        kind: dgl.distributed.DistEmbedding(
+            graph.num_nodes(kind),
+            args.embedding,
+            kind,
+            initial_rows,
+            graph.get_node_partition_policy(kind),
+        )
+        for kind in graph.ntypes
+        if kind != "paper"
+    }
+    features = graph.nodes["paper"].data["features"]
+
+    def rows_of(inputs: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        rows = {kind: table(inputs[kind]) for kind, table in tables.items()}
+        return rows | {"paper": features[inputs["paper"]]}
+
+    classify(args, graph, Rgcn(args, graph.etypes), rows_of, list(tables.values()))
 
 
 def shared_negatives(graph: Any, edges: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
@@ -211,7 +335,7 @@ def train_links(args: argparse.Namespace) -> None:
         scores = torch.cat([right, sources @ out[negatives.edges()[0]].T], 1)
         return -scores.log_softmax(1)[:, 0].mean()
 
-    fit(args, loader, loss_of)
+    fit(args, Sage(args), loader, loss_of)
 
 
 def evaluate(args: argparse.Namespace) -> None:
@@ -226,7 +350,7 @@ def evaluate(args: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    functions = (partition, sample, train, train_links, evaluate)
+    functions = (partition, sample, train, train_typed, train_links, evaluate)
     commands = {command.__name__: command for command in functions}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("command", choices=commands)
@@ -235,7 +359,8 @@ def main() -> None:
     parser.add_argument("--like", type=Path, help="a graph of Drover's, whose parts to take")
     parser.add_argument("--metis", help="METIS's shared library")
     parser.add_argument("--fanout", type=lambda text: [int(part) for part in text.split(",")])
-    parser.add_argument("--model", choices=("sage", "gat"), default="sage")
+    parser.add_argument("--model", choices=("sage", "gat", "rgcn"), default="sage")
+    parser.add_argument("--embedding", type=int, default=0, help="the width of learned rows")
     parser.add_argument("--hidden", type=int)
     parser.add_argument("--features", type=int, default=100)
     parser.add_argument("--classes", type=int, default=47)

@@ -34,6 +34,37 @@ std::string standard_graph(int parts, int scale) {
   return graph;
 }
 
+std::string narrow_graph(const std::string& feature_type) {
+  const std::string graph = kept("graph-" + feature_type);
+  if (!path_exists(graph)) {
+    must_run({built("drover"), "partition", raw_graph(), "--undirected", "--parts", "2", "--memory",
+              "2GiB", "--feature-type", feature_type, "--out", graph});
+  }
+  return graph;
+}
+
+std::string typed_graph() {
+  const std::string graph = kept("graph-typed");
+  if (!path_exists(graph)) {
+    const std::string raw = kept("raw-typed");
+    must_run({built("drover"), "generate", "--nodes", "200000", "--degree", "15", "--features",
+              "128", "--train", "0.2", "--npy", "--force", "--out", raw});
+    must_run({dgl_python(), source_path("bench/typed_graph.py"), raw});
+    must_run({built("drover"), "partition", raw + "/graph.toml", "--parts", "2", "--out", graph});
+  }
+  return graph;
+}
+
+std::string dgl_typed_graph() {
+  const std::string folder = kept("dgl-" + load_manifest(typed_graph()).id);
+  if (!path_exists(folder)) {
+    must_run(distdgl({"partition", "--model", "rgcn", "--raw", kept("raw-typed"), "--like",
+                      typed_graph(), "--out", folder + ".draft"}));
+    fs::rename(folder + ".draft", folder);
+  }
+  return folder + "/graph.json";
+}
+
 std::string dgl_graph() {
   const std::string folder = kept("dgl-" + load_manifest(standard_graph()).id);
   if (!path_exists(folder)) {

@@ -25,7 +25,11 @@ constexpr std::array benchmarks{
     Benchmark{"temporal", "the same, sampling by time", temporal_loaders},
     Benchmark{"small", "fanout 10,25 and hidden 16 on 2 hosts, beside DistDGL", small_workload},
     Benchmark{"large", "fanout 5,10,15 and hidden 256 on 2 hosts, beside DistDGL", large_workload},
-    Benchmark{"models", "GAT and link prediction on 2 hosts, beside DistDGL", other_workloads},
+    Benchmark{"steps", "each model's step and evaluation on one core, beside SAGE's", model_steps},
+    Benchmark{"models", "GAT, links, embeddings and R-GCN beside DistDGL; see MODELS_CASE",
+              other_workloads},
+    Benchmark{"python", "a PyG script on Drover's loader and layers, beside PyG and DistDGL",
+              python_training},
     Benchmark{"accuracy", "the settings of configs/standards on real graphs; see ACCURACY_CASE",
               accuracy},
     Benchmark{"encryption", "the small workload with TLS and without", encryption},
@@ -66,6 +70,14 @@ int run_benchmarks(const Words& wanted) {
 }
 
 }  // namespace
+
+OneCore::OneCore() {
+  cpu_set_t one{};
+  CPU_SET(sched_getcpu(), &one);
+  if (sched_getaffinity(0, sizeof before_, &before_) != 0 ||
+      sched_setaffinity(0, sizeof one, &one) != 0)
+    fail("cannot keep to one core");
+}
 
 double Figure::median() const {
   std::vector<double> sorted = values_;

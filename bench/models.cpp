@@ -37,21 +37,47 @@ void accuracy() {
 
 void other_workloads() {
   dgl_graph();
+  dgl_typed_graph();
   const Cluster cluster;
-  for (const Workload& workload :
-       {Workload{.fanout = {10, 25}, .hidden = 64, .lr = 0.01, .epochs = 3, .model = "gat"},
-        Workload{.fanout = {10, 25}, .hidden = 16, .lr = 0.01, .epochs = 2, .links = true}}) {
+  const std::string only = environment_variable("MODELS_CASE").value_or("");
+  for (const auto& [name, target, workload] :
+       std::vector<std::tuple<std::string, std::string, Workload>>{
+           {"GAT",
+            "3.5",
+            {.fanout = {10, 25}, .hidden = 64, .lr = 0.01, .epochs = 3, .model = "gat"}},
+           {"links",
+            "2",
+            {.fanout = {10, 25}, .hidden = 16, .lr = 0.01, .epochs = 2, .links = true}},
+           {"embeddings",
+            "4",
+            {.fanout = {10, 25}, .hidden = 64, .lr = 0.01, .epochs = 2, .embedding = 64}},
+           {"R-GCN",
+            "4",
+            {.fanout = {10, 25},
+             .hidden = 64,
+             .lr = 0.01,
+             .epochs = 2,
+             .model = "rgcn",
+             .embedding = 64,
+             .typed = true}}}) {
+    if (!contains(name, only)) continue;
     const int samplers = best_sampler_count(cluster, workload, 1);
-    Figure theirs;
-    Figure ours;
+    std::array<Figure, 2> steps;
+    std::array<Figure, 2> accuracies;
     for (int round = 0; round < 3; ++round) {
-      theirs.add(run_dgl(cluster, workload, samplers, true).step_ms);
-      ours.add(run_drover(cluster, workload, {}).step_ms);
+      const std::array runs{run_dgl(cluster, workload, samplers, true),
+                            run_drover(cluster, workload, {})};
+      for (size_t side = 0; side < runs.size(); ++side) {
+        steps.at(side).add(runs.at(side).step_ms);
+        accuracies.at(side).add(100 * runs.at(side).accuracy);
+      }
     }
-    print(strf("{}: DistDGL, tuned", workload.links ? "links" : "GAT"),
-          theirs.text("ms a step", 1));
-    print("  Drover", ours.text("ms a step", 1));
-    print("  times faster", strf("{:.1f}", theirs.median() / ours.median()), "2");
+    for (size_t side = 0; side < steps.size(); ++side) {
+      print(side == 0 ? name + ": DistDGL, tuned" : "  Drover",
+            steps.at(side).text("ms a step", 1));
+      if (!workload.links) print("    test accuracy", accuracies.at(side).text("%", 2));
+    }
+    print("  times faster", strf("{:.1f}", steps[0].median() / steps[1].median()), target);
   }
 }
 

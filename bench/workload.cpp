@@ -52,10 +52,11 @@ double mean_step_ms(const std::vector<double>& epochs, double steps_per_epoch) {
 }
 
 Words model_flags(const Cluster& cluster, const Workload& workload) {
-  return {"--model",  workload.model,
-          "--fanout", workload.fanout_text(),
-          "--hidden", std::to_string(workload.hidden),
-          "--out",    cluster.files().path("model.pt")};
+  return {"--model",     workload.model,
+          "--fanout",    workload.fanout_text(),
+          "--hidden",    std::to_string(workload.hidden),
+          "--embedding", std::to_string(workload.embedding),
+          "--out",       cluster.files().path("model.pt")};
 }
 
 Words launch_arguments(const Cluster& cluster, const Workload& workload, const Words& settings) {
@@ -64,8 +65,14 @@ Words launch_arguments(const Cluster& cluster, const Workload& workload, const W
       graph.path = '{}'
       roles = {{ servers = 1, trainers = 1, threads = 1 }}
       train = {{ device = 'cpu', model = '{}', hidden = {}, fanout = [{}], lr = {}, epochs = {}, eval_every = 1000 }})",
-                                        standard_graph(), workload.model, workload.hidden,
-                                        workload.fanout_text(), workload.lr, workload.epochs))};
+                                        workload.typed ? typed_graph() : standard_graph(),
+                                        workload.model, workload.hidden, workload.fanout_text(),
+                                        workload.lr, workload.epochs))};
+  if (workload.embedding > 0)
+    arguments = arguments + Words{"--set", strf("train.embedding_dim={}", workload.embedding)};
+  if (workload.typed)
+    arguments =
+        arguments + Words{"--set", "train.embedding_types=['author','institution','field']"};
   for (const std::string& setting : settings) arguments = arguments + Words{"--set", setting};
   return arguments;
 }
@@ -110,6 +117,10 @@ Run run_drover(const Cluster& cluster, const Workload& workload, const Words& se
   Run run = follow(cluster, launch_arguments(cluster, workload, settings), "step 1/", watch);
   const Json status = cluster.status();
   run.accuracy = status["result"]["test"];
+  const fs::path results = status["result"]["output"].get<std::string>();
+  run.evaluation_seconds =
+      Json::parse(read_file(results / "metrics.json"))["epochs"].back()["eval_seconds"];
+  fs::remove_all(results);
   run.step_ms =
       mean_step_ms(status["result"]["epoch_seconds"],
                    process_in(status, "trainer-0")["step"].get<double>() / workload.epochs);
@@ -122,8 +133,10 @@ Run run_dgl(const Cluster& cluster, const Workload& workload, int samplers, bool
   cluster.files().write("ip_config.txt",
                         cluster.host(1).address() + "\n" + cluster.host(2).address() + "\n");
   Words command =
-      distdgl(Words{workload.links ? "train_links" : "train", "--lr", strf("{}", workload.lr),
-                    "--epochs", std::to_string(workload.epochs)} +
+      distdgl(Words{workload.links   ? "train_links"
+                    : workload.typed ? "train_typed"
+                                     : "train",
+                    "--lr", strf("{}", workload.lr), "--epochs", std::to_string(workload.epochs)} +
               model_flags(cluster, workload));
   for (std::string& word : command) word = shell_quote(word);
   const Words allocator{"--extra_envs", "MALLOC_MMAP_MAX_=0", "MALLOC_TRIM_THRESHOLD_=8000000000"};
@@ -132,10 +145,12 @@ Run run_dgl(const Cluster& cluster, const Workload& workload, int samplers, bool
       Words{"dgl"} + (tuned ? allocator : Words()) +
           Words{"--workspace", cluster.files().path(), "--num_trainers", "1", "--num_servers", "1",
                 "--num_samplers", std::to_string(samplers), "--num_omp_threads", "1",
-                "--part_config", dgl_graph(), "--ip_config", "ip_config.txt", join(command, " ")},
+                "--part_config", workload.typed ? dgl_typed_graph() : dgl_graph(), "--ip_config",
+                "ip_config.txt", join(command, " ")},
       "figure first_step", watch);
   constexpr double steps_per_epoch = 20;
   run.step_ms = mean_step_ms(figures_in(run.output, "epoch_seconds"), steps_per_epoch);
+  if (!workload.links) run.accuracy = figures_in(run.output, "sampled_accuracy")[0];
   const auto sent = figures_in(run.output, "sent");
   run.epoch_bytes = std::reduce(sent.begin(), sent.end()) / workload.epochs;
   return run;

@@ -13,6 +13,8 @@ struct Workload {
   std::string model = "sage";
   /// Link prediction, with a dot decoder and 32 shared negatives. An "epoch" is then 20 steps.
   bool links = false;
+  int embedding = 0;   ///< The width of learned rows, with sparse Adam.
+  bool typed = false;  ///< On typed_graph(), where only the types without features have those.
 
   std::string fanout_text() const;
 };
@@ -24,7 +26,8 @@ inline const Workload large{.fanout = {5, 10, 15}, .hidden = 256, .lr = 0.003, .
 struct Run {
   double step_ms = 0;  ///< The mean after the first epoch, in which caches of all kinds warm up.
   double first_step_ms = 0;
-  double accuracy = 0;
+  double accuracy = 0;  ///< DGL's is on sampled neighbourhoods.
+  double evaluation_seconds = 0;
   double epoch_bytes = 0;       ///< Sent by all hosts' network interfaces; DGL's runs only.
   double training_pss_mib = 0;  ///< The peak on any host, if it was watched.
   double peak_pss_mib = 0;      ///< With evaluation.

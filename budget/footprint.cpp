@@ -77,6 +77,19 @@ uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manife
                   std::max(gib, 256 * mib * samplers));
 }
 
+uint64_t staging_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                       const PartSums& sums) {
+  if (train.predicts || train.embedding_dim == 0) return 0;
+  const double rows =
+      likely_batch(train, graph, sums, BatchPlan::of_step(train, graph, sums, 1)).layers[0].sources;
+  const uint64_t most =
+      embedded_nodes(train, sums, {.begin = 0, .end = static_cast<int>(graph.parts.size())});
+  return (std::min({static_cast<uint64_t>(1.1 * rows), most, uint64_t{1} << 20}) *
+              train.embedding_dim * sizeof(float) +
+          63) /
+         64 * 64;
+}
+
 CacheLayout::CacheLayout(const graph::Manifest& graph, const PartSums& sums, Range own_parts,
                          uint64_t limit)
     : nodes(sums.nodes() - sums.nodes(own_parts)),
@@ -137,9 +150,10 @@ void add_work(Footprint& needs, const catalog::TrainSpec& train, const graph::Ma
   // The weights and their gradient; in training also Adam's two moments, and the best so far.
   needs.model = trainers * weights * (host.on_gpus ? 1 : train.predicts ? 2 : 5);
   needs.saving = trainers * weights * (train.predicts ? 2 : 5);
-  needs.evaluation = trainers * evaluation_bytes(train, graph, sums, own / trainers + 1,
-                                                 sums.messages(host.parts) / trainers,
-                                                 ranks > host.ranks.size(), host.threads);
+  needs.evaluation =
+      trainers * evaluation_bytes(train, graph, sums, own / trainers + 1,
+                                  sums.messages(host.parts) / trainers, ranks > host.ranks.size(),
+                                  host.threads, host.on_gpus ? 0 : samplers);
   if (host.on_gpus) {
     needs.evaluation +=
         trainers * gpu_evaluation_bytes(train, graph, own / trainers + 1,
@@ -166,7 +180,7 @@ void add_work(Footprint& needs, const catalog::TrainSpec& train, const graph::Ma
   }
   // The embeddings' buffers stay between steps.
   needs.work =
-      std::max({needs.step, needs.evaluation + (train.embedding_dim > 0 ? needs.step * 2 / 3 : 0),
+      std::max({needs.step, needs.evaluation + (train.embedding_dim > 0 ? needs.step / 2 : 0),
                 needs.saving});
   needs.work += needs.work / 8;  // For blocks that are a little larger than their tensors.
 }
@@ -185,7 +199,8 @@ Footprint footprint(const catalog::TrainSpec& train, const graph::Manifest& grap
   const uint64_t helpers = trainers * samplers + host.servers.size();
   Footprint needs{.programs = (train.is_command ? 0 : trainers * trainer_bytes) +
                               helpers * helper_bytes + (trainers + helpers) * 4 * graph.file_bytes,
-                  .rings = trainers * (host.ring_bytes + (host.on_gpus ? sums.nodes() / 4 : 0)),
+                  .rings = trainers * (host.ring_bytes + host.staging_bytes +
+                                       (host.on_gpus ? sums.nodes() / 4 : 0)),
                   .tables = table_bytes(train, sums.nodes(host.parts)) +
                             split_edges_bytes(train, graph, host.parts),
                   .cache = cache.bytes,

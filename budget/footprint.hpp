@@ -49,6 +49,10 @@ size_t embedding_stride(size_t width, catalog::RowOptimizer optimizer);
 uint64_t default_ring_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                             const PartSums& sums, int samplers, Gathering gathering);
 
+/// HostLayout::staging_bytes: room for a likely batch's gradients.
+uint64_t staging_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
+                       const PartSums& sums);
+
 /// The temporary memory that choose_hot_nodes() needs for each node of the graph.
 inline constexpr uint64_t ranking_bytes = 12;
 
@@ -84,7 +88,7 @@ struct CacheLayout {
 
 struct Footprint {
   uint64_t programs = 0;  ///< What the processes hold before they do any work.
-  uint64_t rings = 0;
+  uint64_t rings = 0;     ///< And the staged gradients.
   uint64_t tables = 0;
   uint64_t cache = 0;
   uint64_t embeddings = 0;  ///< With optimizer state, whether in memory or on disk.

@@ -45,14 +45,17 @@ struct Layer {
                         .in = in,
                         .out = out,
                         .relations = real(graph.relations()),
-                        .means_given = first && aggregated(),
+                        .means_given = first && aggregated() && !has_input_block(),
                         .learns_rows = learns_rows()})) {}
 
-  /// Whether the sampler takes the means, so that the trainer sees no source's row.
+  /// Whether the sampler takes the sums, so that the trainer sees no source's features.
   bool aggregated() const {
-    return model.means_only && !train.edges &&
-           (!first || (train.embedding_dim == 0 && train.input_dropout == 0 && !projected));
+    return slots() > 1 && !train.edges &&
+           (!first || (stored > 0 && train.input_dropout == 0 && !projected));
   }
+  /// How many rows' widths a target then has.
+  double slots() const { return 1 + real(model.sums(train, graph.relations())); }
+  bool has_input_block() const { return !aggregated() || (first && train.embedding_dim > 0); }
 
   double edge_width() const { return train.edges ? train.edges->width : 0; }
   double edge_encoding() const { return edge_width() > 0 ? catalog::edge_encoding : 0; }
@@ -73,7 +76,7 @@ struct Layer {
         {.target = edge_width() > 0 ? edge_encoding() + 2 * out : 0, .edge = 2 * edge_encoding()};
     if (!first) return floats;
     const double embedding = train.embedding_dim;
-    floats.source += embedding + (embedding > 0 && stored > 0 ? stored + embedding : 0);
+    floats.source += embedding > 0 && stored > 0 && !aggregated() ? stored + embedding : 0;
     if (projected) floats.source += train.hidden + embedding;
     return floats;
   }
@@ -82,6 +85,7 @@ struct Layer {
     catalog::BlockFloats floats = own.passing;
     floats.edge += edge_encoding();
     if (projected) floats.source += 2 * train.hidden;
+    if (first && aggregated()) floats.target += slots() * train.embedding_dim;
     return floats;
   }
 
@@ -89,7 +93,10 @@ struct Layer {
     catalog::BlockFloats floats = own.gradients;
     floats.target += out * (train.residual || train.layer_norm ? 2 : 1);
     floats.edge += 2 * edge_encoding();
-    if (learns_rows()) floats.source += own.row_gradients * in;
+    const bool sums_embeddings = first && aggregated();
+    if (learns_rows())
+      floats.source += own.row_gradients * (sums_embeddings ? train.embedding_dim : in);
+    if (sums_embeddings) floats.target += slots() * train.embedding_dim;
     return floats;
   }
 
@@ -183,9 +190,11 @@ uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& gra
   double words =
       batch.examples * (labels + (task.of_edges ? 4 + real(graph.widest_edge_features()) : 0)) +
       batch.negatives +
-      (aggregated ? inputs.targets * (3 + 2 * row)
+      (aggregated ? inputs.targets * (3 + first.slots() * row) +
+                        (first.has_input_block() ? 2 * inputs.sources : 0)
                   : inputs.sources * (3 + row * (first.model.is_user_code ? 2 : 1)));
-  for (const LayerSize& layer : std::span(batch.layers).subspan(aggregated ? 1 : 0)) {
+  for (const LayerSize& layer :
+       std::span(batch.layers).subspan(aggregated && !first.has_input_block() ? 1 : 0)) {
     const bool typed =
         first.model.uses_relations || first.model.is_user_code || first.edge_width() > 0;
     words += layer.targets + layer.edges * ((typed ? 3 : 1) + first.edge_width());
@@ -195,9 +204,13 @@ uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& gra
 
 uint64_t step_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                     const BatchSize& batch, double remote_share, const protocol::HostLayout& host) {
-  // A row comes from its owner, and its gradient goes there, is kept, and is added to the others'.
-  const double exchange = batch.layers[0].sources * train.embedding_dim * (4 + remote_share);
-  if (host.on_gpus) return bytes_of(exchange);
+  // A row is copied from its owner, and the owner sorts the gradients. One from another host also
+  // arrives, and its gradient is sent, received and kept.
+  const double exchange =
+      train.embedding_dim == 0
+          ? 0
+          : batch.layers[0].sources * (16 + train.embedding_dim * (1 + 4 * remote_share));
+  if (host.on_gpus) return bytes_of(exchange + batch.layers[0].sources * train.embedding_dim);
   double kept = exchange;
   std::vector<double> passing{loss_words(train, batch), 3 * real(weight_bytes(train, graph)) /
                                                             4};  // The second is Adam's terms.
@@ -222,7 +235,11 @@ uint64_t sampler_bytes(const catalog::TrainSpec& train, const graph::Manifest& g
   const Layer first(train, graph, 0);
   const LayerSize& inputs = batch.layers[0];
   const double rows = first.aggregated() ? inputs.targets + inputs.edges : inputs.sources;
-  double words = rows * (5 + 6 * remote_share) + inputs.sources * first.stored * remote_share +
+  double words = rows * (5 + 6 * remote_share +
+                         (first.model.uses_degrees     ? 6
+                          : first.model.uses_relations ? 1
+                                                       : 0)) +
+                 inputs.sources * first.stored * remote_share +
                  std::min(real(nodes), 12 * inputs.sources) * (remote_share > 0 ? 2 : 1);
   // A picked edge's source, id, relation, time and features: as they arrive, merged, and in the
   // block.
@@ -240,7 +257,7 @@ ExampleChunk::ExampleChunk(const catalog::TrainSpec& train, const graph::Manifes
         {.examples = real(examples),
          .fanout = train.eval_fanout,
          .of_edges = train.task.of_edges || catalog::task_kind(train.task).ranks_edges});
-    double words = loss_words(train, batch) + batch.layers[0].sources * train.embedding_dim;
+    double words = loss_words(train, batch) + 2 * batch.layers[0].sources * train.embedding_dim;
     for (size_t number = 0; number < batch.layers.size(); ++number) {
       const Layer layer(train, graph, number);
       words += floats_in(layer.kept(), batch.layers[number]) +
@@ -254,29 +271,32 @@ ExampleChunk::ExampleChunk(const catalog::TrainSpec& train, const graph::Manifes
 }
 
 ChunkCost::ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& graph,
-                     size_t layer_number, bool several_hosts)
+                     size_t layer_number, bool several_hosts, int threads)
     : nodes(graph.nodes()) {
   const Layer layer(train, graph, layer_number);
   catalog::BlockFloats words = layer.kept();
   words += layer.passing();
-  if (layer.first && layer.aggregated()) words.target += 2 * layer.in;
+  if (layer.first && layer.aggregated()) words.target += layer.slots() * layer.in;
   words += {
       .target = 4 + (layer.last && catalog::task_kind(train.task).rescales_outputs ? layer.out : 0),
-      .edge = layer.model.uses_relations ? 7.0 : 3.0};
+      .edge = layer.model.uses_relations ? 7.0
+              : layer.model.uses_degrees ? 9.0
+                                         : 3.0};
   // What finds a row: for each edge where the means are taken, and otherwise for each source.
   (layer.aggregated() ? words.edge : words.source) += several_hosts ? 8 : 4;
-  if (!layer.aggregated()) words.source += layer.stored + 6;
+  if (layer.has_input_block()) words.source += 6 + (layer.first ? train.embedding_dim : 0);
+  if (!layer.aggregated()) words.source += layer.stored;
   if (several_hosts) words.source += (layer.stored + (layer.first ? train.embedding_dim : 0)) / 2;
   per_target = bytes_of(words.target);
   per_edge = bytes_of(words.edge);
   per_source = bytes_of(words.source);
-  // Each chunk reads all of the layer's weights.
-  limit = std::max(24 * mib, bytes_of(layer.weights()));
+  // Each chunk reads all of the layer's weights, and must have work for all threads.
+  limit = std::max(24 * mib * std::max(threads / 4, 1), bytes_of(layer.weights()));
 }
 
 ChunkCost ChunkCost::on_gpu(const catalog::TrainSpec& train, const graph::Manifest& graph,
                             size_t layer_number) {
-  ChunkCost cost(train, graph, layer_number, false);
+  ChunkCost cost(train, graph, layer_number, false, 1);
   cost.limit = gib;
   return cost;
 }
@@ -295,10 +315,9 @@ ChunkCost ChunkCost::in_ring(const catalog::TrainSpec& train, const graph::Manif
   return cost;
 }
 
-uint64_t listed_ring_bytes(const graph::Manifest& graph, uint64_t largest, uint64_t batches,
-                           int samplers) {
+uint64_t listed_ring_bytes(const graph::Manifest& graph, uint64_t largest, uint64_t batches) {
   const uint64_t headers = 4 * kib + 256 * graph.node_types.size();
-  return (largest + headers) * std::min<uint64_t>(batches, samplers + 2);
+  return (largest + headers) * batches;
 }
 
 uint64_t gpu_evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
@@ -310,17 +329,17 @@ uint64_t gpu_evaluation_bytes(const catalog::TrainSpec& train, const graph::Mani
     largest = std::max(largest, std::min(cost.bytes(own, edges), cost.limit));
   }
   // Each sampler's buffers take about two batches. Each layer keeps a list of its hot nodes.
-  return listed_ring_bytes(graph, largest, UINT64_MAX, samplers) + 2 * largest * samplers +
+  return listed_ring_bytes(graph, largest, samplers + 2) + 2 * largest * samplers +
          (4 * train.fanout.size() + 6) * std::min(graph.nodes(), own + edges) + graph.nodes();
 }
 
 uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                           const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,
-                          int threads) {
+                          int threads, int samplers) {
   const bool samples = train.evaluates_examples() || catalog::has_timed_links(train.task, graph);
   uint64_t most = samples ? ExampleChunk(train, graph, sums).bytes : 0;
   for (size_t layer = 0; layer < train.fanout.size() && !samples; ++layer) {
-    const ChunkCost cost(train, graph, layer, several_hosts);
+    const ChunkCost cost(train, graph, layer, several_hosts, threads);
     const auto fanout = static_cast<uint64_t>(train.eval_fanout.at(layer));  // -1: no limit.
     const uint64_t hub = std::min(greatest_degree(graph, sums), fanout);
     // Chunks differ in size, so the blocks of one do not always fit the next.
@@ -331,7 +350,10 @@ uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest
     const double rows = real(chunk) / real(cost.per_target + cost.per_source);
     const double scratch =
         shape.scratch(1.4, rows, threads) + (shape.own.source_product ? 2 * shape.weights() : 0);
-    most = std::max(most, std::max(chunk, whole) + bytes_of(scratch) + 8 * hub);
+    // The chunk's cost covers one batch, and one sampler's buffers.
+    const uint64_t ahead =
+        samplers * std::min(chunk, cost.batch_limit()) + std::max(samplers - 1, 0) * chunk / 2;
+    most = std::max(most, std::max(chunk, whole) + ahead + bytes_of(scratch) + 8 * hub);
   }
   const uint64_t scoring = metrics_bytes(train, graph, sums, edges);
   // Links are ranked once the layers are done.

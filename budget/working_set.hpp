@@ -33,7 +33,7 @@ uint64_t sampler_bytes(const catalog::TrainSpec& train, const graph::Manifest& g
 /// The memory needed to evaluate a chunk of nodes in one layer. The runtime sizes its chunks by it.
 struct ChunkCost {
   ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& graph, size_t layer_number,
-            bool several_hosts);
+            bool several_hosts, int threads);
   /// For a GPU: the chunk's memory there, and on the host at least that of its batch and output.
   static ChunkCost on_gpu(const catalog::TrainSpec& train, const graph::Manifest& graph,
                           size_t layer_number);
@@ -43,6 +43,8 @@ struct ChunkCost {
   uint64_t bytes(uint64_t targets, uint64_t edges) const {
     return targets * per_target + edges * per_edge + std::min(targets + edges, nodes) * per_source;
   }
+  /// The most bytes of a chunk's batch, on the CPU.
+  uint64_t batch_limit() const { return limit / 3; }
   /// A node with more edges than this is evaluated in pieces of this size.
   uint64_t edges_in_piece() const { return std::max<uint64_t>(limit / (per_edge + per_source), 1); }
 
@@ -58,9 +60,8 @@ struct ChunkCost {
 
 /// The most bytes of a batch whose seeds a GPU's trainer lists, apart from its header.
 inline constexpr uint64_t listed_batch_bytes = 16 * mib;
-/// The ring for so many of those batches, of which the largest has these bytes.
-uint64_t listed_ring_bytes(const graph::Manifest& graph, uint64_t largest, uint64_t batches,
-                           int samplers);
+/// The ring for so many batches of listed seeds, of which the largest has these bytes.
+uint64_t listed_ring_bytes(const graph::Manifest& graph, uint64_t largest, uint64_t batches);
 
 /// The chunks in which evaluation samples around examples.
 struct ExampleChunk {
@@ -71,10 +72,11 @@ struct ExampleChunk {
   uint64_t bytes = 0;        ///< All that a chunk takes.
 };
 
-/// The evaluation memory of a trainer that has `own` nodes, with `edges` incoming edges in all.
+/// The evaluation memory of a trainer that has `own` nodes, with `edges` incoming edges in all, and
+/// of the samplers that work for its CPU.
 uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                           const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,
-                          int threads);
+                          int threads, int samplers);
 /// What a GPU's trainer and its samplers need on top of that.
 uint64_t gpu_evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                               uint64_t own, uint64_t edges, int samplers);

@@ -12,14 +12,17 @@ namespace {
 LayerCost sage_cost(const LayerShape& layer) {
   return {.matrices = 2,
           .kept = {.target = layer.means_given ? 0 : 2 * layer.in},
-          .gradients = {.target = layer.learns_rows ? 2 * layer.in : 0},
-          .row_gradients = layer.train.residual ? 2.0 : 1.0};
+          .gradients =
+              layer.learns_rows ? BlockFloats{.target = 2 * layer.in, .edge = 2} : BlockFloats(),
+          .row_gradients = 1};
 }
 
 LayerCost gcn_cost(const LayerShape& layer) {
-  return {.kept = {.target = layer.in},
-          .passing = {.target = 3 * layer.in, .source = layer.in},
-          .gradients = {.target = layer.learns_rows ? 2 * layer.in : 0}};
+  return {
+      .kept = layer.means_given ? BlockFloats() : BlockFloats{.target = 2 * layer.in, .edge = 2},
+      .gradients =
+          layer.learns_rows ? BlockFloats{.target = 3 * layer.in, .edge = 2} : BlockFloats(),
+      .row_gradients = 1};
 }
 
 LayerCost gat_cost(const LayerShape& layer) {
@@ -27,9 +30,11 @@ LayerCost gat_cost(const LayerShape& layer) {
   const double values = layer.last ? heads * layer.out : layer.out;
   return {.matrices = values / layer.out,
           .kept = {.target = values, .edge = heads, .source = values + 2 * heads},
-          .gradients = {.target = values, .source = values + 2 * heads},
-          .row_gradients = layer.train.residual ? 2.0 : 1.0,
-          .source_product = values};
+          // It projects first or sums first, whichever suits the block, and this covers both.
+          .gradients = {.target = values + (layer.learns_rows ? heads * layer.in : 0),
+                        .edge = layer.learns_rows ? 2 * heads : 0,
+                        .source = values + 2 * heads},
+          .source_product = values + heads * layer.in / 2};
 }
 
 std::string check_heads(const TrainSpec& train) {
@@ -43,11 +48,17 @@ std::string check_heads(const TrainSpec& train) {
 LayerCost rgcn_cost(const LayerShape& layer) {
   const double bases = std::min<double>(layer.train.bases, layer.relations);
   const double sums = (bases + 1) * layer.in;
-  const bool learns_sums = layer.learns_rows || bases < layer.relations;
+  if (bases == layer.relations) {
+    return {
+        .matrices = bases + 1,
+        .kept = layer.means_given ? BlockFloats() : BlockFloats{.target = sums + bases, .edge = 2},
+        .gradients = layer.learns_rows ? BlockFloats{.target = sums, .edge = 2} : BlockFloats(),
+        .row_gradients = 1};
+  }
   return {.matrices = bases + 1,
           .kept = {.target = sums, .edge = 2 * bases},
           .passing = {.target = bases * layer.in},
-          .gradients = learns_sums ? BlockFloats{.target = sums, .edge = bases} : BlockFloats()};
+          .gradients = {.target = sums + bases * layer.in, .edge = 3 * bases}};
 }
 
 LayerCost linear_cost(const LayerShape& /*layer*/) {
@@ -59,14 +70,22 @@ LayerCost guessed_cost(const LayerShape& layer) {
           .kept = {.target = 4 * (layer.in + layer.out), .source = layer.in + layer.out}};
 }
 
+uint64_t one_sum(const TrainSpec& /*train*/, uint64_t /*relations*/) {
+  return 1;
+}
+
 }  // namespace
 
 std::span<const ModelKind> model_kinds() {
   static const std::vector<ModelKind> kinds{
-      {.name = "sage", .cost = sage_cost, .means_only = true},
-      {.name = "gcn", .cost = gcn_cost, .uses_degrees = true},
+      {.name = "sage", .cost = sage_cost, .sums = one_sum, .takes_bf16_rows = true},
+      {.name = "gcn", .cost = gcn_cost, .sums = one_sum, .uses_degrees = true},
       {.name = "gat", .settings = {"heads"}, .cost = gat_cost, .check = check_heads},
-      {.name = "rgcn", .settings = {"bases"}, .cost = rgcn_cost, .uses_relations = true},
+      {.name = "rgcn",
+       .settings = {"bases"},
+       .cost = rgcn_cost,
+       .sums = means_by_relation,
+       .uses_relations = true},
       {.name = "plain", .cost = linear_cost, .passes_messages = false},
       {.name = "own", .cost = guessed_cost, .uses_degrees = true, .is_user_code = true},
   };

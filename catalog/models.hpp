@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 
 #include "catalog/train_spec.hpp"
 
@@ -29,7 +30,7 @@ struct LayerShape {
   double in = 0;
   double out = 0;
   double relations = 0;
-  bool means_given = false;  ///< The batch has each target's row and its neighbours' mean.
+  bool means_given = false;  ///< The batch has each target's row and its sums.
   bool learns_rows = false;  ///< The input rows have a gradient.
 };
 
@@ -55,7 +56,12 @@ struct ModelKind {
   /// Says what is wrong with the settings, if anything.
   std::string (*check)(const TrainSpec&) = nullptr;
 
-  bool means_only = false;  ///< See Model::Needs.
+  /// How many sums of each target's rows are all that its layers read; 0 if they read more. See
+  /// Model::Needs::means_only.
+  uint64_t (*sums)(const TrainSpec&, uint64_t relations) = [](const TrainSpec&,
+                                                              uint64_t) -> uint64_t { return 0; };
+
+  bool takes_bf16_rows = false;  ///< On a GPU.
   bool uses_degrees = false;
   bool uses_relations = false;  ///< Whether the layers use the edges' types.
   bool passes_messages = true;  ///< False for the model that an empty train.fanout selects.
@@ -64,6 +70,11 @@ struct ModelKind {
   /// Whether train.model can name it.
   bool is_selectable() const { return passes_messages && !is_user_code; }
 };
+
+/// R-GCN's ModelKind::sums. With many relations, the means would be larger than the rows.
+inline uint64_t means_by_relation(const TrainSpec& train, uint64_t relations) {
+  return std::cmp_less_equal(relations, std::min(train.bases, 8)) ? relations : 0;
+}
 
 std::span<const ModelKind> model_kinds();
 /// Throws if there is no such model.

@@ -88,6 +88,9 @@ struct HostLayout {
   std::optional<uint64_t> disk_backlog;
   bool on_gpus = false;
   uint64_t ring_bytes = 0;  ///< For each stream of batches that a trainer opens; a multiple of 64.
+  /// For each trainer: shared memory for its gradients of the host's own embeddings; the same
+  /// multiple.
+  uint64_t staging_bytes = 0;
 };
 
 }  // namespace drover::protocol

@@ -2,7 +2,7 @@
 set(package "${PROJECT_BINARY_DIR}/lib/drover/python/drover")
 
 add_library(drover_python MODULE
-  binding/boundary.cpp binding/graph.cpp binding/job.cpp binding/stream.cpp)
+  binding/boundary.cpp binding/graph.cpp binding/job.cpp binding/layers.cpp binding/stream.cpp)
 target_link_libraries(drover_python PRIVATE drover_command_client drover_termination)
 # The user's process has its own C++ library, which may be older.
 target_link_options(drover_python PRIVATE -static-libstdc++ -static-libgcc "LINKER:--no-undefined"

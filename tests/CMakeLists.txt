@@ -45,7 +45,7 @@ drover_tests(runtime-tests
           runtime/embedding_test.cpp runtime/kernels_test.cpp
           runtime/link_prediction_test.cpp runtime/partition_test.cpp runtime/sampling_test.cpp
           runtime/server_test.cpp runtime/stream_test.cpp runtime/temporal_test.cpp
-  USES drover_served_graph drover_layer_kernels)
+  USES drover_served_graph drover_kernels)
 
 drover_tests(input-tests
   SOURCES formats/tables_format_test.cpp fuzz/files.cpp inputs/describe_test.cpp
@@ -86,7 +86,7 @@ drover_tests(cluster-tests
           cluster/workspace_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
           install/manual_test.cpp
-  USES drover_bundle drover_decisions drover_layer_kernels)
+  USES drover_bundle drover_decisions drover_kernels)
 # A real OOM kill raises a count that every supervisor on the machine sees.
 catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)
 

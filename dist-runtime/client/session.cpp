@@ -39,10 +39,17 @@ Session::Session(data::ControlChannel& channel, data::FailureHandler on_sampling
 
 void Session::join(data::StartupSteps steps) {
   steps.connect = [this, then = std::move(steps.connect)] {
+    const protocol::HostLayout& host = info().host();
+    const size_t floats = host.staging_bytes / sizeof(float);
+    const size_t first = floats * (info().self.number - host.ranks.begin);
     embeddings_ = std::make_unique<data::RowExchange>(
         uncached_graph(), host_graph().shard.find(graph::embeddings_column),
         data::list_owners(info().job.hosts, host_graph().manifest, info().servers),
-        process_.dialer(), info().self.number, progress());
+        process_.dialer(), info().self.number, progress(),
+        data::RowExchange::Resources{
+            .threads = host.threads,
+            .staging = host_graph().staged_gradients.subspan(first, floats),
+            .staging_begin = first});
     streams_ = std::make_unique<data::StreamMemory>(protocol::inherited::streams);
     if (then) then();
   };

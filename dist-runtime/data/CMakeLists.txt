@@ -6,7 +6,7 @@ drover_library(drover_handlers
   SOURCES embedding/optimizer.cpp embedding/owner.cpp embedding/tables.cpp sampling/edge_picker.cpp
           rpc/calls.cpp rpc/handlers.cpp rpc/mailboxes.cpp sampling/neighbours.cpp
           sampling/picked_edges.cpp
-  USES drover_budget drover_row_kernels)
+  USES drover_budget drover_kernels)
 
 drover_library(drover_data
   SOURCES embedding/exchange.cpp loaders/buffer_pool.cpp loaders/gather.cpp loaders/id_index.cpp
@@ -16,7 +16,8 @@ drover_library(drover_data
           rpc/partition_book.cpp rpc/relay.cpp sampling/batch_builder.cpp sampling/cache.cpp
           sampling/edge_batch.cpp sampling/edge_table.cpp sampling/link_examples.cpp
           sampling/picked_blocks.cpp sampling/examples.cpp sampling/feature_reader.cpp
-          sampling/hop_sampler.cpp sampling/hot_nodes.cpp sampling/relation_shares.cpp
+          sampling/hop_sampler.cpp sampling/hot_nodes.cpp sampling/input_sums.cpp
+          sampling/relation_shares.cpp
           sampling/row_fetcher.cpp sampling/schedule.cpp streams/producer.cpp
           streams/stream_memory.cpp streams/stream_service.cpp
   USES drover_handlers drover_batch)
@@ -24,7 +25,7 @@ drover_library(drover_data
 drover_library(drover_grpc SOURCES rpc/credentials.cpp rpc/graph_server.cpp rpc/grpc_client.cpp
   USES drover_certificates drover_data gRPC::grpc++ absl::log_globals)
 set_source_files_properties(embedding/optimizer.cpp embedding/owner.cpp sampling/edge_picker.cpp
-  loaders/subgraph_builder.cpp sampling/feature_reader.cpp
+  loaders/subgraph_builder.cpp sampling/feature_reader.cpp sampling/input_sums.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-math-errno")
 # gRPC's headers must be read as its libraries were built, also in a build with assertions.
 set_source_files_properties(rpc/graph_server.cpp rpc/grpc_client.cpp

@@ -71,10 +71,17 @@ void serve(ControlChannel& channel) {
     HostGraph& data = process.host_graph();
     data.prepare(info, process.progress());
     const catalog::TrainSpec& train = info.job.train;
-    owners.emplace(data.shard,
-                   owned_nodes(data.shard.nodes(), info.host().servers, info.self.number),
-                   info.ranks(), data.embedding_tables ? &*data.embedding_tables : nullptr,
-                   process.progress());
+    const protocol::HostLayout& host = info.host();
+    // The host's trainers wait while rows are updated, so their threads' cores are free.
+    owners.emplace(
+        RowOwner::Server{
+            .shard = data.shard,
+            .nodes = owned_nodes(data.shard.nodes(), host.servers, info.self.number),
+            .ranks = info.ranks(),
+            .progress = process.progress(),
+            .threads = std::max(host.threads * host.ranks.size() / host.servers.size(), 1),
+            .staged = data.staged_gradients},
+        data.embedding_tables ? &*data.embedding_tables : nullptr);
     if (train.embedding_dim > 0 && !train.predicts)
       owners->add(data.shard.find(graph::embeddings_column), train.embedding_optimizer,
                   info.embeddings_disk());

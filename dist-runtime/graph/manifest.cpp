@@ -305,6 +305,13 @@ uint64_t Manifest::nodes_of(size_t node_type) const {
   return total;
 }
 
+ElementType Manifest::feature_type(size_t node_type) const {
+  if (parts.empty() || feature_width(node_type) == 0) return ElementType::f32;
+  const auto found = parts[0].arrays.find(array::features(node_type));
+  return found != parts[0].arrays.end() && is_feature_type(found->second.type) ? found->second.type
+                                                                               : ElementType::f32;
+}
+
 uint64_t Manifest::feature_width(size_t node_type) const {
   const auto& sets = node_types.at(node_type).features;
   return sets.empty() ? 0 : sets[0].width;
@@ -352,7 +359,10 @@ std::vector<ColumnSpec> Manifest::columns(size_t node_type) const {
   std::vector<ColumnSpec> all = nodes.columns;
   if (!all.empty()) return all;
   if (const uint64_t width = feature_width(node_type); width > 0)
-    all.push_back({.name = "x", .shape = {width}, .array = array::features(node_type)});
+    all.push_back({.name = "x",
+                   .type = feature_type(node_type),
+                   .shape = {width},
+                   .array = array::features(node_type)});
   if (!nodes.times.empty())
     all.push_back({.name = time_column, .type = ElementType::i64, .array = nodes.times});
   if (nodes.labels.empty()) return all;

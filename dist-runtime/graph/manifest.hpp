@@ -199,6 +199,7 @@ struct Manifest {
   /// labels are not classes.
   uint64_t feature_width(size_t node_type = 0) const;
   uint64_t classes(size_t node_type = 0) const;
+  ElementType feature_type(size_t node_type = 0) const;
   bool has_node_types() const { return node_types.size() > 1; }
   bool has_inverses() const;
   /// The types of the edges that carry messages, with those of their inverses.

@@ -21,7 +21,7 @@ Shard::Shard(const fs::path& graph, const Manifest& manifest, Range parts)
       for (const Part& part : parts_)
         rows.add(part.array<std::byte>(array, element).data(), part.nodes_of(type));
     };
-    add(features_column, array::features(type), ElementType::f32);
+    add(features_column, array::features(type), manifest.feature_type(type));
     add(labels_column, array::labels(type),
         manifest.classes(type) > 0 ? ElementType::i32 : ElementType::f32);
     // Their arrays name them, since the user's names may be Drover's too.

@@ -33,6 +33,7 @@ drover_library(drover_partition
           ingest/toml_columns.cpp ingest/toml_description.cpp partition/adjacency.cpp
           partition/array_writer.cpp partition/assign.cpp partition/clusters.cpp
           partition/column_writer.cpp partition/degree_classes.cpp partition/example_writer.cpp
+          partition/feature_rounding.cpp
           partition/feature_scales.cpp partition/graph_writer.cpp partition/leaks.cpp
           partition/message_writer.cpp partition/metis.cpp partition/refine.cpp
           partition/staged_directory.cpp

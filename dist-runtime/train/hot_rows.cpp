@@ -44,16 +44,16 @@ HotRows::HotRows(const Rank& rank, const data::BatchSpec& batches,
   const uint64_t bytes = (width + 2) * sizeof(float);  // With the node's id and its offset.
   const uint64_t most = std::min(nodes.size(), 4 * mib / bytes + 1);
   const std::vector<graph::Share> runs = runs_to_load(rank, nodes, most);
-  const auto stream =
-      rank.session.open_stream({.listed = data::ListedSeeds(),
-                                .batch = {.fanout = {0},
-                                          .payload = data::Payload::rows,
-                                          .column = batches.column,
-                                          .normalize = batches.normalize,
-                                          .inputs = batches.inputs}},
-                               budget::listed_ring_bytes(rank.data.manifest, most * bytes,
-                                                         runs.size(), rank.session.producers()),
-                               {.runs = runs, .nodes = nodes});
+  const auto stream = rank.session.open_stream(
+      {.listed = data::ListedSeeds(),
+       .batch = {.fanout = {0},
+                 .payload = data::Payload::rows,
+                 .column = batches.column,
+                 .normalize = batches.normalize,
+                 .inputs = batches.inputs}},
+      budget::listed_ring_bytes(rank.data.manifest, most * bytes,
+                                std::min<size_t>(runs.size(), rank.session.producers() + 2)),
+      {.runs = runs, .nodes = nodes});
   stream->copy_to(*rank.gpu);
   for (const graph::Share run : runs) {
     learner_.set_hot_rows(static_cast<int64_t>(run.first), stream->next()[data::field::features]);

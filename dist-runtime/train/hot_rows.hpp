@@ -18,6 +18,15 @@ class HotRows {
   /// For StreamArrays::hot.
   std::span<std::byte> set() { return set_; }
 
+  /// The batches that a GPU takes in place of these. It gathers plain means, and no other sums.
+  static data::BatchSpec for_gpu(data::BatchSpec batches) {
+    if (batches.payload == data::Payload::aggregated &&
+        (batches.degrees || batches.relations || batches.input_block)) {
+      batches.payload = data::Payload::rows;
+      batches.input_block = false;
+    }
+    return batches;
+  }
   /// Whether such batches can refer to hot rows.
   static bool suit(const data::BatchSpec& batches) {
     return batches.payload == data::Payload::rows || batches.payload == data::Payload::aggregated;

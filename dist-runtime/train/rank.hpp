@@ -29,6 +29,7 @@ struct Rank {
             .degrees = needs.degrees,
             .relations = needs.relations,
             .edge_features = needs.edge_features,
+            .input_block = needs.input_block,
             .normalize = train().normalize_features,
             .inputs = train().inputs,
             .edges = train().edges};

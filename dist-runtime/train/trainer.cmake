@@ -8,7 +8,7 @@ file(GLOB heads CONFIGURE_DEPENDS ${here}/tasks/*/head*.cpp)
 file(GLOB compute CONFIGURE_DEPENDS
   ${here}/collectives/*.cpp ${here}/learner/*.cpp ${here}/operators/*.cpp)
 drover_library(drover_compute SOURCES ${compute} ${heads}
-  USES drover_batch drover_row_kernels drover_layer_kernels torch OpenMP::OpenMP_CXX)
+  USES drover_batch drover_kernels torch OpenMP::OpenMP_CXX)
 set_source_files_properties(${here}/operators/edge_operators.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-math-errno")
 target_compile_definitions(drover_compute PRIVATE USE_C10D_GLOO)

@@ -51,7 +51,7 @@ LearnerSpec learner_spec(const data::RankInfo& info, const graph::Manifest& grap
                    .projects = catalog::projects_inputs(train, graph),
                    .threads = info.host().threads,
                    .gpu = gpu,
-                   .bf16_rows = bf16 && catalog::model_kind(train).means_only && !train.edges};
+                   .bf16_rows = bf16 && catalog::model_kind(train).takes_bf16_rows && !train.edges};
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
     const size_t chosen =
         type < train.inputs.features.size() ? train.inputs.features[type].order.size() : 0;

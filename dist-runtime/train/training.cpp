@@ -70,6 +70,7 @@ void Training::open_stream() {
   const catalog::TrainSpec& train = rank_.train();
   const data::SeedSpec seeds = data::training_seeds(train, rank_.data.manifest);
   data::BatchSpec batch = rank_.batch_spec(train.fanout);
+  if (rank_.gpu != nullptr) batch = HotRows::for_gpu(std::move(batch));
   if (seeds.kind == data::SeedSpec::Kind::nodes) batch.labelled_type = train.task.target;
   const uint64_t steps = rank_.session.schedule(seeds, train.batch_size).steps_per_epoch();
   uint64_t ring_bytes = rank_.info.host().ring_bytes;

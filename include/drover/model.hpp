@@ -20,7 +20,9 @@ class Model : public torch::nn::Module {
     bool degrees = false;
     bool relations = false;
     /// A promise that layers read their rows and blocks only through self_and_mean() and
-    /// own_rows(). Means are then taken where the rows lie, which is several times faster.
+    /// own_rows(). Means are then taken where the rows lie, which is several times faster. With
+    /// `degrees`, self_and_normalized_sum() takes the place of self_and_mean(), and with
+    /// `relations`, self_and_relation_means() does.
     bool means_only = false;
     /// Has no effect where ModelSpec::edge_features is 0.
     bool edge_features = false;

@@ -151,7 +151,7 @@ class Reader {
     }
     if (const Value* value = roles.find("servers")) config_.servers = value->count(1, max_per_host);
     if (const Value* value = roles.find("samplers")) {
-      config_.gpu_samplers = config_.samplers = value->count(0, max_per_host);
+      config_.chosen_samplers = config_.samplers = value->count(0, max_per_host);
       if (config_.samplers == 0 && config_.train.is_command)
         value->expected("at least 1, since a script reaches other hosts through its samplers");
     }

@@ -69,7 +69,7 @@ struct Config {
   int servers = 1;
   std::optional<int> trainers;
   int samplers = 1;
-  std::optional<int> gpu_samplers;  ///< For a built-in trainer on a GPU. None: from the cores.
+  std::optional<int> chosen_samplers;  ///< For a built-in trainer. None: from the cores.
   std::optional<int> threads;
 
   std::string graph;

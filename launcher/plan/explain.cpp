@@ -81,9 +81,8 @@ std::string explain(const Plan& plan) {
         "roles.trainers is not set: this shows 1 a host, and a host with GPUs will run one for "
         "each.\n";
   }
-  if (plan.workload().has_builtin_trainer() && !plan.config().gpu_samplers &&
-      plan.config().train.device != catalog::DeviceChoice::cpu)
-    text += "roles.samplers is not set: trainers on GPUs will get more, from the spare cores.\n";
+  if (plan.workload().has_builtin_trainer() && !plan.config().chosen_samplers)
+    text += "roles.samplers is not set: hosts with spare cores will run more.\n";
   if (plan.workload().has_graph() && plan.trainers().is_user_code) {
     text +=
         "MEMORY is Drover's own. The script, its batches and its embeddings come on top of it.\n";

@@ -61,7 +61,7 @@ Fingerprint other_settings(const JobSpec& spec) {
                   {"roles.trainers", or_auto(config.trainers)},
                   {"roles.threads", or_auto(config.threads)}};
   if (config.graph.empty()) return all;
-  all["roles.samplers"] = or_auto(config.gpu_samplers);
+  all["roles.samplers"] = or_auto(config.chosen_samplers);
   all["cluster.encryption"] = config.encrypted ? "tls" : "off";
   all["graph.path"] = config.graph;
   all["graph.cache"] = config.cache_bytes ? format_size(*config.cache_bytes) : "auto";

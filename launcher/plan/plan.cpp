@@ -4,6 +4,7 @@
 
 #include "base/format.hpp"
 #include "base/text.hpp"
+#include "launcher/plan/orders.hpp"
 
 namespace drover::launcher {
 
@@ -64,17 +65,20 @@ void set_samplers(Plan& plan, int samplers) {
   for (protocol::HostLayout& layout : plan.hosts) layout.ring_bytes = ring_bytes;
 }
 
-/// A GPU takes a batch in a tenth of the time that a core needs to make it. So its samplers get the
-/// cores that are left, as long as the job then takes no more than half of the memory.
-void add_samplers_for_gpus(Plan& plan, std::span<const HostResources> resources) {
+/// A GPU, or a dozen threads, take a batch in a tenth of the time that a core needs to make it. So
+/// samplers get the cores that are left, as long as the job then takes no more than half of the
+/// memory.
+void add_samplers(Plan& plan, std::span<const HostResources> resources) {
   constexpr int most = 12;
-  constexpr int trainer_cores = 3;  // For the forward pass, the backward pass and the copies.
+  constexpr int gpu_cores = 3;  // For the forward pass, the backward pass and the copies.
   const auto sharing =
       static_cast<int>(plan.config().access.traits().one_machine ? plan.hosts.size() : 1);
   int samplers = most;
   for (size_t host = 0; host < resources.size(); ++host) {
     const protocol::HostLayout& layout = plan.hosts[host];
     const int cores = resources[host].cores / sharing - layout.servers.size();
+    const int trainer_cores =
+        plan.on_gpus() ? gpu_cores : threads_per_trainer(plan, host, resources[host].cores);
     samplers = std::min(samplers, cores / layout.ranks.size() - trainer_cores);
   }
   set_samplers(plan, std::max(samplers, 1));
@@ -115,12 +119,12 @@ Plan place(std::shared_ptr<const JobSpec> spec, std::vector<HostSpec> machines,
   Plan plan{.spec = std::move(spec), .machines = std::move(machines)};
   lay_out(plan, resources);
   const Config& config = plan.config();
-  if (resources.empty() || !plan.on_gpus() || !plan.workload().has_builtin_trainer()) {
+  if (resources.empty() || !plan.workload().has_builtin_trainer()) {
     set_samplers(plan, config.samplers);
-  } else if (config.gpu_samplers) {
-    set_samplers(plan, *config.gpu_samplers);
+  } else if (config.chosen_samplers) {
+    set_samplers(plan, *config.chosen_samplers);
   } else {
-    add_samplers_for_gpus(plan, resources);
+    add_samplers(plan, resources);
   }
   list_processes(plan);
   return plan;

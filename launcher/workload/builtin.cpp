@@ -46,7 +46,8 @@ protocol::HostLayout BuiltinWorkload::common_layout(const JobSpec& spec, bool an
   const catalog::DeviceChoice device = config.train.device;
   return {.cache_limit = config.cache_bytes.value_or(0),
           .on_gpus = device == catalog::DeviceChoice::cuda ||
-                     (device == catalog::DeviceChoice::automatic && any_gpus)};
+                     (device == catalog::DeviceChoice::automatic && any_gpus),
+          .staging_bytes = budget::staging_bytes(config.train, spec.graph, spec.sums)};
 }
 
 uint64_t BuiltinWorkload::ring_bytes(const Plan& plan) const {

@@ -7,6 +7,9 @@
 docs/python.md is the manual.
 """
 
+import importlib
+from typing import Any
+
 from ._native import DroverError, release
 from .dgl_loader import DGLLoader
 from .embedding import Embedding
@@ -31,3 +34,9 @@ __all__ = [
     "open",
     "partition",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "nn":  # It imports PyG, which a script for DGL may lack.
+        return importlib.import_module(".nn", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

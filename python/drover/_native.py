@@ -69,6 +69,11 @@ _CHECKED: dict[str, list[Any]] = {
     "job_save": [_ptr, _u64, c_int, c_char_p, _u64],
     "job_restore": [_ptr],
     "job_finish": [_ptr, c_char_p],
+    "sum_gradient": [_ptr, _ptr, _u64, _ptr, _u64, _u64, _u64, _ptr],
+    "dense": [_ptr, _ptr, _u64, _u64, _ptr, _u64, _u64, _ptr],
+    "dense_gradient": [_ptr, _ptr, _u64, _u64, _ptr, _u64, _u64, _ptr, _ptr],
+    "attend": [_ptr, _u64, _u64, _ptr],
+    "attend_gradient": [_ptr, _ptr, _u64, _u64],
 }
 _UNCHECKED: dict[str, list[Any]] = {
     "forget_text": [],
@@ -78,6 +83,12 @@ _UNCHECKED: dict[str, list[Any]] = {
     "job_close_ports": [_ptr, c_int],
     "job_pass_on_termination": [_ptr],
     "job_show": [_ptr, c_char_p, _u64, _u64, c_int],
+    "has_layer_kernels": [_ptr],
+    "group_edges": [_ptr, _ptr, _u64, _u64, c_int, _ptr, _ptr],
+    "count_used": [_ptr, _u64, _ptr],
+    "sum": [_ptr, _ptr, _u64, _u64, _u64, _ptr],
+    "score_gradient": [_ptr, _u64, _ptr, _u64, _u64, _ptr],
+    "dropout": [_ptr, c_double, _u64, _u64, _u64, _ptr],
 }
 
 PACKAGE = Path(__file__).parent

@@ -69,6 +69,7 @@ class PygLoader(Loader[Any]):
         weight_attr: str | None,
         transform: Callable[[Any], Any] | None,
         directed: bool = True,
+        sparse: bool = False,
         **options: Any,
     ) -> None:
         kind = getattr(subgraph_type, "value", subgraph_type) if directed else "induced"
@@ -91,6 +92,7 @@ class PygLoader(Loader[Any]):
         super().__init__(graph, sampling, locations, identity, **options)
         self.transform = transform
         self._kind = kind
+        self._sparse = sparse
         self._disjoint = bool(disjoint)
 
     def _assembles_on_cpu(self) -> bool:
@@ -120,6 +122,9 @@ class PygLoader(Loader[Any]):
                 stores[edge_type]["num_sampled_edges"] = counts
         if self._kind == "bidirectional":
             _make_bidirectional(graph, stores)
+        for key in graph.edge_types if self._sparse else ():
+            sizes = (len(stores[key[2]]["n_id"]), len(stores[key[0]]["n_id"]))
+            stores[key]["adj_t"] = _adjacency(stores[key]["edge_index"], *sizes)
 
         device = arrays[Field.NODE_IDS, 0, 0].device
         for key, more in attributes.items():
@@ -133,6 +138,15 @@ class PygLoader(Loader[Any]):
             for name, value in values.items():
                 target[name] = value
         return batch if self.transform is None else self.transform(batch)
+
+
+def _adjacency(edge_index: torch.Tensor, targets: int, sources: int) -> torch.Tensor:
+    """A row for each target, as PyG's layers take it."""
+    row_starts = edge_index.new_zeros(targets + 1)
+    torch.cumsum(edge_index[1].bincount(minlength=targets), 0, out=row_starts[1:])
+    columns = (edge_index[1] * sources + edge_index[0]).sort(stable=True).values % max(sources, 1)
+    ones = torch.ones(len(columns), device=columns.device)
+    return torch.sparse_csr_tensor(row_starts, columns, ones, (targets, sources))
 
 
 def _make_bidirectional(graph: Graph, stores: dict[Any, dict[str, Any]]) -> None:

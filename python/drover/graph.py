@@ -23,6 +23,8 @@ MASKS_OF_SPLITS = {
 }
 _GROUPS = (*MASKS_OF_SPLITS, "other")  # Of an edge type's examples.
 _NUMBER_TO_NODE, _NODE_TO_NUMBER, _PLACE_TO_NUMBER = range(3)
+# Files' classes and features may be stored in fewer bits than PyTorch's losses and layers want.
+_WIDENED = {torch.int32: torch.int64, torch.float16: torch.float32, torch.bfloat16: torch.float32}
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,7 @@ def _read_columns(described: dict[str, Any]) -> dict[str, Column]:
     columns = {}
     for column in described["columns"]:
         stored = _native.DTYPES[column["type"]]
-        # Files' classes are stored in 32 bits, and PyTorch's losses want 64.
-        dtype = torch.int64 if described.get("from_files") and stored == torch.int32 else stored
+        dtype = _WIDENED.get(stored, stored) if described.get("from_files") else stored
         name = column["name"]
         columns[name] = Column(name, dtype, tuple(column["shape"]), column["array"], stored)
     return columns

@@ -59,7 +59,8 @@ class NeighborLoader(PygLoader):
         **options: `batch_size`, `shuffle`, `drop_last` and `input_id`; and Drover's own:
             `seed` (by default it is drawn from PyTorch's generator),
             `columns` (the names to gather, or a dict of them by type; by default all),
-            `shard` (False gives this rank all of its seeds) and
+            `shard` (False gives this rank all of its seeds),
+            `sparse` (True adds `adj_t`, with which PyG's layers take their sparse path) and
             `device` (by default the job's).
     """
 

@@ -1,12 +1,28 @@
 #include "tests/cluster/drill.hpp"
 
 #include <catch2/generators/catch_generators.hpp>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.hpp"
 
 namespace drover::testing {
+namespace {
+
+/// A job gets more samplers where it sees more cores, and drills count its processes. So each test
+/// keeps to three cores, which its pid picks.
+[[maybe_unused]] const bool keeps_to_three_cores = []() noexcept {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
+  const int count = CPU_COUNT(&allowed);
+  for (int core = 0, place = getpid(); core < CPU_SETSIZE; ++core) {
+    if (CPU_ISSET(core, &allowed) && place++ % count >= 3) CPU_CLR(core, &allowed);
+  }
+  return sched_setaffinity(0, sizeof allowed, &allowed) == 0;
+}();
+
+}  // namespace
 
 void need_namespaces() {
   need(NetworkNamespace::available(), "root, iproute2 and util-linux, to make network namespaces");

@@ -3,14 +3,13 @@
 #include <cmath>
 
 #include "dist-runtime/graph/manifest.hpp"
-#include "dist-runtime/train/kernels/dense.hpp"
+#include "dist-runtime/kernels/dense.hpp"
 #include "tests/cluster/drill.hpp"
 
 namespace drover::testing {
 namespace {
 
 using namespace graph;
-using namespace train;
 
 TEST_CASE("Cora reaches a test accuracy of 0.78 on 4 hosts") {
   need(path_exists(real_data("cora")), "the Cora graph");
@@ -104,9 +103,35 @@ TEST_CASE("bf16 learns as fp32 does") {
   CHECK(fp32["test"].get<double>() > 0.9);
   CHECK(std::abs(bf16["test"].get<double>() - fp32["test"].get<double>()) < 0.02);
   // A CPU without bf16's instructions stays with fp32.
-  const DenseKernels* kernels = dense_kernels(true);
+  const kernels::DenseKernels* fastest = kernels::dense_kernels(true);
   CHECK((bf16["weights_digest"] != fp32["weights_digest"]) ==
-        (kernels != nullptr && kernels->bf16));
+        (fastest != nullptr && fastest->bf16));
+}
+
+TEST_CASE("Features in f16 or bf16 take half the bytes, and learn as those in f32 do") {
+  const Cluster cluster;
+  const std::string raw = cluster.files().path("raw");
+  must_run({built("drover"), "generate", "--nodes", "3000", "--communities", "5", "--features",
+            "37", "--signal", "0.5", "--out", raw});
+  std::map<std::string, Json> results;
+  for (const std::string type : {"f32", "f16", "bf16"}) {
+    const std::string graph = cluster.files().path(type);
+    must_run({built("drover"), "partition", raw, "--undirected", "--parts", "2", "--feature-type",
+              type, "--out", graph});
+    CHECK(fs::file_size(array_path(graph, 0, array::features())) ==
+          load_manifest(graph).parts[0].node_count() * 37 * (type == "f32" ? 4 : 2));
+    const std::string file = cluster.job_file(short_training(graph));
+    for (const char* setting :
+         {"graph.cache=auto", "graph.cache=off", "train.normalize_features=true"}) {
+      const Json result = train(cluster, file, {setting});
+      const Json epochs =
+          Json::parse(read_file(result["output"].get<std::string>() + "/metrics.json"))["epochs"];
+      const double loss = epochs.back()["loss"];
+      CAPTURE(type, setting);
+      CHECK(std::abs(loss / results.try_emplace(setting, loss).first->second.get<double>() - 1) <
+            0.01);
+    }
+  }
 }
 
 TEST_CASE("Each host needs only its own parts") {

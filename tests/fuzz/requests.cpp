@@ -77,7 +77,7 @@ void as_request(const TemporaryDirectory& /*files*/, std::string_view bytes) {
   decode(words, *call);
 
   ProgressPage page{};
-  RowOwners owners(server.shard, server.shard.nodes(), 1, nullptr, Progress(page, page.main));
+  RowOwners owners({server.shard, server.shard.nodes(), 1, Progress(page, page.main)}, nullptr);
   owners.add(server.column, server.train.embedding_optimizer, {});
   answer({.shard = server.shard,
           .manifest = server.manifest,

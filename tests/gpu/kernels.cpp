@@ -85,6 +85,22 @@ void check_attention(at::Device device, int64_t heads, int64_t width) {
   expect_close(input.grad(), reference.grad(), "attention's gradient");
 }
 
+void check_weighted_sums(at::Device device, int64_t sums, int64_t width) {
+  const Block block = random_block(301, 700, 11, false, at::kCPU);
+  const at::Tensor rows = at::randn({700, width});
+  const at::Tensor weights = at::randn({block.sources.size(0), sums});
+  const auto apply = [&](at::Device on, auto sum) {
+    const std::array inputs{rows.clone().to(on).requires_grad_(),
+                            weights.clone().to(on).requires_grad_()};
+    const at::Tensor out = sum(inputs[0], moved(block, on), inputs[1]);
+    out.backward(out.detach());
+    return at::cat(
+        {out.detach().flatten(), inputs[0].grad().flatten(), inputs[1].grad().flatten()});
+  };
+  expect_close(apply(device, weighted_sums_by_columns), apply(at::kCPU, weighted_sums),
+               "weighted sums, with their gradients,");
+}
+
 /// A regression's outputs need more than bf16's eight bits.
 void check_wide_sums(at::Device device) {
   const at::Tensor rows = at::randn({33, 40}).to(at::kBFloat16);
@@ -143,6 +159,7 @@ void check_kernels(const Subject& subject) {
   for (const int64_t heads : {1, 3, 4}) {
     for (const int64_t width : {1, 6, 47, 64}) check_attention(subject.device(), heads, width);
   }
+  for (const int64_t width : {1, 6, 64}) check_weighted_sums(subject.device(), 5, width);
   check_wide_sums(subject.device());
   const Block nothing = random_block(0, 5, 3, false, subject.device());
   expect(self_and_mean(at::zeros({5, 4}, subject.device()), nothing).size(0) == 0,

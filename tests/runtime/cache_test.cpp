@@ -56,21 +56,23 @@ TEST_CASE("Any cache gives the same neighbours, and the same rows to rounding, i
   ServedGraph& graph = host.graph;
   const std::array everything{HostLayout{.parts = graph.manifest.all_parts()}};
   const PartitionBook alone(graph.manifest, everything);
-  for (const bool normalize : {false, true}) {
-    const BatchSpec batch_spec{
-        .fanout = host.train.fanout, .normalize = normalize, .labelled_type = 0};
+  for (const auto& [normalize, degrees] : {std::pair(false, false), {true, false}, {false, true}}) {
+    const BatchSpec batch_spec{.fanout = host.train.fanout,
+                               .degrees = degrees,
+                               .normalize = normalize,
+                               .labelled_type = 0};
     const Batch plain = host.build(
         {.host = 0, .book = alone, .shard = graph.whole, .servers = *graph.client}, batch_spec);
     uint64_t bytes = UINT64_MAX;
     for (const uint64_t limit : {0 * kib, 60 * kib, 700 * kib, gib}) {
-      CAPTURE(normalize, limit);
+      CAPTURE(normalize, degrees, limit);
       const Batch batch =
           host.build(limit == 0 ? graph.from(1) : host.with_cache(limit), batch_spec);
       CHECK(std::ranges::equal(batch[field::input_ids], plain[field::input_ids]));
       CHECK(std::ranges::equal(batch.blocks()[0].sources, plain.blocks()[0].sources));
       CHECK(std::ranges::equal(batch[field::classes], plain[field::classes]));
       CHECK(std::ranges::equal(
-          batch[field::self_and_mean], plain[field::self_and_mean],
+          batch[field::self_and_sums], plain[field::self_and_sums],
           [](float ours, float theirs) { return std::abs(ours - theirs) < 1e-5; }));
       CHECK(batch.header().traffic.bytes < std::exchange(bytes, batch.header().traffic.bytes));
       if (host.cache && limit > 0) CHECK(host.cache->layout().structure == (limit >= 700 * kib));

@@ -3,17 +3,18 @@
 #include <cmath>
 #include <numeric>
 
-#include "dist-runtime/data/kernels/row_kernels.hpp"
-#include "dist-runtime/train/kernels/activation.hpp"
-#include "dist-runtime/train/kernels/dense.hpp"
-#include "dist-runtime/train/kernels/products.hpp"
+#include "base/half_floats.hpp"
+#include "dist-runtime/kernels/activation.hpp"
+#include "dist-runtime/kernels/attention.hpp"
+#include "dist-runtime/kernels/dense.hpp"
+#include "dist-runtime/kernels/products.hpp"
+#include "dist-runtime/kernels/sum_gradient.hpp"
 #include "tests/harness/checks.hpp"
 
 namespace drover::testing {
 namespace {
 
-using namespace data;
-using namespace train;
+using namespace kernels;
 
 using Floats = std::vector<float>;
 using Doubles = std::vector<double>;
@@ -38,60 +39,315 @@ double error(std::span<const float> ours, const Doubles& reference) {
   return worst / largest;
 }
 
-TEST_CASE(
-    "The kernels that gather match plain loops, and every instruction set gives the same bits") {
-  const std::vector<int32_t> offsets{0, 0, 1, 8};
-  const std::vector<int32_t> sources{4, 0, 8, 8, 3, 5, 6, 1};
-  const Targets targets{.offsets = offsets.data(), .end = 3};
-  for (const size_t width : {1, 7, 16, 100, 131}) {
-    const Floats matrix = random_floats(9 * width, width);
-    std::vector<const float*> rows{matrix.data(), &matrix[width], &matrix[2 * width]};
-    for (const int32_t row : sources) rows.push_back(&matrix[row * width]);
+/// Checks that each instruction set gives the bits that the first gave.
+class SameBits {
+ public:
+  void check(const Floats& values) {
+    if (first_.empty()) first_ = values;
+    CHECK((values == first_));
+  }
 
-    Doubles means(6 * width);
-    Doubles sums(3 * width);
-    Doubles gradient(9 * width);  // With the first six rows of the matrix as that of the means.
-    for (size_t at = 0; at < 3 * width; ++at) {
-      const size_t target = at / width;
-      const size_t self = at + target * width;
-      means[self] = matrix[at];
-      gradient[at] += matrix[self];
-      for (int32_t edge = offsets[target]; edge < offsets[target + 1]; ++edge) {
-        const double degree = offsets[target + 1] - offsets[target];
-        const size_t source = sources[edge] * width + at % width;
-        sums[at] += matrix[source];
-        means[self + width] += matrix[source] / degree;
-        gradient[source] += matrix[self + width] / degree;
+ private:
+  Floats first_;
+};
+
+constexpr std::array<size_t, 7> widths{1, 3, 7, 16, 100, 131, 300};
+
+/// 25 runs of 0 to 6 edges, from 31 rows.
+struct RandomEdges {
+  explicit RandomEdges(size_t runs = 25) {
+    for (size_t run = 0; run < runs; ++run)
+      offsets.push_back(offsets.back() + static_cast<int32_t>(run % 7));
+    for (int32_t edge = 0; edge < offsets.back(); ++edge)
+      sources.push_back(static_cast<int32_t>(Key(1, Purpose::trial).at(edge).below(runs + 6)));
+  }
+
+  std::vector<int32_t> offsets{0};
+  std::vector<int32_t> sources;
+};
+
+/// Calls `visit` with the row, the slot and the weight of each term of the sums.
+template <class Visit>
+void for_each_term(const RandomEdges& edges, const Sums& sums, size_t targets, Visit visit) {
+  for (size_t slot = 0; slot < targets * sums.slots(); ++slot) {
+    const size_t target = slot / sums.slots();
+    if (sums.with_own && slot % sums.slots() == 0) {
+      visit(target, slot, 1.0);
+      continue;
+    }
+    const size_t number = slot % sums.slots() - (sums.with_own ? 1 : 0);
+    const size_t run = sums.share_edges ? target : target * sums.count + number;
+    for (int32_t edge = edges.offsets[run]; edge < edges.offsets[run + 1]; ++edge) {
+      const double plain = sums.means ? 1.0 / (edges.offsets[run + 1] - edges.offsets[run]) : 1;
+      visit(edges.sources[edge], slot,
+            sums.weights == nullptr
+                ? plain
+                : sums.weights[sums.share_edges ? edge * sums.count + number : edge]);
+    }
+  }
+}
+
+TEST_CASE(
+    "Sums of rows and their gradients match plain loops, with the same bits on every instruction "
+    "set") {
+  const RandomEdges edges;
+  const Floats weights = random_floats(5 * edges.sources.size(), 9);
+  for (Sums sums : {Sums(), Sums{.means = true, .with_own = true},
+                    Sums{.count = 5, .weights = weights.data(), .with_own = true},
+                    Sums{.count = 5, .weights = weights.data(), .share_edges = true}}) {
+    sums.offsets = edges.offsets.data();
+    const size_t targets = sums.share_edges ? 25 : 25 / sums.count;
+    for (const size_t width : widths) {
+      const Floats matrix = random_floats(31 * width, width);
+      const Floats of_sums = random_floats(targets * sums.slots() * width, 2);
+      Doubles expected(of_sums.size());
+      Doubles of_matrix(matrix.size());
+      for_each_term(edges, sums, targets, [&](size_t row, size_t slot, double weight) {
+        for (size_t at = 0; at < width; ++at) {
+          expected[slot * width + at] += weight * matrix[row * width + at];
+          of_matrix[row * width + at] += weight * of_sums[slot * width + at];
+        }
+      });
+      std::array<SameBits, 2> same;
+      for (const RowKernels& set : supported_row_kernels()) {
+        CAPTURE(sums.slots(), width, set.instruction_set);
+        Floats out(of_sums.size(), NAN);
+        set.sum({matrix.data(), edges.sources.data()}, sums, {0, 2}, width, out.data());
+        set.sum({matrix.data(), edges.sources.data()}, sums, {2, targets}, width,
+                &out[2 * sums.slots() * width]);
+        CHECK(error(out, expected) < 1e-6);
+        same[0].check(out);
+        out.assign(matrix.size(), NAN);
+        for (const Targets rows : {Targets{0, 9}, Targets{9, 31}})
+          sum_gradient(edges.sources.data(), sums, targets, of_sums.data(), rows, width,
+                       &out[rows.begin * width], set);
+        CHECK(error(out, of_matrix) < 1e-6);
+        same[1].check(out);
       }
     }
-    Floats first;
+  }
+}
+
+TEST_CASE("Scattered rows of each type give the sums of their values in fp32") {
+  const RandomEdges edges;
+  const Sums sums{.offsets = edges.offsets.data(), .means = true, .with_own = true};
+  for (const ElementType type : {ElementType::f32, ElementType::f16, ElementType::bf16}) {
+    for (const size_t width : widths) {
+      Floats matrix = random_floats(31 * width, width);
+      matrix[0] = 1e-6F;  // Below f16's normal numbers.
+      std::vector<uint16_t> halves;
+      for (float& value : type == ElementType::f32 ? std::span<float>() : matrix)
+        value = from_half(halves.emplace_back(to_half(value, type)), type);
+      std::vector<const float*> rows(31);
+      for (size_t row = 0; row < rows.size(); ++row)
+        rows[row] = halves.empty() ? &matrix[row * width]
+                                   : reinterpret_cast<const float*>(&halves[row * width]);
+      std::vector<const float*> sources(edges.sources.size());
+      std::ranges::transform(edges.sources, sources.begin(),
+                             [&](int32_t row) { return rows[row]; });
+      for (const RowKernels& set : supported_row_kernels()) {
+        CAPTURE(name(type), width, set.instruction_set);
+        Floats expected(50 * width);
+        set.sum({matrix.data(), edges.sources.data()}, sums, {.end = 25}, width, expected.data());
+        Floats out(expected.size(), NAN);
+        set.sum_scattered({rows.data(), sources.data(), type}, sums, {.end = 25}, width,
+                          out.data());
+        CHECK((out == expected));
+        out.assign(matrix.size(), NAN);
+        set.copy(rows, type, width, out.data());
+        CHECK((out == matrix));
+      }
+    }
+  }
+}
+
+TEST_CASE("Edges' dot products, normalised rows and Adam match plain loops") {
+  const RandomEdges edges;
+  for (const size_t width : widths) {
+    const Floats matrix = random_floats(31 * width, 1);
+    const Floats left = random_floats(size_t{25} * 5 * width, 2);
+    Doubles products(5 * edges.sources.size());
+    for (size_t target = 0; target < 25; ++target) {
+      for (size_t at = 5UL * edges.offsets[target]; at < 5UL * edges.offsets[target + 1]; ++at) {
+        const float* row = &matrix[edges.sources[at / 5] * width];
+        products[at] =
+            std::inner_product(row, row + width, &left[(5 * target + at % 5) * width], 0.0);
+      }
+    }
+    // From no moments, a step moves each value by its size times 0.1 / sqrt(0.001).
+    Doubles stepped(3 * width);
+    for (size_t at = 0; at < width; ++at) {
+      stepped[at] = -std::copysign(0.05 / std::sqrt(0.001), left[at]);
+      stepped[width + at] = 0.1 * left[at];
+      stepped[2 * width + at] = 0.001 * left[at] * left[at];
+    }
+    std::array<SameBits, 3> same;
     for (const RowKernels& set : supported_row_kernels()) {
       CAPTURE(width, set.instruction_set);
-      Floats all(30 * width, 7);
-      const auto part = [&](size_t row, size_t count) {
-        return std::span(all).subspan(row * width, count * width);
-      };
-      set.self_and_mean({.matrix = matrix.data(), .sources = sources.data()}, targets, width,
-                        all.data());
-      CHECK(error(part(0, 6), means) < 1e-6);
-      set.self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3]}, targets, width,
-                                  &all[6 * width]);
-      CHECK(error(part(6, 6), means) < 1e-6);
-      set.sum_rows(&rows[3], targets, width, &all[12 * width]);
-      CHECK(error(part(12, 3), sums) < 1e-6);
-      set.self_and_mean_backward(matrix.data(), sources.data(), targets, width, 0, width,
-                                 part(15, 9));
-      CHECK(error(part(15, 9), gradient) < 1e-6);
-      set.self_and_mean_scattered({.targets = rows.data(), .sources = &rows[3], .normalize = true},
-                                  targets, width, &all[24 * width]);
-      CHECK(
-          std::abs(std::transform_reduce(part(24, 1).begin(), part(24, 1).end(), 0.0F, std::plus(),
-                                         [](float value) { return std::abs(value); }) -
-                   1) < 1e-4);
-
-      if (first.empty()) first = all;
-      CHECK((all == first));
+      Floats out(products.size(), NAN);
+      set.dot_edges({matrix.data(), edges.sources.data()}, edges.offsets.data(), {.end = 25},
+                    {left.data(), 5, width, 5 * width}, width, out.data());
+      CHECK(error(out, products) < 1e-6);
+      same[0].check(out);
+      out = random_floats(width, 3);
+      set.normalize(out);
+      CHECK(std::abs(std::accumulate(out.begin(), out.end(), -1.0, [](double sum, float value) {
+              return sum + std::abs(value);
+            })) < 1e-5);
+      same[1].check(out);
+      out.assign(3 * width, 0);
+      set.adam(out.data(), std::span(left).first(width), 0.5F);
+      CHECK(error(out, stepped) < 1e-2);
+      same[2].check(out);
     }
+  }
+}
+
+/// The gradient of the sum of `function`'s values times `of_out`, by central differences.
+template <class Function>
+Doubles differences(Doubles& inputs, const Floats& of_out, Function function) {
+  constexpr double step = 1e-7;
+  Doubles gradient;
+  for (double& input : inputs) {
+    const auto at = [&](double value) {
+      const double before = std::exchange(input, value);
+      const Doubles out = function();
+      input = before;
+      return std::inner_product(out.begin(), out.end(), of_out.begin(), 0.0);
+    };
+    gradient.push_back((at(input + step) - at(input - step)) / (2 * step));
+  }
+  return gradient;
+}
+
+TEST_CASE("The layer norm matches its formula, forward and backward") {
+  constexpr size_t count = 4;
+  for (const size_t width : {3, 16, 37}) {
+    const std::array given{random_floats(count * width, 1), random_floats(width, 2),
+                           random_floats(width, 3)};
+    const NormLayer layer{given[0].data(), given[1].data(), given[2].data(), width,
+                          Dropout::with_rate(0.25, 7)};
+    std::array<Doubles, 3> inputs;
+    for (size_t at = 0; at < 3; ++at) inputs[at].assign(given[at].begin(), given[at].end());
+    const auto formula = [&] {
+      Doubles out = inputs[0];
+      for (size_t at = 0; at < out.size(); ++at) {
+        const double* row = &inputs[0][at / width * width];
+        const auto size = static_cast<double>(width);
+        const double mean = std::accumulate(row, row + width, 0.0) / size;
+        const double variance = std::inner_product(row, row + width, row, 0.0) / size - mean * mean;
+        out[at] = std::max((out[at] - mean) / std::sqrt(variance + 1e-5) * inputs[1][at % width] +
+                               inputs[2][at % width],
+                           0.0) *
+                  layer.dropout.activate(1, static_cast<uint32_t>(at));
+      }
+      return out;
+    };
+    const Floats of_out = random_floats(count * width, 4);
+    std::array<SameBits, 2> same;
+    for (const ActivationKernels& set : supported_activation_kernels()) {
+      CAPTURE(width, set.instruction_set);
+      Floats out(count * width, NAN);
+      set.norm(layer, 0, count, out.data());
+      CHECK(error(out, formula()) < 1e-5);
+      std::array ours = given;
+      set.norm_backward(layer,
+                        {out.data(), of_out.data(), ours[0].data(), ours[1].data(), ours[2].data()},
+                        0, count);
+      for (size_t at = 0; at < 3; ++at)
+        CHECK(error(ours[at], differences(inputs[at], of_out, formula)) < 1e-4);
+      same[0].check(out);
+      same[1].check(ours[0]);
+    }
+  }
+}
+
+/// More targets than go through at a time, and heads that are no multiple of four.
+struct PlainAttention {
+  static constexpr size_t targets = 100;
+  static constexpr size_t heads = 5;
+  static constexpr size_t width = 17;
+
+  /// A head has one output.
+  Doubles operator()() const {
+    const auto along = [&](size_t row, const double* vector) {
+      return std::inner_product(vector, vector + width, &inputs[0][row * width], 0.0);
+    };
+    Doubles out(targets * heads);
+    for (size_t at = 0; at < out.size(); ++at) {
+      const size_t target = at / heads;
+      const size_t head = at % heads * width;
+      double total = 1e-300;
+      for (int32_t edge = edges.offsets[target]; edge < edges.offsets[target + 1]; ++edge) {
+        const double logit = along(edges.sources[edge], &inputs[2][head]) +
+                             along(target, &inputs[2][heads * width + head]);
+        const double weight = std::exp(std::max(logit, 0.1 * logit));
+        total += weight;
+        out[at] += weight * along(edges.sources[edge], &inputs[1][head]);
+      }
+      out[at] /= total;
+    }
+    return out;
+  }
+
+  RandomEdges edges{targets};
+  std::array<Doubles, 3> inputs;  ///< The rows, the weights and the scoring.
+};
+
+TEST_CASE("Attention matches its formula, forward and backward") {
+  PlainAttention plain;
+  constexpr size_t targets = PlainAttention::targets;
+  constexpr size_t heads = PlainAttention::heads;
+  constexpr size_t width = PlainAttention::width;
+  std::array given{random_floats((targets + 6) * width, 1), random_floats(heads * width, 2),
+                   random_floats(2 * heads * width, 3)};
+  for (float& value : given[2]) value = 3 * value - 0.6F;  // For logits of both signs.
+  for (size_t at = 0; at < 3; ++at) plain.inputs[at].assign(given[at].begin(), given[at].end());
+  const Floats of_out = random_floats(targets * heads, 4);
+  std::array<Doubles, 3> expected;
+  for (size_t at = 0; at < 3; ++at)
+    expected[at] = differences(plain.inputs[at], of_out, std::cref(plain));
+
+  std::array<Floats, 3> by_edge;
+  by_edge.fill(Floats(plain.edges.sources.size() * heads));
+  const AttentionLayer layer{{given[0].data(), plain.edges.sources.data()},
+                             plain.edges.offsets.data(),
+                             width,
+                             heads,
+                             1,
+                             given[1].data(),
+                             given[2].data(),
+                             0.1F,
+                             by_edge[0].data(),
+                             by_edge[1].data()};
+  for (const AttentionKernels& set : supported_attention_kernels()) {
+    CAPTURE(set.dense.instruction_set);
+    const double tolerance = set.dense.bf16 ? 3e-2 : 1e-5;
+    Floats out(of_out.size(), NAN);
+    set.forward(layer, {0, 2}, out.data());
+    set.forward(layer, {2, targets}, out.data());
+    CHECK(error(out, plain()) < tolerance);
+
+    std::array ours = given;
+    Floats of_sums(targets * heads * width, NAN);
+    set.backward(layer,
+                 {of_out.data(), by_edge[2].data(), of_sums.data(), ours[1].data(), ours[2].data()},
+                 {.end = targets});
+    sum_gradient(layer.rows.sources,
+                 {.offsets = layer.offsets,
+                  .count = heads,
+                  .weights = layer.coefficients,
+                  .share_edges = true},
+                 targets, of_sums.data(), {.end = targets + 6}, width, ours[0].data(), set.rows);
+    Floats of_scores((targets + 6) * 2 * heads, NAN);
+    for (const Targets rows : {Targets{0, 9}, Targets{9, targets + 6}})
+      score_gradient(layer, targets, by_edge[2].data(), rows, of_scores.data());
+    for (size_t at = 0; at < ours[0].size(); ++at) {
+      for (size_t score = 0; score < 2 * heads; ++score)
+        ours[0][at] +=
+            of_scores[at / width * 2 * heads + score] * given[2][score * width + at % width];
+    }
+    for (size_t at = 0; at < 3; ++at) CHECK(error(ours[at], expected[at]) < tolerance);
   }
 }
 
@@ -102,6 +358,9 @@ TEST_CASE("Dropout drops its share, and scales the rest") {
     CAPTURE(set.instruction_set);
     Floats others(values.size(), 1);
     set.relu_dropout(others.data(), 0, others.size(), Dropout::with_rate(0.75, 99));
+    CHECK((others == values));
+    set.dropout(Floats(values.size(), 1).data(), 0, others.size(), Dropout::with_rate(0.75, 99),
+                others.data());
     CHECK((others == values));
   }
   const auto kept = std::ranges::count(values, 4.0F);

@@ -144,7 +144,7 @@ TEST_CASE("An edge that is left out is also not in a mean that was taken before 
   builder.fill(batch);
   float sum = 0;
   for (const NodeId other : neighbours.subspan(1)) sum += graph.features(other)[0];
-  CHECK(std::abs(batch[field::self_and_mean][1] - sum / static_cast<float>(neighbours.size() - 1)) <
+  CHECK(std::abs(batch[field::self_and_sums][1] - sum / static_cast<float>(neighbours.size() - 1)) <
         1e-5);
 }
 

@@ -230,15 +230,78 @@ TEST_CASE("Each model's outputs and gradients match a dense reference, also with
   }
 }
 
+/// One node type, and two relations with their inverses.
+std::string make_directed(const TemporaryDirectory& files) {
+  for (const char* seed : {"1", "2"}) {
+    must_run({built("drover"), "generate", "--nodes", std::to_string(nodes), "--degree", "8",
+              "--communities", "4", "--features", std::to_string(features), "--seed", seed, "--npy",
+              "--out", files.path(seed)});
+  }
+  const std::string description = files.write("graph.toml", R"(
+      nodes.paper = { features = '1/raw/node-feat.npy', labels = '1/raw/node-label.csv' }
+      edges = [{ source = 'paper', relation = 'cites', target = 'paper', file = '1/raw/edge.npy' },
+               { source = 'paper', relation = 'quotes', target = 'paper', file = '2/raw/edge.npy' }])");
+  return partition(files, 2, {description, "--split-ratios", "0.5,0.25,0.25"});
+}
+
+TEST_CASE(
+    "Sums that samplers and servers take give what the layers give from rows, also beside "
+    "embeddings") {
+  ServedGraph graph(make_directed);
+  REQUIRE(graph.manifest.relations() == 4);
+  const auto seeds = nodes_from(100, 100);
+  for (const char* model : {"sage", "gcn", "rgcn"}) {
+    for (const int embedding : {0, 5}) {
+      LearnerSpec spec = spec_for(graph, 2);
+      spec.train.embedding_dim = embedding;
+      spec.model.inputs += embedding;
+      Alone alone({.model = model, .residual = true}, spec);
+      const BatchNeeds needs = alone.learner.needs(0);
+      REQUIRE(needs.payload == Payload::aggregated);
+      const auto outcome = [&](Payload payload, int weighting_fanout) {
+        const bool summed = payload == Payload::aggregated;
+        BatchBuilder builder(graph.from(0), {.fanout = {9, 3},
+                                             .payload = payload,
+                                             .degrees = needs.degrees,
+                                             .relations = needs.relations,
+                                             .input_block = summed && needs.input_block,
+                                             .weighting_fanout = weighting_fanout,
+                                             .labelled_type = 0});
+        const std::array left_out{ExcludedEdge{0, graph.whole.neighbours(seeds[0])[0]}};
+        BatchLayout layout = builder.sample({.nodes = seeds, .left_out = left_out}, Key());
+        layout.header.global_examples = 1;
+        Buffer<std::byte> memory(layout.bytes());
+        const Batch batch = Batch::create(layout, memory);
+        builder.fill(batch);
+        std::vector<float> rows(batch.input_count() * embedding);
+        for (size_t at = 0; at < rows.size(); ++at)
+          rows[at] = static_cast<float>(Key().at(at).unit());
+        const auto out = alone.learner.infer(0, batch, rows);
+        std::vector<float> all(out.begin(), out.end());
+        alone.learner.compute_gradient(batch, Key(), rows);
+        std::ranges::copy(alone.learner.embedding_gradient(), std::back_inserter(all));
+        return at::tensor(all);
+      };
+      CAPTURE(model, embedding);
+      for (const int fanout : {-1, 2})
+        CHECK(agree(outcome(Payload::aggregated, fanout), outcome(Payload::rows, fanout), 1e-5));
+    }
+  }
+}
+
 TEST_CASE("Each model of the catalogue is built, and needs what its row says") {
   for (const ModelKind& kind : model_kinds()) {
     if (kind.is_user_code) continue;
     CAPTURE(kind.name);
-    const Model::Needs needs = make_builtin({.model = std::string(kind.name)},
-                                            {.layers = 1, .inputs = 4, .hidden = 4, .outputs = 4})
-                                   ->needs();
-    CHECK(needs.means_only == kind.means_only);
-    CHECK(needs.relations == kind.uses_relations);
+    const TrainSpec train{.model = std::string(kind.name)};
+    for (const int64_t relations : {1, 20}) {
+      const Model::Needs needs =
+          make_builtin(
+              train, {.layers = 1, .inputs = 4, .hidden = 4, .outputs = 4, .relations = relations})
+              ->needs();
+      CHECK(needs.means_only == (kind.sums(train, relations) > 0));
+      CHECK(needs.relations == kind.uses_relations);
+    }
   }
 }
 

@@ -138,7 +138,7 @@ TEST_CASE("A batch is the same whichever host makes it, and an empty one is ordi
   };
   CHECK((payload(0, 1) == payload(2, 1)));
   CHECK((payload(0, 1) != payload(0, 2)));
-  CHECK(Built(graph.from(0), {.fanout = {4, 4}}, {}, Key()).batch[field::self_and_mean].empty());
+  CHECK(Built(graph.from(0), {.fanout = {4, 4}}, {}, Key()).batch[field::self_and_sums].empty());
 }
 
 TEST_CASE("Every training example is in exactly one batch, and all ranks take the same steps") {

@@ -89,7 +89,7 @@ TEST_CASE("A stream runs to its end while another, with other seeds and arrays, 
   for (const ArrayEntry& array : batch.layout().arrays())
     arrays.insert(strf("{} {} x{}", array.name.data(), name(array.type), array.width));
   CHECK(arrays == std::set<std::string>{"input_ids u32 x1", "labels i32 x1", "offsets i32 x1",
-                                        "self_and_mean f32 x10", "sources i32 x1"});
+                                        "self_and_sums f32 x10", "sources i32 x1"});
   CHECK_THROWS_WITH(batch[field::label_values], has("another type"));
   CHECK(trainer.failures == 0);
 }

@@ -104,7 +104,7 @@ TEST_CASE("A rank that NCCL aborts for its peer's sake is not blamed") {
   }
 }
 
-TEST_CASE("Trainers on GPUs get samplers from the spare cores, within the memory") {
+TEST_CASE("Trainers get samplers from the spare cores, within the memory") {
   const auto samplers = [](const std::string& keys, const std::vector<HostResources>& hosts) {
     const Plan draft = plan_of("graph.path = 'g'\ncluster.hosts = ['a', 'b']\n" + keys);
     const Plan plan = place(draft.spec, draft.machines, hosts);
@@ -117,7 +117,9 @@ TEST_CASE("Trainers on GPUs get samplers from the spare cores, within the memory
   CHECK(samplers("", {large, {.gpus = 1, .cores = 2, .memory = 64 * gib}}) == 1);
   CHECK(samplers("", {large, {.gpus = 1, .cores = 64, .memory = 2 * gib}}) == 1);
   CHECK(samplers("roles.samplers = 2", {large, large}) == 2);
-  CHECK(samplers("train.device = 'cpu'", {large, large}) == 1);
+  CHECK(samplers("train.device = 'cpu'", {large, large}) == 12);
+  CHECK(samplers("train.device = 'cpu'", {large, {.cores = 8, .memory = 64 * gib}}) == 3);
+  CHECK(samplers("train.device = 'cpu'\nroles.threads = 60", {large, large}) == 3);
 }
 
 TEST_CASE("Preflight budgets CUDA's memory, and warns of the limits that NCCL may run into") {

@@ -38,7 +38,7 @@ LocalGraph::LocalGraph(const fs::path& path)
       memory_(make_memfd("drover-embeddings")),
       file_(open_spill_file(path)),
       tables_(shard_, manifest_.node_types.size(), memory_.get(), file_.get()),
-      owners_(shard_, shard_.nodes(), 1, &tables_, progress_),
+      owners_({shard_, shard_.nodes(), 1, progress_}, &tables_),
       client_(connect()) {
   if (fits_in_memory(manifest_))
     std::ranges::for_each(shard_.parts(), &graph::Part::prefer_huge_pages);

@@ -55,8 +55,8 @@ class Batch {
   }
 
   size_t input_count() const { return (*this)[field::input_ids].size(); }
-  /// Whether the input layer's means are in the batch, in place of its block.
-  bool is_aggregated() const { return has(field::self_and_mean) || has(field::reference_offsets); }
+  /// Whether the input layer's sums of features are in the batch.
+  bool is_aggregated() const { return has(field::self_and_sums) || has(field::reference_offsets); }
   /// Input layer first.
   std::vector<BlockArrays> blocks() const;
 

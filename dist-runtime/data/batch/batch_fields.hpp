@@ -41,11 +41,10 @@ inline constexpr BatchField<float> edge_features{"edge_features"};
 inline constexpr BatchField<float> features{"features"};
 /// The inputs, in the order of the rows of the per-type `features` arrays.
 inline constexpr BatchField<graph::LocalId> inputs_by_type{"inputs_by_type"};
-/// In place of `features` and of the input layer's block: each input's row, and beside it the mean
-/// of its sampled neighbours' rows.
-inline constexpr BatchField<float> self_and_mean{"self_and_mean"};
+/// In place of `features`: see Payload::aggregated.
+inline constexpr BatchField<float> self_and_sums{"self_and_sums"};
 
-// For a GPU, which gathers `features` or `self_and_mean` itself. A reference r >= 0 is the GPU's
+// For a GPU, which gathers `features` or `self_and_sums` itself. A reference r >= 0 is the GPU's
 // hot row r, and any other is row ~r of `cold_features`. The inputs' references come first. For
 // means, the edges' references follow: input i has reference_offsets[i] up to reference_offsets[i +
 // 1].

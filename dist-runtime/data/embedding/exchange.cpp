@@ -1,7 +1,8 @@
 #include "dist-runtime/data/embedding/exchange.hpp"
 
+#include "base/parallel.hpp"
 #include "dist-runtime/data/embedding/owner.hpp"
-#include "dist-runtime/data/kernels/row_kernels.hpp"
+#include "dist-runtime/kernels/row_kernels.hpp"
 
 namespace drover::data {
 namespace {
@@ -16,51 +17,53 @@ std::vector<Peer> peers_of(const std::vector<RowExchange::Owner>& owners) {
 
 RowExchange::RowExchange(GraphAccess graph, graph::ColumnId column,
                          const std::vector<Owner>& owners, const Dialer& dial, int rank,
-                         protocol::Progress progress)
+                         protocol::Progress progress, Resources resources)
     : graph_(graph),
       column_(column),
       stored_(graph.shard.column(column_)),
       width_(stored_.width),
       rank_(rank),
       progress_(progress),
+      resources_(resources),
       fetcher_(graph),
       owners_(dial(peers_of(owners), progress)),
-      places_(owners.size()) {
+      places_(owners.size()),
+      zeros_(width_) {
   for (const Owner& owner : owners) ends_.push_back(owner.nodes.end);
 }
 
-void RowExchange::pull_some_types() {
-  piece_nodes_.clear();
-  std::ranges::copy_if(nodes_, std::back_inserter(piece_nodes_),
-                       std::bind_front(&RowExchange::has_row, this));
-  fetcher_.start(column_, piece_nodes_);
-  graph_.servers.wait();
-  rows_.assign(nodes_.size() * width_, 0.0F);
-  for (size_t at = 0, next = 0; at < nodes_.size(); ++at) {
-    if (has_row(nodes_[at])) std::copy_n(fetcher_.rows()[next++], width_, &rows_[at * width_]);
-    if (at % 4096 == 0) progress_.beat();
-  }
+template <class Copy>
+void RowExchange::copy_in_runs(size_t count, Copy copy) const {
+  constexpr size_t run = 4096;
+  const size_t threads = std::max<size_t>(std::min<size_t>(count / run, resources_.threads), 1);
+  on_threads(threads, [&](size_t thread) {
+    for (size_t first = thread * run; first < count; first += threads * run) {
+      copy(first, std::min(first + run, count));
+      progress_.beat();  // The rows may be on disk.
+    }
+  });
 }
 
 std::span<float> RowExchange::pull(std::span<const graph::NodeId> nodes) {
   if (width_ == 0) return {};
   const uint64_t before = graph_.servers.bytes();
   nodes_.assign(nodes.begin(), nodes.end());
-  if (!stored_.node_types.empty()) {
-    pull_some_types();
-    bytes_ += graph_.servers.bytes() - before;
-    return rows_;
+  piece_nodes_.clear();
+  std::ranges::copy_if(nodes, std::back_inserter(piece_nodes_),
+                       std::bind_front(&RowExchange::has_row, this));
+  fetcher_.start(column_, piece_nodes_);
+  found_.resize(nodes.size());
+  for (size_t at = 0, next = 0; at < nodes.size(); ++at) {
+    const bool held = next < piece_nodes_.size() && piece_nodes_[next] == nodes[at];
+    found_[at] = held ? fetcher_.rows()[next++] : zeros_.data();
   }
-  fetcher_.start(column_, nodes);
   graph_.servers.wait();
   bytes_ += graph_.servers.bytes() - before;
   rows_.resize(nodes.size() * width_);
-  constexpr size_t at_once = 4096;  // The rows may be on disk.
-  for (size_t first = 0; first < nodes.size(); first += at_once) {
-    row_kernels().copy_rows(fetcher_.rows().subspan(first, std::min(at_once, nodes.size() - first)),
-                            false, width_, rows_.data() + first * width_);
-    progress_.beat();
-  }
+  copy_in_runs(nodes.size(), [&](size_t begin, size_t end) {
+    kernels::row_kernels().copy(std::span(found_).subspan(begin, end - begin), ElementType::f32,
+                                width_, &rows_[begin * width_]);
+  });
   return rows_;
 }
 
@@ -72,14 +75,21 @@ void RowExchange::push(uint64_t step, double learning_rate, std::span<const grap
     if (!has_row(nodes[at])) continue;
     places_[std::ranges::upper_bound(ends_, index(nodes[at])) - ends_.begin()].push_back(at);
   }
-  const size_t most = rows_per_call((width_ + 1) * sizeof(float));
+  staged_ = 0;
   for (size_t turn = 0; turn < places_.size(); ++turn) {
     const size_t owner = (rank_ + turn) % places_.size();  // Staggers the ranks over the owners.
     if (ends_[owner] == (owner == 0 ? 0 : ends_[owner - 1])) continue;
     std::span<const uint32_t> rest = places_[owner];
-    const auto pieces = static_cast<uint32_t>(rest.size() / most + 1);
+    const bool near = graph_.shard.nodes().contains(graph::NodeId{ends_[owner] - 1});
+    const size_t room = near ? (resources_.staging.size() - staged_) / width_ : 0;
+    const size_t staged =
+        std::min({rest.size(), room, max_request_bytes / sizeof(graph::NodeId) - 1024});
+    const size_t most = rows_per_call((width_ + 1) * sizeof(float));
+    const auto pieces = static_cast<uint32_t>(
+        std::max<size_t>((staged > 0 ? 1 : 0) + (rest.size() - staged + most - 1) / most, 1));
     for (uint32_t piece = 0; piece < pieces; ++piece) {
-      const auto some = rest.first(std::min(most, rest.size()));
+      const bool is_staged = piece == 0 && staged > 0;
+      const auto some = rest.first(is_staged ? staged : std::min(most, rest.size()));
       send(owner,
            {.step = step,
             .rank = rank_,
@@ -89,7 +99,7 @@ void RowExchange::push(uint64_t step, double learning_rate, std::span<const grap
             .learning_rate = learning_rate,
             .nodes = nodes,
             .gradients = gradient},
-           some);
+           some, is_staged);
       rest = rest.subspan(some.size());
     }
   }
@@ -97,14 +107,23 @@ void RowExchange::push(uint64_t step, double learning_rate, std::span<const grap
   bytes_ += owners_->bytes() - before;
 }
 
-void RowExchange::send(size_t owner, PushGradients call, std::span<const uint32_t> places) {
+void RowExchange::send(size_t owner, PushGradients call, std::span<const uint32_t> places,
+                       bool staged) {
   piece_nodes_.resize(places.size());
-  piece_gradients_.resize(places.size() * width_);
+  found_.resize(places.size());
   for (size_t at = 0; at < places.size(); ++at) {
     piece_nodes_[at] = call.nodes[places[at]];
-    std::ranges::copy(call.gradients.subspan(places[at] * width_, width_),
-                      &piece_gradients_[at * width_]);
+    found_[at] = &call.gradients[places[at] * width_];
   }
+  piece_gradients_.resize(staged ? 0 : places.size() * width_);
+  float* const out = staged ? &resources_.staging[staged_] : piece_gradients_.data();
+  copy_in_runs(places.size(), [&](size_t begin, size_t end) {
+    kernels::row_kernels().copy(std::span(found_).subspan(begin, end - begin), ElementType::f32,
+                                width_, out + begin * width_);
+  });
+  if (staged)
+    call.staged_at =
+        resources_.staging_begin + std::exchange(staged_, staged_ + places.size() * width_);
   call.nodes = piece_nodes_;
   call.gradients = piece_gradients_;
   owners_->start(owner, call, std::span<std::byte>());

@@ -4,17 +4,15 @@
 #include <cmath>
 
 #include "base/random.hpp"
+#include "dist-runtime/kernels/row_kernels.hpp"
 
 namespace drover::data {
 namespace {
 
-constexpr double first_decay = 0.9;
-constexpr double second_decay = 0.999;
-
 double step_size(catalog::RowOptimizer kind, double learning_rate, double step) {
   if (kind == catalog::RowOptimizer::adagrad) return learning_rate;
-  return learning_rate * std::sqrt(1 - std::pow(second_decay, step)) /
-         (1 - std::pow(first_decay, step));
+  return learning_rate * std::sqrt(1 - std::pow(kernels::adam_decays[1], step)) /
+         (1 - std::pow(kernels::adam_decays[0], step));
 }
 
 }  // namespace
@@ -36,23 +34,15 @@ RowUpdate::RowUpdate(catalog::RowOptimizer kind, double learning_rate, uint64_t 
       size_(static_cast<float>(step_size(kind, learning_rate, static_cast<double>(step)))) {}
 
 void RowUpdate::apply(std::span<float> row, std::span<const float> gradient) const {
+  if (kind_ == catalog::RowOptimizer::adam)
+    return kernels::row_kernels().adam(row.data(), gradient, size_);
   const size_t width = gradient.size();
   float* __restrict values = row.data();
-  if (kind_ == catalog::RowOptimizer::adagrad) {
-    float squares = 0;
-    for (const float value : gradient) squares += value * value;
-    values[width] += squares / static_cast<float>(width);
-    const float scale = size_ / (std::sqrt(values[width]) + 1e-10F);
-    for (size_t at = 0; at < width; ++at) values[at] -= scale * gradient[at];
-    return;
-  }
-  float* __restrict first = values + width;
-  float* __restrict second = first + width;
-  for (size_t at = 0; at < width; ++at) {
-    first[at] += (gradient[at] - first[at]) * static_cast<float>(1 - first_decay);
-    second[at] += (gradient[at] * gradient[at] - second[at]) * static_cast<float>(1 - second_decay);
-    values[at] -= size_ * (first[at] / (std::sqrt(second[at]) + 1e-8F));
-  }
+  float squares = 0;
+  for (const float value : gradient) squares += value * value;
+  values[width] += squares / static_cast<float>(width);
+  const float scale = size_ / (std::sqrt(values[width]) + 1e-10F);
+  for (size_t at = 0; at < width; ++at) values[at] -= scale * gradient[at];
 }
 
 }  // namespace drover::data

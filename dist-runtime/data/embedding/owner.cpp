@@ -1,13 +1,39 @@
 #include "dist-runtime/data/embedding/owner.hpp"
 
-#include <cstring>
+#include <numeric>
 
 #include "base/error.hpp"
+#include "base/parallel.hpp"
 #include "dist-runtime/data/embedding/optimizer.hpp"
-#include "dist-runtime/data/kernels/row_kernels.hpp"
 #include "dist-runtime/graph/share.hpp"
+#include "dist-runtime/kernels/row_kernels.hpp"
 
 namespace drover::data {
+namespace {
+
+struct Term {
+  graph::NodeId node;
+  const float* gradient;
+};
+
+/// A radix sort, which keeps a node's terms in their order. The table is then read from start to
+/// end.
+void sort_by_node(Buffer<Term>& terms, graph::NodeRange nodes) {
+  constexpr int bits = 11;
+  Buffer<Term> sorted(terms.size());
+  for (int shift = 0; shift < std::bit_width(nodes.size()); shift += bits) {
+    const auto digit = [&](const Term& term) {
+      return (index(term.node) - nodes.begin) >> shift & ((1U << bits) - 1);
+    };
+    std::array<uint32_t, 1U << bits> places{};
+    for (const Term& term : terms) ++places[digit(term)];
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), 0U);
+    for (const Term& term : terms) sorted[places[digit(term)]++] = term;
+    terms.swap(sorted);
+  }
+}
+
+}  // namespace
 
 graph::NodeRange owned_nodes(graph::NodeRange host_nodes, Range host_servers, int server) {
   const graph::Share share =
@@ -16,28 +42,30 @@ graph::NodeRange owned_nodes(graph::NodeRange host_nodes, Range host_servers, in
   return {.begin = begin, .end = static_cast<uint32_t>(begin + share.count)};
 }
 
-RowOwner::RowOwner(graph::Shard& shard, graph::ColumnId column, catalog::RowOptimizer optimizer,
-                   graph::NodeRange nodes, int ranks, WriteBehind disk, protocol::Progress progress)
-    : shard_(shard),
+RowOwner::RowOwner(const Server& server, graph::ColumnId column, catalog::RowOptimizer optimizer,
+                   WriteBehind disk)
+    : server_(server),
       column_(column),
       optimizer_(optimizer),
-      nodes_(nodes),
       disk_(disk),
-      progress_(progress),
-      contributions_(ranks),
-      touched_(nodes.end) {}
+      contributions_(server.ranks) {}
 
 void RowOwner::receive(const PushGradients& call) {
-  if (call.gradients.size() != call.nodes.size() * shard_.column(column_).width)
-    fail("the request lacks a gradient for each node");
+  const size_t floats = call.nodes.size() * server_.shard.column(column_).width;
+  Piece piece{.nodes = {call.nodes.begin(), call.nodes.end()}};
+  if (call.staged_at == PushGradients::not_staged) {
+    piece.received.resize(call.gradients.size());
+    std::ranges::copy(call.gradients, piece.received.begin());
+    piece.gradients = piece.received;
+  } else if (call.staged_at <= server_.staged.size()) {
+    piece.gradients = server_.staged.subspan(
+        call.staged_at, std::min(floats, server_.staged.size() - call.staged_at));
+  }
+  if (piece.gradients.size() != floats) fail("the request lacks a gradient for each node");
   for (const graph::NodeId node : call.nodes) {
-    if (!nodes_.contains(node) || !shard_.has(column_, node))
+    if (!server_.nodes.contains(node) || !server_.shard.has(column_, node))
       fail("node {} is not this server's", index(node));
   }
-  Piece piece{.nodes = Buffer<graph::NodeId>(call.nodes.size()),
-              .gradients = Buffer<float>(call.gradients.size())};
-  std::ranges::copy(call.nodes, piece.nodes.begin());
-  std::ranges::copy(call.gradients, piece.gradients.begin());
   const std::scoped_lock lock(mutex_);
   if (call.rank >= contributions_.size()) fail("there is no rank {}", call.rank);
   if (gathering_ ? call.step != step_ : call.step <= step_) {
@@ -57,35 +85,51 @@ void RowOwner::receive(const PushGradients& call) {
 }
 
 void RowOwner::apply() {
-  const size_t width = shard_.column(column_).width;
-  touched_.clear();
-  sums_.clear();
-  for (Contribution& from : contributions_) {
-    for (const auto& [number, piece] : from.pieces) {
-      for (size_t at = 0; at < piece.nodes.size(); ++at) {
-        const size_t first = touched_.insert(piece.nodes[at]) * width;
-        if (first == sums_.size()) sums_.resize(first + width, 0.0F);
-        const float* gradient = piece.gradients.data() + at * width;
-        for (size_t column = 0; column < width; ++column) sums_[first + column] += gradient[column];
-      }
-    }
-    from = {};
+  size_t rows = 0;
+  for (const Contribution& from : contributions_) {
+    for (const auto& [number, piece] : from.pieces) rows += piece.nodes.size();
   }
+  // With the rows on disk, more threads would only dirty more pages.
+  const size_t threads = disk_.has_file() ? 1 : std::clamp<size_t>(rows / 2048, 1, server_.threads);
+  on_threads(threads, [&](size_t thread) { update(thread, threads); });
+  for (Contribution& from : contributions_) from = {};
   complete_ = 0;
   gathering_ = false;
+}
 
-  constexpr size_t lookahead = 4;
-  constexpr size_t page = 4096;
-  const RowUpdate update(optimizer_, learning_rate_, step_);
-  const std::span<const graph::NodeId> nodes = touched_.nodes();
-  for (size_t at = 0; at < nodes.size(); ++at) {
-    const std::span<float> row = shard_.writable_row(column_, nodes[at]);
-    if (at + lookahead < nodes.size()) {
-      prefetch(shard_.row(column_, nodes[at + lookahead]), row.size_bytes());
+void RowOwner::update(size_t thread, size_t threads) {
+  const size_t width = server_.shard.column(column_).width;
+  Buffer<Term> terms;
+  for (const Contribution& from : contributions_) {
+    for (const auto& [number, piece] : from.pieces) {
+      for (size_t at = 0; at < piece.nodes.size(); ++at) {
+        // Runs of nodes in turn, since the rows that a batch touches often lie together.
+        if (index(piece.nodes[at]) / 256 % static_cast<uint32_t>(threads) == thread)
+          terms.push_back({piece.nodes[at], &piece.gradients[at * width]});
+      }
     }
-    update.apply(row, std::span(sums_).subspan(at * width, width));
-    disk_.note(row.size_bytes() + page);
-    if (at % 1024 == 0) progress_.beat();
+  }
+  sort_by_node(terms, server_.nodes);
+
+  constexpr size_t lookahead = 8;
+  constexpr size_t page = 4096;
+  const RowUpdate rule(optimizer_, learning_rate_, step_);
+  std::vector<float> sum(width);
+  for (size_t at = 0; at < terms.size(); ++at) {
+    const graph::NodeId node = terms[at].node;
+    const std::span<float> row = server_.shard.writable_row(column_, node);
+    if (at + lookahead < terms.size()) {
+      kernels::prefetch(server_.shard.row(column_, terms[at + lookahead].node), row.size_bytes());
+      kernels::prefetch(terms[at + lookahead].gradient, width * sizeof(float));
+    }
+    if (at % 1024 == 0) server_.progress.beat();
+    std::span gradient(terms[at].gradient, width);
+    for (; at + 1 < terms.size() && terms[at + 1].node == node; gradient = sum) {
+      std::transform(gradient.begin(), gradient.end(), terms[++at].gradient, sum.begin(),
+                     std::plus());
+    }
+    rule.apply(row, gradient);
+    if (disk_.has_file()) disk_.note(row.size_bytes() + page);
   }
 }
 

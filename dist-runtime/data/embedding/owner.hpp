@@ -5,7 +5,6 @@
 #include "base/write_behind.hpp"
 #include "catalog/train_spec.hpp"
 #include "dist-runtime/data/rpc/calls.hpp"
-#include "dist-runtime/data/sampling/id_map.hpp"
 #include "protocol/progress.hpp"
 
 namespace drover::data {
@@ -17,8 +16,18 @@ graph::NodeRange owned_nodes(graph::NodeRange host_nodes, Range host_servers, in
 /// and then adds them up in the order of the ranks, and updates each row once. Any thread may call.
 class RowOwner {
  public:
-  RowOwner(graph::Shard& shard, graph::ColumnId column, catalog::RowOptimizer optimizer,
-           graph::NodeRange nodes, int ranks, WriteBehind disk, protocol::Progress progress);
+  /// What is the same for all of a server's tables.
+  struct Server {
+    graph::Shard& shard;
+    graph::NodeRange nodes;
+    int ranks = 1;
+    protocol::Progress progress;
+    int threads = 1;
+    std::span<const float> staged;  ///< Where the ranks of its own host leave their gradients.
+  };
+
+  RowOwner(const Server& server, graph::ColumnId column, catalog::RowOptimizer optimizer,
+           WriteBehind disk);
 
   /// The call that completes the step returns once the rows are updated. Throws if the piece is
   /// malformed, or does not belong to the step.
@@ -27,7 +36,8 @@ class RowOwner {
  private:
   struct Piece {
     Buffer<graph::NodeId> nodes;
-    Buffer<float> gradients;
+    Buffer<float> received;
+    std::span<const float> gradients;  ///< Those, or staged ones.
   };
   struct Contribution {
     uint32_t expected = 0;
@@ -35,21 +45,19 @@ class RowOwner {
   };
 
   void apply();
+  /// Updates the rows that are the thread's, of `threads`.
+  void update(size_t thread, size_t threads);
 
-  graph::Shard& shard_;
+  Server server_;
   graph::ColumnId column_;
   catalog::RowOptimizer optimizer_;
-  graph::NodeRange nodes_;
   WriteBehind disk_;
-  protocol::Progress progress_;
   std::mutex mutex_;
   double learning_rate_ = 0;                 ///< Rank 0's, for this step.
   uint64_t step_ = 0;                        ///< The last step that was begun.
   bool gathering_ = false;                   ///< Whether `step_` has yet to be applied.
   std::vector<Contribution> contributions_;  ///< By rank.
   size_t complete_ = 0;
-  IdMap touched_;
-  Buffer<float> sums_;
 };
 
 }  // namespace drover::data

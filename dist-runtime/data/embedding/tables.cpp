@@ -36,7 +36,7 @@ void EmbeddingTables::map(const TableLayout& table) {
 }
 
 void RowOwners::add(graph::ColumnId column, catalog::RowOptimizer optimizer, WriteBehind disk) {
-  owners_.try_emplace(column, shard_, column, optimizer, nodes_, ranks_, disk, progress_);
+  owners_.try_emplace(column, server_, column, optimizer, disk);
 }
 
 void RowOwners::open(const TableLayout& table) {

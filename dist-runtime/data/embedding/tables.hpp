@@ -36,20 +36,16 @@ class EmbeddingTables {
 class RowOwners {
  public:
   /// `tables` is null for the built-in trainer, whose one table is given to add().
-  RowOwners(graph::Shard& shard, graph::NodeRange nodes, int ranks, EmbeddingTables* tables,
-            protocol::Progress progress)
-      : shard_(shard), nodes_(nodes), ranks_(ranks), tables_(tables), progress_(progress) {}
+  RowOwners(const RowOwner::Server& server, EmbeddingTables* tables)
+      : server_(server), tables_(tables) {}
 
   void add(graph::ColumnId column, catalog::RowOptimizer optimizer, WriteBehind disk);
   void open(const TableLayout& table);
   void receive(const PushGradients& call);
 
  private:
-  graph::Shard& shard_;
-  graph::NodeRange nodes_;
-  int ranks_;
+  RowOwner::Server server_;
   EmbeddingTables* tables_;
-  protocol::Progress progress_;
   std::mutex mutex_;
   std::map<graph::ColumnId, RowOwner> owners_;
 };

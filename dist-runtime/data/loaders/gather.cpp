@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "dist-runtime/data/kernels/row_kernels.hpp"
+#include "dist-runtime/kernels/row_kernels.hpp"
 
 namespace drover::data {
 namespace {
@@ -15,7 +15,8 @@ void gather(std::span<const float* const> rows, size_t row_bytes, std::byte* out
   const size_t bytes = Bytes == 0 ? row_bytes : Bytes;
   for (size_t at = 0; at < rows.size(); ++at) {
     if (at + lookahead < rows.size())
-      Bytes == 0 ? prefetch(rows[at + lookahead], bytes) : __builtin_prefetch(rows[at + lookahead]);
+      Bytes == 0 ? kernels::prefetch(rows[at + lookahead], bytes)
+                 : __builtin_prefetch(rows[at + lookahead]);
     std::memcpy(out + at * bytes, static_cast<const void*>(rows[at]), bytes);
   }
 }

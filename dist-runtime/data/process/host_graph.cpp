@@ -36,6 +36,10 @@ graph::Manifest load_planned_manifest(const RankInfo& info) {
   return manifest;
 }
 
+uint64_t staging_bytes(const RankInfo& info) {
+  return info.host().ranks.size() * info.host().staging_bytes;
+}
+
 /// Where a part's split edges lie.
 std::span<std::byte> edge_memory(const RankInfo& info, const HostGraph& data, int part) {
   const auto bytes = [&](int begin, int end) {
@@ -68,7 +72,8 @@ void HostGraph::prepare(const RankInfo& info, protocol::Progress progress) {
   reserve(protocol::inherited::tables,
           {.bytes = (train.is_command ? budget::id_index_bytes * manifest.nodes() : 0) +
                     budget::table_bytes(train, nodes) +
-                    budget::split_edges_bytes(train, manifest, info.host().parts)},
+                    budget::split_edges_bytes(train, manifest, info.host().parts) +
+                    staging_bytes(info)},
           "the host's tables", beat);
   reserve(protocol::inherited::cache, {.bytes = cache_layout.bytes}, "the host's cache", beat);
   reserve(protocol::inherited::embeddings,
@@ -93,6 +98,8 @@ void HostGraph::map_shared(const RankInfo& info) {
       Mapping(descriptor(protocol::inherited::tables), Mapping::Access::write, "the host's tables");
   const catalog::TrainSpec& train = info.job.train;
   std::span<std::byte> room = tables.bytes();
+  staged_gradients = {reinterpret_cast<float*>(room.last(staging_bytes(info)).data()),
+                      staging_bytes(info) / sizeof(float)};
   for (const auto& [name, width] : budget::tables_of(train)) {
     shard.add_column(name, width, room, width * sizeof(float));
     room = room.subspan(shard.nodes().size() * width * sizeof(float));

@@ -24,6 +24,7 @@ struct HostGraph {
   PartitionBook book;
   graph::Shard shard;
   Mapping tables;
+  std::span<float> staged_gradients;  ///< The end of `tables`: a share for each trainer.
   Mapping embeddings;
   budget::CacheLayout cache_layout;
   Mapping cache_memory;

@@ -155,6 +155,7 @@ struct SumRows {
   graph::ColumnId column{};
   std::span<const uint32_t> lengths;
   std::span<const graph::NodeId> nodes;
+  std::span<const float> weights;  ///< Empty, or one for each node.
 };
 
 /// The reply is `count` nodes of one part's share of a split.
@@ -187,6 +188,7 @@ struct GetEdges {
 /// is empty.
 struct PushGradients {
   static constexpr std::string_view path = "/drover.Graph/PushGradients";
+  static constexpr uint64_t not_staged = UINT64_MAX;
   using Reply = std::byte;
   uint64_t step = 0;  ///< From 1.
   uint32_t rank = 0;
@@ -195,7 +197,9 @@ struct PushGradients {
   graph::ColumnId column{};
   double learning_rate = 0;
   std::span<const graph::NodeId> nodes;
-  std::span<const float> gradients;  ///< A row for each node.
+  std::span<const float> gradients;  ///< A row for each node, unless they are staged.
+  /// From a rank of the server's own host: where they begin among its staged gradients.
+  uint64_t staged_at = not_staged;
 };
 
 /// Leaves a message for other ranks with a server of the sender's host, in place of the one that

@@ -4,10 +4,10 @@
 
 #include "base/error.hpp"
 #include "dist-runtime/data/embedding/tables.hpp"
-#include "dist-runtime/data/kernels/row_kernels.hpp"
 #include "dist-runtime/data/rpc/mailboxes.hpp"
 #include "dist-runtime/data/sampling/edge_picker.hpp"
 #include "dist-runtime/data/sampling/neighbours.hpp"
+#include "dist-runtime/kernels/row_kernels.hpp"
 
 namespace drover::data {
 
@@ -39,9 +39,9 @@ const graph::Part& find_part(const graph::Shard& shard, int number) {
 }
 
 template <class Element>
-Buffer<Element> room_for(size_t rows, const graph::Column& column) {
-  if (rows * column.row_bytes() > max_reply_bytes) fail("the reply would be too large");
-  return Buffer<Element>(rows * column.row_bytes() / sizeof(Element));
+Buffer<Element> room_for(size_t rows, size_t width) {
+  if (rows * width * sizeof(Element) > max_reply_bytes) fail("the reply would be too large");
+  return Buffer<Element>(rows * width);
 }
 
 Buffer<char> handle(const ServerData& served, GetGraphId /*call*/) {
@@ -63,10 +63,11 @@ Buffer<std::byte> handle(const ServerData& served, const GetRows& call) {
   const auto [id, nodes] = call;
   const graph::Column& column = check_rows(shard, id, nodes);
   const size_t bytes = column.row_bytes();
-  auto reply = room_for<std::byte>(nodes.size(), column);
+  auto reply = room_for<std::byte>(nodes.size(), bytes);
   constexpr size_t lookahead = 8;
   for (size_t at = 0; at < nodes.size(); ++at) {
-    if (at + lookahead < nodes.size()) prefetch(shard.row(id, nodes[at + lookahead]), bytes);
+    if (at + lookahead < nodes.size())
+      kernels::prefetch(shard.row(id, nodes[at + lookahead]), bytes);
     std::copy_n(shard.row(id, nodes[at]), bytes, reply.data() + at * bytes);
   }
   return reply;
@@ -74,7 +75,9 @@ Buffer<std::byte> handle(const ServerData& served, const GetRows& call) {
 
 Buffer<float> handle(const ServerData& served, const SumRows& call) {
   const graph::Column& column = check_rows(served.shard, call.column, call.nodes);
-  if (column.type != ElementType::f32) fail("the column {} cannot be summed", column.name);
+  if (!is_feature_type(column.type)) fail("the column {} cannot be summed", column.name);
+  if (!call.weights.empty() && call.weights.size() != call.nodes.size())
+    fail("the request lacks a weight for each node");
   std::vector<int32_t> offsets{0};
   for (const uint32_t length : call.lengths) {
     if (length > call.nodes.size() - offsets.back()) fail("the request ends within a sum");
@@ -83,9 +86,11 @@ Buffer<float> handle(const ServerData& served, const SumRows& call) {
   Buffer<const float*> terms(call.nodes.size());
   for (size_t at = 0; at < terms.size(); ++at)
     terms[at] = reinterpret_cast<const float*>(served.shard.row(call.column, call.nodes[at]));
-  auto reply = room_for<float>(call.lengths.size(), column);
-  row_kernels().sum_rows(terms.data(), {.offsets = offsets.data(), .end = call.lengths.size()},
-                         column.width, reply.data());
+  auto reply = room_for<float>(call.lengths.size(), column.width);
+  kernels::row_kernels().sum_scattered(
+      {.sources = terms.data(), .type = column.type},
+      {.offsets = offsets.data(), .weights = call.weights.empty() ? nullptr : call.weights.data()},
+      {.end = call.lengths.size()}, column.width, reply.data());
   return reply;
 }
 

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "dist-runtime/data/sampling/relation_shares.hpp"
 #include "protocol/fault.hpp"
 
 namespace drover::data {
@@ -13,18 +14,6 @@ void append(Buffer<Id>& ids, std::span<const uint32_t> more) {
   const size_t end = ids.size();
   ids.resize(end + more.size());
   if (!more.empty()) std::memcpy(ids.data() + end, more.data(), more.size_bytes());
-}
-
-/// A target's edges are in order of relation.
-void fill_shares(const BlockArrays& block) {
-  for (size_t target = 0; target < block.target_count; ++target) {
-    const int32_t last = block.offsets[target + 1];
-    for (int32_t begin = block.offsets[target], end = begin; begin < last; begin = end) {
-      while (end < last && block.relations[end] == block.relations[begin]) ++end;
-      std::ranges::fill(block.shares.subspan(begin, end - begin),
-                        1 / static_cast<float>(end - begin));
-    }
-  }
 }
 
 }  // namespace
@@ -43,7 +32,8 @@ BatchBuilder::BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotS
       hot_(hot),
       hops_(graph),
       ids_(graph.book.nodes()),
-      blocks_(spec_.fanout.size() - (spec_.payload == Payload::aggregated ? 1 : 0)),
+      blocks_(spec_.fanout.size() - (is_aggregated() && !spec_.input_block ? 1 : 0)),
+      sums_(spec_, graph.manifest().relations()),
       rows_(spec_.payload == Payload::by_type ? graph.book.node_types() : 1, RowFetcher(graph)),
       labels_(graph) {
   if (spec_.edges) picked_.emplace(graph, spec_, *spec_.edges);
@@ -51,18 +41,15 @@ BatchBuilder::BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotS
   const bool features = spec_.column == graph::features_column;
   for (size_t type = 0; type < rows_.size(); ++type) {
     columns_.push_back(graph.shard.find(spec_.column, type));
-    readers_.emplace_back(graph.shard.column(columns_.back()).width,
+    readers_.emplace_back(graph.shard.column(columns_.back()),
                           features && type < maps.size() ? maps[type] : catalog::FeatureMap(),
                           spec_.normalize, spec_.inputs.signed_sums);
   }
 }
 
-BatchLayout BatchBuilder::take_edges(graph::NodeId target, std::span<const uint32_t> sources,
-                                     std::span<const uint32_t> relations) {
-  given_ = {sources, spec_.relations ? relations : relations.first(0)};
-  BatchLayout layout = sample({.nodes = {&target, 1}}, Key());
-  given_.reset();
-  return layout;
+BatchLayout BatchBuilder::take_edges(graph::NodeId target, const GivenEdges& edges) {
+  given_ = edges;
+  return lay_out({.nodes = {&target, 1}}, Key());
 }
 
 BatchLayout BatchBuilder::sample(std::span<const graph::NodeId> nodes, Key key) {
@@ -78,10 +65,11 @@ void BatchBuilder::sample_blocks(const Seeds& seeds, Key key) {
   // One numbering serves every layer, since a layer's targets are the first of its sources.
   ids_.clear();
   for (const graph::NodeId seed : seeds.nodes) ids_.insert(seed);
-  size_t layer = spec_.fanout.size();
-  for (size_t block = blocks_.size(); block-- > 0;) {
-    --layer;
-    sample_block(spec_.fanout[layer], key.at(layer), blocks_[block]);
+  const size_t unlabelled = spec_.fanout.size() - blocks_.size();
+  for (size_t layer = spec_.fanout.size(); layer-- > 0;) {
+    sample_layer(spec_.fanout[layer], key.at(layer),
+                 layer >= unlabelled ? &blocks_[layer - unlabelled] : nullptr,
+                 layer == 0 && is_aggregated() ? &sums_ : nullptr);
   }
 }
 
@@ -94,7 +82,27 @@ void BatchBuilder::count_degrees() {
   hops_.sample(inputs(), 0, Key(), keep, SampleDetail::degree, left_out_);
 }
 
+void BatchBuilder::normalize_sums() {
+  const std::span<const graph::NodeId> sources = sums_.sources();
+  source_degrees_.resize(sources.size());
+  float* next = source_degrees_.data();
+  const auto keep = [&](std::span<const uint32_t> degree) {
+    *next++ = static_cast<float>(degree[0]);
+  };
+  hops_.sample(sources, 0, Key(), keep, SampleDetail::degree);
+  for (size_t at = 0; at < sources.size() && !left_out_.empty(); ++at) {
+    if (const graph::LocalId input = ids_.number_of(sources[at]); input >= 0)
+      source_degrees_[at] = degrees_[input];
+  }
+  sums_.normalize(degrees_, source_degrees_);
+}
+
 BatchLayout BatchBuilder::sample(const Seeds& seeds, Key key) {
+  given_.reset();
+  return lay_out(seeds, key);
+}
+
+BatchLayout BatchBuilder::lay_out(const Seeds& seeds, Key key) {
   left_out_ = seeds.left_out;
   BatchLayout layout;
   layout.header.examples = static_cast<uint32_t>(seeds.nodes.size());
@@ -119,14 +127,15 @@ BatchLayout BatchBuilder::sample(const Seeds& seeds, Key key) {
   }
   layout.add(field::input_ids, inputs().size());
 
-  if (spec_.payload == Payload::by_type) {
-    fetch_by_type(layout);
-  } else if (spec_.payload != Payload::none) {
-    fetch_rows(key.at(0), layout);
-  }
   if (spec_.degrees) {
     layout.add(field::degrees, inputs().size());
     count_degrees();
+    if (is_aggregated()) normalize_sums();
+  }
+  if (spec_.payload == Payload::by_type) {
+    fetch_by_type(layout);
+  } else if (spec_.payload != Payload::none) {
+    fetch_rows(layout);
   }
   graph_.servers.wait();
   for (const RowFetcher& rows : rows_) {
@@ -138,55 +147,55 @@ BatchLayout BatchBuilder::sample(const Seeds& seeds, Key key) {
 }
 
 template <class Take>
-void BatchBuilder::sample_hop(int fanout, Key key, Take take) {
+void BatchBuilder::sample_hop(int fanout, Key key, bool with_relations, Take take) {
   using Span = std::span<const uint32_t>;
   if (fanout == 0) {
     for (size_t count = ids_.nodes().size(); count > 0; --count) take(Span(), Span());
     return;
   }
-  if (given_) return take((*given_)[0], (*given_)[1]);
+  if (given_) return take(given_->sources, with_relations ? given_->relations : Span());
   const auto visit = [&](Span words) {
-    const size_t count = words.size() / (spec_.relations ? 2 : 1);
+    const size_t count = words.size() / (with_relations ? 2 : 1);
     take(words.first(count), words.subspan(count));
   };
   hops_.sample(ids_.nodes(), fanout, key, visit,
-               spec_.relations ? SampleDetail::relations : SampleDetail::neighbours, left_out_);
+               with_relations ? SampleDetail::relations : SampleDetail::neighbours, left_out_);
 }
 
-void BatchBuilder::sample_block(int fanout, Key key, SampledBlock& block) {
-  block.offsets.assign(1, 0);
-  block.sources.clear();
-  block.relations.clear();
-  sample_hop(fanout, key,
-             [&](std::span<const uint32_t> sources, std::span<const uint32_t> relations) {
-               append(block.sources, sources);
-               append(block.relations, relations);
-               block.offsets.push_back(edge_offset(block.sources.size()));
-             });
-  ids_.relabel(block.sources);
+void BatchBuilder::sample_layer(int fanout, Key key, SampledBlock* block, InputSums* sums) {
+  if (sums != nullptr) sums->begin(ids_.nodes());
+  if (block != nullptr) {
+    block->offsets.assign(1, 0);
+    block->sources.clear();
+    block->relations.clear();
+  }
+  const auto take = [&](std::span<const uint32_t> sources, std::span<const uint32_t> relations) {
+    if (sums != nullptr)
+      sums->add(sources, relations, given_ ? given_->shares : std::span<float>());
+    if (block == nullptr) return;
+    append(block->sources, sources);
+    append(block->relations, relations);
+    block->offsets.push_back(edge_offset(block->sources.size()));
+  };
+  sample_hop(fanout, key, sums_.by_relation(), take);
+  if (block == nullptr) return;
+  if (spec_.relations) block->relations.resize(block->sources.size(), 0);  // If there is only one.
+  ids_.relabel(block->sources);
 }
 
-// The largest hop by far. Its rows are only summed, so its nodes need no local ids.
-void BatchBuilder::sample_unlabelled_hop(int fanout, Key key) {
-  const size_t inputs = row_nodes_.size();
-  input_offsets_.assign(1, 0);
-  sample_hop(fanout, key, [&](std::span<const uint32_t> sources, std::span<const uint32_t>) {
-    append(row_nodes_, sources);
-    input_offsets_.push_back(edge_offset(row_nodes_.size() - inputs));
-  });
-}
-
-void BatchBuilder::fetch_rows(Key key, BatchLayout& layout) {
-  const bool aggregated = spec_.payload == Payload::aggregated;
-  row_nodes_.assign(inputs().begin(), inputs().end());
-  if (aggregated) sample_unlabelled_hop(spec_.fanout[0], key);
-  if (hot_) return refer(*hot_, layout);
-  const size_t inputs = this->inputs().size();
-  const bool summed = aggregated && readers_[0].takes_sums();
-  rows_[0].start(columns_[0], row_nodes_,
-                 {.first = inputs, .offsets = summed ? input_offsets_ : std::span<int32_t>()});
-  layout.add(aggregated ? field::self_and_mean : field::features, inputs,
-             (aggregated ? 2 : 1) * readers_[0].width());
+void BatchBuilder::fetch_rows(BatchLayout& layout) {
+  if (hot_) return refer(*hot_, is_aggregated() ? sums_.nodes() : inputs(), layout);
+  const size_t width = readers_[0].width();
+  if (!is_aggregated()) {
+    rows_[0].start(columns_[0], inputs());
+    layout.add(field::features, inputs().size(), width);
+    return;
+  }
+  rows_[0].start(columns_[0], sums_.nodes(),
+                 {.first = sums_.targets(),
+                  .offsets = readers_[0].takes_sums() ? sums_.offsets() : std::span<int32_t>(),
+                  .weights = sums_.weights()});
+  layout.add(field::self_and_sums, sums_.targets(), sums_.sums().slots() * width);
 }
 
 void BatchBuilder::fetch_by_type(BatchLayout& layout) {
@@ -211,18 +220,18 @@ void BatchBuilder::fetch_by_type(BatchLayout& layout) {
   }
 }
 
-void BatchBuilder::refer(const HotSet& hot, BatchLayout& layout) {
+void BatchBuilder::refer(const HotSet& hot, std::span<const graph::NodeId> nodes,
+                         BatchLayout& layout) {
   IdMap& cold = cold_ ? *cold_ : cold_.emplace(graph_.book.nodes());
   cold.clear();
   references_.clear();
-  for (const graph::NodeId node : row_nodes_) {
+  for (const graph::NodeId node : nodes) {
     const auto row = hot.row_of(node);
     references_.push_back(row ? *row : ~cold.insert(node));
   }
   rows_[0].start(columns_[0], cold.nodes());
   layout.add(field::references, references_.size());
-  if (spec_.payload == Payload::aggregated)
-    layout.add(field::reference_offsets, input_offsets_.size());
+  if (is_aggregated()) layout.add(field::reference_offsets, sums_.offsets().size());
   layout.add(field::cold_features, cold.nodes().size(), readers_[0].width());
 }
 
@@ -251,13 +260,31 @@ void BatchBuilder::fill(const Batch& batch) const {
   fill_payload(batch);
 }
 
+// A target's edges are in order of relation.
+void BatchBuilder::fill_shares(const BlockArrays& block) const {
+  if (given_) {
+    for (size_t edge = 0; edge < block.shares.size(); ++edge)
+      block.shares[edge] = given_->shares[block.relations[edge]];
+    return;
+  }
+  for (size_t target = 0; target < block.target_count; ++target) {
+    const int32_t last = block.offsets[target + 1];
+    for (int32_t begin = block.offsets[target], end = begin; begin < last; begin = end) {
+      while (end < last && block.relations[end] == block.relations[begin]) ++end;
+      std::ranges::fill(block.shares.subspan(begin, end - begin),
+                        1 / static_cast<float>(end - begin));
+    }
+  }
+  if (spec_.weighting_fanout >= 0) weight_relations(block, spec_.weighting_fanout);
+}
+
 void BatchBuilder::fill_payload(const Batch& batch) const {
   if (batch.has(field::references)) {
     std::ranges::copy(references_, batch[field::references].begin());
-    std::ranges::copy(input_offsets_, batch[field::reference_offsets].begin());
+    std::ranges::copy(sums_.offsets(), batch[field::reference_offsets].begin());
     readers_[0].copy(rows_[0].rows(), batch[field::cold_features].data());
-  } else if (batch.has(field::self_and_mean)) {
-    readers_[0].self_and_mean(rows_[0].rows(), input_offsets_, batch[field::self_and_mean].data());
+  } else if (batch.has(field::self_and_sums)) {
+    readers_[0].sum(rows_[0], sums_.sums(), sums_.targets(), batch[field::self_and_sums].data());
   } else if (batch.has(field::features)) {
     std::ranges::copy(by_type_, batch[field::inputs_by_type].begin());
     for (size_t type = 0; type < rows_.size(); ++type)

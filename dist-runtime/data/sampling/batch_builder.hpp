@@ -8,6 +8,7 @@
 #include "dist-runtime/data/sampling/feature_reader.hpp"
 #include "dist-runtime/data/sampling/hop_sampler.hpp"
 #include "dist-runtime/data/sampling/id_map.hpp"
+#include "dist-runtime/data/sampling/input_sums.hpp"
 #include "dist-runtime/data/sampling/picked_blocks.hpp"
 #include "dist-runtime/data/sampling/row_fetcher.hpp"
 
@@ -19,6 +20,9 @@ class BatchBuilder {
  public:
   /// With `hot`, batches have references in place of the hot nodes' rows.
   BatchBuilder(GraphAccess graph, BatchSpec spec, std::optional<HotSet> hot = {});
+  BatchBuilder(const BatchBuilder&) = delete;
+  BatchBuilder& operator=(const BatchBuilder&) = delete;
+  ~BatchBuilder() = default;
 
   const BatchSpec& spec() const { return spec_; }
   bool samples_by_time() const { return spec_.edges && spec_.edges->by_time; }
@@ -28,9 +32,15 @@ class BatchBuilder {
   BatchLayout sample(const Seeds& seeds, Key key);
   /// The same for distinct nodes of one type. Each is seen from its own time, if it has one.
   BatchLayout sample(std::span<const graph::NodeId> nodes, Key key);
-  /// As sample(), for one hop of one node, with the given edges in place of a sample.
-  BatchLayout take_edges(graph::NodeId target, std::span<const uint32_t> sources,
-                         std::span<const uint32_t> relations);
+
+  struct GivenEdges {
+    std::span<const uint32_t> sources;
+    std::span<const uint32_t> relations;
+    std::span<const float> shares;  ///< By relation: the share of each of its edges.
+  };
+  /// As sample(), for one hop of one node, with these edges in place of a sample. They are read
+  /// until fill().
+  BatchLayout take_edges(graph::NodeId target, const GivenEdges& edges);
   /// Writes the arrays of what was last sampled.
   void fill(const Batch& batch) const;
   std::span<const graph::NodeId> inputs() const {
@@ -40,14 +50,18 @@ class BatchBuilder {
  private:
   /// Calls `take` with each node's sampled sources that are not left out, and their relations.
   template <class Take>
-  void sample_hop(int fanout, Key key, Take take);
+  void sample_hop(int fanout, Key key, bool with_relations, Take take);
+  BatchLayout lay_out(const Seeds& seeds, Key key);
+  bool is_aggregated() const { return spec_.payload == Payload::aggregated; }
   void sample_blocks(const Seeds& seeds, Key key);
-  void sample_block(int fanout, Key key, SampledBlock& block);
+  /// Either of `block` and `sums` may be null.
+  void sample_layer(int fanout, Key key, SampledBlock* block, InputSums* sums);
   void count_degrees();
-  void sample_unlabelled_hop(int fanout, Key key);
-  void refer(const HotSet& hot, BatchLayout& layout);
-  void fetch_rows(Key key, BatchLayout& layout);
+  void normalize_sums();
+  void refer(const HotSet& hot, std::span<const graph::NodeId> nodes, BatchLayout& layout);
+  void fetch_rows(BatchLayout& layout);
   void fetch_by_type(BatchLayout& layout);
+  void fill_shares(const BlockArrays& block) const;
   void fill_payload(const Batch& batch) const;
 
   GraphAccess graph_;
@@ -59,12 +73,12 @@ class BatchBuilder {
   std::vector<graph::Time> times_;
   std::vector<SampledBlock> blocks_;
   std::span<const ExcludedEdge> left_out_;
-  std::optional<std::array<std::span<const uint32_t>, 2>> given_;  ///< Sources and relations.
+  std::optional<GivenEdges> given_;
   Buffer<float> degrees_;
   Buffer<graph::LocalId> by_type_;
-  /// The input nodes; for an aggregated payload their neighbours follow, one for each edge.
-  Buffer<graph::NodeId> row_nodes_;
-  Buffer<int32_t> input_offsets_;
+  Buffer<graph::NodeId> row_nodes_;  ///< The inputs in that order.
+  InputSums sums_;
+  Buffer<float> source_degrees_;
   std::optional<IdMap> cold_;
   Buffer<int32_t> references_;
   // For Payload::by_type, these three vectors have an entry for each node type.

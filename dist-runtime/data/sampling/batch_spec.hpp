@@ -13,6 +13,8 @@ struct BatchSpec {
   bool degrees = false;
   bool relations = false;
   bool edge_features = false;
+  bool input_block = false;
+  int weighting_fanout = -1;                    ///< See weight_relations().
   std::string column = graph::features_column;  ///< Where the payload's rows come from.
   bool normalize = false;
   catalog::InputMap inputs;

@@ -3,8 +3,8 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "dist-runtime/data/kernels/row_kernels.hpp"
 #include "dist-runtime/data/sampling/positions.hpp"
+#include "dist-runtime/kernels/row_kernels.hpp"
 
 namespace drover::data {
 namespace {
@@ -56,6 +56,13 @@ void sample_in_detail(const graph::Shard& shard, const Cache* cache,
   for (size_t at = 0; at < nodes.size(); ++at) {
     if (at + lookahead < nodes.size())
       __builtin_prefetch(locate(shard, cache, nodes[at + lookahead]).offsets);
+    if (at + lookahead / 2 < nodes.size() && how.detail != SampleDetail::degree) {
+      const Location next = locate(shard, cache, nodes[at + lookahead / 2]);
+      const uint64_t degree = next.offsets[1] - next.offsets[0];
+      kernels::prefetch(next.sources + next.offsets[0], degree * sizeof(graph::NodeId));
+      if (next.relations != nullptr)
+        kernels::prefetch(next.relations + next.offsets[0], degree * sizeof(uint16_t));
+    }
     const Location edges = locate(shard, cache, nodes[at]);
     size_t own = 0;
     while (own < left_out.size() && std::cmp_equal(left_out[own].place, at)) ++own;
@@ -89,6 +96,22 @@ void sample_in_detail(const graph::Shard& shard, const Cache* cache,
   }
 }
 
+void append_degrees(const graph::Shard& shard, const Cache* cache,
+                    std::span<const graph::NodeId> nodes, Buffer<uint32_t>& out) {
+  out.resize(out.size() + 2 * nodes.size());
+  uint32_t* cursor = out.data() + out.size() - 2 * nodes.size();
+  std::array<const uint64_t*, 64> group{};
+  for (; !nodes.empty(); nodes = nodes.subspan(std::min(group.size(), nodes.size()))) {
+    const auto members = std::span(group).first(std::min(group.size(), nodes.size()));
+    for (size_t at = 0; at < members.size(); ++at)
+      __builtin_prefetch(members[at] = locate(shard, cache, nodes[at]).offsets);
+    for (const uint64_t* offsets : members) {
+      *cursor++ = 1;
+      *cursor++ = static_cast<uint32_t>(offsets[1] - offsets[0]);
+    }
+  }
+}
+
 }  // namespace
 
 // The work is nearly all waiting for memory, so it is done in three passes, each of which requests
@@ -99,9 +122,10 @@ void sample_neighbours(const graph::Shard& shard, const Cache* cache,
   out.clear();
   size_t detailed =
       left_out.empty() ? 0 : std::min(nodes.size(), static_cast<size_t>(left_out.back().place) + 1);
-  if (how.detail != SampleDetail::neighbours) detailed = nodes.size();
+  if (how.detail == SampleDetail::relations) detailed = nodes.size();
   sample_in_detail(shard, cache, nodes.first(detailed), how, max_words, out, left_out);
   nodes = nodes.subspan(detailed);
+  if (how.detail == SampleDetail::degree) return append_degrees(shard, cache, nodes, out);
 
   constexpr size_t group = 32;
   const auto most = static_cast<uint32_t>(how.fanout);  // -1 becomes "no limit".
@@ -136,7 +160,7 @@ void sample_neighbours(const graph::Shard& shard, const Cache* cache,
         pick_positions(degree, count, how.key.at(index(members[at])), taken, cursor);
         for (uint32_t pick = 0; pick < count; ++pick) __builtin_prefetch(&lists[at][cursor[pick]]);
       } else {
-        prefetch(lists[at].data(), lists[at].size_bytes());
+        kernels::prefetch(lists[at].data(), lists[at].size_bytes());
       }
       cursor += count;
     }

@@ -20,15 +20,22 @@ class RowFetcher {
   struct Runs {
     size_t first;
     std::span<const int32_t> offsets;
+    std::span<const float> weights;  ///< Empty, or one for each node from `first` on.
+  };
+  /// A server's share of a run, added up.
+  struct PartialSum {
+    size_t run;
+    const float* values;
   };
 
   /// Asks the servers. The rows are there after the client's next wait().
   ///
-  /// Where it sends fewer bytes, a server adds up its share of a run. One of those nodes then gets
-  /// the sum for its row, and the others get zeros.
+  /// Where it sends fewer bytes, a server adds up its share of a run. Those nodes' rows are then
+  /// zeros, and their sum is among partial_sums().
   void start(graph::ColumnId column, std::span<const graph::NodeId> nodes, Runs runs = {});
   /// A row for each node of the last start(). Those of a column of another type must be cast.
   std::span<const float* const> rows() const { return rows_; }
+  std::span<const PartialSum> partial_sums() const { return partial_sums_; }
   /// The traffic of the last start(), without the bytes, which the client counts.
   Traffic traffic() const {
     return {.remote_rows = remote_rows_, .cached_rows = remote_rows_ - uses_.size()};
@@ -40,21 +47,27 @@ class RowFetcher {
     uint32_t row = 0;  ///< The node's index in `nodes`.
     uint32_t host = 0;
     graph::LocalId remote = 0;
-    uint32_t reply = 0;  ///< The index among the host's rows or sums.
-    enum { fetched, sum, zeros } gets = fetched;
+    uint32_t reply = 0;  ///< The index among the host's rows.
+    bool summed = false;
   };
 
   /// What one host is asked for.
   struct Request {
     Buffer<graph::NodeId> nodes;
     Buffer<graph::NodeId> terms;  ///< The nodes of all sums.
+    Buffer<float> weights;        ///< Empty, or one for each term.
     Buffer<uint32_t> sum_lengths;
-    Buffer<std::byte> replies;  ///< The nodes' rows, and then the sums.
+    Buffer<uint32_t> sum_runs;
+    Buffer<std::byte> rows;
+    Buffer<float> sums;
   };
 
   void find_near(graph::ColumnId column, std::span<const graph::NodeId> nodes);
-  void plan_sums(std::span<const graph::NodeId> nodes, Runs runs);
-  void consider_sum(std::span<const graph::NodeId> nodes, std::span<Use> share);
+  void plan_sums(std::span<const graph::NodeId> nodes, Runs runs, float sum_cost);
+  /// In rows: what fetching them singly would cost.
+  float cost_of(std::span<const Use> share) const;
+  void ask_for_sum(std::span<const graph::NodeId> nodes, const Runs& runs, size_t run,
+                   std::span<Use> share);
   void send(graph::ColumnId column, size_t host);
 
   GraphAccess graph_;
@@ -65,6 +78,7 @@ class RowFetcher {
   std::vector<Request> requests_;
   std::vector<std::byte> zeros_;
   Buffer<const float*> rows_;
+  std::vector<PartialSum> partial_sums_;
   uint64_t remote_rows_ = 0;
 };
 

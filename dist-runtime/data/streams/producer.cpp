@@ -1,7 +1,6 @@
 #include "dist-runtime/data/streams/producer.hpp"
 
 #include "base/format.hpp"
-#include "dist-runtime/data/sampling/relation_shares.hpp"
 #include "protocol/fault.hpp"
 
 namespace drover::data {
@@ -43,8 +42,7 @@ class BatchMaker {
 
   void fill(const Batch& batch) const {
     builder_.fill(batch);
-    if (!spec_.listed) return examples_->fill(batch);
-    if (spec_.batch.relations) weight_relations(batch.blocks()[0], spec_.listed->weighting_fanout);
+    if (!spec_.listed) examples_->fill(batch);
   }
 
  private:

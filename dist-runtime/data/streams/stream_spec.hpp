@@ -8,7 +8,6 @@ namespace drover::data {
 struct ListedSeeds {
   uint64_t seed = 0;
   uint64_t layer = 0;
-  int weighting_fanout = -1;  ///< See weight_relations().
 };
 
 /// A stream of batches that a trainer asks of its samplers. Unless the seeds are listed, all ranks

@@ -77,20 +77,26 @@ std::string describe_labels(std::span<const graph::LabelSet> sets,
          (set.class_names.empty() ? "" : ": " + listed(set.class_names, 3));
 }
 
+std::string describe_storage(const graph::Manifest& manifest, size_t node_type) {
+  const ElementType type = manifest.feature_type(node_type);
+  return type == ElementType::f32 ? "" : strf(" in {}", name(type));
+}
+
 std::string describe_nodes(const graph::Manifest& manifest) {
   if (manifest.node_types.size() == 1) {
     const graph::NodeType& type = manifest.node_types[0];
-    return strf("features  {}\nlabels    {}\n",
-                width_of(type) > 0 ? format_count(width_of(type)) : "none",
-                printable(describe_labels(type.labels)));
+    return strf(
+        "features  {}\nlabels    {}\n",
+        width_of(type) > 0 ? format_count(width_of(type)) + describe_storage(manifest, 0) : "none",
+        printable(describe_labels(type.labels)));
   }
   std::string text;
   for (size_t number = 0; number < manifest.node_types.size(); ++number) {
     const graph::NodeType& type = manifest.node_types[number];
     text += printable(strf("type      {}: {}, {}{}; labels: {}", type.name,
                            counted(nodes_of_type(manifest, number), "node"),
-                           counted(width_of(type), "feature"), type.times.empty() ? "" : ", times",
-                           describe_labels(type.labels))) +
+                           counted(width_of(type), "feature") + describe_storage(manifest, number),
+                           type.times.empty() ? "" : ", times", describe_labels(type.labels))) +
             "\n";
   }
   return text;
@@ -229,6 +235,7 @@ std::string graph_json(const graph::Manifest& manifest) {
          {"ids", type.ids},
          {"timed", !type.times.empty()},
          {"features", width_of(type)},
+         {"feature_type", name(manifest.feature_type(&type - manifest.node_types.data()))},
          {"classes", classes_of(type)},
          {"columns", type.features.empty() ? Json::array() : Json(type.features[0].columns)}});
   }

@@ -162,6 +162,15 @@ CLI::App* add_partition(CLI::App& app, PartitionCommand& wanted) {
       "The most to use; by default three quarters of what is free");
   add_choice(*command, "--method", options.method, {"auto", "metis", "stream"},
              "`auto` is METIS where that fits");
+  command
+      ->add_option_function<std::string>(
+          "--feature-type",
+          [&options](const std::string& text) {
+            for (const ElementType type : {ElementType::f32, ElementType::f16, ElementType::bf16})
+              if (text == name(type)) options.feature_type = type;
+          },
+          "How nodes' features are stored; f16 and bf16 take half the bytes")
+      ->check(CLI::IsMember({"f32", "f16", "bf16"}));
   command->add_option("--seed", options.seed, "For the cut and for --split-ratios")
       ->check(CLI::NonNegativeNumber);
   command->add_flag("--force", wanted.force, "Replace the graph at --out");

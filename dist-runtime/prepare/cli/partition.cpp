@@ -141,7 +141,8 @@ graph::Manifest cut_and_write(InputGraph input, int parts, const PartitionOption
                       .undirected = options.undirected,
                       .part_of = part_of,
                       .parts = parts,
-                      .room = room},
+                      .room = room,
+                      .feature_type = options.feature_type},
                      workspace);
 }
 

@@ -16,6 +16,7 @@ struct PartitionOptions {
   std::string like;  ///< The results of a job whose model has the encoders to use.
   int seed = 0;
   Method method = Method::automatic;
+  ElementType feature_type = ElementType::f32;
 };
 
 /// Reads, cuts and writes a graph into an empty directory. Notes in the workspace how the input was

@@ -8,6 +8,7 @@
 #include "dist-runtime/prepare/partition/column_writer.hpp"
 #include "dist-runtime/prepare/partition/degree_classes.hpp"
 #include "dist-runtime/prepare/partition/example_writer.hpp"
+#include "dist-runtime/prepare/partition/feature_rounding.hpp"
 #include "dist-runtime/prepare/partition/feature_scales.hpp"
 #include "dist-runtime/prepare/partition/message_writer.hpp"
 
@@ -91,15 +92,17 @@ class GraphWriter {
     if (!nodes.features) return;
     graph::FeatureSet& set = manifest_.node_types[type].features[0];
     const std::vector<float> zeros(set.width);
-    ArrayWriter rows = writer(graph::array::features(type), ElementType::f32, set.width);
+    ArrayWriter rows = writer(graph::array::features(type), graph_.feature_type, set.width);
+    FeatureRounding rounding(graph_.feature_type, set, nodes.type.name);
     FeatureScales scales(set.width);
     uint32_t node = nodes.first;
     const auto append = [&](std::span<const float> row) {
-      rows.append(graph_.part_of[node++], row);
+      rows.append(graph_.part_of[node++], rounding.round(row));
       if (!nodes.encoder) scales.add(row);
     };
     nodes.features(append);
     while (node < nodes.first + nodes.ids.size()) append(zeros);
+    rounding.check_precision();
     rows.finish();
     if (nodes.encoder) return;
     set.scales = scales.choose(nodes.zero_filled);

@@ -11,7 +11,8 @@ struct CutGraph {
   bool undirected = false;
   const PartMap& part_of;
   int parts = 1;
-  uint64_t room = 0;  ///< The bytes that sorting may use.
+  uint64_t room = 0;                            ///< The bytes that sorting may use.
+  ElementType feature_type = ElementType::f32;  ///< For the nodes' features.
 };
 
 /// Writes a partitioned graph into an empty directory. Nodes are numbered part by part, and keep

@@ -47,7 +47,10 @@ GradientBuckets::~GradientBuckets() {
 
 void GradientBuckets::begin_step() {
   buffer_.zero_();
-  for (Bucket& bucket : buckets_) bucket.awaited = bucket.parameters;
+  for (Bucket& bucket : buckets_) {
+    bucket.awaited = bucket.parameters;
+    group_.expect_sum(bucket.values);
+  }
   sent_ = 0;
 }
 

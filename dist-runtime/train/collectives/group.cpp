@@ -1,5 +1,6 @@
 #include "dist-runtime/train/collectives/group.hpp"
 
+#include <ATen/ops/empty_like.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/ones.h>
 
@@ -89,6 +90,46 @@ void check_probe(const at::Tensor& sums, int ranks) {
   }
 }
 
+/// A sum for which each rank sends its terms to all others. The receives are posted a step ahead,
+/// so it takes one trip over a link, where a ring takes four for each rank but one.
+class DirectSum {
+ public:
+  static bool suits(const at::Tensor& values, int ranks) {
+    return ranks > 1 && ranks <= 16 && values.nbytes() * (ranks - 1) <= 512 << 10;
+  }
+
+  DirectSum(c10d::Backend& backend, at::Tensor values, int tag)
+      : backend_(backend), values_(std::move(values)), tag_(tag) {
+    for (int rank = 0; rank < backend.getSize(); ++rank) {
+      std::vector room{terms_.emplace_back(at::empty_like(values_))};
+      if (rank != backend.getRank()) transfers_.push_back(backend.recv(room, rank, tag));
+    }
+  }
+
+  bool is_for(const at::Tensor& values) const { return values.is_same(values_); }
+
+  void send() {
+    std::vector own{terms_[backend_.getRank()].copy_(values_)};
+    for (int turn = 1; turn < backend_.getSize(); ++turn)
+      transfers_.push_back(
+          backend_.send(own, (backend_.getRank() + turn) % backend_.getSize(), tag_));
+  }
+
+  /// Adds in the order of the ranks, so that all get the same bits.
+  void finish() const {
+    for (const Work& transfer : transfers_) transfer->wait();
+    values_.copy_(terms_[0]);
+    for (const at::Tensor& term : std::span(terms_).subspan(1)) values_.add_(term);
+  }
+
+ private:
+  c10d::Backend& backend_;
+  at::Tensor values_;
+  int tag_;
+  std::vector<at::Tensor> terms_;  ///< By rank.
+  std::vector<Work> transfers_;
+};
+
 }  // namespace
 
 struct Group::State {
@@ -97,6 +138,7 @@ struct Group::State {
   c10::intrusive_ptr<c10d::Backend> gloo;
   c10::intrusive_ptr<c10d::Backend> nccl;
   std::vector<Work> begun;
+  std::vector<DirectSum> direct;
   std::deque<Work> unsettled;  ///< Each step's last sum, while the GPU may not have finished it.
 
   template <class Operation>
@@ -173,7 +215,17 @@ void Group::add_gpu(Gpu& gpu) {
   }
 }
 
+void Group::expect_sum(const at::Tensor& gradient) {
+  if (state_->nccl || !DirectSum::suits(gradient, state_->gloo->getSize())) return;
+  const int tag = 1 + static_cast<int>(state_->direct.size());
+  reaching_peers([&] { state_->direct.emplace_back(*state_->gloo, gradient, tag); });
+}
+
 void Group::start_sum(const at::Tensor& gradient) {
+  for (DirectSum& sum : state_->direct) {
+    if (sum.is_for(gradient)) return reaching_peers([&] { sum.send(); });
+  }
+  if (!state_->nccl && state_->gloo->getSize() == 1) return;
   c10d::Backend& backend = state_->nccl ? *state_->nccl : *state_->gloo;
   reaching_peers([&] { state_->begun.push_back(all_reduce(backend, gradient)); });
 }
@@ -182,6 +234,7 @@ void Group::finish_sums() {
   state_->collective(protocol::Activity::reducing_gradients, [&] {
     const std::vector<Work> begun = std::exchange(state_->begun, {});
     for (const Work& work : begun) work->wait();
+    for (const DirectSum& sum : std::exchange(state_->direct, {})) sum.finish();
     if (state_->nccl && !begun.empty()) state_->unsettled.push_back(begun.back());
     // The host would have to wait somewhere. Here, a stall is seen under its right name.
     state_->settle_until(steps_ahead);

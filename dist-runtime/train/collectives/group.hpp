@@ -35,6 +35,8 @@ class Group final : public client::ProcessGroup {
 
   /// Begins to sum a gradient in place: through NCCL if it is on the GPU.
   void start_sum(const at::Tensor& gradient);
+  /// Lets that be faster, if all ranks call it earlier in the step.
+  void expect_sum(const at::Tensor& gradient);
   /// Makes the work that follows wait for the sums that were begun. For a GPU's sums only its
   /// stream waits, and the host goes on, at most `steps_ahead` steps ahead.
   void finish_sums();

@@ -14,6 +14,8 @@ data::BatchSpec EvaluatedLayer::batch_spec() const {
           .payload = needs.payload,
           .degrees = needs.degrees,
           .relations = needs.relations,
+          .input_block = needs.input_block,
+          .weighting_fanout = weighting_fanout(),
           .column = number == 0 ? graph::features_column : budget::hidden_table(number - 1),
           .normalize = number == 0 && rank.train().normalize_features,
           .inputs = rank.train().inputs};
@@ -25,7 +27,8 @@ uint64_t EvaluatedLayer::edges_of(graph::NodeId node) const {
 }
 
 budget::ChunkCost EvaluatedLayer::host_cost() const {
-  return {rank.train(), rank.data.manifest, number, rank.info.job.hosts.size() > 1};
+  return {rank.train(), rank.data.manifest, number, rank.info.job.hosts.size() > 1,
+          rank.info.host().threads};
 }
 
 std::vector<graph::Share> EvaluatedLayer::chunks(

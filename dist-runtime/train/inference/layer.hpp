@@ -21,7 +21,7 @@ struct EvaluatedLayer {
     return std::span(targets).subspan(chunk.first, chunk.count);
   }
 
-  /// The cost of a chunk that the trainer samples itself.
+  /// The cost of a chunk to the trainer, and to whoever samples it.
   budget::ChunkCost host_cost() const;
   /// Cuts the targets into chunks within all the costs' limits. A hub above one is a chunk alone.
   std::vector<graph::Share> chunks(std::initializer_list<budget::ChunkCost> costs) const;

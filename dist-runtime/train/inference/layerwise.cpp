@@ -47,8 +47,7 @@ void LayerwiseInference::find_targets() {
     });
     rank_.collectives.bitwise_or(needed.bits(), protocol::Activity::reducing_evaluation);
   }
-  if (rank_.gpu == nullptr) return;
-  for (const EvaluatedLayer& layer : layers_) gpu_plans_.emplace_back(layer);
+  for (const EvaluatedLayer& layer : layers_) plans_.emplace_back(layer);
 }
 
 std::span<const float> LayerwiseInference::infer_hub(const EvaluatedLayer& layer, graph::NodeId hub,
@@ -80,17 +79,18 @@ std::span<const float> LayerwiseInference::infer_hub(const EvaluatedLayer& layer
 
   const uint64_t most = layer.host_cost().edges_in_piece();
   std::vector<uint32_t> relations;
+  std::vector<float> scaled(shares.size());
   std::span<const float> out;
   for (uint64_t begin = 0; begin < count; begin += most) {
     relations.resize(std::min(most, count - begin));
     for (size_t at = 0; at < relations.size(); ++at) relations[at] = relation_of(begin + at);
-    const data::Batch batch = memory_.build(
-        builder, builder.take_edges(hub, sources.subspan(begin, relations.size()), relations));
     // The pieces' results are averaged, so each must stand for all edges.
     const double scale = static_cast<double>(count) / static_cast<double>(relations.size());
-    const std::span<float> weights = batch[data::field::shares[0]];
-    for (size_t at = 0; at < weights.size(); ++at)
-      weights[at] = static_cast<float>(shares[relations[at]] * scale);
+    for (size_t at = 0; at < shares.size(); ++at)
+      scaled[at] = static_cast<float>(shares[at] * scale);
+    const data::Batch batch = memory_.build(
+        builder,
+        builder.take_edges(hub, {sources.subspan(begin, relations.size()), relations, scaled}));
     out = rank_.learner.infer_piece(
         layer.number, batch, layer.embeddings(batch[data::field::input_ids]),
         {.edges = relations.size(), .first = begin == 0, .last = begin + most >= count});
@@ -106,19 +106,16 @@ std::span<const float> LayerwiseInference::infer(const EvaluatedLayer& layer,
       rank_.learner.infers_in_pieces())
     return infer_hub(layer, nodes[0], builder);
   const data::Batch batch = memory_.build(builder, builder.sample(nodes, layer.key()));
-  if (builder.spec().relations) data::weight_relations(batch.blocks()[0], layer.weighting_fanout());
   return rank_.learner.infer(layer.number, batch, layer.embeddings(batch[data::field::input_ids]));
 }
 
 bool LayerwiseInference::run_layer(const EvaluatedLayer& layer, const Sink& sink) {
   data::BatchBuilder builder(rank_.graph, layer.batch_spec());
-  std::optional<GpuLayer> gpu;
-  if (rank_.gpu != nullptr) gpu.emplace(layer, gpu_plans_[layer.number]);
-  for (const graph::Share chunk :
-       gpu ? gpu_plans_[layer.number].chunks : layer.chunks({layer.host_cost()})) {
+  StreamedLayer stream(layer, plans_[layer.number]);
+  for (const graph::Share chunk : plans_[layer.number].chunks) {
     if (rank_.session.channel().stop_requested()) return false;
     const std::span<const graph::NodeId> nodes = layer.nodes_of(chunk);
-    const auto streamed = gpu ? gpu->infer(chunk) : std::nullopt;
+    const auto streamed = stream.infer(chunk);
     const std::span<const float> out = streamed ? *streamed : infer(layer, nodes, builder);
     check_finite(rank_, strf("layer {}", layer.number), nodes, out);
     sink(nodes, out);

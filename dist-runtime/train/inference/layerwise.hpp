@@ -1,8 +1,8 @@
 #pragma once
 
 #include "dist-runtime/train/inference/batch_memory.hpp"
-#include "dist-runtime/train/inference/gpu_layer.hpp"
 #include "dist-runtime/train/inference/inference.hpp"
+#include "dist-runtime/train/inference/streamed_layer.hpp"
 
 namespace drover::train {
 
@@ -23,7 +23,7 @@ class LayerwiseInference final : public NodeInference {
   bool run_layer(const EvaluatedLayer& layer, const Sink& sink);
   /// Calls run_layer() and waits for all ranks. False if any was cut short.
   bool run_together(const EvaluatedLayer& layer, const Sink& sink);
-  /// For a chunk that the trainer samples itself.
+  /// For a hub, which the trainer samples itself.
   std::span<const float> infer(const EvaluatedLayer& layer, std::span<const graph::NodeId> nodes,
                                data::BatchBuilder& builder);
   std::span<const float> infer_hub(const EvaluatedLayer& layer, graph::NodeId hub,
@@ -33,7 +33,7 @@ class LayerwiseInference final : public NodeInference {
   WantedNodes wanted_;
   BatchMemory memory_;
   std::vector<EvaluatedLayer> layers_;
-  std::vector<GpuLayerPlan> gpu_plans_;  ///< By layer.
+  std::vector<LayerPlan> plans_;  ///< By layer.
 };
 
 }  // namespace drover::train

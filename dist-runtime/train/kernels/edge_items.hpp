@@ -1,7 +1,7 @@
 #pragma once
 
 // Kernels in the manner of items.hpp, for aggregations in which each edge has weights of its
-// own. They are in fp32, and the CPU runs them too.
+// own. They are in fp32.
 
 #include "dist-runtime/train/kernels/items.hpp"
 

@@ -79,8 +79,9 @@ Network::Network(const ModelFactory& make_model, Head& head, const LearnerSpec& 
               ", which would differ from rank to rank; in place of a batch norm, use a layer norm");
   const Model::Needs needs = model_->needs();
   TORCH_CHECK(
-      !needs.means_only || (!needs.degrees && !needs.relations && !needs.edge_features),
-      "a model that promises means_only cannot need degrees or relations, or edge features");
+      !needs.means_only || !(needs.edge_features || (needs.degrees && needs.relations)),
+      "a model that promises means_only cannot need edge features, or both degrees and relations");
+  summed_.sums = needs.means_only && needs.relations ? spec.model.relations : 1;
   model_->to(device);
   for (const auto& parameter : model_->named_parameters()) {
     TORCH_CHECK(parameter->scalar_type() == at::kFloat, "the parameter ", parameter.key(),
@@ -109,8 +110,9 @@ data::BatchNeeds Network::needs(size_t layer) const {
   } else if (layer == 0 && spec_.features.at(0) == 0) {
     needs.payload = data::Payload::none;
   } else if (model.means_only && !spec_.train.edges &&
-             (layer > 0 || (spec_.train.embedding_dim == 0 && spec_.train.input_dropout == 0))) {
+             (layer > 0 || spec_.train.input_dropout == 0)) {
     needs.payload = data::Payload::aggregated;
+    needs.input_block = layer == 0 && spec_.train.embedding_dim > 0;
   }
   return needs;
 }
@@ -133,7 +135,7 @@ void Network::set_hot_rows(int64_t first, std::span<float> rows) {
 
 at::Tensor Network::payload_rows(const data::Batch& batch, const TensorViewer& view) const {
   if (!batch.has(data::field::references))
-    return view(batch, batch.is_aggregated() ? data::field::self_and_mean : data::field::features)
+    return view(batch, batch.is_aggregated() ? data::field::self_and_sums : data::field::features)
         .to(precision_);
   const at::Tensor references = view(batch[data::field::references]);
   const auto inputs = static_cast<int64_t>(batch.input_count());
@@ -171,7 +173,20 @@ at::Tensor Network::input_rows(const data::Batch& batch, const TensorViewer& vie
   if (batch.has(data::field::inputs_by_type)) return projected_rows(batch, view, embedded);
   if (!embedded.defined()) return payload_rows(batch, view);
   if (spec_.features.at(0) == 0) return embedded.to(precision_);
-  return at::cat({payload_rows(batch, view), embedded.to(precision_)}, 1);
+  if (!batch.is_aggregated())
+    return at::cat({payload_rows(batch, view), embedded.to(precision_)}, 1);
+  const at::Tensor sums =
+      aggregate(embedded.to(precision_), block_of(batch, batch.blocks()[0], view));
+  const std::array<int64_t, 2> slots{1 + summed_.sums, -1};
+  return at::cat({payload_rows(batch, view).unflatten(1, slots), sums.unflatten(1, slots)}, 2)
+      .flatten(1);
+}
+
+at::Tensor Network::aggregate(const at::Tensor& rows, const Block& block) const {
+  const Model::Needs needs = model_->needs();
+  if (needs.degrees) return self_and_normalized_sum(rows, block);
+  return needs.relations ? self_and_relation_means(rows, block, summed_.sums)
+                         : self_and_mean(rows, block);
 }
 
 at::Tensor Network::forward(const data::Batch& batch, const TensorViewer& view,
@@ -188,10 +203,11 @@ at::Tensor Network::forward(const data::Batch& batch, const TensorViewer& view,
     TORCH_CHECK(rows.sizes() == expected, "the model's layer ", number, " gave ", rows.sizes(),
                 ", and must give a row for each target: ", at::IntArrayRef(expected));
   };
-  if (batch.is_aggregated()) run({}, batch.input_count());
-  for (const data::BlockArrays& arrays : batch.blocks()) {
+  const std::vector<data::BlockArrays> blocks = batch.blocks();
+  if (batch.is_aggregated()) run(summed_, rows.size(0));
+  for (const data::BlockArrays& arrays :
+       std::span(blocks).subspan(batch.is_aggregated() && embedded.defined() ? 1 : 0))
     run(block_of(batch, arrays, view), arrays.target_count);
-  }
   return rows.to(at::kFloat);
 }
 
@@ -204,12 +220,11 @@ at::Tensor Network::forward_piece(const data::Batch& batch, const TensorViewer& 
                                   Partial& so_far) const {
   const auto number = static_cast<int>(layer);
   const at::Tensor rows = input_rows(batch, view, embedded);
-  const Block block = batch.is_aggregated() ? Block() : block_of(batch, batch.blocks()[0], view);
-  auto* const own = dynamic_cast<Piecewise*>(model_.get());
-  const Partial partial = own != nullptr
-                              ? own->gather_piece(number, block, rows, piece.first)
-                              : Partial::of_edges(self_and_mean(rows, block).to(at::kDouble),
-                                                  static_cast<int64_t>(piece.edges));
+  const Block block = batch.is_aggregated() ? summed_ : block_of(batch, batch.blocks()[0], view);
+  auto* const own = model_->needs().means_only ? nullptr : dynamic_cast<Piecewise*>(model_.get());
+  const Partial partial = own != nullptr ? own->gather_piece(number, block, rows, piece.first)
+                                         : Partial::of_edges(aggregate(rows, block).to(at::kDouble),
+                                                             static_cast<int64_t>(piece.edges));
   if (piece.first) {
     so_far = partial;
   } else {
@@ -218,7 +233,7 @@ at::Tensor Network::forward_piece(const data::Batch& batch, const TensorViewer& 
   if (!piece.last) return {};
   const at::Tensor mean = so_far.mean.to(precision_);
   return (own != nullptr ? own->finish_pieces(number, block, rows, mean)
-                         : model_->layer(number, {}, mean))
+                         : model_->layer(number, summed_, mean))
       .to(at::kFloat);
 }
 

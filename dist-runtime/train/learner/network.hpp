@@ -53,12 +53,15 @@ class Network {
                             const at::Tensor& embedded) const;
   at::Tensor input_rows(const data::Batch& batch, const TensorViewer& view,
                         const at::Tensor& embedded) const;
+  /// What a model that promises means_only makes of the rows.
+  at::Tensor aggregate(const at::Tensor& rows, const Block& block) const;
 
   const Head& head_;
   LearnerSpec spec_;
   at::Device device_;
   at::ScalarType precision_;
   std::shared_ptr<Model> model_;
+  Block summed_;  ///< Goes with rows that have been aggregated.
   std::vector<std::pair<at::Tensor, at::Tensor>>
       projections_;  ///< By node type: weight, if any, and bias.
 

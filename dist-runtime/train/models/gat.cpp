@@ -5,6 +5,7 @@
 #include "dist-runtime/train/models/builtin.hpp"
 #include "dist-runtime/train/models/layered.hpp"
 #include "dist-runtime/train/models/piecewise.hpp"
+#include "dist-runtime/train/operators/internal.hpp"
 
 namespace drover::train {
 
@@ -25,14 +26,16 @@ class Gat final : public Layered, public Piecewise {
   }
 
   at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
+    const Layer& layer = parameters_of(number);
     return join_heads(number, block, rows,
-                      attend(values_and_scores(number, rows), block, settings().heads));
+                      project_and_attend(rows, block, layer.weight, layer.mixing, spec().bf16));
   }
 
   Partial gather_piece(int number, const Block& block, const at::Tensor& rows,
                        bool first) override {
     const int64_t heads = settings().heads;
-    const at::Tensor all = values_and_scores(number, rows);
+    const Layer& layer = parameters_of(number);
+    const at::Tensor all = values_and_scores(rows, layer.weight, layer.mixing, spec().bf16);
     const auto parts = all.split_with_sizes({all.size(1) - 2 * heads, heads, heads}, 1);
     at::Tensor sources = block.sources.to(at::kLong);
     if (first) sources = at::cat({sources, sources.new_zeros({1})});  // The target itself.
@@ -50,17 +53,6 @@ class Gat final : public Layered, public Piecewise {
   }
 
  private:
-  at::Tensor values_and_scores(int number, const at::Tensor& rows) const {
-    const Layer& layer = parameters_of(number);
-    // The scores are linear in the rows too, so one product gives all.
-    const at::Tensor scoring =
-        (layer.weight.view({rows.size(1), 1, settings().heads, -1}) * layer.mixing)
-            .sum(3)
-            .flatten(1);
-    const at::Tensor weight = at::cat({layer.weight, scoring}, 1);
-    return dense(rows, weight, weight.new_zeros({weight.size(1)}), {.bf16 = spec().bf16});
-  }
-
   at::Tensor join_heads(int number, const Block& block, const at::Tensor& rows,
                         at::Tensor out) const {
     if (spec().is_last(number)) out = out.unflatten(1, {settings().heads, spec().outputs}).mean(1);

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <ATen/TensorOperators.h>
 #include <ATen/ops/arange.h>
-#include <ATen/ops/layer_norm.h>
+#include <ATen/ops/constant_pad_nd.h>
+#include <ATen/ops/eye.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/zeros.h>
+#include <ATen/ops/zeros_like.h>
 
 #include "catalog/models.hpp"
 #include "dist-runtime/train/models/initial.hpp"
@@ -75,34 +78,52 @@ class Layered : public Model {
     return layers_.emplace_back(layer);
   }
 
-  /// The layer's output, from `gathered`, which is what the layer's weight multiplies.
-  at::Tensor project(int number, const Block& block, const at::Tensor& rows,
-                     const at::Tensor& gathered) const {
+  /// The layer's output, from `gathered`. That begins with the targets' own rows, and ends with
+  /// what the layer's weight multiplies.
+  at::Tensor project(int number, const Block& block, at::Tensor gathered) const {
     const Layer& layer = layers_.at(number);
-    if (settings_.residual || settings_.layer_norm || layer.edge_weight.defined()) {
-      return finish(number, block, rows,
-                    dense(gathered, layer.weight, layer.bias, {.bf16 = spec_.bf16}));
+    at::Tensor weight = layer.weight;
+    const int64_t unused = gathered.size(1) - weight.size(0);
+    if (settings_.residual) {
+      // The connection is one more term of the same product.
+      const int64_t inputs = spec_.inputs_of(number);
+      const at::Tensor residual =
+          layer.residual.defined() ? layer.residual : at::eye(inputs, weight.options());
+      weight = at::constant_pad_nd(weight, {0, 0, unused, 0}) +
+               at::constant_pad_nd(residual, {0, 0, 0, gathered.size(1) - inputs});
+    } else if (unused > 0) {
+      gathered = gathered.slice(1, unused);
     }
-    return dense(gathered, layer.weight, layer.bias,
+    if (layer.scale.defined() || layer.edge_weight.defined())
+      return activate(number, block, dense(gathered, weight, layer.bias, {.bf16 = spec_.bf16}),
+                      gathered.scalar_type());
+    return dense(gathered, weight, layer.bias,
                  {.activated = !spec_.is_last(number),
                   .dropout = dropout(),
                   .key = block.key,
                   .bf16 = spec_.bf16});
   }
 
+  /// The layer's output, for a model that has done its own projection.
   at::Tensor finish(int number, const Block& block, const at::Tensor& rows, at::Tensor out) const {
     const Layer& layer = layers_.at(number);
-    if (layer.edge_weight.defined()) out = out + edge_term(layer, block);
     if (settings_.residual) {
-      const at::Tensor own = own_rows(rows, block).to(at::kFloat);
-      out = out + (layer.residual.defined() ? own.mm(layer.residual) : own);
+      const at::Tensor own = own_rows(rows, block);
+      out = out + (layer.residual.defined() ? dense(own, layer.residual, at::zeros_like(layer.bias))
+                                            : own);
     }
-    if (layer.scale.defined()) out = at::layer_norm(out, {out.size(1)}, layer.scale, layer.shift);
-    return spec_.is_last(number) ? out
-                                 : relu_dropout(out.to(rows.scalar_type()), dropout(), block.key);
+    return activate(number, block, std::move(out), rows.scalar_type());
   }
 
  private:
+  at::Tensor activate(int number, const Block& block, at::Tensor out, at::ScalarType type) const {
+    const Layer& layer = layers_.at(number);
+    if (layer.edge_weight.defined()) out = out + edge_term(layer, block);
+    if (spec_.is_last(number)) return out;
+    if (!layer.scale.defined()) return relu_dropout(out.to(type), dropout(), block.key);
+    return norm_relu_dropout(out, layer.scale, layer.shift, dropout(), block.key).to(type);
+  }
+
   /// For each relation, the mean of the edges' encoded features; and the sum of those means.
   static at::Tensor edge_term(const Layer& layer, const Block& block) {
     const at::Tensor encoded = layer.edge_bias.index_select(0, block.relations)

@@ -12,7 +12,7 @@ class Plain final : public Layered {
   }
 
   at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
-    return project(number, block, rows, rows);
+    return project(number, block, rows);
   }
 };
 

@@ -1,18 +1,18 @@
 #include <ATen/ops/cat.h>
-#include <ATen/ops/eye.h>
 
 #include <cmath>
 
 #include "dist-runtime/train/models/builtin.hpp"
-#include "dist-runtime/train/models/summing.hpp"
+#include "dist-runtime/train/models/layered.hpp"
+#include "dist-runtime/train/models/piecewise.hpp"
 
 namespace drover::train {
 
 namespace {
 
-class Rgcn final : public Summing {
+class Rgcn final : public Layered, public Piecewise {
  public:
-  Rgcn(const catalog::TrainSpec& settings, const ModelSpec& spec) : Summing(settings, spec) {
+  Rgcn(const catalog::TrainSpec& settings, const ModelSpec& spec) : Layered(settings, spec) {
     const int64_t bases = std::min<int64_t>(settings.bases, spec.relations);
     for (int number = 0; number < spec.layers; ++number) {
       const int64_t inputs = spec.inputs_of(number);
@@ -26,13 +26,29 @@ class Rgcn final : public Summing {
     }
   }
 
-  Needs own_needs() const override { return {.relations = true}; }
+  Needs own_needs() const override {
+    return {.relations = true,
+            .means_only = catalog::means_by_relation(settings(), spec().relations) > 0};
+  }
+
+  at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
+    return project(number, block, sum(number, block, rows));
+  }
+
+  Partial gather_piece(int number, const Block& block, const at::Tensor& rows,
+                       bool /*first*/) override {
+    return Partial::of_edges(sum(number, block, rows), block.sources.size(0));
+  }
+
+  at::Tensor finish_pieces(int number, const Block& block, const at::Tensor& /*rows*/,
+                           const at::Tensor& mean) override {
+    return project(number, block, mean);
+  }
 
  private:
-  at::Tensor sum(int number, const Block& block, const at::Tensor& rows) const override {
-    const at::Tensor& learned = parameters_of(number).mixing;
-    const at::Tensor coefficients =
-        learned.defined() ? learned : at::eye(spec().relations, rows.options());
+  at::Tensor sum(int number, const Block& block, const at::Tensor& rows) const {
+    const at::Tensor& coefficients = parameters_of(number).mixing;
+    if (!coefficients.defined()) return self_and_relation_means(rows, block, spec().relations);
     const at::Tensor weights =
         coefficients.index_select(0, block.relations) * block.shares.unsqueeze(1);
     return at::cat({own_rows(rows, block), weighted_sums(rows, block, weights)}, 1);

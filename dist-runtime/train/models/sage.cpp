@@ -21,7 +21,7 @@ class Sage final : public Layered {
   Needs own_needs() const override { return {.means_only = true}; }
 
   at::Tensor layer(int number, const Block& block, const at::Tensor& rows) override {
-    return project(number, block, rows, self_and_mean(rows, block));
+    return project(number, block, self_and_mean(rows, block));
   }
 };
 

@@ -1,13 +1,11 @@
-#include <ATen/Parallel.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/addmm.h>
 #include <ATen/ops/empty.h>
-#include <ATen/ops/empty_like.h>
 #include <ATen/ops/mm.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "dist-runtime/train/kernels/dense.hpp"
-#include "drover/operators.hpp"
+#include "dist-runtime/kernels/dense.hpp"
+#include "dist-runtime/train/operators/cpu.hpp"
 
 namespace drover {
 namespace {
@@ -15,30 +13,15 @@ namespace {
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
 
-/// One share of the rows for each thread, unless they are too few to be worth it.
-int64_t count_shares(int64_t rows) {
-  return std::clamp<int64_t>(rows / 192, 1, at::get_num_threads());
-}
-
-template <class Body>
-void for_each_share(int64_t rows, Body body) {
-  const int64_t shares = count_shares(rows);
-  at::parallel_for(0, shares, 1, [&](int64_t begin, int64_t end) {
-    for (int64_t share = begin; share < end; ++share) {
-      body(share, static_cast<size_t>(rows * share / shares),
-           static_cast<size_t>(rows * (share + 1) / shares));
-    }
-  });
-}
-
-train::DenseLayer layer_of(const at::Tensor& rows, const at::Tensor& weight, bool activated,
-                           Dropout dropout) {
+kernels::DenseLayer layer_of(const at::Tensor& rows, const at::Tensor& weight, bool activated,
+                             Dropout dropout) {
   return {.rows = rows.const_data_ptr<float>(),
           .weights = weight.const_data_ptr<float>(),
           .inputs = static_cast<size_t>(weight.size(0)),
           .outputs = static_cast<size_t>(weight.size(1)),
           .activated = activated,
-          .dropout = dropout};
+          .dropout = dropout,
+          .row_stride = static_cast<size_t>(rows.stride(0))};
 }
 
 struct FusedDense : torch::autograd::Function<FusedDense> {
@@ -46,12 +29,12 @@ struct FusedDense : torch::autograd::Function<FusedDense> {
                             const at::Tensor& weight, const at::Tensor& bias,
                             const DenseOptions& options) {
     const Dropout dropout = Dropout::with_rate(options.dropout, options.key);
-    const train::DenseLayer layer = layer_of(rows, weight, options.activated, dropout);
+    const kernels::DenseLayer layer = layer_of(rows, weight, options.activated, dropout);
     at::Tensor out = at::empty({rows.size(0), weight.size(1)}, rows.options());
     const auto* offsets = bias.const_data_ptr<float>();
     auto* result = out.data_ptr<float>();
-    for_each_share(rows.size(0), [&](int64_t, size_t begin, size_t end) {
-      train::dense_kernels(options.bf16)->forward(layer, offsets, begin, end, result);
+    train::for_each_share(rows.size(0), [&](int64_t, kernels::Targets some) {
+      kernels::dense_kernels(options.bf16)->forward(layer, offsets, some.begin, some.end, result);
     });
     context->save_for_backward({rows, weight, out});
     context->saved_data["activated"] = options.activated;
@@ -64,28 +47,29 @@ struct FusedDense : torch::autograd::Function<FusedDense> {
     const variable_list saved = context->get_saved_variables();
     const at::Tensor& rows = saved[0];
     const at::Tensor& weight = saved[1];
-    const train::DenseLayer layer =
+    const kernels::DenseLayer layer =
         layer_of(rows, weight, context->saved_data["activated"].toBool(),
                  {.scale = static_cast<float>(context->saved_data["scale"].toDouble())});
-    const train::DenseKernels& kernels =
-        *train::dense_kernels(context->saved_data["bf16"].toBool());
+    const kernels::DenseKernels& set =
+        *kernels::dense_kernels(context->saved_data["bf16"].toBool());
     const at::Tensor of_out = gradients[0].contiguous();
-    const at::Tensor of_rows = context->needs_input_grad(0) ? at::empty_like(rows) : at::Tensor();
-    // Each share has sums of its own, the bias's in the last row, so their order is fixed.
+    const at::Tensor of_rows =
+        context->needs_input_grad(0) ? at::empty(rows.sizes(), rows.options()) : at::Tensor();
+    // The bias's sums are in the last row.
     const int64_t inputs = weight.size(0);
     const at::Tensor sums =
-        at::empty({count_shares(rows.size(0)), inputs + 1, weight.size(1)}, rows.options());
-    for_each_share(rows.size(0), [&](int64_t share, size_t begin, size_t end) {
+        at::empty({train::count_shares(rows.size(0)), inputs + 1, weight.size(1)}, rows.options());
+    train::for_each_share(rows.size(0), [&](int64_t share, kernels::Targets some) {
       float* own = sums.data_ptr<float>() + share * sums.stride(0);
-      kernels.backward(layer,
-                       {.out = saved[2].const_data_ptr<float>(),
-                        .of_out = of_out.const_data_ptr<float>(),
-                        .of_rows = of_rows.defined() ? of_rows.data_ptr<float>() : nullptr,
-                        .of_weights = own,
-                        .of_bias = own + weight.numel()},
-                       begin, end);
+      set.backward(layer,
+                   {.out = saved[2].const_data_ptr<float>(),
+                    .of_out = of_out.const_data_ptr<float>(),
+                    .of_rows = of_rows.defined() ? of_rows.data_ptr<float>() : nullptr,
+                    .of_weights = own,
+                    .of_bias = own + weight.numel()},
+                   some.begin, some.end);
     });
-    const at::Tensor total = sums.size(0) == 1 ? sums[0] : sums.sum(0);
+    const at::Tensor total = train::add_shares(sums);
     return {of_rows, total.narrow(0, 0, inputs), total[inputs], {}};
   }
 };
@@ -114,9 +98,9 @@ at::Tensor dense(const at::Tensor& rows, const at::Tensor& weight, const at::Ten
   TORCH_CHECK(rows.dim() == 2 && weight.dim() == 2 && rows.size(1) == weight.size(0) &&
                   bias.numel() == weight.size(1),
               "a dense layer's rows, weight and bias do not fit together");
-  if (rows.is_cpu() && rows.scalar_type() == at::kFloat &&
-      train::dense_kernels(options.bf16) != nullptr) {
-    return FusedDense::apply(rows.contiguous(), weight.contiguous(), bias.contiguous(), options);
+  if (train::has_cpu_kernel(rows) && kernels::dense_kernels(options.bf16) != nullptr) {
+    return FusedDense::apply(rows.stride(1) == 1 ? rows : rows.contiguous(), weight.contiguous(),
+                             bias.contiguous(), options);
   }
   const at::ScalarType type = options.bf16 && rows.is_cuda() ? at::kBFloat16 : rows.scalar_type();
   if (type == at::kBFloat16 && !options.activated)

@@ -1,12 +1,17 @@
 // The operators in which each edge has weights of its own.
 
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
+#include <ATen/ops/eye.h>
 #include <ATen/ops/zeros.h>
 #include <ATen/ops/zeros_like.h>
 #include <torch/csrc/autograd/custom_function.h>
 
-#include "dist-runtime/data/kernels/row_kernels.hpp"
+#include <numeric>
+
+#include "dist-runtime/train/operators/cpu.hpp"
 #include "dist-runtime/train/operators/internal.hpp"
 #include "dist-runtime/train/operators/run_kernel.hpp"
 
@@ -15,10 +20,7 @@ namespace {
 
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
-
-const float* floats(const at::Tensor& tensor) {
-  return tensor.const_data_ptr<float>();
-}
+using train::floats;
 
 train::items::Extent per_target(const at::Tensor& offsets, int64_t width) {
   return {.rows = static_cast<uint64_t>(offsets.size(0) - 1),
@@ -32,14 +34,13 @@ struct WeightedSums : torch::autograd::Function<WeightedSums> {
     context->save_for_backward({rows, weights, offsets, sources});
     at::Tensor out =
         at::empty({offsets.size(0) - 1, weights.size(1) * rows.size(1)}, rows.options());
-    train::run_threaded_on_device_of(
-        rows,
-        train::items::WeightedSums{.extent = per_target(offsets, rows.size(1)),
-                                   .edges = {train::indices(offsets), train::indices(sources)},
-                                   .sums = static_cast<uint32_t>(weights.size(1)),
-                                   .rows = floats(rows),
-                                   .weights = floats(weights),
-                                   .out = out.data_ptr<float>()});
+    train::run_on_device_of(rows, train::items::WeightedSums{
+                                      .extent = per_target(offsets, rows.size(1)),
+                                      .edges = {train::indices(offsets), train::indices(sources)},
+                                      .sums = static_cast<uint32_t>(weights.size(1)),
+                                      .rows = floats(rows),
+                                      .weights = floats(weights),
+                                      .out = out.data_ptr<float>()});
     return out;
   }
 
@@ -62,7 +63,7 @@ struct WeightedSums : torch::autograd::Function<WeightedSums> {
     }
     if (context->needs_input_grad(1)) {
       of_inputs[1] = at::empty_like(weights);
-      train::run_threaded_on_device_of(
+      train::run_on_device_of(
           rows, train::items::SumWeightsBackward{.extent = per_target(saved[2], weights.size(1)),
                                                  .edges = edges,
                                                  .width = static_cast<size_t>(rows.size(1)),
@@ -91,7 +92,7 @@ struct Prefetching : Job {
       for (size_t edge = this->edges.offsets[target] + index % heads; edge < end; edge += heads) {
         for (const float* matrix : matrices) {
           if (matrix != nullptr) {
-            data::prefetch(matrix + this->edges.sources[edge] * stride, stride * sizeof(float));
+            kernels::prefetch(matrix + this->edges.sources[edge] * stride, stride * sizeof(float));
           }
         }
       }
@@ -162,8 +163,92 @@ at::Tensor weighted_sums(const at::Tensor& rows, const Block& block, const at::T
   expect_edges(block);
   TORCH_CHECK(weights.dim() == 2 && weights.size(0) == block.sources.size(0),
               "weighted_sums takes a row of weights for each edge, and not ", weights.sizes());
+  if (!train::has_cpu_kernel(rows)) return train::weighted_sums_by_columns(rows, block, weights);
+  return train::sum_rows(
+      rows, {.offsets = block.offsets, .sources = block.sources, .count = weights.size(1)},
+      weights);
+}
+
+at::Tensor train::weighted_sums_by_columns(const at::Tensor& rows, const Block& block,
+                                           const at::Tensor& weights) {
   return WeightedSums::apply(train::packed(rows), weights.contiguous(), block.offsets,
                              block.sources);
+}
+
+at::Tensor self_and_normalized_sum(const at::Tensor& rows, const Block& block) {
+  if (!block.offsets.defined()) return rows;
+  TORCH_CHECK(block.degrees.defined(), "a normalised sum needs Model::Needs::degrees");
+  // The true degree times a uniform sample's mean is the whole sum, without bias.
+  const at::Tensor degrees = block.degrees.unsqueeze(1);
+  const at::Tensor roots = (degrees + 1).rsqrt();
+  if (!train::has_cpu_kernel(rows)) {
+    const auto halves = self_and_mean(rows * roots, block).chunk(2, 1);
+    return at::cat({own_rows(rows, block), halves[0].addcmul(halves[1], own_rows(degrees, block)) *
+                                               own_rows(roots, block)},
+                   1);
+  }
+  const Block looped = train::with_loops(block);
+  const at::Tensor weights = at::empty(looped.sources.sizes(), rows.options());
+  const int32_t* const offsets = train::indices(looped.offsets);
+  const int32_t* const sources = train::indices(looped.sources);
+  const float* const root = floats(roots);
+  const float* const degree = floats(degrees);
+  auto* const weight = weights.data_ptr<float>();
+  train::for_each_share(block.offsets.size(0) - 1, [&](int64_t, kernels::Targets some) {
+    for (size_t target = some.begin; target < some.end; ++target) {
+      const int32_t loop = offsets[target + 1] - 1;
+      const float scale =
+          root[target] * degree[target] / static_cast<float>(std::max(loop - offsets[target], 1));
+      for (int32_t edge = offsets[target]; edge < loop; ++edge)
+        weight[edge] = root[sources[edge]] * scale;
+      weight[loop] = root[target] * root[target];
+    }
+  });
+  return train::sum_rows(
+      rows, {.offsets = looped.offsets, .sources = looped.sources, .with_own = true}, weights);
+}
+
+at::Tensor self_and_relation_means(const at::Tensor& rows, const Block& block, int64_t relations) {
+  if (!block.offsets.defined()) return rows;
+  TORCH_CHECK(block.relations.defined(), "means by relation need Model::Needs::relations");
+  if (!train::has_cpu_kernel(rows)) {
+    const at::Tensor weights =
+        at::eye(relations, block.shares.options()).index_select(0, block.relations) *
+        block.shares.unsqueeze(1);
+    return at::cat({own_rows(rows, block), weighted_sums(rows, block, weights)}, 1);
+  }
+  // Each target's edges are sorted by relation, by counting.
+  const int64_t targets = block.offsets.size(0) - 1;
+  const train::SumSpec spec{
+      .offsets = at::zeros({targets * relations + 1}, block.offsets.options()),
+      .sources = at::empty_like(block.sources),
+      .count = relations,
+      .with_own = true};
+  const at::Tensor weights = at::empty_like(block.shares);
+  const int32_t* const offsets = train::indices(block.offsets);
+  const int32_t* const sources = train::indices(block.sources);
+  const int32_t* const relation = train::indices(block.relations);
+  const float* const shares = floats(block.shares);
+  auto* const all_ends = spec.offsets.data_ptr<int32_t>() + 1;
+  auto* const sorted = spec.sources.data_ptr<int32_t>();
+  auto* const weight = weights.data_ptr<float>();
+  train::for_each_share(targets, [&](int64_t, kernels::Targets some) {
+    for (size_t target = some.begin; target < some.end; ++target) {
+      int32_t* const ends = all_ends + target * relations;
+      for (int32_t edge = offsets[target]; edge < offsets[target + 1]; ++edge) {
+        TORCH_CHECK(relation[edge] < relations, "the graph has more than ", relations,
+                    " relations");
+        ++ends[relation[edge]];
+      }
+      std::exclusive_scan(ends, ends + relations, ends, offsets[target]);
+      for (int32_t edge = offsets[target]; edge < offsets[target + 1]; ++edge) {
+        const int32_t place = ends[relation[edge]]++;
+        sorted[place] = sources[edge];
+        weight[place] = shares[edge];
+      }
+    }
+  });
+  return train::sum_rows(rows, spec, weights);
 }
 
 at::Tensor attend(const at::Tensor& rows, const Block& block, int64_t heads) {

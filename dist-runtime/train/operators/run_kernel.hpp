@@ -15,6 +15,7 @@ void run_on_device_of(const at::Tensor& tensor, const Job& job) {
   items::dispatch(items::HostRunner(), job);
 }
 
+/// For a job of which no two items write to one place.
 struct ThreadedRunner {
   template <class T, int N, class Job>
   void run(const Job& job, uint32_t count) const {
@@ -24,13 +25,6 @@ struct ThreadedRunner {
     });
   }
 };
-
-/// As run_on_device_of(), on several CPU threads. No two items of the job may write to one place.
-template <class Job>
-void run_threaded_on_device_of(const at::Tensor& tensor, const Job& job) {
-  if (tensor.is_cuda()) return run_on_gpu(job);
-  items::dispatch(ThreadedRunner(), job);
-}
 
 /// The tensor, made contiguous and aligned for the widest loads.
 inline at::Tensor packed(const at::Tensor& tensor) {

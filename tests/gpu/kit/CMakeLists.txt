@@ -12,7 +12,7 @@ target_include_directories(drover_options SYSTEM INTERFACE ${drover_root}/header
 target_link_options(drover_options INTERFACE
   LINKER:--allow-shlib-undefined,--disable-new-dtags,--export-dynamic-symbol=shm_open)
 
-foreach(name IN ITEMS drover_batch drover_client drover_layer_kernels drover_main drover_row_kernels)
+foreach(name IN ITEMS drover_batch drover_client drover_kernels drover_main)
   add_library(${name} INTERFACE)
   target_link_libraries(${name} INTERFACE
     ${prefix}/lib/drover/libdrover_kit_runtime.so ${prefix}/lib/drover/libstdc++.so.6)

@@ -2,7 +2,7 @@
 # whose templates must not take the place of these: hence a shared library that binds to itself.
 
 set(archives drover_base drover_graph drover_catalog drover_protocol drover_budget drover_batch
-  drover_row_kernels drover_layer_kernels drover_handlers drover_data drover_grpc drover_termination
+  drover_kernels drover_handlers drover_data drover_grpc drover_termination
   drover_main drover_certificates drover_collectives drover_checkpoints drover_client)
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archive_files)
 

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "catalog/tasks.hpp"
-#include "dist-runtime/data/kernels/row_kernels.hpp"
 #include "dist-runtime/graph/relations.hpp"
+#include "dist-runtime/kernels/row_kernels.hpp"
 #include "dist-runtime/train/tasks/evaluator.hpp"
 
 namespace drover::train {
@@ -119,7 +119,7 @@ std::span<float> Ranker::fetch(std::span<const graph::NodeId> nodes, Buffer<floa
   fetcher_.start(rank_.graph.shard.find(budget::output_table), nodes);
   rank_.graph.servers.wait();
   rows.resize(nodes.size() * task_.outputs);
-  data::row_kernels().copy_rows(fetcher_.rows(), false, task_.outputs, rows.data());
+  kernels::row_kernels().copy(fetcher_.rows(), ElementType::f32, task_.outputs, rows.data());
   return rows;
 }
 

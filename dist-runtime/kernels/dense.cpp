@@ -1,17 +1,17 @@
 // What the matrix products need of each instruction set.
 
-#include "dist-runtime/train/kernels/dense.hpp"
+#include "dist-runtime/kernels/dense.hpp"
 
-#include "dist-runtime/train/kernels/products.hpp"
+#include "dist-runtime/kernels/products.hpp"
 
 #ifdef __x86_64__
 #include <immintrin.h>
 
 #include "base/simd.hpp"
-#include "dist-runtime/train/kernels/sparse_products.hpp"
+#include "dist-runtime/kernels/sparse_products.hpp"
 #endif
 
-namespace drover::train {
+namespace drover::kernels {
 namespace {
 
 using namespace tiles;
@@ -85,4 +85,4 @@ const DenseKernels* dense_kernels(bool bf16_allowed) {
   return nullptr;
 }
 
-}  // namespace drover::train
+}  // namespace drover::kernels

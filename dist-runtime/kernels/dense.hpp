@@ -11,7 +11,7 @@
 
 #include "base/random.hpp"
 
-namespace drover::train {
+namespace drover::kernels {
 
 /// out = rows x weights + bias, and then perhaps ReLU and dropout. All are row-major.
 struct DenseLayer {
@@ -21,6 +21,7 @@ struct DenseLayer {
   size_t outputs = 0;
   bool activated = false;
   Dropout dropout;
+  size_t row_stride = inputs;  ///< The floats from one of `rows` to the next.
 };
 
 struct DenseGradients {
@@ -45,4 +46,4 @@ std::vector<DenseKernels> supported_dense_kernels();
 /// The fastest kernels that are precise enough; null on a CPU that has none.
 const DenseKernels* dense_kernels(bool bf16_allowed);
 
-}  // namespace drover::train
+}  // namespace drover::kernels

@@ -5,22 +5,23 @@
 
 namespace drover::train {
 
-/// How a GPU evaluates a layer. It is the same in each evaluation of a job.
-struct GpuLayerPlan {
-  explicit GpuLayerPlan(const EvaluatedLayer& layer);
+/// How a rank evaluates a layer. It is the same in each evaluation of a job.
+struct LayerPlan {
+  explicit LayerPlan(const EvaluatedLayer& layer);
 
-  std::vector<graph::NodeId> hot;  ///< The inputs that the GPU holds meanwhile.
+  data::BatchSpec batches;
+  std::vector<graph::NodeId> hot;  ///< The inputs that a GPU holds meanwhile.
   std::vector<graph::Share> chunks;
   /// The chunks that the samplers make. The others are hubs too large for the ring.
   std::vector<graph::Share> streamed;
   uint64_t largest_bytes = 0;
 };
 
-/// One pass of a GPU over a layer: the samplers make the chunks' batches, the pipeline copies them
-/// ahead, and the GPU gathers their rows.
-class GpuLayer {
+/// One pass over a layer. The samplers make the chunks' batches ahead of the trainer. For a GPU,
+/// the pipeline copies them ahead too, and the GPU gathers their rows.
+class StreamedLayer {
  public:
-  GpuLayer(const EvaluatedLayer& layer, const GpuLayerPlan& plan);
+  StreamedLayer(const EvaluatedLayer& layer, const LayerPlan& plan);
 
   /// The output of the plan's next chunk, valid until the next call. None for a hub, which is left
   /// to the caller.

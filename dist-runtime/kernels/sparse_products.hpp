@@ -7,9 +7,9 @@
 #include <bit>
 #include <cstdint>
 
-#include "dist-runtime/train/kernels/tiles.hpp"
+#include "dist-runtime/kernels/tiles.hpp"
 
-namespace drover::train::tiles {
+namespace drover::kernels::tiles {
 
 /// A panel's lines are at most this many vectors, whose sums stay in registers.
 inline constexpr size_t most_vectors = 13;
@@ -209,4 +209,4 @@ class SparseMultiplier {
   std::vector<uint64_t> masks_;  ///< By 64 lines, and by row: the factors that are not zero.
 };
 
-}  // namespace drover::train::tiles
+}  // namespace drover::kernels::tiles

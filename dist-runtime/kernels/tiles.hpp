@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-namespace drover::train::tiles {
+namespace drover::kernels::tiles {
 
 /// How many rows go through at a time, in words. Every tile's height divides it.
 inline constexpr size_t chunk_words = 96;
@@ -72,4 +72,4 @@ class Lookahead {
   float done_ = 0;
 };
 
-}  // namespace drover::train::tiles
+}  // namespace drover::kernels::tiles

@@ -8,10 +8,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "dist-runtime/train/kernels/dense.hpp"
-#include "dist-runtime/train/kernels/tiles.hpp"
+#include "dist-runtime/kernels/dense.hpp"
+#include "dist-runtime/kernels/tiles.hpp"
 
-namespace drover::train::tiles {
+namespace drover::kernels::tiles {
 
 template <class Set>
 class SparseGradient;
@@ -170,8 +170,9 @@ struct Products {
     Scratch out_;
   };
 
-  static Matrix chunk_of(const float* rows, size_t width, size_t first, size_t end) {
-    return {rows + first * width, std::min(chunk_words * terms, end - first), width, width};
+  static Matrix chunk_of(const DenseLayer& layer, size_t first, size_t end) {
+    return {layer.rows + first * layer.row_stride, std::min(chunk_words * terms, end - first),
+            layer.inputs, layer.row_stride};
   }
 
   static void copy(Matrix from, float* out) {
@@ -186,10 +187,10 @@ struct Products {
     const size_t width = layer.outputs;
     const Dropout dropout = layer.dropout;
     for (size_t first = begin; first < end; first += chunk_words * terms) {
-      const Matrix rows = chunk_of(layer.rows, layer.inputs, first, end);
-      const Matrix next = chunk_of(layer.rows, layer.inputs, first + rows.rows, end);
+      const Matrix rows = chunk_of(layer, first, end);
+      const Matrix next = chunk_of(layer, first + rows.rows, end);
       Lookahead ahead;
-      ahead.add(next.data, next.rows * layer.inputs);
+      ahead.add(next.data, next.rows * layer.row_stride);
       ahead.add(out + first * width, rows.rows * width);
       const Matrix sums = by_weights(rows, ahead);
       for (size_t row = 0; row < sums.rows; ++row) {
@@ -212,9 +213,8 @@ struct Products {
     if constexpr (Set::skips_zeros) {
       // A node's own row comes first, and is sparser than its neighbours' mean. Terms are added in
       // the same order either way, so the choice changes no bit.
-      const size_t sparse = width < 64 ? 0
-                                       : SparseMultiplier<Set>::sparse_columns(
-                                             chunk_of(layer.rows, layer.inputs, begin, end));
+      const size_t sparse =
+          width < 64 ? 0 : SparseMultiplier<Set>::sparse_columns(chunk_of(layer, begin, end));
       if (sparse > 0) {
         SparseMultiplier<Set> head({layer.weights, sparse, width, width});
         Multiplier tail({layer.weights + sparse * width, layer.inputs - sparse, width, width});
@@ -296,7 +296,7 @@ struct Products {
     Gradient of_weights(layer.inputs, width);
     std::fill_n(gradients.of_bias, width, 0.0F);
     for (size_t first = begin; first < end; first += height) {
-      const Matrix rows = chunk_of(layer.rows, layer.inputs, first, std::min(end, first + height));
+      const Matrix rows = chunk_of(layer, first, std::min(end, first + height));
       unmask(layer, gradients, first, rows.rows, unmasked.data(), stride);
       const Matrix gradient{unmasked.data(), rows.rows, width, stride};
       if (gradients.of_rows != nullptr) {
@@ -307,7 +307,7 @@ struct Products {
       const size_t after = first + rows.rows;
       const size_t next = std::min(height, end - after);
       Lookahead ahead;
-      ahead.add(layer.rows + after * layer.inputs, next * layer.inputs);
+      ahead.add(layer.rows + after * layer.row_stride, next * layer.row_stride);
       ahead.add(gradients.of_out + after * width, next * width);
       if (layer.activated) ahead.add(gradients.out + after * width, next * width);
       of_weights.add(rows, gradient, ahead);
@@ -325,4 +325,4 @@ struct Products {
   }
 };
 
-}  // namespace drover::train::tiles
+}  // namespace drover::kernels::tiles

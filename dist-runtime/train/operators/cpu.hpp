@@ -1,0 +1,61 @@
+#pragma once
+
+// From tensors to the kernels of dist-runtime/kernels, and to the threads that run them.
+
+#include <ATen/Parallel.h>
+
+#include "dist-runtime/kernels/row_kernels.hpp"
+#include "drover/operators.hpp"
+
+namespace drover::train {
+
+/// The CPU has kernels of its own for fp32. For the rest it runs the GPU's, item by item.
+inline bool has_cpu_kernel(const at::Tensor& tensor) {
+  return tensor.is_cpu() && tensor.scalar_type() == at::kFloat;
+}
+
+inline const float* floats(const at::Tensor& tensor) {
+  return tensor.const_data_ptr<float>();
+}
+
+/// One share of the rows for each thread, unless they are too few to be worth it.
+inline int64_t count_shares(int64_t rows) {
+  return std::clamp<int64_t>(rows / 192, 1, at::get_num_threads());
+}
+
+/// Calls `body` with each share's number and rows.
+template <class Body>
+void for_each_share(int64_t rows, Body body) {
+  const int64_t shares = count_shares(rows);
+  at::parallel_for(0, shares, 1, [&](int64_t begin, int64_t end) {
+    for (int64_t share = begin; share < end; ++share) {
+      body(share, kernels::Targets{.begin = static_cast<size_t>(rows * share / shares),
+                                   .end = static_cast<size_t>(rows * (share + 1) / shares)});
+    }
+  });
+}
+
+/// Each share has sums of its own, so that their order is fixed. This adds them up.
+inline at::Tensor add_shares(const at::Tensor& sums) {
+  return sums.size(0) == 1 ? sums[0] : sums.sum(0);
+}
+
+/// The block's edges, with a self-loop after each target's.
+Block with_loops(const Block& block);
+
+/// As kernels::Sums.
+struct SumSpec {
+  at::Tensor offsets;
+  at::Tensor sources;
+  int64_t count = 1;
+  bool with_own = false;
+};
+/// Without weights, the sums are means. With [edges, count] of them, a target's sums share its
+/// edges, the weights have a gradient, and there is no `with_own`.
+at::Tensor sum_rows(const at::Tensor& rows, const SumSpec& spec, const at::Tensor& weights = {});
+
+/// kernels::sum_gradient() for all of the rows.
+at::Tensor gradient_of_rows(const at::Tensor& of_sums, const int32_t* sources,
+                            const kernels::Sums& sums, int64_t rows);
+
+}  // namespace drover::train

@@ -1,0 +1,160 @@
+"""drover.nn against PyG's own layers."""
+
+import pytest
+import torch
+import torch_geometric.nn as pyg
+from torch_geometric import EdgeIndex
+from torch_geometric.data import Data
+
+import drover
+from drover import _kernels
+
+FAST = [
+    ("SAGEConv", {}),
+    ("SAGEConv", {"aggr": "sum", "normalize": True, "bias": False}),
+    ("GCNConv", {}),
+    ("GCNConv", {"bias": False}),
+    ("GATConv", {}),
+    ("GATConv", {"heads": 4, "negative_slope": 0.05, "residual": True}),
+    ("GATConv", {"heads": 5, "concat": False, "bias": False}),
+]
+SLOW = [
+    ("SAGEConv", {"aggr": "max"}),
+    ("SAGEConv", {"project": True}),
+    ("SAGEConv", {"root_weight": False}),
+    ("SAGEConv", {"flow": "target_to_source"}),
+    ("GCNConv", {"improved": True}),
+    ("GCNConv", {"normalize": False}),
+    ("GCNConv", {"cached": True}),
+    ("GATConv", {"add_self_loops": False}),
+    ("GATConv", {"dropout": 0.5}),
+]
+
+
+def pair(name, *arguments, **options):
+    ours, theirs = (getattr(module, name)(*arguments, **options) for module in (drover.nn, pyg))
+    for parameter in theirs.parameters():
+        torch.nn.init.uniform_(parameter, -0.5, 0.5)
+    ours.load_state_dict(theirs.state_dict())
+    return ours, theirs
+
+
+def random_edges(sources, targets, count):
+    """In no order, with repeated edges and self-loops."""
+    edges = torch.stack([torch.randint(sources, (count,)), torch.randint(targets, (count,))])
+    return torch.cat([edges, edges[:, :9], edges[1, :9].expand(2, -1) % sources], 1)
+
+
+def outcome(layer, inputs, edges, used):
+    torch.manual_seed(1)
+    inputs = [rows.clone().requires_grad_() for rows in inputs]
+    out = layer(inputs[0] if len(inputs) == 1 else tuple(inputs), edges)
+    (out[:used] * torch.randn(out[:used].shape)).sum().backward()
+    return [out, *(tensor.grad for tensor in (*inputs, *layer.parameters()))]
+
+
+def check_same(layers, inputs, edges, used=None):
+    for ours, theirs in zip(*(outcome(one, inputs, edges, used) for one in layers), strict=True):
+        torch.testing.assert_close(
+            ours, theirs, rtol=0, atol=2e-5 * (1 + theirs.abs().max().item())
+        )
+
+
+@pytest.fixture
+def kernel_calls(monkeypatch):
+    calls, call = [], _kernels.call
+    monkeypatch.setattr(_kernels, "call", lambda *given: calls.append(given[0]) or call(*given))
+    return calls
+
+
+@pytest.fixture(params=[1, 3])
+def threads(request):
+    before = torch.get_num_threads()
+    torch.set_num_threads(request.param)
+    yield
+    torch.set_num_threads(before)
+
+
+@pytest.mark.parametrize("targets, used", [(2500, 2100), (2500, 9000), (7000, None), (7000, 0)])
+@pytest.mark.parametrize("widths", [(37, 3), (5, 19)])
+@pytest.mark.parametrize("name, options", FAST)
+def test_the_kernels_give_pygs_results(name, options, widths, targets, used, kernel_calls, threads):
+    torch.manual_seed(0)
+    layers = pair(name, *widths, **options)
+    check_same(layers, [torch.randn(7000, widths[0])], random_edges(7000, targets, 12_000), used)
+    assert bool(kernel_calls) == _kernels.available() or kernel_calls == ["has_layer_kernels"]
+
+
+@pytest.mark.parametrize("name, options", SLOW)
+def test_what_the_kernels_lack_goes_to_pyg(name, options, kernel_calls):
+    check_same(pair(name, 6, 4, **options), [torch.randn(50, 6)], random_edges(50, 20, 99))
+    assert "dense" not in kernel_calls
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv", "GATConv"])
+def test_other_forms_of_input(name):
+    x, edges = torch.randn(50, 6), random_edges(50, 20, 99)
+    check_same(pair(name, 6, 4), [x], edges[:, :0])
+    check_same(pair(name, 6, 4), [x], EdgeIndex(edges, sparse_size=(50, 50)))
+    check_same([one.double() for one in pair(name, 6, 4)], [x.double()], edges)
+    ours, theirs = pair(name, 6, 4)
+    strided = torch.randn(6, 100).t()[::2]
+    torch.testing.assert_close(ours(strided, edges.int()), theirs(strided, edges))
+    assert ours(x[:0], edges[:, :0]).shape == (0, 4)
+    with torch.autocast("cpu"):
+        torch.testing.assert_close(ours(x, edges), theirs(x, edges))
+    assert getattr(drover.nn, name)(-1, 4)(x, edges).shape == (50, 4)
+    with pytest.raises(IndexError, match="there are 30 sources"):
+        ours(x[:30], edges)
+    with pytest.raises(RuntimeError, match="shapes"):
+        ours(x[:, :5], edges)
+
+
+def test_a_bipartite_graph_and_to_hetero(kernel_calls):
+    inputs, edges = [torch.randn(50, 6), torch.randn(30, 9)], random_edges(50, 20, 99)
+    check_same(pair("SAGEConv", (6, 9), 4), inputs, edges)
+    kernel_calls.clear()
+    inner = pyg.Sequential("x, edges", [(drover.nn.SAGEConv((-1, -1), 4), "x, edges -> x")])
+    relations = {("a", "to", "b"): edges, ("b", "to", "a"): edges.flip(0)}
+    model = pyg.to_hetero(inner, (["a", "b"], list(relations)))
+    first, second = (model(dict(zip("ab", inputs, strict=True)), relations) for _ in range(2))
+    torch.testing.assert_close(first, second)
+    assert "dense" in kernel_calls
+
+
+def test_a_subclass_or_a_hook_keeps_its_part():
+    class Silent(drover.nn.SAGEConv):
+        def message(self, x_j):
+            return 0 * x_j
+
+    x, edges = torch.randn(50, 6), random_edges(50, 20, 99)
+    silent = Silent(6, 4)
+    torch.testing.assert_close(silent(x, edges), silent(x, edges[:, :0]))
+    hooked = drover.nn.SAGEConv(6, 4)
+    hooked.register_message_forward_hook(lambda _, __, out: 0 * out)
+    torch.testing.assert_close(hooked(x, edges), hooked(x, edges[:, :0]))
+
+
+def test_dropout_drops_its_share_and_follows_the_generator(threads):
+    layer, ones = drover.nn.Dropout(0.75), torch.ones(1000, 100, requires_grad=True)
+    torch.manual_seed(3)
+    out = layer(ones)
+    out.sum().backward()
+    assert out.unique().tolist() == [0, 4] and abs(out.mean().item() - 1) < 0.03
+    assert ones.grad.equal(out) and not layer(ones).equal(out)
+    torch.manual_seed(3)
+    assert layer(ones).equal(out) and layer.eval()(ones).equal(ones)
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+def test_a_sparse_loader_gives_pygs_layers_the_same_graph(tmp_path):
+    edges = random_edges(300, 300, 2000).unique(dim=1)
+    drover.partition(Data(torch.randn(300, 6), edges), tmp_path / "graph", parts=2)
+    loader = drover.NeighborLoader(
+        drover.open(tmp_path / "graph"), [4, 3], batch_size=100, sparse=True
+    )
+    layer = pyg.SAGEConv(6, 4)
+    for batch in loader:
+        parts = (batch.adj_t.crow_indices(), batch.adj_t.col_indices(), batch.adj_t.values())
+        torch.sparse_csr_tensor(*parts, batch.adj_t.shape, check_invariants=True)
+        torch.testing.assert_close(layer(batch.x, batch.adj_t), layer(batch.x, batch.edge_index))
