@@ -53,7 +53,7 @@ void on_one_core() {
 void on_two_hosts() {
   dgl_graph();
   const Cluster cluster;
-  Words command = script({"--setups", "dropout", "--epochs", "6"});
+  Words command = script({"--setups", "dropout", "--epochs", "6", "--trim"});
   for (std::string& word : command) word = shell_quote(word);
   const std::string file = cluster.job_file(strf(
       "graph.path = '{}-tensors'\nroles = {{ trainers = 1, threads = 1 }}\ncommand.run = \"{}\"",
@@ -72,7 +72,7 @@ void on_two_hosts() {
     accuracy.add(100 * figures_in(outcome.out, "dropout_accuracy")[0]);
   }
   print("two hosts: DistDGL, tuned", theirs.text("ms a step", 1));
-  print("  the script on drover.nn", ours.text("ms a step", 1));
+  print("  the script on drover.nn, trimmed", ours.text("ms a step", 1));
   print("  its test accuracy, sampled", accuracy.text("%", 2));
   print("  times faster", strf("{:.1f}", theirs.median() / ours.median()), "4");
 }

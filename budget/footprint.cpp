@@ -84,7 +84,7 @@ uint64_t staging_bytes(const catalog::TrainSpec& train, const graph::Manifest& g
       likely_batch(train, graph, sums, BatchPlan::of_step(train, graph, sums, 1)).layers[0].sources;
   const uint64_t most =
       embedded_nodes(train, sums, {.begin = 0, .end = static_cast<int>(graph.parts.size())});
-  return (std::min({static_cast<uint64_t>(1.1 * rows), most, uint64_t{1} << 20}) *
+  return (std::min({static_cast<uint64_t>(1.1 * rows), most, most_staged_rows}) *
               train.embedding_dim * sizeof(float) +
           63) /
          64 * 64;

@@ -206,10 +206,10 @@ uint64_t step_bytes(const catalog::TrainSpec& train, const graph::Manifest& grap
                     const BatchSize& batch, double remote_share, const protocol::HostLayout& host) {
   // A row is copied from its owner, and the owner sorts the gradients. One from another host also
   // arrives, and its gradient is sent, received and kept.
+  const double rows = train.embedding_dim > 0 ? batch.layers[0].sources : 0;
+  const double unstaged = std::max(rows * (1 - remote_share) - real(most_staged_rows), 0.0);
   const double exchange =
-      train.embedding_dim == 0
-          ? 0
-          : batch.layers[0].sources * (16 + train.embedding_dim * (1 + 4 * remote_share));
+      16 * rows + train.embedding_dim * (rows * (1 + 4 * remote_share) + 3 * unstaged);
   if (host.on_gpus) return bytes_of(exchange + batch.layers[0].sources * train.embedding_dim);
   double kept = exchange;
   std::vector<double> passing{loss_words(train, batch), 3 * real(weight_bytes(train, graph)) /
@@ -219,10 +219,10 @@ uint64_t step_bytes(const catalog::TrainSpec& train, const graph::Manifest& grap
     const LayerSize& size = batch.layers[number];
     kept += floats_in(layer.kept(), size) +
             (layer.first && train.input_dropout > 0 ? 2 * layer.in * size.sources : 0);
-    const double rows = layer.own.source_product ? size.sources : size.targets;
+    const double multiplied = layer.own.source_product ? size.sources : size.targets;
     passing.push_back(
         std::max(floats_in(layer.passing(), size), floats_in(layer.gradients(), size)) +
-        layer.scratch(2.5, rows, host.threads));
+        layer.scratch(2.5, multiplied, host.threads));
   }
   // The largest leaves its blocks to the others, as far as they are of its size.
   const double reused =
@@ -297,6 +297,14 @@ ChunkCost::ChunkCost(const catalog::TrainSpec& train, const graph::Manifest& gra
 ChunkCost ChunkCost::on_gpu(const catalog::TrainSpec& train, const graph::Manifest& graph,
                             size_t layer_number) {
   ChunkCost cost(train, graph, layer_number, false, 1);
+  // A GPU gathers only plain means. For other sums it gathers the sources' rows, and weights a
+  // copy.
+  const Layer layer(train, graph, layer_number);
+  if (layer.model.uses_degrees || layer.model.uses_relations || layer.has_input_block()) {
+    cost.per_source += bytes_of(layer.stored + layer.in);
+    cost.per_target += bytes_of(2 * layer.slots() * layer.in);
+    cost.per_edge += bytes_of(2 * layer.slots());
+  }
   cost.limit = gib;
   return cost;
 }

@@ -22,6 +22,10 @@ enum class Gathering {
 uint64_t batch_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                      const BatchSize& batch, Gathering gathering);
 
+/// The most gradients that reach a server through shared memory in a step: one call's list of
+/// nodes.
+inline constexpr uint64_t most_staged_rows = 1'000'000;
+
 /// The bytes of a step's activations and their gradients, and of the embeddings in transit.
 uint64_t step_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                     const BatchSize& batch, double remote_share, const protocol::HostLayout& host);

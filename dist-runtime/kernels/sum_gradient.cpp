@@ -56,8 +56,11 @@ void sum_gradient(const int32_t* sources, const Sums& sums, size_t targets, cons
     slots[place] = static_cast<int32_t>(slot);
     weights[place] = weight;
   });
+  const auto used =
+      static_cast<size_t>(std::ranges::lower_bound(offsets, offsets.back()) - offsets.begin());
   set.sum({.matrix = of_sums, .sources = slots.data()},
-          {.offsets = offsets.data(), .weights = weights.data()}, {.end = count}, width, out);
+          {.offsets = offsets.data(), .weights = weights.data()}, {.end = used}, width, out);
+  std::fill(out + used * width, out + count * width, 0.0F);
 }
 
 }  // namespace drover::kernels

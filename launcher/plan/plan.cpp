@@ -75,10 +75,10 @@ void add_samplers(Plan& plan, std::span<const HostResources> resources) {
       static_cast<int>(plan.config().access.traits().one_machine ? plan.hosts.size() : 1);
   int samplers = most;
   for (size_t host = 0; host < resources.size(); ++host) {
-    const protocol::HostLayout& layout = plan.hosts[host];
+    protocol::HostLayout& layout = plan.hosts[host];
+    layout.threads = threads_per_trainer(plan, host, resources[host].cores);
     const int cores = resources[host].cores / sharing - layout.servers.size();
-    const int trainer_cores =
-        plan.on_gpus() ? gpu_cores : threads_per_trainer(plan, host, resources[host].cores);
+    const int trainer_cores = plan.on_gpus() ? gpu_cores : layout.threads;
     samplers = std::min(samplers, cores / layout.ranks.size() - trainer_cores);
   }
   set_samplers(plan, std::max(samplers, 1));

@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import Function, once_differentiable
+from torch.autograd.function import Function
 
 from ._native import call
 
@@ -81,6 +81,19 @@ def _in_shares(begin: int, end: int, work: Callable[[int, int, int], object]) ->
         other.result()
 
 
+def _first_order(backward: Callable[[Any, Tensor], Any]) -> Callable[[Any, Tensor], Any]:
+    """PyTorch's once_differentiable would let a gradient penalty be left out in silence."""
+
+    def checked(ctx: Any, of_out: Tensor) -> Any:
+        if torch.is_grad_enabled():
+            raise RuntimeError(
+                "drover.nn's layers have no second derivative; with create_graph=True, use PyG's own"
+            )
+        return backward(ctx, of_out.contiguous())
+
+    return checked
+
+
 def _used_rows(gradient: Tensor) -> int:
     used = c_size_t()
     call("count_used", gradient, gradient.numel(), byref(used))
@@ -96,7 +109,7 @@ class Edges:
         ends = plain.long().contiguous()
         self.targets = 0
         if ends.size(1) > 0:
-            lowest, highest = (extreme.tolist() for extreme in ends.aminmax(dim=1))
+            lowest, highest = zip(*(map(int, row.aminmax()) for row in ends), strict=True)
             if min(lowest) < 0 or highest[0] >= sources or highest[1] >= targets:
                 raise IndexError(
                     f"edge_index has nodes from {min(lowest)} to {max(highest)}, and there are "
@@ -137,9 +150,9 @@ class _Sum(Function):
         return out
 
     @staticmethod
-    @once_differentiable
+    @_first_order
     def backward(ctx: Any, of_out: Tensor) -> Any:
-        of_out, (weights,) = of_out.contiguous(), ctx.saved_tensors
+        (weights,) = ctx.saved_tensors
         sums = ctx.edges.sums(weights, ctx.means)
         return ctx.edges.gradient(sums, of_out, _used_rows(of_out), ctx.rows), None, None, None
 
@@ -167,9 +180,9 @@ class _Dense(Function):
         return out
 
     @staticmethod
-    @once_differentiable
+    @_first_order
     def backward(ctx: Any, of_out: Tensor) -> Any:
-        of_out, (rows, weight) = of_out.contiguous(), ctx.saved_tensors
+        rows, weight = ctx.saved_tensors
         end = max(_used_rows(of_out), ctx.first)
         of_rows = None
         if ctx.needs_input_grad[0]:
@@ -225,9 +238,9 @@ class _Attend(Function):
         return out
 
     @staticmethod
-    @once_differentiable
+    @_first_order
     def backward(ctx: Any, of_out: Tensor) -> Any:
-        of_out, (rows, scoring, weights, by_edge) = of_out.contiguous(), ctx.saved_tensors
+        rows, scoring, weights, by_edge = ctx.saved_tensors
         layer = _describe_attention(ctx.edges, ctx.slope, rows, scoring, weights, by_edge)
         targets = _used_rows(of_out)
         of_logits = torch.empty_like(by_edge[0])

@@ -15,7 +15,7 @@ from . import _kernels
 
 __all__ = ["Dropout", "GATConv", "GCNConv", "SAGEConv", "dropout"]
 
-_STEPS = ("propagate", "message", "aggregate", "update", "edge_update", "message_and_aggregate")
+_STEPS = ("message", "aggregate", "update", "edge_update", "message_and_aggregate")
 
 
 def _is_plain(tensor: Any) -> bool:
@@ -24,7 +24,9 @@ def _is_plain(tensor: Any) -> bool:
         and tensor.is_cpu
         and tensor.dtype == torch.float32
         and tensor.layout == torch.strided
-        and not torch.compiler.is_compiling()
+        # These follow PyTorch's own operations, and would not see the kernels.
+        and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
+        and not torch._C._are_functorch_transforms_active()
     )
 
 
@@ -53,17 +55,26 @@ def _suits_kernels(layer: Any, ours: type, edge_index: Any, *inputs: tuple[Any, 
 
 def _is_customised(layer: Any, ours: type, linears: list[Any]) -> bool:
     """Whether a subclass or a hook takes part in the steps that the kernels leave out."""
+    # PyG gives each class a generated `propagate` and `edge_updater`, in a module of that name.
+    drivers = [getattr(type(layer), name).__module__ for name in ("propagate", "edge_updater")]
+    hooks = [
+        f"_{step}_forward_{kind}"
+        for step in ("propagate", *_STEPS)
+        for kind in ("pre_hooks", "hooks")
+    ]
+    modules = [*linears, layer.aggr_module]
+    aggregation = pyg.aggr.MeanAggregation if layer.aggr == "mean" else pyg.aggr.SumAggregation
     return (
-        any(getattr(type(layer), step) is not getattr(ours, step) for step in _STEPS[1:])
+        not all(
+            name.endswith((".message_passing", "_propagate", "_edge_updater")) for name in drivers
+        )
         or any(
-            getattr(layer, f"_{step}_forward_{kind}", None)
+            step in vars(layer) or getattr(type(layer), step) is not getattr(ours, step)
             for step in _STEPS
-            for kind in ("pre_hooks", "hooks")
         )
-        or any(
-            type(one) is not pyg.Linear or one._forward_hooks or one._forward_pre_hooks
-            for one in linears
-        )
+        or any(getattr(layer, name, None) for name in hooks)
+        or [type(module) for module in modules] != [*[pyg.Linear] * len(linears), aggregation]
+        or any(module._forward_hooks or module._forward_pre_hooks for module in modules)
     )
 
 

@@ -134,6 +134,31 @@ def test_a_subclass_or_a_hook_keeps_its_part():
     hooked.register_message_forward_hook(lambda _, __, out: 0 * out)
     torch.testing.assert_close(hooked(x, edges), hooked(x, edges[:, :0]))
 
+    class Deaf(drover.nn.SAGEConv):
+        def propagate(self, edge_index, **more):
+            return pyg.MessagePassing.propagate(self, edge_index[:, :0], **more)
+
+    deaf = Deaf(6, 4)
+    torch.testing.assert_close(deaf(x, edges), deaf(x, edges[:, :0]))
+    layers = pair("SAGEConv", 6, 4)
+    for layer in layers:
+        layer.aggr_module = pyg.aggr.MaxAggregation()
+    check_same(layers, [x], edges)
+
+
+@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning")
+def test_tracing_and_transforms_work_and_a_second_derivative_is_refused():
+    x, edges = torch.randn(50, 6, requires_grad=True), random_edges(50, 20, 99)
+    ours, theirs = pair("SAGEConv", 6, 4)
+    torch.testing.assert_close(
+        torch.jit.trace(ours, (x, edges))(2 * x, edges), theirs(2 * x, edges)
+    )
+    torch.testing.assert_close(
+        *(torch.func.grad(lambda x, one=one: one(x, edges).sum())(x) for one in (ours, theirs))
+    )
+    with pytest.raises(RuntimeError, match="no second derivative"):
+        torch.autograd.grad(ours(x, edges).sum(), x, create_graph=True)
+
 
 def test_dropout_drops_its_share_and_follows_the_generator(threads):
     layer, ones = drover.nn.Dropout(0.75), torch.ones(1000, 100, requires_grad=True)

@@ -1,6 +1,7 @@
 #include "dist-runtime/data/embedding/exchange.hpp"
 
 #include "base/parallel.hpp"
+#include "budget/working_set.hpp"
 #include "dist-runtime/data/embedding/owner.hpp"
 #include "dist-runtime/kernels/row_kernels.hpp"
 
@@ -82,8 +83,7 @@ void RowExchange::push(uint64_t step, double learning_rate, std::span<const grap
     std::span<const uint32_t> rest = places_[owner];
     const bool near = graph_.shard.nodes().contains(graph::NodeId{ends_[owner] - 1});
     const size_t room = near ? (resources_.staging.size() - staged_) / width_ : 0;
-    const size_t staged =
-        std::min({rest.size(), room, max_request_bytes / sizeof(graph::NodeId) - 1024});
+    const size_t staged = std::min({rest.size(), room, budget::most_staged_rows});
     const size_t most = rows_per_call((width_ + 1) * sizeof(float));
     const auto pieces = static_cast<uint32_t>(
         std::max<size_t>((staged > 0 ? 1 : 0) + (rest.size() - staged + most - 1) / most, 1));

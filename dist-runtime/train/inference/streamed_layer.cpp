@@ -85,11 +85,11 @@ StreamedLayer::StreamedLayer(const EvaluatedLayer& layer, const LayerPlan& plan)
 std::optional<std::span<const float>> StreamedLayer::infer(graph::Share chunk) {
   if (left_.empty() || left_[0].first != chunk.first) return std::nullopt;
   left_ = left_.subspan(1);
+  // Only now, since a layer's output may be a view of its batch.
+  if (std::exchange(holds_batch_, true)) batches_->done();
   const data::Batch batch = batches_->next();
-  const std::span<const float> out = layer_.rank.learner.infer(
-      layer_.number, batch, layer_.embeddings(batches_->inputs()), BatchPlace::device);
-  batches_->done();
-  return out;
+  return layer_.rank.learner.infer(layer_.number, batch, layer_.embeddings(batches_->inputs()),
+                                   BatchPlace::device);
 }
 
 }  // namespace drover::train

@@ -32,6 +32,7 @@ class StreamedLayer {
   std::span<const graph::Share> left_;
   std::optional<HotRows> hot_;
   std::unique_ptr<client::BatchStream> batches_;
+  bool holds_batch_ = false;
 };
 
 }  // namespace drover::train
