@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "base/format.hpp"
 #include "base/text.hpp"
 #include "bench/workload.hpp"
 

@@ -20,7 +20,7 @@ RELATIONS = {
 
 
 def connect(communities: np.ndarray, targets: int, edges: int, seed: int) -> np.ndarray:
-    """Target t is in the community t % 47, to which four fifths of its edges keep. Some are hubs."""
+    """Target t is in the community t % 47, as are four fifths of its sources. Some are hubs."""
     random = np.random.default_rng(seed)
     sources = random.integers(len(communities), size=edges)
     stray = random.random(edges) < 0.2

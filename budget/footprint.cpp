@@ -153,7 +153,7 @@ void add_work(Footprint& needs, const catalog::TrainSpec& train, const graph::Ma
   needs.evaluation =
       trainers * evaluation_bytes(train, graph, sums, own / trainers + 1,
                                   sums.messages(host.parts) / trainers, ranks > host.ranks.size(),
-                                  host.threads, host.on_gpus ? 0 : samplers);
+                                  host.threads, evaluation_samplers(samplers, host));
   if (host.on_gpus) {
     needs.evaluation +=
         trainers * gpu_evaluation_bytes(train, graph, own / trainers + 1,

@@ -266,7 +266,8 @@ ExampleChunk::ExampleChunk(const catalog::TrainSpec& train, const graph::Manifes
     batch_limit = batch_bytes(train, graph, batch, Gathering::on_host) * 3 / 2 + 64 * kib;
     bytes = batch_limit +
             (bytes_of(words) + sampler_bytes(train, graph, batch, sums.nodes(), 1)) * 3 / 2;
-    if (examples == 1 || bytes <= 96 * mib) return;
+    ahead_bytes = batch_limit + sampler_bytes(train, graph, batch, sums.nodes(), 1) * 3 / 2;
+    if (examples == 1 || bytes <= 48 * mib) return;
   }
 }
 
@@ -345,7 +346,12 @@ uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest
                           const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,
                           int threads, int samplers) {
   const bool samples = train.evaluates_examples() || catalog::has_timed_links(train.task, graph);
-  uint64_t most = samples ? ExampleChunk(train, graph, sums).bytes : 0;
+  uint64_t most = 0;
+  if (samples) {
+    // The trainer keeps a batch of its own too, and the examples' times are in the stream as well.
+    const ExampleChunk chunk(train, graph, sums);
+    most = chunk.bytes + chunk.batch_limit + samplers * chunk.ahead_bytes + 20 * own;
+  }
   for (size_t layer = 0; layer < train.fanout.size() && !samples; ++layer) {
     const ChunkCost cost(train, graph, layer, several_hosts, threads);
     const auto fanout = static_cast<uint64_t>(train.eval_fanout.at(layer));  // -1: no limit.

@@ -67,17 +67,23 @@ inline constexpr uint64_t listed_batch_bytes = 16 * mib;
 /// The ring for so many batches of listed seeds, of which the largest has these bytes.
 uint64_t listed_ring_bytes(const graph::Manifest& graph, uint64_t largest, uint64_t batches);
 
+/// How many of a trainer's samplers work on its evaluation. More would only take memory.
+inline int evaluation_samplers(int samplers, const protocol::HostLayout& host) {
+  return host.on_gpus ? samplers : std::min(samplers, std::max(host.threads / 2, 1));
+}
+
 /// The chunks in which evaluation samples around examples.
 struct ExampleChunk {
   ExampleChunk(const catalog::TrainSpec& train, const graph::Manifest& graph, const PartSums& sums);
 
-  size_t examples = 1024;
+  size_t examples = 512;
   uint64_t batch_limit = 0;  ///< A chunk whose batch has more bytes is halved.
   uint64_t bytes = 0;        ///< All that a chunk takes.
+  uint64_t ahead_bytes = 0;  ///< What each sampler that works ahead adds to that.
 };
 
 /// The evaluation memory of a trainer that has `own` nodes, with `edges` incoming edges in all, and
-/// of the samplers that work for its CPU.
+/// of its samplers.
 uint64_t evaluation_bytes(const catalog::TrainSpec& train, const graph::Manifest& graph,
                           const PartSums& sums, uint64_t own, uint64_t edges, bool several_hosts,
                           int threads, int samplers);

@@ -10,7 +10,7 @@ BatchStream::BatchStream(std::unique_ptr<data::StreamRegion> region, const data:
       pipeline_(data::make_pipeline(region_->ring())),
       schedule_(schedule),
       rank_(rank),
-      samplers_(samplers),
+      samplers_(std::min(samplers, region_->spec().most_samplers)),
       progress_(progress),
       end_(uint64_t{schedule.steps_per_epoch()} * region_->spec().epochs) {}
 

@@ -17,7 +17,7 @@ drover_library(drover_data
           sampling/edge_batch.cpp sampling/edge_table.cpp sampling/link_examples.cpp
           sampling/picked_blocks.cpp sampling/examples.cpp sampling/feature_reader.cpp
           sampling/hop_sampler.cpp sampling/hot_nodes.cpp sampling/input_sums.cpp
-          sampling/relation_shares.cpp
+          sampling/listed_examples.cpp sampling/relation_shares.cpp
           sampling/row_fetcher.cpp sampling/schedule.cpp streams/producer.cpp
           streams/stream_memory.cpp streams/stream_service.cpp
   USES drover_handlers drover_batch)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "budget/working_set.hpp"
 #include "dist-runtime/client/session.hpp"
 #include "dist-runtime/train/learner/learner.hpp"
 
@@ -33,6 +34,9 @@ struct Rank {
             .normalize = train().normalize_features,
             .inputs = train().inputs,
             .edges = train().edges};
+  }
+  int evaluation_samplers() const {
+    return budget::evaluation_samplers(session.producers(), info.host());
   }
   /// This rank's share of `count` things that all ranks divide.
   graph::Share share_of(uint64_t count) const {

@@ -70,7 +70,8 @@ std::string compose(const InitRequest& request, const fs::path& directory) {
   text += cluster_keys;
   if (request.command.empty()) {
     const fs::path graph = request.graph;
-    text += "# samplers = 1                    # for each trainer; on GPUs, by default more\n";
+    text +=
+        "# samplers = 1                    # for each trainer; by default more with spare cores\n";
     text += strf(
         "\n[graph]\n# Made by `drover partition`.\npath = {}\n",
         toml_string((graph.is_absolute() ? graph : fs::proximate(fs::absolute(graph), directory))

@@ -87,7 +87,7 @@ def _first_order(backward: Callable[[Any, Tensor], Any]) -> Callable[[Any, Tenso
     def checked(ctx: Any, of_out: Tensor) -> Any:
         if torch.is_grad_enabled():
             raise RuntimeError(
-                "drover.nn's layers have no second derivative; with create_graph=True, use PyG's own"
+                "drover.nn has no second derivative; with create_graph=True, use PyG's layers"
             )
         return backward(ctx, of_out.contiguous())
 
@@ -207,7 +207,7 @@ def dense(
     head: Tensor | None = None,
     skip: bool = False,
 ) -> Tensor:
-    """`rows @ weight + bias`. `head` is added to the first rows, or with `skip` takes their place."""
+    """`rows @ weight + bias`. `head` is added to the first rows, or with `skip` replaces them."""
     bias = weight.new_zeros(weight.size(1)) if bias is None else bias
     return _Dense.apply(rows.contiguous(), weight.contiguous(), bias.contiguous(), head, skip)
 

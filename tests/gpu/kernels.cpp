@@ -94,8 +94,8 @@ void check_weighted_sums(at::Device device, int64_t sums, int64_t width) {
                             weights.clone().to(on).requires_grad_()};
     const at::Tensor out = sum(inputs[0], moved(block, on), inputs[1]);
     out.backward(out.detach());
-    return at::cat(
-        {out.detach().flatten(), inputs[0].grad().flatten(), inputs[1].grad().flatten()});
+    return at::cat({out.detach().flatten(), inputs[0].grad().flatten(), inputs[1].grad().flatten()})
+        .unsqueeze(0);
   };
   expect_close(apply(device, weighted_sums_by_columns), apply(at::kCPU, weighted_sums),
                "weighted sums, with their gradients,");

@@ -110,6 +110,25 @@ TEST_CASE("A stream that is abandoned gives its memory back, and another goes on
   CHECK(trainer.failures == 0);
 }
 
+TEST_CASE(
+    "Listed examples come in their runs, each node once, and a batch that is too large comes "
+    "empty") {
+  Trainer trainer;
+  std::vector<NodeId> nodes{NodeId{7}, NodeId{1900}, NodeId{7}};
+  for (uint32_t node = 0; node < 1000; ++node) nodes.push_back(NodeId{node});
+  const std::vector<Time> times(nodes.size());
+  const std::array<Share, 3> runs{{{0, 3}, {3, 999}, {1002, 1}}};
+  const StreamArrays arrays{.runs = runs, .nodes = nodes, .times = times};
+  const StreamSpec spec{.listed = ListedSeeds{.layer = std::nullopt, .batch_limit = 8 * kib},
+                        .batch = {.fanout = {2}}};
+  BatchStream stream(trainer.memory.open(spec, Trainer::ring_bytes, Trainer::samplers, arrays),
+                     arrays.schedule(), 0, Trainer::samplers, trainer.graph.unread.progress);
+  CHECK((next_seeds(stream) == std::vector{NodeId{7}, NodeId{1900}}));
+  CHECK(next_seeds(stream).empty());
+  CHECK((next_seeds(stream) == std::vector{NodeId{999}}));
+  CHECK(trainer.failures == 0);
+}
+
 TEST_CASE("A sampler's failure reaches its handler") {
   Trainer trainer;
   const auto stream = trainer.open({.batch = {.fanout = {2}, .column = "absent"}});

@@ -191,9 +191,11 @@ void BatchBuilder::fetch_rows(BatchLayout& layout) {
     layout.add(field::features, inputs().size(), width);
     return;
   }
+  // With embeddings, which are never summed by servers, no bit depends on the cache.
+  const bool summed = readers_[0].takes_sums() && !spec_.input_block;
   rows_[0].start(columns_[0], sums_.nodes(),
                  {.first = sums_.targets(),
-                  .offsets = readers_[0].takes_sums() ? sums_.offsets() : std::span<int32_t>(),
+                  .offsets = summed ? sums_.offsets() : std::span<int32_t>(),
                   .weights = sums_.weights()});
   layout.add(field::self_and_sums, sums_.targets(), sums_.sums().slots() * width);
 }

@@ -15,7 +15,15 @@ namespace {
 constexpr std::string_view memory_name = "the batch ring";
 
 /// What follows a region's header, in an order that keeps each aligned. The spec is in JSON.
-enum Section : size_t { ring_section, runs_section, hot_section, nodes_section, spec_section };
+enum Section : size_t {
+  ring_section,
+  runs_section,
+  times_section,
+  hot_section,
+  nodes_section,
+  features_section,
+  spec_section
+};
 
 struct alignas(BatchLayout::alignment) RegionHeader {
   std::array<size_t, spec_section + 1> sizes;
@@ -60,6 +68,8 @@ StreamRegion::StreamRegion(int fd, size_t offset)
       ring_(section_of(mapping_, ring_section)),
       arrays_{.runs = graph::view_as<graph::Share>(section_of(mapping_, runs_section)),
               .nodes = graph::view_as<graph::NodeId>(section_of(mapping_, nodes_section)),
+              .times = graph::view_as<graph::Time>(section_of(mapping_, times_section)),
+              .features = graph::view_as<float>(section_of(mapping_, features_section)),
               .hot = section_of(mapping_, hot_section)} {
   const auto text = graph::view_as<char>(section_of(mapping_, spec_section));
   protocol::read_reflected(Json::parse(text.begin(), text.end()), spec_);
@@ -88,8 +98,9 @@ StreamMemory::Directory& StreamMemory::directory() const {
 std::unique_ptr<StreamRegion> StreamMemory::open(const StreamSpec& spec, size_t ring_bytes,
                                                  int samplers, const StreamArrays& arrays) {
   const std::string text = dump(protocol::reflect(spec));
-  const RegionHeader wanted{.sizes = {ring_bytes, arrays.runs.size_bytes(), arrays.hot.size(),
-                                      arrays.nodes.size_bytes(), text.size()}};
+  const RegionHeader wanted{
+      .sizes = {ring_bytes, arrays.runs.size_bytes(), arrays.times.size_bytes(), arrays.hot.size(),
+                arrays.nodes.size_bytes(), arrays.features.size_bytes(), text.size()}};
   const Mapping mapping = map_reserved(fd_, {next_offset_, whole_pages(wanted.bytes())});
   header_of(mapping).sizes = wanted.sizes;
   header_of(mapping).viewers = samplers + 1;
@@ -99,6 +110,8 @@ std::unique_ptr<StreamRegion> StreamMemory::open(const StreamSpec& spec, size_t 
   write(runs_section, arrays.runs);
   write(hot_section, arrays.hot);
   write(nodes_section, arrays.nodes);
+  write(times_section, arrays.times);
+  write(features_section, arrays.features);
   write(spec_section, std::span(text));
 
   auto region = take_next();

@@ -4,10 +4,14 @@
 
 namespace drover::data {
 
-/// For a stream whose trainer lists the seeds: the batches are those of a layer's evaluation.
+/// For a stream whose trainer lists the seeds: the batches are those of an evaluation.
 struct ListedSeeds {
   uint64_t seed = 0;
-  uint64_t layer = 0;
+  /// None if they go through all layers, around an ExampleList. A batch that is too large for its
+  /// share of the ring is then left empty.
+  std::optional<uint64_t> layer = 0;
+  std::optional<size_t> edge_type;
+  uint64_t batch_limit = 0;
 };
 
 /// A stream of batches that a trainer asks of its samplers. Unless the seeds are listed, all ranks
@@ -18,7 +22,8 @@ struct StreamSpec {
   BatchSpec batch;
   int batch_size = 1;
   int epochs = 1;
-  uint64_t first_batch = 0;  ///< The batch to start from, counted over all epochs.
+  int most_samplers = INT32_MAX;  ///< The trainer's other samplers take no part.
+  uint64_t first_batch = 0;       ///< The batch to start from, counted over all epochs.
   /// The steps that the trainer took before `first_batch`; its samplers count on from here. The two
   /// numbers differ once a job has been resumed with another number of steps to an epoch.
   uint64_t steps_before = 0;
@@ -28,6 +33,9 @@ struct StreamSpec {
 struct StreamArrays {
   std::span<const graph::Share> runs;  ///< Listed seeds: each batch's run of `nodes`.
   std::span<const graph::NodeId> nodes;
+  // As in an ExampleList.
+  std::span<const graph::Time> times;
+  std::span<const float> features;
   /// A HotSet, if batches are to refer to the rows that the trainer's GPU holds.
   std::span<std::byte> hot;
 

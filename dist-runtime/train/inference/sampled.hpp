@@ -1,7 +1,7 @@
 #pragma once
 
 #include "budget/working_set.hpp"
-#include "dist-runtime/data/sampling/edge_table.hpp"
+#include "dist-runtime/data/sampling/listed_examples.hpp"
 #include "dist-runtime/train/inference/batch_memory.hpp"
 #include "dist-runtime/train/inference/inference.hpp"
 
@@ -25,9 +25,12 @@ class ExampleRunner {
   bool run_edges(const data::EdgeRows& edges, const Sink& sink);
 
  private:
-  /// `sample` makes a run's batch, and `finish` runs the model on it.
-  bool run_in_chunks(size_t count, const std::function<data::BatchLayout(graph::Share)>& sample,
-                     const std::function<void(graph::Share, const data::Batch&)>& finish);
+  using Finish = std::function<void(graph::Share, const data::Batch&)>;
+
+  /// Has the samplers make the batches, and calls `finish` with each.
+  bool run(const data::ExampleList& list, const Finish& finish);
+  /// For a few examples, and for those whose batch turned out too large.
+  bool run_alone(const data::ExampleList& list, graph::Share all, const Finish& finish);
   Learner::Outputs infer(const data::Batch& batch) const;
 
   const Rank& rank_;

@@ -73,11 +73,12 @@ StreamedLayer::StreamedLayer(const EvaluatedLayer& layer, const LayerPlan& plan)
     arrays.hot = hot_.emplace(rank, spec, plan.hot).set();
   batches_ = rank.session.open_stream(
       {.listed = data::ListedSeeds{.seed = rank.train().seed, .layer = layer.number},
-       .batch = spec},
+       .batch = spec,
+       .most_samplers = rank.evaluation_samplers()},
       budget::listed_ring_bytes(
           rank.data.manifest, plan.largest_bytes,
           std::min<size_t>(plan.streamed.size(),
-                           rank.session.producers() + (rank.gpu != nullptr ? 2 : 1))),
+                           rank.evaluation_samplers() + (rank.gpu != nullptr ? 2 : 1))),
       arrays);
   if (rank.gpu != nullptr) batches_->copy_to(*rank.gpu);
 }
