@@ -61,6 +61,8 @@ void python_training();
 void accuracy();
 void encryption();
 void growth();
+void more_threads();
+void slower_link();
 void memory();
 void crash_to_verdict();
 void supervisor_cost();

@@ -25,13 +25,15 @@ void more_hosts() {
   }
 }
 
+}  // namespace
+
 void more_threads() {
   const Cluster cluster({.hosts = 1});
   std::optional<OneCore> pinned(std::in_place);
   const Cluster on_one_core({.hosts = 1});
   pinned.reset();
   std::array<Figure, 3> steps;
-  for (int round = 0; round < 5; ++round) {
+  for (int round = 0; round < 3; ++round) {
     for (size_t at = 0; at < steps.size(); ++at) {
       Workload brief = large;
       brief.epochs = 2;
@@ -58,7 +60,7 @@ void slower_link() {
         {"small, no cache, 2 samplers", {"graph.cache=off", "roles.samplers=2"}}}) {
     std::array<Figure, 2> steps;
     Figure cost;
-    for (int round = 0; round < 9; ++round) {
+    for (int round = 0; round < 7; ++round) {
       double difference = 0;
       for (const int delay : {0, 1}) {
         link.set(delay * 1ms);
@@ -74,8 +76,6 @@ void slower_link() {
   }
 }
 
-}  // namespace
-
 void growth() {
   {
     const Cluster cluster;
@@ -83,9 +83,7 @@ void growth() {
     print_step("small, ten times the graph", cluster, small, 2,
                {"graph.path=" + standard_graph(2, 10)});
   }
-  more_threads();
   more_hosts();
-  slower_link();
 }
 
 }  // namespace drover::bench

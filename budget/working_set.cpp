@@ -93,10 +93,10 @@ struct Layer {
     catalog::BlockFloats floats = own.gradients;
     floats.target += out * (train.residual || train.layer_norm ? 2 : 1);
     floats.edge += 2 * edge_encoding();
-    const bool sums_embeddings = first && aggregated();
+    const bool sums_embeddings = first && aggregated() && train.embedding_dim > 0;
     if (learns_rows())
       floats.source += own.row_gradients * (sums_embeddings ? train.embedding_dim : in);
-    if (sums_embeddings) floats.target += slots() * train.embedding_dim;
+    if (sums_embeddings) floats.target += 2 * slots() * (stored + train.embedding_dim);
     return floats;
   }
 

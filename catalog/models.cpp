@@ -52,8 +52,7 @@ LayerCost rgcn_cost(const LayerShape& layer) {
     return {
         .matrices = bases + 1,
         .kept = layer.means_given ? BlockFloats() : BlockFloats{.target = sums + bases, .edge = 2},
-        .gradients = layer.learns_rows ? BlockFloats{.target = sums, .edge = 2} : BlockFloats(),
-        .row_gradients = 1};
+        .gradients = layer.learns_rows ? BlockFloats{.target = sums, .edge = 2} : BlockFloats()};
   }
   return {.matrices = bases + 1,
           .kept = {.target = sums, .edge = 2 * bases},
