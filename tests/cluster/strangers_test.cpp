@@ -113,12 +113,14 @@ TEST_CASE("If a stranger floods the Gloo of a user's command, the verdict says s
 import resource, torch, torch.distributed as dist
 resource.setrlimit(resource.RLIMIT_NOFILE, (256, 256))
 dist.init_process_group("gloo")
+dist.barrier()
+print("connected", flush=True)
 while True:
     dist.all_reduce(torch.ones(1))
-    print("reduced", flush=True)
 )");
   Program job = cluster.start(
-      {"launch", cluster.job_file(strf("command.run = '{} {} | uniq'", cluster.python, script))});
+      {"launch", cluster.job_file(strf("command.run = '{} {}'", cluster.python, script))});
+  await_output(job, "connected");
   Stranger stranger(cluster);
   const Outcome outcome = job.wait();
   stranger.finish();
