@@ -42,7 +42,7 @@ drover_library(drover_served_graph SOURCES runtime/served_graph.cpp USES drover_
 drover_tests(runtime-tests
   SOURCES fuzz/requests.cpp
           runtime/cache_test.cpp runtime/collectives_test.cpp
-          runtime/embedding_test.cpp runtime/kernels_test.cpp
+          runtime/embedding_test.cpp runtime/layer_kernels_test.cpp runtime/row_kernels_test.cpp
           runtime/link_prediction_test.cpp runtime/partition_test.cpp runtime/sampling_test.cpp
           runtime/server_test.cpp runtime/stream_test.cpp runtime/temporal_test.cpp
   USES drover_served_graph drover_kernels)
