@@ -79,6 +79,7 @@ std::optional<ProcessStat> ProcFs::stat(pid_t pid) const {
                      static_cast<double>(sysconf(_SC_CLK_TCK)),
       .start_time = number_or_zero(field(22)),
       .caught = number_or_zero<uint32_t>(field(34)),
+      .blocked = number_or_zero<uint32_t>(field(32)),
       .dying = (number_or_zero(field(9)) & exiting_or_signalled) != 0 ||
                (number_or_zero(field(31)) >> (SIGKILL - 1) & 1) != 0};
   if (process.state == 'Z' && number_or_zero(field(20)) <= 1) {

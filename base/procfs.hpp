@@ -22,6 +22,7 @@ struct ProcessStat {
   double cpu_seconds = 0;
   uint64_t start_time = 0;  ///< With the pid, it names one process for the whole boot.
   uint32_t caught = 0;      ///< Bit N - 1 is set if signal N has a handler.
+  uint32_t blocked = 0;     ///< The same, if the main thread blocks signal N.
   /// The process is already exiting, whatever signal it gets now.
   bool dying = false;
   /// Known only while the process is a zombie.

@@ -375,6 +375,8 @@ struct ProcessSnapshot {
   size_t process = 0;
   char state = 'R';     ///< The kernel's letter; T if any of them is stopped.
   int stopped_pid = 0;  ///< The stopped process.
+  /// SIGTERM or SIGINT, while the largest of them seems to be in its handler for that.
+  int handling = 0;
   double cpu = 0;       ///< Cores used since the last snapshot.
   uint64_t memory = 0;  ///< A page that N processes share counts as 1/N.
   uint64_t peak_memory = 0;

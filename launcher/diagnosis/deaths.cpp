@@ -65,6 +65,15 @@ Verdict examine_signal(const Plan& plan, const protocol::Exited& end, int signal
   return verdict;
 }
 
+/// For a process that DGL's handler of SIGTERM and SIGINT has ended, or should have.
+Finding examine_handler(const Plan& plan, size_t process, const std::string& what,
+                        std::string evidence) {
+  Verdict verdict = about(plan, process, protocol::Cause::signal, what);
+  verdict.evidence = {std::move(evidence)};
+  verdict.advice = signal_advice(plan.processes[process].traits, SIGTERM);
+  return {.weight = Weight::crash, .process = process, .verdict = std::move(verdict)};
+}
+
 Verdict examine_exit(const Plan& plan, const protocol::Exited& end, const LastWords& words) {
   if (words.no_space && end.circumstances.shm_full) {
     return shm_verdict(plan, end.process, end.circumstances, true);
@@ -176,6 +185,11 @@ std::optional<Finding> examine_end(const Plan& plan, const protocol::Exited& end
         .weight = Weight::reported_failure, .process = end.process, .verdict = std::move(verdict)};
   }
   if (!end.asked && is_ordinary_end(plan, end)) return std::nullopt;
+  if (!end.asked && signal_behind(end.status).value_or(SIGKILL) != SIGKILL &&
+      contains(end.body, "User pressed Ctrl+C, Exiting")) {
+    return examine_handler(plan, end.process, "was ended by SIGTERM or SIGINT",
+                           "DGL's handler for both printed \"User pressed Ctrl+C\", and crashed");
+  }
 
   const LastWords words = read_last_words(end.body);
   const auto status = end.asked ? std::nullopt : std::optional(end.status);
@@ -294,6 +308,13 @@ std::vector<Finding> examine_deaths(const Case& evidence) {
     consider(end.process, Finding{.weight = Weight::crash,
                                   .process = end.process,
                                   .verdict = examine_signal(evidence.plan, end, SIGTERM)});
+  }
+  for (const HungHandler& hung : evidence.all<HungHandler>()) {
+    consider(hung.process,
+             examine_handler(
+                 evidence.plan, hung.process,
+                 strf("got {}, and hung on its way out", signal_name(hung.signal)),
+                 "it stayed in DGL's handler for that signal for " + format_duration(hung.length)));
   }
   for (const protocol::ChildLost& loss : evidence.all<protocol::ChildLost>()) {
     auto finding =

@@ -19,6 +19,13 @@ struct Termination {
   protocol::Exited end;
 };
 
+/// A process got a signal, and hangs in the handler that should have ended it.
+struct HungHandler {
+  size_t process = 0;
+  int signal = 0;
+  Duration length{};
+};
+
 /// A process stayed stopped.
 struct Pause {
   protocol::ProcessSnapshot snapshot;
@@ -109,8 +116,8 @@ struct LocalFault {
 };
 
 using Incident = std::variant<protocol::Exited, protocol::ChildLost, ReportedFailure, Termination,
-                              Pause, Stall, Hang, Uncaught, Absence, NcclFailure, Silence, Hangup,
-                              SupervisorExit, Obstacle, BrokenPath, LocalFault>;
+                              HungHandler, Pause, Stall, Hang, Uncaught, Absence, NcclFailure,
+                              Silence, Hangup, SupervisorExit, Obstacle, BrokenPath, LocalFault>;
 
 /// All the evidence for a diagnosis.
 struct Case {

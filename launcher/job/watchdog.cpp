@@ -21,6 +21,12 @@ void Watchdog::observe(const protocol::ProcessSnapshot& snapshot, Instant now) {
     stopped_.erase(snapshot.process);
   }
   if (snapshot.stopped_pid != watched.snapshot.stopped_pid) watched.stopped_since = now;
+  if (snapshot.handling == 0) {
+    in_handlers_.erase(snapshot.process);
+  } else if (plan_.processes[snapshot.process].traits.exits_in_handler &&
+             in_handlers_.insert(snapshot.process).second) {
+    watched.handling_since = now;
+  }
   if (snapshot.beats != watched.snapshot.beats) {
     // How long loading took says nothing of how long a step takes.
     if (stepped_ || !plan_.trainers().has_progress_page)
@@ -38,6 +44,7 @@ void Watchdog::exited(const protocol::Exited& end, Instant now) {
   }
   watched_[end.process] = {};
   stopped_.erase(end.process);
+  in_handlers_.erase(end.process);
   moved_ = now;
 }
 
@@ -69,6 +76,12 @@ std::optional<Incident> Watchdog::process_alarm(Instant now) const {
     const Duration stopped_for = between(watched.stopped_since, now);
     if (paused && stopped_for >= *paused)
       return Pause{.snapshot = watched.snapshot, .length = stopped_for};
+  }
+  for (const size_t process : in_handlers_) {
+    const Watched& watched = watched_[process];
+    const Duration length = between(watched.handling_since, now);
+    if (length >= grace_period)
+      return HungHandler{.process = process, .signal = watched.snapshot.handling, .length = length};
   }
   for (const auto& [trainer, termination] : terminations_) {
     if (snapshot(trainer) != nullptr && now >= termination.second + grace_period)

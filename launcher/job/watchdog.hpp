@@ -15,7 +15,8 @@ class Watchdog {
   static constexpr Duration probe_patience = 15s;
   /// The user's PyTorch may take long to make its process group.
   static constexpr Duration command_probe_patience = 1min;
-  /// How long a process may sit idle after a child was killed for memory.
+  /// How long a process may sit idle after a child was killed for memory, or take to die of a
+  /// signal.
   static constexpr Duration grace_period = 5s;
 
   Watchdog(const Plan& plan, Instant now)
@@ -46,6 +47,7 @@ class Watchdog {
     protocol::ProcessSnapshot snapshot;
     Instant moved;
     Instant stopped_since;
+    Instant handling_since;
   };
 
   Duration learned_limit() const;
@@ -55,6 +57,7 @@ class Watchdog {
   const Plan& plan_;
   std::vector<Watched> watched_;  ///< By process.
   std::set<size_t> stopped_;
+  std::set<size_t> in_handlers_;
   std::map<size_t, std::pair<protocol::ChildLost, Instant>> losses_;
   std::map<size_t, std::pair<protocol::Exited, Instant>>
       terminations_;  ///< Of samplers, by their trainer.

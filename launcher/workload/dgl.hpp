@@ -12,7 +12,9 @@ class DglWorkload final : public TorchrunWorkload {
       : TorchrunWorkload(std::move(command)), dgl_(std::move(dgl)) {}
 
   ProcessTraits traits(protocol::Role /*role*/) const override {
-    return {.readiness = ProcessTraits::Readiness::connected, .is_user_code = true};
+    return {.readiness = ProcessTraits::Readiness::connected,
+            .is_user_code = true,
+            .exits_in_handler = true};
   }
   /// DGL's servers begin to exit only when their last client has.
   Duration parting_time() const override { return 10s; }

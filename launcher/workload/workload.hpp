@@ -24,6 +24,8 @@ struct ProcessTraits {
   bool has_progress_page = false;
   bool saves = false;         ///< It writes a checkpoint when it is asked to.
   bool is_user_code = false;  ///< It is the user's code, which may do or wait for anything.
+  /// Its handler for SIGTERM and SIGINT only exits, so one that takes long has hung.
+  bool exits_in_handler = false;
 
   bool passes_gates() const { return readiness == Readiness::gates; }
 };

@@ -35,6 +35,14 @@ bool handles(const ProcessStat& process, int signal) {
   return catches(signal) && !(process.name.ends_with("sh") && catches(SIGVTALRM));
 }
 
+/// The kernel blocks a signal for as long as its handler runs.
+int signal_in_handler(const ProcessStat& process) {
+  for (const int signal : {SIGTERM, SIGINT}) {
+    if (process.blocked == 1U << (signal - 1) && handles(process, signal)) return signal;
+  }
+  return 0;
+}
+
 }  // namespace
 
 Gang::Gang(Loop& loop, ProcessTable& process_table, MemoryHistory& memory_history, Uplink& uplink)
@@ -273,6 +281,7 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
     if (const auto cgroup = memory_history_.files().cgroup_of(largest->stat.pid))
       entry.cgroup = cgroup;
     entry.shared_memory = largest->resident.total - largest->memory();
+    snapshot.handling = signal_in_handler(largest->stat);
   }
   if (inferring && (io_bytes > entry.io_bytes + busy_io_bytes ||
                     entry.child->output_count() != entry.output_count)) {

@@ -138,7 +138,13 @@ TEST_CASE(
   }
   SECTION("The sampler") {
     kill(sampler, SIGTERM);
-    check_failure(cluster, job.wait(), {"signal", "sampler-1.0", "10.77.0.2"});
+    CHECK_THAT(check_failure(cluster, job.wait(), {"signal", "sampler-1.0", "10.77.0.2"}),
+               has("find out who sent it"));
+  }
+  SECTION("The sampler, if DGL's handler hangs") {
+    cluster.files().write("my work/trouble", "sampler hangs in its handler");
+    CHECK_THAT(check_failure(cluster, job.wait(), {"signal", "sampler-1.0", "10.77.0.2"}),
+               has("got SIGTERM, and hung on its way out"));
   }
 }
 

@@ -1,9 +1,12 @@
 """GraphSAGE on DistDGL, as its users write it. It knows nothing of Drover."""
 
 import argparse
+import ctypes
 import importlib
 import multiprocessing
 import os
+import signal
+import threading
 import time
 
 import dgl
@@ -28,10 +31,21 @@ def trouble():
         return file.read()
 
 
+def hang_in_handler():
+    """DGL's handler prints, which deadlocks if the signal came while a lock that it needs was held."""
+    libc = ctypes.PyDLL(None)
+    holder = threading.Thread(target=libc.flockfile, args=[ctypes.c_void_p.in_dll(libc, "stderr")])
+    holder.start()
+    holder.join()
+    signal.raise_signal(signal.SIGTERM)
+
+
 class Sampler(dgl.dataloading.NeighborSampler):
     def sample_blocks(self, *arguments, **keywords):
         if trouble() == "sampler awaits trainer":
             multiprocessing.Queue().get()
+        if trouble() == "sampler hangs in its handler":
+            hang_in_handler()
         for _ in range(500):
             if trouble() != "slow sampler":
                 break
