@@ -106,6 +106,12 @@ struct Layer {
            (weights() + 96 * (own.source_product.value_or(out) + in));
   }
 
+  /// With few threads, rows are cut into more shares than threads, each with a gradient of its own.
+  double further_gradients(double rows, int threads) const {
+    const double shares = threads == 1 ? 1 : std::min(std::floor(rows / 1024), 16.0);
+    return std::max(shares - threads, 0.0) * weights();
+  }
+
   const catalog::TrainSpec& train;
   const graph::Manifest& graph;
   const catalog::ModelKind& model;
@@ -222,7 +228,8 @@ uint64_t step_bytes(const catalog::TrainSpec& train, const graph::Manifest& grap
     const double multiplied = layer.own.source_product ? size.sources : size.targets;
     passing.push_back(
         std::max(floats_in(layer.passing(), size), floats_in(layer.gradients(), size)) +
-        layer.scratch(2.5, multiplied, host.threads));
+        layer.scratch(2.5, multiplied, host.threads) +
+        layer.further_gradients(multiplied, host.threads));
   }
   // The largest leaves its blocks to the others, as far as they are of its size.
   const double reused =

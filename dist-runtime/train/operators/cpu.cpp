@@ -104,7 +104,9 @@ at::Tensor gradient_of_rows(const at::Tensor& of_sums, const int32_t* sources,
   const int64_t width = of_sums.size(1) / static_cast<int64_t>(sums.slots());
   at::Tensor gradient = at::empty({rows, width}, of_sums.options());
   auto* const out = gradient.data_ptr<float>();
-  for_each_share(rows, [&](int64_t, kernels::Targets some) {
+  // Each share goes through all of the edges, so there are no more than threads.
+  const int64_t shares = std::min<int64_t>(count_shares(rows), at::get_num_threads());
+  for_each_share(rows, shares, [&](int64_t, kernels::Targets some) {
     kernels::sum_gradient(sources, sums, of_sums.size(0), floats(of_sums), some, width,
                           out + some.begin * width);
   });

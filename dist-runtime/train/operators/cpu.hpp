@@ -4,6 +4,8 @@
 
 #include <ATen/Parallel.h>
 
+#include <atomic>
+
 #include "dist-runtime/kernels/row_kernels.hpp"
 #include "drover/operators.hpp"
 
@@ -18,21 +20,29 @@ inline const float* floats(const at::Tensor& tensor) {
   return tensor.const_data_ptr<float>();
 }
 
-/// One share of the rows for each thread, unless they are too few to be worth it.
+/// Into how many shares the rows are cut. A few threads get several each, so that one that has to
+/// make room for a sampler holds up none of the others.
 inline int64_t count_shares(int64_t rows) {
-  return std::clamp<int64_t>(rows / 192, 1, at::get_num_threads());
+  const int64_t threads = at::get_num_threads();
+  const int64_t for_balance = threads == 1 ? 1 : std::clamp<int64_t>(rows / 1024, 1, 16);
+  return std::max(std::clamp<int64_t>(rows / 192, 1, threads), for_balance);
 }
 
-/// Calls `body` with each share's number and rows.
+/// Calls `body` with each share's number and rows, on whichever thread is free.
 template <class Body>
-void for_each_share(int64_t rows, Body body) {
-  const int64_t shares = count_shares(rows);
-  at::parallel_for(0, shares, 1, [&](int64_t begin, int64_t end) {
-    for (int64_t share = begin; share < end; ++share) {
+void for_each_share(int64_t rows, int64_t shares, Body body) {
+  std::atomic<int64_t> next = 0;
+  at::parallel_for(0, shares, 1, [&](int64_t, int64_t) {
+    for (int64_t share = next++; share < shares; share = next++) {
       body(share, kernels::Targets{.begin = static_cast<size_t>(rows * share / shares),
                                    .end = static_cast<size_t>(rows * (share + 1) / shares)});
     }
   });
+}
+
+template <class Body>
+void for_each_share(int64_t rows, Body body) {
+  for_each_share(rows, count_shares(rows), body);
 }
 
 /// Each share has sums of its own, so that their order is fixed. This adds them up.
