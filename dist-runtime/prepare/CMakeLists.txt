@@ -20,7 +20,8 @@ target_include_directories(drover_formats SYSTEM PUBLIC ${DUCKDB_INCLUDE_DIR})
 
 drover_library(drover_partition
   SOURCES cli/generate.cpp cli/inspect.cpp cli/list_ids.cpp cli/partition.cpp cli/partition_command.cpp
-          cli/rows_to_parquet.cpp cli/to_parquet.cpp describe/printing.cpp describe/profile.cpp
+          cli/rows_to_parquet.cpp cli/synthetic_graph.cpp cli/to_parquet.cpp
+          describe/printing.cpp describe/profile.cpp
           describe/roles.cpp describe/structure.cpp encode/graph_encoding.cpp
           encode/model_encoders.cpp encode/numeric_encoders.cpp encode/sketches.cpp
           encode/table_encoder.cpp encode/text_encoders.cpp ingest/classes.cpp ingest/columns.cpp

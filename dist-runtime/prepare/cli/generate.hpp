@@ -20,11 +20,12 @@ struct GenerateOptions {
   double test = 0.02;
   uint64_t seed = 0;
   bool npy = false;
+  bool tables = false;
   bool force = false;
 };
 
-/// `drover generate`: a Chung-Lu graph with planted communities, which are also its labels, in
-/// OGB's CSV layout. Each edge is listed once.
+/// `drover generate`: writes a SyntheticGraph, whose communities are its labels, in OGB's layout or
+/// as tables of users and friends. Each edge is listed once.
 void generate(const GenerateOptions& options);
 
 }  // namespace drover::prepare

@@ -200,6 +200,10 @@ CLI::App* add_generate(CLI::App& app, GenerateOptions& options) {
   setting("--valid", options.valid, "The share to validate on", 0.0, 1.0);
   setting("--test", options.test, "The share to test on", 0.0, 1.0);
   command->add_flag("--npy", options.npy, "Write the edges and the features as .npy, not as text");
+  command
+      ->add_flag("--tables", options.tables,
+                 "Write users.csv and friends.csv, for `describe`, in place of OGB's layout")
+      ->excludes("--npy", "--features", "--signal", "--train", "--valid", "--test");
   command->add_option("--seed", options.seed, "The same seed gives the same graph");
   command->add_flag("--force", options.force, "Replace the generated graph at --out");
   return command;
