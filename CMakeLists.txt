@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(Drover VERSION 0.1.0 LANGUAGES C CXX)
+project(Drover VERSION 0.2.0 LANGUAGES C CXX)
 
 option(DROVER_RUNTIME "Build the runtime too; without it, LibTorch and gRPC are not needed" ON)
 option(DROVER_TRAINER "Build the runtime's trainer too; without it, LibTorch is not needed" ON)

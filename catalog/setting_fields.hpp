@@ -34,6 +34,33 @@ std::string setting_text(const Held& value) {
   }
 }
 
+template <class Held>
+constexpr std::string_view setting_type() {
+  if constexpr (requires(Held held) { held.has_value(); }) {
+    return setting_type<typename Held::value_type>();
+  } else if constexpr (std::is_same_v<Held, bool>) {
+    return "boolean";
+  } else if constexpr (std::is_arithmetic_v<Held>) {
+    return std::is_integral_v<Held> ? "integer" : "number";
+  } else if constexpr (std::is_same_v<Held, Duration>) {
+    return "duration";
+  } else if constexpr (std::is_same_v<Held, std::string>) {
+    return "string";
+  } else if constexpr (requires { typename Held::mapped_type; }) {
+    return "table";
+  } else {
+    using Item = Held::value_type;
+    if (std::is_integral_v<Item>) return "array of integers";
+    return std::is_floating_point_v<Item> ? "array of numbers" : "array of strings";
+  }
+}
+
+/// For a key that is written otherwise than it is held.
+inline SettingField typed(std::string_view type, SettingField field) {
+  field.type = type;
+  return field;
+}
+
 /// A setting for the member at the end of `Path`. `read` converts the cluster file's value.
 template <auto... Path, class Read>
 SettingField field(const Read& read) {
@@ -42,7 +69,9 @@ SettingField field(const Read& read) {
           .text = [](const TrainSpec& train) { return setting_text((train.*....*Path)); },
           .to_json = [](const TrainSpec& train) { return Json((train.*....*Path)); },
           .from_json = [](const Json& json,
-                          TrainSpec& train) { read_value(json, "a setting", (train.*....*Path)); }};
+                          TrainSpec& train) { read_value(json, "a setting", (train.*....*Path)); },
+          .type = setting_type<
+              std::remove_reference_t<decltype((std::declval<TrainSpec&>().*....*Path))>>()};
 }
 
 /// A setting that takes one of `words`. An enumeration or a bool holds the word's index.

@@ -140,7 +140,7 @@ SettingField class_weights_field() {
       weights[name] = strf("{}", weight);
     return train.class_weights.balanced ? "balanced" : weights.empty() ? "" : setting_text(weights);
   };
-  return {.read = read, .text = text};
+  return {.read = read, .text = text, .type = "table or `\"balanced\"`"};
 }
 
 bool has_program(const TrainSpec& train) {
@@ -167,11 +167,11 @@ const std::vector<Setting> table{
     {.key = "task",
      .field = choice<&TrainSpec::task_name>(task_names()),
      .card = Card::left_out,
-     .help = "What is learned.",
+     .help = "What the model learns to predict.",
      .init = Init::shown},
     {.key = "model",
      .field = choice<&TrainSpec::model>(model_names()),
-     .help = "The built-in model.",
+     .help = "Which of the built-in models is trained.",
      .init = Init::shown},
     {.key = "heads",
      .field = whole<&TrainSpec::heads>(1, 1024),
@@ -188,15 +188,16 @@ const std::vector<Setting> table{
      .condition = built_in_layers,
      .help = "Normalises each hidden layer's output."},
     {.key = "program",
-     .field = program_field(),
+     .field = typed("path", program_field()),
      .card = Card::left_out,
      .condition = {.holds = has_program},
-     .help = "In place of `model`: a trainer with a model of your own. See `docs/api.md`.",
+     .help = "A trainer that you have built with a model of your own, in place of `model`. See "
+             "`docs/api.md`.",
      .default_text = "-"},
     {.key = "options",
      .field = field<&TrainSpec::options>(read_options),
      .condition = {has_program, "a train.program"},
-     .help = "A table of values for that program.",
+     .help = "Values that are passed to `program` as they are.",
      .default_text = "-"},
     {.key = "hidden",
      .field = whole<&TrainSpec::hidden>(1, 65536),
@@ -205,7 +206,8 @@ const std::vector<Setting> table{
     {.key = "fanout",
      .field = field<&TrainSpec::fanout>(read_fanout),
      .resume = Resume::refused_if_resized,
-     .help = "How many neighbours each layer samples, input layer first. Its length, at most 8, is "
+     .help = "How many neighbours each layer samples, input layer first: the reverse of PyG's "
+             "`num_neighbors`. Its length, at most 8, is "
              "the model's depth. -1 takes all neighbours. `[]` passes no messages.",
      .init = Init::shown,
      .init_comment = "input layer first; its length is the model's depth"},
@@ -256,11 +258,13 @@ const std::vector<Setting> table{
      .help = "The node type or the relation whose labels are learned. For links, the one relation "
              "that is predicted, from its source. A name that several relations have is written "
              "`SOURCE:NAME:TARGET`.",
-     .default_text = "the only one that has labels; for links, all relations"},
+     .default_text = "the only one that has labels, or for links all relations"},
     {.key = "temporal",
      .field = choice<&TrainSpec::temporal>({"uniform", "last", "off"}),
-     .help = "On a graph with times, an example sees only what is strictly earlier. Its neighbours "
-             "are picked among that uniformly, or are the latest. `\"off\"` ignores times.",
+     .help =
+         "On a graph with times, an example sees only edges that are strictly earlier than itself. "
+         "`\"uniform\"` samples among those, `\"last\"` takes the latest, and `\"off\"` ignores "
+         "times.",
      .default_text = "\"uniform\" on a graph with times"},
     {.key = "edge_weights",
      .field = flag<&TrainSpec::edge_weights>(),
@@ -281,9 +285,9 @@ const std::vector<Setting> table{
     {.key = "metric",
      .field = field<&TrainSpec::metric>(read_metric),
      .card = Card::left_out,
-     .help = strf(
-         "The results are those of the epoch with the best validation by this metric: `\"{}\"`.",
-         join(metric_names("K"), "\"`, `\"")),
+     .help = strf("The validation metric that chooses the best epoch, whose model is the result. "
+                  "It is one of `\"{}\"`.",
+                  join(metric_names("K"), "\"`, `\"")),
      .default_text = "by the task"},
     {.key = "patience",
      .field = whole<&TrainSpec::patience>(0, most),
@@ -301,15 +305,17 @@ const std::vector<Setting> table{
     {.key = "eval_fanout",
      .field = field<&TrainSpec::eval_fanout>(read_fanout),
      .resume = Resume::reported,
-     .help = "The fanout of evaluation and `predict`. Unless it is set, R-GCN weights each "
-             "relation by its chance of being in a sample of `fanout`.",
-     .default_text = "all neighbours; `fanout` with times, weights, or edges' features or labels"},
+     .help = "The fanout of evaluation and `predict`. On a graph whose edges have times, weights, "
+             "features or labels, "
+             "the default is `fanout`.",
+     .default_text = "all neighbours"},
     {.key = "decoder",
      .field = choice<&TrainSpec::decoder>({"dot", "distmult"}),
      .card = Card::left_out,
      .condition = link_tasks,
-     .help = "How two nodes' rows score an edge between them.",
-     .default_text = "\"dot\", or with several relations and no `target` \"distmult\""},
+     .help = "How an edge is scored from its two ends' outputs. With several relations and no "
+             "`target`, the default is `\"distmult\"`.",
+     .default_text = "\"dot\""},
     {.key = "negatives",
      .field = whole<&TrainSpec::task, &TaskSpec::negatives>(1, 1 << 20),
      .resume = Resume::reported,
@@ -323,7 +329,7 @@ const std::vector<Setting> table{
      .condition = link_tasks,
      .help = "Whether a batch's edges share their negatives, or each draws its own."},
     {.key = "eval_negatives",
-     .field = eval_negatives_field(),
+     .field = typed("integer or `\"all\"`", eval_negatives_field()),
      .card = Card::left_out,
      .condition = link_tasks,
      .help = "How many random nodes a held-out edge's target is ranked among.",
@@ -339,41 +345,46 @@ const std::vector<Setting> table{
      .field = whole<&TrainSpec::task, &TaskSpec::edge_split, &graph::EdgeSplit::seed>(0, INT64_MAX),
      .card = Card::left_out,
      .condition = link_tasks,
-     .help = "Decides that split."},
+     .help = "The seed from which `edge_split` is drawn."},
     {.key = "device",
      .field = choice<&TrainSpec::device>({"auto", "cpu", "cuda"}),
      .resume = Resume::ignored,
      .card = Card::left_out,
-     .help = "Where the model computes. `\"auto\"` uses GPUs if any host has one, and never falls "
-             "back to the CPU of such a host. See `docs/gpu.md`.",
+     .help = "Where the model computes: `\"cpu\"` or `\"cuda\"`. `\"auto\"` uses GPUs if any host "
+             "has one, and fails rather than fall "
+             "back to the CPU. See `docs/gpu.md`.",
      .init = Init::commented},
     {.key = "precision",
      .field = choice<&TrainSpec::precision>({"fp32", "bf16", "tf32"}),
      .resume = Resume::reported,
      .card = Card::left_out,
-     .help = "With `\"bf16\"`, matrix products take 16-bit factors, and the weights keep 32 bits. "
+     .help = "The precision of matrix products. With `\"bf16\"` they take 16-bit factors, and the "
+             "weights keep 32 bits. "
              "On a GPU, SAGE's rows and activations have 16 bits too. A CPU without AVX-512's bf16 "
              "instructions stays with fp32. With `\"tf32\"`, a GPU's products in training take "
              "19-bit factors, and all else is fp32."},
     {.key = "gpu_cache",
-     .field = field<&TrainSpec::gpu_cache_bytes>(read_gpu_cache),
+     .field = typed("size", field<&TrainSpec::gpu_cache_bytes>(read_gpu_cache)),
      .resume = Resume::ignored,
      .card = Card::left_out,
-     .help = "The memory on each GPU for the features of likely nodes: half of what is free, "
-             "`\"off\"`, or a size. Evaluation takes up to as much again, for one layer's inputs.",
+     .help = "The memory on each GPU for the features of the nodes that are sampled most. "
+             "`\"auto\"` is half of what is free, and "
+             "`\"off\"` none. Evaluation takes up to as much again, for one layer's inputs.",
      .default_text = "\"auto\""},
     {.key = "nccl_fallback",
      .field = flag<&TrainSpec::nccl_fallback>(),
      .resume = Resume::ignored,
      .card = Card::left_out,
-     .help = "Carries on with the setting under which a failing NCCL probe worked."},
+     .help = "If NCCL fails at the start and then works with a slower setting, trains with that "
+             "setting instead of ending the job."},
     {.key = "ring_size",
-     .field = field<&TrainSpec::ring_size>(read_ring_size),
+     .field = typed("size", field<&TrainSpec::ring_size>(read_ring_size)),
      .resume = Resume::ignored,
      .card = Card::left_out,
-     .help = "The shared memory between a trainer and its samplers. The default has two more "
-             "batches for a GPU, and is at most 1 GiB, or 256 MiB for each sampler.",
-     .default_text = "room for a large batch for each sampler, and one more"},
+     .help = "The shared memory through which samplers pass batches to their trainer. By default "
+             "it holds a large batch for each sampler and one more, "
+             "or on a GPU three more, up to 1 GiB or 256 MiB for each sampler.",
+     .default_text = "by the batch's size"},
     {.key = "checkpoint_every",
      .field = field<&TrainSpec::checkpoint_every>(&Value::timeout),
      .resume = Resume::ignored,
@@ -389,7 +400,8 @@ const std::vector<Setting> table{
      .default_text = "-"},
     {.key = "embedding_dim",
      .field = whole<&TrainSpec::embedding_dim>(0, 65536),
-     .help = "The width of a learned row for each node, in place of features or behind them.",
+     .help = "The width of a learned embedding for each node, which is appended to any features. "
+             "With 0 there are none.",
      .init = Init::commented,
      .init_value = "64",
      .init_comment = "a learned row for each node, as for a graph with no features"},
@@ -404,7 +416,7 @@ const std::vector<Setting> table{
      .card = Card::left_out,
      .condition = with_embeddings,
      .help = "The embeddings' learning rate.",
-     .default_text = "lr"},
+     .default_text = "`lr`"},
     {.key = "embedding_optimizer",
      .field = choice<&TrainSpec::embedding_optimizer>({"adam", "adagrad"}),
      .card = Card::left_out,

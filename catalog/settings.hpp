@@ -17,6 +17,7 @@ struct SettingField {
   std::function<std::string(const TrainSpec&)> text;
   std::function<nlohmann::ordered_json(const TrainSpec&)> to_json;
   std::function<void(const nlohmann::ordered_json&, TrainSpec&)> from_json;
+  std::string_view type = "string";  ///< As the manual calls it.
   std::vector<std::string> choices;  ///< Empty unless the key takes one of a few words.
 };
 

@@ -1,5 +1,6 @@
 #include "catalog/settings_text.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/format.hpp"
@@ -61,12 +62,15 @@ std::string settings_for_manual() {
   std::string text;
   for (const Setting& setting : settings()) {
     std::string help = setting.help;
-    if (const std::string others = other_choices(setting, "`"); !others.empty())
-      help += strf(" It can also be {}.", others);
+    const auto is_named = [&](const std::string& word) {
+      return contains(default_of(setting) + help, toml_string(word));
+    };
+    if (!std::ranges::all_of(setting.field.choices, is_named))
+      help += strf(" It can also be {}.", other_choices(setting, "`"));
     if (!setting.scope().empty()) help += strf(" Only for {}.", setting.scope());
     const std::string value = default_of(setting);
-    text +=
-        strf("**{}**{}\n{}\n", setting.key, value == "-" ? "" : " = " + value, definition(help));
+    text += strf("**{}** ({}, {})\n{}\n", setting.key, setting.field.type,
+                 value == "-" ? "no default" : "default " + value, definition(help));
   }
   return text;
 }

@@ -3,7 +3,7 @@
 install(TARGETS ${programs} DESTINATION bin)
 install(FILES launcher/completions/drover.bash DESTINATION share/bash-completion/completions RENAME drover)
 install(FILES launcher/completions/drover.zsh DESTINATION share/zsh/site-functions RENAME _drover)
-install(FILES LICENSE README.md DESTINATION share/doc/drover)
+install(FILES CHANGELOG.md CONTRIBUTING.md LICENSE README.md DESTINATION share/doc/drover)
 install(DIRECTORY configs docs examples man DESTINATION share/doc/drover
   REGEX "/(configs|gin|python)/(data|out|build)$|/man/(CMakeLists.txt|.*cpp)$" EXCLUDE)
 

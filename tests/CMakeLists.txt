@@ -85,7 +85,7 @@ drover_tests(cluster-tests
           cluster/encryption_test.cpp cluster/strangers_test.cpp
           cluster/workspace_test.cpp
           formats/formats_test.cpp install/bare_hosts_test.cpp install/install_test.cpp
-          install/manual_test.cpp
+          install/manual_test.cpp install/tutorial_test.cpp
   USES drover_bundle drover_decisions drover_kernels)
 # A real OOM kill raises a count that every supervisor on the machine sees.
 catch_discover_tests(cluster-tests TEST_SPEC "[oom]" ADD_TAGS_AS_LABELS PROPERTIES RUN_SERIAL TRUE)

@@ -32,7 +32,7 @@ def trouble():
 
 
 def hang_in_handler():
-    """DGL's handler prints, which deadlocks if the signal came while a lock that it needs was held."""
+    """DGL's handler deadlocks if the signal comes while a lock that it needs is held."""
     libc = ctypes.PyDLL(None)
     holder = threading.Thread(target=libc.flockfile, args=[ctypes.c_void_p.in_dll(libc, "stderr")])
     holder.start()

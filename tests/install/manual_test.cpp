@@ -42,11 +42,23 @@ std::string section_of(const std::string& page, const std::string& heading) {
   return text.substr(start, text.find("\n#", start) - start);
 }
 
-TEST_CASE("drover.toml(5) has every key of the cluster file in its section, and no other") {
+std::vector<fs::path> manual_pages() {
+  std::vector<fs::path> pages{source_path("README.md"), source_path("CONTRIBUTING.md"),
+                              source_path("CHANGELOG.md")};
+  for (const char* folder : {"docs", "man"}) {
+    for (const std::string& name : list_directory(source_path(folder)))
+      if (name.ends_with(".md")) pages.push_back(source_path(folder) / name);
+  }
+  return pages;
+}
+
+TEST_CASE("drover.toml(5) has an entry with a type and a default for every key, and for no other") {
   for (const auto& [section, keys] : section_keys()) {
     CAPTURE(section);
-    CHECK(matches(section_of("man/drover.toml.5.md", strf("[{}]", section)),
-                  R"(\*\*([a-z_]+)\*\*)") == Names(keys.begin(), keys.end()));
+    const std::string text = section_of("man/drover.toml.5.md", strf("[{}]", section));
+    const Names all(keys.begin(), keys.end());
+    CHECK(matches(text, R"(\*\*([a-z_]+)\*\*)") == all);
+    CHECK(matches(text, R"(^\*\*([a-z_]+)\*\* \(.+, (default .+|no default|required)\)$)") == all);
   }
 }
 
@@ -56,15 +68,18 @@ TEST_CASE("drover.toml(5) has the entries of [train] that the table of settings 
              Catch::Matchers::EndsWith("-->\n\n" + settings_for_manual()));
 }
 
-TEST_CASE("drover(1) has every command with all its flags, and no other") {
+TEST_CASE("drover(1) has every command with an entry for each of its flags, and no other") {
   const Names commands = matches(must_run({built("drover"), "--help"}), "^  ([a-z]+)  ");
   CHECK(commands == matches(read_file(source_path("man/drover.1.md")), "^## drover ([a-z]+)"));
   for (const std::string& command : commands) {
     CAPTURE(command);
     Names flags = matches(must_run({built("drover"), command, "--help"}), "(--[a-z][a-z_-]*)");
     flags.erase("--help");
-    CHECK(matches(section_of("man/drover.1.md", "drover " + command), "(--[a-z][a-z_-]*)") ==
-          flags);
+    CHECK(
+        matches(
+            section_of("man/drover.1.md", "drover " + command),
+            R"(^`(?:-[a-z], )?(--[a-z][a-z_-]*)[^`]*` \((switch|repeatable|.+, (default|no default|required).*)\)$)") ==
+        flags);
   }
 }
 
@@ -82,16 +97,33 @@ TEST_CASE("Troubleshooting has a section for every cause") {
   }
 }
 
-TEST_CASE("Every key and every file that the documents name exists") {
-  std::vector<fs::path> pages{source_path("README.md")};
-  for (const char* folder : {"docs", "man"}) {
-    for (const std::string& name : list_directory(source_path(folder)))
-      pages.push_back(source_path(folder) / name);
+TEST_CASE("docs/api.md shows the model of examples/gin as it is") {
+  CHECK_THAT(read_file(source_path("docs/api.md")),
+             has("```cpp\n" + read_file(source_path("examples/gin/gin.cpp")) + "```\n"));
+}
+
+TEST_CASE("Every link to a heading finds it") {
+  for (const fs::path& page : manual_pages()) {
+    for (const std::string& link : matches(read_file(page), R"(\]\(([^):]*#[^)]*)\))")) {
+      CAPTURE(page, link);
+      const auto pieces = split(link, '#');
+      Names anchors;
+      for (const std::string& heading : matches(
+               read_file(pieces[0].empty() ? page : page.parent_path() / pieces[0]), "^#+ (.*)")) {
+        std::string anchor = std::regex_replace(lowercase(heading), std::regex("[^a-z0-9_ -]"), "");
+        std::ranges::replace(anchor, ' ', '-');
+        anchors.insert(anchor);
+      }
+      CHECK(anchors.contains(std::string(pieces[1])));
+    }
   }
+}
+
+TEST_CASE("Every key and every file that the documents name exists") {
   // In Python, `job` is what drover.init() returns.
   const auto job_attributes =
       matches(read_file(source_path("python/drover/job.py")), R"((?:def |self\.)([a-z][a-z_]*))");
-  for (const fs::path& page : pages) {
+  for (const fs::path& page : manual_pages()) {
     const std::string text = read_file(page);
     for (const std::string& link : matches(text, R"(\]\(([^):#]+)[)#])")) {
       CAPTURE(page, link);
