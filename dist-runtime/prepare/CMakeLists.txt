@@ -37,7 +37,7 @@ drover_library(drover_partition
           partition/feature_rounding.cpp
           partition/feature_scales.cpp partition/graph_writer.cpp partition/leaks.cpp
           partition/message_writer.cpp partition/metis.cpp partition/refine.cpp
-          partition/staged_directory.cpp
+          partition/repeated_examples.cpp partition/staged_directory.cpp
   USES drover_formats drover_document drover_graph Threads::Threads ${METIS_LIBRARY})
 target_include_directories(drover_partition SYSTEM PRIVATE ${METIS_INCLUDE_DIR})
 set_source_files_properties(partition/feature_scales.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -47,12 +47,12 @@ struct CleanRequest {
 struct InitRequest {
   std::string file = "job.toml";
   std::string hosts;
-  std::string graph = "data/graph";
-  std::string command;  ///< In place of the graph.
+  std::string graph;
+  std::string command;  ///< In place of the built-in trainer.
   bool force = false;
 };
 
-int init_command(const InitRequest& request);
+int init_command(InitRequest request);
 int demo_command(const std::string& directory);
 /// `job` is the one to resume, "auto", or empty.
 int launch_command(const ClusterFile& file, bool detach, const std::string& job);

@@ -45,8 +45,6 @@ constexpr std::string_view cluster_keys =
 
 constexpr std::string_view graph_keys =
     R"(# cache = "auto"                  # memory on each host for other hosts' nodes: "off", or a size
-
-[train]
 )";
 
 constexpr std::string_view closing = R"(
@@ -68,16 +66,19 @@ std::string compose(const InitRequest& request, const fs::path& directory) {
     text += "# transport = \"ssh\"               # or \"openssh\", \"slurm\" or \"local\"\n";
   }
   text += cluster_keys;
-  if (request.command.empty()) {
+  if (!request.graph.empty()) {
     const fs::path graph = request.graph;
     text +=
-        "# samplers = 1                    # for each trainer; by default more with spare cores\n";
+        "# samplers = 1                    # for each trainer; the built-in one gets more with "
+        "spare cores\n";
     text += strf(
         "\n[graph]\n# Made by `drover partition`.\npath = {}\n",
         toml_string((graph.is_absolute() ? graph : fs::proximate(fs::absolute(graph), directory))
                         .native()));
     text += graph_keys;
-    text += catalog::settings_for_init();
+  }
+  if (request.command.empty()) {
+    text += "\n[train]\n" + catalog::settings_for_init();
   } else {
     text +=
         strf("\n[command]\n# Started once for each trainer, with torchrun's variables.\nrun = {}\n",
@@ -88,7 +89,8 @@ std::string compose(const InitRequest& request, const fs::path& directory) {
 
 }  // namespace
 
-int init_command(const InitRequest& request) {
+int init_command(InitRequest request) {
+  if (request.graph.empty() && request.command.empty()) request.graph = "data/graph";
   const fs::path file = fs::absolute(request.file);
   const std::string text = compose(request, file.parent_path());
   if (request.file == "-") {
@@ -102,7 +104,7 @@ int init_command(const InitRequest& request) {
   show(2, strf("drover: wrote {0}; `drover check {0}` tries its hosts, and `drover launch {0}` "
                "runs it\n",
                printable(shell_quote((request.file.starts_with('-') ? "./" : "") + request.file))));
-  if (request.command.empty() && !path_exists(graph::manifest_path(request.graph))) {
+  if (!request.graph.empty() && !path_exists(graph::manifest_path(request.graph))) {
     show(2, strf("drover: first make the graph, with `drover partition INPUT --parts N --out {}`, "
                  "or set graph.path to one\n",
                  printable(shell_quote(request.graph))));

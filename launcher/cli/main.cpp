@@ -95,9 +95,8 @@ class CommandLine {
     init->add_option("--hosts", init_.hosts, "As in gpu[1-4],big; by default this machine alone")
         ->type_name("HOSTS");
     init->add_option("--command", init_.command, "Your own program, as a shell command")
-        ->type_name("COMMAND")
-        ->excludes(
-            init->add_option("--graph", init_.graph, "A partitioned graph")->type_name("DIR"));
+        ->type_name("COMMAND");
+    init->add_option("--graph", init_.graph, "A partitioned graph")->type_name("DIR");
     init->add_flag("--force", init_.force, "Replace the file");
   }
 

@@ -29,6 +29,7 @@ void note_change(const std::string& key, const std::string& was, const std::stri
   const bool refused = setting != nullptr ? setting->resume == catalog::Setting::Resume::refused
                                           : key == job_kind_key || key == graph_id_key;
   const auto spelled = [&](const std::string& value) {
+    if (value.empty()) return std::string("not set");
     return key == job_kind_key && value != "training" ? "a " + value : value;
   };
   (refused ? differences.of_model : differences.others)

@@ -97,15 +97,18 @@ ModelCard parse_card(std::string_view text, const fs::path& path) {
   return card;
 }
 
-/// A newer file often repeats an older one's rows, and its splits may then begin earlier.
+/// A newer file often repeats an older one's rows, and is split anew. Only times can show that its
+/// held-out examples are new to the model.
 void note_seen_examples(const ModelCard& card, const graph::Manifest& graph, Config& config) {
-  if (!card.trained_until || !graph.timeline || graph.id == card.graph) return;
+  if (graph.id == card.graph) return;
+  if (card.trained_until && graph.timeline && graph.timeline->training_end >= card.trained_until)
+    return;
   const catalog::TaskSpec& task = config.train.task;
   const budget::PartSums sums(graph);
   const uint64_t held_out = task.relation ? sums.examples(*task.relation, graph::Split::valid) +
                                                 sums.examples(*task.relation, graph::Split::test)
                                           : sums.evaluated_nodes(task.target);
-  if (held_out == 0 || graph.timeline->training_end >= card.trained_until) return;
+  if (held_out == 0 || (catalog::task_kind(task).ranks_edges && !graph.timeline)) return;
   config.notices.push_back(
       strf("the valid and test splits of {} may hold examples that the model was trained on, which "
            "would make their metrics too good",

@@ -24,8 +24,12 @@ bool is_private_key(std::string_view contents) {
     return (line.starts_with("-----BEGIN ") && contains(line, "PRIVATE KEY")) ||
            line.starts_with("PuTTY-User-Key-File");
   };
-  // A key may follow its certificate, but a program that only mentions one is no key.
-  return (contents.starts_with("-----BEGIN ") || contents.starts_with("PuTTY")) &&
+  // A cloud's service account.
+  if (contents.starts_with('{') && contains(contents, "\"private_key\""))
+    return contains(contents, "PRIVATE KEY-----");
+  // A key may follow its certificate or a comment, but a program that only mentions one is no key.
+  return (contents.starts_with("-----BEGIN ") || contents.starts_with("PuTTY") ||
+          trim(contents).ends_with("-----")) &&
          std::ranges::any_of(lines(contents), opens_key);
 }
 

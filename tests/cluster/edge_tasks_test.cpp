@@ -431,6 +431,11 @@ TEST_CASE("train.init_from goes on from a model's weights and embeddings, on a n
     return cluster.drover(launch_with(file, {graph, "train.epochs=1", "train.init_from=" + job}))
         .err;
   };
+  CHECK_THAT(cluster
+                 .drover({"launch", file, "--resume", job, "--set", "train.class_weights=balanced",
+                          "--set", cluster.store(visits, keys)})
+                 .err,
+             has("train.class_weights was not set, and is balanced"));
   CHECK_THAT(said("0.2,0.4,0.4"), has("may hold examples that the model was trained on"));
   CHECK_THAT(said("0.8,0.1,0.1"), has("valid accuracy") && !has("trained on"));
   CHECK_THAT(

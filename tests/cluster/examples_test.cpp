@@ -56,8 +56,9 @@ TEST_CASE(
   REQUIRE(cluster.drover({"init", "jobs/a.toml", "--graph", graph}).code == 0);
   CHECK(train(cluster, "jobs/a.toml", {"train.device=cpu"})["test"] > 0.9);
 
-  for (const Words& flags : {Words{"--graph", graph}, Words{"--graph", graph, "--hosts", "a[1-3]"},
-                             Words{"--command", "true"}}) {
+  for (const Words& flags :
+       {Words{"--graph", graph}, Words{"--graph", graph, "--hosts", "a[1-3]"},
+        Words{"--command", "true"}, Words{"--command", "true", "--graph", graph}}) {
     const std::string text = cluster.drover(Words{"init", "-"} + flags).out;
     std::string open;
     for (const std::string_view line : lines(text)) {
@@ -66,6 +67,7 @@ TEST_CASE(
                    line.substr(pieces.size() > 2 && pieces[0] == "#" && pieces[2] == "=" ? 2 : 0));
     }
     CHECK_THAT(open, has("\nrestarts = 0"));
+    CHECK(contains(open, "[graph]") == (std::ranges::count(flags, "--graph") > 0));
     const Outcome plan = cluster.drover({"plan", cluster.files().write("open.toml", open)});
     INFO(plan.err);
     CHECK(plan.code == 0);

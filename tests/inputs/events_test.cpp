@@ -85,6 +85,19 @@ TEST_CASE("The order of equal times depends neither on the cut nor on later rows
   CHECK(after == before);
 }
 
+TEST_CASE("Held-out examples that are copies of training examples are counted in a warning") {
+  Ratings input;
+  input.write("train.csv", "src,dst,kind\na,b,good\na,b,good\nb,c,bad\n");
+  const std::string file = input.write(
+      "g.toml", "[nodes.n]\n[[edges]]\nlabels = 'kind'\ntrain = 'train.csv'\ntest = 'test.csv'");
+  input.write("test.csv", "src,dst,kind\na,b,bad\nc,b,bad\n");
+  input.edges({file});
+  CHECK_THAT(input.said, !has("too good"));
+  input.write("test.csv", "src,dst,kind\na,b,good\na,b,bad\nb,c,bad\nb,c,bad\n");
+  input.edges({file});
+  CHECK_THAT(input.said, has("of 4 edges in valid and test, train has 3 too"));
+}
+
 TEST_CASE("Labelled edges are split by files, a column or a draw, and all stay messages") {
   Ratings input;
   input.write("train.csv", "src,dst,kind\na,b,good\nb,c,bad\n");

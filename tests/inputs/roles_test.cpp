@@ -229,6 +229,7 @@ TEST_CASE("A label is no feature under another name, nor with its type behind it
                    }));
   CHECK(input.graph({"e", "--features", "x", "--labels", "x:label"}).features.at("7") ==
         std::vector{1.F});
+  CHECK_THAT(input.said, has("its label in column \"debt\", which is a feature"));
   for (const char* header : {"X,id,size,label\n", "split:Int,id:ID,size:float,label:int\n"}) {
     input.write("x", header + rows);
     CHECK(input.graph({"e", "--features", "x", "--labels", "y"}).features.at("7") ==

@@ -57,11 +57,15 @@ TEST_CASE("A snapshot leaves out just what git ignores") {
 
 TEST_CASE("A snapshot has the scripts that the job names, and no key, result or repository") {
   const TemporaryDirectory files;
-  for (const char* name : {".git/HEAD", ".ssh/config", "out/model", "run.py", "old.py"})
+  for (const char* name : {".git/HEAD", ".ssh/config", "out/model", "old.py"})
     files.write(name, "");
   files.write(".droverignore", "\xef\xbb\xbf*.py\r\n");
   files.write("server.pem",
               strf("-----BEGIN CERTIFICATE-----\n-----BEGIN {} KEY-----\n", "PRIVATE"));
+  const std::string key = strf("-----BEGIN {0} KEY-----\nAAAA\n-----END {0} KEY-----\n", "PRIVATE");
+  files.write("exported.pem", "Bag Attributes\n" + key);
+  files.write("account.json", strf(R"({{"private_key": "{}"}})", lines(key)[0]));
+  files.write("run.py", strf("SAMPLE = '''\n{}'''\n", key));
   files.write("ca.pem", "-----BEGIN CERTIFICATE-----\n");
   fs::create_symlink("ca.pem", files.path("link"));
   CHECK(files_in({.directory = files.path(),

@@ -31,7 +31,7 @@ bool is_label(const InputNodes& nodes, uint32_t node, const Cell& cell, bool enc
 }
 
 /// A real feature may tell the classes apart too. So beside the label's own column, only a name
-/// makes another suspect; and "f7" or "a" is never the label.
+/// makes another one the label; and "f7" or "a" never is. The rest get a warning.
 bool may_be_label(const std::string& name, bool beside_label) {
   return hints_at_label(name) || (!beside_label && name.size() > 1 &&
                                   name.find_first_of("0123456789") == std::string::npos);
@@ -52,10 +52,8 @@ void refuse_label_copies(const NodeTable& node_table) {
       node_table.files.labels && node_table.files.labels->shares_a_file_with(table);
   std::vector<size_t> copies =
       choose_feature_columns(node_table, table, *rows, choose_id_column(node_table, table, *rows));
-  std::erase_if(copies, [&](size_t column) {
-    return !may_be_label(names[column], beside_label) ||
-           std::ranges::count(names, names[column]) > 1;
-  });
+  std::erase_if(copies,
+                [&](size_t column) { return std::ranges::count(names, names[column]) > 1; });
   uint64_t labelled = 0;
   uint64_t most = 0;
   std::map<double, uint64_t> counts;
@@ -72,10 +70,14 @@ void refuse_label_copies(const NodeTable& node_table) {
                                                       : static_cast<double>(nodes.classes[node])]);
   }
   if (copies.empty() || labelled - most < least_evidence) return;
-  fail(
-      "{}: every node has its label in {}, which would be a feature; name the features, as in "
-      "--features {}:COLUMN,COLUMN",
-      table.name, describe_columns(*rows, copies), table.name);
+  const std::string remedy =
+      strf("name the features, as in --features {}:COLUMN,COLUMN", table.name);
+  const std::string found =
+      strf("{}: every node has its label in {}", table.name, describe_columns(*rows, copies));
+  if (std::ranges::any_of(copies,
+                          [&](size_t column) { return may_be_label(names[column], beside_label); }))
+    fail("{}, which would be a feature; {}", found, remedy);
+  node_table.workspace.warn(strf("{}, which is a feature; to leave that out, {}", found, remedy));
 }
 
 }  // namespace drover::prepare

@@ -1,6 +1,7 @@
 #include "dist-runtime/prepare/partition/example_writer.hpp"
 
 #include "dist-runtime/prepare/partition/array_writer.hpp"
+#include "dist-runtime/prepare/partition/repeated_examples.hpp"
 
 namespace drover::prepare {
 namespace {
@@ -50,15 +51,17 @@ class ExampleArrays {
 
 void write_examples(const fs::path& directory, const CutGraph& graph,
                     std::span<const graph::NodeId> new_id, graph::Manifest& manifest,
-                    const Workspace& workspace) {
+                    Workspace& workspace) {
   const InputGraph& input = graph.input;
   if (!input.edge_tensors.empty() || std::ranges::none_of(input.edge_types, has_examples)) return;
   const std::vector<ArcType> types = arc_types(input, Directions::as_given);
   std::map<std::pair<size_t, std::optional<graph::Split>>, ExampleArrays> arrays;
+  RepeatedExamples repeated(workspace);
   input.for_each_edge_row(
       workspace, "writing examples", [&](const EdgeRow& row, EdgeValues values) {
         const size_t type = row.edge.tag.type();
         if (!has_examples(input.edge_types[type])) return;
+        repeated.add(row, values);
         const uint32_t source = types[type].source + row.edge.source;
         const uint32_t target = types[type].target + row.edge.target;
         arrays.try_emplace({type, row.split}, directory, manifest, type, row.split)
@@ -66,6 +69,7 @@ void write_examples(const fs::path& directory, const CutGraph& graph,
                                   values);
       });
   for (auto& [key, some] : arrays) some.finish();
+  repeated.warn();
 }
 
 }  // namespace drover::prepare

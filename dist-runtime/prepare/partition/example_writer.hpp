@@ -8,6 +8,6 @@ namespace drover::prepare {
 /// split. `new_id` is by InputId.
 void write_examples(const fs::path& directory, const CutGraph& graph,
                     std::span<const graph::NodeId> new_id, graph::Manifest& manifest,
-                    const Workspace& workspace);
+                    Workspace& workspace);
 
 }  // namespace drover::prepare
