@@ -5,7 +5,8 @@ configure_file(waits/hook_source.hpp.in generated/hook_source.hpp @ONLY)
 drover_library(drover_supervision
   SOURCES host/dgl_resources.cpp host/gpu_memory.cpp host/memory_history.cpp host/network.cpp
           host/segments.cpp host/snapshots.cpp host/socket_diag.cpp host/sockets.cpp host/staging.cpp
-          host/storage.cpp host/survey.cpp process/child.cpp process/environment.cpp process/gang.cpp
+          host/storage.cpp host/survey.cpp
+          host/written_files.cpp process/child.cpp process/environment.cpp process/gang.cpp
           process/handover.cpp process/ledger.cpp process/lines.cpp process/progress_reports.cpp
           process/process_table.cpp process/tree.cpp
           service/gpu_watch.cpp service/helper_commands.cpp service/keeper.cpp

@@ -9,6 +9,7 @@
 #include "base/hash.hpp"
 #include "protocol/copy.hpp"
 #include "protocol/transfer.hpp"
+#include "supervisor/host/written_files.hpp"
 
 namespace drover::supervisor {
 namespace {
@@ -19,7 +20,8 @@ class SnapshotReceiver {
  public:
   explicit SnapshotReceiver(fs::path store)
       : store_(std::move(store)),
-        entries_(protocol::decode_snapshot(channel_.receive().value_or(protocol::Frame()).body)) {}
+        manifest_(channel_.receive().value_or(protocol::Frame()).body),
+        entries_(protocol::decode_snapshot(manifest_)) {}
 
   void receive(const fs::path& destination) {
     const bool is_there = path_exists(destination);
@@ -88,6 +90,7 @@ class SnapshotReceiver {
     const fs::path draft = store_ / ("draft-" + random_hex(8));
     try {
       fill(draft);
+      write_file(draft / snapshot_manifest, manifest_);
       make_directories(destination.parent_path());
       // A host that shares this directory may have been faster.
       if (rename(draft.c_str(), destination.c_str()) != 0 && !path_exists(destination))
@@ -110,6 +113,7 @@ class SnapshotReceiver {
 
   protocol::StdioChannel channel_;
   fs::path store_;
+  std::string manifest_;
   std::vector<SnapshotEntry> entries_;
 };
 

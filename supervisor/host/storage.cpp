@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "protocol/transfer.hpp"
 #include "supervisor/host/staging.hpp"
+#include "supervisor/host/written_files.hpp"
 
 namespace drover::supervisor {
 namespace {
@@ -93,6 +94,10 @@ void remove_abandoned_uploads(const std::string& owner) {
 void send_tree(const fs::path& directory) {
   protocol::StdioChannel channel;
   const auto held = protocol::decode_sizes(channel.receive().value_or(protocol::Frame()).body);
+  if (directory.parent_path().filename() == protocol::outputs_directory) {
+    const fs::path job = directory.parent_path().parent_path() / "jobs" / directory.filename();
+    move_written_files({job}, [&] { channel.stay_busy(); });
+  }
   for (const auto& [name, size] : protocol::list_files(directory)) {
     const auto known = held.find(name);
     if (known != held.end() && known->second >= size) continue;

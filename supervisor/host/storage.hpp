@@ -39,6 +39,7 @@ Fd make_nameless_file(const fs::path& directory);
 void remove_abandoned_uploads(const std::string& owner);
 
 /// Reads from stdin how much of each file the launcher has, and sends the rest of the directory.
+/// A job's outputs include what it has written into its snapshot.
 void send_tree(const fs::path& directory);
 
 /// Takes a path from each line of stdin, and answers with a line that has the bytes under it. A

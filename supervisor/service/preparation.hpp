@@ -26,7 +26,8 @@ class Preparation {
 
   /// Gives the user's processes this host's paths for the launch machine's.
   protocol::Start relocate(protocol::Start order) const;
-  bool has_outputs() const { return !list_directory(places_.outputs()).empty(); }
+  /// Whether the launcher should look for outputs. Walking a snapshot would hold up this loop.
+  bool has_outputs() const { return uses_snapshot_ || !list_directory(places_.outputs()).empty(); }
 
   /// Locks the artifact copies that have arrived by now against `drover clean`.
   void hold_copies();

@@ -110,6 +110,24 @@ TEST_CASE("Outputs arrive after a failure too, and two hosts' files of one name 
   CHECK(list_directory(cluster.scratch(2) / "outputs").empty());
 }
 
+TEST_CASE("What a script writes into its snapshot arrives too, unless it is too large",
+          "[control]") {
+  const LaptopCluster cluster({.hosts = 2});
+  cluster.write("notes.txt", "sent\n");
+  cluster.write("train.sh", R"([ $RANK = 1 ] && exit
+      mkdir -p runs/1 __pycache__ dataset
+      echo weights > runs/1/model.pt; echo more >> notes.txt; touch train.sh __pycache__/a.pyc
+      truncate -s 2G dataset/huge; ln -s dataset link)");
+  const Outcome outcome = cluster.drover({"launch", cluster.job("command.run = 'sh train.sh'")});
+  check_success(cluster, outcome);
+  const fs::path results = cluster.path("out/" + cluster.status()["job"].get<std::string>());
+  CHECK_THAT(outcome.out + outcome.err, has(results.native()));
+  CHECK(list_directory(results / "workspace") == Words{"notes.txt", "runs"});
+  CHECK(read_file(results / "workspace/runs/1/model.pt") == "weights\n");
+  CHECK(read_file(results / "workspace/notes.txt") == "sent\nmore\n");
+  CHECK_THAT(read_file(results / "left-on-host.txt"), has("host1") && has("/dataset\n"));
+}
+
 TEST_CASE("Outputs outlast a launcher that is killed, and fetch brings them once", "[drill]") {
   const LaptopCluster cluster({.hosts = 2});
   Program launch = cluster.start(
