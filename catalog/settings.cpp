@@ -275,7 +275,10 @@ const std::vector<Setting> table{
      .condition = classification,
      .help = "Weights each example's loss by its class. `\"balanced\"` gives all classes the same "
              "total weight. A table, such as `{ fraud = 20 }`, gives the others 1.",
-     .default_text = "-"},
+     .default_text = "-",
+     .init = Init::commented,
+     .init_value = "\"balanced\"",
+     .init_comment = "for a rare class, such as fraud"},
     {.key = "init_from",
      .field = field<&TrainSpec::init_from>(&Value::text),
      .card = Card::left_out,
@@ -288,7 +291,10 @@ const std::vector<Setting> table{
      .help = strf("The validation metric that chooses the best epoch, whose model is the result. "
                   "It is one of `\"{}\"`.",
                   join(metric_names("K"), "\"`, `\"")),
-     .default_text = "by the task"},
+     .default_text = "by the task",
+     .init = Init::commented,
+     .init_value = "\"pr-auc\"",
+     .init_comment = "chooses the best epoch; accuracy says little of a rare class"},
     {.key = "patience",
      .field = whole<&TrainSpec::patience>(0, most),
      .resume = Resume::reported,

@@ -52,7 +52,8 @@ def main() -> None:
     for name, text in {
         "METADATA": METADATA.format(version=version, description=description),
         "WHEEL": f"Wheel-Version: 1.0\nGenerator: drover\nRoot-Is-Purelib: false\nTag: {TAG}\n",
-        "entry_points.txt": "[console_scripts]\ndrover = _drover_command:main\n",
+        "entry_points.txt": "[console_scripts]\ndrover = _drover_command:drover\n"
+        "drover-graph = _drover_command:drover_graph\n",
     }.items():
         contents[f"{info}/{name}"] = text.encode()
     record = ""

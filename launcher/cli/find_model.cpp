@@ -1,8 +1,9 @@
 #include "launcher/cli/find_model.hpp"
 
-#include <ranges>
+#include <algorithm>
 
 #include "base/error.hpp"
+#include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "launcher/coordinator/job_handle.hpp"
 #include "launcher/plan/model_card.hpp"
@@ -26,28 +27,46 @@ std::string output_of(const Status& status) {
   return status.ended->trained->output;
 }
 
-}  // namespace
-
-fs::path find_finished_model(const std::string& model, const fs::path& output) {
-  const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
-  for (const RecordPaths& paths : std::views::reverse(jobs)) {
-    if (std::string found = output_of(read_job(paths)); !found.empty()) return found;
+/// What `last` may stand for: the training jobs, from the latest to the earliest. If some have
+/// their cluster files in `folder`, the others are another project's.
+std::vector<RecordPaths> candidates_for(const std::string& model, const fs::path& folder) {
+  if (model != "last") return {};
+  std::vector<RecordPaths> all = list_jobs();
+  std::ranges::reverse(all);
+  std::vector<RecordPaths> own;
+  std::vector<RecordPaths> others;
+  for (const RecordPaths& paths : all) {
+    const Created job = RecordReader(paths).refresh().created;
+    std::error_code gone;
+    if (job.epochs == 0) continue;
+    (fs::equivalent(fs::path(job.file).parent_path(), folder, gone) ? own : others)
+        .push_back(paths);
   }
-  return find_model(model, output);
+  return own.empty() ? others : own;
 }
 
-fs::path find_model(const std::string& model, const fs::path& output) {
+fs::path announced(const std::string& output) {
+  show(2, strf("drover: the last model is that in {}\n", printable(output)));
+  return output;
+}
+
+}  // namespace
+
+fs::path find_finished_model(const std::string& model, const fs::path& folder,
+                             const fs::path& output) {
+  for (const RecordPaths& paths : candidates_for(model, folder)) {
+    if (const std::string found = output_of(read_job(paths)); !found.empty())
+      return announced(found);
+  }
+  return find_model(model, folder, output);
+}
+
+fs::path find_model(const std::string& model, const fs::path& folder, const fs::path& output) {
   if (contains(model, "/") || path_exists(fs::path(model) / protocol::card_file)) {
     return fs::absolute(model).lexically_normal();
   }
-  // `last` means the last training job, so predictions are skipped.
-  const std::vector<RecordPaths> jobs = model == "last" ? list_jobs() : std::vector<RecordPaths>();
-  for (const RecordPaths& paths : std::views::reverse(jobs)) {
-    const Status status = read_job(paths);
-    if (status.created.epochs == 0) continue;
-    if (!output_of(status).empty()) return output_of(status);
-    return find_model(status.created.job, output);
-  }
+  if (const auto jobs = candidates_for(model, folder); !jobs.empty())
+    return announced(find_model(jobs[0].directory.filename(), folder, output));
   // Results outlive their job's record.
   if (!path_exists(jobs_directory() / model) && path_exists(output / model / protocol::card_file))
     return output / model;

@@ -10,7 +10,7 @@ namespace drover::launcher {
 
 void run_graph_command(std::vector<std::string> arguments) {
   const auto results_of = [](const std::string& job) {
-    return find_model(job, fs::absolute("out")).native();
+    return find_model(job, fs::current_path(), fs::absolute("out")).native();
   };
   const std::string joined = "--like=";
   for (size_t at = 2; at < arguments.size() && arguments[1] == "partition"; ++at) {

@@ -62,7 +62,15 @@ std::string compose(const InitRequest& request, const fs::path& directory) {
     text += this_machine;
   } else {
     parse_hosts(request.hosts);  // Refuses the hosts that a launch would refuse.
-    text += strf("hosts = [{}]\n", toml_string(request.hosts));
+    // A comma within brackets separates numbers, not hosts.
+    const auto patterns = contains(request.hosts, "[")
+                              ? std::vector<std::string_view>{request.hosts}
+                              : split(request.hosts, ',');
+    std::vector<std::string> quoted;
+    for (const std::string_view pattern : patterns) {
+      if (!trim(pattern).empty()) quoted.push_back(toml_string(trim(pattern)));
+    }
+    text += strf("hosts = [{}]\n", join(quoted, ", "));
     text += "# transport = \"ssh\"               # or \"openssh\", \"slurm\" or \"local\"\n";
   }
   text += cluster_keys;

@@ -245,7 +245,8 @@ int predict_command(const ClusterFile& file, const PredictRequest& request) {
                .shard_directory = request.on_hosts ? config.output + "/shards" : ""}};
   std::string target = config.train.target;
   TrainedModel model =
-      take_model(find_model(request.model, config.output), graph, config, inference);
+      take_model(find_model(request.model, fs::path(config.file).parent_path(), config.output),
+                 graph, config, inference);
   auto listing = PredictionPlanner(request, graph, config, inference, std::move(target)).plan();
   if (!request.out.empty()) {
     const fs::path out = (fs::absolute(request.out) / "").lexically_normal().parent_path();

@@ -96,6 +96,10 @@ Verdict examine_exit(const Plan& plan, const protocol::Exited& end, const LastWo
     verdict.advice =
         "with a [graph], every rank must call drover.init(), and end as Python programs do, not by "
         "os._exit";
+  if (words.error.starts_with("ModuleNotFoundError"))
+    verdict.advice =
+        "activating your environment in job.setup, as in \"source ~/venv/bin/activate\"; or "
+        "installing that module on the host";
   if (words.no_space) verdict.advice = "freeing space on that host";
   return verdict;
 }

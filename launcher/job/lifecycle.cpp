@@ -322,7 +322,7 @@ void Lifecycle::conclude(const TearingDown& teardown) {
   if (const auto& files = job_.attempt->results.files;
       !files.empty() && job_.plan().trainers().is_user_code && !teardown.trained) {
     job_.actions.notice(
-        strf("what the script had saved is kept on {}, in {}; `drover clean` removes it",
+        strf("what the script had saved is kept on {}, in {}; it stays until you remove it",
              job_.plan().host_name(files[0].first),
              fs::path(files[0].second.path).parent_path().native()));
   }

@@ -183,6 +183,16 @@ def init(device: torch.device | str | None = None) -> Job:
     return _job
 
 
+def _may_be(path: str | os.PathLike[str], graph: str | os.PathLike[str]) -> bool:
+    if os.path.realpath(path) == os.path.realpath(graph):
+        return True
+    # From a snapshot of the workspace, "../graphs/shop" leads nowhere.
+    relative = os.path.normpath(path)
+    tail = "/".join(name for name in relative.split("/") if name != "..")
+    leaves_snapshot = relative.startswith("../") and not os.path.exists(path)
+    return leaves_snapshot and os.path.normpath(graph).endswith("/" + tail)
+
+
 def open(path: str | os.PathLike[str] | None = None) -> Graph:
     """Opens a graph that `drover.partition` or `drover partition` has made.
 
@@ -192,8 +202,8 @@ def open(path: str | os.PathLike[str] | None = None) -> Graph:
     if _launcher.HANDOVER in os.environ:
         job = init()
         assert job._graph is not None
-        known = {os.path.realpath(own) for own in (job._graph.path, job._settings["graph_path"])}
-        if path is not None and os.path.realpath(path) not in known:
+        known = [job._graph.path, job._settings["graph_path"]]
+        if path is not None and not any(_may_be(path, own) for own in known):
             raise ValueError(
                 f"this job serves {job._graph.path}, and the script opens {os.path.abspath(path)}; "
                 "set graph.path to that, or call drover.open() with no path"

@@ -183,5 +183,13 @@ TEST_CASE("What lingers after the trainers have finished is named and ended, and
   CHECK_THAT(command.err, has("on host2, pid") && has("(escaped hang) lingered"));
 }
 
+TEST_CASE("A Python that lacks a module gets the advice to activate its environment") {
+  const Cluster cluster({.hosts = 1});
+  const std::string error = "ModuleNotFoundError: No module named torch";
+  const Outcome outcome =
+      cluster.drover({"launch", cluster.job_file(shell_job(strf("echo {} >&2; exit 1", error)))});
+  CHECK_THAT(check_failure(cluster, outcome, {"exit", "trainer-0", "host1"}), has("job.setup"));
+}
+
 }  // namespace
 }  // namespace drover::testing

@@ -41,6 +41,21 @@ fs::path predict(const Cluster& cluster, const std::string& file, const Words& f
   return cluster.status()["result"]["output"].get<std::string>();
 }
 
+TEST_CASE("The last model is that of the cluster file's own folder, and is named") {
+  const Cluster cluster({.transport = "local"});
+  const std::string file = teams_job(cluster);
+  const std::string other = cluster.files().write("other/job.toml", read_file(file));
+  fs::create_directory_symlink("../data", cluster.files().path("other/data"));
+  const auto said_by = [&](const std::string& asking) {
+    return cluster.drover({"predict", asking, "--model", "last"}).err;
+  };
+  const std::string own_model = train(cluster, file)["output"];
+  CHECK_THAT(said_by(other), has("the last model is that in " + own_model));
+  const std::string other_model = train(cluster, other, {"train.epochs=1"})["output"];
+  CHECK_THAT(said_by(file), has("the last model is that in " + own_model));
+  CHECK_THAT(said_by(other), has("the last model is that in " + other_model));
+}
+
 TEST_CASE("predict writes each node under its own id, with its label's name, from the best model") {
   const Cluster cluster;
   const std::string file = teams_job(cluster);

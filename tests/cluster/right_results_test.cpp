@@ -128,6 +128,10 @@ TEST_CASE("A model that has learned nothing ends with a warning, and an infinite
                            [](int node) { return strf("1,{}", noise(node, 1) > 0.7 ? 1 : 0); }),
                       ""),
              has("predicts one class"));
+  CHECK_THAT(
+      warnings(ring(cluster, "a,y", [](int node) { return strf("1,{}", node % 15 == 0 ? 1 : 0); }),
+               ""),
+      has("for rare classes, set train.class_weights"));
   CHECK_THAT(warnings(ring(cluster, "a,y", unrelated), "metric = 'roc-auc'"),
              has("no better than a constant"));
 

@@ -35,5 +35,6 @@ cluster = { hosts = ["left", "right"], transport = "local", scratch = "scratch" 
 graph.path = "graph"
 command.run = ["python", "$folder/python/scripts/train.py"]
 TOML
+drover-graph inspect graph >/dev/null
 drover launch job.toml
 [[ $(cd out/* && echo *) == 'best.safetensors events.out.tfevents.drover metrics.json model.safetensors seen.parquet' ]]

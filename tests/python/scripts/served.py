@@ -48,9 +48,13 @@ for options in cases:
             compared += 1
 job.log(compared=compared)
 
-try:
-    drover.open("/")
-except ValueError as error:
-    assert "this job serves" in str(error)
-else:
-    sys.exit("another graph was opened")
+# A path that leads out of a snapshot is known by its end.
+served = drover.open()
+assert drover.open("../../" + str(served.path).rsplit("/", 1)[-1]) is served
+for other in ("/", "../../another"):
+    try:
+        drover.open(other)
+    except ValueError as error:
+        assert "this job serves" in str(error)
+    else:
+        sys.exit("another graph was opened")

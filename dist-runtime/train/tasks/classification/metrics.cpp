@@ -143,12 +143,15 @@ class Tally {
     constant /= all;
     if (accuracy == 1 || constant == 1) return;
     if (!varies) {
-      warning = strf("the model predicts {} for every {} {}, {}",
-                     one_class_ ? "one class" : "the same labels", name(split_),
-                     task_.of_edges ? "edge" : "node",
-                     ranks_well ? "although its probabilities rank them better than chance"
-                                : "and so is no better than a constant; check the features and the "
-                                  "labels, or try more train.epochs or another train.lr");
+      const char* advice = constant > 0.9 && !area_
+                               ? "which is a common one; for rare classes, set train.class_weights "
+                                 "= \"balanced\" and train.metric = \"pr-auc\""
+                               : "and so is no better than a constant; check the features and the "
+                                 "labels, or try more train.epochs or another train.lr";
+      warning = strf(
+          "the model predicts {} for every {} {}, {}", one_class_ ? "one class" : "the same labels",
+          name(split_), task_.of_edges ? "edge" : "node",
+          ranks_well ? "although its probabilities rank them better than chance" : advice);
     } else if (!area_ && accuracy <= constant + 2 * std::sqrt(constant * (1 - constant) / all) &&
                !finds_rare_classes(all)) {
       warning = no_better_than("a constant", split_, "accuracy", accuracy, constant);
