@@ -2,12 +2,14 @@
 
 import pytest
 import torch
-import torch_geometric.nn as pyg
-from torch_geometric import EdgeIndex
-from torch_geometric.data import Data
 
 import drover
 from drover import _kernels
+
+pytest.importorskip("torch_geometric")
+import torch_geometric.nn as pyg  # noqa: E402
+from torch_geometric import EdgeIndex  # noqa: E402
+from torch_geometric.data import Data  # noqa: E402
 
 FAST = [
     ("SAGEConv", {}),
