@@ -68,7 +68,7 @@ JobSpec load_spec(const OpenedFile& file) {
     const fs::path beside = fs::path(spec.config.file).parent_path() / earlier;
     // A resumed job must have the same one, since its features keep that model's scales.
     earlier = find_finished_model(path_exists(beside) ? fs::absolute(beside).native() : earlier,
-                                  fs::path(config.file).parent_path(), spec.config.output);
+                                  fs::path(spec.config.file).parent_path(), spec.config.output);
     spec.model = continue_model(earlier, spec.graph, spec.config);
   }
   show_notices(spec.config);

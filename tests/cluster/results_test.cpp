@@ -54,6 +54,8 @@ TEST_CASE("The last model is that of the cluster file's own folder, and is named
   const std::string other_model = train(cluster, other, {"train.epochs=1"})["output"];
   CHECK_THAT(said_by(file), has("the last model is that in " + own_model));
   CHECK_THAT(said_by(other), has("the last model is that in " + other_model));
+  CHECK_THAT(cluster.drover(launch_with(file, {"train.init_from=last", "train.epochs=1"})).err,
+             has("the last model is that in " + own_model));
 }
 
 TEST_CASE("predict writes each node under its own id, with its label's name, from the best model") {

@@ -18,6 +18,7 @@ def partition(from_files, values, kind):
 
 @pytest.mark.parametrize("kind, dtype", [("f16", torch.float16), ("bf16", torch.bfloat16)])
 def test_features_are_rounded_as_pytorch_rounds_and_come_as_float32(from_files, kind, dtype):
+    pytest.importorskip("torch_geometric")
     values = torch.randn(99) * 100
     graph = partition(from_files, values.tolist(), kind)
     batch = next(iter(drover.NeighborLoader(graph, [2], batch_size=99)))
