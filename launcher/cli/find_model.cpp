@@ -36,7 +36,13 @@ std::vector<RecordPaths> candidates_for(const std::string& model, const fs::path
   std::vector<RecordPaths> own;
   std::vector<RecordPaths> others;
   for (const RecordPaths& paths : all) {
-    const Created job = RecordReader(paths).refresh().created;
+    Created job;
+    try {
+      job = RecordReader(paths).refresh().created;
+    } catch (const Error&) {
+      if (own.empty() && others.empty()) throw;  // It may be the last training job's.
+      continue;
+    }
     std::error_code gone;
     if (job.epochs == 0) continue;
     (fs::equivalent(fs::path(job.file).parent_path(), folder, gone) ? own : others)

@@ -49,7 +49,12 @@ TEST_CASE("The last model is that of the cluster file's own folder, and is named
   const auto said_by = [&](const std::string& asking) {
     return cluster.drover({"predict", asking, "--model", "last"}).err;
   };
+  train(cluster, file, {"train.epochs=1"});
+  const std::string damaged = cluster.status()["job"];
   const std::string own_model = train(cluster, file)["output"];
+  const std::string events = strf("state/jobs/{}/events.jsonl", damaged);
+  cluster.files().write(events,
+                        read_file(cluster.files().path(events)) + "rubbish\n{\"time\":1}\n");
   CHECK_THAT(said_by(other), has("the last model is that in " + own_model));
   const std::string other_model = train(cluster, other, {"train.epochs=1"})["output"];
   CHECK_THAT(said_by(file), has("the last model is that in " + own_model));
