@@ -1,6 +1,7 @@
 #include "budget/footprint.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/units.hpp"
 #include "catalog/tasks.hpp"
@@ -90,24 +91,48 @@ uint64_t staging_bytes(const catalog::TrainSpec& train, const graph::Manifest& g
          64 * 64;
 }
 
+std::vector<graph::ColumnSpec> narrow_columns(const graph::Manifest& graph, size_t node_type) {
+  const auto cached = graph.cached_column(node_type);
+  std::vector<graph::ColumnSpec> columns = graph.columns(node_type);
+  std::erase_if(columns, [&](const graph::ColumnSpec& column) {
+    return column.row_bytes() == 0 || (cached && column.array == cached->array);
+  });
+  std::ranges::stable_sort(columns, {}, &graph::ColumnSpec::row_bytes);
+  constexpr uint64_t most_bytes = 32;
+  size_t count = 0;
+  for (uint64_t bytes = 0; count < columns.size(); ++count) {
+    bytes += columns[count].row_bytes();
+    if (bytes > most_bytes) break;
+  }
+  columns.resize(count);
+  return columns;
+}
+
 CacheLayout::CacheLayout(const graph::Manifest& graph, const PartSums& sums, Range own_parts,
                          uint64_t limit)
     : nodes(sums.nodes() - sums.nodes(own_parts)),
       edges(sums.messages() - sums.messages(own_parts)),
       edges_before(sums.messages({.begin = 0, .end = own_parts.begin})),
       cacheable(sums.cacheable_outside(own_parts)),
-      labels(graph.node_types.size() == 1 && graph.classes() > 0),
       relations(graph.relations() > 1) {
+  std::vector<uint64_t> strides;  // Powers of two, which align any type's elements.
   for (size_t type = 0; type < graph.node_types.size(); ++type) {
     if (const auto column = graph.cached_column(type))
       row_bytes = std::max(row_bytes, column->row_bytes());
+    const std::vector<graph::ColumnSpec> columns = narrow_columns(graph, type);
+    strides.resize(std::max(strides.size(), columns.size()));
+    for (size_t at = 0; at < columns.size(); ++at)
+      strides[at] = std::max(strides[at], std::bit_ceil(columns[at].row_bytes()));
   }
   constexpr uint64_t padding = 8;
+  const auto padded = [](uint64_t size) { return (size + padding - 1) / padding * padding; };
+  uint64_t narrow_bytes = 0;
+  for (const uint64_t stride : strides) narrow_bytes += padded(nodes * stride);
   const uint64_t member_bytes = (sums.nodes() / 32 + 1) * 8;
   if (nodes == 0 || limit < member_bytes + padding + row_bytes) return;
   uint64_t room = limit - member_bytes - padding;
   const auto structure_bytes = [&](bool with_columns) {
-    return (nodes + 2) * 8 + sums.message_bytes_outside(own_parts, with_columns) + nodes * 4 +
+    return (nodes + 2) * 8 + sums.message_bytes_outside(own_parts, with_columns) +
            edges * (relations ? 6 : 4);
   };
   const auto fits = [&](uint64_t size) {
@@ -115,15 +140,18 @@ CacheLayout::CacheLayout(const graph::Manifest& graph, const PartSums& sums, Ran
   };
   structure = fits(structure_bytes(false));
   edge_columns = fits(structure_bytes(true));
-  if (structure) room -= structure_bytes(edge_columns);
+  const bool has_narrow = fits(structure_bytes(edge_columns) + narrow_bytes);
+  if (!has_narrow) strides.clear();
+  if (structure) room -= structure_bytes(edge_columns) + (has_narrow ? narrow_bytes : 0);
   if (row_bytes > 0) rows = std::min({cacheable, room / row_bytes, uint64_t{INT32_MAX}});
   if (rows == 0 && !structure) return;
 
-  members_at = (rows * row_bytes + padding - 1) / padding * padding;
+  members_at = padded(rows * row_bytes);
   offsets_at = members_at + member_bytes;
   arrays_at = offsets_at + (structure ? (nodes + 2) * 8 : 0);
-  labels_at = arrays_at + (structure ? sums.message_bytes_outside(own_parts, edge_columns) : 0);
-  sources_at = labels_at + (structure ? nodes * 4 : 0);
+  sources_at = arrays_at + (structure ? sums.message_bytes_outside(own_parts, edge_columns) : 0);
+  for (const uint64_t stride : strides)
+    narrow.push_back({std::exchange(sources_at, sources_at + padded(nodes * stride)), stride});
   relations_at = sources_at + (structure ? edges * 4 : 0);
   bytes = relations_at + (structure && relations ? edges * 2 : 0);
 }

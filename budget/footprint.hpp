@@ -56,9 +56,14 @@ uint64_t staging_bytes(const catalog::TrainSpec& train, const graph::Manifest& g
 /// The temporary memory that choose_hot_nodes() needs for each node of the graph.
 inline constexpr uint64_t ranking_bytes = 12;
 
+/// A node type's labels, times, masks and the like: its other columns than the
+/// Manifest::cached_column(), as far as they fit in a few bytes for each node.
+std::vector<graph::ColumnSpec> narrow_columns(const graph::Manifest& graph, size_t node_type);
+
 /// The layout of a host's cache: the features of some remote nodes and, if they take at most half
-/// of the cache, the edges and labels of all remote nodes (the "structure"). A partial structure
-/// would save no round trip. It includes the edges' columns if those fit by the same rule.
+/// of the cache, the edges of all remote nodes (the "structure"). A partial structure would save no
+/// round trip. It includes the edges' columns if those fit by the same rule, and then likewise the
+/// nodes' narrow_columns().
 struct CacheLayout {
   CacheLayout() = default;
   CacheLayout(const graph::Manifest& graph, const PartSums& sums, Range own_parts, uint64_t limit);
@@ -72,14 +77,19 @@ struct CacheLayout {
   uint64_t row_bytes = 0;     ///< The room for a row: that of the widest node type.
   uint64_t rows = 0;
   bool structure = false;
-  bool labels = false;     ///< Whether the structure includes class labels.
   bool relations = false;  ///< Whether the structure includes edge types.
   bool edge_columns = false;
+
+  /// An array with a row for each remote node. The Nth has the Nth of each type's narrow_columns().
+  struct NarrowArray {
+    uint64_t at = 0;
+    uint64_t stride = 0;
+  };
+  std::vector<NarrowArray> narrow;  ///< Empty if they do not fit.
 
   // Byte offsets of the cache's arrays. The feature rows come first, at offset 0.
   uint64_t members_at = 0;
   uint64_t offsets_at = 0;
-  uint64_t labels_at = 0;
   uint64_t sources_at = 0;
   uint64_t arrays_at = 0;  ///< Part by part, a copy of each of Manifest::message_arrays().
   uint64_t relations_at = 0;

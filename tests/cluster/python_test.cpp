@@ -78,6 +78,7 @@ TEST_CASE("Batches through servers, samplers and the cache equal those of the wh
   for (const auto& [graph, more] :
        {std::pair<std::string, std::string>("plain", "roles.samplers = 2"),
         {"typed", "graph.cache = 'off'\nroles.servers = 2"},
+        {"typed", ""},
         {shop, ""}}) {
     CAPTURE(graph);
     CHECK(train(cluster, cluster.script_job(graph, "served.py", more))["metrics"]["compared"] >= 8);

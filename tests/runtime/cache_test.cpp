@@ -1,10 +1,13 @@
 #include "dist-runtime/data/sampling/cache.hpp"
 
+#include <catch2/generators/catch_generators.hpp>
+
 #include <cmath>
 
 #include "dist-runtime/data/sampling/batch_builder.hpp"
 #include "dist-runtime/data/sampling/hot_nodes.hpp"
 #include "tests/harness/checks.hpp"
+#include "tests/harness/graphs.hpp"
 #include "tests/runtime/served_graph.hpp"
 
 namespace drover::testing {
@@ -79,6 +82,30 @@ TEST_CASE("Any cache gives the same neighbours, and the same rows to rounding, i
     }
     CHECK(bytes == 0);
   }
+}
+
+TEST_CASE("A cache with room for everything has each type's labels too") {
+  const std::string kind = GENERATE("class", "multi-label");
+  ServedGraph shop([&](const TemporaryDirectory& files) { return make_shop(files, 3, kind); });
+  const GraphAccess access = shop.from(1);
+  const CacheLayout layout(shop.manifest, shop.hosts[1].parts, gib);
+  std::vector<std::byte> memory(layout.bytes);
+  Cache cache(memory, layout, shop.manifest, access.shard);
+  cache.fill(access, choose_hot_nodes(access, shop.manifest, {}, {},
+                                      {layout.rows, access.shard.nodes()}, shop.unread.progress));
+  size_t compared = 0;
+  for (uint32_t number = 0; number < shop.book.nodes(); ++number) {
+    const NodeId node{number};
+    if (access.shard.nodes().contains(node)) continue;
+    for (const ColumnSpec& spec : shop.manifest.columns(shop.book.type_of(node))) {
+      const ColumnId column = shop.whole.find(spec);
+      const std::byte* cached = cache.row(column, node);
+      REQUIRE(cached != nullptr);
+      REQUIRE(std::equal(cached, cached + spec.row_bytes(), shop.whole.row(column, node)));
+      ++compared;
+    }
+  }
+  CHECK(compared > layout.nodes);
 }
 
 TEST_CASE("Ranking the cache's nodes, and servers' sums, each save bytes") {

@@ -10,8 +10,8 @@ namespace drover::data {
 namespace {
 
 /// Fetches the rows of ascending nodes straight to where they belong, `stride` bytes apart.
-/// `columns` is by node type.
-void fetch_rows(GraphAccess graph, std::span<const graph::ColumnId> columns,
+/// `columns` is by node type; the rows of a type that has none are passed over.
+void fetch_rows(GraphAccess graph, std::span<const std::optional<graph::ColumnId>> columns,
                 std::span<const graph::NodeId> nodes, std::byte* out, size_t stride) {
   struct Narrow {
     std::byte* start;
@@ -22,13 +22,14 @@ void fetch_rows(GraphAccess graph, std::span<const graph::ColumnId> columns,
   for (size_t calls = 1; !nodes.empty() && stride > 0; ++calls) {
     const size_t host = graph.book.host_of(nodes[0]);
     const size_t type = graph.book.type_of(nodes[0]);
-    const size_t bytes = graph.shard.column(columns[type]).row_bytes();
+    const std::optional<graph::ColumnId> column = columns[type];
+    const size_t bytes = column ? graph.shard.column(*column).row_bytes() : 0;
     auto some = nodes.first(std::min(nodes.size(), rows_per_call(bytes)));
     some = {some.begin(), std::ranges::find_if(some, [&](graph::NodeId node) {
               return graph.book.host_of(node) != host || graph.book.type_of(node) != type;
             })};
-    graph.servers.start(host, GetRows{columns[type], some}, {out, some.size() * bytes});
-    if (bytes < stride) narrow.push_back({out, some.size(), bytes});
+    if (column) graph.servers.start(host, GetRows{*column, some}, {out, some.size() * bytes});
+    if (column && bytes < stride) narrow.push_back({out, some.size(), bytes});
     out += some.size() * stride;
     nodes = nodes.subspan(some.size());
     if (calls % 8 == 0) graph.servers.wait();
@@ -47,19 +48,28 @@ Cache::Cache(std::span<std::byte> memory, const budget::CacheLayout& layout,
     : layout_(layout),
       own_(shard.nodes()),
       stored_edges_(stored_edges),
-      is_cached_(shard.columns().size()),
-      labels_column_(shard.find(graph::labels_column)),
+      features_{{memory.data(), layout.row_bytes, layout.rows == layout.nodes}, {}},
+      by_column_(shard.columns().size()),
       members_(memory.subspan(layout.members_at, layout.offsets_at - layout.members_at)),
-      rows_(memory.data()),
       offsets_(reinterpret_cast<uint64_t*>(memory.data() + layout.offsets_at)),
-      labels_(reinterpret_cast<int32_t*>(memory.data() + layout.labels_at)),
       sources_(reinterpret_cast<graph::NodeId*>(memory.data() + layout.sources_at)),
       relations_(reinterpret_cast<uint16_t*>(memory.data() + layout.relations_at)),
       arrays_(manifest.parts.size()) {
-  for (size_t type = 0; type < manifest.node_types.size(); ++type) {
-    const auto column = manifest.cached_column(type);
-    columns_.push_back(column ? shard.find(*column) : graph::ColumnId());
-    if (column) is_cached_[static_cast<size_t>(columns_.back())] = 1;
+  const size_t types = manifest.node_types.size();
+  features_.columns.resize(types);
+  for (const auto [at, stride] : layout.narrow)
+    narrow_.emplace_back(Table{{memory.data() + at, stride}, {}}).columns.resize(types);
+  for (size_t type = 0; type < types; ++type) {
+    const auto hold = [&](Table& table, const graph::ColumnSpec& spec) {
+      const graph::ColumnId column = shard.find(spec);
+      table.columns[type] = column;
+      by_column_[static_cast<size_t>(column)] = table.rows;
+    };
+    if (const auto column = manifest.cached_column(type); column && layout.rows > 0)
+      hold(features_, *column);
+    const std::vector<graph::ColumnSpec> narrow = budget::narrow_columns(manifest, type);
+    for (size_t at = 0; at < std::min(narrow.size(), narrow_.size()); ++at)
+      hold(narrow_[at], narrow[at]);
   }
   if (!has_stored_edges()) return;
   const std::vector<std::string> names = manifest.message_arrays(layout.edge_columns);
@@ -79,9 +89,9 @@ void Cache::fill(GraphAccess graph, std::span<const graph::NodeId> nodes) {
   // Each host starts with the next host's nodes, or all would wait for the first host.
   const auto before = static_cast<size_t>(
       std::ranges::lower_bound(nodes, graph::NodeId{own_.begin}) - nodes.begin());
-  const size_t stride = layout_.row_bytes;
-  fetch_rows(graph, columns_, nodes.subspan(before), rows_ + before * stride, stride);
-  fetch_rows(graph, columns_, nodes.first(before), rows_, stride);
+  const auto& [rows, columns] = features_;
+  fetch_rows(graph, columns, nodes.subspan(before), rows.start + before * rows.stride, rows.stride);
+  fetch_rows(graph, columns, nodes.first(before), rows.start, rows.stride);
   if (!layout_.structure) return;
   offsets_[own_.begin + 1] = layout_.edges_before;
   fill_structure(graph, own_.begin, layout_.nodes, offsets_ + own_.begin + 1);
@@ -110,9 +120,8 @@ void Cache::fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t
     };
     hops.sample(nodes, -1, Key(), keep,
                 layout_.relations ? SampleDetail::relations : SampleDetail::neighbours);
-    if (!layout_.labels) continue;
-    fetch_rows(graph, {&labels_column_, 1}, nodes, reinterpret_cast<std::byte*>(labels_ + first),
-               sizeof(int32_t));
+    for (const auto& [rows, columns] : narrow_)
+      fetch_rows(graph, columns, nodes, rows.start + first * rows.stride, rows.stride);
   }
 }
 

@@ -9,8 +9,8 @@ namespace drover::data {
 struct GraphAccess;
 
 /// What a host keeps of other hosts' nodes, in memory that its processes share: the features of
-/// some, and perhaps the edges and labels of all. It is filled before the first step, and does not
-/// change.
+/// some, and perhaps the edges and narrow columns of all. It is filled before the first step, and
+/// does not change.
 class Cache {
  public:
   /// `memory` has the layout's bytes, and is zeroed or is another process's cache.
@@ -23,14 +23,12 @@ class Cache {
 
   // The cached row of another host's node; null if it is not cached.
   const std::byte* row(graph::ColumnId column, graph::NodeId node) const {
-    if (layout_.rows > 0 && static_cast<size_t>(column) < is_cached_.size() &&
-        is_cached_[static_cast<size_t>(column)] != 0) {
-      if (layout_.rows == layout_.nodes) return rows_ + place(node) * layout_.row_bytes;
-      const auto row = members_.row_of(node);
-      return row ? rows_ + *row * layout_.row_bytes : nullptr;
-    }
-    const bool held = column == labels_column_ && layout_.structure && layout_.labels;
-    return held ? reinterpret_cast<const std::byte*>(labels_ + place(node)) : nullptr;
+    if (static_cast<size_t>(column) >= by_column_.size()) return nullptr;
+    const Rows& rows = by_column_[static_cast<size_t>(column)];
+    if (rows.start == nullptr) return nullptr;
+    if (rows.of_all) return rows.start + place(node) * rows.stride;
+    const auto row = members_.row_of(node);
+    return row ? rows.start + *row * rows.stride : nullptr;
   }
   /// Needs the cached structure. Points at where the node's edges start and end in sources().
   const uint64_t* offsets(graph::NodeId node) const {
@@ -47,23 +45,32 @@ class Cache {
   const uint16_t* relations() const { return layout_.relations ? relations_ : nullptr; }
 
  private:
+  struct Rows {
+    std::byte* start = nullptr;
+    size_t stride = 0;
+    bool of_all = true;  ///< Of the remote nodes, and not only the members.
+  };
+  /// Rows that are each from the column of their node's type.
+  struct Table {
+    Rows rows;
+    std::vector<std::optional<graph::ColumnId>> columns;  ///< By node type.
+  };
+
   size_t place(graph::NodeId node) const {
     return index(node) < own_.begin ? index(node) : index(node) - own_.size();
   }
-  /// Fetches the edges and labels of the remote nodes at places `begin` up to `end`. `offset`
-  /// points at the first one's offset.
+  /// Fetches the edges and narrow columns of the remote nodes at places `begin` up to `end`.
+  /// `offset` points at the first one's offset.
   void fill_structure(GraphAccess graph, size_t begin, size_t end, uint64_t* offset);
 
   budget::CacheLayout layout_;
   graph::NodeRange own_;
   bool stored_edges_;
-  std::vector<graph::ColumnId> columns_;  ///< By node type: the one that is cached.
-  std::vector<uint8_t> is_cached_;        ///< By column.
-  graph::ColumnId labels_column_;
+  Table features_;
+  std::vector<Table> narrow_;
+  std::vector<Rows> by_column_;
   HotSet members_;
-  std::byte* rows_;
   uint64_t* offsets_;  ///< For the nodes before this host's, and then for those after.
-  int32_t* labels_;
   graph::NodeId* sources_;
   uint16_t* relations_;
   std::vector<std::map<std::string, std::span<std::byte>>> arrays_;  ///< By part.
