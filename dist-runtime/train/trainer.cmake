@@ -9,7 +9,7 @@ file(GLOB compute CONFIGURE_DEPENDS
   ${here}/collectives/*.cpp ${here}/learner/*.cpp ${here}/operators/*.cpp)
 drover_library(drover_compute SOURCES ${compute} ${heads}
   USES drover_batch drover_kernels torch OpenMP::OpenMP_CXX)
-set_source_files_properties(${here}/operators/edge_operators.cpp
+set_source_files_properties(${here}/operators/attend.cpp ${here}/operators/weighted_sums.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=off;-fno-math-errno")
 target_compile_definitions(drover_compute PRIVATE USE_C10D_GLOO)
 find_path(GLOO_INCLUDE_DIR gloo/context.h HINTS ${TORCH_INSTALL_PREFIX}/include)
