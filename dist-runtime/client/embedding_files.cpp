@@ -71,6 +71,14 @@ void EmbeddingFiles::initialise() {
 }
 
 void EmbeddingFiles::keep_best() {
+  write_as_best(false);
+}
+
+void EmbeddingFiles::swap_with_best() {
+  write_as_best(true);
+}
+
+void EmbeddingFiles::write_as_best(bool swap) {
   const protocol::Waiting saving(session_.progress(), protocol::Activity::saving);
   graph::Shard& shard = session_.host_graph().shard;
   const size_t row_bytes = shard.column(column_).row_bytes();
@@ -79,13 +87,21 @@ void EmbeddingFiles::keep_best() {
   for (Kept& kept : kept_) {
     uint64_t offset = kept.rows_at;
     for (auto rows = shard.writable_rows(column_, kept.part); !rows.empty();) {
-      piece.insert(piece.end(), rows.data(), rows.data() + row_bytes);
-      rows = rows.subspan(stride);
-      if (piece.size() < CheckpointShard::piece_bytes && !rows.empty()) continue;
+      const size_t count =
+          std::min(rows.size() / stride, CheckpointShard::piece_bytes / row_bytes + 1);
+      piece.resize(count * row_bytes);
+      if (swap) read_at(kept.best, kept.path, offset, piece);
+      for (size_t at = 0; at < piece.size(); at += row_bytes, rows = rows.subspan(stride)) {
+        if (swap) {
+          std::ranges::swap_ranges(rows.first(row_bytes), std::span(piece).subspan(at));
+          table_disk_.note(row_bytes);
+        } else {
+          std::ranges::copy(rows.first(row_bytes), &piece[at]);
+        }
+      }
       write_at(kept.best, kept.path, offset, piece);
       kept.disk.note(piece.size());
       offset += piece.size();
-      piece.clear();
       session_.progress().beat();
     }
   }

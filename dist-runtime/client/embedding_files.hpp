@@ -16,6 +16,8 @@ class EmbeddingFiles {
   void initialise();
   /// Saves the current embeddings as the best.
   void keep_best();
+  /// Makes the best embeddings the current ones. A second call undoes that.
+  void swap_with_best();
   /// The checkpoint shards of all ranks. The best embeddings are included only `with_best`.
   std::vector<CheckpointShard> shards(bool with_best);
   std::vector<protocol::ResultFile> results() const;
@@ -33,6 +35,8 @@ class EmbeddingFiles {
     WriteBehind disk;
   };
 
+  /// Writes the current embeddings to the best ones' files; with `swap`, it takes those in return.
+  void write_as_best(bool swap);
   CheckpointShard table_shard(int part, const Kept* kept);
   static CheckpointShard best_shard(int part, Kept* kept);
 

@@ -104,15 +104,17 @@ void Training::run() {
 
 void Training::train_and_save() {
   const catalog::TrainSpec& train = rank_.train();
+  const auto stop = [&] {
+    checkpoint(client::TrainingState::stop_asked);
+    state_.end();
+  };
   state_.begin();
+  if (!rescore_best()) return stop();
   while (position_.epochs < train.epochs &&
          (train.patience == 0 || position_.stale < train.patience)) {
     protocol::EpochReport report{.epoch = position_.epochs + 1};
     const bool evaluated = report.epoch % train.eval_every == 0 || report.epoch == train.epochs;
-    if (!train_epoch(report) || (evaluated && !evaluate(report))) {
-      checkpoint(client::TrainingState::stop_asked);
-      return state_.end();
-    }
+    if (!train_epoch(report) || (evaluated && !evaluate(report))) return stop();
     if (rank_.number() == 0) rank_.session.channel().send(report);
     state_.count_epoch();
   }
@@ -260,6 +262,27 @@ bool Training::evaluate(protocol::EpochReport& report) {
     embeddings_.keep_best();
   }
   report.eval_seconds = to_seconds(Clock::now() - start);
+  return true;
+}
+
+bool Training::rescore_best() {
+  if (position_.best.epoch > 0 && position_.eval_fanout != rank_.train().eval_fanout) {
+    const auto swap_with_best = [&] {
+      rank_.learner.load_weights(std::exchange(best_, rank_.learner.weights()));
+      // Other ranks read these embeddings.
+      rank_.group.barrier(protocol::Activity::reducing_embeddings);
+      embeddings_.swap_with_best();
+      rank_.group.barrier(protocol::Activity::reducing_embeddings);
+    };
+    swap_with_best();
+    std::optional<catalog::Score> score = evaluation_.evaluate();
+    swap_with_best();
+    if (!score) return false;
+    score->epoch = position_.best.epoch;
+    score->train = position_.best.train;
+    position_.best = *score;
+  }
+  position_.eval_fanout = rank_.train().eval_fanout;
   return true;
 }
 

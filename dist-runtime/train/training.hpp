@@ -31,6 +31,9 @@ class Training {
   protocol::EpochCosts sum_costs(Instant start, uint64_t collective_microseconds);
   /// False if it stopped early.
   bool evaluate(protocol::EpochReport& report);
+  /// Makes the best model's score one of this job's eval_fanout, which may differ from its
+  /// checkpoint's. False if it stopped early.
+  bool rescore_best();
   void checkpoint(uint8_t reasons);
   protocol::Finished save_results();
 

@@ -228,6 +228,50 @@ TEST_CASE("A job resumes on other or fewer hosts, which pass on what only their 
   }
 }
 
+TEST_CASE(
+    "With another eval_fanout, the best model is scored again, and training goes on as it was") {
+  const Endless job;
+  const auto train = [&](const Words& settings, const std::string& resume = "") {
+    const Words rare{"train.eval_every=2"};
+    check_success(job.cluster, job.cluster.drover(job.arguments(rare + settings, resume)));
+    return job.cluster.status();
+  };
+  const auto last_checkpoint = [&](const Json& status) {
+    const fs::path store =
+        job.cluster.files().path("checkpoints/" + status["job"].get<std::string>());
+    const fs::path newest = store / list_directory(store).back();
+    return Json::parse(read_file(newest / "checkpoint.json"))["files"];
+  };
+  // With so large a rate, the scores go up and down, and the best epoch is not the last.
+  const Words rough{"train.lr=0.5", "train.eval_fanout=[1,1]", "train.patience=1"};
+  const Json first = train(rough);
+  REQUIRE(first["result"]["best_epoch"] < first["epoch"]);
+
+  const Json second =
+      train(rough + Words{"train.eval_fanout=[-1,-1]"}, first["job"].get<std::string>());
+  CHECK(second["result"]["best_epoch"] == first["result"]["best_epoch"]);
+  CHECK(second["result"]["weights_digest"] == first["result"]["weights_digest"]);
+  CHECK(second["result"]["test"] != first["result"]["test"]);
+  check_success(job.cluster, job.cluster.drover({"predict", job.file, "--model",
+                                                 second["job"].get<std::string>()}));
+  CHECK(job.cluster.status()["result"]["test"] == second["result"]["test"]);
+
+  // An epoch more leaves the same embeddings, whether or not the best ones were scored meanwhile.
+  const Words more{"train.patience=0", strf("train.epochs={}", first["epoch"].get<int>() + 1)};
+  const auto embeddings_after = [&](const std::string& fanout) {
+    const Json files = last_checkpoint(train(rough + more + Words{"train.eval_fanout=" + fanout},
+                                             first["job"].get<std::string>()));
+    Words hashes;
+    for (const Json& file : files) {
+      if (file["name"].get<std::string>().starts_with("embeddings-"))
+        hashes.push_back(file["hash"]);
+    }
+    REQUIRE(hashes.size() == 4);
+    return hashes;
+  };
+  CHECK(embeddings_after("[-1,-1]") == embeddings_after("[1,1]"));
+}
+
 TEST_CASE("A damaged checkpoint gives way to the one before, with a warning that names the file") {
   const Endless job;
   job.stop(job.start({"train.checkpoint_steps=13"}));

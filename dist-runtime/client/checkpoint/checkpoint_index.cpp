@@ -7,7 +7,8 @@
 
 namespace drover::client {
 
-DROVER_JSON(Position, steps, epochs, step, loss, correct, seconds, ranks, batch_size, best, stale)
+DROVER_JSON(Position, steps, epochs, step, loss, correct, seconds, ranks, batch_size, best, stale,
+            eval_fanout)
 DROVER_JSON(CheckpointFile, name, size, hash, host)
 DROVER_JSON(CheckpointIndex, version, graph, position, files)
 

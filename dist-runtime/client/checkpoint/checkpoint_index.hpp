@@ -22,6 +22,8 @@ struct Position {
 
   catalog::Score best;
   int stale = 0;  ///< The number of evaluations since the best one.
+  /// With which `best` was scored; empty if that is not known.
+  std::vector<int> eval_fanout;
 
   /// Goes back to before the first step of the epoch that follows the finished ones.
   void rewind_epoch() {

@@ -246,13 +246,20 @@ std::vector<client::NamedArray> Learner::moments() const {
   return arrays;
 }
 
-void Learner::load(std::span<const client::NamedArray> arrays, uint64_t steps) {
+void Learner::load_weights(std::span<const client::NamedArray> arrays) {
   const at::NoGradGuard no_gradient;
+  for (const auto& [name, values, optional] : state_->network.parameters()) {
+    if (!optional || std::ranges::count(arrays, name, &client::NamedArray::name) > 0)
+      values.copy_(from_arrays(arrays, name, values));
+  }
+}
+
+void Learner::load(std::span<const client::NamedArray> arrays, uint64_t steps) {
+  load_weights(arrays);
   std::vector<at::Tensor> first;
   std::vector<at::Tensor> second;
   for (const auto& [name, values, optional] : state_->network.parameters()) {
     if (optional && std::ranges::count(arrays, name, &client::NamedArray::name) == 0) continue;
-    values.copy_(from_arrays(arrays, name, values));
     if (steps == 0 || !values.requires_grad()) continue;
     first.push_back(from_arrays(arrays, "first." + name, values));
     second.push_back(from_arrays(arrays, "second." + name, values));

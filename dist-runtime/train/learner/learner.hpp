@@ -98,8 +98,9 @@ class Learner {
   std::vector<client::NamedArray> weights() const;
   /// Adam's moments, as "first.NAME" and "second.NAME".
   std::vector<client::NamedArray> moments() const;
-  /// Loads the weights from the arrays, and if `steps` is above 0 the moments too. Throws if an
-  /// array is absent, or has another shape.
+  /// Loads the weights from the arrays. Throws if one is absent, or has another shape.
+  void load_weights(std::span<const client::NamedArray> arrays);
+  /// The same, and sets the optimizer to where it was after `steps`, by the moments among them.
   void load(std::span<const client::NamedArray> arrays, uint64_t steps);
 
  private:
