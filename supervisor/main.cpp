@@ -30,11 +30,12 @@ constexpr const char* usage = R"(drover-supervisor is started by `drover launch`
   fence DIRECTORY   refuse to serve the job ever again
   send FILE         write a file to stdout
   send-tree FOLDER  write what the launcher lacks of a folder to stdout
+  send-outputs FOLDER  the same, with what the job has written into its snapshot
   locate SCRATCH    say which files of a graph, a model or a runtime are missing
   receive DIRECTORY take files from stdin
   snapshot STORE DIRECTORY  build a snapshot of a workspace from stdin
   measure           print the size of each path on stdin
-  remove            the same, and remove it
+  remove [all]      the same, and remove it
   verify HASH       succeed if this program's file has that hash
   environment       write the environment to stdout
   --version         print the release, which must be the launcher's
@@ -88,6 +89,7 @@ const std::map<std::string_view, Helper>& helpers() {
                                                       {"fence", of_one_path(fence_job)},
                                                       {"send", of_one_path(send_file)},
                                                       {"send-tree", of_one_path(send_tree)},
+                                                      {"send-outputs", of_one_path(send_outputs)},
                                                       {"locate", of_one_path(locate_artifacts)},
                                                       {"receive", of_one_path(receive_files)},
                                                       {"snapshot", receive_snapshot}};
@@ -108,7 +110,8 @@ int run(std::span<char*> arguments) {
   } else if (command == "measure" || command == "remove") {
     print(protocol::supervisor_greeting);
     if (command == "remove") remove_abandoned_uploads("");
-    measure_paths(command == "remove");
+    const Removal removal = operand == "all" ? Removal::all : Removal::fetched;
+    measure_paths(command == "remove" ? removal : Removal::none);
   } else if (command == "--version") {
     print(strf("drover-supervisor {}\n", protocol::release()));
   } else if (command == "verify") {

@@ -263,7 +263,7 @@ void Coordinator::download(const std::string& folder, const fs::path& draft,
                            const protocol::FileSizes& known) {
   Alarm slow(loop_);
   slow.set(2s, [this] { tell("fetching the results from " + name()); });
-  run([&] { return download_tree(*remote_, folder, draft, known); });
+  run([&] { return download_tree(*remote_, Tree::plain, folder, draft, known); });
 }
 
 }  // namespace drover::launcher

@@ -18,6 +18,10 @@ std::vector<std::string> paths_of(const Created& job) {
   return paths;
 }
 
+bool is_snapshot_of(const std::string& path, const Candidate& owner) {
+  return path.ends_with(strf("/{}/{}", protocol::workspaces_directory, owner.status.created.job));
+}
+
 /// A key for a path on one host. The hosts of a Slurm job or a local job count as this machine.
 std::string on_host(const Access& access, const HostSpec& host, const std::string& path) {
   const bool here = access.traits().one_machine || access.traits().scheduled;
@@ -152,6 +156,7 @@ void Leftovers::visit(bool through_coordinators,
     for (size_t at = 0; at < keys.size(); ++at) {
       Place& place = places_.at(keys[at]);
       place.sizes = outcomes.at(at).sizes;
+      note_kept(place, errands.all[at]);
       if (outcomes[at].failure.empty()) continue;
       show(2,
            describe_notice("drover", strf("{}: {}", place.errand.host.name, outcomes[at].failure)));
@@ -161,12 +166,24 @@ void Leftovers::visit(bool through_coordinators,
   }
 }
 
+void Leftovers::note_kept(const Place& place, const Errand& errand) {
+  for (size_t at = 0; at < place.sizes.size(); ++at) {
+    if (place.sizes[at]) continue;
+    const std::string& path = errand.paths.at(at);
+    show(2, describe_notice("drover", strf("{}: kept {}, which has files that were too large to "
+                                           "fetch; move them away, or delete them with --force",
+                                           errand.host.name, path)));
+    for (Candidate* owner : place.owners) owner->reached &= !is_snapshot_of(path, *owner);
+  }
+}
+
 std::map<std::pair<std::string, uint64_t>, std::vector<std::string>> Leftovers::list() const {
   std::map<std::pair<std::string, uint64_t>, std::vector<std::string>> folded;
   for (const auto& [key, place] : places_) {
     for (size_t at = 0; at < place.sizes.size(); ++at) {
-      if (place.sizes[at] == 0) continue;
-      auto& names = folded[{place.errand.paths.at(at), place.sizes[at]}];
+      const uint64_t size = place.sizes[at].value_or(0);
+      if (size == 0) continue;
+      auto& names = folded[{place.errand.paths.at(at), size}];
       if (std::ranges::count(names, place.errand.host.name) == 0)
         names.push_back(place.errand.host.name);
     }
@@ -181,15 +198,18 @@ void Leftovers::remove(const PathsInUse& used, bool force) {
     visit(through_coordinators, [&](const Place& place) {
       Errand errand = place.errand;
       errand.removes = true;
+      errand.forced = force;
       errand.uninstalls = false;
       std::erase_if(errand.paths, [&](const std::string& path) {
-        const auto is_its_record = [&](const Candidate* owner) {
+        // Its snapshot may have files that could not be fetched.
+        const auto is_still_needed = [&](const Candidate* owner) {
           return !owner->reached && !force &&
-                 path.ends_with(
-                     strf("{}/jobs/{}", coordinator::state_directory, owner->status.created.job));
+                 (is_snapshot_of(path, *owner) ||
+                  path.ends_with(
+                      strf("{}/jobs/{}", coordinator::state_directory, owner->status.created.job)));
         };
         return used.has(place.route.access, errand.host, path) ||
-               std::ranges::any_of(place.owners, is_its_record);
+               std::ranges::any_of(place.owners, is_still_needed);
       });
       return errand;
     });

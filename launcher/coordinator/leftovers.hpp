@@ -10,7 +10,7 @@ namespace drover::launcher {
 struct Candidate {
   RecordPaths record;
   Status status;
-  bool reached = true;  ///< Whether all of its hosts have answered.
+  bool reached = true;  ///< Whether all of its hosts have answered, and have kept nothing.
 };
 
 /// The paths that the jobs which stay still use.
@@ -33,7 +33,8 @@ class Leftovers {
 
   /// By path and size: the hosts that have it.
   std::map<std::pair<std::string, uint64_t>, std::vector<std::string>> list() const;
-  /// Without `force`, a coordinator keeps the record of a job whose hosts were not all reached.
+  /// Without `force`, a coordinator keeps the record of a job whose hosts were not all reached,
+  /// and hosts keep the files that were too large to fetch.
   void remove(const PathsInUse& used, bool force);
 
  private:
@@ -47,7 +48,7 @@ class Leftovers {
     Route route;
     Errand errand;
     std::vector<Candidate*> owners;
-    std::vector<uint64_t> sizes;
+    std::vector<std::optional<uint64_t>> sizes;
   };
 
   void add_hosts(Candidate& candidate, Route route, const PathsInUse& used);
@@ -56,6 +57,9 @@ class Leftovers {
   /// Does the errand that `task` gives for each place, and drops the places that cannot be reached.
   void visit(bool through_coordinators,
              const std::function<std::optional<Errand>(const Place&)>& task);
+
+  /// Names the snapshots that the errand has left, and marks their jobs.
+  static void note_kept(const Place& place, const Errand& errand);
 
   std::string supervisor_ = SupervisorBuild::load().copy_path();
   std::map<std::string, Place> places_;

@@ -40,10 +40,11 @@ void sync_files(const fs::path& directory) {
 
 }  // namespace
 
-Task<> download_tree(Remote& remote, std::string folder, fs::path draft,
+Task<> download_tree(Remote& remote, Tree kind, std::string folder, fs::path draft,
                      protocol::FileSizes known) {
   known.merge(protocol::list_files(draft));
-  const Remote::Running sender = co_await remote.run(R"(send-tree "$s/$a")", folder);
+  const char* command = kind == Tree::outputs ? R"(send-outputs "$s/$a")" : R"(send-tree "$s/$a")";
+  const Remote::Running sender = co_await remote.run(command, folder);
   FrameStream stream(remote, sender, "cannot fetch " + folder);
   const protocol::Frame request{.body = protocol::encode_sizes(known)};
   co_await stream.send(to_wire(request));

@@ -29,7 +29,7 @@ class HostOutputs {
     for (int tries = 1; tries <= most_tries; ++tries) {
       if (remote_->is_closed()) remote_ = (redialled_ = remote_->redial()).get();
       try {
-        co_await download_tree(*remote_, folder_, draft_);
+        co_await download_tree(*remote_, Tree::outputs, folder_, draft_);
         if (path_exists(draft_)) write_file(mark, "");
         failure.clear();
         co_return;

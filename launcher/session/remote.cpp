@@ -329,8 +329,10 @@ Task<> Remote::put(std::string path, std::string text) {
   if (!ending.status || !ending.status->success()) throw failure("cannot write " + path, ending);
 }
 
-Task<std::vector<uint64_t>> Remote::measure(std::vector<std::string> paths, bool remove) {
-  Running running = co_await run(remove ? "remove" : "measure", "");
+Task<std::vector<std::optional<uint64_t>>> Remote::measure(std::vector<std::string> paths,
+                                                           bool remove, bool forced) {
+  const char* removal = forced ? "remove all" : "remove";
+  Running running = co_await run(remove ? removal : "measure", "");
   const std::string list = join(paths, "\n") + "\n";
   co_await write(*running.stream, list);
   running.stream->end_input();
@@ -339,9 +341,9 @@ Task<std::vector<uint64_t>> Remote::measure(std::vector<std::string> paths, bool
     running.unread.append(buffer.data(), count);
   }
   const Ending ending = co_await finish(*running.stream);
-  std::vector<uint64_t> sizes;
+  std::vector<std::optional<uint64_t>> sizes;
   for (const std::string_view word : words(running.unread)) {
-    sizes.push_back(parse_number<uint64_t>(word).value_or(0));
+    sizes.push_back(parse_number<uint64_t>(word));
   }
   if (sizes.size() != paths.size()) throw failure("cannot clean", ending);
   co_return sizes;

@@ -37,8 +37,10 @@ class Remote {
   Task<> fetch(std::string path, std::function<Task<>(std::string_view)> consume);
   /// Writes a small file.
   Task<> put(std::string path, std::string text);
-  /// The bytes under each path, which may start with "~". With `remove`, also deletes the paths.
-  Task<std::vector<uint64_t>> measure(std::vector<std::string> paths, bool remove);
+  /// The bytes under each path, which may start with "~". With `remove`, also deletes the paths;
+  /// one that has the only copy of a job's files stays, and has no size, unless it is `forced`.
+  Task<std::vector<std::optional<uint64_t>>> measure(std::vector<std::string> paths, bool remove,
+                                                     bool forced = false);
   /// Starts the supervisor's command that takes files into a directory.
   Task<Running> receive(std::string directory) {
     return run(R"(receive "$a")", std::move(directory));

@@ -14,7 +14,8 @@ Task<> run_errand(Remote& remote, const Errand& errand, ErrandOutcome& outcome) 
   }
   for (const std::string& job : errand.fenced) co_await remote.fence(job);
   for (const std::string& job : errand.swept) co_await remote.sweep(job, errand.patient);
-  if (!errand.paths.empty()) outcome.sizes = co_await remote.measure(errand.paths, errand.removes);
+  if (!errand.paths.empty())
+    outcome.sizes = co_await remote.measure(errand.paths, errand.removes, errand.forced);
   if (errand.uninstalls) co_await remote.uninstall();
   if (!remote.was_connected()) co_await remote.ping();
 }

@@ -22,6 +22,7 @@ struct Errand {
   bool patient = false;            ///< Whether a sweep lets the trainers save their work.
   std::vector<std::string> paths;  ///< To measure.
   bool removes = false;            ///< Whether those are removed too.
+  bool forced = false;             ///< Even with the only copy of what a job wrote.
   bool uninstalls = false;         ///< Whether the supervisor is.
 };
 
@@ -37,7 +38,7 @@ struct ErrandOutcome {
   std::string failure;
   std::string advice;
   bool still_running = false;
-  std::vector<uint64_t> sizes;
+  std::vector<std::optional<uint64_t>> sizes;  ///< As from Remote::measure().
 };
 
 std::vector<ErrandOutcome> run_errands(const Errands& errands);

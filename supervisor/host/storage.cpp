@@ -29,6 +29,19 @@ protocol::Disk::Kind kind_of(uint32_t magic) {
                                                 : protocol::Disk::Kind::local;
 }
 
+void send_files(const fs::path& directory,
+                const std::function<void(protocol::StdioChannel&)>& prepare) {
+  protocol::StdioChannel channel;
+  const auto held = protocol::decode_sizes(channel.receive().value_or(protocol::Frame()).body);
+  prepare(channel);
+  for (const auto& [name, size] : protocol::list_files(directory)) {
+    const auto known = held.find(name);
+    if (known != held.end() && known->second >= size) continue;
+    protocol::read_pieces(directory, name, known == held.end() ? 0 : known->second, size,
+                          [&](const protocol::FilePiece& piece) { channel.send(to_frame(piece)); });
+  }
+}
+
 }  // namespace
 
 std::string expand_home(std::string path) {
@@ -92,29 +105,29 @@ void remove_abandoned_uploads(const std::string& owner) {
 }
 
 void send_tree(const fs::path& directory) {
-  protocol::StdioChannel channel;
-  const auto held = protocol::decode_sizes(channel.receive().value_or(protocol::Frame()).body);
-  if (directory.parent_path().filename() == protocol::outputs_directory) {
-    const fs::path job = directory.parent_path().parent_path() / "jobs" / directory.filename();
-    move_written_files({job}, [&] { channel.stay_busy(); });
-  }
-  for (const auto& [name, size] : protocol::list_files(directory)) {
-    const auto known = held.find(name);
-    if (known != held.end() && known->second >= size) continue;
-    protocol::read_pieces(directory, name, known == held.end() ? 0 : known->second, size,
-                          [&](const protocol::FilePiece& piece) { channel.send(to_frame(piece)); });
-  }
+  send_files(directory, [](protocol::StdioChannel&) {});
 }
 
-void measure_paths(bool remove) {
+void send_outputs(const fs::path& directory) {
+  send_files(directory, [&](protocol::StdioChannel& channel) {
+    const fs::path job = directory.parent_path().parent_path() / "jobs" / directory.filename();
+    move_written_files({job}, [&] { channel.stay_busy(); });
+  });
+}
+
+void measure_paths(Removal removal) {
   const std::string input = read_to_end(STDIN_FILENO, "from the launcher");
   for (const std::string_view line : lines(input)) {
     const fs::path path = expand_home(std::string(line));
     if (!path.is_absolute()) fail("{} is not an absolute path", path.native());
+    if (removal == Removal::fetched && has_unfetched_files(path)) {
+      write_all(STDOUT_FILENO, "kept\n", "to the launcher");
+      continue;
+    }
     const bool held = is_held(path);
     const uint64_t bytes = held ? 0 : tree_bytes(path);
     std::error_code error;
-    if (remove && !held) fs::remove_all(path, error);
+    if (removal != Removal::none && !held) fs::remove_all(path, error);
     // Hosts that share the path may be removing it at the same time.
     if (error == std::errc::no_such_file_or_directory) remove_tree(path);
     if (error && error != std::errc::no_such_file_or_directory) {

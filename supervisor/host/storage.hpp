@@ -39,11 +39,18 @@ Fd make_nameless_file(const fs::path& directory);
 void remove_abandoned_uploads(const std::string& owner);
 
 /// Reads from stdin how much of each file the launcher has, and sends the rest of the directory.
-/// A job's outputs include what it has written into its snapshot.
 void send_tree(const fs::path& directory);
+/// The same for a job's outputs, which first take in what it has written into its snapshot.
+void send_outputs(const fs::path& directory);
+
+enum class Removal {
+  none,
+  fetched,  ///< A snapshot that has the only copy of a job's files stays, and is answered "kept".
+  all,
+};
 
 /// Takes a path from each line of stdin, and answers with a line that has the bytes under it. A
 /// copy that a job holds is left alone, and counts as 0 bytes.
-void measure_paths(bool remove);
+void measure_paths(Removal removal);
 
 }  // namespace drover::supervisor

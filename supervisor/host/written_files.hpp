@@ -14,4 +14,7 @@ inline constexpr const char* snapshot_manifest = ".drover-snapshot";
 /// outputs. A top-level file or folder that is too large stays, and is named in a note there.
 void move_written_files(const JobPlaces& places, const std::function<void()>& stay_busy);
 
+/// Whether the path is a snapshot that still has something that was too large.
+bool has_unfetched_files(const fs::path& snapshot);
+
 }  // namespace drover::supervisor

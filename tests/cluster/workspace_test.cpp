@@ -1,5 +1,7 @@
 // Code goes out to hosts that share no file system with the launch machine, and outputs come back.
 
+#include <catch2/generators/catch_generators.hpp>
+
 #include <csignal>
 
 #include "base/hash.hpp"
@@ -126,6 +128,20 @@ TEST_CASE("What a script writes into its snapshot arrives too, unless it is too 
   CHECK(read_file(results / "workspace/runs/1/model.pt") == "weights\n");
   CHECK(read_file(results / "workspace/notes.txt") == "sent\nmore\n");
   CHECK_THAT(read_file(results / "left-on-host.txt"), has("host1") && has("/dataset\n"));
+
+  const std::string job = cluster.status()["job"];
+  const fs::path snapshot = cluster.scratch(1) / "workspaces" / job;
+  check_success(cluster, cluster.drover({"launch", cluster.job("command.run = 'true'")}));
+  const Outcome refused = cluster.drover({"clean", "--older-than", "0", "--yes"});
+  CHECK(refused.code == 1);
+  CHECK_THAT(refused.out, has("removed 1 job"));
+  CHECK_THAT(refused.err, has(job + ", which has files that were too large to fetch"));
+  CHECK(path_exists(snapshot / "dataset/huge"));
+  const bool forced = GENERATE(true, false);
+  if (!forced) remove_tree(snapshot / "dataset");
+  const Words again = Words{"clean", job, "--yes"} + (forced ? Words{"--force"} : Words());
+  CHECK(cluster.drover(again).code == 0);
+  CHECK(!path_exists(snapshot));
 }
 
 TEST_CASE("Outputs outlast a launcher that is killed, and fetch brings them once", "[drill]") {
