@@ -16,10 +16,13 @@ import drover
 
 # Each has what those before it have of Drover, but for "sparse", which only adds to "loader".
 SETUPS = ("pyg", "loader", "sparse", "layers", "dropout")
+# What the layers are given: the whole batch; for the last, only what it needs; or for each, only
+# its targets, as DGL's blocks do.
+TRIMMING = ("none", "last", "targets")
 
 
 class Sage(torch.nn.Module):
-    def __init__(self, setup: str, trim: bool) -> None:
+    def __init__(self, setup: str, trim: str) -> None:
         super().__init__()
         nn: Any = drover.nn if setup in ("layers", "dropout") else torch_geometric.nn
         self.first, self.last = nn.SAGEConv(100, 16), nn.SAGEConv(16, 47)
@@ -28,11 +31,19 @@ class Sage(torch.nn.Module):
 
     def forward(self, batch: Any) -> torch.Tensor:
         edges = batch.adj_t if self.sparse else batch.edge_index
+        if self.trim == "targets":
+            return self.of_targets(batch)
         x = self.first(batch.x, edges)
-        if self.trim:
+        if self.trim == "last":
             counts = (batch.num_sampled_nodes, batch.num_sampled_edges)
             x, edges, _ = trim_to_layer(1, *counts, x, batch.edge_index)
         return self.last(self.dropout(x.relu()), edges)[: batch.batch_size]
+
+    def of_targets(self, batch: Any) -> torch.Tensor:
+        seeds, first_hop = batch.num_sampled_nodes[:2]
+        x = self.first((batch.x, batch.x[: seeds + first_hop]), batch.edge_index)
+        x = self.dropout(x.relu())
+        return self.last((x, x[:seeds]), batch.edge_index[:, : batch.num_sampled_edges[0]])
 
 
 class Trainer:
@@ -78,16 +89,15 @@ def main() -> None:
     parser.add_argument("--graph", type=Path, required=True, help="made if it is not there")
     parser.add_argument("--setups", nargs="+", choices=SETUPS, default=SETUPS)
     parser.add_argument("--epochs", type=int, default=4)
-    parser.add_argument(
-        "--trim", action="store_true", help="the last layer gets only what it needs"
-    )
+    parser.add_argument("--trim", choices=TRIMMING, default="none")
     wanted = parser.parse_args()
     warnings.filterwarnings("ignore", "Sparse CSR")
     torch.set_num_threads(1)
     if not wanted.graph.exists():
         drover.partition(load_graph(wanted.raw, timed=False), wanted.graph, parts=2)
     job = drover.init()
-    trainers = [Trainer(setup, wanted, job) for setup in wanted.setups]
+    setups = [setup for setup in wanted.setups if (setup, wanted.trim) != ("sparse", "targets")]
+    trainers = [Trainer(setup, wanted, job) for setup in setups]
     for _ in range(wanted.epochs):
         for trainer in trainers:
             milliseconds = trainer.milliseconds_a_step()

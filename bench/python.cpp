@@ -26,16 +26,17 @@ Words script(const Words& more) {
 
 void on_one_core() {
   const OneCore pinned;
-  for (const Words& trimming : {Words(), Words{"--trim"}}) {
-    const std::string output =
-        must_run(Words{"env", "PYTHONPATH=" + python_package_directory()} + script(trimming));
+  for (const std::string trim : {"none", "last", "targets"}) {
+    const std::string output = must_run(Words{"env", "PYTHONPATH=" + python_package_directory()} +
+                                        script({"--trim", trim}));
     const std::vector<double> theirs = figures_in(output, "pyg_ms");
-    for (const auto& [setup, name, target] :
-         {std::tuple("pyg", trimming.empty() ? "PyG, tuned" : "PyG, tuned, with trim_to_layer", ""),
-          {"loader", "Drover's loader", "1.3"},
-          {"sparse", "  with adj_t", "1.3"},
-          {"layers", "Drover's loader and convolutions", "4"},
-          {"dropout", "  and its dropout", "4"}}) {
+    for (const auto& [setup, name, target] : {std::tuple<std::string, std::string, std::string>(
+                                                  "pyg", "PyG, tuned, --trim " + trim, ""),
+                                              {"loader", "Drover's loader", "1.3"},
+                                              {"sparse", "  with adj_t", "1.3"},
+                                              {"layers", "Drover's loader and convolutions", "4"},
+                                              {"dropout", "  and its dropout", "4"}}) {
+      if (setup == "sparse" && trim == "targets") continue;
       Figure step;
       Figure ratio;
       const std::vector<double> ours = figures_in(output, strf("{}_ms", setup));
@@ -54,28 +55,38 @@ void on_one_core() {
 void on_two_hosts() {
   dgl_graph();
   const Cluster cluster;
-  Words command = script({"--setups", "dropout", "--epochs", "6", "--trim"});
-  for (std::string& word : command) word = shell_quote(word);
-  const std::string file = cluster.job_file(strf(
-      "graph.path = '{}-tensors'\nroles = {{ trainers = 1, threads = 1 }}\ncommand.run = \"{}\"",
-      raw_graph(), join(command, " ")));
   const int samplers = best_sampler_count(cluster, small, 2);
   Figure theirs;
-  Figure ours;
-  Figure accuracy;
+  struct Trial {
+    std::string trim;
+    Figure step;
+    Figure accuracy;
+  };
+  std::array trials{Trial{.trim = "last"}, Trial{.trim = "targets"}};
   for (int round = 0; round < 3; ++round) {
     theirs.add(run_dgl(cluster, small, samplers, true).step_ms);
-    const Outcome outcome = cluster.drover({"launch", file});
-    expect_clean_end(cluster, outcome, 0);
-    const std::vector<double> epochs = figures_in(outcome.out, "dropout_ms");
-    ours.add(std::reduce(epochs.begin() + 1, epochs.end()) /
-             static_cast<double>(epochs.size() - 1));
-    accuracy.add(100 * figures_in(outcome.out, "dropout_accuracy")[0]);
+    for (auto& [trim, step, accuracy] : trials) {
+      Words command = script({"--setups", "dropout", "--epochs", "6", "--trim", trim});
+      for (std::string& word : command) word = shell_quote(word);
+      const Outcome outcome =
+          cluster.drover({"launch", cluster.job_file(strf(R"(
+          graph.path = '{}-tensors'
+          roles = {{ trainers = 1, threads = 1 }}
+          command.run = "{}")",
+                                                          raw_graph(), join(command, " ")))});
+      expect_clean_end(cluster, outcome, 0);
+      const std::vector<double> epochs = figures_in(outcome.out, "dropout_ms");
+      step.add(std::reduce(epochs.begin() + 1, epochs.end()) /
+               static_cast<double>(epochs.size() - 1));
+      accuracy.add(100 * figures_in(outcome.out, "dropout_accuracy")[0]);
+    }
   }
   print("two hosts: DistDGL, tuned", theirs.text("ms a step", 1));
-  print("  the script on drover.nn, trimmed", ours.text("ms a step", 1));
-  print("  its test accuracy, sampled", accuracy.text("%", 2));
-  print("  times faster", strf("{:.1f}", theirs.median() / ours.median()), "4");
+  for (const auto& [trim, step, accuracy] : trials) {
+    print("  the script on drover.nn, --trim " + trim, step.text("ms a step", 1));
+    print("    its test accuracy, sampled", accuracy.text("%", 2));
+    print("    times faster", strf("{:.1f}", theirs.median() / step.median()), "4");
+  }
 }
 
 }  // namespace
