@@ -118,7 +118,7 @@ int clean_command(const CleanRequest& request) {
     }
   }
   if (!confirmed(request)) {
-    show(1, "nothing was removed; --yes removes all of this\n");
+    show(1, "nothing was removed; --yes goes ahead\n");
     return exit_code::succeeded;
   }
   choose(request, directory, used);  // A job may have been launched during the prompt.
