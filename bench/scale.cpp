@@ -21,19 +21,21 @@ using namespace protocol;
 
 constexpr int many = 128;
 
-double time_launch(const Cluster& cluster, const std::string& file) {
+double time_launch(const Cluster& cluster, const std::string& file, const Words& options = {}) {
   const Instant start = Clock::now();
-  const Outcome outcome = cluster.drover({"launch", file});
+  const Outcome outcome = cluster.drover(Words{"launch", file} + options);
   const double time = milliseconds_since(start);
   expect_clean_end(cluster, outcome, 0);
   return time;
 }
 
+/// With a cheap key exchange. In the SSH configuration, that would keep the launcher from libssh.
 double time_ssh(const Cluster& cluster) {
+  const char* script =
+      R"(seq "$1" | xargs -P 0 -I N ssh -n -F "$0" -o KexAlgorithms=curve25519-sha256 hostN true)";
   const Instant start = Clock::now();
-  must_run(cluster.hub().enter() + Words{"sh", "-c",
-                                         R"(seq "$1" | xargs -P 0 -I N ssh -n -F "$0" hostN true)",
-                                         cluster.files().path("ssh_config"), std::to_string(many)});
+  must_run(cluster.hub().enter() +
+           Words{"sh", "-c", script, cluster.files().path("ssh_config"), std::to_string(many)});
   return milliseconds_since(start);
 }
 
@@ -82,19 +84,22 @@ double microseconds_an_event(int hosts, const std::function<void(Simulation&)>& 
 
 void many_hosts() {
   const Cluster cluster({.hosts = many});
-  cluster.configure_ssh("KexAlgorithms curve25519-sha256");
   const std::string file = cluster.job_file("command.run = ['true']");
   print("a first launch, which uploads the supervisor",
         strf("{:.0f} ms", time_launch(cluster, file)));
   Figure ssh;
   Figure ours;
+  Figure through_openssh;
   for (int round = 0; round < 9; ++round) {
     ssh.add(time_ssh(cluster));
     ours.add(time_launch(cluster, file));
+    through_openssh.add(time_launch(cluster, file, {"--set", "cluster.transport=openssh"}));
   }
   print("`ssh HOST true` to all at once", ssh.text("ms"));
   print("a launch of `true`, to its exit", ours.text("ms"));
   print("  times as long", strf("{:.2f}", ours.median() / ssh.median()), "1.5");
+  print("the same through OpenSSH", through_openssh.text("ms"));
+  print("  times as long", strf("{:.2f}", through_openssh.median() / ssh.median()));
   crash_among_many(cluster);
 }
 

@@ -152,10 +152,10 @@ void Simulation::obey(size_t host, const Message& message) {
   std::visit(Overloaded{
                  [&](const Prepare&) {
                    hosts_[host].stopping = false;
+                   const auto address = strf("10.0.{}.{}", (host + 1) / 256, (host + 1) % 256);
                    report(host, Prepared{.descriptor_limit = 1 << 20,
                                          .memory = memory,
-                                         .interfaces = {{.name = "eth0",
-                                                         .address = strf("10.0.0.{}", host + 1)}}});
+                                         .interfaces = {{.name = "eth0", .address = address}}});
                  },
                  [&](const Probe&) { report(host, Probed{}); },
                  [&](const Start& start) {
