@@ -29,21 +29,23 @@ void drop(const float* values, size_t begin, size_t end, Dropout dropout, float*
 }
 
 /// Writes the row with a mean of 0 and a variance of 1, and returns the factor that it took.
+template <size_t Lanes>
 float standardise(const float* __restrict row, size_t width, float* __restrict out) {
   const auto count = static_cast<float>(width);
-  const float mean = reduce(width, [&](size_t at) { return row[at]; }) / count;
+  const float mean = reduce<Lanes>(width, [&](size_t at) { return row[at]; }) / count;
   for (size_t at = 0; at < width; ++at) out[at] = row[at] - mean;
-  const float factor = 1 / std::sqrt(dot(out, out, width) / count + 1e-5F);
+  const float factor = 1 / std::sqrt(dot<Lanes>(out, out, width) / count + 1e-5F);
   for (size_t at = 0; at < width; ++at) out[at] *= factor;
   return factor;
 }
 
+template <size_t Lanes>
 void norm(NormLayer layer, size_t begin, size_t end, float* out) {
   const size_t width = layer.width;
   const Dropout dropout = layer.dropout;
   for (size_t row = begin; row < end; ++row) {
     float* __restrict to = out + row * width;
-    standardise(layer.rows + row * width, width, to);
+    standardise<Lanes>(layer.rows + row * width, width, to);
     for (size_t at = 0; at < width; ++at) {
       to[at] = dropout.activate(to[at] * layer.scale[at] + layer.shift[at],
                                 static_cast<uint32_t>(row * width) + static_cast<uint32_t>(at));
@@ -51,6 +53,7 @@ void norm(NormLayer layer, size_t begin, size_t end, float* out) {
   }
 }
 
+template <size_t Lanes>
 void norm_backward(NormLayer layer, NormGradients gradients, size_t begin, size_t end) {
   const size_t width = layer.width;
   const float kept = layer.dropout.scale;
@@ -61,7 +64,7 @@ void norm_backward(NormLayer layer, NormGradients gradients, size_t begin, size_
   std::fill_n(of_scale, width, 0.0F);
   std::fill_n(of_shift, width, 0.0F);
   for (size_t row = begin; row < end; ++row) {
-    const float factor = standardise(layer.rows + row * width, width, standard);
+    const float factor = standardise<Lanes>(layer.rows + row * width, width, standard);
     const float* __restrict mask = gradients.out + row * width;
     const float* __restrict from = gradients.of_out + row * width;
     float* __restrict to = gradients.of_rows + row * width;
@@ -71,8 +74,9 @@ void norm_backward(NormLayer layer, NormGradients gradients, size_t begin, size_
       of_scale[at] += passed * standard[at];
       to[at] = passed * layer.scale[at];
     }
-    const float mean = reduce(width, [&](size_t at) { return to[at]; }) / static_cast<float>(width);
-    const float along = dot(to, standard, width) / static_cast<float>(width);
+    const float mean =
+        reduce<Lanes>(width, [&](size_t at) { return to[at]; }) / static_cast<float>(width);
+    const float along = dot<Lanes>(to, standard, width) / static_cast<float>(width);
     for (size_t at = 0; at < width; ++at) to[at] = (to[at] - mean - standard[at] * along) * factor;
   }
 }
@@ -85,8 +89,8 @@ std::vector<ActivationKernels> supported_activation_kernels() {
                              .relu_dropout = Set::template run<relu_dropout>,
                              .relu_dropout_backward = Set::template run<relu_dropout_backward>,
                              .dropout = Set::template run<drop>,
-                             .norm = Set::template run<norm>,
-                             .norm_backward = Set::template run<norm_backward>};
+                             .norm = Set::template run<norm<Set::lanes>>,
+                             .norm_backward = Set::template run<norm_backward<Set::lanes>>};
   });
 }
 

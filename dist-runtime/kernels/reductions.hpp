@@ -1,7 +1,8 @@
 #pragma once
 
 // Sums along a row. They are taken in 16 lanes on every instruction set, so that they vectorise and
-// have one order.
+// have one order. A set whose vectors have fewer `Lanes` takes those 16 in parts, since the
+// compiler would keep a wider vector in memory.
 
 #include <array>
 #include <cstring>
@@ -13,26 +14,47 @@ namespace drover::kernels {
 
 inline constexpr size_t reduction_lanes = 16;
 
-inline float add_lanes(const simd::Vector<reduction_lanes>& lanes) {
-  const simd::Vector<8> eight = __builtin_shufflevector(lanes, lanes, 0, 1, 2, 3, 4, 5, 6, 7) +
-                                __builtin_shufflevector(lanes, lanes, 8, 9, 10, 11, 12, 13, 14, 15);
-  const simd::Vector<4> four = __builtin_shufflevector(eight, eight, 0, 1, 2, 3) +
-                               __builtin_shufflevector(eight, eight, 4, 5, 6, 7);
-  const simd::Vector<4> two = four + __builtin_shufflevector(four, four, 2, 3, 0, 1);
-  return two[0] + two[1];
+/// Adds the upper half of the lanes to the lower, until one is left.
+template <size_t Lanes>
+float add_lanes(const simd::Vector<Lanes>& lanes) {
+  if constexpr (Lanes == 2) {
+    return lanes[0] + lanes[1];
+  } else {
+    return [&]<size_t... Lower>(std::index_sequence<Lower...>) {
+      const simd::Vector<Lanes / 2> halved =
+          __builtin_shufflevector(lanes, lanes, Lower...) +
+          __builtin_shufflevector(lanes, lanes, (Lower + Lanes / 2)...);
+      return add_lanes<Lanes / 2>(halved);
+    }(std::make_index_sequence<Lanes / 2>());
+  }
+}
+
+/// The same for the parts of `Count` sums, which leaves them in the first part.
+template <size_t Lanes, size_t Count>
+void add_parts(simd::Vector<Lanes> (&parts)[reduction_lanes / Lanes][Count]) {
+#pragma GCC unroll 2
+  for (size_t half = reduction_lanes / Lanes / 2; half > 0; half /= 2) {
+#pragma GCC unroll 16
+    for (size_t at = 0; at < half * Count; ++at)
+      parts[at / Count][at % Count] += parts[at / Count + half][at % Count];
+  }
 }
 
 /// The sum of `term(at)` for each place below `count`.
-template <class Term>
+template <size_t Lanes, class Term>
 float reduce(size_t count, Term term) {
-  simd::Vector<reduction_lanes> lanes{};
+  simd::Vector<Lanes> parts[reduction_lanes / Lanes][1] = {};
   size_t at = 0;
   for (; at + reduction_lanes <= count; at += reduction_lanes) {
-    simd::Vector<reduction_lanes> terms{};
-    for (size_t lane = 0; lane < reduction_lanes; ++lane) terms[lane] = term(at + lane);
-    lanes += terms;
+#pragma GCC unroll 4
+    for (size_t part = 0; part < reduction_lanes / Lanes; ++part) {
+      simd::Vector<Lanes> terms{};
+      for (size_t lane = 0; lane < Lanes; ++lane) terms[lane] = term(at + part * Lanes + lane);
+      parts[part][0] += terms;
+    }
   }
-  float sum = add_lanes(lanes);
+  add_parts<Lanes>(parts);
+  float sum = add_lanes<Lanes>(parts[0][0]);
   for (; at < count; ++at) sum += term(at);
   return sum;
 }
@@ -40,7 +62,7 @@ float reduce(size_t count, Term term) {
 /// `vectors` have runs of Run lanes. This adds each run's halves, and so halves their number, until
 /// the first has one lane for each. The order is that of add_lanes().
 template <size_t Run, size_t... Lanes>
-void fold(simd::Vector<reduction_lanes>* vectors, std::index_sequence<Lanes...> lanes) {
+void fold(simd::Vector<sizeof...(Lanes)>* vectors, std::index_sequence<Lanes...> lanes) {
   constexpr size_t half = Run / 2;
 #pragma GCC unroll 8
   for (size_t at = 0; at < half; ++at) {
@@ -53,10 +75,10 @@ void fold(simd::Vector<reduction_lanes>* vectors, std::index_sequence<Lanes...> 
 }
 
 /// For each of the rows, its dot products with Count others, which lie `stride` apart.
-template <size_t Rows, size_t Count>
+template <size_t Lanes, size_t Rows, size_t Count>
 std::array<float, Rows * Count> dots(std::array<const float*, Rows> rows, const float* others,
                                      size_t stride, size_t width) {
-  using Floats = simd::Vector<reduction_lanes>;
+  using Floats = simd::Vector<Lanes>;
   std::array<float, Rows * Count> products{};
   if (width < reduction_lanes) {
     for (size_t pair = 0; pair < products.size(); ++pair) {
@@ -65,8 +87,7 @@ std::array<float, Rows * Count> dots(std::array<const float*, Rows> rows, const 
     }
     return products;
   }
-  Floats sums[Rows * Count] = {};
-  const auto add_products = [&](size_t at, const float* factors) {
+  const auto add_products = [&](Floats* sums, size_t at, const float* factors) {
     Floats own[Rows];
 #pragma GCC unroll 4
     for (size_t row = 0; row < Rows; ++row) {
@@ -85,27 +106,35 @@ std::array<float, Rows * Count> dots(std::array<const float*, Rows> rows, const 
       for (size_t row = 0; row < Rows; ++row) sums[row * Count + number] += own[row] * other;
     }
   };
-  for (size_t at = 0; at + reduction_lanes <= width; at += reduction_lanes)
-    add_products(at, nullptr);
-  if (const size_t rest = width % reduction_lanes; rest > 0) {
-    // The last vector overlaps the one before, whose lanes are left out.
-    static constexpr float zeros_and_ones[] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
-                                               1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
-    add_products(width - reduction_lanes, zeros_and_ones + rest);
+  Floats parts[reduction_lanes / Lanes][Rows * Count] = {};
+#pragma GCC unroll 4
+  for (size_t first = 0; first < reduction_lanes; first += Lanes) {
+    Floats* const sums = parts[first / Lanes];
+    for (size_t at = 0; at + reduction_lanes <= width; at += reduction_lanes)
+      add_products(sums, at + first, nullptr);
+    if (const size_t rest = width % reduction_lanes; rest > 0) {
+      // The last 16 overlap those before, whose lanes are left out.
+      static constexpr float zeros_and_ones[] = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0,
+                                                 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1, 1};
+      add_products(sums, width - reduction_lanes + first, zeros_and_ones + rest + first);
+    }
   }
-  if constexpr (Rows * Count == reduction_lanes) {
-    fold<reduction_lanes>(sums, std::make_index_sequence<reduction_lanes>());
-    const Floats all = sums[0];
+  add_parts<Lanes>(parts);
+  if constexpr (Rows * Count == Lanes) {
+    fold<Lanes>(parts[0], std::make_index_sequence<Lanes>());
+    const Floats all = parts[0][0];
     std::memcpy(products.data(), &all, sizeof all);
   } else {
 #pragma GCC unroll 4
-    for (size_t pair = 0; pair < products.size(); ++pair) products[pair] = add_lanes(sums[pair]);
+    for (size_t pair = 0; pair < products.size(); ++pair)
+      products[pair] = add_lanes<Lanes>(parts[0][pair]);
   }
   return products;
 }
 
-inline float dot(const float* one, const float* other, size_t width) {
-  return dots<1, 1>({one}, other, 0, width)[0];
+template <size_t Lanes>
+float dot(const float* one, const float* other, size_t width) {
+  return dots<Lanes, 1, 1>({one}, other, 0, width)[0];
 }
 
 }  // namespace drover::kernels

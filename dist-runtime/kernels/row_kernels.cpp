@@ -219,8 +219,9 @@ struct Loops {
   }
 };
 
-/// Takes a target's edges `Group` at a time. The last group is filled up with its last edge.
-template <size_t Group>
+/// Takes a target's edges `Group` at a time, so that four products of each fill a vector. The last
+/// group is filled up with its last edge.
+template <size_t Lanes, size_t Group = Lanes / 4>
 void dot_edges(IndexedRows rows, const int32_t* offsets, Targets targets, TargetRows left,
                size_t width, float* out) {
   const size_t last = targets.cached ? 0 : offsets[targets.end];
@@ -236,8 +237,8 @@ void dot_edges(IndexedRows rows, const int32_t* offsets, Targets targets, Target
                    width * sizeof(float));
       }
       const auto take = [&]<size_t Count>(size_t number) {
-        const auto products = dots<Group, Count>(group, left.first + number * left.row_stride,
-                                                 left.row_stride, width);
+        const auto products = dots<Lanes, Group, Count>(
+            group, left.first + number * left.row_stride, left.row_stride, width);
         for (size_t at = 0; at < Group && first + at < end; ++at)
           std::memcpy(out + (first + at) * left.count + number, &products[at * Count],
                       Count * sizeof(float));
@@ -249,8 +250,9 @@ void dot_edges(IndexedRows rows, const int32_t* offsets, Targets targets, Target
   }
 }
 
+template <size_t Lanes>
 void normalize(std::span<float> row) {
-  const float sum = reduce(row.size(), [&](size_t at) { return std::abs(row[at]); });
+  const float sum = reduce<Lanes>(row.size(), [&](size_t at) { return std::abs(row[at]); });
   for (float& value : row) value *= sum == 0 ? 1 : 1 / sum;
 }
 
@@ -272,9 +274,9 @@ constexpr RowKernels compile_for() {
   return {.instruction_set = Set::name,
           .sum_scattered = Set::template run<L::sum_scattered>,
           .sum = Set::template run<L::sum>,
-          .dot_edges = Set::template run<dot_edges<(Set::lanes > 8 ? 4 : 1)>>,
+          .dot_edges = Set::template run<dot_edges<Set::lanes>>,
           .copy = Set::template run<L::copy>,
-          .normalize = Set::template run<normalize>,
+          .normalize = Set::template run<normalize<Set::lanes>>,
           .adam = Set::template run<adam>};
 }
 
