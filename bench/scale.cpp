@@ -29,7 +29,8 @@ double time_launch(const Cluster& cluster, const std::string& file, const Words&
   return time;
 }
 
-/// With a cheap key exchange. In the SSH configuration, that would keep the launcher from libssh.
+/// The cheap key exchange is asked for on the command line. In the SSH configuration, it would send
+/// the launcher through OpenSSH instead of libssh.
 double time_ssh(const Cluster& cluster) {
   const char* script =
       R"(seq "$1" | xargs -P 0 -I N ssh -n -F "$0" -o KexAlgorithms=curve25519-sha256 hostN true)";

@@ -29,7 +29,7 @@ float add_lanes(const simd::Vector<Lanes>& lanes) {
   }
 }
 
-/// The same for the parts of `Count` sums, which leaves them in the first part.
+/// Adds the parts of each of `Count` sums into the first part, in the order of add_lanes().
 template <size_t Lanes, size_t Count>
 void add_parts(simd::Vector<Lanes> (&parts)[reduction_lanes / Lanes][Count]) {
 #pragma GCC unroll 2
