@@ -321,7 +321,7 @@ struct Prepared {
   HostMemory memory;
   std::vector<Interface> interfaces;
   uint16_t probe_port = 0;
-  uint16_t free_port = 0;  ///< Held until Start, for a program that must be told a port.
+  uint16_t free_port = 0;  ///< Reserved all through the attempt, for MASTER_PORT.
 
   /// Null if the job has no such artifact.
   const Staging* staging(std::string_view kind) const;

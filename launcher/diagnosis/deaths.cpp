@@ -100,6 +100,10 @@ Verdict examine_exit(const Plan& plan, const protocol::Exited& end, const LastWo
     verdict.advice =
         "activating your environment in job.setup, as in \"source ~/venv/bin/activate\"; or "
         "installing that module on the host";
+  if (words.port_taken)
+    verdict.advice =
+        "`ss -tanp` on that host, to see what has the port. Drover reserves MASTER_PORT unless you "
+        "set it; a socket of your own needs SO_REUSEADDR to listen there";
   if (words.no_space) verdict.advice = "freeing space on that host";
   return verdict;
 }

@@ -54,6 +54,10 @@ std::string last_nccl_error(std::string_view output) {
   return printable(error.substr(0, 2 * line_bytes));
 }
 
+bool tells_of_taken_port(std::string_view error) {
+  return mentions(error, {"address already in use"});
+}
+
 }  // namespace
 
 bool mentions(std::string_view line, std::initializer_list<std::string_view> phrases) {
@@ -70,6 +74,7 @@ std::string_view without_rank(std::string_view line) {
 
 // The phrases of Gloo, NCCL, c10d's store, gRPC and Python's sockets.
 bool tells_of_lost_peer(std::string_view error) {
+  if (tells_of_taken_port(error)) return false;  // That is a DistNetworkError too.
   return mentions(error, {"connection closed by", "connection reset", "connection refused",
                           "broken pipe", "remote process exited", "ncclremoteerror",
                           "socket closed", "distnetworkerror", "connection was likely closed",
@@ -122,6 +127,7 @@ LastWords read_last_words(std::string_view output) {
       words.lost_peer && mentions(words.error, {"gloo", "nccl", "c10d", "distnetwork",
                                                 "distbackend", "closed by peer"});
   words.no_space = mentions(words.error, {"no space left on device", "disk quota exceeded"});
+  words.port_taken = tells_of_taken_port(words.error);
   return words;
 }
 

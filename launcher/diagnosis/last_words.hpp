@@ -19,6 +19,7 @@ struct LastWords {
   /// Whether that error comes from the library that connects the job's processes, not any socket.
   bool lost_peer_for_certain = false;
   bool no_space = false;
+  bool port_taken = false;
 };
 
 LastWords read_last_words(std::string_view output);

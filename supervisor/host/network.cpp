@@ -149,8 +149,10 @@ BoundPort bind_free_port() {
     address.four = {.sin_family = AF_INET};
     fd = make_socket(AF_INET);
   }
+  const int shared = 1;
   socklen_t size = sizeof address;
-  if (bind(fd.get(), &address.any, size) != 0 || getsockname(fd.get(), &address.any, &size) != 0) {
+  if (setsockopt(fd.get(), SOL_SOCKET, SO_REUSEADDR, &shared, sizeof shared) != 0 ||
+      bind(fd.get(), &address.any, size) != 0 || getsockname(fd.get(), &address.any, &size) != 0) {
     fail_errno("cannot bind a port");
   }
   const bool six = address.any.sa_family == AF_INET6;

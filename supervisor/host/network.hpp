@@ -7,7 +7,9 @@
 
 namespace drover::supervisor {
 
-/// A TCP socket that is bound to a free port on all of the host's addresses.
+/// A TCP socket that is bound to a free port on all of the host's addresses. The kernel then picks
+/// that port for no other socket. But until this one listens, another may ask for the port by
+/// number, if it sets SO_REUSEADDR.
 struct BoundPort {
   Fd socket;
   uint16_t port = 0;

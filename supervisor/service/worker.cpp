@@ -178,7 +178,6 @@ class Worker {
     if (teardown().begun()) return;
     listener_.reset();
     preparation_.hold_copies();
-    held_port_ = {};
     memory_history_.observe(memory_history_.files().cgroup_of(getpid()), Clock::now());
     shm_.begin();
     Spawn base = preparation_.base();

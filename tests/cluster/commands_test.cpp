@@ -28,6 +28,29 @@ TEST_CASE(
   CHECK(lines(meeting) == std::vector(3, lines(meeting)[0]));
 }
 
+TEST_CASE("No other socket is given MASTER_PORT before rank 0 listens on it", "[control]") {
+  need_namespaces();
+  const Cluster cluster({.hosts = 1});
+  cluster.host(1).shell("echo 50000 50099 > /proc/sys/net/ipv4/ip_local_port_range");
+  cluster.files().write("train.py", R"(
+import contextlib, os, socket
+ports, sockets = set(), []
+with contextlib.suppress(OSError):
+    while True:
+        sockets.append(socket.socket())
+        sockets[-1].setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, len(sockets) % 2)
+        sockets[-1].bind(("", 0))
+        sockets[-1].listen()
+        ports.add(sockets[-1].getsockname()[1])
+master = int(os.environ["MASTER_PORT"])
+assert set(range(50000, 50100)) - ports == {master}, ports
+server = socket.create_server(("", master))
+)");
+  check_success(
+      cluster,
+      cluster.drover({"launch", cluster.job_file("command.run = ['python3', 'train.py']")}));
+}
+
 TEST_CASE("Arguments and variables arrive byte for byte, after the set-up", "[control]") {
   const Cluster cluster(every_transport());
   cluster.files().write("env.sh", "export FROM_SETUP=/base\necho noise");

@@ -1,5 +1,7 @@
 #include "launcher/diagnosis/diagnosis.hpp"
 
+#include <catch2/generators/catch_generators.hpp>
+
 #include <csignal>
 
 #include "launcher/diagnosis/last_words.hpp"
@@ -141,6 +143,23 @@ TEST_CASE("A rank's own broken connection is not taken for the loss of a peer") 
                    .status = {.code = 1},
                    .body = traceback("ConnectionRefusedError: [Errno 111] Connection refused")}}),
       has("exit: trainer-1 on gpu2"));
+}
+
+TEST_CASE("A rank whose port is taken is named before those that could not reach it") {
+  const std::string error = GENERATE(
+      "DistNetworkError: The server socket has failed to listen on any local network address. "
+      "The server socket has failed to bind to [::]:29500 (errno: 98 - Address already in use).",
+      "DistNetworkError: The server socket has failed to listen on any local network address. "
+      "port: 29500, useIpv6: false, code: -98, name: EADDRINUSE, message: address already in use");
+  const Plan plan = plan_of(command_file(2));
+  const std::vector<Incident> incidents{
+      Exited{.status = {.code = 1}, .body = traceback(error)},
+      Exited{.process = 1,
+             .status = {.code = 1},
+             .body = traceback("ConnectionRefusedError: [Errno 111] Connection refused")}};
+  const Verdict verdict = diagnose({.plan = plan, .incidents = incidents});
+  CHECK_THAT(verdict.summary, has("trainer-0 on gpu1 exited with code 1: DistNetworkError"));
+  CHECK_THAT(verdict.advice, has("ss -tanp") && has("MASTER_PORT"));
 }
 
 TEST_CASE("A stall's verdict quotes an error that came before it, and names a rank that has left") {
