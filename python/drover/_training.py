@@ -40,6 +40,7 @@ class Training:
         self.group = group
         self.reporter = Reporter(launcher, group.rank, group.size)
         self.is_over = False
+        self.scaler: torch.amp.GradScaler | None = None
         self._launcher = launcher
         self._settings = launcher.settings if launcher else {}
         self.samplers: int = self._settings.get("samplers", 0)
@@ -86,6 +87,10 @@ class Training:
         if self._launcher and (self._recovery is not None or self._loops > 0 or self._steps > 0):
             raise _native.DroverError("call job.restore once, before job.epochs and job.step")
         self._recovery = Recovery(objects, state, self.device)
+        scalers = [each for each in objects.values() if isinstance(each, torch.amp.GradScaler)]
+        if self._tables and len(scalers) > 1:
+            raise _native.DroverError("with a drover.Embedding, scale all losses by one GradScaler")
+        self.scaler = scalers[0] if scalers else None
         if self._launcher is None:
             return False
         warnings, contents = self._launcher.restore()

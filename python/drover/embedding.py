@@ -28,6 +28,8 @@ class _Lookup(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
         rows = gradient.detach().to("cpu", torch.float32, copy=True)
+        if (scaler := context.table._training.scaler) is not None:
+            rows /= scaler.get_scale()  # It unscales only what an optimizer of PyTorch's holds.
         context.table._gradients.append((context.ids.flatten(), rows.reshape(-1, rows.size(-1))))
         return torch.zeros_like(context.table.anchor), None, None, None
 
@@ -37,7 +39,8 @@ class Embedding(torch.nn.Module):
 
     It has its own optimizer, which `job.step` runs on the mean of the ranks' gradients. Its one
     parameter is a zero that stands for the rows, so `requires_grad_(False)` freezes them. All ranks
-    create their tables in the same order, before `job.restore`.
+    create their tables in the same order, before `job.restore`. Its gradients are unscaled by the
+    `GradScaler` that `job.restore` is given.
 
     `state_dict()` does not have the rows. Checkpoints do, with the optimizer's state. `job.save`
     writes them, and `load_state_dict`, on all ranks together, takes what that has written.
@@ -79,7 +82,7 @@ class Embedding(torch.nn.Module):
         self._steps = 0
         self._updates = 0  # The steps that have had gradients.
 
-        training = init()._training
+        self._training = training = init()._training
         self._group = group = training.group
         training.add_table(self)
         seed = int(torch.randint(2**62, ())) if seed is None else seed

@@ -117,6 +117,32 @@ def test_an_embedding_follows_sparse_adam_and_is_saved_with_its_model(job, gener
     assert torch.allclose(saved.tensor("rows.weight"), reference.weight, atol=1e-5)
 
 
+@pytest.mark.parametrize("enabled", [True, False])
+def test_an_embedding_learns_the_same_under_a_grad_scaler(job, generated, enabled):
+    graph = drover.open(generated)
+    rows, ids = drover.Embedding(graph, 6, lr=0.1), torch.arange(20)
+    reference = torch.nn.Embedding.from_pretrained(rows(ids).detach(), freeze=False, sparse=True)
+    optimizer = torch.optim.SparseAdam(reference.parameters(), lr=0.1)
+    scaler = torch.amp.GradScaler("cpu", growth_interval=2, enabled=enabled)
+    job.restore(rows=rows, scaler=scaler)
+    for _ in job.epochs(6):
+        targets = torch.randn(20, 6)
+        optimizer.zero_grad()
+        for table in (rows, reference):
+            scaler.scale((table(ids) - targets).square().sum()).backward()
+        scaler.step(optimizer)
+        scaler.update()
+        job.step()
+    assert scaler.get_scale() == (2**19 if enabled else 1)
+    assert torch.allclose(rows(ids), reference.weight, atol=1e-5)
+
+
+def test_an_embedding_cannot_tell_which_of_two_scalers_scaled_it(job, generated):
+    rows = drover.Embedding(drover.open(generated), 6)
+    with pytest.raises(drover.DroverError, match="one GradScaler"):
+        job.restore(rows=rows, one=torch.amp.GradScaler("cpu"), other=torch.amp.GradScaler("cpu"))
+
+
 def test_an_embedding_is_frozen_loaded_and_never_left_stale(job, generated):
     graph = drover.open(generated)
     rows, ids = drover.Embedding(graph, 3), torch.arange(5)
