@@ -18,9 +18,9 @@ std::string tuning_advice(const Plan& plan, const protocol::EpochReport& epoch) 
   if (plan.trainers().is_user_code || !takes(costs.compute_seconds, 0.7)) return "";
   if (plan.config().train.precision == catalog::Precision::bf16)
     return plan.on_gpus() ? "" : "compute takes most of the time: more roles.threads";
-  return plan.on_gpus()
-             ? "compute takes most of the time: train.precision = \"bf16\""
-             : "compute takes most of the time: more roles.threads, or train.precision = \"bf16\"";
+  return plan.on_gpus() ? "compute takes most of the time: train.precision = \"bf16\""
+                        : "compute takes most of the time: more roles.threads, or "
+                          "train.precision = \"bf16\" if the hosts' CPUs have avx512_bf16";
 }
 
 }  // namespace drover::launcher

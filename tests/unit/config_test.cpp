@@ -201,7 +201,7 @@ TEST_CASE("An epoch's advice names the setting for what took its time") {
   CHECK_THAT(advice({.waiting_seconds = 6, .remote_rows = 100, .cached_rows = 99}),
              has("roles.samplers") && !has("graph.cache"));
   CHECK_THAT(advice({.all_reduce_seconds = 5}), has("train.batch_size"));
-  CHECK_THAT(advice({.compute_seconds = 9}), has("roles.threads") && has("bf16"));
+  CHECK_THAT(advice({.compute_seconds = 9}), has("roles.threads") && has("avx512_bf16"));
   CHECK(advice({.waiting_seconds = 2, .compute_seconds = 6, .all_reduce_seconds = 2}).empty());
 }
 
