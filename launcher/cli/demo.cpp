@@ -19,6 +19,7 @@ int run_graph_command(std::vector<std::string> argv) {
 }  // namespace
 
 int demo_command(const std::string& directory) {
+  find_runtime(Config());  // An installation that cannot train says so before it writes anything.
   const fs::path folder = fs::absolute(directory);
   const std::string raw = folder / "data/demo-raw";
   const std::string graph = folder / "data/demo";

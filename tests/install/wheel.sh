@@ -28,6 +28,7 @@ export PATH=$PWD/venv/bin:/usr/bin:/bin DROVER_STATE_DIR=$PWD/state DGLBACKEND=p
 python -m pip install --quiet --no-index "$folder"/*.whl
 python -m pytest --quiet -p no:cacheprovider --basetemp "$PWD/pytest" "$folder/python"
 
+[[ $(drover demo 2>&1) == *'no built-in trainer'* && ! -e drover-demo ]]
 drover generate --out raw --nodes 1000 --features 8 --train 0.3 --valid 0.1 2>/dev/null
 drover partition raw --undirected --parts 2 --out graph >/dev/null 2>&1
 cat >job.toml <<TOML
