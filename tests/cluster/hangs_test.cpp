@@ -1,6 +1,8 @@
 // Drills in which nothing dies, and nothing moves.
 
 #include <catch2/generators/catch_generators.hpp>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -38,6 +40,12 @@ TEST_CASE("A rank that deadlocks or spins is named, with who waits for it, where
                                   "[timeouts]\nstall = '4s'")});
   await_training(cluster);
   send_signal(cluster, process, SIGUSR2);
+  if (fault == "deadlock") {
+    // All threads, since Gloo's spins if the signal has caught the main one with a lock of Gloo's.
+    const pid_t pid = cluster.pid_of(process);
+    for (const std::string& thread : list_directory(strf("/proc/{}/task", pid)))
+      syscall(SYS_tgkill, pid, std::stoi(thread), SIGUSR2);
+  }
   const std::string shown = check_failure(cluster, job.wait(), {"stalled", process, "host2"});
   CHECK_THAT(shown,
              has("in gradient all-reduce #") && has("after step") && has("waiting for trainer-1"));
