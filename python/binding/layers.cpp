@@ -36,7 +36,8 @@ void drover_group_edges(const int64_t* from, const int64_t* to, size_t edges, si
 
 /// How many values there are, without the zeros at their end.
 void drover_count_used(const float* values, size_t count, size_t* used) {
-  constexpr size_t run = 64;  // Longer runs zigzag through memory, which is slower.
+  // Runs are taken from the end but each is read forwards, so longer ones are slower.
+  constexpr size_t run = 64;
   for (; count >= run; count -= run) {
     uint32_t bits = 0;
     for (size_t at = 0; at < run; ++at) bits |= std::bit_cast<uint32_t>(values[count - run + at]);

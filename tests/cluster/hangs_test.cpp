@@ -41,7 +41,7 @@ TEST_CASE("A rank that deadlocks or spins is named, with who waits for it, where
   await_training(cluster);
   send_signal(cluster, process, SIGUSR2);
   if (fault == "deadlock") {
-    // All threads, since Gloo's spins if the signal has caught the main one with a lock of Gloo's.
+    // Freeze every thread: if the main one froze holding a lock, Gloo's thread would spin on it.
     const pid_t pid = cluster.pid_of(process);
     for (const std::string& thread : list_directory(strf("/proc/{}/task", pid)))
       syscall(SYS_tgkill, pid, std::stoi(thread), SIGUSR2);
