@@ -1,6 +1,7 @@
 # Findings go to files in findings/, since a supervisor's error output is on another host.
 
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -g1 -D_GLIBCXX_ASSERTIONS")
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0) # Unoptimised, the headers are most of the work.
 add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
 add_link_options(-fsanitize=address,undefined)
 

@@ -20,8 +20,6 @@ endif()
 # Each file of models/ registers itself, so programs link this library whole.
 file(GLOB models CONFIGURE_DEPENDS ${here}/models/*.cpp)
 drover_library(drover_models SOURCES ${models} USES drover_compute)
-# A new model begins as a copy of another, with the same private names.
-set_target_properties(drover_models PROPERTIES UNITY_BUILD OFF)
 
 file(GLOB training CONFIGURE_DEPENDS ${here}/inference/*.cpp ${here}/results/*.cpp)
 drover_library(drover_training
@@ -33,7 +31,15 @@ drover_library(drover_training
 file(GLOB tasks CONFIGURE_DEPENDS ${here}/tasks/*/*.cpp)
 list(REMOVE_ITEM tasks ${heads})
 drover_library(drover_tasks SOURCES ${tasks} USES drover_training)
-set_target_properties(drover_tasks PROPERTIES UNITY_BUILD OFF) # As for drover_models.
+
+# Only these are joined. A new model or task begins as a copy of another, with the same private names.
+set(joined ${models} ${tasks})
+list(FILTER joined INCLUDE REGEX
+  "/models/(gat|gcn|plain|rgcn|sage)\\.cpp$|/tasks/(classification|link_prediction|regression)/")
+set_source_files_properties(${joined} PROPERTIES UNITY_GROUP built_in)
+set_target_properties(drover_models drover_tasks PROPERTIES UNITY_BUILD_MODE GROUP)
+# LibTorch's headers are most of the work, so they are read as seldom as can be.
+set_target_properties(drover_compute drover_training PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 add_library(drover_trainer OBJECT ${here}/openmp_registration.cpp ${here}/trainer.cpp)
 target_link_libraries(drover_trainer PUBLIC

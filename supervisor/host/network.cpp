@@ -52,7 +52,7 @@ Task<> answer_probes(Loop& loop, std::shared_ptr<Descriptor> listener, std::stri
 
 /// A knock only checks that the connection is accepted, in three packets that wake nobody. A
 /// greeting also checks the token of the host that accepts it.
-struct Call {
+struct ProbeCall {
   const protocol::ProbeTarget* target;
   bool greeting = false;
   Instant deadline;
@@ -95,8 +95,8 @@ protocol::Probed call_all(std::span<const protocol::ProbeTarget> targets, size_t
                           Duration timeout) {
   constexpr size_t most_at_once = 512;
   protocol::Probed result;
-  std::vector<Call> calls;
-  const auto attempt = [&](Call& call, const auto& step) {
+  std::vector<ProbeCall> calls;
+  const auto attempt = [&](ProbeCall& call, const auto& step) {
     try {
       step();
     } catch (const Error& error) {
@@ -107,16 +107,16 @@ protocol::Probed call_all(std::span<const protocol::ProbeTarget> targets, size_t
   };
   for (size_t next = 0; next < targets.size() || !calls.empty();) {
     for (; next < targets.size() && calls.size() < most_at_once; ++next) {
-      Call call{.target = &targets[next],
-                .greeting = next < greetings,
-                .deadline = Clock::now() + timeout};
+      ProbeCall call{.target = &targets[next],
+                     .greeting = next < greetings,
+                     .deadline = Clock::now() + timeout};
       attempt(call, [&] { call.begin(); });
       if (call.socket) calls.push_back(std::move(call));
     }
     if (calls.empty()) break;
     std::vector<pollfd> watched;
     watched.reserve(calls.size());
-    for (const Call& call : calls) {
+    for (const ProbeCall& call : calls) {
       watched.push_back({.fd = call.socket.get(),
                          .events = static_cast<short>(call.greeting ? POLLIN : POLLOUT)});
     }
@@ -133,7 +133,7 @@ protocol::Probed call_all(std::span<const protocol::ProbeTarget> targets, size_t
       });
       calls[at].socket.close();
     }
-    std::erase_if(calls, [](const Call& call) { return !call.socket; });
+    std::erase_if(calls, [](const ProbeCall& call) { return !call.socket; });
   }
   return result;
 }

@@ -60,7 +60,7 @@ class Gat final : public Layered, public Piecewise {
   }
 };
 
-const ModelRegistration registration("gat", construct_model<Gat>);
+const ModelRegistration gat("gat", construct_model<Gat>);
 
 }  // namespace
 

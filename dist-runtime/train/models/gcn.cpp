@@ -20,7 +20,7 @@ class Gcn final : public Layered {
   }
 };
 
-const ModelRegistration registration("gcn", construct_model<Gcn>);
+const ModelRegistration gcn("gcn", construct_model<Gcn>);
 
 }  // namespace
 

@@ -23,7 +23,7 @@ class Identity final : public Model {
   }
 };
 
-const ModelRegistration registration("plain", construct_model<Plain>);
+const ModelRegistration plain("plain", construct_model<Plain>);
 
 }  // namespace
 

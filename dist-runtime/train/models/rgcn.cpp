@@ -55,7 +55,7 @@ class Rgcn final : public Layered, public Piecewise {
   }
 };
 
-const ModelRegistration registration("rgcn", construct_model<Rgcn>);
+const ModelRegistration rgcn("rgcn", construct_model<Rgcn>);
 
 }  // namespace
 

@@ -25,7 +25,7 @@ class Sage final : public Layered {
   }
 };
 
-const ModelRegistration registration("sage", construct_model<Sage>);
+const ModelRegistration sage("sage", construct_model<Sage>);
 
 }  // namespace
 

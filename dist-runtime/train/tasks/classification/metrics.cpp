@@ -13,9 +13,9 @@ namespace drover::train {
 namespace {
 
 /// One split's outputs, as far as the metrics need them.
-class Tally {
+class ClassTally {
  public:
-  Tally(const catalog::TrainSpec& train, graph::Split split, std::span<const int> labels)
+  ClassTally(const catalog::TrainSpec& train, graph::Split split, std::span<const int> labels)
       : task_(train.task),
         split_(split),
         labels_(labels),
@@ -186,7 +186,7 @@ class Tally {
 
 std::unique_ptr<Evaluator> make_class_evaluator(const Rank& rank,
                                                 std::span<const graph::Split> splits) {
-  return make_label_evaluator<Tally>(rank, splits);
+  return make_label_evaluator<ClassTally>(rank, splits);
 }
 
 }  // namespace drover::train

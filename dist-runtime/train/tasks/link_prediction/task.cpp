@@ -30,7 +30,7 @@ class LinkPrediction final : public LearningTask {
   LinkHead head_;
 };
 
-const TaskRegistration registration("links", construct_task<LinkPrediction>);
+const TaskRegistration link_prediction("links", construct_task<LinkPrediction>);
 
 }  // namespace
 

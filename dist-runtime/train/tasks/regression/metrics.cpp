@@ -9,9 +9,9 @@ namespace drover::train {
 namespace {
 
 /// One split's errors.
-class Tally {
+class ErrorTally {
  public:
-  Tally(const catalog::TrainSpec& train, graph::Split split, std::span<const int> labels)
+  ErrorTally(const catalog::TrainSpec& train, graph::Split split, std::span<const int> labels)
       : split_(split), labels_(labels), sums_(fields * train.task.outputs) {}
 
   void add(std::span<const float> out, const std::byte* label) {
@@ -65,7 +65,7 @@ class Tally {
 
 std::unique_ptr<Evaluator> make_value_evaluator(const Rank& rank,
                                                 std::span<const graph::Split> splits) {
-  return make_label_evaluator<Tally>(rank, splits);
+  return make_label_evaluator<ErrorTally>(rank, splits);
 }
 
 }  // namespace drover::train

@@ -68,7 +68,7 @@ class Regression final : public LearningTask {
   ValueHead head_;
 };
 
-const TaskRegistration registration("regression", construct_task<Regression>);
+const TaskRegistration regression("regression", construct_task<Regression>);
 
 }  // namespace
 
