@@ -5,11 +5,14 @@ usage: tidy.py BUILD_DIRECTORY ENVIRONMENT FILE...
 A pass is remembered in the user's cache directory, by the contents of the file and of every header
 that it read, its compile command, the checks, and clang-tidy's version.
 
-Parsing system headers is most of the work, so files that are compiled alike and read the same large
-libraries share a precompiled header.
+Headers are most of clang-tidy's work, so it reads a target's files joined into one. Clang then
+compiles each alone, which finds what joining hides: a missing include, or a shadowed name. If
+either finds anything, clang-tidy reads the files one by one, and only that is reported.
 """
 
+import contextlib
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -17,29 +20,23 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache, partial
 from pathlib import Path
-from typing import NamedTuple
 
-ROOT = Path(__file__).resolve().parent.parent
+from precompiled import ROOT, Precompiled, precompile_for
+
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "drover" / "clang-tidy"
 INCLUDED = re.compile(r"^\.+ (.*)\n", re.MULTILINE)
 COUNTED = re.compile(r"^\d+ warnings? generated\.\n", re.MULTILINE)
-STANDARD_HEADERS = """algorithm array chrono cmath deque filesystem format functional map memory
-    mutex optional ranges set span string thread unordered_map variant vector""".split()
-LARGE_HEADERS = """ATen/core/Tensor.h asio/awaitable.hpp asio/io_context.hpp
-    asio/posix/stream_descriptor.hpp asio/steady_timer.hpp catch2/catch_test_macros.hpp
-    nlohmann/json.hpp""".split()
-FEWEST_TO_SHARE = 3  # Precompiling costs what two files gain.
+# Another file's use of the name would hide that such a declaration is unused.
+ALIAS = re.compile(r"^\s*(using \w*::|namespace \w+ =)", re.MULTILINE)
+KERNEL_TCP = "<linux/tcp.h>"  # It cannot be read beside the C library's.
+FEWEST_TO_JOIN, MOST_TO_JOIN = 2, 32
 
 
-class Prelude(NamedTuple):
-    """What files have in common that can share a precompiled header."""
-
-    options: str
-    large_headers: frozenset[str]
+class Findings(Exception):
+    pass
 
 
 @cache
@@ -49,17 +46,17 @@ def digest(path: str) -> str | None:
     return hashlib.sha256(file.read_bytes()).hexdigest() if file.is_file() else None
 
 
-@cache
-def large_headers_of(path: Path) -> frozenset[str]:
-    """Those that a file includes, itself or through the project's headers."""
-    names = re.findall(r'^#include [<"](.*?)[>"]', path.read_text(), re.MULTILINE)
-    own = [large_headers_of(ROOT / name) for name in names if (ROOT / name).is_file()]
-    return frozenset(names).intersection(LARGE_HEADERS).union(*own)
-
-
 def portable(text: str) -> str:
     """Without the checkout's path, so that another checkout finds the same entry."""
     return text.replace(f"{ROOT}/", "").replace(str(ROOT), ".")
+
+
+def run(command: list[str]) -> list[str]:
+    """Returns the headers that it read."""
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode != 0:
+        raise Findings(result.stdout + COUNTED.sub("", INCLUDED.sub("", result.stderr)))
+    return INCLUDED.findall(result.stderr)
 
 
 class Tidy:
@@ -67,10 +64,8 @@ class Tidy:
         self.build = Path(build).resolve()
         # -H lists the headers on stderr.
         self.extra = [f"-isystem{environment}/include", "-Wno-unknown-warning-option", "-H"]
-        self.command = ["clang-tidy", f"-p={self.build}", "--quiet"]
+        self.command = ["clang-tidy", f"--config-file={ROOT}/.clang-tidy", "--quiet"]
         self.command += [f"--extra-arg={argument}" for argument in self.extra]
-        # clang-tidy's arguments, and the headers that are in the precompiled one.
-        self.precompiled: dict[Prelude, tuple[list[str], list[str]]] = {}
         version = subprocess.check_output(["clang-tidy", "--version"], text=True)
         self.setup = [re.findall(r"version \S+", version), digest(".clang-tidy"), self.command]
         self.compiles: dict[Path, list[str]] = {}
@@ -89,40 +84,63 @@ class Tidy:
             return False
         return all(digest(path) == contents for path, contents in headers.items())
 
-    def preludes_of(self, file: str) -> list[Prelude]:
-        """The best first. There are none unless the file has exactly one compile command."""
-        commands = self.compiles.get(Path(file).resolve(), [])
-        if len(commands) != 1:
-            return []
-        options = commands[0].partition(" -o ")[0]
-        return [Prelude(options, large_headers_of(Path(file))), Prelude(options, frozenset())]
+    def remember(self, file: str, headers: list[str]) -> None:
+        read = {portable(str((self.build / path).resolve())) for path in headers}
+        self.entry_of(file).write_text(json.dumps({path: digest(path) for path in read}))
 
-    def precompile(self, prelude: Prelude, output: Path) -> None:
-        compiler, *arguments = shlex.split(prelude.options)
-        header = output.with_suffix(".hpp")
-        names = STANDARD_HEADERS + sorted(prelude.large_headers)
-        header.write_text("".join(f"#include <{name}>\n" for name in names))
+    def joinable(self, files: list[str]) -> dict[str, list[list[str]]]:
+        """By the compiler's options, the lists of files that can be read as one."""
+        targets: dict[tuple[str, str], list[str]] = {}
+        for file in sorted(files):
+            commands = self.compiles.get(Path(file).resolve(), [])
+            if len(commands) == 1 and KERNEL_TCP not in Path(file).read_text():
+                options, _, output = commands[0].partition(" -o ")
+                targets.setdefault((options, output.partition(".dir/")[0]), []).append(file)
+        units: dict[str, list[list[str]]] = {}
+        for (options, _), alike in targets.items():
+            for unit in itertools.batched(alike, MOST_TO_JOIN):
+                if len(unit) >= FEWEST_TO_JOIN:
+                    units.setdefault(options, []).append(list(unit))
+        return units
+
+    def compile(self, options: str, more: list[str]) -> list[str]:
+        compiler, *arguments = shlex.split(options)
         # As clang-tidy does, this finds the standard library by where the compiler is.
         arguments += ["--driver-mode=g++", "-ccc-install-dir", str(Path(compiler).parent)]
-        arguments += [*self.extra, "-fpch-instantiate-templates", "-x", "c++-header"]
-        command = ["clang-22", *arguments, str(header), "-o", str(output)]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        if result.returncode != 0:
-            sys.exit(INCLUDED.sub("", result.stderr))
-        use = ["--extra-arg=-include-pch", f"--extra-arg={output}"]
-        self.precompiled[prelude] = use, INCLUDED.findall(result.stderr)
+        return run(["clang-22", *arguments, *self.extra, *more])
+
+    def tidy(self, file: str, more: list[str]) -> list[str]:
+        extra = [f"--extra-arg={argument}" for argument in more]
+        return run([*self.command, *extra, f"-p={self.build}", file])
+
+    def check_joined(
+        self, options: str, files: list[str], precompiled: dict[str, Future[Precompiled]]
+    ) -> None:
+        """Remembers those that pass."""
+        with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
+            # After an #undef, to include a header again is no duplicate.
+            unit.write("#undef NEXT_FILE\n".join(Path(file).read_text() for file in files))
+            unit.flush()
+            try:
+                run([*self.command, unit.name, "--", *shlex.split(options)[1:], "-Wno-shadow"])
+            except Findings:
+                print(f"clang-tidy: {files[0]} to {files[-1]} do not pass joined", flush=True)
+                return
+        for file in files:
+            with contextlib.suppress(Findings):
+                arguments, headers = precompiled[file].result()
+                if ALIAS.search(Path(file).read_text()):
+                    read = self.tidy(file, arguments)
+                else:
+                    read = self.compile(options, [*arguments, "-fsyntax-only", file])
+                self.remember(file, headers + read)
 
     def check(self, file: str) -> bool:
-        found = filter(None, map(self.precompiled.get, self.preludes_of(file)))
-        use, headers = next(found, ([], []))
-        command = [*self.command, *use, file]
-        result = subprocess.run(command, capture_output=True, text=True, check=False)
-        print(result.stdout + COUNTED.sub("", INCLUDED.sub("", result.stderr)), end="", flush=True)
-        if result.returncode != 0:
+        try:
+            self.remember(file, self.tidy(file, []))
+        except Findings as findings:
+            print(findings, end="", flush=True)
             return False
-        paths = headers + INCLUDED.findall(result.stderr)
-        read = {portable(str((self.build / path).resolve())) for path in paths}
-        self.entry_of(file).write_text(json.dumps({path: digest(path) for path in read}))
         return True
 
 
@@ -135,14 +153,18 @@ def main() -> int:
         f"clang-tidy: {len(files) - len(changed)} of {len(files)} files have passed as they are",
         flush=True,
     )
-    uses = Counter(prelude for file in changed for prelude in set(tidy.preludes_of(file)))
-    shared = [prelude for prelude, count in uses.items() if count >= FEWEST_TO_SHARE]
     cores = len(os.sched_getaffinity(0))
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(cores) as pool:
-        outputs = [Path(folder, f"{number}.pch") for number in range(len(shared))]
-        list(pool.map(tidy.precompile, shared, outputs))
-        passed = list(pool.map(tidy.check, changed))
-    return 0 if all(passed) else 1
+        joined = []
+        for number, (options, units) in enumerate(tidy.joinable(changed).items()):
+            alike = [file for unit in units for file in unit]
+            compile_ = partial(tidy.compile, options)
+            precompiled = precompile_for(alike, compile_, pool, Path(folder, str(number)))
+            joined += [pool.submit(tidy.check_joined, options, unit, precompiled) for unit in units]
+        for one in joined:
+            one.result()
+        rest = [file for file in changed if not tidy.has_passed(file)]
+        return 0 if all(list(pool.map(tidy.check, rest))) else 1
 
 
 if __name__ == "__main__":
