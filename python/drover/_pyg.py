@@ -14,6 +14,8 @@ from .graph import Graph
 NumNeighbors = Sequence[int] | Mapping[Any, Sequence[int]]
 # What a batch says of its seeds: by node type or edge type, the attributes of that store.
 SeedAttributes = dict[Any, dict[str, Any]]
+# PyTorch cannot index tensors of these types, so they pass for others of their size.
+_INDEXABLE = {torch.uint16: torch.int16, torch.uint32: torch.int32, torch.uint64: torch.int64}
 
 
 def read_fanout(graph: Graph, num_neighbors: Any, what: str = "num_neighbors") -> list[list[int]]:
@@ -124,7 +126,7 @@ class PygLoader(Loader[Any]):
             _make_bidirectional(graph, stores)
         for key in graph.edge_types if self._sparse else ():
             sizes = (len(stores[key[2]]["n_id"]), len(stores[key[0]]["n_id"]))
-            stores[key]["adj_t"] = _adjacency(stores[key]["edge_index"], *sizes)
+            _add_adjacency(stores[key], *sizes)
 
         device = arrays[Field.NODE_IDS, 0, 0].device
         for key, more in attributes.items():
@@ -140,13 +142,27 @@ class PygLoader(Loader[Any]):
         return batch if self.transform is None else self.transform(batch)
 
 
-def _adjacency(edge_index: torch.Tensor, targets: int, sources: int) -> torch.Tensor:
-    """A row for each target, as PyG's layers take it."""
+def _take(values: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+    return values.view(_INDEXABLE.get(values.dtype, values.dtype))[places].view(values.dtype)
+
+
+def _add_adjacency(store: dict[str, Any], targets: int, sources: int) -> None:
+    """`adj_t` has a row for each target. PyG's layers pair its entries with the edges' columns by
+    place, so those are put in its order, which keeps the hops in theirs."""
+    edge_index = store.pop("edge_index")
+    order = (edge_index[1] * sources + edge_index[0]).argsort(stable=True)
+    for name, values in store.items():
+        if isinstance(values, torch.Tensor):
+            store[name] = _take(values, order)
+    store["edge_index"] = edge_index = edge_index.index_select(1, order)
     row_starts = edge_index.new_zeros(targets + 1)
     torch.cumsum(edge_index[1].bincount(minlength=targets), 0, out=row_starts[1:])
-    columns = (edge_index[1] * sources + edge_index[0]).sort(stable=True).values % max(sources, 1)
-    ones = torch.ones(len(columns), device=columns.device)
-    return torch.sparse_csr_tensor(row_starts, columns, ones, (targets, sources))
+    weights = store.get("edge_weight")
+    if weights is None or weights.shape[1:] not in ((), (1,)):
+        weights = torch.ones(len(order), device=order.device)
+    store["adj_t"] = torch.sparse_csr_tensor(
+        row_starts, edge_index[0], weights.flatten().float(), (targets, sources)
+    )
 
 
 def _make_bidirectional(graph: Graph, stores: dict[Any, dict[str, Any]]) -> None:
@@ -165,5 +181,5 @@ def _make_bidirectional(graph: Graph, stores: dict[Any, dict[str, Any]]) -> None
         both = SamplerOutput(torch.empty(0), rows[key], cols[key], places[key]).to_bidirectional()
         rows[key], cols[key], places[key] = both.row, both.col, both.edge
     for key, place in places.items():
-        kept = {} if place is None else {name: v[place] for name, v in stores[key].items()}
+        kept = {} if place is None else {name: _take(v, place) for name, v in stores[key].items()}
         stores[key] = {"edge_index": torch.stack([rows[key], cols[key]]), **kept}
