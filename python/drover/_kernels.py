@@ -58,6 +58,11 @@ def _address(tensor: Tensor | None) -> int | None:
     return None if tensor is None else tensor.data_ptr()
 
 
+def _in_memory(tensor: Tensor) -> Tensor:
+    """PyTorch can mark a tensor as all zeros, or as negated, without storing its values so."""
+    return (tensor.clone() if tensor._is_zerotensor() else tensor.resolve_neg()).contiguous()
+
+
 @functools.cache
 def _workers(pid: int) -> ThreadPoolExecutor:
     """By process, since a forked one has none of the threads."""
@@ -89,7 +94,7 @@ def _first_order(backward: Callable[[Any, Tensor], Any]) -> Callable[[Any, Tenso
             raise RuntimeError(
                 "drover.nn has no second derivative; with create_graph=True, use PyG's layers"
             )
-        return backward(ctx, of_out.contiguous())
+        return backward(ctx, _in_memory(of_out))
 
     return checked
 
@@ -161,7 +166,7 @@ def sum_rows(
     rows: Tensor, edges: Edges, weights: Tensor | None = None, means: bool = False
 ) -> Tensor:
     """For each of the edges' targets, the sum of its sources' rows. `weights` get no gradient."""
-    return _Sum.apply(rows.contiguous(), edges, weights, means)
+    return _Sum.apply(_in_memory(rows), edges, weights, means)
 
 
 class _Dense(Function):
@@ -209,7 +214,7 @@ def dense(
 ) -> Tensor:
     """`rows @ weight + bias`. `head` is added to the first rows, or with `skip` replaces them."""
     bias = weight.new_zeros(weight.size(1)) if bias is None else bias
-    return _Dense.apply(rows.contiguous(), weight.contiguous(), bias.contiguous(), head, skip)
+    return _Dense.apply(_in_memory(rows), _in_memory(weight), _in_memory(bias), head, skip)
 
 
 def _describe_attention(edges: Edges, slope: float, *tensors: Tensor) -> Any:
@@ -273,16 +278,14 @@ def attend(rows: Tensor, scoring: Tensor, weights: Tensor, edges: Edges, slope: 
     `scoring` is [2 x heads, inputs]: what gives each head's score for a row as a source, and then
     as a target. `weights` is [heads, inputs, outputs].
     """
-    return _Attend.apply(
-        rows.contiguous(), scoring.contiguous(), weights.contiguous(), edges, slope
-    )
+    return _Attend.apply(_in_memory(rows), _in_memory(scoring), _in_memory(weights), edges, slope)
 
 
 class _Dropout(Function):
     @staticmethod
     def forward(ctx: Any, values: Tensor, rate: float, key: int) -> Tensor:
         ctx.rate, ctx.key = rate, key
-        values = values.contiguous()
+        values = _in_memory(values)
         out = torch.empty_like(values)
         _in_shares(0, out.numel(), lambda _, *some: call("dropout", values, rate, key, *some, out))
         return out

@@ -27,6 +27,7 @@ def _is_plain(tensor: Any) -> bool:
         # These follow PyTorch's own operations, and would not see the kernels.
         and not (torch.compiler.is_compiling() or torch.jit.is_tracing())
         and not torch._C._are_functorch_transforms_active()
+        and torch.autograd.forward_ad._current_level < 0
     )
 
 
@@ -195,4 +196,9 @@ class Dropout(torch.nn.Dropout):
     """`dropout` as a module."""
 
     def forward(self, input: Tensor) -> Tensor:
+        if isinstance(input, torch.fx.Proxy):
+            # fx traces into any module but PyTorch's own, and would keep `training` as it is now.
+            tracer: Any = input.tracer
+            if tracer.root is not self:
+                return tracer.create_proxy("call_module", tracer.path_of_module(self), (input,), {})
         return dropout(input, self.p, self.training, self.inplace)

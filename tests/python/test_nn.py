@@ -2,6 +2,7 @@
 
 import pytest
 import torch
+from torch.autograd import forward_ad
 
 import drover
 from drover import _kernels
@@ -162,6 +163,35 @@ def test_tracing_and_transforms_work_and_a_second_derivative_is_refused():
         torch.autograd.grad(ours(x, edges).sum(), x, create_graph=True)
 
 
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv", "GATConv"])
+def test_forward_mode_derivatives_are_pygs(name):
+    x, tangent, edges = torch.randn(50, 6), torch.randn(50, 6), random_edges(50, 20, 99)
+    with forward_ad.dual_level():
+        outputs = [one(forward_ad.make_dual(x, tangent), edges) for one in pair(name, 6, 4)]
+        torch.testing.assert_close(*(forward_ad.unpack_dual(out).tangent for out in outputs))
+
+
+@pytest.mark.parametrize("name", ["SAGEConv", "GCNConv", "GATConv", "Dropout"])
+def test_tensors_that_are_only_marked_as_zero_or_negated(name):
+    x, edges = torch.randn(50, 6, requires_grad=True), random_edges(50, 20, 99)
+    layer = drover.nn.Dropout() if name == "Dropout" else getattr(drover.nn, name)(6, 4)
+
+    def run(rows):
+        torch.manual_seed(0)
+        return layer(rows) if name == "Dropout" else layer(rows, edges)
+
+    run(x).sgn().sum().backward()
+    assert x.grad.equal(torch.zeros(50, 6))
+    assert run(torch._neg_view(x)).equal(run(-x))
+
+
+def test_a_dropout_that_fx_has_traced_follows_train_and_eval():
+    traced = torch.fx.symbolic_trace(torch.nn.Sequential(drover.nn.Dropout()))
+    ones = torch.ones(1000)
+    assert traced.eval()(ones).equal(ones)
+    assert traced.train()(ones).unique().tolist() == [0, 2]
+
+
 def test_dropout_drops_its_share_and_follows_the_generator(threads):
     layer, ones = drover.nn.Dropout(0.75), torch.ones(1000, 100, requires_grad=True)
     torch.manual_seed(3)
@@ -185,3 +215,29 @@ def test_a_sparse_loader_gives_pygs_layers_the_same_graph(tmp_path):
         parts = (batch.adj_t.crow_indices(), batch.adj_t.col_indices(), batch.adj_t.values())
         torch.sparse_csr_tensor(*parts, batch.adj_t.shape, check_invariants=True)
         torch.testing.assert_close(layer(batch.x, batch.adj_t), layer(batch.x, batch.edge_index))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse CSR")
+@pytest.mark.parametrize("options", [{}, {"replace": True}, {"subgraph_type": "bidirectional"}])
+def test_a_sparse_loader_keeps_each_edge_with_its_features_and_its_weight(tmp_path, options):
+    edges = random_edges(300, 300, 2000)
+    count = edges.size(1)
+    data = Data(torch.randn(300, 6), edges, torch.randn(count, 6), edge_weight=torch.rand(count))
+    data.edge_number = torch.arange(count).to(torch.uint32)
+    drover.partition(data, tmp_path / "graph", parts=2)
+    graph = drover.open(tmp_path / "graph")
+    plain, sparse = (
+        drover.NeighborLoader(graph, [4, 3], batch_size=100, seed=1, sparse=one, **options)
+        for one in (False, True)
+    )
+    gine, gcn = pyg.GINEConv(torch.nn.Identity()), pyg.GCNConv(6, 4, add_self_loops=False)
+    for expected, batch in zip(plain, sparse, strict=True):
+        for layer, column in ((gine, "edge_attr"), (gcn, "edge_weight")):
+            out = layer(expected.x, expected.edge_index, expected[column])
+            for form in (batch.adj_t, batch.edge_index):
+                torch.testing.assert_close(layer(batch.x, form, batch[column]), out)
+        assert batch.edge_attr.equal(data.edge_attr[batch.e_id])
+        assert batch.edge_number.long().equal(batch.e_id)
+        if "num_sampled_edges" in expected:
+            hops = (one.e_id.split(one.num_sampled_edges) for one in (batch, expected))
+            assert all(a.sort().values.equal(b.sort().values) for a, b in zip(*hops, strict=True))
