@@ -1,5 +1,6 @@
 """Chooses a rank's device, and makes PyTorch's default process group."""
 
+import datetime
 import os
 
 import torch
@@ -7,6 +8,9 @@ import torch.distributed as dist
 
 from ._group import TIMEOUT
 from ._native import DroverError
+
+# The launcher cannot prove a hang in NCCL, so there PyTorch's usual limit stays.
+NCCL_TIMEOUT = datetime.timedelta(minutes=10)
 
 
 def choose_device(wanted: torch.device | str | None, gpu: int | None) -> torch.device:
@@ -30,9 +34,10 @@ def make_default_group(device: torch.device, is_alone: bool) -> None:
     """Leaves one that the script has made."""
     if dist.is_initialized():
         return
-    backend = "cpu:gloo,cuda:nccl" if device.type == "cuda" else "gloo"
+    on_gpu = device.type == "cuda"
+    backend = "cpu:gloo,cuda:nccl" if on_gpu else "gloo"
     if not is_alone:
-        dist.init_process_group(backend, timeout=TIMEOUT)
+        dist.init_process_group(backend, timeout=NCCL_TIMEOUT if on_gpu else TIMEOUT)
         return
     # Gloo listens even for a group of one.
     is_set = "GLOO_SOCKET_IFNAME" in os.environ

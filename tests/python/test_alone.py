@@ -205,3 +205,16 @@ def test_a_launch_that_cannot_work_is_refused(variables, message):
     assert (
         message in subprocess.run(command, env=environment, capture_output=True, text=True).stderr
     )
+
+
+@pytest.mark.parametrize(("device", "seconds"), [("cuda", 600), ("cpu", 24 * 24 * 3600)])
+def test_only_nccl_keeps_a_timeout_since_the_launcher_cannot_see_its_hangs(
+    monkeypatch, device, seconds
+):
+    timeouts = []
+    monkeypatch.setattr(torch.distributed, "is_initialized", lambda: False)
+    monkeypatch.setattr(
+        torch.distributed, "init_process_group", lambda _, timeout: timeouts.append(timeout)
+    )
+    drover._process_group.make_default_group(torch.device(device), is_alone=False)
+    assert [timeout.total_seconds() for timeout in timeouts] == [seconds]
