@@ -28,10 +28,12 @@ std::string nccl_advice(std::string_view error) {
     return "set memlock to unlimited in /etc/security/limits.conf on the hosts";
   if (mentions(error, {"net/ib"}))
     return "have the InfiniBand or RoCE links checked; `ibstat` on the hosts shows their state";
-  if (mentions(error, {"duplicate gpu"}))
+  if (mentions(error, {"duplicate gpu", "using the same gpu"}))
     return "give each rank a GPU of its own, as torch.cuda.set_device(LOCAL_RANK) does";
-  if (mentions(error, {"operation timeout"}))
-    return "the other ranks' logs, since one of them never made the same call";
+  if (mentions(error, {"operation timeout"})) {
+    return "the other ranks' logs, since one of them never made the same call; if it is only slow, "
+           "call init_process_group yourself, with a longer timeout";
+  }
   return nccl_debug;
 }
 

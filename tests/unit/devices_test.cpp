@@ -79,6 +79,9 @@ TEST_CASE("NCCL's cause and its remedy are named, however the error ends a train
                 system, "ncclSystemError",
                 "Error while creating shared memory segment /dev/shm/nccl-a1 (size 9637888)"),
             Cause::device, "shared memory segment", "--shm-size"},
+           {nccl_error("invalid usage", "ncclInvalidUsage",
+                       "Multiple Ranks are using the same GPU/Partition."),
+            Cause::device, "same GPU", "a GPU of its own"},
            {remote_error(retries_exceeded), Cause::network, "status=12", "InfiniBand"}}));
   CAPTURE(error);
   for (const Verdict& verdict :
