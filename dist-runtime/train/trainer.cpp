@@ -96,7 +96,7 @@ class Trainer {
                                        info_.self.address, session_.progress());
       guard.close_ports();
       group_->probe();
-      if (gpu_) group_->add_gpu(*gpu_);
+      if (gpu_ && info_.ranks() > 1) group_->add_gpu(*gpu_);
     } catch (const std::exception&) {
       guard.blame_strangers();
       throw;
