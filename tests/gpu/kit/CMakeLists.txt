@@ -41,7 +41,17 @@ foreach(name IN LISTS libraries)
 endforeach()
 
 include(${drover_root}/dist-runtime/train/trainer.cmake)
+set(gpu_source ${drover_root}/dist-runtime/train/cuda/gpu.cpp)
 if(NOT DROVER_CUDA)
-  target_sources(drover-trainer PRIVATE ../stand_in.cpp)
+  set(gpu_source ../stand_in.cpp)
+  target_sources(drover-trainer PRIVATE ${gpu_source})
 endif()
 add_subdirectory(.. checks EXCLUDE_FROM_ALL)
+
+add_library(renamed_gpu OBJECT ${gpu_source})
+target_link_libraries(renamed_gpu PRIVATE drover_compute)
+target_include_directories(renamed_gpu SYSTEM PRIVATE ${NCCL_INCLUDE_DIR})
+target_compile_definitions(renamed_gpu PRIVATE
+  USE_C10D_NCCL open_gpu=open_real_gpu survey_gpus=survey_real_gpus)
+drover_program(sharing-trainer SOURCES ${drover_root}/dist-runtime/train/main.cpp
+  USES drover_trainer renamed_gpu shared_gpu)

@@ -4,13 +4,13 @@ import csv
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
 
-from machine import BIN, HERE, WORK, drover, job_file, results, run, status, train_job
+from machine import HERE, RANKS, WORK, drover, job_file, results, run, status, train_job
 
 SMALL = {"hidden": 32, "fanout": [5, 5], "batch_size": 200, "epochs": 3, "eval_every": 1}
+ENDLESS = SMALL | {"batch_size": 20, "epochs": 10**6, "eval_every": 10**6, "lr": 1e-4}
 CACHES = ("off", "64KiB", "auto")
 LINKS = {"task": "link-prediction", "batch_size": 2000}
 
@@ -60,13 +60,13 @@ def against_cpu(name):
 
 
 def await_steps(count, attempts):
-    """Until the last of so many attempts has taken that many steps. Returns its trainer's pid."""
+    """Until the last of so many attempts has taken that many steps. Returns the last rank's pid."""
     while True:
         now = status()
         assert now["state"] in ("starting", "running"), f"the job is {now['state']} too soon"
         attempt = now["attempts"][-1] if len(now["attempts"]) == attempts else {}
         if attempt.get("first_step_seconds") is not None:
-            trainer = next(each for each in now["processes"] if each["name"] == "trainer-0")
+            trainer = [each for each in now["processes"] if each["role"] == "trainer"][-1]
             if (trainer["step"] or 0) >= (attempt["resumed_step"] or 0) + count:
                 return trainer["pid"]
         time.sleep(0.05)
@@ -74,15 +74,14 @@ def await_steps(count, attempts):
 
 def resume():
     """A SIGKILL and a restart, and then `drover kill` and --resume."""
-    endless = {"batch_size": 20, "epochs": 10**6, "eval_every": 10**6, "checkpoint_steps": 250}
-    file = train_job("class", **{**SMALL, **endless}, lr=1e-4)
+    file = train_job("class", **ENDLESS, checkpoint_steps=130)
     drover("launch", file, "--detach", "--set", "job.restarts=1")
-    os.kill(await_steps(300, attempts=1), signal.SIGKILL)
-    await_steps(300, attempts=2)
+    os.kill(await_steps(150, attempts=1), signal.SIGKILL)
+    await_steps(150, attempts=2)
     drover("kill", "last")
     restarted, stopped = status()["attempts"][1]["resumed_step"], status()["checkpoint"]["step"]
 
-    epochs = f"--set=train.epochs={stopped // 100 + 2}"
+    epochs = f"--set=train.epochs={stopped * RANKS // 100 + 2}"
     drover("launch", file, epochs, "--resume", "last")
     assert status()["attempts"][0]["resumed_step"] == stopped > restarted > 0
     found = results()["epochs"][-1]["loss"]
@@ -112,22 +111,9 @@ def predict():
     assert worst < 1e-4
 
 
-def out_of_memory():
-    """Another tenant leaves the job 3 GiB of the GPU."""
-    import torch
-
-    tenant = torch.empty(torch.cuda.mem_get_info()[0] - (3 << 30), dtype=torch.uint8, device="cuda")
-    file = train_job("large", hidden=1024, fanout=[5, 10, 15], batch_size=20_000, epochs=1)
-    code = subprocess.run([BIN / "drover", "launch", file], stdout=sys.stderr, check=False)
-    del tenant
-    verdict = status()["verdict"]
-    print(json.dumps({key: verdict[key] for key in ("cause", "summary", "advice")}))
-    assert code.returncode == 1 and verdict["cause"] == "device"
-    assert "out of memory" in verdict["summary"] and "train.gpu_cache" in verdict["advice"]
-
-
 def loader():
     script = [sys.executable, str(HERE / "pyg_script.py")]
     drover("launch", job_file("class", f"roles.trainers = 1\ncommand.run = {json.dumps(script)}"))
     print("in a job:", status()["result"]["metrics"])
-    print("alone:", run(*script, WORK / "class").splitlines()[-1])
+    if RANKS == 1:
+        print("alone:", run(*script, WORK / "class").splitlines()[-1])

@@ -8,9 +8,14 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
-BIN = ROOT / "drover/bin"
 WORK = ROOT / "work"
 REHEARSAL = os.environ.get("DROVER_KIT_REHEARSAL") == "1"
+# Each rank is a host of its own. Two ranks run from a copy of the installation, whose trainer lets
+# them share a GPU where there is only one.
+RANKS = int(os.environ.get("DROVER_KIT_RANKS", 1))
+FOR_ONE, FOR_TWO = ROOT / "drover", WORK / "for-two"
+BIN = (FOR_ONE if RANKS == 1 else FOR_TWO) / "bin"
+SHARES_GPU = RANKS > 1 and not (BIN / "sharing-trainer").exists()
 
 
 def run(*argv, **options):
@@ -34,8 +39,11 @@ def status():
 def job_file(graph, text, **train):
     """Writes a job for this machine alone, and returns its name."""
     settings = "".join(f"{key} = {json.dumps(value)}\n" for key, value in train.items())
+    if SHARES_GPU:
+        # NCCL refuses two ranks on one GPU of one host. Ranks on two hosts talk over sockets.
+        text += "\njob.setup = 'export NCCL_HOSTID=$$'"
     Path("job.toml").write_text(
-        'cluster = { hosts = ["here"], transport = "local", scratch = "scratch" }\n'
+        f'cluster = {{ hosts = ["host[1-{RANKS}]"], transport = "local", scratch = "scratch" }}\n'
         f"graph.path = {json.dumps(str(WORK / graph))}\n{text}\n"
         + (f"[train]\n{settings}" if train else "")
     )

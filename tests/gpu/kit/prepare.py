@@ -6,7 +6,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from machine import HERE, REHEARSAL, WORK, drover, run
+from machine import FOR_ONE, FOR_TWO, HERE, REHEARSAL, WORK, drover, run
 
 SMALL_NODES = 4000
 LARGE_NODES = 3000 if REHEARSAL else 1_000_000
@@ -29,7 +29,12 @@ def build():
     definitions = [f"-D{name}={value}" for name, value in options.items()]
     run("cmake", "-S", HERE, "-B", WORK / "cmake", *generator, *definitions)
     cores = len(os.sched_getaffinity(0))
-    run("cmake", "--build", WORK / "cmake", "-j", cores, "--target", "drover-trainer", "gpu-checks")
+    targets = ["drover-trainer", "gpu-checks", "sharing-trainer"]
+    run("cmake", "--build", WORK / "cmake", "-j", cores, "--target", *targets)
+    shutil.rmtree(FOR_TWO, ignore_errors=True)
+    shutil.copytree(FOR_ONE, FOR_TWO, symlinks=True, copy_function=os.link)
+    if torch.cuda.device_count() < 2:
+        (FOR_TWO / "bin/sharing-trainer").replace(FOR_TWO / "bin/drover-trainer")
     device = "a stand-in for a GPU" if REHEARSAL else torch.cuda.get_device_name()
     print(f"{device}, {cores} cores, PyTorch {torch.__version__}")
 

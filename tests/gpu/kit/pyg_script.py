@@ -4,20 +4,20 @@ import sys
 
 import torch
 import torch.nn.functional as F
-from machine import REHEARSAL
+from machine import REHEARSAL, SHARES_GPU
 from torch.nn.parallel import DistributedDataParallel
 from torch_geometric.nn import GraphSAGE
 
 import drover
 
 torch.manual_seed(0)
-job = drover.init()
+job = drover.init(device="cuda:0" if SHARES_GPU and not REHEARSAL else None)
 assert job.device.type == ("cpu" if REHEARSAL else "cuda")
 graph = drover.open(*sys.argv[1:])
 everyone = torch.arange(graph.num_nodes)
 x, y = (graph.fetch(column, everyone).to(job.device) for column in "xy")
 linked = torch.zeros(graph.num_nodes, graph.num_nodes, dtype=torch.bool, device=job.device)
-for whole in drover.NeighborLoader(graph, [-1], batch_size=graph.num_nodes):
+for whole in drover.NeighborLoader(graph, [-1], batch_size=graph.num_nodes, shard=False):
     linked[tuple(whole.n_id[whole.edge_index])] = True
 
 

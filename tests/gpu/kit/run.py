@@ -19,6 +19,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import faults
 import jobs
 import prepare
 import speed
@@ -32,6 +33,7 @@ class Check:
     needs: tuple[str, ...] = ("build", "small-graphs")
     alone: bool = False  # It measures, or takes the whole GPU.
     needs_gpu: bool = False
+    ranks: int = 1
 
 
 def parts(*names, tool=()):
@@ -52,6 +54,7 @@ CHECKS = {
     "sanitizer": Check(
         partial(parts, "kernels", "models", tool=SANITIZER), 200, BUILT, False, True
     ),
+    "fault-skipped": Check(faults.skipped_call, 120, needs_gpu=True, ranks=2),
     "loader": Check(jobs.loader),
     "predict": Check(jobs.predict),
     **{
@@ -60,7 +63,17 @@ CHECKS = {
     },
     **{f"job-{name}": Check(partial(jobs.against_cpu, name)) for name in jobs.CASES},
     "resume": Check(jobs.resume, alone=True),  # A restart waits for the GPU's memory to be free.
-    "out-of-memory": Check(jobs.out_of_memory, 60, LARGE, True, True),
+    **{
+        f"ranks-{name}": Check(partial(jobs.against_cpu, name), ranks=2)
+        for name in ("gat", "embeddings", "typed-links")
+    },
+    "ranks-loader": Check(jobs.loader, ranks=2),
+    "ranks-resume": Check(jobs.resume, 90, alone=True, ranks=2),
+    "fault-frozen": Check(faults.frozen_rank, 60, ranks=2),
+    "fault-index": Check(faults.bad_index, 60, needs_gpu=True, ranks=2),
+    "fault-same-gpu": Check(faults.one_gpu_twice, 60, needs_gpu=True, ranks=2),
+    "fault-nccl": Check(faults.nccl_refusal, 90, needs_gpu=True, ranks=2),
+    "fault-memory": Check(faults.out_of_memory, 60, LARGE, True, True),
     "speed-kernels": Check(partial(parts, "timings"), 60, BUILT, True, True),
     "speed-pytorch": Check(speed.baseline, 60, ("large-graph",), True),
     **{
@@ -78,6 +91,7 @@ def run_check(name, results, rehearse):
     folder.mkdir(parents=True)
     environment = os.environ | {
         "DROVER_KIT_REHEARSAL": str(int(rehearse)),
+        "DROVER_KIT_RANKS": str(ALL[name].ranks),
         "DROVER_STATE_DIR": str(folder / "state"),
         "PYTHONPATH": str(ROOT / "drover/lib/drover/python"),
         "PYTHONUNBUFFERED": "1",

@@ -1,0 +1,70 @@
+"""Jobs that really fail on the GPU, and the verdicts that they get."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+from jobs import ENDLESS, await_steps
+from machine import BIN, HERE, drover, job_file, status, train_job
+
+
+def expect_verdict(cause, *phrases):
+    """Of the last job, once it has ended. Its processes must be gone by then."""
+    subprocess.run([BIN / "drover", "wait", "last"], stdout=sys.stderr, check=False)
+    now = status()
+    verdict = now["verdict"]
+    assert now["state"] == "failed", f"the job {now['state']}"
+    print(f"{verdict['cause']}: {verdict['summary']}", *verdict["evidence"], sep="\n")
+    print("try", verdict["advice"])
+    assert verdict["cause"] == cause
+    assert all(phrase in json.dumps(verdict) for phrase in phrases)
+    assert not any(os.path.exists(f"/proc/{process['pid']}") for process in now["processes"])
+
+
+def launch_script(fault):
+    script = [sys.executable, str(HERE / "failing_script.py"), fault]
+    file = job_file("class", f"roles.trainers = 1\ncommand.run = {json.dumps(script)}")
+    drover("launch", file, "--detach")
+
+
+def out_of_memory():
+    """Another tenant leaves the job 3 GiB of the GPU."""
+    import torch
+
+    tenant = torch.empty(torch.cuda.mem_get_info()[0] - (3 << 30), dtype=torch.uint8, device="cuda")
+    file = train_job("large", hidden=1024, fanout=[5, 10, 15], batch_size=20_000, epochs=1)
+    drover("launch", file, "--detach")
+    expect_verdict("device", "out of memory", "train.gpu_cache")
+    del tenant
+
+
+def bad_index():
+    launch_script("index")
+    expect_verdict("device", "trainer-1", "device-side assert")
+
+
+def skipped_call():
+    launch_script("skipped")
+    expect_verdict("device", "operation timeout", "never made the same call")
+
+
+def frozen_rank():
+    """The other rank waits for it in NCCL."""
+    drover("launch", train_job("class", **ENDLESS), "--detach", "--set", "timeouts.stall=5s")
+    os.kill(await_steps(20, attempts=1), signal.SIGSTOP)
+    expect_verdict("stalled", "trainer-1 on host2 held up the job")
+
+
+def nccl_refusal():
+    """NCCL finds no network with any setting, so the launcher climbs its whole ladder."""
+    settings = ["NCCL_SOCKET_IFNAME==none", "NCCL_IB_DISABLE=1"]
+    file = train_job("class", **ENDLESS)
+    drover("launch", file, "--detach", *(f"--set=env.{setting}" for setting in settings))
+    expect_verdict("network", "NCCL's all-reduce fails", "failed again with NCCL_P2P_DISABLE=1")
+
+
+def one_gpu_twice():
+    launch_script("same-gpu")
+    expect_verdict("device", "give each rank a GPU of its own")
