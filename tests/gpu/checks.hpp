@@ -15,6 +15,15 @@ struct Subject {
   at::Device device() const { return device_of(gpu); }
 };
 
+/// Does the work with a GPU's kernels, also if its tensors are on the host.
+template <class Work>
+auto as_on_gpu(Work work) {
+  train::use_cpu_kernels(false);
+  auto result = work();
+  train::use_cpu_kernels(true);
+  return result;
+}
+
 /// Throws unless it holds.
 void expect(bool condition, const std::string& what);
 

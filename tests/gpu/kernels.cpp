@@ -21,8 +21,12 @@ using namespace train;
 
 void expect_close(const at::Tensor& ours, const at::Tensor& reference, const std::string& what) {
   const double tolerance = ours.scalar_type() == at::kFloat ? 1e-5 : 1e-2;
+  // A sum that nearly cancels keeps the rounding errors of its terms.
+  const double typical = std::max(reference.to(at::kDouble).std().item<double>(), 1.0);
   expect(ours.sizes() == reference.sizes() &&
-             ours.cpu().to(at::kDouble).allclose(reference.to(at::kDouble), tolerance, tolerance),
+             ours.cpu()
+                 .to(at::kDouble)
+                 .allclose(reference.to(at::kDouble), tolerance, tolerance * typical),
          what + " matches, at width " + std::to_string(reference.size(1)) + " in " +
              c10::toString(ours.scalar_type()));
 }
@@ -40,7 +44,7 @@ void check_aggregation(at::Device device, at::ScalarType type, int64_t width) {
   expected.backward(out_gradient.to(at::kDouble));
 
   const at::Tensor input = rows.to(device).clone().requires_grad_();
-  const at::Tensor out = self_and_mean(input, moved(block, device));
+  const at::Tensor out = as_on_gpu([&] { return self_and_mean(input, moved(block, device)); });
   out.backward(out_gradient.to(device));
   expect_close(out.detach(), expected.detach(), "the aggregation");
   expect_close(input.grad(), exact.grad(), "its gradient");
@@ -67,7 +71,7 @@ void check_dropout(at::Device device, at::ScalarType type, int64_t width) {
     out.backward(copy);
     return at::cat({out.detach(), input.grad()});
   };
-  expect_close(apply(values.to(device)), apply(values.to(at::kFloat)),
+  expect_close(as_on_gpu([&] { return apply(values.to(device)); }), apply(values.to(at::kFloat)),
                "dropout, with its gradient,");
 }
 
@@ -79,7 +83,7 @@ void check_attention(at::Device device, int64_t heads, int64_t width) {
   const at::Tensor expected = attend(reference, block, heads);
   expected.backward(out_gradient);
   const at::Tensor input = rows.clone().to(device).requires_grad_();
-  const at::Tensor out = attend_by_columns(input, moved(block, device), heads);
+  const at::Tensor out = as_on_gpu([&] { return attend(input, moved(block, device), heads); });
   out.backward(out_gradient.to(device));
   expect_close(out.detach(), expected.detach(), "attention");
   expect_close(input.grad(), reference.grad(), "attention's gradient");
@@ -89,15 +93,15 @@ void check_weighted_sums(at::Device device, int64_t sums, int64_t width) {
   const Block block = random_block(301, 700, 11, false, at::kCPU);
   const at::Tensor rows = at::randn({700, width});
   const at::Tensor weights = at::randn({block.sources.size(0), sums});
-  const auto apply = [&](at::Device on, auto sum) {
+  const auto apply = [&](at::Device on) {
     const std::array inputs{rows.clone().to(on).requires_grad_(),
                             weights.clone().to(on).requires_grad_()};
-    const at::Tensor out = sum(inputs[0], moved(block, on), inputs[1]);
+    const at::Tensor out = weighted_sums(inputs[0], moved(block, on), inputs[1]);
     out.backward(out.detach());
     return at::cat({out.detach().flatten(), inputs[0].grad().flatten(), inputs[1].grad().flatten()})
         .unsqueeze(0);
   };
-  expect_close(apply(device, weighted_sums_by_columns), apply(at::kCPU, weighted_sums),
+  expect_close(as_on_gpu([&] { return apply(device); }), apply(at::kCPU),
                "weighted sums, with their gradients,");
 }
 

@@ -85,7 +85,7 @@ void check_models(const Subject& subject) {
   for (const char* name : {"sage", "gcn", "gat", "rgcn"}) {
     for (const Loss loss : losses) {
       const auto expected = gradients(inputs, name, loss, {});
-      const auto found = gradients(inputs, name, loss, subject);
+      const auto found = as_on_gpu([&] { return gradients(inputs, name, loss, subject); });
       for (size_t at = 0; at < expected.size(); ++at) {
         const auto largest = expected[at].abs().max().item<double>();
         expect(largest > 0 && found.at(at).allclose(expected[at], 0, 1e-3 * largest),

@@ -1,6 +1,6 @@
-// Takes the place of cuda/gpu.cpp, so that a trainer takes its whole path for GPUs on the CPU: hot
-// rows, the pipeline, evaluation through the samplers, and late votes. Its ranks must share a
-// machine.
+// Takes the place of cuda/gpu.cpp, so that a trainer takes its whole path for GPUs on the CPU: the
+// kernels, hot rows, the pipeline, evaluation through the samplers, and late votes. Its ranks must
+// share a machine.
 
 #include <ATen/ops/empty.h>
 
@@ -8,6 +8,7 @@
 
 #include "dist-runtime/train/collectives/gloo.hpp"
 #include "dist-runtime/train/cuda/gpu.hpp"
+#include "dist-runtime/train/operators/internal.hpp"
 
 namespace drover::train {
 namespace {
@@ -54,6 +55,7 @@ protocol::GpuSurvey survey_gpus() {
 }
 
 std::unique_ptr<Gpu> open_gpu(int /*index*/) {
+  use_cpu_kernels(false);
   return std::make_unique<StandIn>();
 }
 

@@ -6,7 +6,6 @@
 
 #include "dist-runtime/train/operators/cpu.hpp"
 #include "dist-runtime/train/operators/edge_operators.hpp"
-#include "dist-runtime/train/operators/internal.hpp"
 #include "dist-runtime/train/operators/run_kernel.hpp"
 
 namespace drover {
@@ -101,11 +100,8 @@ at::Tensor attend(const at::Tensor& rows, const Block& block, int64_t heads) {
   train::expect_edges(block);
   TORCH_CHECK(heads > 0 && rows.size(1) > 2 * heads && rows.size(1) % heads == 0, "rows of ",
               rows.size(1), " are not the values and two scores of each of ", heads, " heads");
-  return Attention::apply(train::packed(rows), block.offsets, block.sources, heads, rows.is_cuda());
-}
-
-at::Tensor train::attend_by_columns(const at::Tensor& rows, const Block& block, int64_t heads) {
-  return Attention::apply(train::packed(rows), block.offsets, block.sources, heads, true);
+  return Attention::apply(train::packed(rows), block.offsets, block.sources, heads,
+                          !train::has_cpu_kernel(rows));
 }
 
 }  // namespace drover

@@ -5,6 +5,7 @@
 #include <torch/csrc/autograd/custom_function.h>
 
 #include "dist-runtime/kernels/sum_gradient.hpp"
+#include "dist-runtime/train/operators/internal.hpp"
 #include "dist-runtime/train/operators/run_kernel.hpp"
 
 namespace drover::train {
@@ -12,6 +13,8 @@ namespace {
 
 using torch::autograd::AutogradContext;
 using torch::autograd::variable_list;
+
+bool cpu_kernels_on = true;
 
 kernels::Sums sums_of(const SumSpec& spec, const at::Tensor& weights) {
   return {.offsets = indices(spec.offsets),
@@ -71,6 +74,14 @@ struct SumRows : torch::autograd::Function<SumRows> {
 };
 
 }  // namespace
+
+void use_cpu_kernels(bool on) {
+  cpu_kernels_on = on;
+}
+
+bool has_cpu_kernel(const at::Tensor& tensor) {
+  return cpu_kernels_on && tensor.is_cpu() && tensor.scalar_type() == at::kFloat;
+}
 
 Block with_loops(const Block& block) {
   const int64_t targets = block.offsets.size(0) - 1;

@@ -12,9 +12,7 @@
 namespace drover::train {
 
 /// The CPU has kernels of its own for fp32. For the rest it runs the GPU's, item by item.
-inline bool has_cpu_kernel(const at::Tensor& tensor) {
-  return tensor.is_cpu() && tensor.scalar_type() == at::kFloat;
-}
+bool has_cpu_kernel(const at::Tensor& tensor);
 
 inline const float* floats(const at::Tensor& tensor) {
   return tensor.const_data_ptr<float>();

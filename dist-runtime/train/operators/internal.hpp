@@ -16,10 +16,7 @@ at::Tensor gather(const at::Tensor& hot, const at::Tensor& cold, const at::Tenso
 at::Tensor values_and_scores(const at::Tensor& rows, const at::Tensor& weight,
                              const at::Tensor& attention, bool bf16);
 
-/// weighted_sums() with a GPU's kernels, on any device.
-at::Tensor weighted_sums_by_columns(const at::Tensor& rows, const Block& block,
-                                    const at::Tensor& weights);
-/// attend() with a GPU's kernels, on any device.
-at::Tensor attend_by_columns(const at::Tensor& rows, const Block& block, int64_t heads);
+/// While it is off, the host computes as a GPU does, so that tests can take a GPU's branches.
+void use_cpu_kernels(bool on);
 
 }  // namespace drover::train

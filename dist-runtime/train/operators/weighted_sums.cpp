@@ -13,7 +13,6 @@
 
 #include "dist-runtime/train/operators/cpu.hpp"
 #include "dist-runtime/train/operators/edge_operators.hpp"
-#include "dist-runtime/train/operators/internal.hpp"
 #include "dist-runtime/train/operators/run_kernel.hpp"
 
 namespace drover {
@@ -78,16 +77,13 @@ at::Tensor weighted_sums(const at::Tensor& rows, const Block& block, const at::T
   train::expect_edges(block);
   TORCH_CHECK(weights.dim() == 2 && weights.size(0) == block.sources.size(0),
               "weighted_sums takes a row of weights for each edge, and not ", weights.sizes());
-  if (!train::has_cpu_kernel(rows)) return train::weighted_sums_by_columns(rows, block, weights);
+  if (!train::has_cpu_kernel(rows)) {
+    return WeightedSums::apply(train::packed(rows), weights.contiguous(), block.offsets,
+                               block.sources);
+  }
   return train::sum_rows(
       rows, {.offsets = block.offsets, .sources = block.sources, .count = weights.size(1)},
       weights);
-}
-
-at::Tensor train::weighted_sums_by_columns(const at::Tensor& rows, const Block& block,
-                                           const at::Tensor& weights) {
-  return WeightedSums::apply(train::packed(rows), weights.contiguous(), block.offsets,
-                             block.sources);
 }
 
 at::Tensor self_and_normalized_sum(const at::Tensor& rows, const Block& block) {
