@@ -169,7 +169,9 @@ std::optional<size_t> early_leaver(const Case& evidence) {
 
 void blame(const Plan& plan, std::optional<size_t> leaver, Finding& finding) {
   if (!leaver) {
-    if (finding.verdict.cause == protocol::Cause::network) return;
+    // NCCL's errors have these causes, and advice of their own.
+    const protocol::Cause cause = finding.verdict.cause;
+    if (cause == protocol::Cause::network || cause == protocol::Cause::stalled) return;
     finding.verdict.advice = "check what it was connected to, and the network on the way there";
     return;
   }
@@ -249,7 +251,7 @@ std::optional<Finding> examine_end(const Plan& plan, const protocol::Exited& end
 
 Finding examine_uncaught(const Case& evidence, const protocol::ProcessWait& wait,
                          std::optional<size_t> leaver) {
-  const std::string error = printable(with_nccl_cause(wait.exception));
+  const std::string error = printable(wait.exception);
   Finding finding{
       .process = wait.process,
       .verdict = about(evidence.plan, wait.process, protocol::Cause::exit, "failed: " + error)};

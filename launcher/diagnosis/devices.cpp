@@ -18,6 +18,10 @@ bool is_out_of_memory(std::string_view error) {
                    "'out of memory'", "failed to cuda calloc"});
 }
 
+bool is_timeout(std::string_view error) {
+  return mentions(error, {"operation timeout"});
+}
+
 std::string nccl_advice(std::string_view error) {
   if (mentions(error, {"nvls"})) {
     return "have the NVSwitches and their Fabric Manager checked; until then, NCCL_NVLS_ENABLE = "
@@ -30,7 +34,7 @@ std::string nccl_advice(std::string_view error) {
     return "have the InfiniBand or RoCE links checked; `ibstat` on the hosts shows their state";
   if (mentions(error, {"duplicate gpu", "using the same gpu"}))
     return "give each rank a GPU of its own, as torch.cuda.set_device(LOCAL_RANK) does";
-  if (mentions(error, {"operation timeout"})) {
+  if (is_timeout(error)) {
     return "the other ranks' logs, since one of them never made the same call; if it is only slow, "
            "call init_process_group yourself, with a longer timeout";
   }
@@ -77,6 +81,7 @@ std::string with_nccl_cause(std::string_view error) {
 void recognise_device_fault(ProcessTraits traits, std::string_view error, Verdict& verdict) {
   if (!is_device_error(error)) return;
   verdict.cause = tells_of_lost_peer(error) ? protocol::Cause::network : protocol::Cause::device;
+  if (is_timeout(error)) verdict.cause = protocol::Cause::stalled;
   if (is_out_of_memory(error)) {
     verdict.advice = !traits.is_user_code
                          ? "a smaller train.gpu_cache, train.batch_size or train.fanout, or "

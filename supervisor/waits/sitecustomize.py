@@ -164,7 +164,9 @@ def tell_failure(main: int) -> bool:
     if not program_has_ended(outward(running_frames().get(main))):
         return False
     error = sys.last_value
-    send("failures", [[": ".join([type(error).__name__] + str(error).strip().splitlines()[:1])]])
+    lines = str(error).strip().splitlines()
+    nccl_cause = [after for line, after in zip(lines[:3], lines[1:]) if line == "Last error:"]
+    send("failures", [[": ".join([type(error).__name__, *lines[:1], *nccl_cause])]])
     return True
 
 

@@ -107,6 +107,15 @@ TEST_CASE("An exception whose exit handler waits for a peer is the verdict", "[d
   CHECK_THAT(shown, has("exiting, and waiting on a socket") && has("Traceback"));
 }
 
+TEST_CASE("Such an exception keeps NCCL's cause, which is not on its first line") {
+  const Cluster cluster;
+  const std::string file = cluster.job_file(strf("command.run = 'python3 {} raises_in_nccl'",
+                                                 source_path("tests/faults/waits.py").native()));
+  CHECK_THAT(
+      check_failure(cluster, cluster.drover({"launch", file}), {"device", "trainer-1", "host2"}),
+      has("NCCL error in: x: Duplicate GPU detected") && has("a GPU of its own"));
+}
+
 TEST_CASE("The hook runs the user's own sitecustomize, and is left out when stall is off") {
   const Cluster cluster({.hosts = 1});
   cluster.files().write("own/sitecustomize.py", "MARK = 'the own one ran'\n");

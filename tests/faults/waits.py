@@ -69,6 +69,11 @@ def raises():
     raise ValueError("a bad\tbatch \x1b[2J\nand a second line")
 
 
+def raises_in_nccl():
+    atexit.register(peer.recv, 1)
+    raise RuntimeError("NCCL error in: x\nncclInvalidUsage: y\nLast error:\nDuplicate GPU detected")
+
+
 def sleeps_on_event():
     pass_time(threading.Event().wait)
 

@@ -32,6 +32,10 @@ std::string remote_error(std::string_view cause) {
 constexpr const char* retries_exceeded =
     "NET/IB: Got completion from peer 10.1.0.2<4411> with status=12 opcode=0 len=0 vendor err 129";
 
+constexpr const char* timed_out =
+    "[Rank 0] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=4, OpType=ALLREDUCE) "
+    "ran for 600011 milliseconds before timing out.";
+
 /// As c10d's watchdog thread ends a process.
 Exited aborted(size_t process, const std::string& error) {
   const std::string what = strf(
@@ -96,11 +100,14 @@ TEST_CASE("NCCL's cause and its remedy are named, however the error ends a train
   }
 }
 
+TEST_CASE("A collective that times out in NCCL is a stall") {
+  const Verdict verdict = verdict_on(command_file(2), {aborted(0, timed_out)});
+  CHECK(verdict.cause == Cause::stalled);
+  CHECK_THAT(verdict.advice, has("never made the same call") && has("a longer timeout"));
+}
+
 TEST_CASE("A rank that NCCL aborts for its peer's sake is not blamed") {
-  const std::string error = GENERATE(
-      remote_error(retries_exceeded),
-      std::string("[Rank 0] Watchdog caught collective operation timeout: WorkNCCL(SeqNum=4, "
-                  "OpType=ALLREDUCE) ran for 600011 milliseconds before timing out."));
+  const std::string error = GENERATE(remote_error(retries_exceeded), std::string(timed_out));
   for (const ExitStatus status : {ExitStatus{.code = 3}, {.signal = SIGSEGV}, {.code = 0}}) {
     CHECK(verdict_on(command_file(2), {aborted(0, error), Exited{.process = 1, .status = status}})
               .process == "trainer-1");
