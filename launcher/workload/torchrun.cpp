@@ -67,7 +67,9 @@ void add_torch_variables(Variables& variables, const Plan& plan, const Identity&
   variables.set("TORCHELASTIC_RUN_ID", identity.job);
   variables.set("TORCHELASTIC_RESTART_COUNT", identity.restarts);
   variables.set("TORCHELASTIC_MAX_RESTARTS", plan.config().restarts);
-  variables.suggest("TORCH_NCCL_ASYNC_ERROR_HANDLING", 1);
+  // PyTorch's default: a failed collective ends the process. With torchrun's 1 it is aborted first,
+  // and the script may run on for a moment with wrong sums.
+  variables.suggest("TORCH_NCCL_ASYNC_ERROR_HANDLING", 3);
 }
 
 }  // namespace
