@@ -62,6 +62,12 @@ CHECKS = {
         for name in ("kernels", "models", "pipeline", "training")
     },
     **{f"job-{name}": Check(partial(jobs.against_cpu, name)) for name in jobs.CASES},
+    "speed-kernels": Check(partial(parts, "timings"), 60, BUILT, True, True),
+    "speed-pytorch": Check(speed.baseline, 60, ("large-graph",), True),
+    **{
+        f"speed-{name}": Check(partial(speed.measure, name), 90, LARGE, True)
+        for name in speed.CASES
+    },
     "resume": Check(jobs.resume, alone=True),  # A restart waits for the GPU's memory to be free.
     **{
         f"ranks-{name}": Check(partial(jobs.against_cpu, name), ranks=2)
@@ -74,12 +80,6 @@ CHECKS = {
     "fault-same-gpu": Check(faults.one_gpu_twice, 60, needs_gpu=True, ranks=2),
     "fault-nccl": Check(faults.nccl_refusal, 90, needs_gpu=True, ranks=2),
     "fault-memory": Check(faults.out_of_memory, 60, LARGE, True, True),
-    "speed-kernels": Check(partial(parts, "timings"), 60, BUILT, True, True),
-    "speed-pytorch": Check(speed.baseline, 60, ("large-graph",), True),
-    **{
-        f"speed-{name}": Check(partial(speed.measure, name), 90, LARGE, True)
-        for name in speed.CASES
-    },
 }
 ALL = PREPARATIONS | CHECKS
 
