@@ -21,12 +21,8 @@ using namespace train;
 
 void expect_close(const at::Tensor& ours, const at::Tensor& reference, const std::string& what) {
   const double tolerance = ours.scalar_type() == at::kFloat ? 1e-5 : 1e-2;
-  // A sum that nearly cancels keeps the rounding errors of its terms.
-  const double typical = std::max(reference.to(at::kDouble).std().item<double>(), 1.0);
   expect(ours.sizes() == reference.sizes() &&
-             ours.cpu()
-                 .to(at::kDouble)
-                 .allclose(reference.to(at::kDouble), tolerance, tolerance * typical),
+             ours.cpu().to(at::kDouble).allclose(reference.to(at::kDouble), tolerance, tolerance),
          what + " matches, at width " + std::to_string(reference.size(1)) + " in " +
              c10::toString(ours.scalar_type()));
 }
