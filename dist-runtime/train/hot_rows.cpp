@@ -17,20 +17,6 @@ uint64_t row_width(const Rank& rank, const data::BatchSpec& batches) {
   return chosen ? maps[0].order.size() : shard.column(shard.find(batches.column)).width;
 }
 
-/// Runs of at most `most` nodes, from the rank's own host on, so that the ranks do not all ask the
-/// same one.
-std::vector<graph::Share> runs_to_load(const Rank& rank, std::span<const graph::NodeId> nodes,
-                                       uint64_t most) {
-  std::vector<graph::Share> runs;
-  for (uint64_t first = 0; first < nodes.size(); first += most)
-    runs.push_back({.first = first, .count = std::min(most, nodes.size() - first)});
-  const auto own =
-      std::ranges::lower_bound(runs, rank.graph.shard.nodes().begin, {},
-                               [&](graph::Share run) { return index(nodes[run.first]); });
-  std::ranges::rotate(runs, own);
-  return runs;
-}
-
 }  // namespace
 
 HotRows::HotRows(const Rank& rank, const data::BatchSpec& batches,
@@ -43,7 +29,7 @@ HotRows::HotRows(const Rank& rank, const data::BatchSpec& batches,
 
   const uint64_t bytes = (width + 2) * sizeof(float);  // With the node's id and its offset.
   const uint64_t most = std::min(nodes.size(), 4 * mib / bytes + 1);
-  const std::vector<graph::Share> runs = runs_to_load(rank, nodes, most);
+  const std::vector<graph::Share> runs = data::runs_to_load(nodes, most, rank.graph.shard.nodes());
   const auto stream = rank.session.open_stream(
       {.listed = data::ListedSeeds(),
        .batch = {.fanout = {0},

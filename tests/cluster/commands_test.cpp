@@ -28,6 +28,14 @@ TEST_CASE(
   CHECK(lines(meeting) == std::vector(3, lines(meeting)[0]));
 }
 
+TEST_CASE("A failed collective ends a command's process, unless the job says otherwise") {
+  const Cluster cluster({.hosts = 1, .transport = "local"});
+  const std::string job = shell_job("echo handling=$TORCH_NCCL_ASYNC_ERROR_HANDLING");
+  CHECK_THAT(cluster.drover({"launch", cluster.job_file(job)}).out, has("handling=3\n"));
+  const std::string told = "env.TORCH_NCCL_ASYNC_ERROR_HANDLING = '1'\n" + job;
+  CHECK_THAT(cluster.drover({"launch", cluster.job_file(told)}).out, has("handling=1\n"));
+}
+
 TEST_CASE("No other socket is given MASTER_PORT before rank 0 listens on it", "[control]") {
   need_namespaces();
   const Cluster cluster({.hosts = 1});

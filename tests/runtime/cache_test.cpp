@@ -126,5 +126,21 @@ TEST_CASE("Ranking the cache's nodes, and servers' sums, each save bytes") {
   CHECK(4 * summed.bytes < 3 * unsummed.bytes);
 }
 
+TEST_CASE("Each host loads every hot row once, and begins with its own") {
+  std::vector<NodeId> nodes;
+  for (uint32_t node = 0; node < 300; node += 30) nodes.push_back(NodeId{node});
+  using Runs = std::vector<std::pair<uint64_t, uint64_t>>;
+  const auto runs_of = [&](NodeRange own) {
+    Runs runs;
+    for (const Share run : runs_to_load(nodes, 4, own)) runs.emplace_back(run.first, run.count);
+    return runs;
+  };
+  CHECK(runs_of({0, 100}) == Runs{{0, 4}, {4, 4}, {8, 2}});
+  CHECK(runs_of({100, 200}) == Runs{{4, 4}, {8, 2}, {0, 4}});
+  CHECK(runs_of({200, 300}) == Runs{{8, 2}, {0, 4}, {4, 4}});
+  CHECK(runs_of({300, 400}) == runs_of({0, 100}));  // It has none of them.
+  CHECK(runs_to_load({}, 4, {0, 100}).empty());
+}
+
 }  // namespace
 }  // namespace drover::testing

@@ -80,6 +80,17 @@ std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const graph::Mani
   return nodes;
 }
 
+std::vector<graph::Share> runs_to_load(std::span<const graph::NodeId> nodes, uint64_t most,
+                                       graph::NodeRange own) {
+  std::vector<graph::Share> runs;
+  for (uint64_t first = 0; first < nodes.size(); first += most)
+    runs.push_back({.first = first, .count = std::min(most, nodes.size() - first)});
+  const auto start = std::ranges::lower_bound(
+      runs, own.begin, {}, [&](graph::Share run) { return index(nodes[run.first]); });
+  std::ranges::rotate(runs, start);
+  return runs;
+}
+
 uint64_t RowUses::used() const {
   return counts_.size() - std::ranges::count(counts_, 0);
 }

@@ -2,6 +2,7 @@
 
 #include "catalog/train_spec.hpp"
 #include "dist-runtime/data/rpc/graph_access.hpp"
+#include "dist-runtime/graph/share.hpp"
 
 namespace drover::data {
 
@@ -21,6 +22,11 @@ std::vector<graph::NodeId> choose_hot_nodes(GraphAccess graph, const graph::Mani
                                             const catalog::TrainSpec& train,
                                             std::span<const graph::NodeId> examples,
                                             HotLimits limits, protocol::Progress progress);
+
+/// Cuts `nodes`, which ascend, into runs of at most `most`. They begin at the host's `own` nodes
+/// and wrap around, so that the hosts do not all ask the same one first.
+std::vector<graph::Share> runs_to_load(std::span<const graph::NodeId> nodes, uint64_t most,
+                                       graph::NodeRange own);
 
 /// Counts how often batches use each node's row.
 class RowUses {
