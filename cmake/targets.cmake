@@ -18,7 +18,7 @@ target_compile_options(drover_options INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-ffunction-sections;-fdata-sections;-fno-semantic-interposition>"
   "$<$<COMPILE_LANGUAGE:CXX>:-ffile-prefix-map=${drover_root}/=>")
 if(CMAKE_UNITY_BUILD)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
   # These warn of what joining the files brings about. clang-tidy checks each file alone.
   target_compile_options(drover_options INTERFACE
     $<$<COMPILE_LANGUAGE:CXX>:-Wno-shadow> $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)

@@ -17,6 +17,11 @@ drover_library(drover_formats
           formats/workspace.cpp
   USES drover_encoding FastFloat::fast_float ZLIB::ZLIB PkgConfig::archives ${DUCKDB_LIBRARY})
 target_include_directories(drover_formats SYSTEM PUBLIC ${DUCKDB_INCLUDE_DIR})
+if(DROVER_SANITIZE)
+  # Tests read whole data sets, byte by byte.
+  target_compile_options(drover_formats PRIVATE -O1)
+  target_compile_options(drover_encoding PRIVATE -O1)
+endif()
 
 drover_library(drover_partition
   SOURCES cli/generate.cpp cli/inspect.cpp cli/list_ids.cpp cli/partition.cpp cli/partition_command.cpp

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "tests/cluster/dgl_cluster.hpp"
+#include "tests/harness/python.hpp"
 
 namespace drover::testing {
 namespace {
@@ -161,10 +162,12 @@ TEST_CASE(
   const std::string interpreter = python();
   const std::string script = source_path("tests/dgl/waits.py");
   const Cluster cut;
+  hasten_imports(cut.files());
   SideBySide alone(cut, script);
   await_output(alone.start("trains", interpreter), "[trainer-1] training");
   drop_data(cut);
   const Cluster cluster;
+  hasten_imports(cluster.files());
   SideBySide jobs(cluster, script);
   for (const char* name :
        {"crossed_groups", "recv_and_spin", "sleeps", "slow_loader", "holds_a_device"}) {

@@ -27,6 +27,7 @@ std::string python() {
 }
 
 DglCluster::DglCluster(int parts) : workspace((python(), files().path("my work"))) {
+  hasten_imports(files());
   files().write("my work/ip_config.txt", "10.77.0.1\r\n10.77.0.2 31000\r\n");
   fs::copy(source_path("tests/dgl/train.py"), workspace);
   fs::copy(partition(parts), workspace + "/parts", fs::copy_options::recursive);

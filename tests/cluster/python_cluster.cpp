@@ -12,6 +12,7 @@ PythonCluster::PythonCluster(int hosts, const std::string& environment_name)
     : Cluster({.hosts = hosts}), python(python_of(environment_name)) {
   need(path_exists(python), "PyTorch, which `./dev test --all` installs");
   need_namespaces();
+  hasten_imports(files());
   for (const char* source :
        {"tests/python/scripts", "tests/python/random_graphs.py", "examples/python"})
     fs::copy(source_path(source), files().path());

@@ -16,7 +16,8 @@ def build():
     import torch
 
     options = {
-        "CMAKE_BUILD_TYPE": "Release",
+        # A rehearsal's graphs are so small that optimising would cost more than it saves.
+        "CMAKE_BUILD_TYPE": "None" if REHEARSAL else "Release",
         "TORCH_INSTALL_PREFIX": Path(torch.__file__).parent,
         "PYTHON_PREFIX": sys.prefix,
         "DROVER_CUDA": not REHEARSAL,
