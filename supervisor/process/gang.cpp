@@ -278,8 +278,10 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
     }
   }
   if (largest != nullptr) {
-    if (const auto cgroup = memory_history_.files().cgroup_of(largest->stat.pid))
-      entry.cgroup = cgroup;
+    const auto cgroup = memory_history_.files().cgroup_of(largest->stat.pid);
+    // Version 1 shows a process that has begun to exit in the root cgroup, which misses its kill.
+    const auto since = proc_.stat(largest->stat.pid);
+    if (cgroup && since && !since->dying) entry.cgroup = cgroup;
     entry.shared_memory = largest->resident.total - largest->memory();
     snapshot.handling = signal_in_handler(largest->stat);
   }

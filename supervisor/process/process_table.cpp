@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <ctime>
 #include <utility>
 
@@ -58,6 +59,9 @@ std::vector<TreeProcess> ProcessTable::update() {
     const auto stat = proc_.stat(pid);
     if (stat && stat->start_time == tree_process.stat.start_time) {
       missed.push_back(*stat);
+    } else if (!stat && kill(pid, 0) == 0) {
+      // Reading /proc can fail when memory runs out, which is just when an end must not be missed.
+      processes_.emplace(pid, tree_process);
     } else if (!tree_process.stat.status) {
       ended.push_back(tree_process);
     }

@@ -7,6 +7,7 @@
 #include "supervisor/process/environment.hpp"
 #include "supervisor/process/ledger.hpp"
 #include "supervisor/process/lines.hpp"
+#include "supervisor/process/process_table.hpp"
 #include "supervisor/process/progress_reports.hpp"
 #include "tests/harness/checks.hpp"
 #include "tests/harness/plans.hpp"
@@ -262,6 +263,23 @@ TEST_CASE("logind's files tell whether it kills a user's processes at logout") {
              "KillUserProcesses = yes\nKillExcludeUsers=a b\n");
   CHECK(kills("root"));
   CHECK_FALSE(kills("b"));
+}
+
+TEST_CASE("A process whose files in /proc cannot be read has not ended while it lives") {
+  const TemporaryDirectory root;
+  ProcessTable table{ProcFs(root.path())};
+  const pid_t living = getppid();
+  constexpr pid_t gone = INT32_MAX;
+  for (const pid_t pid : {living, gone}) {
+    const std::string stat = strf("proc/{}/stat", pid);
+    root.write(stat, strf("{} (python) S 1", pid));
+    table.adopt(pid, 0);
+    root.write(stat, "");
+  }
+  const std::vector<TreeProcess> ended = table.update();
+  REQUIRE(ended.size() == 1);
+  CHECK(ended[0].stat.pid == gone);
+  CHECK(table.tree_processes().contains(living));
 }
 
 }  // namespace
