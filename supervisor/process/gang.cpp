@@ -279,7 +279,7 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
   }
   if (largest != nullptr) {
     const auto cgroup = memory_history_.files().cgroup_of(largest->stat.pid);
-    // Version 1 shows a process that has begun to exit in the root cgroup, which misses its kill.
+    // Under cgroup v1 an exiting process shows in the root cgroup, whose OOM count lacks its kill.
     const auto since = proc_.stat(largest->stat.pid);
     if (cgroup && since && !since->dying) entry.cgroup = cgroup;
     entry.shared_memory = largest->resident.total - largest->memory();

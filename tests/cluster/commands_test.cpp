@@ -28,7 +28,7 @@ TEST_CASE(
   CHECK(lines(meeting) == std::vector(3, lines(meeting)[0]));
 }
 
-TEST_CASE("A failed collective ends a command's process, unless the job says otherwise") {
+TEST_CASE("A command gets PyTorch's default handling of NCCL errors, unless the job sets it") {
   const Cluster cluster({.hosts = 1, .transport = "local"});
   const std::string job = shell_job("echo handling=$TORCH_NCCL_ASYNC_ERROR_HANDLING");
   CHECK_THAT(cluster.drover({"launch", cluster.job_file(job)}).out, has("handling=3\n"));

@@ -14,8 +14,8 @@ inline std::string dgl_python() {
   return python_of("dgl") + "3.11";
 }
 
-/// Has Pythons whose home is `files`' collect garbage less often, which is a sixth of what it takes
-/// them to import PyTorch.
+/// Makes Python collect garbage less often on the hosts of the cluster that has these files.
+/// Collecting is about a sixth of the time that importing PyTorch takes.
 inline void hasten_imports(const TemporaryDirectory& files) {
   for (const char* version : {"3.11", "3.12"}) {
     files.write(strf("home/.local/lib/python{}/site-packages/usercustomize.py", version),
