@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "bench/graphs.hpp"
 #include "bench/workload.hpp"

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/format.hpp"
 #include "tests/harness/program.hpp"
 
 namespace drover::testing {
