@@ -44,6 +44,11 @@ std::optional<Cgroup> CgroupMounts::cgroup_of(pid_t pid) const {
       continue;
     }
     std::string_view path = line.substr(fields[0].size() + fields[1].size() + 2);
+    if (version == 1 && path == "/") {
+      // The kernel shows every exiting process here, and the root's OOM count lacks its kill.
+      const auto process = proc_.stat(pid);
+      if (!process || process->dying) return std::nullopt;
+    }
     if (mount.root != "/" && path.starts_with(mount.root)) path.remove_prefix(mount.root.size());
     if (path == "/") path = "";
     return Cgroup{

@@ -24,6 +24,7 @@ class CgroupMounts {
  public:
   CgroupMounts(ProcFs proc, std::string controller);
 
+  /// Nothing if the kernel does not tell, as version 1 does not of a process that is exiting.
   std::optional<Cgroup> cgroup_of(pid_t pid) const;
 
  private:

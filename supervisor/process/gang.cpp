@@ -278,10 +278,8 @@ void Gang::measure(size_t process, Entry& entry, Instant now) {
     }
   }
   if (largest != nullptr) {
-    const auto cgroup = memory_history_.files().cgroup_of(largest->stat.pid);
-    // Under cgroup v1 an exiting process shows in the root cgroup, whose OOM count lacks its kill.
-    const auto since = proc_.stat(largest->stat.pid);
-    if (cgroup && since && !since->dying) entry.cgroup = cgroup;
+    if (const auto cgroup = memory_history_.files().cgroup_of(largest->stat.pid))
+      entry.cgroup = cgroup;
     entry.shared_memory = largest->resident.total - largest->memory();
     snapshot.handling = signal_in_handler(largest->stat);
   }

@@ -28,6 +28,7 @@ struct Kernel {
       root.write("proc/self/mountinfo",
                  "30 25 0:26 / /cg/unified rw - cgroup2 cgroup2 rw\n31 25 0:27 / /cg rw shared:9 - "
                  "cgroup cgroup rw,memory\n");
+      root.write("proc/7/stat", "7 (python) S 1");
       root.write("proc/7/cgroup", "5:cpu,cpuacct:/\n4:memory:/jobs/42/step\n0::/\n");
       root.write("cg/jobs/42/step/memory.limit_in_bytes", "9223372036854771712\n");
       root.write("cg/jobs/42/memory.limit_in_bytes", strf("{}\n", 16 * gib));
@@ -132,6 +133,17 @@ TEST_CASE("An OOM kill is witnessed under cgroup v1, cgroup v2 and none, and for
     for (int beat = 0; beat < 40; ++beat) memory_history.observe(cgroup, now += 500ms);
     CHECK_THAT(verdict(), has("was killed by SIGKILL"));
   }
+}
+
+TEST_CASE("Under cgroup v1, an exiting process is not taken to be in the root cgroup") {
+  const Kernel kernel(1);
+  const MemoryFiles files{ProcFs(kernel.root.path())};
+  kernel.root.write("proc/7/cgroup", "4:memory:/\n");
+  CHECK(files.cgroup_of(7) == Cgroup{.version = 1, .mount = "/cg", .directory = "/cg"});
+  kernel.root.write("proc/7/stat", "7 (python) R 1 7 7 0 -1 4");  // Its flags are PF_EXITING.
+  CHECK_FALSE(files.cgroup_of(7));
+  kernel.root.write("proc/7/stat", "");
+  CHECK_FALSE(files.cgroup_of(7));
 }
 
 TEST_CASE("/dev/shm is remembered as full after its segments have gone") {
