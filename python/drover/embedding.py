@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 import torch
 
-from . import _native, _safetensors
+from . import _native, _safetensors, _scaling
 from .graph import Graph, Ids, as_ids
 
 UPDATES = "updates"
@@ -28,8 +28,8 @@ class _Lookup(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None, None, None]:
         rows = gradient.detach().to("cpu", torch.float32, copy=True)
-        if (scaler := context.table._training.scaler) is not None:
-            rows /= scaler.get_scale()  # It unscales only what an optimizer of PyTorch's holds.
+        if (scale := _scaling.scale_of(context.table._training.scaler)) != 1:
+            rows /= scale
         context.table._gradients.append((context.ids.flatten(), rows.reshape(-1, rows.size(-1))))
         return torch.zeros_like(context.table.anchor), None, None, None
 
@@ -149,6 +149,8 @@ class Embedding(torch.nn.Module):
     def _push(self) -> None:
         """Once all ranks have returned from this, the step's update is in the rows."""
         taken, self._gradients = self._gradients, []
+        if taken and self._updates == 0 and self._training.scaler is None:
+            _scaling.refuse_unknown_scalers()
         self._updates += bool(taken)
         # Such a gradient would spoil its rows for good. GradScaler skips such steps too.
         taken = [(ids, rows) for ids, rows in taken if rows.sum().isfinite()]

@@ -1,5 +1,6 @@
 """A job of one process: its state, its embeddings and its results."""
 
+import atexit
 import collections
 import json
 import math
@@ -20,8 +21,10 @@ ALONE = _group.Group(0, 1)
 @pytest.fixture
 def job(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    yield drover.init()
-    drover.init().finish()
+    job = drover.init()
+    yield job
+    job._at_exit()
+    atexit.unregister(job._at_exit)  # It would keep this test's objects alive for the next.
     sys.modules["drover.job"]._job = _loader.host = None
 
 
@@ -135,6 +138,28 @@ def test_an_embedding_learns_the_same_under_a_grad_scaler(job, generated, enable
         job.step()
     assert scaler.get_scale() == (2**19 if enabled else 1)
     assert torch.allclose(rows(ids), reference.weight, atol=1e-5)
+
+
+def test_an_embedding_refuses_gradients_from_a_scaler_that_it_was_not_given(job, generated):
+    rows, ids = drover.Embedding(drover.open(generated), 6), torch.arange(20)
+    before = rows(ids).detach()
+    scaler = torch.amp.GradScaler("cpu")
+    scaler.scale(rows(ids).sum()).backward()
+    with pytest.raises(drover.DroverError, match="pass your GradScaler to job.restore"):
+        job.step()
+    assert torch.equal(rows(ids), before)
+
+
+@pytest.mark.parametrize("given", [True, False])
+def test_a_scaler_that_scales_nothing_leaves_an_embedding_alone(job, generated, given):
+    rows, ids = drover.Embedding(drover.open(generated), 6, lr=0.1), torch.arange(20)
+    before = rows(ids).detach()
+    scaler = torch.amp.GradScaler("cpu")
+    job.restore(rows=rows, **{"scaler": scaler} if given else {})
+    for _ in job.epochs(1):
+        (1e-4 * rows(ids).sum()).backward()  # Divided by the scale, it is below Adam's epsilon.
+        job.step()
+    assert torch.allclose(rows(ids), before - 0.1, atol=1e-3)
 
 
 def test_an_embedding_cannot_tell_which_of_two_scalers_scaled_it(job, generated):
