@@ -24,7 +24,7 @@ class CgroupMounts {
  public:
   CgroupMounts(ProcFs proc, std::string controller);
 
-  /// Nothing if the kernel does not tell, as version 1 does not of a process that is exiting.
+  /// Nothing if it is unknown, as it is for an exiting process under cgroup v1.
   std::optional<Cgroup> cgroup_of(pid_t pid) const;
 
  private:
