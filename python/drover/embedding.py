@@ -1,6 +1,7 @@
 """A learned row for each node, kept by the servers that hold the nodes."""
 
 import ctypes
+import math
 import warnings
 from collections.abc import Iterator
 from typing import Any, NoReturn
@@ -81,6 +82,7 @@ class Embedding(torch.nn.Module):
         self._gradients: list[tuple[torch.Tensor, torch.Tensor]] = []
         self._steps = 0
         self._updates = 0  # The steps that have had gradients.
+        self._guard = _scaling.Guard()
 
         self._training = training = init()._training
         self._group = group = training.group
@@ -149,11 +151,11 @@ class Embedding(torch.nn.Module):
     def _push(self) -> None:
         """Once all ranks have returned from this, the step's update is in the rows."""
         taken, self._gradients = self._gradients, []
-        if taken and self._updates == 0 and self._training.scaler is None:
-            _scaling.refuse_unknown_scalers()
+        norms = [float(torch.linalg.vector_norm(rows)) for _, rows in taken]
+        self._guard.check(max(filter(math.isfinite, norms), default=0.0), self._training.scaler)
         self._updates += bool(taken)
         # Such a gradient would spoil its rows for good. GradScaler skips such steps too.
-        taken = [(ids, rows) for ids, rows in taken if rows.sum().isfinite()]
+        taken = [each for each, norm in zip(taken, norms, strict=True) if math.isfinite(norm)]
         taken = taken or [(torch.empty(0, dtype=torch.int64), torch.empty(0, dtype=torch.float32))]
         ids, rows = (
             torch.cat(some) if len(some) > 1 else some[0] for some in zip(*taken, strict=True)

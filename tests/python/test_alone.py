@@ -140,13 +140,22 @@ def test_an_embedding_learns_the_same_under_a_grad_scaler(job, generated, enable
     assert torch.allclose(rows(ids), reference.weight, atol=1e-5)
 
 
-def test_an_embedding_refuses_gradients_from_a_scaler_that_it_was_not_given(job, generated):
+@pytest.mark.parametrize("given_another", [False, True])
+@pytest.mark.parametrize("unscaled_steps", [0, 3])
+def test_an_embedding_refuses_gradients_from_a_scaler_that_it_was_not_given(
+    job, generated, unscaled_steps, given_another
+):
     rows, ids = drover.Embedding(drover.open(generated), 6), torch.arange(20)
-    before = rows(ids).detach()
-    scaler = torch.amp.GradScaler("cpu")
-    scaler.scale(rows(ids).sum()).backward()
-    with pytest.raises(drover.DroverError, match="pass your GradScaler to job.restore"):
-        job.step()
+    job.restore(rows=rows, **{"scaler": torch.amp.GradScaler("cpu")} if given_another else {})
+    for _ in job.epochs(1):
+        for _ in range(unscaled_steps):
+            rows(ids).sum().backward()
+            job.step()
+        before = rows(ids).detach()
+        scaler = torch.amp.GradScaler("cpu")
+        scaler.scale(rows(ids).sum()).backward()
+        with pytest.raises(drover.DroverError, match="pass your GradScaler to job.restore"):
+            job.step()
     assert torch.equal(rows(ids), before)
 
 
@@ -159,6 +168,16 @@ def test_a_scaler_that_scales_nothing_leaves_an_embedding_alone(job, generated, 
     for _ in job.epochs(1):
         (1e-4 * rows(ids).sum()).backward()  # Divided by the scale, it is below Adam's epsilon.
         job.step()
+    assert torch.allclose(rows(ids), before - 0.1, atol=1e-3)
+
+
+@pytest.mark.parametrize("factor", [math.inf, math.nan, 1e25])  # Adam squares the last.
+def test_an_embedding_skips_a_gradient_that_would_spoil_its_rows(job, generated, factor):
+    rows, ids = drover.Embedding(drover.open(generated), 6, lr=0.1), torch.arange(20)
+    before = rows(ids).detach()
+    (factor * rows(ids).sum()).backward()
+    rows(ids).sum().backward()
+    job.step()
     assert torch.allclose(rows(ids), before - 0.1, atol=1e-3)
 
 
