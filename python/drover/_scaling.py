@@ -24,7 +24,7 @@ def _is_another_in_use(known: GradScaler | None) -> bool:
     )
 
 
-class Guard:
+class ScalerGuard:
     """Refuses gradients that a scaler has scaled without Drover's knowledge.
 
     A gradient does not tell whether it was scaled, so this searches the heap for a scaler. That is
@@ -33,10 +33,10 @@ class Guard:
     """
 
     def __init__(self) -> None:
-        self._searched_at = 0.0
+        self._norm_at_search = 0.0
 
     def check(self, norm: float, known: GradScaler | None) -> None:
-        if norm <= 2 * self._searched_at:
+        if norm <= 2 * self._norm_at_search:
             return
         if _is_another_in_use(known):
             gc.collect()  # It may be garbage.
@@ -46,4 +46,4 @@ class Guard:
                     "drover.Embedding are unscaled too; if it does not scale their loss, delete "
                     "it before this step"
                 )
-        self._searched_at = norm
+        self._norm_at_search = norm

@@ -82,7 +82,7 @@ class Embedding(torch.nn.Module):
         self._gradients: list[tuple[torch.Tensor, torch.Tensor]] = []
         self._steps = 0
         self._updates = 0  # The steps that have had gradients.
-        self._guard = _scaling.Guard()
+        self._scaler_guard = _scaling.ScalerGuard()
 
         self._training = training = init()._training
         self._group = group = training.group
@@ -152,9 +152,10 @@ class Embedding(torch.nn.Module):
         """Once all ranks have returned from this, the step's update is in the rows."""
         taken, self._gradients = self._gradients, []
         norms = [float(torch.linalg.vector_norm(rows)) for _, rows in taken]
-        self._guard.check(max(filter(math.isfinite, norms), default=0.0), self._training.scaler)
+        largest = max(filter(math.isfinite, norms), default=0.0)
+        self._scaler_guard.check(largest, self._training.scaler)
         self._updates += bool(taken)
-        # Such a gradient would spoil its rows for good. GradScaler skips such steps too.
+        # A gradient that overflows or has a NaN would spoil its rows for good.
         taken = [each for each, norm in zip(taken, norms, strict=True) if math.isfinite(norm)]
         taken = taken or [(torch.empty(0, dtype=torch.int64), torch.empty(0, dtype=torch.float32))]
         ids, rows = (
