@@ -41,7 +41,8 @@ struct Attempt {
   std::vector<protocol::Stranger> strangers;  ///< The first that each of the user's processes had.
   std::optional<CertificateAuthority> authority;  ///< Made when a process first asks.
 
-  std::optional<Instant> opened;  ///< When the barrier opened.
+  std::optional<Instant> opened;       ///< When the barrier opened.
+  std::optional<uint64_t> saved_step;  ///< That of the newest checkpoint that this attempt wrote.
   bool stepped = false;
   bool saved_last = false;   ///< The trainers have written their last checkpoint, and stopped.
   bool after_begun = false;  ///< command.after has been started.

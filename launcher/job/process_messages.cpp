@@ -67,9 +67,11 @@ struct MessageHandler {
 
   void operator()(const protocol::Restored& restored) const {
     for (const std::string& warning : restored.warnings) job.actions.warn(warning);
-    if (restored.warnings.empty() && restored.step < job.saved_step)
-      job.actions.warn(strf("the checkpoint of step {} is gone", job.saved_step.value_or(0)));
-    job.saved_step = restored.step;
+    if (!is_overtaken(restored.step)) {
+      if (restored.warnings.empty() && restored.step < job.saved_step)
+        job.actions.warn(strf("the checkpoint of step {} is gone", job.saved_step.value_or(0)));
+      job.saved_step = restored.step;
+    }
     job.restarts.note_step(restored.step);  // The hosts may have saved it with no launcher there.
     job.actions.record(Resumed{.step = restored.step, .epochs = restored.epochs});
     job.actions.notice(strf("going on from the checkpoint of step {}", restored.step));
@@ -78,7 +80,8 @@ struct MessageHandler {
   void operator()(const protocol::Saved& saved) const {
     if (saved.stopping && std::exchange(job.attempt->saved_last, true)) return;
     if (saved.failure.empty()) {
-      job.saved_step = saved.step;
+      if (is_overtaken(saved.step)) return;
+      job.saved_step = job.attempt->saved_step = saved.step;
       job.restarts.note_progress();
       job.actions.record(
           Checkpointed{.step = saved.step, .bytes = saved.bytes, .seconds = saved.seconds});
@@ -118,6 +121,9 @@ struct MessageHandler {
   void operator()(const protocol::Failure& failure) const {
     lifecycle.fail(ReportedFailure{.process = process, .failure = failure});
   }
+
+  /// Any rank's news of the last checkpoint may arrive before rank 0's of an earlier one.
+  bool is_overtaken(uint64_t step) const { return step < job.attempt->saved_step; }
 
   JobContext& job;
   Lifecycle& lifecycle;

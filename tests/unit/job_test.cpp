@@ -306,6 +306,26 @@ TEST_CASE("SIGHUP is never taken for a second Ctrl-C") {
   CHECK(world.saved_step.has_value());
 }
 
+TEST_CASE("The newest checkpoint stays on record when rank 0's earlier messages come late") {
+  Simulation world(plan_of(runtime_file(2)), 1, 5ms);
+  world.checkpoint_time = 1h;
+  world.run_until_running();
+  world.deliver(Interrupted{});
+  const auto hear = [&](size_t rank, const ProcessMessage& message) {
+    const size_t process = world.plan().in_role(Role::trainer)[rank];
+    world.deliver(Reported{.host = world.plan().processes[process].host,
+                           .attempt = 1,
+                           .report = Relay{.process = process, .body = encode(message)}});
+  };
+  const std::string failure = GENERATE("", "the disk is full");
+  hear(1, Saved{.step = 32, .failure = failure, .stopping = true});
+  hear(0, Restored{.step = 15});
+  hear(0, Saved{.step = 30});
+  world.run_for(5s);
+  CHECK(world.saved_step == (failure.empty() ? 32 : 30));
+  CHECK(world.warnings.size() == (failure.empty() ? 0 : 1));
+}
+
 TEST_CASE("A last checkpoint is waited for as long as it progresses, and no longer") {
   Simulation world(plan_of("job.restarts = 1\n" + runtime_file(2)), 1, 5ms);
   world.checkpoint_time = 1h;
